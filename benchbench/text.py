@@ -1,0 +1,81 @@
+"""Users' text made safe to print, to share and to use as a file name."""
+
+import getpass
+import hashlib
+import os
+import re
+import unicodedata
+from collections.abc import Iterable
+
+_HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_PATH = re.compile(r"(?<![\w.:/\\)\]~-])(?:~|[A-Za-z]:)?(?:[/\\][^\s/\\'\":,;()<>]+){2,}")
+_CREDENTIALS = re.compile(r"(?<=://)[^/\s@]+@")
+
+
+def plain(text: object) -> str:
+    """One line, with control characters spelled out so that they cannot drive a terminal."""
+    return _HIDDEN.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
+
+
+def plain_lines(text: object) -> str:
+    return "\n".join(plain(line) for line in str(text).split("\n"))
+
+
+def width(text: str) -> int:
+    """The number of terminal cells that `text` takes."""
+    if text.isascii():
+        return len(text)
+    return sum(
+        0 if unicodedata.combining(char) else 2 if unicodedata.east_asian_width(char) in "WF" else 1
+        for char in text
+    )
+
+
+def shorten(text: str, limit: int) -> str:
+    """At most `limit` characters. Both ends are kept, since long names often differ at the end."""
+    if len(text) <= limit:
+        return text
+    tail = (limit - 1) // 2
+    return f"{text[: limit - 1 - tail]}…{text[-tail:]}"
+
+
+def listing(names: Iterable[object], limit: int = 4) -> str:
+    items = [str(name) for name in names]
+    more = f" and {len(items) - limit} more" if len(items) > limit else ""
+    return "; ".join(items[:limit]) + more
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+
+
+def file_name(*parts: str) -> str:
+    """A name that depends only on `parts`, stays in its folder, and differs when they differ.
+
+    Parts are joined by a dot, which no part keeps. A digest is added whenever something is lost,
+    which includes letter case, since some file systems ignore it.
+    """
+    safe = [re.sub(r"[^A-Za-z0-9_=,+-]", "_", part) for part in parts]
+    name = ".".join(safe)
+    if safe == list(parts) and all(parts) and len(name) <= 100 and name == name.lower() and name[0] != "-":
+        return name
+    digest = hashlib.sha256(repr(parts).encode(errors="backslashreplace")).hexdigest()[:8]
+    return f"{name[:100].lstrip('-.')}~{digest}"
+
+
+def without_home(text: str) -> str:
+    """`text` with no home folder, and no user name within a path or an address."""
+    home = os.path.expanduser("~")
+    if len(home) > 1:
+        text = re.sub(rf"(?<![\w.]){re.escape(home)}(?![\w.-])", "~", text)
+    try:
+        user = re.escape(getpass.getuser())
+    except (KeyError, OSError):
+        return _CREDENTIALS.sub("", text)
+    text = re.sub(rf"(?<=[/\\-]){user}(?=[/\\])|(?<=[/\\]){user}(?![\w.-])", "USER", text)
+    return _CREDENTIALS.sub("", text)
+
+
+def without_paths(text: str) -> str:
+    """`text` fit for a results file: absolute paths are cut down to their last name."""
+    return _PATH.sub(lambda match: re.split(r"[/\\]", match[0])[-1], without_home(text))

@@ -1,0 +1,109 @@
+"""Compares an output with what was expected: shape, dtype, NaN, then values."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from . import tensors
+
+_CHUNK = 1 << 18  # elements at a time, so that checking a large output takes little memory
+
+# The default relative tolerance. Other floating types have 8 bits or fewer, and are allowed one step.
+_RTOL = {
+    "float64": 1e-7,
+    "complex128": 1e-7,
+    "float32": 1e-4,
+    "complex64": 1e-4,
+    "float16": 1e-2,
+    "bfloat16": 4e-2,
+}
+
+
+def _wide(array: np.ndarray) -> np.ndarray:
+    return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
+
+
+def default_tolerance(expected: np.ndarray) -> tuple[float, float]:
+    """(rtol, atol). Sums cancel, so a small element may carry the rounding error of a large one:
+    atol is rtol times the outputs' scale, the 90th percentile of their nonzero magnitudes."""
+    name = tensors.name_of(expected.dtype)
+    if not tensors.is_inexact(name):
+        return 0.0, 0.0
+    flat = expected.reshape(-1)
+    size = np.sort(np.abs(_wide(flat[:: flat.size // 4096 | 1])))
+    size = size[np.isfinite(size) & (size > 0)]
+    scale = float(size[int(0.9 * (size.size - 1))]) if size.size else 1e-2
+    if name not in _RTOL:
+        import ml_dtypes
+
+        return float(ml_dtypes.finfo(expected.dtype).eps), 0.0
+    return _RTOL[name], _RTOL[name] * scale
+
+
+def identical(left: np.ndarray, right: np.ndarray) -> bool:
+    """The same shape, dtype and bits."""
+    if left.shape != right.shape or tensors.name_of(left.dtype) != tensors.name_of(right.dtype):
+        return False
+    if tensors.name_of(left.dtype) == "string":
+        return tensors.strings(left) == tensors.strings(right)
+    a, b = tensors.raw(left), tensors.raw(right)
+    if a.size % 8 == 0:
+        a, b = a.view(np.uint64), b.view(np.uint64)
+    return all(np.array_equal(a[at : at + _CHUNK], b[at : at + _CHUNK]) for at in range(0, a.size, _CHUNK))
+
+
+def _errors(got: np.ndarray, want: np.ndarray) -> tuple[np.ndarray, Any]:
+    """The absolute error of each element, and the magnitude that rtol applies to."""
+    name = tensors.name_of(want.dtype)
+    if name == "string":
+        return (np.array(tensors.strings(got), object) != np.array(tensors.strings(want), object)) * 1.0, 0.0
+    if name in ("int64", "uint64"):  # a double cannot tell large neighbours apart
+        gap = np.maximum(got, want).view(np.uint64) - np.minimum(got, want).view(np.uint64)
+        return _wide(gap), np.abs(_wide(want))
+    got, want = _wide(got), _wide(want)
+    error, size = np.abs(got - want), np.abs(want)
+    odd = ~np.isfinite(error)
+    if odd.any():  # NaN and infinities must be in the same places
+        agree = (got == want) | (np.isnan(got) & np.isnan(want))
+        error[odd] = np.where(agree[odd], 0.0, np.inf)
+        size[odd] = 0.0
+    return error, size
+
+
+def compare(got: np.ndarray, want: np.ndarray, limits: dict[str, Any]) -> dict[str, Any]:
+    """`problem` is None when `got` is right. `limits` may hold rtol, atol and max_mean_error."""
+    got_type, want_type = tensors.name_of(got.dtype), tensors.name_of(want.dtype)
+    if got.shape != want.shape:
+        return {"problem": f"shape {list(got.shape)}, expected {list(want.shape)}"}
+    if got_type != want_type:
+        return {"problem": f"dtype {got_type}, expected {want_type}"}
+    rtol, atol = default_tolerance(want)
+    rtol, atol = limits.get("rtol", rtol), limits.get("atol", atol)
+    found = {"problem": None, "max_error": 0.0, "mean_error": 0.0, "rtol": rtol, "atol": atol}
+    exact = identical(got, want)
+    got, want = got.reshape(-1), want.reshape(-1)
+    largest, total, wrong, first = 0.0, 0.0, 0, 0
+    with np.errstate(all="ignore"):
+        if want.size and tensors.is_inexact(want_type):
+            chunks = (want[at : at + 4096] for at in range(0, want.size, 4096))
+            found["vacuous"] = all(np.isnan(_wide(chunk)).all() for chunk in chunks)
+        if exact:
+            return found
+        for at in range(0, want.size, _CHUNK):
+            error, size = _errors(got[at : at + _CHUNK], want[at : at + _CHUNK])
+            beyond = np.flatnonzero(error > atol + rtol * size)
+            if beyond.size and not wrong:
+                first = at + int(beyond[0])
+            largest, total, wrong = max(largest, float(error.max())), total + error.sum(), wrong + beyond.size
+    mean = float(total) / want.size
+    found.update(max_error=largest, mean_error=mean)
+    if wrong:
+        found["problem"] = (
+            f"{wrong:,} of {want.size:,} values are off (rtol {rtol:.2g}, atol {atol:.2g}), by up to "
+            f"{largest:.3g}; element {first} is {got[first]!s}, expected {want[first]!s}"
+        )
+    elif mean > limits.get("max_mean_error", np.inf):
+        found["problem"] = f"mean error {mean:.3g}, above max_mean_error {limits['max_mean_error']:g}"
+    return found

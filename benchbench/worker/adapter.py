@@ -1,0 +1,112 @@
+"""Finds a runtime's `load` function and calls it with what it asks for."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import importlib
+import importlib.util
+import inspect
+import os
+import platform
+import sys
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from .runtimes import BUILT_IN
+from .runtimes.common import BadOption, unknown_option
+
+_GIVEN = ("model", "threads", "model_path", "custom_ops")
+
+
+class Unavailable(Exception):
+    """Something that the runtime needs is not installed."""
+
+
+def file_digest(path: str) -> str:
+    digest = hashlib.sha256()
+    with open(path, "rb") as file:
+        for chunk in iter(lambda: file.read(1 << 20), b""):
+            digest.update(chunk)
+    return digest.hexdigest()[:16]
+
+
+def _import_file(path: str) -> Any:
+    sys.path.append(os.path.dirname(path))  # last, so that a file named numpy.py shadows nothing
+    spec = importlib.util.spec_from_file_location("benchbench_runtime", path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    # Compiled afresh: cached bytecode would miss an edit of the same size within the same second.
+    with open(path, "rb") as file:
+        exec(compile(file.read(), path, "exec"), vars(module))
+    return module
+
+
+def _import(what: str) -> Any:
+    if what.endswith(".py"):
+        return _import_file(what)
+    if what not in BUILT_IN:  # the target of an entry point
+        module, _, attribute = what.partition(":")
+        found = importlib.import_module(module)
+        return getattr(found, attribute) if attribute else found
+    for needed in BUILT_IN[what].needs:
+        if importlib.util.find_spec(needed) is None:
+            raise Unavailable(f"{needed} is not installed. {BUILT_IN[what].how}")
+    return importlib.import_module(f".runtimes.{BUILT_IN[what].module}", __package__)
+
+
+def _library(entry: str) -> str:
+    """The path of a custom-op library, given as a path or as a module with `get_library_path()`."""
+    if entry.isidentifier():
+        if importlib.util.find_spec(entry) is None:
+            raise Unavailable(f"the custom-op package {entry} is not installed. Install it with pip")
+        return str(importlib.import_module(entry).get_library_path())
+    if not os.path.isfile(entry):
+        raise Unavailable(f"the custom-op library {entry} is missing. Build it, or correct custom_ops")
+    return entry
+
+
+class Adapter:
+    def __init__(self, what: str, options: dict[str, str]) -> None:
+        self.what = what
+        self.module = _import(what)
+        self.function: Any = getattr(self.module, "load", self.module)
+        if not callable(self.function):
+            raise BadOption("it defines no function load(model, threads)")
+        self.options = {**(BUILT_IN[what].options if what in BUILT_IN else {}), **options}
+        parameters = list(inspect.signature(self.function).parameters.values())
+        self.names = [p.name for p in parameters[2:] if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
+        if what in BUILT_IN and hasattr(self.module, "validate"):
+            self.module.validate(self.options)
+        elif not any(p.kind == p.VAR_KEYWORD for p in parameters):
+            known = [name for name in self.names if name not in _GIVEN]
+            for option in sorted(set(options) - set(known)):
+                raise unknown_option(option, known)
+
+    def prime(self, model: bytes) -> None:
+        """Run a trivial model, so that a library's one-time set-up is not charged to the first case."""
+        if self.what in BUILT_IN and BUILT_IN[self.what].primed:
+            with contextlib.suppress(Exception):  # a real fault will show on the first real model
+                self.function(model, 1)({"X": np.zeros(1, np.float32)})
+
+    def identity(self, package: str | None) -> dict[str, Any]:
+        """The versions that this process really imported."""
+        version = getattr(self.module, "VERSION", None) or getattr(self.module, "__version__", None)
+        found = {"version": version, "python": platform.python_version(), "numpy": np.__version__}
+        if self.what.endswith(".py"):
+            found["file_sha256"] = file_digest(self.what)
+        if package and (self.what not in BUILT_IN or BUILT_IN[self.what].package != package):
+            from importlib import metadata
+
+            found["version"] = metadata.version(package)
+        return found
+
+    def arguments(self, model_path: str, custom_ops: Iterable[str]) -> tuple[dict[str, Any], list[str]]:
+        """The keywords for `load`, and the custom-op libraries among them, each with its digest."""
+        libraries = [_library(entry) for entry in custom_ops]
+        offered = {"model_path": model_path, "custom_ops": libraries}
+        keywords = {**self.options, **{name: offered[name] for name in offered if name in self.names}}
+        used = libraries if "custom_ops" in self.names else []
+        return keywords, [f"{os.path.basename(path)} sha256:{file_digest(path)}" for path in used]

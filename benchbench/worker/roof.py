@@ -1,0 +1,54 @@
+"""The machine's own limits, measured with numpy: copy bandwidth and matrix-multiply rate.
+
+Each is the best of several tries, since a roof should not sink when the machine is disturbed.
+"""
+
+from __future__ import annotations
+
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from time import perf_counter
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+_BYTES_A_TRY = 32 << 20
+_TRIES = 5
+
+
+def copy_bandwidth(working_set: int, threads: int, cpus: list[int]) -> float:
+    """Bytes read plus bytes written per second, with `working_set` bytes split between the threads."""
+    share = max(64, working_set // 2 // threads)
+    repeats = max(1, min(50_000, _BYTES_A_TRY // share))
+    together = threading.Barrier(threads)
+
+    def copy(index: int) -> list[tuple[float, float]]:
+        if cpus and hasattr(os, "sched_setaffinity"):
+            os.sched_setaffinity(0, [cpus[index % len(cpus)]])
+        # A zero stride repeats the copy inside one call, so that Python's overhead is not measured.
+        source, target = (as_strided(np.ones(share, np.uint8), (repeats, share), (0, 1)) for _ in range(2))
+        spans = []
+        for _ in range(_TRIES):
+            together.wait()
+            start = perf_counter()
+            np.copyto(target, source)
+            spans.append((start, perf_counter()))
+        return spans
+
+    with ThreadPoolExecutor(threads) as pool:
+        tries = zip(*pool.map(copy, range(threads)))
+        best = min(max(end for _, end in spans) - min(start for start, _ in spans) for spans in tries)
+    return 2 * share * repeats * threads / best
+
+
+def matmul_peak(dtype: str) -> float:
+    """FLOPs per second of numpy's BLAS, on the threads that this process was started with."""
+    best = 0.0
+    for side, tries in ((192, 40), (512, 8), (1024, 2)):
+        left, right, out = (np.ones((side, side), dtype) for _ in range(3))
+        for _ in range(tries):
+            start = perf_counter()
+            np.matmul(left, right, out=out)
+            best = max(best, 2 * side**3 / (perf_counter() - start))
+    return best

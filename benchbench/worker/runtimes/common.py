@@ -1,0 +1,82 @@
+"""What the built-in runtimes share: option checks, and the object that `load` returns."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Collection
+from typing import Any, Callable
+
+import numpy as np
+
+Feeds = dict[str, np.ndarray]
+SWITCH = {
+    "true": True,
+    "on": True,
+    "yes": True,
+    "1": True,
+    "false": False,
+    "off": False,
+    "no": False,
+    "0": False,
+}
+
+
+class BadOption(Exception):
+    """The runtime was asked for something that it does not have."""
+
+
+def _hint(word: str, known: Collection[str]) -> str:
+    import difflib
+
+    near = difflib.get_close_matches(word, list(known), n=1)
+    return f"Did you mean '{near[0]}'?" if near else f"Choose from: {', '.join(known)}."
+
+
+def unknown_option(name: str, known: Collection[str]) -> BadOption:
+    return BadOption(f"unknown option '{name}'. {_hint(name, known) if known else 'It takes no options.'}")
+
+
+def check_options(options: dict[str, str], choices: dict[str, Collection[str]]) -> None:
+    for name, value in options.items():
+        if name not in choices:
+            raise unknown_option(name, choices)
+        if value.lower() not in [choice.lower() for choice in choices[name]]:
+            raise BadOption(f"option {name} cannot be '{value}'. {_hint(value, choices[name])}")
+
+
+def runner(call: Callable[..., Any], settings: dict[str, Any], **hooks: Callable[..., Any]) -> Any:
+    """`call`, with `describe` and the other hooks attached. A partial adds no Python frame to the
+    timed call, and a partial of a partial is flattened."""
+    run = functools.partial(call)
+    vars(run).update(hooks, describe=lambda: settings)
+    return run
+
+
+def is_native(dtype: np.dtype) -> bool:
+    """False for the types that ml_dtypes adds, which runtimes must be handed as raw bytes."""
+    return dtype.isbuiltin != 2
+
+
+def bits(dtype: np.dtype) -> int:
+    for prefix, width in (("int4", 4), ("uint4", 4), ("float4", 4), ("int2", 2), ("uint2", 2)):
+        if dtype.name.startswith(prefix):
+            return width
+    return dtype.itemsize * 8
+
+
+def pack(array: np.ndarray) -> np.ndarray:
+    """The array's bytes as ONNX lays them out: ml_dtypes spends a byte on a 4-bit or 2-bit value."""
+    data, width = array.reshape(-1).view(np.uint8), bits(array.dtype)
+    if width >= 8:
+        return data
+    return np.packbits(
+        np.unpackbits(data[:, None], axis=1, count=width, bitorder="little"), bitorder="little"
+    )
+
+
+def unpack(data: np.ndarray, dtype: np.dtype, shape: tuple[int, ...]) -> np.ndarray:
+    width = bits(dtype)
+    if width < 8:
+        spread = np.unpackbits(data, count=int(np.prod(shape)) * width, bitorder="little")
+        data = np.packbits(spread.reshape(-1, width), axis=1, bitorder="little").reshape(-1)
+    return data.view(dtype).reshape(shape)

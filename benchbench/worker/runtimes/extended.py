@@ -1,0 +1,68 @@
+"""onnx-extended: onnx.reference with C++ kernels for a few operators.
+
+Given TreeEnsemble it would fall back to Python without a word, so that node is rewritten at load.
+Its threads come from OMP_NUM_THREADS, which the worker was started with.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+from typing import Any
+
+import numpy as np
+import onnx
+import onnx_extended
+from onnx_extended.reference import CReferenceEvaluator
+from onnx_extended.reference.c_ops.c_op_tree_ensemble_regressor import TreeEnsembleRegressorCommon
+
+from . import forests, reference
+from .common import runner
+
+VERSION = onnx_extended.__version__
+
+
+def _rewrite(node: onnx.NodeProto) -> None:
+    """Turn a tree node into one that the C++ kernels compute faithfully."""
+    forest = forests.classic(node)
+    if forest.get("aggregate_function", "SUM") != "SUM":
+        raise NotImplementedError(
+            f"its kernel always sums, and this forest asks {forest['aggregate_function']}"
+        )
+    del node.attribute[:]
+    for name, value in forest.items():
+        if isinstance(value, np.ndarray):
+            name, value = f"{name}_as_tensor", onnx.numpy_helper.from_array(value)
+        if isinstance(value, list) and value and isinstance(value[0], int):  # make_attribute is slow on these
+            node.attribute.add(name=name, type=onnx.AttributeProto.INTS, ints=value)
+        elif name == "nodes_modes":
+            node.attribute.add(name=name, type=onnx.AttributeProto.STRINGS, strings=map(str.encode, value))
+        elif value != []:
+            node.attribute.append(onnx.helper.make_attribute(name, value))
+    if node.op_type == "TreeEnsemble":
+        node.op_type = "TreeEnsembleRegressor"
+
+
+def load(model: bytes, threads: int, model_path: str | None = None) -> Any:
+    proto = reference.parse(model, model_path)
+    trees = [node for node in proto.graph.node if node.op_type in forests.OPERATORS]
+    for node in trees:
+        _rewrite(node)
+    for opset in proto.opset_import:
+        if opset.domain == "ai.onnx.ml" and trees:
+            opset.version = 3
+    evaluator = reference.evaluator(proto, CReferenceEvaluator)
+    native = [type(node).__module__.startswith("onnx_extended") for node in evaluator.rt_nodes_]
+    for node in evaluator.rt_nodes_:
+        if isinstance(node, TreeEnsembleRegressorCommon):
+            node._run = _as_columns(node._run)
+    settings = {
+        "threads": int(os.environ.get("OMP_NUM_THREADS", threads)) if any(native) else 1,
+        "kernels": "C++" if all(native) else "C++ and Python" if any(native) else "Python fallback",
+    }
+    return runner(functools.partial(evaluator.run, None), settings)
+
+
+def _as_columns(kernel: Any) -> Any:
+    """With one target the kernel returns shape (N,), where the standard says (N, 1)."""
+    return lambda x, **attributes: (kernel(x, **attributes)[0].reshape(len(x), -1),)

@@ -1,0 +1,141 @@
+"""treelite's interpreter (GTIL). The forest is converted at load, with treelite's model builder."""
+
+from __future__ import annotations
+
+import functools
+from itertools import groupby
+from typing import Any, Callable
+
+import numpy as np
+import onnx
+import treelite
+from treelite.model_builder import Metadata, ModelBuilder, PostProcessorFunc, TreeAnnotation
+
+from . import forests
+from .common import runner
+
+VERSION = treelite.__version__
+
+_TESTS = {"BRANCH_LEQ": "<=", "BRANCH_LT": "<", "BRANCH_GTE": ">=", "BRANCH_GT": ">", "BRANCH_EQ": "=="}
+_TRANSFORMS = {"NONE": "identity", "LOGISTIC": "sigmoid", "SOFTMAX": "softmax"}
+_TYPES = {onnx.TensorProto.FLOAT: "float32", onnx.TensorProto.DOUBLE: "float64"}
+
+
+def _build(forest: dict[str, Any], prefix: str, width: int, features: int, dtype: str) -> Any:
+    """A treelite model with `width` scores a row. `prefix` names the leaf attributes."""
+    aggregate, transform = forest.get("aggregate_function", "SUM"), forest["post_transform"]
+    for what in {aggregate, transform, *forest["nodes_modes"]} - {
+        "SUM",
+        "AVERAGE",
+        "LEAF",
+        *_TESTS,
+        *_TRANSFORMS,
+    }:
+        raise NotImplementedError(f"treelite cannot represent {what}")
+    leaves: dict[tuple[int, int], list[float]] = {}
+    columns: dict[int, set[int]] = {}
+    for tree, node, column, weight in zip(
+        *(forest[f"{prefix}_{k}"] for k in ("treeids", "nodeids", "ids", "weights"))
+    ):
+        column = column if width > 1 else 0
+        leaves.setdefault((tree, node), [0.0] * width)[column] += float(weight)
+        columns.setdefault(tree, set()).add(column)
+    trees = sorted(set(forest["nodes_treeids"]))
+    # Boosted trees each feed one score, and get scalar leaves. A random forest's feed all of them.
+    scalar = all(len(columns.get(tree, ())) == 1 for tree in trees)
+    owners = {tree: min(columns[tree]) if scalar else -1 for tree in trees}
+    scale = 1 / len(trees) if aggregate == "AVERAGE" else 1.0
+    builder = ModelBuilder(
+        threshold_type=dtype,
+        leaf_output_type=dtype,
+        metadata=Metadata(
+            features,
+            "kMultiClf" if width > 1 else "kRegressor",
+            False,
+            1,
+            [width],
+            (1, 1 if scalar else width),
+        ),
+        tree_annotation=TreeAnnotation(len(trees), [0] * len(trees), list(owners.values())),
+        postprocessor=PostProcessorFunc(_TRANSFORMS[transform]),
+        base_scores=[float(value) for value in forest.get("base_values", [])][:width] or [0.0] * width,
+    )
+    keys = ("treeids", "nodeids", "modes", "featureids", "values", "truenodeids", "falsenodeids")
+    nodes = zip(*(forest[f"nodes_{key}"] for key in (*keys, "missing_value_tracks_true")))
+    for tree, members in groupby(sorted(nodes, key=lambda node: node[0]), lambda node: node[0]):
+        builder.start_tree()
+        for _, node, mode, feature, threshold, true, false, missing in members:
+            builder.start_node(node)
+            if mode == "LEAF":
+                weights = leaves.get((tree, node), [0.0] * width)
+                builder.leaf(weights[owners[tree]] * scale if scalar else [w * scale for w in weights])
+            else:
+                builder.numerical_test(
+                    feature,
+                    float(threshold),
+                    default_left=bool(missing),
+                    opname=_TESTS[mode],
+                    left_child_key=true,
+                    right_child_key=false,
+                )
+            builder.end_node()
+        builder.end_tree()
+    return builder.commit()
+
+
+def _kernel(
+    node: onnx.NodeProto, features: int, dtype: str, threads: int
+) -> Callable[[np.ndarray], list[Any]]:
+    forest = forests.classic(node)
+    out = dtype if node.op_type == "TreeEnsemble" else "float32"
+    if node.op_type != "TreeEnsembleClassifier":
+        predict = functools.partial(treelite.gtil.predict, nthread=threads)
+        model = _build(forest, "target", forest["n_targets"], features, dtype)
+        return lambda x: [predict(model, x).reshape(len(x), -1).astype(out, copy=False)]
+
+    names = forest.get("classlabels_strings")
+    labels = np.array(names, object) if names else np.array(forest["classlabels_int64s"], np.int64)
+    binary = len(labels) == 2 and len(set(forest["class_ids"])) == 1  # one score stands for both classes
+    if binary and forest["post_transform"] != "LOGISTIC" and min(forest["class_weights"]) < 0:
+        raise NotImplementedError("a two-class forest of raw margins has no agreed meaning")
+    model = _build(forest, "class", 1 if binary else len(labels), features, dtype)
+
+    def classify(x: np.ndarray) -> list[Any]:
+        scores = treelite.gtil.predict(model, x, nthread=threads).reshape(len(x), -1).astype(out, copy=False)
+        if binary:
+            scores = np.hstack([1 - scores, scores])
+        return [labels[scores.argmax(axis=1)], scores]
+
+    return classify
+
+
+def load(model: bytes, threads: int) -> Any:
+    proto = onnx.load_from_string(model)
+    graph = proto.graph
+    trees = [node for node in graph.node if node.op_type in forests.OPERATORS]
+    if len(trees) != 1 or trees[0].input[0] != graph.input[0].name:
+        raise NotImplementedError("treelite runs one forest that reads the model's input")
+    name, declared = graph.input[0].name, graph.input[0].type.tensor_type
+    if (
+        declared.elem_type not in _TYPES
+        or len(declared.shape.dim) != 2
+        or not declared.shape.dim[1].dim_value
+    ):
+        raise NotImplementedError(
+            "treelite needs a float32 or float64 matrix with a fixed number of features"
+        )
+    kernel = _kernel(trees[0], declared.shape.dim[1].dim_value, _TYPES[declared.elem_type], threads)
+    scores = list(trees[0].output)
+    if len(graph.node) == 1 and scores == [output.name for output in graph.output]:
+        return runner(kernel, {"threads": threads}, prepare=lambda feeds: feeds[name])
+
+    # Converters add a few nodes after the forest (Cast, ZipMap), which onnx.reference runs.
+    from . import reference
+
+    graph.node.remove(trees[0])
+    graph.input.extend(onnx.helper.make_empty_tensor_value_info(score) for score in scores)
+    tail = reference.evaluator(proto)
+    return runner(
+        lambda feeds: tail.run(None, {**feeds, **dict(zip(scores, kernel(feeds[name])))}),
+        {"threads": threads, "after the forest": "onnx.reference"},
+    )

@@ -1,0 +1,130 @@
+"""OpenVINO, on its CPU plugin."""
+
+from __future__ import annotations
+
+import functools
+import re
+import statistics
+import sys
+from typing import Any
+
+import numpy as np
+
+from .. import tensors
+from .common import SWITCH, Feeds, check_options, is_native, pack, runner, unpack
+
+# The model converter is optional to openvino and unused here. It is slow to import, and holds the telemetry.
+sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
+
+import openvino as ov
+
+VERSION = ov.__version__.split("-")[0]
+
+_CORE = ov.Core()
+_RAW_TYPES = {
+    "bf16": "bfloat16",
+    "f8e4m3": "float8_e4m3fn",
+    "f8e5m2": "float8_e5m2",
+    "f8e8m0": "float8_e8m0fnu",
+    "f4e2m1": "float4_e2m1fn",
+    "i4": "int4",
+    "u4": "uint4",
+}
+
+
+def validate(options: dict[str, str]) -> None:
+    check_options(
+        options, {"precision": ("f32", "bf16", "f16"), "hint": ("latency", "throughput"), "prebuilt": SWITCH}
+    )
+
+
+def _compile(model: bytes, path: str | None, config: dict[str, str]) -> Any:
+    try:
+        external = path and b"\n\x08location\x12" in model
+        return _CORE.compile_model(_CORE.read_model(path if external else model), "CPU", config)
+    except Exception as error:
+        text = str(error)
+        sign = r"No conversion rule found[^\n]*|[^\n]*(?:[Uu]nsupported|[Nn]ot supported|n't support)[^\n]*"
+        if match := re.search(sign, text):
+            raise NotImplementedError(match[0].strip("- ")) from None
+        raise
+
+
+def _tensor(array: np.ndarray, port: Any) -> Any:
+    if array.dtype == object:
+        return ov.Tensor(array.astype(str))
+    if is_native(array.dtype):
+        return ov.Tensor(array, shared_memory=array.ndim > 0)
+    # Handed over as an array, bfloat16 would be cast to float16 without a word.
+    tensor = ov.Tensor(port.get_element_type(), ov.Shape(array.shape))
+    tensor.data.reshape(-1).view(np.uint8)[:] = pack(array)
+    return tensor
+
+
+def _array(tensor: Any) -> np.ndarray:
+    kind = tensor.element_type.get_type_name()
+    if kind == "string":
+        return tensor.str_data
+    if kind not in _RAW_TYPES:
+        return tensor.data
+    data = tensor.data.reshape(-1).view(np.uint8)
+    return unpack(data, tensors.dtype_of(_RAW_TYPES[kind]), tuple(tensor.shape))
+
+
+def _hooks(compiled: Any, prebuilt: bool) -> tuple[Any, Any, dict[str, Any]]:
+    """The request, the timed call, and the hooks that go with it."""
+    request = compiled.create_infer_request()
+    ports = {name: port for port in compiled.inputs for name in port.get_names()}
+
+    def prepare(feeds: Feeds) -> dict[str, Any]:
+        return {
+            name: array
+            if is_native(array.dtype) and array.dtype != object and not prebuilt
+            else _tensor(array, ports[name])
+            for name, array in feeds.items()
+            if name in ports
+        }
+
+    def collect(_: Any) -> list[np.ndarray]:
+        return [_array(request.get_output_tensor(index)) for index in range(len(compiled.outputs))]
+
+    # By default `infer` copies both ways, which would be timed in place of the kernel.
+    call = functools.partial(request.infer, share_inputs=True, share_outputs=True)
+    return request, call, {"prepare": prepare, "collect": collect}
+
+
+def load(
+    model: bytes,
+    threads: int,
+    model_path: str | None = None,
+    precision: str = "f32",  # left to itself, it computes float32 models in bfloat16 where it can
+    hint: str = "latency",
+    prebuilt: str = "off",
+) -> Any:
+    config = {
+        "INFERENCE_NUM_THREADS": str(threads),
+        "INFERENCE_PRECISION_HINT": precision.lower(),
+        "PERFORMANCE_HINT": hint.upper(),
+    }
+    compiled = _compile(model, model_path, config)
+
+    def profile(feeds: Feeds) -> list[dict[str, Any]]:
+        request, call, hooks = _hooks(_compile(model, model_path, {**config, "PERF_COUNT": "YES"}), False)
+        times: dict[tuple[str, str], list[float]] = {}
+        for _ in range(7):
+            call(hooks["prepare"](feeds))
+            for node in request.profiling_info:
+                if node.status == node.Status.EXECUTED:
+                    times.setdefault((node.node_name, node.node_type), []).append(
+                        node.real_time.total_seconds()
+                    )
+        return [{"name": name, "op": op, "seconds": statistics.median(t)} for (name, op), t in times.items()]
+
+    settings = {
+        "threads": int(compiled.get_property("INFERENCE_NUM_THREADS")),
+        "precision": compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name(),
+        "hint": str(compiled.get_property("PERFORMANCE_HINT")).split(".")[-1].lower(),
+        "prebuilt": SWITCH[prebuilt.lower()],
+    }
+    _, call, hooks = _hooks(compiled, SWITCH[prebuilt.lower()])
+    return runner(call, settings, profile=profile, **hooks)

@@ -1,0 +1,102 @@
+"""Tensors between processes: raw bytes in a file, with the dtype and shape beside them.
+
+.npy would lose bfloat16 and float8. Strings travel as JSON.
+"""
+
+from __future__ import annotations
+
+import json
+import math
+import mmap
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+Handle = dict[str, Any]  # path, dtype, shape
+_PAGE = 4096
+
+
+def dtype_of(name: str) -> np.dtype:
+    if name == "string":
+        return np.dtype(object)
+    try:
+        return np.dtype(name)
+    except TypeError:
+        pass
+    try:
+        import ml_dtypes
+
+        return np.dtype(getattr(ml_dtypes, name))
+    except (ImportError, AttributeError):
+        raise NotImplementedError(f"{name} needs a recent ml_dtypes in this interpreter") from None
+
+
+def name_of(dtype: np.dtype) -> str:
+    return "string" if dtype.kind in "OUS" else dtype.name
+
+
+def is_inexact(name: str) -> bool:
+    return "float" in name or "complex" in name
+
+
+def raw(array: np.ndarray) -> np.ndarray:
+    """The array's bytes in C order, without a copy when it is contiguous."""
+    return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+
+
+def strings(array: np.ndarray) -> list[str]:
+    return [item.decode(errors="replace") if isinstance(item, bytes) else str(item) for item in array.flat]
+
+
+def write(array: np.ndarray, path: str) -> Handle:
+    name = name_of(array.dtype)
+    with open(path, "wb") as file:
+        file.write(json.dumps(strings(array)).encode() if name == "string" else raw(array).data)
+    return {"path": path, "dtype": name, "shape": list(array.shape)}
+
+
+def view(handle: Handle) -> np.ndarray:
+    """The tensor, mapped read-only."""
+    dtype, shape = dtype_of(handle["dtype"]), handle["shape"]
+    with open(handle["path"], "rb") as file:
+        if handle["dtype"] == "string":
+            return np.array(json.load(file), object).reshape(shape)
+        if not math.prod(shape):
+            return np.empty(shape, dtype)
+        return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), dtype).reshape(shape)
+
+
+def read(handle: Handle) -> np.ndarray:
+    """A private copy that starts on a page boundary, so that every runtime gets the same alignment."""
+    if handle["dtype"] == "string":
+        return view(handle)
+    dtype = dtype_of(handle["dtype"])
+    size = math.prod(handle["shape"]) * dtype.itemsize
+    block = np.empty(size + _PAGE, np.uint8)
+    data = block[-block.ctypes.data % _PAGE :][:size]
+    with open(handle["path"], "rb") as file:
+        file.readinto(data.data)
+    return data.view(dtype).reshape(handle["shape"])
+
+
+def flatten(outputs: Any, names: list[str]) -> list[tuple[str, np.ndarray]]:
+    """A runtime's outputs as named arrays.
+
+    A sequence of maps (ZipMap) becomes a matrix with its columns in key order, and a sequence of
+    tensors becomes `name[0]`, `name[1]` and so on.
+    """
+    if not isinstance(outputs, (list, tuple)):
+        raise TypeError(
+            f"the runtime returned {type(outputs).__name__}; return a list with one array an output"
+        )
+    flat = []
+    for index, value in enumerate(outputs):
+        name = names[index] if index < len(names) else f"output {index}"
+        if isinstance(value, list) and value and isinstance(value[0], Mapping):
+            flat.append((name, np.array([[row[key] for key in sorted(row)] for row in value], np.float32)))
+        elif isinstance(value, list) and all(isinstance(item, np.ndarray) for item in value):
+            flat += [(f"{name}[{position}]", item) for position, item in enumerate(value)]
+        else:
+            flat.append((name, np.asarray(value)))
+    return flat
