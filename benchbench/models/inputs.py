@@ -1,0 +1,225 @@
+"""Input tensors: what each one is, and its values."""
+
+import hashlib
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import ml_dtypes
+import numpy as np
+import onnx
+
+from ..scenario.cases import Case
+from ..scenario.schema import SOURCES, Input
+from ..worker import tensors
+from . import files
+
+_CHUNK = 1 << 20
+_SMALL = 1024  # elements
+
+
+def onnx_type(dtype: str) -> int:
+    if dtype == "string":
+        return onnx.TensorProto.STRING
+    return onnx.helper.np_dtype_to_tensor_dtype(tensors.dtype_of(dtype))
+
+
+def dtype_from_onnx(number: int) -> str | None:
+    try:
+        return tensors.name_of(onnx.helper.tensor_dtype_to_np_dtype(number))
+    except KeyError:
+        return None
+
+
+def value_range(dtype: str) -> tuple[float, float]:
+    if dtype == "bool":
+        return 0, 1
+    if tensors.is_inexact(dtype):
+        info = ml_dtypes.finfo(tensors.dtype_of(dtype))
+        return float(info.min), float(info.max)
+    whole = ml_dtypes.iinfo(tensors.dtype_of(dtype))
+    return int(whole.min), int(whole.max)
+
+
+def literal(values: Any, dtype: str, shape: tuple[int, ...] | None) -> np.ndarray:
+    """Written values as an array. Raises ValueError rather than round, wrap or overflow them."""
+    array = np.array(values, object)
+    items = array.reshape(-1).tolist()
+    if any(isinstance(item, list | dict) for item in items):
+        raise ValueError("the rows of values differ in length, or hold tables")
+    low, high = (0, 0) if dtype == "string" else value_range(dtype)
+    for item in items:
+        if isinstance(item, str) or dtype == "string":
+            fits = isinstance(item, str) and dtype == "string"
+        elif tensors.is_inexact(dtype):
+            fits = low <= item <= high or not math.isfinite(item)
+        else:
+            fits = low <= item <= high and item == int(item)
+        if not fits:
+            raise ValueError(f"{item!r} does not fit in {dtype}. Change the value or the dtype")
+    if shape is not None and math.prod(shape) != len(items):
+        raise ValueError(f"the shape {list(shape)} takes {math.prod(shape)} values, not {len(items)}")
+    if dtype != "string" and not tensors.is_inexact(dtype):
+        items = [int(item) for item in items]
+    return np.array(items, tensors.dtype_of(dtype)).reshape(array.shape if shape is None else shape)
+
+
+@dataclass(frozen=True)
+class Tensor:
+    case: Case
+    name: str
+    dtype: str
+    shape: tuple[int, ...]
+    spec: Input
+    file_rows: int = 0  # the rows of its file, if it has one
+
+    @property
+    def constant(self) -> bool:
+        return self.spec.constant
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape) * (
+            64 if self.dtype == "string" else tensors.dtype_of(self.dtype).itemsize
+        )
+
+    @property
+    def has_source(self) -> bool:
+        return bool(self.spec.given(SOURCES))
+
+    @property
+    def is_small_literal(self) -> bool:
+        """Its values are at hand, for shape inference to use."""
+        return bool(self.spec.given(("fill", "values", "file"))) and math.prod(self.shape) <= _SMALL
+
+    @property
+    def rotation(self) -> int:
+        if self.constant or self.spec.given(("fill", "values")):
+            return 1
+        whole_file = self.spec.file and (not self.shape or self.file_rows == self.shape[0])
+        return self.spec.rotate or (1 if whole_file else self.case.recipe.rotate)
+
+    def rows(self, variant: int) -> slice:
+        """The rows of the file for a turn of the rotation. Windows overlap only if the file is short."""
+        batch = self.shape[0]
+        start = variant % self.rotation * min(batch, (self.file_rows - batch) // max(1, self.rotation - 1))
+        return slice(start, start + batch)
+
+    def values(self, variant: int = 0) -> np.ndarray:
+        spec = self.spec
+        if spec.file:
+            array = files.read(self.case, f"inputs.{self.name}.file", spec.file)
+            return files.convert(array[self.rows(variant)] if self.shape else array, self.dtype)
+        if spec.values is not None:
+            return literal(spec.values, self.dtype, self.shape)
+        array = np.empty(self.shape, tensors.dtype_of(self.dtype))
+        if spec.fill is not None:
+            array[...] = literal(spec.fill, self.dtype, ())
+            return array
+        # Seeded by what it is, not by its case's place in the sweep, so that --select changes no work.
+        identity = (self.name, self.shape, spec.uniform, spec.normal, spec.integers, spec.seed)
+        seed = int.from_bytes(hashlib.sha256(repr(identity).encode(errors="replace")).digest()[:8])
+        generator = np.random.default_rng([seed, variant % self.rotation])
+        flat = array.reshape(-1)
+        with np.errstate(over="ignore"):
+            for at in range(0, flat.size, _CHUNK):
+                size = min(_CHUNK, flat.size - at)
+                draw = self._draw(generator, size)
+                flat[at : at + size] = (
+                    draw + 1j * self._draw(generator, size) if "complex" in self.dtype else draw
+                )
+        return array
+
+    def _draw(self, generator: np.random.Generator, size: int) -> np.ndarray:
+        spec = self.spec
+        if self.dtype == "string":
+            return np.char.mod("w%d", generator.integers(*(spec.integers or (0, 1000)), size=size)).astype(
+                object
+            )
+        if spec.integers:
+            return generator.integers(*spec.integers, size=size)
+        if tensors.is_inexact(self.dtype):
+            if spec.uniform:
+                return generator.uniform(*spec.uniform, size=size)
+            return generator.normal(*(spec.normal or (0, 1)), size=size)
+        # One range often serves a sweep over signed and unsigned types: use the part that the type holds.
+        low, high = value_range(self.dtype)
+        low, high = max(low, -(2**62)), min(high, 2**62)
+        if spec.uniform:
+            draw = np.floor(
+                generator.uniform(max(spec.uniform[0], low), min(spec.uniform[1], high + 1), size)
+            )
+        else:
+            draw = np.rint(generator.normal(*(spec.normal or (0, 1)), size=size))
+        return np.clip(draw, low, high).astype(np.int64)
+
+
+def _check_source(tensor: Tensor) -> None:
+    spec, dtype = tensor.spec, tensor.dtype
+    if spec.values is not None:
+        literal(spec.values, dtype, tensor.shape)
+    elif spec.fill is not None:
+        literal(spec.fill, dtype, ())
+    elif dtype == "string":
+        if spec.uniform or spec.normal:
+            raise ValueError("strings take values, fill, file or integers")
+    elif spec.integers:
+        literal([spec.integers[0], spec.integers[1] - 1], dtype, None)
+    elif spec.uniform:
+        low, high = value_range(dtype)
+        inside = [low <= end <= high for end in spec.uniform]
+        if not all(inside) if tensors.is_inexact(dtype) else spec.uniform[1] < low or spec.uniform[0] > high:
+            raise ValueError(
+                f"uniform = {spec.uniform} does not fit in {dtype}, which holds {low:g} to {high:g}"
+            )
+
+
+def _check_file(tensor: Tensor, array: np.ndarray) -> None:
+    shape, own = tensor.shape, tensors.name_of(array.dtype)
+    if not files.convertible(own, tensor.dtype):
+        raise ValueError(f"its file holds {own}, which cannot stand for {tensor.dtype}. Save it as that")
+    if array.ndim != len(shape) or array.shape[1:] != shape[1:] or array.shape[:1] < shape[:1]:
+        raise ValueError(
+            f"its file has shape {list(array.shape)}, and {list(shape)} is needed; only rows can be spare"
+        )
+    if tensor.rotation > 1 and (not shape or len(array) < shape[0] + tensor.rotation - 1):
+        raise ValueError(f"its file has too few rows for rotate = {tensor.rotation}. Lower it, or add rows")
+    if own != tensor.dtype and not tensors.is_inexact(tensor.dtype) and array.size:
+        literal([int(array.min()), int(array.max())], tensor.dtype, None)
+
+
+def written_shape(case: Case, name: str, spec: Input) -> tuple[int, ...] | None:
+    """The shape that the scenario gives an input, outright or through its values."""
+    if spec.shape is not None:
+        return tuple(spec.shape)
+    if spec.file:
+        return files.read(case, f"inputs.{name}.file", spec.file).shape
+    return None if spec.values is None else np.array(spec.values, object).shape
+
+
+def describe(case: Case, name: str, spec: Input, dtype: str | None, shape: tuple[int, ...] | None) -> Tensor:
+    """An input, from its table and from what the model says of it."""
+    key = f"inputs.{name}"
+    if dtype and spec.dtype and dtype != spec.dtype:
+        raise case.error(f"{key}.dtype", f"the model takes {dtype}, not {spec.dtype}. Remove the key.")
+    array = files.read(case, f"{key}.file", spec.file) if spec.file else None
+    dtype = dtype or spec.dtype or (None if array is None else tensors.name_of(array.dtype))
+    shape = written_shape(case, name, spec) if shape is None else shape
+    if dtype is None:
+        raise case.error(key, 'it needs a dtype. Add one, such as dtype = "float32".')
+    if shape is None:
+        raise case.error(
+            key, "it needs a shape. Add one, such as shape = [1, 64], or shape = [] for a scalar."
+        )
+    try:
+        onnx_type(dtype)
+    except (NotImplementedError, ValueError, KeyError):
+        raise case.error(f"{key}.dtype", f"{dtype} needs a newer onnx and ml_dtypes. Upgrade them.") from None
+    if math.prod(filter(None, shape)) >= 2**59:
+        raise case.error(f"{key}.shape", f"{list(shape)} is more than any memory holds. Use smaller sizes.")
+    tensor = Tensor(case, name, dtype, shape, spec, len(array) if array is not None and array.ndim else 0)
+    try:
+        _check_source(tensor) if array is None else _check_file(tensor, array)
+    except ValueError as error:
+        raise case.error(key, f"{error}.") from None
+    return tensor

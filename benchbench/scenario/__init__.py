@@ -1,0 +1,1 @@
+"""From a TOML file to a validated Scenario, and from that to its Cases."""

@@ -1,0 +1,177 @@
+"""Expands a scenario into its cases."""
+
+import itertools
+import math
+import os
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from .. import limits
+from ..axes import canonical, case_name, label, matches, point
+from ..errors import BenchbenchError, suggest
+from .scenario import Scenario, validate
+from .schema import Recipe, element_type, whole_number
+
+_COUNTS = ("shape", "dims", "trees", "features", "batch", "depth", "targets", "opset", "rotate")
+_UNSET = object()
+
+Values = dict[str, list[Any]]
+
+
+@dataclass(frozen=True)
+class Case:
+    scenario: str
+    axes: dict[str, Any]
+    recipe: Recipe
+    source: str  # the scenario file, for messages
+    folder: Path
+    mirror: Path | None = None  # on another host: the folder under which the user's files were copied
+
+    @property
+    def name(self) -> str:
+        return case_name(self.axes)
+
+    def path(self, written: str) -> Path:
+        """Where a file that the scenario names really is."""
+        return mirrored(Path(os.path.abspath(self.folder / os.path.expanduser(written))), self.mirror)
+
+    def error(self, key: str, message: str) -> BenchbenchError:
+        return BenchbenchError(
+            f"{self.source}: {key}: {message}{f' (case {self.name})' if self.axes else ''}"
+        )
+
+
+def mirrored(path: Path, mirror: Path | None) -> Path:
+    return mirror / path.relative_to(path.anchor) if mirror else path
+
+
+def _substitute(value: Any, values: Mapping[str, Any]) -> Any:
+    """`value` with its references replaced. A key whose axis this case does not set is left out."""
+    if isinstance(value, dict):
+        return {key: new for key, item in value.items() if (new := _substitute(item, values)) is not _UNSET}
+    if isinstance(value, list):
+        items = [_substitute(item, values) for item in value]
+        for written, item in zip(value, items, strict=True):
+            if item is _UNSET:
+                raise KeyError(written)
+        return items
+    if isinstance(value, str) and value.startswith("$"):
+        return value[1:] if value.startswith("$$") else values.get(value[1:].strip(), _UNSET)
+    return value
+
+
+class _Speller:
+    """Gives each axis value one spelling, by what the recipe uses the axis for: fp32 is float32."""
+
+    def __init__(self, scenario: Scenario) -> None:
+        self.scenario = scenario
+        self.roles: dict[str, Any] = {"threads": self._threads}
+        for where, axis in scenario.references():
+            if where[-1] == "dtype":
+                self.roles[axis] = element_type
+            elif where[-1] in _COUNTS or where[:2] == ("model", "dims"):
+                self.roles[axis] = self._counts
+
+    @staticmethod
+    def _counts(value: Any) -> Any:
+        return [whole_number(item) for item in value] if isinstance(value, list) else whole_number(value)
+
+    @staticmethod
+    def _threads(value: Any) -> int:
+        if not 1 <= (number := whole_number(value)) <= limits.THREADS:
+            raise ValueError(f"{value} is not a thread count. Give one from 1 to {limits.THREADS}")
+        return number
+
+    def one(self, key: str, axis: str, value: Any) -> Any:
+        try:
+            return self.roles.get(axis, lambda same: same)(value)
+        except ValueError as error:
+            raise self.scenario.error(
+                f"{key}{axis}", f"{error}{'' if str(error)[-1] in '.?' else '.'}"
+            ) from None
+
+    def all(self, key: str, axes: Mapping[str, list[Any]]) -> Values:
+        """Values that come to the same point are kept once."""
+        spelled = {axis: [self.one(key, axis, value) for value in values] for axis, values in axes.items()}
+        return {
+            axis: list({label(canonical(v)): v for v in values}.values()) for axis, values in spelled.items()
+        }
+
+
+def _points(scenario: Scenario, tier: str | None, select: Values) -> Iterator[dict[str, Any]]:
+    sweep, speller = scenario.sweep, _Speller(scenario)
+    named = [{key: speller.one("cases.", key, value) for key, value in case.items()} for case in sweep.cases]
+    axes = speller.all("axes.", sweep.axes)
+    changes = {
+        axis: (f"tiers.{tier}.", v) for axis, v in (getattr(sweep.tiers, tier) if tier else {}).items()
+    }
+    changes |= {axis: ("--select ", values) for axis, values in select.items()}
+    narrowing: Values = {}
+    for axis, (key, values) in changes.items():
+        spelled = speller.all(key, {axis: values})
+        if not any(axis in case for case in named):
+            axes |= spelled
+            continue
+        # A key of the named cases can only choose among them: a new value would lack the other keys.
+        listed = [label(canonical(case[axis])) for case in named if axis in case]
+        for value in map(label, canonical(spelled[axis])):
+            if value not in listed:
+                raise scenario.error(key + axis, f"no case has {axis}={value}. {suggest(value, listed)}")
+        narrowing |= spelled
+    if any(axis in select for axis in narrowing):  # the command line's choice replaces the tier's
+        narrowing = {axis: values for axis, values in narrowing.items() if axis in select}
+    chosen = [case for case in named or [{}] if matches(canonical(case), narrowing)]
+    total = len(chosen) * math.prod(map(len, axes.values()))
+    if not 0 < total <= limits.CASES:
+        advice = f"The limit is {limits.CASES:,}: list fewer values." if total else "Select less narrowly."
+        raise scenario.error("axes", f"the sweep has {min(total, 10**30):,} cases. {advice}")
+    for case, values in itertools.product(chosen, itertools.product(*axes.values())):
+        yield case | dict(zip(axes, values, strict=True))
+
+
+def expand(scenario: Scenario, tier: str | None = None, select: Values | None = None) -> list[Case]:
+    """The cases, in the file's order. `select` replaces the values of an axis, or adds the axis."""
+    cases: dict[str, Case] = {}
+    for values in _points(scenario, tier, select or {}):
+        axes = canonical(values)
+        try:
+            tables = _substitute(scenario.recipe, values)
+        except KeyError as missing:
+            raise scenario.error(
+                "cases", f"case {case_name(axes)} does not set {missing}. Add it there."
+            ) from None
+        case = Case(
+            scenario.name, axes, validate(Recipe, tables, scenario.source), scenario.source, scenario.folder
+        )
+        if cases.setdefault(point(axes), case) is not case:
+            raise scenario.error("cases", f"{case.name} is listed twice. Remove one.")
+    if len({case.name for case in cases.values()}) < len(cases):
+        raise scenario.error(
+            "axes", "two cases would have the same name. Remove the ',' or '=' from a value."
+        )
+    return list(cases.values())
+
+
+def gate_filters(scenario: Scenario) -> list[Values]:
+    """Each gate's `where`, spelled as cases are. A gate that no tier of the file can match is an error."""
+    sweep, speller = scenario.sweep, _Speller(scenario)
+    listed = [speller.all("axes.", axes) for axes in (sweep.axes, sweep.tiers.quick, sweep.tiers.big)]
+    named = [
+        canonical({key: speller.one("cases.", key, v) for key, v in case.items()}) for case in sweep.cases
+    ]
+    filters = [canonical(speller.all("gates.where.", gate.where)) for gate in sweep.gates]
+    for where in filters:
+        among_named = {axis: values for axis, values in where.items() if any(axis in case for case in named)}
+        swept = {
+            axis: [value for axes in listed for value in canonical(axes.get(axis, []))]
+            for axis in where.keys() - among_named.keys() - {"threads"}
+        }
+        if not any(matches(case, among_named) for case in named or [{}]) or not all(
+            any(matches({axis: value}, {axis: where[axis]}) for value in values)
+            for axis, values in swept.items()
+        ):
+            shown = ", ".join(f"{axis}={'|'.join(map(label, values))}" for axis, values in where.items())
+            raise scenario.error("gates.where", f"no case has {shown}. Use values that the file lists.")
+    return filters

@@ -1,0 +1,129 @@
+"""A scenario: a file that has been found, read and validated as far as it can be without its cases."""
+
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from ..errors import BenchbenchError, suggest
+from ..results.columns import RESERVED
+from ..text import shorten
+from . import catalog, document
+from .schema import Recipe, ScenarioFile, Sweep
+
+T = TypeVar("T", bound=BaseModel)
+
+_EXPECTED = {
+    "missing": "it is missing. Add it",
+    "dict_type": "expected a table",
+    "model_type": "expected a table",
+    "list_type": "expected a list",
+    "string_type": "expected text in quotes",
+    "bool_type": "expected true or false",
+    "bool_parsing": "expected true or false",
+}
+
+
+@dataclass(frozen=True)
+class Scenario:
+    name: str
+    source: str  # what messages call it
+    folder: Path  # what its paths are relative to
+    text: str
+    sweep: Sweep
+    recipe: dict[str, Any]  # still with its "$axis" references
+
+    def error(self, key: str, message: str) -> BenchbenchError:
+        return BenchbenchError(f"{self.source}: {key}: {message}")
+
+    def references(self) -> Iterator[tuple[tuple[str, ...], str]]:
+        """Each "$axis" in the recipe: the keys that lead to it, and the axis."""
+        for where, value in document.leaves(self.recipe):
+            if isinstance(value, str) and value.startswith("$") and not value.startswith("$$"):
+                yield where, value[1:].strip()
+
+    def axis_names(self) -> list[str]:
+        names = [key for case in self.sweep.cases for key in case] + list(self.sweep.axes)
+        return list(dict.fromkeys(names))
+
+
+def validate(kind: type[T], data: Any, source: str) -> T:
+    """`data` as a `kind`, or an error that names the first bad key."""
+    try:
+        return kind.model_validate(data)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+    key = ".".join(part for part in error["loc"] if isinstance(part, str))
+    value = shorten(repr(error["input"]), 60)
+    if error["type"] == "value_error":
+        message = shorten(str(error["ctx"]["error"]), 400)
+    elif error["type"] == "literal_error":
+        message = f"unknown value {value}. {suggest(str(error['input']), error['ctx']['expected'].split(chr(39))[1::2])}"
+    else:
+        message = _EXPECTED.get(
+            error["type"], error["msg"].replace("Input", "it").replace(" after validation", "")
+        )
+        message += "" if error["type"] in ("missing", "too_short", "too_long") else f", not {value}"
+    raise BenchbenchError(
+        f"{source}: {key + ': ' if key else ''}{message}{'' if message[-1] in '.?' else '.'}"
+    )
+
+
+def parse(text: str, name: str, source: str, folder: Path) -> Scenario:
+    data = document.parse(text, source)
+    for key in data.keys() - ScenarioFile.model_fields.keys():
+        raise BenchbenchError(f"{source}: unknown key '{key}'. {suggest(key, ScenarioFile.model_fields)}")
+    if "model" not in data:
+        raise BenchbenchError(f"{source}: it has no [model] table. Run 'benchbench new Abs' for an example.")
+    recipe = {key: data.pop(key) for key in list(data) if key in Recipe.model_fields}
+    scenario = Scenario(name, source, folder, text, validate(Sweep, data, source), recipe)
+    _check_axes(scenario)
+    return scenario
+
+
+def _check_axes(scenario: Scenario) -> None:
+    sweep, names = scenario.sweep, scenario.axis_names()
+    for name in names:
+        if name in RESERVED:
+            raise scenario.error(
+                f"axis '{name}'", f"the results have a column of that name. Call it '{name}_'."
+            )
+        if not name.strip() or "=" in name or "," in name:
+            raise scenario.error(f"axis '{name}'", "a name needs some text, with no '=' or ','.")
+    for case in sweep.cases:
+        for key in case.keys() & sweep.axes.keys():
+            raise scenario.error("cases", f"'{key}' is set both in [[cases]] and in [axes]. Keep one.")
+    for where, axis in scenario.references():
+        if axis not in names:
+            hint = suggest(axis, names) if names else f"Add it under [axes]: {axis} = [...]."
+            raise scenario.error(".".join(where), f"'${axis}' names no axis. {hint}")
+    uses = [(f"tiers.{tier}", axis) for tier, axes in sweep.tiers for axis in axes]
+    uses += [(f"plot.{key}", axis) for key, axis in sweep.plot if key != "kind" and axis]
+    uses += [("gates.where", axis) for gate in sweep.gates for axis in gate.where]
+    for key, axis in uses:
+        if axis not in names and axis != "threads":
+            raise scenario.error(key, f"there is no axis '{axis}'. {suggest(axis, names)}")
+    plotted = [axis for key, axis in uses if key.startswith("plot")]
+    if len(set(plotted)) < len(plotted):
+        raise scenario.error("plot", "x, y and rows must name different axes.")
+
+
+def load(name: str | os.PathLike[str]) -> Scenario:
+    """A bundled scenario by name, a .toml file, or an .onnx file with everything left at its default."""
+    path, bundled = Path(name), catalog.bundled()
+    if isinstance(name, str) and name in bundled:
+        return parse(document.read_text(bundled[name]), name, f"{name}.toml", catalog.FOLDER)
+    if not os.path.isfile(path):
+        nearby = [str(other) for kind in ("*.toml", "*.onnx") for other in path.parent.glob(kind)]
+        hint = suggest(str(name), [*bundled, *nearby])
+        raise BenchbenchError(f"'{name}' is neither a bundled scenario nor a file. {hint}")
+    if path.suffix.lower() == ".onnx":
+        file = json.dumps("$" * path.name.startswith("$") + path.name, ensure_ascii=False)
+        text = f"[model]\nfile = {file}\n"
+    else:
+        text = document.read_text(path)
+    return parse(text, path.stem, str(path), path.absolute().parent)
