@@ -1,0 +1,1 @@
+"""The results format. It is all that measuring and reporting share."""

@@ -1,0 +1,44 @@
+"""The columns of a results file, each with its Arrow type. docs/results.md says what they mean."""
+
+# The same on every row of one visit.
+OF_VISIT = {
+    "scenario": "string",
+    "case": "string",
+    "runtime": "string",
+    "status": "string",
+    "reason": "string",
+    "machine": "string",
+    "process": "int64",
+    "pass": "int64",
+    "calls": "int64",
+    "axis_values": "string",
+    "fingerprint": "string",
+    "thread_count": "int64",
+    "runtime_settings": "string",
+    "checked_against": "string",
+    "max_error": "double",
+    "load_s": "double",
+    "first_call_s": "double",
+    "memory_bytes": "int64",
+    "visit_s": "double",
+    "work_elements": "int64",
+    "work_bytes": "int64",
+    "work_flops": "int64",
+    "working_set_bytes": "int64",
+    "roof_bytes_per_s": "double",
+    "roof_flops_per_s": "double",
+    "node_profile": "string",
+}
+
+# Null on the one row of a visit that has no sample.
+OF_SAMPLE = {
+    "round": "int64",
+    "seconds": "double",
+    "clock_before": "double",
+    "contention_before": "double",
+    "clock_after": "double",
+    "contention_after": "double",
+}
+
+RESERVED = frozenset(OF_VISIT | OF_SAMPLE)
+STATUSES = ("ok", "unavailable", "unsupported", "timeout", "error", "mismatch")  # from best to worst

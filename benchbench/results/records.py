@@ -1,0 +1,136 @@
+"""What a results file holds: visits, and a footer that describes them."""
+
+import functools
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict
+
+from ..axes import point
+from .columns import OF_SAMPLE, OF_VISIT, STATUSES
+
+FORMAT_VERSION = 1
+_NO_SAMPLES = np.empty((0, len(OF_SAMPLE)))
+
+
+@functools.lru_cache(maxsize=256)
+def _axes(text: str) -> tuple[dict[str, Any], str]:
+    axes = json.loads(text)
+    return axes, point(axes)
+
+
+@dataclass(slots=True, eq=False)
+class Visit:
+    """One case in one worker process. The fields are the columns of the same names."""
+
+    scenario: str
+    case: str
+    runtime: str
+    machine: str
+    axis_values: str
+    status: str = "ok"
+    reason: str = ""
+    process: int | None = None
+    pass_: int = 0
+    calls: int | None = None
+    fingerprint: str | None = None
+    thread_count: int | None = None
+    runtime_settings: str | None = None
+    checked_against: str | None = None
+    max_error: float | None = None
+    load_s: float | None = None
+    first_call_s: float | None = None
+    memory_bytes: int | None = None
+    visit_s: float = 0.0
+    work_elements: int | None = None
+    work_bytes: int | None = None
+    work_flops: int | None = None
+    working_set_bytes: int | None = None
+    roof_bytes_per_s: float | None = None
+    roof_flops_per_s: float | None = None
+    node_profile: str | None = None
+    samples: np.ndarray = field(default_factory=lambda: _NO_SAMPLES)  # a row each, in the order of OF_SAMPLE
+
+    @property
+    def axes(self) -> dict[str, Any]:
+        return _axes(self.axis_values)[0]
+
+    @property
+    def point(self) -> str:
+        return _axes(self.axis_values)[1]
+
+    @property
+    def timed_s(self) -> float:
+        return float(self.samples[:, 1].sum()) * (self.calls or 0)
+
+    def cells(self) -> dict[str, Any]:
+        return {name: getattr(self, "pass_" if name == "pass" else name) for name in OF_VISIT}
+
+    @classmethod
+    def from_cells(cls, cells: dict[str, Any], samples: Any) -> "Visit":
+        fields: dict[str, Any] = {"pass_" if name == "pass" else name: cells[name] for name in OF_VISIT}
+        return cls(**fields, samples=np.array(samples, float).reshape(-1, len(OF_SAMPLE)))
+
+
+def worst(visits: list[Visit]) -> Visit:
+    """The visit whose status stands for them all."""
+    return max(visits, key=lambda visit: STATUSES.index(visit.status))
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(defer_build=True, ser_json_inf_nan="strings")
+
+
+class Claim(Record):
+    """A gate, with `limit` as a speedup or in seconds."""
+
+    runtime: str
+    where: dict[str, list[Any]]
+    kind: str
+    limit: float
+
+
+class ScenarioRecord(Record):
+    text: str
+    description: str = ""
+    runtimes: dict[str, str]  # label -> spec. The first is the baseline
+    axes: dict[str, list[Any]]  # every value, in the sweep's order
+    cases: int
+    digest: str  # of the cases, and of the user's files that they read
+    settings: dict[str, Any] = {}
+    plot: dict[str, str] = {}
+    gates: list[Claim] = []
+
+
+class MachineRecord(Record):
+    name: str
+    cpu: str
+    python: str  # of the process that read the control, as is numpy
+    numpy: str
+    details: dict[str, Any] = {}
+    environment: dict[str, str] = {}
+    runtimes: dict[str, dict[str, dict[str, Any]]] = {}  # scenario -> label -> versions and settings
+    quiet_levels: dict[int, float] = {}  # threads -> the control's level when it was last seen quiet
+    throttled_s: float = 0.0
+
+
+class Footer(Record):
+    format_version: int = FORMAT_VERSION
+    benchbench: str
+    created: str
+    command: str = ""
+    tag: str | None = None
+    partial: bool = False
+    journal: str | None = None  # the first line of the journal that continues this file
+    shards: list[int] = []
+    shard_count: int | None = None
+    scenarios: dict[str, ScenarioRecord] = {}
+    machines: dict[str, MachineRecord] = {}
+
+
+@dataclass
+class Recording:
+    footer: Footer
+    visits: list[Visit] = field(default_factory=list)

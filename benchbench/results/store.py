@@ -1,0 +1,158 @@
+"""Results on disk, safe against being cut short.
+
+While a run goes on, each visit is appended to a journal beside the parquet file, and readers replay
+it. Now and then, and at the end, the journal is folded into a new file that replaces the old at once.
+"""
+
+import contextlib
+import json
+import os
+import secrets
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..errors import BenchbenchError, Incomplete
+from . import parquet
+from .records import MachineRecord, Recording, Visit
+
+_FOLD_AFTER_S = 5.0
+_FOLD_SHARE = 0.02  # of the run's time, at most, so that the cost stays linear
+
+
+def _journal(path: Path) -> Path:
+    return path.with_name(path.name + ".journal")
+
+
+def _replay(recording: Recording, lines: list[bytes]) -> None:
+    if not recording.footer.journal or lines[:1] != [recording.footer.journal.encode()]:
+        return  # it has been folded in already, or belongs to another run
+    for line in lines[1:]:
+        try:
+            entry = json.loads(line)
+        except ValueError:
+            return  # the run ended in the middle of this line
+        recording.footer.machines |= {
+            k: MachineRecord.model_validate(m) for k, m in entry["machines"].items()
+        }
+        recording.visits += [Visit.from_cells(cells, samples) for cells, samples in entry["visits"]]
+
+
+def read(path: Path, rows: bool = True) -> Recording:
+    """Without `rows`, only the footer is read."""
+    try:
+        file = path.open("rb")
+    except OSError as error:
+        raise BenchbenchError(f"{path}: cannot be read ({error.strerror}). Give a results file.") from None
+    try:
+        with file:
+            if not os.fstat(file.fileno()).st_size:
+                raise parquet.Unreadable("is empty. Run the scenario again to write it.")
+            if file.read(4) != b"PAR1":
+                raise parquet.Unreadable("is not a results file. Give the .parquet file that 'run' wrote.")
+            recording = parquet.read(file, rows)
+        if rows and recording.footer.journal:
+            with contextlib.suppress(FileNotFoundError):
+                _replay(recording, _journal(path).read_bytes().split(b"\n"))
+        parquet.validate(recording)
+    except parquet.Unreadable as error:
+        raise BenchbenchError(f"{path} {error}") from None
+    except Exception:  # arrow, json and pydantic raise many kinds for damaged bytes
+        raise BenchbenchError(f"{path} is truncated or damaged. Copy it again, or repeat the run.") from None
+    return recording
+
+
+def _draft(path: Path) -> Path:
+    return path.with_name(f".{path.name}.draft")
+
+
+def write(recording: Recording, path: Path) -> None:
+    """The file at `path` is either the old one or the new one, whenever this is cut short."""
+    path = Path(os.path.realpath(path))
+    try:
+        with _draft(path).open("wb") as file:
+            parquet.write(recording, file)
+            file.flush()
+            os.fsync(file.fileno())
+        _draft(path).replace(path)
+    finally:
+        _draft(path).unlink(missing_ok=True)
+
+
+def check_writable(path: Path, option: str = "-o") -> None:
+    try:
+        if path.exists() and not path.is_file():
+            raise BenchbenchError(
+                f"{option} {path}: this is not a file. Give a name such as results/a.parquet."
+            )
+        path.parent.mkdir(parents=True, exist_ok=True)
+        probe = path.with_name(f"{path.name}.{os.getpid():07}")
+        try:
+            probe.write_bytes(bytes(4096))
+        finally:
+            probe.unlink(missing_ok=True)
+    except OSError as error:
+        raise BenchbenchError(
+            f"{option} {path}: cannot be written ({error.strerror}). Choose another place."
+        ) from None
+
+
+class Writer:
+    """Adds to `recording`, and keeps `path` up to date. With `spare_old`, a file that is already
+    there stays until there is a sample to replace it with."""
+
+    def __init__(self, recording: Recording, path: Path, spare_old: bool = False) -> None:
+        self.recording, self.path = recording, path
+        self.started = False
+        self._machines_written = ""
+        recording.footer.partial = True
+        if not spare_old:
+            self._fold()
+
+    @contextlib.contextmanager
+    def _reporting(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            kept = " What was measured before is saved: make room, then add --resume." * self.started
+            raise Incomplete(f"{self.path}: cannot be written ({error.strerror or error}).{kept}") from None
+
+    def _fold(self) -> None:
+        start, footer = time.monotonic(), self.recording.footer
+        footer.journal = secrets.token_hex(8) if footer.partial else None
+        with self._reporting():
+            write(self.recording, self.path)
+            self.started = True
+            if footer.journal:
+                _journal(self.path).write_text(footer.journal + "\n", newline="\n")
+            else:
+                _journal(self.path).unlink(missing_ok=True)
+        now = time.monotonic()
+        self._next_fold = now + max(_FOLD_AFTER_S, (now - start) / _FOLD_SHARE)
+
+    def add(self, visits: list[Visit]) -> None:
+        """The visits are kept all together or not at all."""
+        self.recording.visits += visits
+        if not self.started:
+            if any(len(visit.samples) for visit in visits):
+                self._fold()
+            return
+        machines = {key: machine.model_dump() for key, machine in self.recording.footer.machines.items()}
+        entry = {
+            "machines": {} if repr(machines) == self._machines_written else machines,
+            "visits": [(visit.cells(), visit.samples.tolist()) for visit in visits],
+        }
+        self._machines_written = repr(machines)
+        with self._reporting(), _journal(self.path).open("ab") as journal:
+            journal.write(json.dumps(entry).encode() + b"\n")
+        if time.monotonic() > self._next_fold:
+            self._fold()
+
+    def close(self, complete: bool) -> None:
+        if complete:
+            self.recording.footer.partial = False
+            self._fold()
+        elif self.started:
+            with contextlib.suppress(Incomplete):  # the journal still holds everything
+                self._fold()
+                _journal(self.path).unlink(missing_ok=True)
