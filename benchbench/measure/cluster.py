@@ -1,0 +1,214 @@
+"""Spreads blocks of cases over a Dask cluster. Each block is measured whole on one host."""
+
+import contextlib
+import dataclasses
+import json
+import logging
+import os
+import secrets
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from .. import __version__
+from ..errors import BenchbenchError, Incomplete
+from ..results import store
+from ..results.merging import add_machine
+from ..results.records import MachineRecord, Recording, Visit
+from ..scenario.cases import mirrored
+from ..text import shorten, without_home
+from . import blocks as blocking
+from . import machine
+from .bench import Bench, Settings
+from .blocks import Block, Item
+from .lock import machine_lock
+from .placement import Placement
+from .spec import Contender
+
+try:
+    import distributed
+except ImportError:
+    raise BenchbenchError(
+        "--scheduler needs Dask. Install benchbench with its 'cluster' extra, or run: pip install 'dask[distributed]'"
+    ) from None
+
+log = logging.getLogger("benchbench")
+
+_CASES_A_TASK = 4  # at most: results arrive, and are lost with a worker, a task at a time
+_CONNECT_S = 5
+_FIRST_WORKER_S = 600  # a batch queue may take its time
+_NO_WORKER_S = 30
+
+Host = tuple[str, MachineRecord]
+
+
+def _describe_host() -> tuple[str, Host]:
+    return __version__, machine.describe(Placement.find())
+
+
+def _moved(block: Block, mirror: Path) -> Block:
+    def move(name: str) -> str:
+        return str(mirrored(Path(name), mirror)) if os.path.isabs(name) else name
+
+    contenders = [
+        dataclasses.replace(
+            c,
+            what=move(c.what),
+            model=c.model and move(c.model),
+            custom_ops=c.custom_ops and tuple(map(move, c.custom_ops)),
+        )
+        for c in block.contenders
+    ]
+    items = [
+        dataclasses.replace(item, case=dataclasses.replace(item.case, mirror=mirror)) for item in block.items
+    ]
+    return dataclasses.replace(block, contenders=contenders, items=items)
+
+
+def _measure_block(
+    block: Block, settings: Settings, files: dict[Path, bytes], name: str
+) -> tuple[Host, list[Visit]] | None:
+    """Runs on a Dask worker. None means that two workers have been lost over this block already."""
+    with (
+        machine_lock("a cluster's task"),
+        tempfile.TemporaryDirectory(dir=distributed.get_worker().local_directory) as folder,
+    ):
+        attempts = (distributed.Event(f"{name}-attempt-{number}") for number in (1, 2))
+        if not (attempt := next((event for event in attempts if not event.is_set()), None)):
+            return None
+        attempt.set()
+        for path, data in files.items():
+            copy = mirrored(path, Path(folder))
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(data)
+        block = _moved(block, Path(folder))
+        with Bench(settings, [block]) as bench:
+            bench.rehearse([block])
+            visits = [visit for visits in bench.measure(block, []) for visit in visits]
+        return (bench.key, bench.machine), visits
+
+
+def _lost(block: Block, key: str) -> list[Visit]:
+    reason = "the Dask worker was lost, and so was the one that tried again"
+    return [
+        Visit(
+            block.scenario, item.case.name, contender.label, key, json.dumps(item.case.axes), "error", reason
+        )
+        for item in block.items
+        for contender in block.contenders
+    ]
+
+
+@contextlib.contextmanager
+def _connected(address: str) -> Iterator[Any]:
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
+    except (OSError, ValueError, RuntimeError):
+        raise BenchbenchError(
+            f"--scheduler: no Dask scheduler answered at {without_home(address)} within {_CONNECT_S} s. "
+            "Check the address (tcp://HOST:PORT), and that 'dask scheduler' is running."
+        ) from None
+    try:
+        yield client
+    finally:
+        with contextlib.suppress(Exception):  # the scheduler may be gone
+            client.close(timeout=2)
+
+
+def _hosts(client: Any) -> dict[str, Host]:
+    """By worker address."""
+    if not client.nthreads():
+        log.warning("Waiting for the cluster's first worker")
+        try:
+            client.wait_for_workers(1, timeout=_FIRST_WORKER_S)
+        except TimeoutError:
+            raise BenchbenchError(
+                "--scheduler: the cluster has no worker. Start one with 'dask worker'."
+            ) from None
+    hosts = {}
+    for address, answer in client.run(_describe_host, on_error="return").items():
+        if isinstance(answer, OSError):  # it has just left
+            continue
+        if isinstance(answer, Exception) or answer[0] != __version__:
+            found = shorten(repr(answer), 200) if isinstance(answer, Exception) else answer[0]
+            raise BenchbenchError(
+                f"--scheduler: worker {address} needs benchbench {__version__}, and has {found}. Install it there."
+            )
+        hosts[address] = answer[1]
+    return hosts
+
+
+def _finished(client: Any, tasks: dict[Any, tuple[Block, list[str] | None]]) -> Iterator[Any]:
+    """The futures, as they finish. Dask would wait for ever on a task that no worker is left for."""
+    waiting, last_hope = set(tasks), time.monotonic()
+    while waiting:
+        done = {future for future in waiting if future.done()}
+        yield from done
+        waiting -= done
+        if client.status != "running":
+            raise ConnectionError
+        alive = client.nthreads().keys()
+        if any(alive & set(tasks[future][1] or alive) for future in waiting):
+            last_hope = time.monotonic()
+        elif waiting and time.monotonic() - last_hope > _NO_WORKER_S:
+            raise Incomplete(
+                "the cluster has no worker left for the remaining cases. Start one, then add --resume."
+            )
+        time.sleep(0.25 * (not done))
+
+
+def measure(
+    items: list[Item],
+    contenders: dict[str, list[Contender]],
+    files: set[Path],
+    settings: Settings,
+    recording: Recording,
+    path: Path,
+    address: str,
+    each_host: bool,
+    progress: Callable[[float, str], None] | None,
+) -> None:
+    """Measure what `recording` lacks, and save each block to `path` as it arrives."""
+    done = {(visit.scenario, visit.case, visit.machine if each_host else None) for visit in recording.visits}
+    with _connected(address) as client:
+        hosts = _hosts(client)
+        groups: dict[str | None, list[str]] = defaultdict(list)
+        for worker, (key, _) in hosts.items():
+            groups[key if each_host else None].append(worker)
+        # A task of its own, unlike scattered data, is made again if the worker that holds it is lost.
+        payload = client.submit(dict, [(file, file.read_bytes()) for file in files], pure=False)
+        tasks: dict[Any, tuple[Block, list[str] | None]] = {}
+        for host, workers in groups.items():
+            left = [item for item in items if (item.case.scenario, item.case.name, host) not in done]
+            for block in blocking.cut(
+                left, contenders, max(1, min(_CASES_A_TASK, len(left) // (2 * len(workers))))
+            ):
+                name, allowed = f"benchbench-{secrets.token_hex(8)}", workers if each_host else None
+                tasks[
+                    client.submit(_measure_block, block, settings, payload, name, key=name, workers=allowed)
+                ] = block, allowed
+        writer, complete = store.Writer(recording, path, spare_old=True), False
+        try:
+            for count, future in enumerate(_finished(client, tasks), 1):
+                block, allowed = tasks[future]
+                try:
+                    answer = future.result()
+                except distributed.KilledWorker:
+                    answer = None
+                (key, record), visits = answer or (hosts[(allowed or list(hosts))[0]], [])
+                add_machine(recording.footer.machines, key, record)
+                writer.add(visits or _lost(block, key))
+                future.release()
+                if progress:
+                    progress(count / len(tasks), block.scenario)
+            complete = True
+        except (OSError, distributed.CancelledError):
+            raise Incomplete(
+                f"the scheduler at {without_home(address)} was lost. Add --resume to go on."
+            ) from None
+        finally:
+            writer.close(complete)

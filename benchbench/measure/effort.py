@@ -1,0 +1,125 @@
+"""How much measuring a case gets. Pure functions of what has been measured so far."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ..analysis import pairing
+from ..analysis.series import Series
+from ..results.records import Visit
+
+K = TypeVar("K")
+Progress = Mapping[str, list[Visit]]  # one case's visits, by label, the baseline first
+
+PRECISION = 0.015
+BUDGET_S = 0.6  # for each case and runtime, pooled over a block
+_FEWEST_PASSES = 3  # for an interval
+_TRUSTED_PASSES = 5  # before an interval may end a case
+_MOST_PASSES = 60
+_AFFORDABLE_S = 8.0  # a case that has cost less gets its trusted passes whatever the default budget says
+_SHARES = 4  # of the pooled budget that one case may take
+# Samples are short, since a neighbour comes and goes within milliseconds. Pools need longer to wake.
+_SAMPLE_S, _POOLED_SAMPLE_S = 0.0004, 0.001
+_SLOW_S = 0.05  # a call that needs no untimed one before it
+_ROUNDS = 24
+_VISIT_S, _LATENCY_VISIT_S = 0.04, 1.0
+_LATENCY_CALLS = 10  # in a turn, at most
+
+
+@dataclass(frozen=True)
+class Turns:
+    """What one runtime does in one visit."""
+
+    untimed: int
+    calls: int
+    rounds: int
+    spare: int = 0  # further rounds that it may take while too few were quiet
+
+
+def _samples(visits: list[Visit]) -> int:
+    return sum(len(visit.samples) for visit in visits)
+
+
+@dataclass(frozen=True)
+class Effort:
+    warmup: int | None = None
+    repeat: int | None = None
+    max_repeat_time: float | None = None
+    precision: float = PRECISION
+    budget: float | None = None
+    latency: bool = False
+
+    def is_open(self, visits: list[Visit]) -> bool:
+        """Whether this case and runtime may take more samples."""
+        if not visits:
+            return True
+        if not len(visits[-1].samples) or _samples(visits) >= (self.repeat or math.inf):
+            return False
+        one_more = float(visits[-1].samples[:, 1].min())
+        return sum(visit.timed_s for visit in visits) + one_more <= (self.max_repeat_time or math.inf)
+
+    def turns(self, call_s: float, earlier: list[Visit], threads: int) -> Turns:
+        call_s = max(call_s, 2e-8)
+        calls = max(1, round((_SAMPLE_S if threads == 1 else _POOLED_SAMPLE_S) / call_s))
+        untimed = 0 if call_s > _SLOW_S else max(1, calls // 2)
+        if self.latency:
+            calls = 1 if self.repeat else min(calls, _LATENCY_CALLS)
+            rounds = max(3, min(250 // calls, int(_LATENCY_VISIT_S / (calls * call_s))))
+        else:
+            rounds = max(3 if call_s < 0.5 else 1, min(_ROUNDS, int(_VISIT_S / (calls * call_s))))
+        spare = rounds if rounds == _ROUNDS and not (self.latency or self.repeat) else 0
+        passes = _TRUSTED_PASSES
+        if self.repeat:
+            passes = min(self.repeat, max(_TRUSTED_PASSES, min(10, self.repeat // 8)))
+            rounds = math.ceil((self.repeat - _samples(earlier)) / max(1, passes - len(earlier)))
+        if self.max_repeat_time:
+            left = self.max_repeat_time - sum(visit.timed_s for visit in earlier)
+            share = left / max(1, passes - len(earlier))
+            calls = max(1, min(calls, int(share / call_s)))
+            fitting = max(1, int(share / (calls * call_s)))
+            rounds, spare = min(rounds, fitting), max(0, min(spare, fitting - rounds))
+        return Turns(untimed, calls, rounds, spare)
+
+    def is_precise(self, progress: Progress, level: float) -> bool:
+        """An interval is narrowest just when its processes happen to agree, and stopping then would
+        spoil its coverage. So it must be tight at 99%, both with the last pass and without it."""
+        last = max(visit.pass_ for visits in progress.values() for visit in visits)
+        for upto in (last, last - 1):
+            timed = [
+                [v for v in visits if v.pass_ <= upto] for visits in progress.values() if self.is_open(visits)
+            ]
+            series = [Series(visits, level, self.latency) for visits in timed if visits]
+            intervals = [one.steady_time() for one in series]
+            intervals += [pairing.ratio(series[0], other) for other in series[1:]]
+            if any(
+                not interval or interval.reach(0.99) > math.log1p(self.precision) for interval in intervals
+            ):
+                return False
+        return True
+
+    def pending(self, block: Mapping[K, Progress], level: float) -> list[K]:
+        """The cases that need another pass. What one case does not need, the others may spend."""
+        spent = {
+            key: sum(v.visit_s for visits in case.values() for v in visits) for key, case in block.items()
+        }
+        shares = {
+            key: (self.budget or BUDGET_S)
+            * sum(not visits or bool(_samples(visits)) for visits in case.values())
+            for key, case in block.items()
+        }
+        funded = sum(min(spent[key], _SHARES * shares[key]) for key in block) < sum(shares.values())
+        wanted = []
+        for key, case in block.items():
+            passes = min((len(visits) for visits in case.values() if self.is_open(visits)), default=None)
+            if passes is None:
+                continue
+            if self.repeat or passes < _FEWEST_PASSES:
+                needed = True
+            elif passes < _TRUSTED_PASSES:
+                needed = spent[key] < max(shares[key], 0 if self.budget else _AFFORDABLE_S)
+            else:
+                affordable = funded and spent[key] < _SHARES * shares[key] and passes < _MOST_PASSES
+                needed = affordable and not self.is_precise(case, level)
+            wanted += [key] * needed
+        return wanted

@@ -1,0 +1,140 @@
+"""Releases of a runtime, each in a cached environment that uv makes on demand."""
+
+import dataclasses
+import hashlib
+import logging
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import filelock
+import platformdirs
+from packaging.version import InvalidVersion, Version
+
+from ..errors import BenchbenchError
+from ..text import shorten, without_paths
+from ..worker.runtimes import BUILT_IN
+from . import index
+from .spec import Contender
+
+log = logging.getLogger("benchbench")
+
+# Before these releases the package needs numpy 1, and its metadata does not always say so.
+_NUMPY_2_FROM = {"onnxruntime": "1.19", "openvino": "2024.4", "onnx": "1.17", "treelite": "4.3"}
+
+
+class CannotInstall(BenchbenchError):
+    """The message names no address, since it may be recorded."""
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("BENCHBENCH_CACHE") or platformdirs.user_cache_dir("benchbench")).absolute()
+
+
+def _uv(*arguments: str, feed: str = "") -> subprocess.CompletedProcess[str]:
+    import uv
+
+    command = [uv.find_uv_bin(), "--quiet", "--color=never", "--no-python-downloads", *arguments]
+    return subprocess.run(command, input=feed, capture_output=True, text=True, env=index.uv_environment())
+
+
+def version_of(text: str) -> Version:
+    try:
+        return Version(text)
+    except InvalidVersion:
+        raise CannotInstall(f"'{text}' is not a version. Write one such as 1.28.0.") from None
+
+
+def same_version(asked: str, imported: str) -> bool:
+    try:
+        return Version(Version(asked).public) == Version(Version(imported).public)
+    except InvalidVersion:
+        return False
+
+
+def _refusal(package: str, version: str, stderr: str) -> CannotInstall:
+    text = " ".join(re.sub(r"\w+://\S+", "the index", without_paths(stderr)).split())
+    if "there is no version of" in text:
+        return CannotInstall(f"{package} has no version {version} on your package index. Check the number.")
+    if "not found in the package registry" in text or "not found in the provided package" in text:
+        return CannotInstall(f"your package index has no {package}, or not what it needs. Check the name.")
+    if re.search("no (usable )?wheels|Python version|requires Python", text):
+        return CannotInstall(
+            f"{package} {version} has no wheel for this Python and system. Choose another release, or "
+            f"another Python, as in {package}=={version}@python3.10."
+        )
+    return CannotInstall(f"{package} {version} could not be installed. uv says: {shorten(text, 500)}")
+
+
+def _install(contender: Contender, package: str, version: str, folder: Path, python: Path) -> None:
+    log.info("Installing %s %s in an environment of its own", package, version)
+    old = version_of(version) < Version(_NUMPY_2_FROM.get(package, "0"))
+    wanted = [f"{package}=={version}", "numpy<2" if old else "numpy", "ml_dtypes"]
+    if contender.what in BUILT_IN:
+        wanted += ["onnx"] * ("onnx" in BUILT_IN[contender.what].needs)
+    shutil.rmtree(folder, ignore_errors=True)
+    done = _uv("venv", "--no-project", "--python", contender.python or sys.executable, str(folder))
+    if not done.returncode:
+        done = _uv("pip", "install", "--python", str(python), "--only-binary=:all:", *wanted)
+    if done.returncode:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise _refusal(package, version, done.stderr)
+    (folder / "ready").touch()
+
+
+def provide(contender: Contender) -> Contender:
+    """The contender, with the interpreter that has its release."""
+    package, version = contender.package, contender.version
+    if not package or not version:
+        return contender
+    base = (
+        f"{contender.python or sys.base_prefix} {sys.version} {contender.what in BUILT_IN and contender.what}"
+    )
+    name = f"{package}-{version_of(version)}-{hashlib.sha256(base.encode()).hexdigest()[:8]}"
+    folder = cache_folder() / "environments" / name
+    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(f"{folder}.lock"):
+            if not ((folder / "ready").exists() and python.exists()):
+                _install(contender, package, version, folder, python)
+    except OSError as error:
+        raise CannotInstall(
+            f"the cache cannot be written ({error.strerror}). Set BENCHBENCH_CACHE."
+        ) from None
+    return dataclasses.replace(contender, python=str(python))
+
+
+def releases(package: str, after: str, before: str) -> list[str]:
+    """The releases strictly between two versions that have a wheel for this Python, oldest first."""
+    found: list[str] = []
+    options = (
+        "--no-deps",
+        "--no-header",
+        "--no-annotate",
+        "--only-binary=:all:",
+        "--resolution=lowest-direct",
+    )
+    while True:
+        wanted = f"{package}>{found[-1] if found else after},<{before}"
+        done = _uv("pip", "compile", "-", "--python", sys.executable, *options, feed=wanted)
+        if done.returncode and "No solution found" in done.stderr:
+            return found
+        if done.returncode or not (match := re.search(r"==(\S+)", done.stdout)):
+            raise _refusal(package, "releases", done.stderr)
+        found.append(match[1])
+
+
+def cached() -> list[tuple[str, str, Path]]:
+    """(package, version, folder) of each environment."""
+    folders = sorted(path for path in (cache_folder() / "environments").glob("*-*-*") if path.is_dir())
+    return [(path.name.rsplit("-", 2)[0], path.name.rsplit("-", 2)[1], path) for path in folders]
+
+
+def remove(folder: Path) -> None:
+    with filelock.FileLock(f"{folder}.lock"):
+        (folder / "ready").unlink(missing_ok=True)
+        shutil.rmtree(folder)

@@ -1,0 +1,54 @@
+"""The user's package index. uv reads its own settings; pip's are translated for it here."""
+
+import configparser
+import contextlib
+import os
+import sys
+from pathlib import Path
+
+import platformdirs
+
+_TO_UV = {
+    "index-url": "UV_DEFAULT_INDEX",
+    "extra-index-url": "UV_INDEX",
+    "find-links": "UV_FIND_LINKS",
+    "trusted-host": "UV_INSECURE_HOST",
+    "cert": "SSL_CERT_FILE",
+}
+
+
+def _pip_settings() -> dict[str, str]:
+    folders = [
+        Path("/etc"),
+        platformdirs.site_config_path("pip", appauthor=False),
+        Path(os.path.expanduser("~/.pip")),
+        Path(os.path.expanduser("~/.config/pip")),
+        platformdirs.user_config_path("pip", appauthor=False, roaming=True),
+        Path(sys.prefix),
+    ]
+    files = [str(folder / ("pip.ini" if os.name == "nt" else "pip.conf")) for folder in folders]
+    chosen = os.environ.get("PIP_CONFIG_FILE", "")
+    parser = configparser.RawConfigParser()
+    with contextlib.suppress(configparser.Error, UnicodeError):
+        parser.read([] if chosen == os.devnull else [*files, chosen])
+    sections = [parser[name] for name in ("global", "install") if name in parser]
+    settings = {key.replace("_", "-"): value for section in sections for key, value in section.items()}
+    from_environment = {key: os.environ.get("PIP_" + key.upper().replace("-", "_")) for key in _TO_UV}
+    return settings | {key: value for key, value in from_environment.items() if value}
+
+
+def _reachable(place: str) -> bool:
+    """pip passes over a local folder that does not exist, where uv stops."""
+    return not place.startswith(("file://", "/")) or os.path.exists(place.removeprefix("file://"))
+
+
+def uv_environment() -> dict[str, str]:
+    environment = dict(os.environ)
+    if environment.keys() & {"UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_CONFIG_FILE"}:
+        return environment
+    for key, value in _pip_settings().items():
+        if key in _TO_UV and (places := [place for place in value.split() if _reachable(place)]):
+            environment.setdefault(_TO_UV[key], ("," if key == "find-links" else " ").join(places))
+    if "UV_INDEX" in environment:
+        environment.setdefault("UV_INDEX_STRATEGY", "unsafe-best-match")  # as pip treats extra indexes
+    return environment

@@ -1,0 +1,44 @@
+"""A script that outlives its parent just long enough to clean up after it, even after SIGKILL.
+
+A paused worker cannot notice that its parent died. The parent writes `+PID` and `-PID` lines here;
+when the pipe closes, the groups still listed are killed and the scratch folder is removed.
+"""
+
+import os
+import shutil
+import signal
+import sys
+
+
+def _kill(pid: int, group: bool) -> None:
+    try:  # noqa: SIM105
+        os.kill(-pid if group and os.name == "posix" else pid, getattr(signal, "SIGKILL", signal.SIGTERM))
+    except OSError:
+        pass
+
+
+def _marked(mark: bytes) -> list[int]:
+    """Descendants that left their group, known by a variable that only this run's workers were given."""
+    found = []
+    for name in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
+        try:
+            with open(f"/proc/{name}/environ", "rb") as file:
+                found += [int(name)] * (mark in file.read().split(b"\0"))
+        except OSError:
+            continue
+    return found
+
+
+def main(folder: str, mark: str) -> None:
+    groups: set[int] = set()
+    for line in sys.stdin:
+        (groups.add if line[0] == "+" else groups.discard)(int(line[1:]))
+    for pid in groups:
+        _kill(pid, group=True)
+    for pid in _marked(mark.encode()):
+        _kill(pid, group=False)
+    shutil.rmtree(folder, ignore_errors=True)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

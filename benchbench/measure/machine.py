@@ -1,0 +1,56 @@
+"""The machine's description. Results are meant to be shared, so it names no host, user or folder."""
+
+import hashlib
+import os
+import platform
+
+import numpy as np
+import psutil
+import pyperf
+
+from ..results.records import MachineRecord
+from ..text import without_paths
+from . import system
+from .placement import Placement
+
+_FROM_PYPERF = ("cpu_count", "cpu_config", "platform", "aslr", "load_avg_1min")
+# The only environment variables that are recorded: those known to change a runtime's speed.
+RECORDED = (
+    *("OMP_DYNAMIC", "OMP_PLACES", "OMP_PROC_BIND", "OMP_SCHEDULE", "OMP_WAIT_POLICY", "OMP_THREAD_LIMIT"),
+    *("GOMP_CPU_AFFINITY", "GOMP_SPINCOUNT", "KMP_AFFINITY", "KMP_BLOCKTIME", "MKL_DYNAMIC"),
+    *("MKL_ENABLE_INSTRUCTIONS", "OPENBLAS_CORETYPE", "ONEDNN_MAX_CPU_ISA", "DNNL_MAX_CPU_ISA"),
+    *("NPY_DISABLE_CPU_FEATURES", "NUMPY_MADVISE_HUGEPAGE", "MALLOC_ARENA_MAX", "MALLOC_MMAP_THRESHOLD_"),
+    *("MALLOC_TRIM_THRESHOLD_", "GLIBC_TUNABLES", "PYTHONMALLOC", "LD_PRELOAD", "LD_LIBRARY_PATH"),
+)
+
+
+def describe(placement: Placement) -> tuple[str, MachineRecord]:
+    """The machine's key, and its record. BENCHBENCH_HOST gives it a name."""
+    facts = pyperf.Run([1.0], collect_metadata=True).get_metadata()
+    cpu = str(facts.get("cpu_model_name") or platform.processor() or platform.machine())
+    info = dict(
+        line.replace("\t", "").partition(":")[::2] for line in system.read(system.CPU_INFO).splitlines()[:12]
+    )
+    if "cpu family" in info:  # virtual machines give CPUs of several generations one name
+        cpu += f" (family {info['cpu family'].strip()}, model {info.get('model', '').strip()})"
+    name = os.environ.get("BENCHBENCH_HOST")
+    key = hashlib.sha256(f"{name or platform.node()} {cpu}".encode(errors="replace")).hexdigest()[:8]
+    details = {field: facts[field] for field in _FROM_PYPERF if field in facts} | {
+        "cores": placement.cores,
+        "cpus_allowed": placement.limit,
+        "cpu_quota": system.cpu_quota(),
+        "pinned": placement.pinned,
+        "memory_bytes": psutil.virtual_memory().total,
+    }
+    return key, MachineRecord(
+        name=name or key,
+        cpu=cpu,
+        python=platform.python_version(),
+        numpy=np.__version__,
+        details={field: value for field, value in details.items() if value is not None},
+        environment={
+            variable: os.pathsep.join(without_paths(part) for part in os.environ[variable].split(os.pathsep))
+            for variable in RECORDED
+            if variable in os.environ
+        },
+    )

@@ -1,0 +1,61 @@
+"""A run's scratch folder, the janitor that clears it, and the watch for suspensions."""
+
+import contextlib
+import os
+import secrets
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from . import janitor, system
+
+MARK = "BENCHBENCH_RUN"
+_IN_MEMORY = "/dev/shm"  # no write-back to disturb the timing
+
+
+class Workspace:
+    def __init__(self, needed_bytes: int = 0) -> None:
+        roomy = (
+            os.access(_IN_MEMORY, os.W_OK) and shutil.disk_usage(_IN_MEMORY).free > 2 * needed_bytes + 2**28
+        )
+        root = _IN_MEMORY if roomy and "TMPDIR" not in os.environ else tempfile.gettempdir()
+        self.mark = secrets.token_hex(8)
+        self.folder = Path(root, f"benchbench-{self.mark}")
+        command = [sys.executable, "-I", "-S", janitor.__file__, str(self.folder), f"{MARK}={self.mark}"]
+        quiet = subprocess.DEVNULL
+        self._janitor = subprocess.Popen(
+            command, 0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, **system.DETACHED
+        )
+        self.folder.mkdir(0o700)
+        self._suspensions = 0
+        self._clocks_apart = time.time() - time.monotonic()
+        self._handler: Any = None
+        if hasattr(signal, "SIGCONT") and threading.current_thread() is threading.main_thread():
+            self._handler = signal.signal(signal.SIGCONT, self.note_suspension)
+
+    def note_suspension(self, *_: object) -> None:
+        self._suspensions += 1
+
+    def suspensions(self) -> int:
+        """Grows each time that this process was stopped, or the machine slept."""
+        apart = time.time() - time.monotonic()
+        self._suspensions += abs(apart - self._clocks_apart) > 0.5
+        self._clocks_apart = apart
+        return self._suspensions
+
+    def watch(self, pid: int, alive: bool = True) -> None:
+        assert self._janitor.stdin
+        with contextlib.suppress(OSError):
+            self._janitor.stdin.write(f"{'+' if alive else '-'}{pid}\n".encode())
+
+    def close(self) -> None:
+        if self._handler is not None:
+            signal.signal(signal.SIGCONT, self._handler)
+        self._janitor.communicate()
+        shutil.rmtree(self.folder, ignore_errors=True)
