@@ -14,31 +14,32 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 if TYPE_CHECKING:
-    from .analysis.comparison import Comparison
     from .analysis.estimates import Estimate
     from .api.bisection import bisect
     from .api.checking import check
-    from .api.reading import Report, compare, load, merge, report
+    from .api.comparison import Comparison
+    from .api.diagnosis import doctor
+    from .api.reading import compare, load, merge
+    from .api.reporting import Report, report
     from .api.results import Results
     from .api.running import run
     from .errors import BenchbenchError
-    from .measure.diagnosis import doctor
     from .scenario.template import new
 
 _HOMES = {
     "BenchbenchError": "errors",
-    "Comparison": "analysis.comparison",
+    "Comparison": "api.comparison",
     "Estimate": "analysis.estimates",
-    "Report": "api.reading",
+    "Report": "api.reporting",
     "Results": "api.results",
     "bisect": "api.bisection",
     "check": "api.checking",
     "compare": "api.reading",
-    "doctor": "measure.diagnosis",
+    "doctor": "api.diagnosis",
     "load": "api.reading",
     "merge": "api.reading",
     "new": "scenario.template",
-    "report": "api.reading",
+    "report": "api.reporting",
     "run": "api.running",
 }
 

@@ -1,0 +1,124 @@
+"""Figures and facts in words, the same in tables, plots and the page."""
+
+from collections.abc import Callable
+from typing import Any
+
+from .. import units
+from ..analysis.estimates import Estimate
+from ..analysis.headline import Headline
+from ..results.records import Footer, MachineRecord
+from ..text import count, listing
+
+UNCLEAR = "~"
+ROOF_NOTE = "The roof is this machine's measured copy or matrix-multiply rate: a reference, which a good kernel can pass."
+
+
+def optional(show: Callable[[float], str], value: float | None) -> str:
+    return "" if value is None else show(value)
+
+
+def span(low: float | None, high: float | None) -> str:
+    if low is None or high is None:
+        return ""
+    return "–".join(units.factor(end).removesuffix("×") for end in (low, high))
+
+
+def margin(estimate: Estimate) -> str:
+    if not (estimate.median_s and estimate.low_s and estimate.high_s):
+        return ""
+    below, above = 1 - estimate.low_s / estimate.median_s, estimate.high_s / estimate.median_s - 1
+    if max(below, above) < 0.095:
+        return f"±{max(below, above):.1%}"
+    return f"±{above:.0%}" if abs(above - below) < 0.03 else f"-{below:.0%} +{above:.0%}"
+
+
+def speedup(estimate: Estimate) -> str:
+    if estimate.speedup is None:
+        return ""
+    return (
+        "baseline" if estimate.is_baseline else UNCLEAR * estimate.is_unclear + units.factor(estimate.speedup)
+    )
+
+
+def wrongness(estimate: Estimate) -> str:
+    return "wrong" if estimate.max_error is None else f"wrong by {estimate.max_error:.2g}"
+
+
+def remark(estimate: Estimate) -> str:
+    if estimate.median_s is None:
+        return estimate.status
+    marks = [f"mismatch: {wrongness(estimate)}"] * (estimate.status == "mismatch")
+    return ", ".join(marks + ["UNCHECKED"] * estimate.is_unchecked + ["busy"] * estimate.disturbed)
+
+
+def headline(line: Headline, several_cpus: bool = False) -> str:
+    worst, best, interval = line.cases[0], line.cases[-1], span(*line.mean.bounds())
+    text = f"{line.runtime} has {units.factor(line.mean.value)} the speed of {worst.baseline}"
+    text += f" on {line.cpu}" * several_cpus
+    bounds = f"95% interval {interval}" if interval else "no interval"
+    if len(line.cases) > 1:
+        text += f" (geometric mean of {len(line.cases):,} cases, {bounds})"
+        text += f"; best {speedup(best)} at {best.case}, worst {speedup(worst)} at {worst.case}"
+    else:
+        text += f" ({bounds})"
+    wrong = [case for case in line.cases if case.status == "mismatch"]
+    return text + (f". Its output is wrong in {count(len(wrong), 'case')}." if wrong else ".")
+
+
+def versions(footer: Footer, scenario: str) -> list[str]:
+    found = {}
+    for label in footer.scenarios[scenario].runtimes:
+        facts: list[dict[str, Any]] = [
+            m.runtimes.get(scenario, {}).get(label, {}) for m in footer.machines.values()
+        ]
+        numbers = dict.fromkeys(str(fact["version"]) for fact in facts if fact.get("version"))
+        if numbers:
+            found[label] = "/".join(numbers)
+    return [label if number in label else f"{label} {number}" for label, number in found.items()]
+
+
+def machine_name(footer: Footer, key: str) -> str:
+    """Empty where the file has only one."""
+    return footer.machines[key].name if len(footer.machines) > 1 else ""
+
+
+def setting(estimates: list[Estimate], footer: Footer) -> str:
+    """The CPU, threads and versions behind some estimates of one scenario."""
+    scenario = estimates[0].scenario
+    machines: list[MachineRecord] = [
+        footer.machines[key] for key in dict.fromkeys(e.machine for e in estimates)
+    ]
+    cpus = list(dict.fromkeys(machine.cpu for machine in machines))
+    counts = sorted({e.threads for e in estimates if e.threads and e.median_s})
+    asked = footer.scenarios[scenario].settings.get("threads") or [None]
+    threads = (
+        count(counts[0], "thread") if len(counts) == 1 else f"{', '.join(map(str, counts)) or 'no'} threads"
+    )
+    if len(asked) == 1 and isinstance(asked[0], int) and counts and asked[0] > counts[-1]:
+        threads += f" ({asked[0]} asked for, more than the CPUs allowed)"
+    pinned = "pinned" if all(machine.details.get("pinned") for machine in machines) else "not pinned"
+    where = cpus[0] if len(cpus) == 1 else f"Mixes {len(cpus)} CPU models: {listing(cpus)}"
+    return " · ".join([where, f"{threads}, {pinned}", *versions(footer, scenario)])
+
+
+def cautions(footer: Footer) -> list[str]:
+    lines = ["These results are partial: the sweep is not complete."] * footer.partial
+    if footer.shard_count and len(footer.shards) < footer.shard_count:
+        lines.append(f"They hold shard {', '.join(map(str, footer.shards))} of {footer.shard_count}.")
+    for machine in footer.machines.values():
+        if machine.throttled_s > 0.01:
+            lines.append(
+                f"A CPU quota throttled the run for {units.seconds(machine.throttled_s)}, so times may be too high. Use fewer threads, or raise the quota."
+            )
+    return lines
+
+
+def legend(estimates: list[Estimate]) -> list[str]:
+    lines = []
+    if any(e.is_unclear for e in estimates):
+        lines.append(f"{UNCLEAR} marks a speedup whose interval includes 1, or that has no interval.")
+    if any(e.disturbed for e in estimates):
+        lines.append(
+            "busy: the machine was seldom quiet, so this time may be too high. Speedups are paired, and hold."
+        )
+    return lines
