@@ -1,1 +1,1 @@
-"""Estimates, speedups, verdicts and gates: pure functions of a recording. docs/method.md gives the reasons."""
+"""Estimates, speedups, verdicts and gates: pure functions of a recording. See docs/method.md."""

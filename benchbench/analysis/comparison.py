@@ -100,9 +100,14 @@ def _differences(old: Pair, new: Pair, footers: tuple[Footer, Footer], terms: Te
     before, after = footers[0].machines[old.head.machine], footers[1].machines[new.head.machine]
     if not terms.relative_to:
         if before.cpu != after.cpu:
-            yield f"The CPUs differ: {before.cpu}, then {after.cpu}. Ratios are of raw times; use --relative-to."
+            yield (
+                f"The CPUs differ: {before.cpu}, then {after.cpu}. Ratios are of raw times; "
+                "use --relative-to."
+            )
         elif (before.python, before.numpy) != (after.python, after.numpy):
-            yield "The harness's Python or numpy differs, so ratios are not corrected for the machine's speed."
+            yield (
+                "The harness's Python or numpy differs, so ratios are not corrected for the machine's speed."
+            )
     ours = (_settings(old, footers[0]), _settings(new, footers[1]))
     theirs = [{"pinned": machine.details.get("pinned"), **machine.environment} for machine in (before, after)]
     for owner, (was, now) in ((f"{new.head.runtime}: ", ours), ("", theirs)):

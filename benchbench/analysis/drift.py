@@ -1,75 +1,75 @@
-"""The ratio between two runs, with the change in the machine's own speed taken out."""
+"""Times with the machine's own speed taken out, so that two runs can be compared.
+
+A sample's log time is taken to be the code's own, plus a slope times the clock reading, plus another
+times the contention. Kernels differ in those slopes, so they are fitted for each case and runtime, and
+what remains unknown of them widens the interval by as much as the two runs' conditions differ.
+"""
+
+import math
 
 import numpy as np
 
-from .intervals import FEWEST, Interval, across
+from .intervals import Interval, across
 from .series import Series
 
-_RUN_ERROR = 0.012  # what differs between two runs, and between no two processes of one
-_BUSY_RUN_ERROR = 0.02
+_RUN_ERROR = 0.011  # what differs between two runs, and between no two processes of one
 _UNCORRECTED_RUN_ERROR = 0.03
-_CACHED_BYTES = 2 << 20  # larger work waits for memory, which does not follow the core's clock
+_CACHED_BYTES = 2 << 20
+# The slopes before any data, and how far off they may be. Work that fits in the cache follows the
+# core. Larger work waits for memory, to an extent that only the data can tell.
+_IN_CACHE = np.array([1.0, 1.0]), np.array([0.12, 0.4])
+_IN_MEMORY = np.array([0.5, 0.5]), np.array([0.5, 0.5])
+_MODEL_ERROR = np.diag([0.0, 0.07**2])  # neighbours differ, so no slope holds exactly from run to run
+_WORTH = 4  # a process's samples are related: they count as this many independent ones
 
 
-def _ratio(old: Series, new: Series, control: str | None, state: bool | None) -> tuple[Interval | None, int]:
-    """New over old, each sample divided by a control reading, from the quiet or the busy samples or all.
-    The count is that of the processes behind the thinner side."""
-    sides = [
-        series.figures(
-            series.times - (getattr(series, control) if control else 0),
-            None if state is None else series.quiet == state,
-        )
-        for series in (old, new)
-    ]
-    count = min(map(len, sides))
-    return across(sides[1]).over(across(sides[0])) if count else None, count
+def _readings(series: Series) -> np.ndarray:
+    return np.column_stack([series.clock, series.contention - series.clock])
 
 
-def _response(old: Series, new: Series) -> float | None:
-    """How far the times follow the contention probe within the runs: 1 is in step, 0 not at all."""
-    rise = span = 0.0
-    for series in (old, new):
-        order = np.argsort(series.contention)
-        if fifth := len(order) // 5:
-            low, high = order[:fifth], order[-fifth:]
-            rise += float(np.median(series.times[high]) - np.median(series.times[low]))
-            span += float(np.median(series.contention[high]) - np.median(series.contention[low]))
-    return rise / span if span > 0.15 else None
+def _centered(values: np.ndarray) -> np.ndarray:
+    ordered = np.sort(values, axis=0)
+    pulled = np.clip(values, ordered[len(values) // 50], ordered[-1 - len(values) // 20])
+    return pulled - pulled.mean(axis=0)
+
+
+def slopes(*runs: Series) -> tuple[np.ndarray, np.ndarray]:
+    """The slopes and their covariance, from what varies within each run.
+
+    A reading's own noise would flatten a plain regression, so each is replaced by what the readings
+    two rounds before and after predict of it (two-stage least squares).
+    """
+    large = max(run.visits[0].working_set_bytes or 0 for run in runs) > _CACHED_BYTES
+    prior, doubt = _IN_MEMORY if large else _IN_CACHE
+    information, evidence = np.diag(doubt**-2), prior / doubt**2
+    for run in (run for run in runs if len(run.times) >= 10):
+        readings, times = _centered(_readings(run)), _centered(run.times)
+        around = np.roll(readings, 2, axis=0) + np.roll(readings, -2, axis=0)
+        predicted = around @ np.linalg.lstsq(around, readings, rcond=None)[0]
+        noise = max(0.003, min(float(np.std(times - readings @ guess)) for guess in (prior, (1, 0), (0, 0))))
+        weight = min(1.0, _WORTH * len(run.visits) / len(times)) / noise**2
+        information = information + weight * predicted.T @ predicted
+        evidence = evidence + weight * predicted.T @ times
+    covariance = np.linalg.inv(information)
+    fitted = np.clip(covariance @ evidence, 0.0, (1.2, 2.0))
+    # Most small kernels do follow the probes one for one, and a fit within its error would only add noise.
+    plausible = not large and (np.abs(fitted - prior) < 2 * np.sqrt(np.diag(covariance + _MODEL_ERROR))).all()
+    return prior if plausible else fitted, covariance + _MODEL_ERROR
+
+
+def _corrected(run: Series, by: np.ndarray) -> Interval:
+    return across(run.figures(run.times - _readings(run) @ by))
+
+
+def ratio(old: Series, new: Series) -> Interval:
+    """New over old."""
+    fitted, covariance = slopes(old, new)
+    change = _readings(new).mean(axis=0) - _readings(old).mean(axis=0)
+    error = math.sqrt(_RUN_ERROR**2 + change @ covariance @ change)
+    return _corrected(new, fitted).over(_corrected(old, fitted)).loosened(error)
 
 
 def uncorrected(old: Series, new: Series, same_cpu: bool) -> Interval:
     """For runs whose control readings cannot be compared. On one CPU they still hint at a doubt."""
     raw = new.time().over(old.time()).loosened(_UNCORRECTED_RUN_ERROR)
-    hinted = _ratio(old, new, "contention", None)[0]
-    return raw.covering(hinted.center) if same_cpu and hinted else raw
-
-
-def ratio(old: Series, new: Series) -> Interval:
-    """Like is set against like: quiet samples over the clock probe, or else busy ones over the contention
-    probe. Where the correction itself is in doubt, the interval covers the ratio with and without it."""
-    enough = min(FEWEST, len(old.visits), len(new.visits))
-    unfiltered = old.unfiltered or new.unfiltered
-    quiet, quiet_count = _ratio(old, new, "clock", True)
-    busy, busy_count = _ratio(old, new, "contention", False)
-    choices = [(quiet.loosened(_RUN_ERROR), True)] if quiet and quiet_count >= enough else []
-    choices += [(busy.loosened(_BUSY_RUN_ERROR), False)] if busy and busy_count >= enough else []
-    state: bool | None = None
-    if choices and not unfiltered:
-        corrected, state = min(choices, key=lambda choice: choice[0].reach(0.99))
-    else:
-        across_states = _ratio(old, new, "contention", None)[0]
-        assert across_states
-        corrected = across_states.loosened(_BUSY_RUN_ERROR)
-    raw, by_clock = _ratio(old, new, None, state)[0], _ratio(old, new, "clock", state)[0]
-    assert raw and by_clock
-    response = _response(old, new)
-    large = max(series.visits[0].working_set_bytes or 0 for series in (old, new)) > _CACHED_BYTES
-    if response is not None and response < 0.25:
-        return (
-            raw.loosened(_RUN_ERROR)
-            .covering(by_clock.center)
-            .covering(corrected.center if large else raw.center)
-        )
-    if large or state is None:
-        return corrected.covering(raw.center).covering(by_clock.center)
-    return corrected
+    return raw.covering(ratio(old, new).center) if same_cpu else raw

@@ -9,6 +9,8 @@ import numpy as np
 
 FEWEST = 3  # processes, for an interval
 _TRIM = 0.2
+_DEVIATIONS = math.sqrt(math.pi / 2)  # standard ones in a mean absolute one
+_MEDIAN_COST = 1.15  # a median's error over a mean's, for a few values
 
 
 @functools.lru_cache(maxsize=4096)
@@ -83,7 +85,7 @@ def across(values: np.ndarray) -> Interval:
     # A few values can leave a middle that agrees by luck, so the untrimmed spread sets a floor.
     error = math.sqrt(float(np.sum((pulled - pulled.mean()) ** 2)) / (kept * (kept - 1)))
     floor = 0.6 * float(np.mean(np.abs(values - center))) / math.sqrt(count) if count < 10 else 0.0
-    return Interval(center, max(error * (1.0 if cut else 1.15), floor, 1e-6), kept - 1)
+    return Interval(center, max(error * (1.0 if cut else _MEDIAN_COST), floor, 1e-6), kept - 1)
 
 
 def medians(groups: np.ndarray, values: np.ndarray, fewest: int = 1) -> tuple[np.ndarray, np.ndarray]:
@@ -93,3 +95,17 @@ def medians(groups: np.ndarray, values: np.ndarray, fewest: int = 1) -> tuple[np
     starts, names = np.cumsum(sizes) - sizes, np.flatnonzero(sizes >= fewest)
     starts, sizes = starts[names], sizes[names]
     return names, (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2
+
+
+def pooled(groups: np.ndarray, values: np.ndarray) -> Interval:
+    """The median of all the values, with an error from how far each group's own median is from it.
+
+    A group weighs as much as it has values, and uneven weights leave fewer degrees of freedom.
+    """
+    names, figures = medians(groups, values)
+    center, weights = float(np.median(values)), np.bincount(groups)[names] / len(values)
+    if len(names) < FEWEST or np.ptp(figures) < 1e-12:
+        return Interval(center)
+    count = max(2.0, 1 / float(weights @ weights))
+    spread = _DEVIATIONS * float(weights @ np.abs(figures - center)) * count / (count - 1)
+    return Interval(center, max(1e-6, _MEDIAN_COST * spread / math.sqrt(count)), max(2.0, count - 1))

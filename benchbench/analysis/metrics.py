@@ -54,8 +54,7 @@ def paired(old: Pair, new: Pair, metric: str) -> Interval | None:
 
 def between_runs(old: Pair, new: Pair, metric: str, same_cpu: bool, same_control: bool) -> Interval | None:
     """New over old. The control corrects it only where its readings mean the same in both runs."""
-    level = min(old.level, new.level) if same_control else None
-    before, after = old.series(level), new.series(level)
+    before, after = old.series(), new.series()
     if metric == "time":
         return drift.ratio(before, after) if same_control else drift.uncorrected(before, after, same_cpu)
     sides = [_across(list(_logs(pair, metric).values()), metric) for pair in (old, new)]

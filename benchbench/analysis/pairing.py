@@ -5,6 +5,9 @@ import numpy as np
 from .intervals import FEWEST, Interval, across, medians
 from .series import Series
 
+_MOSTLY = 0.6
+_NEGLIGIBLE = 0.03
+
 
 def _turns(series: Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each round: a key, the median time, and whether it was quiet."""
@@ -17,8 +20,8 @@ def _turns(series: Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 def _figures(top: Series, bottom: Series) -> tuple[np.ndarray, np.ndarray, float | None]:
     """The passes, the log of top over bottom in each, and a center that the interval must allow for.
 
-    Two runtimes need not suffer alike from a neighbour, so quiet rounds decide where most passes have
-    them. Otherwise all rounds do, unless the quiet ones clearly say something else.
+    Two runtimes need not suffer alike from a neighbour, so quiet rounds decide where they are the
+    majority, or clearly say something else than the rest. Otherwise all rounds do, being many more.
     """
     (keys, times, quiet), (other_keys, other_times, other_quiet) = _turns(top), _turns(bottom)
     shared, ours, theirs = np.intersect1d(keys, other_keys, assume_unique=True, return_indices=True)
@@ -26,15 +29,14 @@ def _figures(top: Series, bottom: Series) -> tuple[np.ndarray, np.ndarray, float
     every = medians(passes, gaps)
     if top.unfiltered or bottom.unfiltered or calm.sum() < FEWEST or len(every[0]) < FEWEST:
         return *every, None
-    still = medians(passes[calm], gaps[calm], 3)
-    if len(still[0]) >= max(FEWEST, 0.8 * len(every[0])):
+    still = medians(passes[calm], gaps[calm], 2)
+    if len(still[0]) < FEWEST:
+        return *every, None
+    whole, quietly = across(every[1]), across(still[1])
+    gap = abs(quietly.center - whole.center)
+    if calm.mean() > _MOSTLY or gap > quietly.reach(0.99) + _NEGLIGIBLE:
         return *still, None
-    sparse = medians(passes[calm], gaps[calm])
-    whole, quietly = across(every[1]), across(sparse[1])
-    difference = quietly.over(whole)
-    if abs(difference.center) > difference.reach():
-        return *sparse, None
-    return *every, quietly.center if abs(difference.center) > max(0.05, 2 * whole.reach()) else None
+    return *every, quietly.center if gap > quietly.reach(0.8) + _NEGLIGIBLE else None
 
 
 def by_pass(top: Series, bottom: Series) -> tuple[np.ndarray, np.ndarray, Interval | None]:

@@ -32,8 +32,8 @@ class Pair:
         trusted = status == "ok" or (status == "mismatch" and self.tolerant)
         return trusted and all(len(visit.samples) for visit in self.visits)
 
-    def series(self, level: float | None = None) -> Series:
-        return Series(self.visits, level or self.level, self.latency)
+    def series(self) -> Series:
+        return Series(self.visits, self.level, self.latency)
 
 
 def by_case(recording: Recording) -> list[dict[str, Pair]]:

@@ -1,14 +1,14 @@
 """The samples of one case and runtime, and the time that they stand for."""
 
-import dataclasses
 import math
 
 import numpy as np
 
 from ..results.records import Visit
 from . import quiet
-from .intervals import FEWEST, Interval, across, medians
+from .intervals import FEWEST, Interval, medians, pooled
 
+_QUIET_SAMPLES = 10
 _LONG_S = 0.01  # the readings around a longer sample say little about its inside
 
 
@@ -29,20 +29,17 @@ class Series:
         self.level = level
         self.quiet = quiet.quotients(samples) <= quiet.MARGIN * level
         self.unfiltered = unfiltered or float(np.median(samples[:, 1])) > _LONG_S
-        self._fewest = 2 if len(samples) >= 8 * len(self.visits) else 1
 
-    def figures(self, values: np.ndarray, chosen: np.ndarray | None = None) -> np.ndarray:
-        """The median of `values` in each process that has enough of the `chosen` samples."""
-        if chosen is None:
-            return medians(self.passes, values)[1]
-        return medians(self.passes[chosen], values[chosen], self._fewest)[1]
+    def figures(self, values: np.ndarray) -> np.ndarray:
+        """The median of `values` in each process."""
+        return medians(self.passes, values)[1]
 
     @property
     def is_calm(self) -> bool:
-        """Its time rests on quiet samples alone."""
-        return not self.unfiltered and len(self.figures(self.times, self.quiet)) >= min(
-            FEWEST, len(self.visits)
-        )
+        """Enough of its samples were quiet for its time to rest on them alone."""
+        processes = len(set(self.passes[self.quiet].tolist()))
+        enough = int(self.quiet.sum()) >= min(_QUIET_SAMPLES, len(self.times) / 2)
+        return not self.unfiltered and enough and processes >= min(FEWEST, len(self.visits))
 
     @property
     def is_disturbed(self) -> bool:
@@ -52,21 +49,9 @@ class Series:
         """Real seconds. Where too few samples were quiet it is the time of a busy machine, and the
         interval reaches down to what the control says a quiet one would take."""
         if self.is_calm:
-            return across(self.figures(self.times, self.quiet))
-        whole = across(self.figures(self.times))
+            return pooled(self.passes[self.quiet], self.times[self.quiet])
+        whole = pooled(self.passes, self.times)
         if self.unfiltered:
             return whole
-        return dataclasses.replace(
-            whole, below=max(0.0, float(np.median(self.contention - self.clock)) - math.log(self.level))
-        )
-
-    def steady_time(self) -> Interval | None:
-        """How well another run could be compared with this one. None while it lacks quiet samples."""
-        if self.unfiltered:
-            return across(self.figures(self.times))
-        if not self.is_calm:
-            return None
-        choices = [
-            across(self.figures(values, self.quiet)) for values in (self.times - self.clock, self.times)
-        ]
-        return min(choices, key=Interval.reach)
+        busy = float(np.median(self.contention - self.clock)) - math.log(self.level)
+        return whole.covering(whole.center - max(0.0, busy))

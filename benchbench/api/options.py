@@ -40,7 +40,8 @@ def thread_counts(value: int | str | Iterable[int | str] | None) -> list[int | s
     for item in (part.strip().lower() for whole in listed(value) for part in str(whole).split(",")):
         if item != "all" and not (re.fullmatch("[0-9]{1,5}", item) and 1 <= int(item) <= limits.THREADS):
             raise BenchbenchError(
-                f"--threads: '{item}' is not a thread count. Write 'all', a number from 1 up, or several, as in 1,2,4."
+                f"--threads: '{item}' is not a thread count. Write 'all', a number from 1 up, "
+                "or several, as in 1,2,4."
             )
         counts.append(item if item == "all" else int(item))
     return counts

@@ -63,7 +63,8 @@ def _item(case: Case, threads: int | str, files: set[Path], holders: int, free: 
     if (needed := plan.size * (holders + 1)) > free:
         raise case.error(
             "inputs",
-            f"its tensors take {units.size(plan.size)}, so {units.size(needed)} with a copy for each runtime, "
+            f"its tensors take {units.size(plan.size)}, "
+            f"so {units.size(needed)} with a copy for each runtime, "
             f"and {units.size(free)} of memory is free. Choose smaller sizes, with --select or --quick.",
         )
     written = [table.file for table in recipe.inputs.values() if table.file]

@@ -66,7 +66,7 @@ class Results:
         return {name: draw() for name, draw in plots.of_results(self.estimates, self.footer).items()}
 
     def render(self, format: str = "table", details: bool = False) -> str:
-        """With `details`, a table also shows load time, memory, rates and what outputs were checked against."""
+        """With `details`, a table also shows load time, memory, rates and the source of each check."""
         from ..reporting import exports, summary
 
         if choose("--format", format, FORMATS) in ("table", "markdown"):

@@ -31,6 +31,44 @@ log = logging.getLogger("benchbench")
 Progress = Callable[[float, str], None]  # the share that is done, and the scenario in hand
 
 
+def make_effort(
+    warmup: int | None,
+    repeat: int | None,
+    max_repeat_time: float | None,
+    precision: str | float | None,
+    budget: float | None,
+    latency: bool = False,
+) -> Effort:
+    return Effort(
+        options.at_least("--warmup", warmup, 0),
+        options.at_least("--repeat", repeat, 1),
+        options.seconds("--max-repeat-time", max_repeat_time),
+        PRECISION if precision is None else units.parse_fraction("--precision", precision),
+        options.seconds("--budget", budget),
+        latency,
+    )
+
+
+def make_settings(
+    cpus: str | Iterable[int] | None,
+    pin: bool,
+    timeout: float | None,
+    check: str = "error",
+    effort: Effort | None = None,
+    profile: bool = False,
+) -> Settings:
+    if cpus is not None and not pin:
+        raise BenchbenchError("--cpus pins the threads and --no-pin does not. Choose one.")
+    return Settings(
+        effort or Effort(),
+        None if cpus is None else parse_cpus(",".join(map(str, options.listed(cpus)))),
+        pin,
+        options.seconds("--timeout", timeout) or TIMEOUT_S,
+        choose("--check", check, ("error", "warn")),
+        profile,
+    )
+
+
 def command_line(verb: str, scenarios: Sequence[Any], flags: dict[str, Any]) -> str:
     """The command that repeats a call, with no folder of this machine."""
     words = ["benchbench", verb, *(os.fspath(name) for name in scenarios)]
@@ -58,7 +96,7 @@ def new_footer(job: Job, settings: Settings, **fields: Any) -> Footer:
 def measure_here(
     job: Job, settings: Settings, recording: Recording, path: Path | None, progress: Progress | None = None
 ) -> None:
-    """Add to `recording`, which may hold a run to be resumed. It is saved as it grows if there is a `path`."""
+    """Add to `recording`, which may hold a run to be resumed. With a `path`, it is saved as it grows."""
     blocks = blocking.cut(job.items, job.contenders)
     earlier: dict[tuple[str, str], list[Visit]] = defaultdict(list)
     for visit in recording.visits:
@@ -168,17 +206,8 @@ def run(
 
     Bad input raises BenchbenchError before anything is timed. A runtime that fails is a row of the results.
     """
-    effort = Effort(
-        options.at_least("--warmup", warmup, 0),
-        options.at_least("--repeat", repeat, 1),
-        options.seconds("--max-repeat-time", max_repeat_time),
-        PRECISION if precision is None else units.parse_fraction("--precision", precision),
-        options.seconds("--budget", budget),
-        latency,
-    )
-    settings = make_settings(
-        cpus, pin, timeout, effort=effort, check=choose("--check", check, ("error", "warn")), profile=profile
-    )
+    effort = make_effort(warmup, repeat, max_repeat_time, precision, budget, latency)
+    settings = make_settings(cpus, pin, timeout, check, effort, profile)
     units.parse_fraction("--threshold", threshold)
     part, tier = options.shard(shard), options.tier(quick, big)
     if each_host and not scheduler:
@@ -253,14 +282,3 @@ def run(
 
         save_beside(results)
     return results
-
-
-def make_settings(
-    cpus: str | Iterable[int] | None, pin: bool, timeout: float | None, **others: Any
-) -> Settings:
-    if cpus is not None and not pin:
-        raise BenchbenchError("--cpus pins the threads and --no-pin does not. Choose one.")
-    chosen = None if cpus is None else parse_cpus(",".join(map(str, options.listed(cpus))))
-    return Settings(
-        cpus=chosen, pin=pin, timeout=options.seconds("--timeout", timeout) or TIMEOUT_S, **others
-    )

@@ -160,8 +160,9 @@ class Bench:
         pool.launch(block.contenders if pending else [])
         staged = {name: self.stage(block, cases[name], judges) for name in pending}
         judges.pool.close()
-        visitor = Visitor(pool, control, effort, self.settings.check == "warn", self.settings.profile)
+        tolerant = self.settings.check == "warn"
         while pending:
+            visitor = Visitor(pool, control, effort, len(pending), tolerant, self.settings.profile)
             entrants = {
                 name: [
                     (c, progress[name][c.label])

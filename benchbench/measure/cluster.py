@@ -32,7 +32,8 @@ try:
     import distributed
 except ImportError:
     raise BenchbenchError(
-        "--scheduler needs Dask. Install benchbench with its 'cluster' extra, or run: pip install 'dask[distributed]'"
+        "--scheduler needs Dask. Install benchbench with its 'cluster' extra, or run: "
+        "pip install 'dask[distributed]'"
     ) from None
 
 log = logging.getLogger("benchbench")
@@ -136,7 +137,8 @@ def _hosts(client: Any) -> dict[str, Host]:
         if isinstance(answer, Exception) or answer[0] != __version__:
             found = shorten(repr(answer), 200) if isinstance(answer, Exception) else answer[0]
             raise BenchbenchError(
-                f"--scheduler: worker {address} needs benchbench {__version__}, and has {found}. Install it there."
+                f"--scheduler: worker {address} needs benchbench {__version__}, and has {found}. "
+                "Install it there."
             )
         hosts[address] = answer[1]
     return hosts

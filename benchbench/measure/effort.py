@@ -1,11 +1,12 @@
 """How much measuring a case gets. Pure functions of what has been measured so far."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
 from ..analysis import pairing
+from ..analysis.intervals import Interval
 from ..analysis.series import Series
 from ..results.records import Visit
 
@@ -34,7 +35,6 @@ class Turns:
     untimed: int
     calls: int
     rounds: int
-    spare: int = 0  # further rounds that it may take while too few were quiet
 
 
 def _samples(visits: list[Visit]) -> int:
@@ -59,7 +59,8 @@ class Effort:
         one_more = float(visits[-1].samples[:, 1].min())
         return sum(visit.timed_s for visit in visits) + one_more <= (self.max_repeat_time or math.inf)
 
-    def turns(self, call_s: float, earlier: list[Visit], threads: int) -> Turns:
+    def turns(self, call_s: float, earlier: list[Visit], threads: int, cases: int) -> Turns:
+        """`cases` share the pass. The fewer they are, the more rounds each takes for a process's start."""
         call_s = max(call_s, 2e-8)
         calls = max(1, round((_SAMPLE_S if threads == 1 else _POOLED_SAMPLE_S) / call_s))
         untimed = 0 if call_s > _SLOW_S else max(1, calls // 2)
@@ -67,8 +68,8 @@ class Effort:
             calls = 1 if self.repeat else min(calls, _LATENCY_CALLS)
             rounds = max(3, min(250 // calls, int(_LATENCY_VISIT_S / (calls * call_s))))
         else:
-            rounds = max(3 if call_s < 0.5 else 1, min(_ROUNDS, int(_VISIT_S / (calls * call_s))))
-        spare = rounds if rounds == _ROUNDS and not (self.latency or self.repeat) else 0
+            stretch = 3 if cases == 1 else 2 if cases < 4 else 1
+            rounds = max(3 if call_s < 0.5 else 1, int(stretch * min(_ROUNDS, _VISIT_S / (calls * call_s))))
         passes = _TRUSTED_PASSES
         if self.repeat:
             passes = min(self.repeat, max(_TRUSTED_PASSES, min(10, self.repeat // 8)))
@@ -77,26 +78,21 @@ class Effort:
             left = self.max_repeat_time - sum(visit.timed_s for visit in earlier)
             share = left / max(1, passes - len(earlier))
             calls = max(1, min(calls, int(share / call_s)))
-            fitting = max(1, int(share / (calls * call_s)))
-            rounds, spare = min(rounds, fitting), max(0, min(spare, fitting - rounds))
-        return Turns(untimed, calls, rounds, spare)
+            rounds = min(rounds, max(1, int(share / (calls * call_s))))
+        return Turns(untimed, calls, rounds)
 
     def is_precise(self, progress: Progress, level: float) -> bool:
         """An interval is narrowest just when its processes happen to agree, and stopping then would
         spoil its coverage. So it must be tight at 99%, both with the last pass and without it."""
-        last = max(visit.pass_ for visits in progress.values() for visit in visits)
-        for upto in (last, last - 1):
-            timed = [
-                [v for v in visits if v.pass_ <= upto] for visits in progress.values() if self.is_open(visits)
-            ]
-            series = [Series(visits, level, self.latency) for visits in timed if visits]
-            intervals = [one.steady_time() for one in series]
-            intervals += [pairing.ratio(series[0], other) for other in series[1:]]
-            if any(
-                not interval or interval.reach(0.99) > math.log1p(self.precision) for interval in intervals
-            ):
-                return False
-        return True
+        going = [visits for visits in progress.values() if self.is_open(visits)]
+
+        def intervals() -> Iterator[Interval | None]:
+            for end in (None, -1):
+                series = [Series(visits[:end], level, self.latency) for visits in going]
+                yield from (None if one.is_disturbed else one.time() for one in series)
+                yield from (pairing.ratio(series[0], other) for other in series[1:])
+
+        return all(one and one.reach(0.99) <= math.log1p(self.precision) for one in intervals())
 
     def pending(self, block: Mapping[K, Progress], level: float) -> list[K]:
         """The cases that need another pass. What one case does not need, the others may spend."""

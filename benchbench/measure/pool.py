@@ -52,7 +52,8 @@ class Pool:
         if contender.version and not environments.same_version(contender.version, imported):
             raise Failure(
                 "error",
-                f"version {contender.version} was asked for, and {imported} was imported. Run 'benchbench cache clear'",
+                f"version {contender.version} was asked for, and {imported} was imported. "
+                "Run 'benchbench cache clear'",
             )
         if self.identities.setdefault(contender.label, identity) != identity:
             raise Failure("error", "the runtime changed while it was being measured. Run again")

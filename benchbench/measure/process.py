@@ -4,6 +4,7 @@ import contextlib
 import functools
 import json
 import os
+import re
 import secrets
 import signal
 import subprocess
@@ -133,7 +134,8 @@ class Worker:
                 doing = request if request in ("start", "load") else "call"
                 raise Failure(
                     "timeout",
-                    f"a {doing} took longer than {limit_s if doing == 'start' else self.timeout:g} s. Raise --timeout if it needs that",
+                    f"a {doing} took longer than {limit_s if doing == 'start' else self.timeout:g} s. "
+                    "Raise --timeout if it needs that",
                 )
             start = time.monotonic()
             has_data = system.readable(descriptor, min(_SLICE_S, limit_s - waited + 0.001))
@@ -168,7 +170,7 @@ class Worker:
             self._log.truncate(0)
 
     def _output(self) -> str:
-        text = self._tail().decode(errors="replace").strip()
+        text = re.sub(r"\x1b\[[\d;]*m", "", self._tail().decode(errors="replace")).strip()
         return f". Its output ended with: {text}" if text else ""
 
     def forget_output(self) -> None:

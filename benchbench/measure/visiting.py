@@ -11,7 +11,6 @@ from typing import Any
 
 import numpy as np
 
-from ..analysis import quiet
 from ..results.records import Visit
 from ..text import without_paths
 from .control import Control
@@ -22,7 +21,6 @@ from .process import Failure, Worker
 from .spec import Contender
 from .workload import Workload
 
-_QUIET_ROUNDS = 6  # that a visit tries to get
 _OUT_OF_RANGE = re.compile(r"out of (\w+ )?(bounds|range)|must be within", re.IGNORECASE)
 
 
@@ -69,7 +67,6 @@ class _Seat:
     turns: Turns | None = None  # None once it has failed
     rows: list[tuple[float, ...]] = field(default_factory=list)
     rounds: int = 0
-    quiet_rounds: int = 0
 
 
 @dataclass(frozen=True)
@@ -77,6 +74,7 @@ class Visitor:
     pool: Pool
     control: Control
     effort: Effort
+    cases: int  # in the pass
     tolerant: bool = False  # time a runtime whose outputs are wrong
     profile: bool = False
 
@@ -129,7 +127,7 @@ class Visitor:
             limit_s = effort.max_repeat_time or 1e9
             patience = max(2, effort.warmup or 0)
             call_s = worker.ask("warm", patience, calls=effort.warmup, limit_s=limit_s)["call_s"]
-        seat.turns = effort.turns(call_s, seat.earlier, self.pool.threads)
+        seat.turns = effort.turns(call_s, seat.earlier, self.pool.threads, self.cases)
         if effort.warmup == 0:
             seat.turns = dataclasses.replace(seat.turns, untimed=0)
         visit.calls = 1 if effort.latency else seat.turns.calls
@@ -138,15 +136,11 @@ class Visitor:
         """Who takes part in a round. A slow runtime's few rounds are spread among the others' many."""
         planned = [(seat, seat.turns) for seat in seats if seat.turns]
         longest = max((turns.rounds for _, turns in planned), default=0)
-        if number < longest:
-            return [seat for seat, turns in planned if seat.rounds * longest <= number * turns.rounds]
-        late = [seat for seat, turns in planned if seat.rounds < turns.rounds]
-        eager = [seat for seat, turns in planned if seat.rounds < turns.rounds + turns.spare]
-        return eager if not late and any(seat.quiet_rounds < _QUIET_ROUNDS for seat in eager) else late
+        unfinished = [(seat, turns) for seat, turns in planned if seat.rounds < turns.rounds]
+        return [seat for seat, turns in unfinished if seat.rounds * longest <= number * turns.rounds]
 
     def _rounds(self, seats: list[_Seat], staged: Staged) -> None:
-        level, number = self.control.level(), 0
-        before = self.control.read()
+        before, number = self.control.read(), 0
         while due := self._due(seats, number):
             suspensions, taken = self.pool.space.suspensions(), []
             for seat in due[:: -1 if number % 2 else 1]:
@@ -165,9 +159,6 @@ class Visitor:
             for seat, rows in taken:
                 seat.rows += rows
                 seat.rounds += 1
-                seat.quiet_rounds += (
-                    max(rows[0][3] / rows[0][2], rows[0][5] / rows[0][4]) <= quiet.MARGIN * level
-                )
             number += 1
 
     def _leave(self, seat: _Seat, staged: Staged) -> None:

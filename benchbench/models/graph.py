@@ -136,7 +136,8 @@ def source(case: Case) -> Source:
 
 def _sizes(case: Case, model: Source) -> dict[str, int]:
     """Symbolic dimensions take their size from an axis, else [model.dims], else an input's own table."""
-    symbols, sizes = model.symbols(), {}
+    symbols = model.symbols()
+    sizes: dict[str, int] = {}
     for name in case.recipe.model.dims.keys() - set(symbols):
         raise case.error("model.dims", f"the model has no dimension '{name}'. {suggest(name, symbols)}")
     for name, dims in model.dimensions().items():

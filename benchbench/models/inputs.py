@@ -130,7 +130,7 @@ class Tensor:
                 )
         return array
 
-    def _draw(self, generator: np.random.Generator, size: int) -> np.ndarray:
+    def _draw(self, generator: Any, size: int) -> np.ndarray:
         spec = self.spec
         if self.dtype == "string":
             return np.char.mod("w%d", generator.integers(*(spec.integers or (0, 1000)), size=size)).astype(

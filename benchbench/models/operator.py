@@ -3,6 +3,7 @@
 import functools
 import math
 import re
+from collections.abc import Sequence
 from typing import Any
 
 import onnx
@@ -122,7 +123,7 @@ def _attribute(case: Case, schema: defs.OpSchema | None, name: str, value: Any) 
         hint = suggest(name, schema.attributes)
         raise case.error("model.attributes", f"{schema.name} has no attribute '{name}' at this opset. {hint}")
     kind: Any = (
-        int(schema.attributes[name].type)
+        schema.attributes[name].type.value
         if schema
         else AttributeProto.TENSOR
         if isinstance(value, dict)
@@ -135,7 +136,7 @@ def _attribute(case: Case, schema: defs.OpSchema | None, name: str, value: Any) 
         raise case.error(f"model.attributes.{name}", f"{explain(error)}. {wanted}".strip()) from None
 
 
-def _by_name(written: list[str], formal: list[Any]) -> list[str] | None:
+def _by_name(written: list[str], formal: Sequence[Any]) -> list[str] | None:
     """Names that are all the schema's own, in its order, take their own places. Gaps are empty."""
     names = [parameter.name for parameter in formal]
     if not written or written != [name for name in names if name in written]:
@@ -156,7 +157,8 @@ def _input_slots(case: Case, schema: defs.OpSchema | None) -> list[str]:
         )
         raise case.error(
             "inputs",
-            f"{schema.name} takes {names}, and the file gives {len(slots)}. Write an [inputs.NAME] table for each.",
+            f"{schema.name} takes {names}, and the file gives {len(slots)}. "
+            "Write an [inputs.NAME] table for each.",
         )
     return [slot if slot and not specs[slot].omit else "" for slot in slots]
 
@@ -169,7 +171,8 @@ def _output_slots(
         if not written or not all(output.dtype for output in case.recipe.outputs.values()):
             raise case.error(
                 "outputs",
-                "onnx has no schema for this operator. Add an [outputs.NAME] table with a dtype for each output.",
+                "onnx has no schema for this operator. "
+                "Add an [outputs.NAME] table with a dtype for each output.",
             )
         return written
     formal = schema.outputs
@@ -195,7 +198,7 @@ def _output_slots(
 
 def _declare(tensor: Tensor) -> onnx.ValueInfoProto:
     dims = [f"{tensor.name}_{at}" if tensor.spec.dynamic else dim for at, dim in enumerate(tensor.shape)]
-    return helper.make_tensor_value_info(tensor.name, onnx_type(tensor.dtype), dims)  # type: ignore[arg-type]
+    return helper.make_tensor_value_info(tensor.name, onnx_type(tensor.dtype), dims)
 
 
 def _type_outputs(case: Case, outline: onnx.ModelProto, types: work.Types) -> None:
@@ -252,7 +255,8 @@ def plan(case: Case) -> Plan:
     except ONNX_ERRORS as error:
         raise case.error(
             "model",
-            f"onnx rejects this {spec.op} at opset {opset}: {explain(error)}. Correct the inputs, attributes or opset.",
+            f"onnx rejects this {spec.op} at opset {opset}: {explain(error)}. Correct the inputs, "
+            "attributes or opset.",
         ) from None
 
     def build(constants: Arrays) -> onnx.ModelProto:

@@ -17,8 +17,12 @@ if TYPE_CHECKING:
 FORMATS = ("table", "markdown", "json")
 _MOST_ROWS = 150  # in one Markdown table, so that a pull request's comment can hold it
 _ADVICE = {
-    "too few processes": "too few processes: an interval needs three. Run again without -r and -t, or with larger values.",
-    "the machine's speed differed": "the machine's speed differed: run both again, or race them in one run and use --old and --new.",
+    "too few processes": (
+        "too few processes: an interval needs three. Run again without -r and -t, or with larger values."
+    ),
+    "the machine's speed differed": (
+        "the machine's speed differed: run both again, or race them in one run and use --old and --new."
+    ),
     "too noisy": "too noisy: run again with a larger --budget, race both in one run, or raise --threshold.",
 }
 
@@ -80,7 +84,10 @@ def render(comparison: "Comparison", format: str = "table") -> str:
     if choose("--format", format, FORMATS) == "json":
         return json.dumps([change.to_dict() for change in changes], indent=1) + "\n"
     document = Document()
-    terms = f"Ratio is {comparison.new} over {comparison.old}, in {comparison.metric}; above 1 is worse. The threshold is {comparison.threshold * 100:g}%."
+    terms = (
+        f"Ratio is {comparison.new} over {comparison.old}, in {comparison.metric}; above 1 is worse. "
+        f"The threshold is {comparison.threshold * 100:g}%."
+    )
     advice = [f"Inconclusive, {_ADVICE[why]}" for why in _ADVICE if any(c.reason == why for c in changes)]
     if format == "table":
         document.say(terms, *comparison.notes)

@@ -10,7 +10,10 @@ from ..results.records import Footer, MachineRecord
 from ..text import count, listing
 
 UNCLEAR = "~"
-ROOF_NOTE = "The roof is this machine's measured copy or matrix-multiply rate: a reference, which a good kernel can pass."
+ROOF_NOTE = (
+    "The roof is this machine's measured copy or matrix-multiply rate: a reference, "
+    "which a good kernel can pass."
+)
 
 
 def optional(show: Callable[[float], str], value: float | None) -> str:
@@ -67,7 +70,7 @@ def headline(line: Headline, several_cpus: bool = False) -> str:
 
 def versions(footer: Footer, scenario: str) -> list[str]:
     found = {}
-    for label in footer.scenarios[scenario].runtimes:
+    for label in footer.scenarios[scenario].runtimes if scenario in footer.scenarios else ():
         facts: list[dict[str, Any]] = [
             m.runtimes.get(scenario, {}).get(label, {}) for m in footer.machines.values()
         ]
@@ -108,7 +111,8 @@ def cautions(footer: Footer) -> list[str]:
     for machine in footer.machines.values():
         if machine.throttled_s > 0.01:
             lines.append(
-                f"A CPU quota throttled the run for {units.seconds(machine.throttled_s)}, so times may be too high. Use fewer threads, or raise the quota."
+                f"A CPU quota throttled the run for {units.seconds(machine.throttled_s)}, "
+                "so times may be too high. Use fewer threads, or raise the quota."
             )
     return lines
 

@@ -67,7 +67,8 @@ def skipped(estimates: list[Estimate]) -> list[str]:
         if e.reason:
             groups[e.runtime, e.status, e.reason].append(e.case)
     return [
-        f"{runtime}, {cases[0] if len(cases) == 1 else count(len(cases), 'case')}: {f'{status}: ' * (status != 'ok')}{reason}"
+        f"{runtime}, {cases[0] if len(cases) == 1 else count(len(cases), 'case')}: "
+        f"{f'{status}: ' * (status != 'ok')}{reason}"
         for (runtime, status, reason), cases in groups.items()
     ]
 

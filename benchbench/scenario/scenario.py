@@ -62,7 +62,10 @@ def validate(kind: type[T], data: Any, source: str) -> T:
     if error["type"] == "value_error":
         message = shorten(str(error["ctx"]["error"]), 400)
     elif error["type"] == "literal_error":
-        message = f"unknown value {value}. {suggest(str(error['input']), error['ctx']['expected'].split(chr(39))[1::2])}"
+        message = (
+            f"unknown value {value}. "
+            f"{suggest(str(error['input']), error['ctx']['expected'].split(chr(39))[1::2])}"
+        )
     else:
         message = _EXPECTED.get(
             error["type"], error["msg"].replace("Input", "it").replace(" after validation", "")

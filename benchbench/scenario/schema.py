@@ -342,7 +342,9 @@ def json_schema() -> dict[str, Any]:
     reference = {"type": "string", "pattern": r"^\$"}
 
     def loosen(node: dict[str, Any], references: bool) -> dict[str, Any]:
-        notes = {key: node.pop(key) for key in ("description", "default", "title") if key in node}
+        notes: dict[str, Any] = {
+            key: node.pop(key) for key in ("description", "default", "title") if key in node
+        }
         forms = []
         for form in node.get("anyOf", [node]):
             for key in ("items", "additionalProperties"):

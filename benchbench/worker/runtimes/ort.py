@@ -109,7 +109,7 @@ def _array(value: Any) -> np.ndarray:
         return value.numpy()
     dtype, shape = tensors.dtype_of(_RAW_TYPES[value.data_type()][0]), tuple(value.shape())
     size = -(-int(np.prod(shape)) * bits(dtype) // 8)
-    data = np.frombuffer((ctypes.c_char * size).from_address(value.data_ptr() or 1), np.uint8)
+    data = np.frombuffer(ctypes.string_at(value.data_ptr() or 1, size), np.uint8)
     return unpack(data.copy(), dtype, shape)
 
 
@@ -153,7 +153,7 @@ def load(
     config = ort.SessionOptions()
     config.intra_op_num_threads = threads  # the default, 0, escapes the affinity mask
     config.inter_op_num_threads = 1
-    config.log_severity_level = 3
+    config.log_severity_level = 4  # its errors are raised, and need not be printed too
     config.graph_optimization_level = _LEVELS[optimize.lower()]
     entries = {"session.intra_op.allow_spinning": str(int(SWITCH[spinning.lower()])), **entries}
     for key, value in entries.items():

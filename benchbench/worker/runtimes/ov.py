@@ -16,7 +16,7 @@ from .common import SWITCH, Feeds, check_options, is_native, pack, runner, unpac
 # The model converter is optional to openvino and unused here. It is slow to import, and holds the telemetry.
 sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
 
-import openvino as ov
+import openvino as ov  # noqa: E402
 
 VERSION = ov.__version__.split("-")[0]
 

@@ -1,0 +1,144 @@
+"""`doctor`: how noisy this machine is. It changes no setting."""
+
+import dataclasses
+import json
+import math
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from ..analysis import drift, pairing, quiet
+from ..measure import system
+from ..measure.bench import Settings
+from ..measure.control import Control
+from ..measure.effort import Effort
+from ..measure.lock import machine_lock
+from ..measure.placement import Placement
+from ..reporting.document import Document, Table
+from ..results.records import Recording
+from . import running
+from .planning import prepare
+from .results import Results
+
+_LISTEN_S = 1.5
+_CASE = {"trees": 100, "features": 64, "batch": 1}
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """Shares are fractions of 1."""
+
+    cpu: str
+    quiet_share: float  # of control readings
+    busy_slowdown: float | None  # of the contention probe, in the other readings
+    clock_spread: float  # between the 5th and the 95th percentile
+    self_speedup: float  # of onnxruntime over itself, which is truly 1
+    smallest_paired_change: float | None
+    smallest_change_between_runs: float | None
+    advice: list[str]
+
+    def render(self, format: str = "table") -> str:
+        if format == "json":
+            return json.dumps(dataclasses.asdict(self), indent=1) + "\n"
+
+        def share(value: float | None) -> str:
+            return "unknown" if value is None else f"{value:.1%}"
+
+        rows = [
+            ["the core was quiet", f"{self.quiet_share:.0%} of the time"],
+            [
+                "at other times, code ran slower by",
+                "-" if self.busy_slowdown is None else f"{self.busy_slowdown:.0%}",
+            ],
+            ["its clock varied by", share(self.clock_spread)],
+            ["onnxruntime against itself measured", f"{self.self_speedup:.3f}×"],
+            ["smallest change to trust within one run", share(self.smallest_paired_change)],
+            ["smallest change to trust between two runs", share(self.smallest_change_between_runs)],
+        ]
+        document = Document()
+        document.table(Table([self.cpu, ">measured"], rows))
+        document.say(*self.advice or ["Nothing was found that would make this machine quieter."])
+        return document.render(format)
+
+
+def advice(
+    placement: Placement, quiet_share: float, load: float, files: Path = system.CPU_FILES
+) -> list[str]:
+    """`load` is the number of CPUs that other processes keep busy."""
+    cpu, found = placement.order[0], []
+    governor = system.read(files / f"cpu{cpu}/cpufreq/scaling_governor")
+    if governor not in ("", "performance"):
+        found.append(
+            f"Governor: '{governor}' varies the clock. Try: sudo cpupower frequency-set -g performance"
+        )
+    if system.read(files / "intel_pstate/no_turbo") == "0" or system.read(files / "cpufreq/boost") == "1":
+        found.append(
+            "Turbo: it is on, so the clock follows the heat. Turn it off with: "
+            "sudo python -m pyperf system tune"
+        )
+    if placement.cores < len(placement.order):
+        found.append(
+            "SMT: each core has two CPUs, and work on one slows the other. Keep the machine idle, "
+            "or turn SMT off."
+        )
+    if (quota := system.cpu_quota()) and quota < len(placement.order):
+        found.append(
+            f"CPU quota: this container gets {quota:g} CPUs' time, and is frozen when that runs out. "
+            "Give it a cpuset instead."
+        )
+    if load > 0.2:
+        found.append(
+            f"Other load: other processes keep {load:.1f} CPUs busy. Close them, "
+            "or choose idle CPUs with --cpus."
+        )
+    if (battery := psutil.sensors_battery()) and not battery.power_plugged:
+        found.append("Power: on its battery, the machine lowers its clock. Plug it in.")
+    if not system.CAN_PIN:
+        found.append("Pinning: this system cannot pin threads, so expect wider intervals.")
+    if not governor:
+        found.append("Governor and turbo: this system does not show them, as is usual in a virtual machine.")
+    if quiet_share < 0.8:
+        found.append(
+            "Something shares this core, such as a neighbour on the host. "
+            "Race old and new in one run, and compare with --old and --new."
+        )
+    return found
+
+
+def doctor() -> Diagnosis:
+    """Read the control for a while, then race onnxruntime against itself on a small forest."""
+    placement, settings = Placement.find(), Settings(Effort(budget=1.2))
+    job = prepare(["tree_ensemble"], ["a=onnxruntime", "b=onnxruntime"], None, _CASE, 1)
+    results = Results(Path(), Recording(running.new_footer(job, settings)))
+    with machine_lock("running doctor"):
+        psutil.cpu_percent()
+        time.sleep(0.3)
+        load = psutil.cpu_percent() / 100 * (psutil.cpu_count() or 1)
+        control, readings, end = Control(placement.cpus(1)), [], time.monotonic() + _LISTEN_S
+        with control.placed():
+            while time.monotonic() < end:
+                readings.append(control.read())
+        running.measure_here(job, settings, results.recording, None)
+    first, second = (estimate.pair.series() for estimate in results.estimates)
+    clock, contention = np.array(readings).T
+    quotients = contention / clock
+    level = quiet.lower(quiet.level(quotients), first.level)
+    calm = quotients <= quiet.MARGIN * level
+    paired, apart = pairing.ratio(first, second), drift.ratio(first, second)
+    assert paired
+    smallest = [
+        math.expm1(ratio.reach() + abs(ratio.center)) if ratio.error else None for ratio in (paired, apart)
+    ]
+    return Diagnosis(
+        next(iter(results.footer.machines.values())).cpu,
+        float(calm.mean()),
+        None if calm.all() else float(np.median(quotients[~calm]) / level - 1),
+        float(np.quantile(clock, 0.95) / np.quantile(clock, 0.05) - 1),
+        paired.value,
+        smallest[0],
+        smallest[1],
+        advice(placement, float(calm.mean()), load),
+    )

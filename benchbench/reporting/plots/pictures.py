@@ -1,0 +1,38 @@
+"""Expected and actual outputs as pictures, with their difference."""
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from . import style
+
+
+def as_image(array: np.ndarray) -> np.ndarray | None:
+    """The first image of a tensor as [height, width, channels], if its shape is that of images."""
+    if array.ndim not in (3, 4) or not array.size or array.dtype.kind in "OUSc":
+        return None
+    first = array[0] if array.ndim == 4 else array
+    for image in (first.transpose(1, 2, 0), first):
+        if image.shape[2] in (1, 3, 4) and min(image.shape[:2]) >= 4:
+            return image[:, :, :3].astype(np.float32)
+    return None
+
+
+def draw(title: str, source: str, expected: np.ndarray | None, actual: np.ndarray) -> Figure:
+    """Both are shown on the scale of the expected one."""
+    panels = {"actual": actual} if expected is None else {f"expected ({source})": expected, "actual": actual}
+    finite = next(iter(panels.values()))[np.isfinite(next(iter(panels.values())))]
+    low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
+    comparable = expected is not None and expected.shape == actual.shape
+    sheet = style.Sheet(title, [f"Black is {low:.3g} and white is {high:.3g}."], {}, "", "")
+    figure, (row,) = style.frame(sheet, 1, len(panels) + comparable, 3.3)
+    for axes, (name, image) in zip(row, panels.items(), strict=False):
+        scaled = np.clip(np.nan_to_num((image - low) / (high - low or 1)), 0, 1)
+        axes.imshow(scaled.squeeze(), cmap="gray", vmin=0, vmax=1)
+        axes.set_title(style.safe(name, 36))
+    if comparable:
+        shown = row[-1].imshow(np.abs(actual - expected).max(axis=2), cmap="magma", vmin=0)
+        row[-1].set_title("absolute difference")
+        figure.colorbar(shown, ax=row[-1], shrink=0.85)
+    for axes in row:
+        axes.set_axis_off()
+    return figure
