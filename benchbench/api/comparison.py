@@ -20,6 +20,7 @@ class Comparison:
     old: str  # what to call each side
     new: str
     footers: list[Footer] = field(repr=False)
+    basis: str = ""  # why a ratio need not be the quotient of the two figures beside it
 
     def counts(self) -> dict[str, int]:
         """How many changes have each verdict, the worst first."""

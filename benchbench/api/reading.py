@@ -11,6 +11,7 @@ from ..analysis.metrics import METRICS
 from ..axes import Selection, parse_selection
 from ..errors import BenchbenchError, Incomplete, choose, suggest
 from ..results import merging, store
+from ..results.records import Footer
 from . import options
 from .comparison import Comparison
 from .options import PathLike
@@ -41,6 +42,17 @@ def _known(option: str, label: str, results: Results) -> str:
             f"{option}: {results.path} has no runtime '{label}'. {suggest(label, _labels(results))}"
         )
     return label
+
+
+def _basis(footers: list[Footer], terms: comparison.Terms) -> str:
+    if terms.relative_to:
+        return f"Each time is first divided by that of {terms.relative_to}."
+    if len(footers) == 1:
+        return "Ratios are paired."
+    controls = {(m.cpu, m.python, m.numpy) for footer in footers for m in footer.machines.values()}
+    return "Ratios are corrected for the machine's own speed." * (
+        terms.metric == "time" and len(controls) == 1
+    )
 
 
 def compare(
@@ -87,7 +99,8 @@ def compare(
         held = " and ".join(f"{side.path} ({', '.join(side.footer.scenarios)})" for side in sides)
         advice = "Select less narrowly." if chosen else "Compare runs of one scenario, with the same axes."
         raise BenchbenchError(f"nothing to compare: no case in common in {held}. {advice}")
-    return Comparison(changes, notes, share, metric, *names, [side.footer for side in sides])
+    footers = [side.footer for side in sides]
+    return Comparison(changes, notes, share, metric, *names, footers, _basis(footers, terms))
 
 
 def merge(results: Iterable[PathLike], output: PathLike, *, force: bool = False) -> Results:

@@ -1,12 +1,13 @@
-"""The user's package index. uv reads its own settings; pip's are translated for it here."""
+"""The user's package index. uv reads its own settings; pip's are translated for it here.
+
+scripts/dev.py runs this before anything is installed, so it imports only the standard library.
+"""
 
 import configparser
 import contextlib
 import os
 import sys
 from pathlib import Path
-
-import platformdirs
 
 _TO_UV = {
     "index-url": "UV_DEFAULT_INDEX",
@@ -20,10 +21,17 @@ _TO_UV = {
 def _pip_settings() -> dict[str, str]:
     folders = [
         Path("/etc"),
-        platformdirs.site_config_path("pip", appauthor=False),
-        Path(os.path.expanduser("~/.pip")),
-        Path(os.path.expanduser("~/.config/pip")),
-        platformdirs.user_config_path("pip", appauthor=False, roaming=True),
+        *(Path(folder, "pip") for folder in os.environ.get("XDG_CONFIG_DIRS", "/etc/xdg").split(os.pathsep)),
+        Path("/Library/Application Support/pip"),
+        *(
+            Path(os.path.expanduser(own))
+            for own in ("~/.pip", "~/.config/pip", "~/Library/Application Support/pip")
+        ),
+        *(
+            Path(os.environ[name], "pip")
+            for name in ("PROGRAMDATA", "APPDATA", "XDG_CONFIG_HOME")
+            if name in os.environ
+        ),
         Path(sys.prefix),
     ]
     files = [str(folder / ("pip.ini" if os.name == "nt" else "pip.conf")) for folder in folders]

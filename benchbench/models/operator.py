@@ -122,13 +122,9 @@ def _attribute(case: Case, schema: defs.OpSchema | None, name: str, value: Any) 
     if schema and name not in schema.attributes:
         hint = suggest(name, schema.attributes)
         raise case.error("model.attributes", f"{schema.name} has no attribute '{name}' at this opset. {hint}")
-    kind: Any = (
-        schema.attributes[name].type.value
-        if schema
-        else AttributeProto.TENSOR
-        if isinstance(value, dict)
-        else None
-    )
+    kind: Any = AttributeProto.TENSOR if isinstance(value, dict) else None
+    if schema:
+        kind = schema.attributes[name].type.value  # type: ignore[attr-defined]
     try:
         return helper.make_attribute(name, _CONVERTERS.get(kind, lambda same: same)(value), attr_type=kind)
     except Exception as error:  # onnx's parser and helper raise many kinds

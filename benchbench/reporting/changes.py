@@ -88,6 +88,8 @@ def render(comparison: "Comparison", format: str = "table") -> str:
         f"Ratio is {comparison.new} over {comparison.old}, in {comparison.metric}; above 1 is worse. "
         f"The threshold is {comparison.threshold * 100:g}%."
     )
+    if comparison.basis:
+        terms += f" {comparison.basis}"
     advice = [f"Inconclusive, {_ADVICE[why]}" for why in _ADVICE if any(c.reason == why for c in changes)]
     if format == "table":
         document.say(terms, *comparison.notes)

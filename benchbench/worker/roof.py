@@ -14,7 +14,8 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 _BYTES_A_TRY = 32 << 20
-_TRIES = 5
+_TRIES = 8
+_LARGE = 1 << 18
 
 
 def copy_bandwidth(working_set: int, threads: int, cpus: list[int]) -> float:
@@ -26,13 +27,17 @@ def copy_bandwidth(working_set: int, threads: int, cpus: list[int]) -> float:
     def copy(index: int) -> list[tuple[float, float]]:
         if cpus and hasattr(os, "sched_setaffinity"):
             os.sched_setaffinity(0, [cpus[index % len(cpus)]])
-        # A zero stride repeats the copy inside one call, so that Python's overhead is not measured.
-        source, target = (as_strided(np.ones(share, np.uint8), (repeats, share), (0, 1)) for _ in range(2))
+        source, target = np.ones(share, np.uint8), np.ones(share, np.uint8)
+        sources, targets = (as_strided(array, (repeats, share), (0, 1)) for array in (source, target))
         spans = []
-        for _ in range(_TRIES):
+        for attempt in range(_TRIES):
             together.wait()
             start = perf_counter()
-            np.copyto(target, source)
+            if attempt % 2 and share >= _LARGE:  # memcpy, which may write past the cache
+                for _ in range(repeats):
+                    np.copyto(target, source)
+            else:  # a zero stride repeats the copy inside one call, with no Python in between
+                np.bitwise_or(sources, sources, out=targets)
             spans.append((start, perf_counter()))
         return spans
 
