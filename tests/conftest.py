@@ -1,0 +1,60 @@
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+import benchbench  # noqa: F401  (it turns the runtimes' telemetry off)
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("EXAMPLES", 150)),
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_lock_and_cache(tmp_path_factory):
+    """Tests neither wait for a real run nor teach the user's cache their own noise."""
+    folder = tmp_path_factory.mktemp("machine")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("BENCHBENCH_LOCK", str(folder / "lock"))
+        patch.setenv("BENCHBENCH_CACHE", str(folder / "cache"))
+        patch.delenv("UNITTEST_GOING", raising=False)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def write():
+    def write(name, text):
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(textwrap.dedent(text), "utf-8")
+        return name
+
+    return write
+
+
+@pytest.fixture
+def cli():
+    """The real command. It must end with `status`, and never with a traceback."""
+
+    def cli(*arguments, status=0, **options):
+        command = [sys.executable, "-m", "benchbench", *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    return cli

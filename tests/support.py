@@ -1,0 +1,109 @@
+"""Small scenarios and runtimes, and short ways to run them."""
+
+import contextlib
+import subprocess
+import sys
+import textwrap
+import time
+from pathlib import Path
+
+import psutil
+
+import benchbench
+from benchbench import models
+from benchbench.scenario import scenario
+from benchbench.scenario.cases import expand
+
+ROOT = Path(__file__).parent.parent
+DATA = Path(__file__).parent / "data"
+ABS = """\
+runtimes = ["onnxruntime"]
+
+[model]
+op = "Abs"
+
+[inputs.X]
+dtype = "float32"
+shape = ["$size"]
+
+[axes]
+size = [4, 8]
+"""
+
+
+def runtime(body="pass", name="mine.py", top=""):
+    """A runtime file for Abs. `body` runs in each call, and sees the input `x`, the output `y` and `calls`."""
+    Path(name).write_text(
+        f"import os, signal, subprocess, sys, time\nimport numpy as np\n{top}\n"
+        "def load(model, threads):\n"
+        "    calls = []\n"
+        "    def run(feeds):\n"
+        "        x = feeds['X']\n"
+        "        y = np.abs(x)\n"
+        "        calls.append(1)\n"
+        f"{textwrap.indent(textwrap.dedent(body), ' ' * 8)}\n"
+        "        return [y]\n"
+        "    return run\n"
+    )
+    return name
+
+
+def saved(text=ABS, name="small.toml"):
+    Path(name).write_text(textwrap.dedent(text), "utf-8")
+    return name
+
+
+def run(scenarios, runtimes=None, **options):
+    """One process and one sample, unless the test needs more."""
+    return benchbench.run(scenarios, runtimes=runtimes, **({"repeat": 1, "plots": False} | options))
+
+
+def statuses(results):
+    return {(e.case, e.runtime): e.status for e in results.estimates}
+
+
+def cases(text, tier=None, select=None):
+    return expand(scenario.parse(textwrap.dedent(text), "s", "s.toml", Path.cwd()), tier, select)
+
+
+def plans(text, **options):
+    return [models.plan(case) for case in cases(text, **options)]
+
+
+def built(plan):
+    """The model and its feeds."""
+    model = plan.build({t.name: t.values() for t in plan.inputs if t.constant})
+    return model, {t.name: t.values() for t in plan.inputs if not t.constant}
+
+
+def until(condition, seconds=60):
+    end = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < end, "it did not happen in time"
+        time.sleep(0.05)
+    return found
+
+
+def gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def samples_in(path):
+    try:
+        return sum(len(visit.samples) for visit in benchbench.load(path).recording.visits)
+    except benchbench.BenchbenchError:
+        return 0
+
+
+@contextlib.contextmanager
+def started(*arguments, module="benchbench", **options):
+    """A command in the background."""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+    with subprocess.Popen([sys.executable, "-m", module, *map(str, arguments)], **pipes) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
