@@ -32,7 +32,7 @@ size = [4, 8]
 
 
 def runtime(body="pass", name="mine.py", top=""):
-    """A runtime file for Abs. `body` runs in each call, and sees the input `x`, the output `y` and `calls`."""
+    """A runtime file for Abs. `body` runs in each call, with the input `x`, the output `y` and `calls`."""
     Path(name).write_text(
         f"import os, signal, subprocess, sys, time\nimport numpy as np\n{top}\n"
         "def load(model, threads):\n"

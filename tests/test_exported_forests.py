@@ -51,7 +51,8 @@ def test_runtimes_predict_what_the_library_does(name):
     expected = (
         [forest.predict(X), forest.predict_proba(X)] if len(outputs) > 1 else [forest.predict(X)[:, None]]
     )
-    text = '[model]\nfile = "forest.onnx"\ndims.batch = 16\n[inputs.X]\nfile = "x.npy"\nrotate = 4\n[check.expected]\n'
+    text = '[model]\nfile = "forest.onnx"\ndims.batch = 16\n'
+    text += '[inputs.X]\nfile = "x.npy"\nrotate = 4\n[check.expected]\n'
     for output, array in zip(outputs, expected, strict=True):
         np.save(f"{output}.npy", array.astype(np.float32) if array.dtype.kind == "f" else array)
         text += f'{output} = "{output}.npy"\n'

@@ -52,8 +52,8 @@ def test_the_forest_s_evaluator_agrees_with_the_standard_s(keys):
 
 @pytest.mark.parametrize("dtype", dict.fromkeys(DTYPES.values()))
 def test_every_element_type_is_built_and_handed_over(dtype):
-    newest = onnx.defs.get_schema("Identity").since_version
-    text = f'[model]\nop = "Identity"\nopset = {newest}\n[inputs.X]\ndtype = "{dtype}"\nshape = [3, 5]'
+    text = f'[model]\nop = "Any"\ndomain = "test"\n[inputs.X]\ndtype = "{dtype}"\nshape = [3, 5]\n'
+    text += f'[outputs.Y]\ndtype = "{dtype}"\nshape = [3, 5]'
     model, feeds = built(plans(text)[0])
     assert model.graph.output[0].type == model.graph.input[0].type
     back = tensors.read(tensors.write(feeds["X"], "x"))

@@ -34,7 +34,8 @@ FOREST = '[model]\ngenerator = "tree_ensemble"\ntrees = 20\nfeatures = 4\nbatch 
 @pytest.mark.parametrize("name", SPECS)
 def test_contract(name):
     """Types come back exactly and inputs unchanged (or it is a mismatch), on the threads that were asked."""
-    text = '[model]\nop = "Identity"\n[inputs.X]\ndtype = "$dtype"\nvalues = "$values"\n[check]\nrtol = 0\natol = 0\n'
+    text = '[model]\nop = "Identity"\n[inputs.X]\ndtype = "$dtype"\nvalues = "$values"\n'
+    text += "[check]\nrtol = 0\natol = 0\n"
     text += "".join(f'[[cases]]\ndtype = "{dtype}"\nvalues = {values}\n' for dtype, values in EDGES.items())
     unknown = ABS.replace('"Abs"', '"Nonsense"\ndomain = "test"') + '[outputs.Y]\ndtype = "float32"'
     files = [saved(text, "types.toml"), saved(FOREST, "forest.toml"), saved(unknown, "unknown.toml")]
@@ -100,7 +101,8 @@ def test_another_interpreter_sees_its_own_packages_and_no_others(write):
     for folder in Path(np.__file__).parent.parent.glob("numpy*"):
         (site / folder.name).symlink_to(folder)
     write(site / "only_here.py", "VERSION = '7.7'")
-    top = "from only_here import VERSION\nimport importlib.util\nassert not importlib.util.find_spec('benchbench')"
+    top = "from only_here import VERSION\n"
+    top += "import importlib.util\nassert not importlib.util.find_spec('benchbench')"
     results = run(saved(), ["onnxruntime", f"{runtime(top=top)}@other/.venv/bin/python"])
     assert [(e.runtime, e.status) for e in results.estimates[:2]] == [
         ("onnxruntime", "ok"),

@@ -50,9 +50,8 @@ def _basis(footers: list[Footer], terms: comparison.Terms) -> str:
     if len(footers) == 1:
         return "Ratios are paired."
     controls = {(m.cpu, m.python, m.numpy) for footer in footers for m in footer.machines.values()}
-    return "Ratios are corrected for the machine's own speed." * (
-        terms.metric == "time" and len(controls) == 1
-    )
+    corrected = terms.metric == "time" and len(controls) == 1
+    return "Ratios are corrected for the machine's own speed." * corrected
 
 
 def compare(

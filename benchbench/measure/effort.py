@@ -18,7 +18,7 @@ BUDGET_S = 0.6  # for each case and runtime, pooled over a block
 _FEWEST_PASSES = 3  # for an interval
 _TRUSTED_PASSES = 5  # before an interval may end a case
 _MOST_PASSES = 60
-_AFFORDABLE_S = 8.0  # a case that has cost less gets its trusted passes whatever the default budget says
+_AFFORDABLE_S = 15.0  # a case that has cost less gets its trusted passes whatever the default budget says
 _SHARES = 4  # of the pooled budget that one case may take
 # Samples are short, since a neighbour comes and goes within milliseconds. Pools need longer to wake.
 _SAMPLE_S, _POOLED_SAMPLE_S = 0.0004, 0.001

@@ -42,7 +42,10 @@ def copy_bandwidth(working_set: int, threads: int, cpus: list[int]) -> float:
         return spans
 
     with ThreadPoolExecutor(threads) as pool:
-        tries = zip(*pool.map(copy, range(threads)))
+        tries = list(zip(*pool.map(copy, range(threads))))
+    if share < _LARGE:  # each core's own cache serves it, so a thread that woke late changes nothing
+        best = min(max(end - start for start, end in spans) for spans in tries)
+    else:
         best = min(max(end for _, end in spans) - min(start for start, _ in spans) for spans in tries)
     return 2 * share * repeats * threads / best
 

@@ -28,7 +28,7 @@ def draw(points: list[Point], sheet: Sheet) -> Figure:
             style.safe(case_name(telling).removeprefix("name=").replace(",", ", ") * bool(telling), 72, 36)
         )
     for axes, side in zip(panels[0], ("value", "ratio"), strict=False):
-        figures = [getattr(point, side)[0] for point in points if getattr(point, side)]
+        figures = style.extent(getattr(point, side) for point in points)
         figures += (
             [point.before for point in points if point.before]
             if side == "value"

@@ -17,6 +17,7 @@ from .style import Sheet
 
 _ROW_INCHES = 2.7
 _LINE_SHARE = 0.068  # of a panel's height, for one line of annotation
+_LABEL_REACH = 0.28  # of the way to the next place, on each side
 _MOST_ANNOTATED = 9  # places along the axis
 
 
@@ -61,11 +62,23 @@ def _curve(axes: Axes, xs: list[float], points: list[Point | None], side: str, l
         )
 
 
-def _annotate(axes: Axes, x: float, points: list[Point], limits: tuple[float, float], sheet: Sheet) -> None:
-    """Each label goes to the nearest place that no marker and no other label has."""
-    span = math.log(limits[1] / limits[0])
-    heights = {point.runtime: math.log(point.ratio[0] / limits[0]) / span for point in points if point.ratio}
-    taken = [(height, 0.02) for height in heights.values()]
+def _annotate(
+    axes: Axes, x: float, points: list[Point], beside: list[Point], limits: tuple[float, float], sheet: Sheet
+) -> None:
+    """Each label goes to the nearest place that no marker, line or other label has.
+
+    `beside` are the points at the next place on either side, to which the lines lead.
+    """
+
+    def height_of(ratio: float) -> float:
+        return math.log(ratio / limits[0]) / math.log(limits[1] / limits[0])
+
+    heights = {point.runtime: height_of(point.ratio[0]) for point in points if point.ratio}
+    taken = [(height_of(1), 0.0), *((height, 0.02) for height in heights.values())]
+    for other in beside:
+        if other.ratio and other.runtime in heights:
+            rise = _LABEL_REACH * (height_of(other.ratio[0]) - heights[other.runtime])
+            taken.append((heights[other.runtime] + rise / 2, abs(rise) / 2))
     for point in sorted((p for p in points if p.ratio and p.text), key=lambda p: -heights[p.runtime]):
         own, half = heights[point.runtime], _LINE_SHARE / 2 * (1 + point.text.count("\n"))
         choices = (own + sign * (half + 0.025 + 0.01 * step) for step in range(90) for sign in (1, -1))
@@ -110,7 +123,7 @@ def _row(
     for point in points:
         by_runtime[point.runtime][label(point.axes[layout.x or ""])] = point
     for axes, side in zip(panels, ("value", "ratio"), strict=False):
-        figures = [getattr(point, side)[0] for point in points if getattr(point, side)]
+        figures = style.extent(getattr(point, side) for point in points)
         if not figures:
             reasons = "; ".join(dict.fromkeys(f"{point.runtime}: {point.why}" for point in points))
             style.explain(axes, no_ratio(points, sheet) if side == "ratio" else f"No times. {reasons}")
@@ -140,8 +153,10 @@ def _row(
             linestyle="--",
         )
         limits = style.log_scale(axes, "y", [*figures, 0.95, 1.05], units.factor, pad=0.2)
-        for x in list(places)[:: math.ceil(len(places) / _MOST_ANNOTATED)]:
-            _annotate(axes, places[x], [own[x] for own in by_runtime.values() if x in own], limits, sheet)
+        columns = [[own[x] for own in by_runtime.values() if x in own] for x in places]
+        for at, x in list(enumerate(places.values()))[:: math.ceil(len(places) / _MOST_ANNOTATED)]:
+            beside = [point for column in columns[max(0, at - 1) : at + 2] for point in column]
+            _annotate(axes, x, columns[at], beside, limits, sheet)
 
 
 def draw(points: list[Point], layout: Layout, sheet: Sheet) -> Figure:

@@ -133,6 +133,15 @@ def trimmed(show: Callable[[float], str], value: float) -> str:
     ]
 
 
+def extent(figures: Iterable[tuple[float, float | None, float | None] | None]) -> list[float]:
+    """What a scale must hold: each figure, and its interval unless that would squeeze all the rest."""
+    return [
+        end
+        for middle, low, high in filter(None, figures)
+        for end in (max(low or middle, middle / 1.5), min(high or middle, middle * 1.5))
+    ]
+
+
 def log_scale(
     axes: Axes, side: str, figures: list[float], show: Callable[[float], str], pad: float = 0.08
 ) -> tuple[float, float]:

@@ -1,0 +1,50 @@
+"""Users' text stays text."""
+
+import csv
+import io
+from pathlib import Path
+
+from markdown_it import MarkdownIt
+from synthetic import calm, grid
+
+import benchbench
+
+LABELS = [
+    "=cmd()",
+    "<b>x</b>|*y*",
+    "$\\oops{$",
+    "[red]\x1b[2J",
+    "a/b",
+    "a_b",
+    "../x",
+    "n" * 300,
+    "n" * 299 + "m",
+]
+
+
+def results(**options):
+    return calm(dict.fromkeys(LABELS, 1e-5), grid(mode=["@SUM(1)", "[a](b)"], size=[1]), **options)
+
+
+def test_in_the_terminal():
+    text = results().render()
+    assert "\x1b" not in text and "[red]\\x1b[2J" in text
+
+
+def test_in_csv():
+    rows = list(csv.DictReader(io.StringIO(results().render("csv"))))
+    assert (rows[0]["runtime"], rows[0]["mode"]) == ("'=cmd()", "'@SUM(1)")
+    assert not any(cell.startswith(("=", "+", "@")) for row in rows for cell in row.values())
+
+
+def test_in_markdown():
+    html = MarkdownIt("commonmark").enable("table").render(results().render("markdown"))
+    assert "<td>&lt;b&gt;x&lt;/b&gt;|*y*</td>" in html and "[a](b)" in html
+    assert not any(tag in html for tag in ("<b>", "<em>", "<a "))
+
+
+def test_in_plots_and_their_file_names():
+    report = benchbench.report(results(plot={"kind": "heatmap", "x": "mode"}, scenario="../$\\up$"), "out")
+    assert len(set(report.files)) == len(LABELS) + 1
+    assert set(Path().rglob("*")) == {Path("out"), *report.files}
+    assert all(path.parent == Path("out") for path in report.files)
