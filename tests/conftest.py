@@ -52,7 +52,7 @@ def cli():
 
     def cli(*arguments, status=0, **options):
         command = [sys.executable, "-m", "benchbench", *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=300, **options)
+        done = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stdout + done.stderr
         return done

@@ -7,9 +7,11 @@ import logging
 import os
 import secrets
 import tempfile
+import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from concurrent.futures import Future
 from pathlib import Path
 from typing import Any
 
@@ -103,12 +105,28 @@ def _lost(block: Block, key: str) -> list[Visit]:
     ]
 
 
+def _within(seconds: float, call: Callable[[], Any]) -> Any:
+    """Dask's own timeouts do not cover a peer that takes the connection and then says nothing."""
+    answer: Future[Any] = Future()
+
+    def ask() -> None:
+        try:
+            answer.set_result(call())
+        except Exception as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=ask, daemon=True).start()
+    return answer.result(seconds)
+
+
 @contextlib.contextmanager
 def _connected(address: str) -> Iterator[Any]:
     logging.getLogger("distributed").setLevel(logging.CRITICAL)
     try:
-        client = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
-    except (OSError, ValueError, RuntimeError):
+        client = _within(
+            _CONNECT_S, lambda: distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
+        )
+    except Exception:  # whatever listens there may answer with anything
         raise BenchbenchError(
             f"--scheduler: no Dask scheduler answered at {without_home(address)} within {_CONNECT_S} s. "
             "Check the address (tcp://HOST:PORT), and that 'dask scheduler' is running."
@@ -117,7 +135,7 @@ def _connected(address: str) -> Iterator[Any]:
         yield client
     finally:
         with contextlib.suppress(Exception):  # the scheduler may be gone
-            client.close(timeout=2)
+            _within(3, client.close)
 
 
 def _hosts(client: Any) -> dict[str, Host]:
@@ -153,7 +171,7 @@ def _finished(client: Any, tasks: dict[Any, tuple[Block, list[str] | None]]) -> 
         waiting -= done
         if client.status != "running":
             raise ConnectionError
-        alive = client.nthreads().keys()
+        alive = _within(_NO_WORKER_S, client.nthreads).keys()
         if any(alive & set(tasks[future][1] or alive) for future in waiting):
             last_hope = time.monotonic()
         elif waiting and time.monotonic() - last_hope > _NO_WORKER_S:

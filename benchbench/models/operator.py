@@ -22,6 +22,7 @@ from .plan import Arrays, Plan
 # so that old releases load the same bytes and a newer onnx changes no work.
 _SETTLED = {"": 21, "ai.onnx.ml": 4}
 _OLDEST = 13
+_IR_FROM_TYPE = {17: 9, 21: 10, 23: 11, 24: 12, 25: 13, 27: 14}  # element types are numbered as they came
 _BESIDE_OTHER_DOMAINS = 18
 _OPTIONAL, _VARIADIC = (
     defs.OpSchema.FormalParameterOption.Optional,
@@ -51,9 +52,12 @@ def default_opset(op: str, domain: str) -> int:
 
 
 def new_model(graph: onnx.GraphProto, opsets: dict[str, int]) -> onnx.ModelProto:
-    """With the lowest IR version that the opsets allow, and nothing that depends on onnx's own version."""
+    """With the lowest IR version that the opsets and types allow, whatever onnx's own version."""
     imports = [helper.make_opsetid(domain, version) for domain, version in opsets.items()]
-    ir_version = max(4, helper.find_min_ir_version_for(imports, ignore_unknown=True))
+    types = {value.type.tensor_type.elem_type for value in (*graph.input, *graph.output)}
+    types |= {tensor.data_type for tensor in graph.initializer}
+    needs = (version for first, version in _IR_FROM_TYPE.items() if max(types, default=0) >= first)
+    ir_version = max(4, helper.find_min_ir_version_for(imports, ignore_unknown=True), *needs)
     return onnx.ModelProto(ir_version=ir_version, graph=graph, opset_import=imports)
 
 

@@ -30,7 +30,7 @@ def _rewrite(node: onnx.NodeProto) -> None:
             f"its kernel always sums, and this forest asks {forest['aggregate_function']}"
         )
     if forest.get("n_targets", 1) > 1:  # with no base values, its kernel adds each sum to itself
-        forest.setdefault("base_values", np.zeros(forest["n_targets"], np.float32))
+        forest.setdefault("base_values", [0.0] * forest["n_targets"])
     del node.attribute[:]
     for name, value in forest.items():
         if isinstance(value, np.ndarray):
