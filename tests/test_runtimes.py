@@ -57,7 +57,8 @@ def test_contract(name):
 @pytest.mark.parametrize("name", [name for name in ("treelite", "onnx-extended") if name in INSTALLED])
 @pytest.mark.parametrize("keys", ["targets = 3", 'dtype = "float64"', "seed = 1\ndepth = 8"])
 def test_forests_are_converted_faithfully(name, keys):
-    assert [f.verdict for f in benchbench.check(saved(FOREST + keys), runtimes=name).findings] == ["PASS"]
+    (finding,) = benchbench.check(saved(FOREST + keys), runtimes=name).findings
+    assert finding.verdict == ("unsupported" if (name, keys) == ("onnx-extended", "targets = 3") else "PASS")
 
 
 def test_a_forest_that_cannot_be_converted_is_unsupported():

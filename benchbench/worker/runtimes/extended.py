@@ -29,8 +29,8 @@ def _rewrite(node: onnx.NodeProto) -> None:
         raise NotImplementedError(
             f"its kernel always sums, and this forest asks {forest['aggregate_function']}"
         )
-    if forest.get("n_targets", 1) > 1:  # with no base values, its kernel adds each sum to itself
-        forest.setdefault("base_values", [0.0] * forest["n_targets"])
+    if forest.get("n_targets", 1) > 1:
+        raise NotImplementedError("its kernel gives wrong sums for a forest with several targets")
     del node.attribute[:]
     for name, value in forest.items():
         if isinstance(value, np.ndarray):
