@@ -1,0 +1,55 @@
+"""The time and peak memory of each command on a real sweep of 200 cases, and on one of 2,000."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchbench import units
+from benchbench.reporting.document import Table
+
+SCENARIO = """
+runtimes = ["onnxruntime", "plain=onnxruntime,optimize=off"]
+model = {{ op = "Abs" }}
+inputs.X = {{ dtype = "float32", shape = ["$depth", "$rows", "$columns"] }}
+axes = {{ depth = {}, rows = {ten}, columns = {ten} }}
+"""
+COMMANDS = {
+    "run": "run sweep.toml -r 30 --no-plots -o r.parquet",
+    "show": "show r.parquet",
+    "compare": "compare r.parquet r.parquet",
+    "report": "report r.parquet",
+}
+
+
+def cost(arguments: str, folder: str) -> tuple[float, float]:
+    """Seconds, and the peak bytes of the command's own process."""
+    start = time.perf_counter()
+    command = [sys.executable, "-m", "benchbench", *arguments.split()]
+    with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0, arguments
+    return time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
+def sweep(cases: int) -> list[tuple[float, float]]:
+    with tempfile.TemporaryDirectory() as folder:
+        text = SCENARIO.format(list(range(1, cases // 100 + 1)), ten=list(range(1, 11)))
+        Path(folder, "sweep.toml").write_text(text)
+        return [cost(arguments, folder) for arguments in COMMANDS.values()]
+
+
+def main() -> None:
+    rows = []
+    for name, small, large in zip(COMMANDS, sweep(200), sweep(2000), strict=True):
+        rows.append([name])
+        for show, few, many in zip((units.seconds, units.size), small, large, strict=True):
+            rows[-1] += [show(few), show(many), units.factor(many / few)]
+    headers = ["command", ">time, 200", ">time, 2,000", ">ratio", ">memory, 200", ">memory, 2,000", ">ratio"]
+    print(Table(headers, rows).markdown())
+
+
+if __name__ == "__main__":
+    main()
