@@ -21,7 +21,9 @@ KEY = ["case", "runtime", "process", "round"]
 
 def trial(path: Path, delay: float, sent: signal.Signals) -> str:
     """What the kill left behind."""
-    with subprocess.Popen([*RUN, "-o", path], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
+    with subprocess.Popen(
+        [*RUN, "-o", path], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+    ) as process:
         time.sleep(delay)
         process.send_signal(sent)
     left = benchbench.load(path) if path.exists() else None
@@ -47,7 +49,9 @@ def main() -> None:
             path.unlink()
             sent = chance.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
             outcomes[trial(path, chance.uniform(0, whole), sent)] += 1
-    print(f"All {KILLS} resumed to a whole sweep, with no sample lost or repeated. They had left: {dict(outcomes)}")
+    print(
+        f"All {KILLS} resumed to a whole sweep, with no sample lost or repeated. They had left: {dict(outcomes)}"
+    )
 
 
 if __name__ == "__main__":

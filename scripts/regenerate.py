@@ -7,7 +7,11 @@ from pathlib import Path
 import benchbench
 
 FOLDER = Path(__file__).resolve().parent.parent / "results"
-RUNS = {"abs": ("abs", False), "tree_ensemble": ("tree_ensemble", False), "tree_ensemble_big": ("tree_ensemble", True)}
+RUNS = {
+    "abs": ("abs", False),
+    "tree_ensemble": ("tree_ensemble", False),
+    "tree_ensemble_big": ("tree_ensemble", True),
+}
 
 
 def main() -> None:

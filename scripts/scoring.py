@@ -50,7 +50,7 @@ def _found(stem: Path, tool: str) -> Any:
         return benchbench.load(parquet)
     if tool == "pyperf":
         return [one.get_values() for one in pyperf.BenchmarkSuite.load(str(other))]
-    found = json.loads(other.read_text()) if other.exists() else []
+    found: Any = json.loads(other.read_text()) if other.exists() else []
     return [one["stats"]["median"] for one in found["benchmarks"]] if tool == "pytest-benchmark" else found
 
 

@@ -104,10 +104,8 @@ def _differences(old: Pair, new: Pair, footers: tuple[Footer, Footer], terms: Te
                 f"The CPUs differ: {before.cpu}, then {after.cpu}. Ratios are of raw times; "
                 "use --relative-to."
             )
-        elif (before.python, before.numpy) != (after.python, after.numpy):
-            yield (
-                "The harness's Python or numpy differs, so ratios are not corrected for the machine's speed."
-            )
+        elif before.python != after.python:
+            yield ("The harness's Python differs, so ratios are not corrected for the machine's speed.")
     ours = (_settings(old, footers[0]), _settings(new, footers[1]))
     theirs = [{"pinned": machine.details.get("pinned"), **machine.environment} for machine in (before, after)]
     for owner, (was, now) in ((f"{new.head.runtime}: ", ours), ("", theirs)):
@@ -150,7 +148,7 @@ def of_runs(old: Recording, new: Recording, terms: Terms) -> tuple[list[Change],
         if was.latency != now.latency and terms.metric == "time":
             return "inconclusive", "only one run used --latency"
         a, b = old.footer.machines[was.head.machine], new.footer.machines[now.head.machine]
-        same_control = (a.cpu, a.python, a.numpy) == (b.cpu, b.python, b.numpy)
+        same_control = (a.cpu, a.python) == (b.cpu, b.python)
         found = metrics.between_runs(was, now, terms.metric, a.cpu == b.cpu, same_control)
         return found or ("inconclusive", f"{terms.metric} was not recorded")
 

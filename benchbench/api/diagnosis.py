@@ -118,7 +118,7 @@ def doctor() -> Diagnosis:
         time.sleep(0.3)
         load = psutil.cpu_percent() / 100 * (psutil.cpu_count() or 1)
         control, readings, end = Control(placement.cpus(1)), [], time.monotonic() + _LISTEN_S
-        with control.placed():
+        with control.fresh(), control.placed():
             while time.monotonic() < end:
                 readings.append(control.read())
         running.measure_here(job, settings, results.recording, None)

@@ -33,6 +33,11 @@ class Job:
     records: dict[str, ScenarioRecord] = field(default_factory=dict)
     files: set[Path] = field(default_factory=set)  # every file of the user's that it reads
 
+    def pairs(self) -> int:
+        """Cases times the runtimes that are not known to be missing."""
+        present = {name: sum(not c.missing() for c in own) for name, own in self.contenders.items()}
+        return max(1, sum(present[item.case.scenario] for item in self.items))
+
 
 def _selectable(scenario: Scenario, select: dict[str, list[Any]]) -> list[str]:
     """Its axes, and its model's symbolic dimensions if the selection may mean those."""

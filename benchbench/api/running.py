@@ -6,7 +6,7 @@ import os
 import shlex
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -214,6 +214,7 @@ def run(
         raise BenchbenchError("--each-host runs on the hosts of a cluster. Add --scheduler ADDRESS.")
     names, specs = options.listed(scenarios), options.listed(runtimes)
     job = prepare(names, specs, tier, select, threads, local=not scheduler)
+    settings = replace(settings, effort=replace(effort, pairs=job.pairs()))
     flags: dict[str, Any] = {
         "runtime": specs,
         "quick": tier == "quick",

@@ -59,7 +59,11 @@ Precision = Annotated[
 ]
 Budget = Annotated[
     float | None,
-    option("--budget", metavar="S", help="Seconds to spend per case and runtime, on average. Default: 0.6."),
+    option(
+        "--budget",
+        metavar="S",
+        help="Seconds to spend per case and runtime, on average. Default: 0.85, or less in a large sweep.",
+    ),
 ]
 Timeout = Annotated[
     float | None,

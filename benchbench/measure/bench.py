@@ -16,7 +16,7 @@ from ..scenario.cases import Case
 from . import machine, system
 from .blocks import Block
 from .control import Control, Memory
-from .effort import Effort
+from .effort import Effort, Progress
 from .judges import REFERENCE, Judges
 from .placement import Placement
 from .pool import Pool
@@ -160,31 +160,33 @@ class Bench:
         pool.launch(block.contenders if pending else [])
         staged = {name: self.stage(block, cases[name], judges) for name in pending}
         judges.pool.close()
-        tolerant = self.settings.check == "warn"
         while pending:
-            visitor = Visitor(pool, control, effort, len(pending), tolerant, self.settings.profile)
-            entrants = {
-                name: [
-                    (c, progress[name][c.label])
-                    for c in block.contenders
-                    if effort.is_open(progress[name][c.label])
-                ]
-                for name in pending
-            }
-            start = time.monotonic()
-            pool.launch(contender for entered in entrants.values() for contender, _ in entered)
-            pool.settle()
-            starting_s = (time.monotonic() - start) / len(pending)
-            for name in random.sample(pending, len(pending)):
-                start, suspensions = time.monotonic(), self.space.suspensions()
-                visits = visitor.visit(staged[name], entrants[name], max(map(len, progress[name].values())))
-                awake = self.space.suspensions() == suspensions
-                self._record(visits, starting_s + time.monotonic() - start if awake else 0.0)
-                for visit in visits:
-                    progress[name][visit.runtime].append(visit)
-                yield visits
-            pool.close()
+            with control.fresh():
+                yield from self._pass(block, {name: (staged[name], progress[name]) for name in pending})
             pending = [name for name in effort.pending(progress, control.level()) if name in pending]
         pool.close()
         for one in staged.values():
             one.workload.remove()
+
+    def _pass(self, block: Block, cases: dict[str, tuple[Staged, Progress]]) -> Iterator[list[Visit]]:
+        """Visit each case in fresh workers, and add the visits to its progress."""
+        pool, effort, start = self.pool(block), self.settings.effort, time.monotonic()
+        tolerant = self.settings.check == "warn"
+        visitor = Visitor(pool, self._control(pool), effort, len(cases), tolerant, self.settings.profile)
+        entrants = {
+            name: [(c, progress[c.label]) for c in block.contenders if effort.is_open(progress[c.label])]
+            for name, (_, progress) in cases.items()
+        }
+        pool.launch(contender for entered in entrants.values() for contender, _ in entered)
+        pool.settle()
+        starting_s = (time.monotonic() - start) / len(cases)
+        for name in random.sample(list(cases), len(cases)):
+            staged, progress = cases[name]
+            start, suspensions = time.monotonic(), self.space.suspensions()
+            visits = visitor.visit(staged, entrants[name], max(map(len, progress.values())))
+            awake = self.space.suspensions() == suspensions
+            self._record(visits, starting_s + time.monotonic() - start if awake else 0.0)
+            for visit in visits:
+                progress[visit.runtime].append(visit)
+            yield visits
+        pool.close()

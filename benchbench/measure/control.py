@@ -1,54 +1,26 @@
-"""The control: two fixed pieces of work that show the state of a CPU, run while every worker is paused.
-
-Their readings are compared between results files, so changing either one changes the results format.
-"""
+"""The control: readings of the state of a CPU, taken while every worker is paused."""
 
 import contextlib
 import json
+import subprocess
+import sys
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from time import perf_counter
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from ..analysis import quiet
+from ..errors import Incomplete
 from ..results.records import MachineRecord
-from . import system
+from . import probe, system
 from .environments import cache_folder
 
-_CHAIN, _SUMS = np.ones(4096), np.empty(4096)
-_SMALL = np.ones(16, np.float32)
-_DOCUMENT = {"name": "control", "values": [1, 2.5, None, True], "inner": {"a": "b", "c": [1, 2, 3]}}
 _CPUS_READ = 4  # at most, since each takes time between two samples
 _REMEMBERED_S = 24 * 3600
 
 Reading = tuple[float, float]  # clock, contention
-
-
-def _clock() -> None:
-    """One chain of dependent additions: it follows the core's clock, and little else."""
-    np.add.accumulate(_CHAIN, out=_SUMS)
-
-
-def _contention() -> None:
-    """Branchy code spread over many functions: it slows as a runtime does when the core is shared."""
-    for _ in range(3):
-        np.add(_SMALL, _SMALL).sum()
-        _SMALL.astype(np.float64).reshape(4, 4).T.copy()
-    json.loads(json.dumps(_DOCUMENT))
-    total = 0
-    for step in range(250):
-        total += step
-
-
-def _time(probe: Callable[[], None]) -> float:
-    probe()
-    start = perf_counter()
-    probe()
-    middle = perf_counter()
-    probe()
-    return max(1e-9, min(middle - start, perf_counter() - middle))
 
 
 class Control:
@@ -60,7 +32,21 @@ class Control:
         self._quotients: deque[float] = deque(maxlen=20_000)
 
     @contextlib.contextmanager
+    def fresh(self) -> Iterator[None]:
+        """A new process for the probes. They have a process's luck too, at times as much as a
+        neighbour's burst, and one that served a whole run would tilt every figure of it alike."""
+        command = [sys.executable, "-I", "-S", probe.__file__, *map(str, self.cpus)]
+        pipes: dict[str, Any] = {
+            "stdin": subprocess.PIPE,
+            "stdout": subprocess.PIPE,
+            "stderr": subprocess.DEVNULL,
+        }
+        with subprocess.Popen(command, 0, **pipes, **system.DETACHED) as self._probe:
+            yield
+
+    @contextlib.contextmanager
     def placed(self) -> Iterator[None]:
+        """The parent works on a measured CPU, so that it does not fall idle between samples."""
         before = system.allowed_cpus() if self.cpus else []
         system.pin(self.cpus[:1])
         try:
@@ -69,14 +55,12 @@ class Control:
             system.pin(before)
 
     def read(self) -> Reading:
-        """With several CPUs, the reading of the most disturbed one: threads wait for the slowest."""
-        readings = []
-        for cpu in self.cpus or [0]:
-            if len(self.cpus) > 1:
-                system.pin([cpu])
-            readings.append((_time(_clock), _time(_contention)))
-        self.cpus.reverse()  # the next reading starts where this one ended
-        clock, contention = max(readings, key=lambda reading: reading[1])
+        assert self._probe.stdin and self._probe.stdout
+        try:
+            self._probe.stdin.write(b"?")
+            clock, contention = map(float, self._probe.stdout.read(64).split())
+        except (OSError, ValueError):
+            raise Incomplete("the process that reads the control was ended. Add --resume to go on.") from None
         self._quotients.append(contention / clock)
         return clock, contention
 
@@ -93,7 +77,7 @@ class Memory:
     a neighbour's burst would otherwise take the burst for quiet."""
 
     def __init__(self, key: str, machine: MachineRecord) -> None:
-        self.path = cache_folder() / "levels" / f"{key}-{machine.python}-{machine.numpy}.json"
+        self.path = cache_folder() / "levels" / f"{key}-{machine.python}.json"
 
     def _entries(self) -> list[tuple[float, int, float]]:
         try:

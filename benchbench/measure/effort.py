@@ -14,7 +14,8 @@ K = TypeVar("K")
 Progress = Mapping[str, list[Visit]]  # one case's visits, by label, the baseline first
 
 PRECISION = 0.015
-BUDGET_S = 0.6  # for each case and runtime, pooled over a block
+BUDGET_S = 0.85  # for each case and runtime, pooled over a block
+_LEAST_BUDGET_S, _SWEEP_S = 0.4, 90.0
 _FEWEST_PASSES = 3  # for an interval
 _TRUSTED_PASSES = 5  # before an interval may end a case
 _MOST_PASSES = 60
@@ -49,6 +50,12 @@ class Effort:
     precision: float = PRECISION
     budget: float | None = None
     latency: bool = False
+    pairs: int = 1  # cases times runtimes, in the whole sweep
+
+    @property
+    def share(self) -> float:
+        """The budget of one case and runtime. By default it shrinks in a sweep that would take long."""
+        return self.budget or min(BUDGET_S, max(_LEAST_BUDGET_S, _SWEEP_S / self.pairs))
 
     def is_open(self, visits: list[Visit]) -> bool:
         """Whether this case and runtime may take more samples."""
@@ -100,8 +107,7 @@ class Effort:
             key: sum(v.visit_s for visits in case.values() for v in visits) for key, case in block.items()
         }
         shares = {
-            key: (self.budget or BUDGET_S)
-            * sum(not visits or bool(_samples(visits)) for visits in case.values())
+            key: self.share * sum(not visits or bool(_samples(visits)) for visits in case.values())
             for key, case in block.items()
         }
         funded = sum(min(spent[key], _SHARES * shares[key]) for key in block) < sum(shares.values())

@@ -107,7 +107,7 @@ class ScenarioRecord(Record):
 class MachineRecord(Record):
     name: str
     cpu: str
-    python: str  # of the process that read the control, as is numpy
+    python: str  # of the process that read the control
     numpy: str
     details: dict[str, Any] = {}
     environment: dict[str, str] = {}

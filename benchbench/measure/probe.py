@@ -1,0 +1,58 @@
+"""A script that times two fixed pieces of work on the CPUs that it is given, each time that it is asked.
+
+Their readings are compared between results files, so changing either one changes the results format.
+It uses the standard library alone, since a fresh process of it starts for every pass.
+"""
+
+import binascii
+import json
+import os
+import sys
+from collections.abc import Callable
+from time import perf_counter
+
+_BYTES = bytes(range(256)) * 16
+_DOCUMENT = {"name": "control", "values": [1, 2.5, None, True], "inner": {"a": "b", "c": [1, 2, 3]}}
+
+
+def _clock() -> None:
+    """One chain of dependent table look-ups: it follows the core's clock, and little else."""
+    binascii.crc_hqx(_BYTES, 0)
+
+
+def _contention() -> None:
+    """Branchy code spread over many functions: it slows as a runtime does when the core is shared."""
+    for _ in range(2):
+        text = json.dumps(_DOCUMENT)
+        pairs = sorted((f"{key:>8}", repr(value)) for key, value in json.loads(text).items())
+        dict(pairs).update(enumerate(text.upper().split(",")))
+    total = 0
+    for step in range(100):
+        total += step
+
+
+def _time(probe: Callable[[], None]) -> float:
+    probe()
+    start = perf_counter()
+    probe()
+    middle = perf_counter()
+    probe()
+    return max(1e-9, min(middle - start, perf_counter() - middle))
+
+
+def main(cpus: list[int]) -> None:
+    """With several CPUs it answers for the most disturbed one, since threads wait for the slowest."""
+    for _ in range(30):  # the interpreter specialises code that it has run a few times
+        _contention()
+    while os.read(0, 1):
+        readings = []
+        for cpu in cpus or [None]:
+            if cpu is not None and sys.platform == "linux":
+                os.sched_setaffinity(0, [cpu])
+            readings.append((_time(_clock), _time(_contention)))
+        cpus.reverse()  # the next reading starts where this one ended
+        os.write(1, b"%.4e %.4e\n" % max(readings, key=lambda reading: reading[1]))
+
+
+if __name__ == "__main__":
+    main([int(cpu) for cpu in sys.argv[1:]])
