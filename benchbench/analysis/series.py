@@ -6,7 +6,7 @@ import numpy as np
 
 from ..results.records import Visit
 from . import quiet
-from .intervals import FEWEST, Interval, medians, pooled
+from .intervals import FEWEST, Interval, pooled
 
 _QUIET_SAMPLES = 10
 _LONG_S = 0.01  # the readings around a longer sample say little about its inside
@@ -29,10 +29,6 @@ class Series:
         self.level = level
         self.quiet = quiet.quotients(samples) <= quiet.MARGIN * level
         self.unfiltered = unfiltered or float(np.median(samples[:, 1])) > _LONG_S
-
-    def figures(self, values: np.ndarray) -> np.ndarray:
-        """The median of `values` in each process."""
-        return medians(self.passes, values)[1]
 
     @property
     def is_calm(self) -> bool:

@@ -17,7 +17,8 @@ from ..results.records import MachineRecord
 from . import probe, system
 from .environments import cache_folder
 
-_CPUS_READ = 4  # at most, since each takes time between two samples
+_CPUS_READ = 8  # at most, since each takes a process
+_WAKING_S = 0.00015
 _REMEMBERED_S = 24 * 3600
 
 Reading = tuple[float, float]  # clock, contention
@@ -33,15 +34,19 @@ class Control:
 
     @contextlib.contextmanager
     def fresh(self) -> Iterator[None]:
-        """A new process for the probes. They have a process's luck too, at times as much as a
+        """New processes for the probes. They have a process's luck too, at times as much as a
         neighbour's burst, and one that served a whole run would tilt every figure of it alike."""
-        command = [sys.executable, "-I", "-S", probe.__file__, *map(str, self.cpus)]
+        command = [sys.executable, "-I", "-S", probe.__file__]
         pipes: dict[str, Any] = {
             "stdin": subprocess.PIPE,
             "stdout": subprocess.PIPE,
             "stderr": subprocess.DEVNULL,
         }
-        with subprocess.Popen(command, 0, **pipes, **system.DETACHED) as self._probe:
+        with contextlib.ExitStack() as stack:
+            self._probes: list[Any] = [
+                stack.enter_context(subprocess.Popen(command + place, 0, **pipes, **system.DETACHED))
+                for place in [[str(cpu)] for cpu in reversed(self.cpus)] or [[]]
+            ]
             yield
 
     @contextlib.contextmanager
@@ -55,12 +60,18 @@ class Control:
             system.pin(before)
 
     def read(self) -> Reading:
-        assert self._probe.stdin and self._probe.stdout
+        """With several CPUs, the best clock and the worst contention, since threads wait for the slowest.
+
+        They are read at the same moment: a host may put two of them on one core, which shows only then.
+        """
+        start = time.perf_counter() + _WAKING_S * (len(self._probes) > 1)
         try:
-            self._probe.stdin.write(b"?")
-            clock, contention = map(float, self._probe.stdout.read(64).split())
-        except (OSError, ValueError):
-            raise Incomplete("the process that reads the control was ended. Add --resume to go on.") from None
+            for process in self._probes:
+                process.stdin.write(b"%f" % start)
+            readings = [tuple(map(float, process.stdout.read(64).split())) for process in self._probes]
+            clock, contention = min(one[0] for one in readings), max(one[1] for one in readings)
+        except (OSError, IndexError):
+            raise Incomplete("a process that reads the control was ended. Add --resume to go on.") from None
         self._quotients.append(contention / clock)
         return clock, contention
 

@@ -1,4 +1,4 @@
-"""A script that times two fixed pieces of work on the CPUs that it is given, each time that it is asked.
+"""A script that times two fixed pieces of work on the CPU that it is given, each time that it is asked.
 
 Their readings are compared between results files, so changing either one changes the results format.
 It uses the standard library alone, since a fresh process of it starts for every pass.
@@ -40,19 +40,17 @@ def _time(probe: Callable[[], None]) -> float:
     return max(1e-9, min(middle - start, perf_counter() - middle))
 
 
-def main(cpus: list[int]) -> None:
-    """With several CPUs it answers for the most disturbed one, since threads wait for the slowest."""
+def main() -> None:
+    """A request is the moment at which to start, so that the probes of several CPUs run together."""
+    if sys.platform == "linux" and sys.argv[1:]:
+        os.sched_setaffinity(0, [int(sys.argv[1])])
     for _ in range(30):  # the interpreter specialises code that it has run a few times
         _contention()
-    while os.read(0, 1):
-        readings = []
-        for cpu in cpus or [None]:
-            if cpu is not None and sys.platform == "linux":
-                os.sched_setaffinity(0, [cpu])
-            readings.append((_time(_clock), _time(_contention)))
-        cpus.reverse()  # the next reading starts where this one ended
-        os.write(1, b"%.4e %.4e\n" % max(readings, key=lambda reading: reading[1]))
+    while start := os.read(0, 64):
+        while perf_counter() < float(start):
+            _contention()
+        os.write(1, b"%.4e %.4e" % (_time(_clock), _time(_contention)))
 
 
 if __name__ == "__main__":
-    main([int(cpu) for cpu in sys.argv[1:]])
+    main()
