@@ -50,7 +50,8 @@ def main() -> None:
             sent = chance.choice([signal.SIGKILL, signal.SIGKILL, signal.SIGTERM, signal.SIGINT])
             outcomes[trial(path, chance.uniform(0, whole), sent)] += 1
     print(
-        f"All {KILLS} resumed to a whole sweep, with no sample lost or repeated. They had left: {dict(outcomes)}"
+        f"All {KILLS} resumed to a whole sweep, with no sample lost or repeated."
+        f" They had left: {dict(outcomes)}"
     )
 
 

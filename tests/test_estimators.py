@@ -110,7 +110,7 @@ def test_time_goes_to_the_cases_that_need_it():
     def passes(luck, **options):
         return np.mean([measured_adaptively(seed, luck, Effort(**options))[0] for seed in range(10)])
 
-    assert passes(0.001) < 8 < passes(0.02, precision=0.03) < passes(0.02, precision=0.005) <= 21
+    assert passes(0.001) < 8 < passes(0.02, precision=0.03) < passes(0.02, precision=0.005) <= 30
     assert passes(0.02, budget=0.01) == 3
 
 

@@ -10,14 +10,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .intervals import Interval, across, medians
+from .intervals import Interval, medians, weighted
 from .series import Series
 
-_RUN_ERROR = 0.009  # what differs between two runs, and between no two processes of one
 _UNCORRECTED_RUN_ERROR = 0.03
 _CACHED_BYTES = 2 << 20
 _WORTH = 4  # a process's samples are related: they count as this many independent ones
-_QUIET_PROCESSES = 4  # in each run, for a ratio of the quiet samples alone
+_QUIET_SAMPLES = 3  # in a process, for its figure to rest on them alone
+_USUAL = 0.045  # how far the usual quiet reading is above the level, which is a low percentile
 
 
 class Kind(NamedTuple):
@@ -27,13 +27,15 @@ class Kind(NamedTuple):
     doubt: np.ndarray  # how far off they may be
     wander: float  # neighbours differ, so the slope on contention is this much another in each run
     shared: float  # the part of a process's scatter that may last through a whole run
+    patience: float  # a process whose contention was this much above the usual weighs half
+    error: float  # what differs between two runs, and between no two processes of one
 
 
 # One thread that works in the cache follows its core. A pool may not need the CPU that was busy.
 # Large work waits for memory, which neighbours take for seconds at a time and no probe feels.
-_IN_CACHE = Kind(np.array([1.0, 1.0]), np.array([0.12, 0.4]), 0.04, 0.0)
-_POOLED = Kind(np.array([1.0, 0.7]), np.array([0.12, 0.5]), 0.3, 0.3)
-_IN_MEMORY = Kind(np.array([0.5, 0.5]), np.array([0.5, 0.5]), 0.15, 1.0)
+_IN_CACHE = Kind(np.array([1.0, 1.0]), np.array([0.12, 0.4]), 0.04, 0.0, 0.2, 0.008)
+_POOLED = Kind(np.array([1.0, 0.7]), np.array([0.12, 0.5]), 0.4, 0.5, 0.1, 0.015)
+_IN_MEMORY = Kind(np.array([0.5, 0.5]), np.array([0.5, 0.5]), 0.15, 1.0, 0.5, 0.04)
 
 
 def _kind(runs: tuple[Series, ...]) -> Kind:
@@ -78,31 +80,29 @@ def slopes(*runs: Series) -> tuple[np.ndarray, np.ndarray]:
     return prior if kind is _IN_CACHE and plausible.all() else fitted, covariance
 
 
+def _corrected(run: Series, by: np.ndarray, kind: Kind, level: float) -> tuple[Interval, np.ndarray]:
+    """The run's time with the machine taken out, and the readings that it rests on.
+
+    Each process gives the median of its quiet samples, or of all if it had too few. The busier those
+    were, the more of its figure is correction, and the less it weighs.
+    """
+    calm = np.bincount(run.passes, run.quiet) >= _QUIET_SAMPLES
+    kept = run.quiet | ~calm[run.passes] | run.unfiltered
+    columns = np.column_stack([run.times - _readings(run) @ by, _readings(run)])[kept]
+    figures, clock, contention = (medians(run.passes[kept], column)[1] for column in columns.T)
+    busy = np.maximum(0.0, contention - level - _USUAL)
+    weights = 1 / (1 + (busy / kind.patience) ** 2)
+    weights /= weights.sum()
+    lasting = math.hypot(kind.wander * float(weights @ busy), kind.shared * float(np.std(figures)), 1e-6)
+    return weighted(figures, weights).loosened(lasting), np.array([weights @ clock, weights @ contention])
+
+
 def ratio(old: Series, new: Series) -> Interval:
-    """New over old: from all samples or from the quiet ones alone, whichever leaves less doubt."""
+    """New over old."""
     kind, level = _kind((old, new)), math.log(min(old.level, new.level))
     fitted, covariance = slopes(old, new)
-
-    def corrected(run: Series, kept: np.ndarray, figures: np.ndarray) -> Interval:
-        busy = max(0.0, float(_readings(run)[kept, 1].mean()) - level)
-        lasting = math.hypot(kind.wander * busy, kind.shared * float(np.std(figures)))
-        return across(figures).loosened(max(lasting, 1e-6))
-
-    found = []
-    for only_quiet in (False, True):
-        sides, conditions = [], []
-        for run in (old, new):
-            kept = run.quiet if only_quiet else np.ones(len(run.times), bool)
-            times = (run.times - _readings(run) @ fitted)[kept]
-            figures = medians(run.passes[kept], times, 1 + only_quiet)[1]
-            if not only_quiet or (len(figures) >= _QUIET_PROCESSES and not run.unfiltered):
-                sides.append(corrected(run, kept, figures))
-                conditions.append(_readings(run)[kept].mean(axis=0))
-        if len(sides) == 2:
-            change = conditions[1] - conditions[0]
-            error = math.sqrt(_RUN_ERROR**2 + change @ covariance @ change)
-            found.append(sides[1].over(sides[0]).loosened(error))
-    return min(found, key=lambda interval: interval.reach(0.99))
+    (before, was), (after, now) = (_corrected(run, fitted, kind, level) for run in (old, new))
+    return after.over(before).loosened(math.sqrt(kind.error**2 + (now - was) @ covariance @ (now - was)))
 
 
 def uncorrected(old: Series, new: Series, same_cpu: bool) -> Interval:

@@ -9,6 +9,7 @@ import numpy as np
 
 FEWEST = 3  # processes, for an interval
 _TRIM = 0.2
+_HUBER = 2.0  # median absolute deviations, beyond which a value pulls no harder
 _DEVIATIONS = math.sqrt(math.pi / 2)  # standard ones in a mean absolute one
 _MEDIAN_COST = 1.15  # a median's error over a mean's, for a few values
 
@@ -86,6 +87,21 @@ def across(values: np.ndarray) -> Interval:
     error = math.sqrt(float(np.sum((pulled - pulled.mean()) ** 2)) / (kept * (kept - 1)))
     floor = 0.6 * float(np.mean(np.abs(values - center))) / math.sqrt(count) if count < 10 else 0.0
     return Interval(center, max(error * (1.0 if cut else _MEDIAN_COST), floor, 1e-6), kept - 1)
+
+
+def weighted(values: np.ndarray, weights: np.ndarray) -> Interval:
+    """Huber's robust mean, with weights that sum to 1. Uneven ones leave fewer degrees of freedom."""
+    center = float(np.median(values))
+    if len(values) < FEWEST or np.ptp(values) < 1e-12:
+        return Interval(center)
+    gaps = np.abs(values - center)
+    limit = _HUBER * max(float(np.median(gaps)), 0.5 * float(gaps.mean()))
+    for _ in range(12):
+        center += float(weights @ np.clip(values - center, -limit, limit))
+    pulls, count = weights * np.clip(values - center, -limit, limit), max(2.0, 1 / float(weights @ weights))
+    inside = max(0.5, float(weights @ (np.abs(values - center) < limit)))
+    error = math.sqrt(float(pulls @ pulls) * count / (count - 1)) / inside
+    return Interval(center, max(error, 1e-6), count - 1)
 
 
 def medians(groups: np.ndarray, values: np.ndarray, fewest: int = 1) -> tuple[np.ndarray, np.ndarray]:
