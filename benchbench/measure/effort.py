@@ -75,7 +75,7 @@ class Effort:
             calls = 1 if self.repeat else min(calls, _LATENCY_CALLS)
             rounds = max(3, min(250 // calls, int(_LATENCY_VISIT_S / (calls * call_s))))
         else:
-            stretch = 3 if cases == 1 else 2 if cases < 4 else 1
+            stretch = 2 if cases < 3 else 1
             rounds = max(3 if call_s < 0.5 else 1, int(stretch * min(_ROUNDS, _VISIT_S / (calls * call_s))))
         passes = _TRUSTED_PASSES
         if self.repeat:
