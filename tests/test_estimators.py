@@ -146,3 +146,13 @@ def test_latency_keeps_the_bursts_and_needs_enough_calls():
     assert few.p50_s and few.p95_s is None and few.p99_s is None
     value, low, high = latency.percentile(many.pair.series(), 0.95)
     assert low <= value <= high
+
+
+def test_a_speedup_allows_for_runtimes_that_suffer_unlike():
+    """Only the baseline feels the bursts, and only the first pass was quiet."""
+    results = synthetic.results({"a": T, "b": T}, grid(size=[1]), Machine(busy=0))
+    for visit in results.recording.visits[2:]:
+        visit.samples[:, [3, 5]] *= 1.6
+        visit.samples[:, 1] *= 1.6 if visit.runtime == "a" else 1
+    e = results.estimates[1]
+    assert e.speedup_low < 1.02 and e.speedup_high > 1.58

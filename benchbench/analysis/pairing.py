@@ -6,7 +6,7 @@ from .intervals import FEWEST, Interval, across, medians
 from .series import Series
 
 _MOSTLY = 0.6
-_NEGLIGIBLE = 0.03
+_NEGLIGIBLE, _STRIKING = 0.03, 0.12
 
 
 def _turns(series: Series) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -27,11 +27,14 @@ def _figures(top: Series, bottom: Series) -> tuple[np.ndarray, np.ndarray, float
     shared, ours, theirs = np.intersect1d(keys, other_keys, assume_unique=True, return_indices=True)
     passes, gaps, calm = shared >> 32, times[ours] - other_times[theirs], quiet[ours] & other_quiet[theirs]
     every = medians(passes, gaps)
-    if top.unfiltered or bottom.unfiltered or calm.sum() < FEWEST or len(every[0]) < FEWEST:
+    if top.unfiltered or bottom.unfiltered or len(every[0]) < FEWEST:
         return *every, None
     still = medians(passes[calm], gaps[calm], 2)
-    if len(still[0]) < FEWEST:
-        return *every, None
+    if len(still[0]) < FEWEST:  # too little to decide, but a few quiet turns can still raise a doubt
+        if min(quiet.sum(), other_quiet.sum()) < FEWEST:
+            return *every, None
+        hint = float(np.median(times[quiet]) - np.median(other_times[other_quiet]))
+        return *every, hint if abs(hint - np.median(every[1])) > _STRIKING else None
     whole, quietly = across(every[1]), across(still[1])
     gap = abs(quietly.center - whole.center)
     if calm.mean() > _MOSTLY or gap > quietly.reach(0.99) + _NEGLIGIBLE:

@@ -98,8 +98,8 @@ class Bisection:
         document.table(changes.table(self.ends.changes, self.ends.changes))
         if self.first_bad:
             document.say(
-                f"The search followed {self.case}, and called a release bad when it showed more than "
-                "half of that change, on a log scale."
+                f"The search followed {self.case}. " * (len(self.ends.changes) > 1)
+                + "A release is bad when it shows more than half of that change, on a log scale."
             )
             ordered = sorted(self.steps, key=lambda step: environments.version_of(step.version))
             rows = [
@@ -185,7 +185,7 @@ class _Races:
         settings = dataclasses.replace(
             self.settings, effort=dataclasses.replace(self.settings.effort, budget=budget)
         )
-        results = Results(Path(name), Recording(running.new_footer(self.job, settings)))
+        results = Results(Path(name), Recording(running.new_footer(self.job, settings).model_copy(deep=True)))
         running.measure_here(self.job, settings, results.recording, None)
         return results, reading.compare(
             results, old=self.good, new=version, metric=self.metric, threshold=self.threshold

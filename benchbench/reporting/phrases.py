@@ -123,6 +123,7 @@ def legend(estimates: list[Estimate]) -> list[str]:
         lines.append(f"{UNCLEAR} marks a speedup whose interval includes 1, or that has no interval.")
     if any(e.disturbed for e in estimates):
         lines.append(
-            "busy: the machine was seldom quiet, so this time may be too high. Speedups are paired, and hold."
+            "busy: the machine was seldom quiet, so the time may be too high. "
+            "The speedup is that of a busy machine."
         )
     return lines
