@@ -114,6 +114,16 @@ def test_time_goes_to_the_cases_that_need_it():
     assert passes(0.02, budget=0.01) == 3
 
 
+def test_a_short_sweep_waits_for_a_quiet_spell():
+    def passes(busy, **options):
+        machine, progress = Machine(busy=busy, luck=0.05), {"a": []}
+        while Effort(**options).pending({"case": progress}, LEVEL):
+            progress["a"] += machine.visit({}, {"a": T}, len(progress["a"]))
+        return len(progress["a"])
+
+    assert passes(1) > 1.9 * passes(0) and passes(1, pairs=200) == passes(0, pairs=200) < passes(0)
+
+
 def test_a_mean_over_cases_allows_for_their_shared_processes():
     covered = []
     for seed in range(60):

@@ -11,7 +11,7 @@ from .. import models, units
 from ..axes import Selection, label, parse_selection
 from ..errors import BenchbenchError, suggest
 from ..measure import spec, system
-from ..measure.blocks import Item
+from ..measure.blocks import BASE_COST_S, Item
 from ..measure.placement import Placement
 from ..measure.spec import Contender
 from ..measure.workload import digest
@@ -75,7 +75,7 @@ def _item(case: Case, threads: int | str, files: set[Path], holders: int, free: 
     written = [table.file for table in recipe.inputs.values() if table.file]
     written += [*recipe.check.expected.values(), *recipe.model.custom_ops]
     files.update(plan.files, filter(os.path.isfile, map(case.path, written)))
-    cost = 0.6 + plan.size / 2e8 + (plan.work.flops or 0) / 1e9
+    cost = BASE_COST_S + plan.size / 2e8 + (plan.work.flops or 0) / 1e9
     return Item(case, case.axes.get("threads", threads), plan.size, cost)
 
 

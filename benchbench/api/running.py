@@ -16,6 +16,7 @@ from ..errors import BenchbenchError, choose
 from ..measure import blocks as blocking
 from ..measure.bench import TIMEOUT_S, Bench, Settings
 from ..measure.effort import PRECISION, Effort
+from ..measure.forecast import Forecast
 from ..measure.lock import machine_lock
 from ..measure.placement import parse_cpus
 from ..results import store
@@ -101,10 +102,7 @@ def measure_here(
     earlier: dict[tuple[str, str], list[Visit]] = defaultdict(list)
     for visit in recording.visits:
         earlier[visit.scenario, visit.case].append(visit)
-    costs = [
-        sum(item.cost for item in block.items) * max(1, sum(not c.missing() for c in block.contenders))
-        for block in blocks
-    ]
+    forecast = Forecast(blocks, settings.effort)
     with Bench(settings, blocks) as bench:
         bench.rehearse(blocks)
         footer = recording.footer
@@ -115,17 +113,11 @@ def measure_here(
         complete = False
         try:
             for index, block in enumerate(blocks):
-                spent = 0.0
-                for visits in bench.measure(
-                    block, [v for item in block.items for v in earlier[block.scenario, item.case.name]]
-                ):
+                begun = [v for item in block.items for v in earlier[block.scenario, item.case.name]]
+                for visits in bench.measure(block, begun):
                     (writer.add if writer else recording.visits.extend)(visits)
-                    spent += sum(visit.visit_s for visit in visits)
                     if progress:
-                        progress(
-                            (sum(costs[:index]) + min(spent, 0.98 * costs[index])) / sum(costs),
-                            block.scenario,
-                        )
+                        progress(forecast.done(index, visits), block.scenario)
             complete = True
         finally:
             if writer:

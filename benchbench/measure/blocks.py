@@ -9,6 +9,7 @@ from .spec import Contender
 
 MOST_CASES = 32
 MOST_BYTES = 1 << 30
+BASE_COST_S = 0.6  # of the smallest case
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,7 @@ _FEWEST_PASSES = 3  # for an interval
 _TRUSTED_PASSES = 5  # before an interval may end a case
 _MOST_PASSES = 60
 _AFFORDABLE_S = 15.0  # a case that has cost less gets its trusted passes whatever the default budget says
+_WAIT = 2  # times the budget
 _SHARES = 4  # of the pooled budget that one case may take
 # Samples are short, since a neighbour comes and goes within milliseconds. Pools need longer to wake.
 _SAMPLE_S, _POOLED_SAMPLE_S = 0.0004, 0.001
@@ -56,6 +57,11 @@ class Effort:
     def share(self) -> float:
         """The budget of one case and runtime. By default it shrinks in a sweep that would take long."""
         return self.budget or min(BUDGET_S, max(_LEAST_BUDGET_S, _SWEEP_S / self.pairs))
+
+    @staticmethod
+    def passes_at(pass_s: float) -> int:
+        """The fewest passes that a case gets by default, if each costs so much."""
+        return max(_FEWEST_PASSES, min(_TRUSTED_PASSES, math.ceil(_AFFORDABLE_S / max(pass_s, 1e-3))))
 
     def is_open(self, visits: list[Visit]) -> bool:
         """Whether this case and runtime may take more samples."""
@@ -101,6 +107,10 @@ class Effort:
 
         return all(one and one.reach(0.99) <= math.log1p(self.precision) for one in intervals())
 
+    def _is_disturbed(self, progress: Progress, level: float) -> bool:
+        going = (Series(visits, level, self.latency) for visits in progress.values() if self.is_open(visits))
+        return any(series.is_disturbed and not series.unfiltered for series in going)
+
     def pending(self, block: Mapping[K, Progress], level: float) -> list[K]:
         """The cases that need another pass. What one case does not need, the others may spend."""
         spent = {
@@ -110,7 +120,9 @@ class Effort:
             key: self.share * sum(not visits or bool(_samples(visits)) for visits in case.values())
             for key, case in block.items()
         }
-        funded = sum(min(spent[key], _SHARES * shares[key]) for key in block) < sum(shares.values())
+        used, pool = sum(min(spent[key], _SHARES * shares[key]) for key in block), sum(shares.values())
+        # By default, a case that has met only a busy machine waits for a quiet spell, if the sweep is short.
+        patient = not self.budget and used < pool * min(_WAIT, _SWEEP_S / self.pairs / self.share)
         wanted = []
         for key, case in block.items():
             passes = min((len(visits) for visits in case.values() if self.is_open(visits)), default=None)
@@ -121,6 +133,7 @@ class Effort:
             elif passes < _TRUSTED_PASSES:
                 needed = spent[key] < max(shares[key], 0 if self.budget else _AFFORDABLE_S)
             else:
+                funded = used < pool or (patient and self._is_disturbed(case, level))
                 affordable = funded and spent[key] < _SHARES * shares[key] and passes < _MOST_PASSES
                 needed = affordable and not self.is_precise(case, level)
             wanted += [key] * needed

@@ -58,10 +58,12 @@ def _caption(sheet: Sheet, page: list[Point], plan: Layout, runtime: str | None)
     title = " · ".join(
         filter(None, (sheet.title, runtime, ", ".join(f"{k}={label(v)}" for k, v in fixed.items())))
     )
-    marks = "".join(point.text[:1] + point.mark * (plan.kind != "lines") for point in page)
+    marks = "".join(point.text + point.mark * (plan.kind != "lines") for point in page)
     key = ["Bars are 95% intervals"] * (plan.kind != "heatmap") + [
         text for mark, text in _KEY.items() if mark in marks
     ]
+    if plan.kind == "lines" and any("*" in point.mark for point in page):
+        key.append("hollow times were measured on a busy machine")
     if plan.kind != "heatmap" and any(point.before for point in page):
         key.append("old values are dotted" if plan.kind == "lines" else "a stroke marks the old value")
     if plan.kind == "lines" and (gaps := dict.fromkeys(f"{p.runtime} {p.why}" for p in page if not p.value)):
@@ -167,7 +169,7 @@ def of_history(traced: list[list[Moment]], labels: list[str], footers: list[Foot
         )
     notes = [
         "Bars are 95% intervals · a ring marks a step that compare confirms, "
-        "after correcting for the machine's own speed"
+        "after correcting for the machine's own speed · hollow times were measured on a busy machine"
     ]
     notes.append(listing(dict.fromkeys(f"{machine.name}: {machine.cpu}" for machine in machines.values())))
     drawings: Drawings = {}

@@ -50,12 +50,16 @@ def _horizontal(axes: Axes, name: str, xs: list[Any]) -> None:
 
 
 def _curve(axes: Axes, xs: list[float], points: list[Point | None], side: str, look: dict[str, Any]) -> None:
-    """A missing point leaves a gap. An unclear one is hollow."""
+    """A missing point leaves a gap. An unclear ratio, or the time of a busy machine, is hollow."""
     figures = [getattr(point, side, None) or (None, None, None) for point in points]
     middle, low, high = np.array(figures, float).T
     axes.vlines(xs, low, high, color=look["color"], alpha=0.55, linewidth=1)
     axes.plot(xs, middle, markersize=4.5 if len(xs) < 40 else 1.5, linewidth=1.4, **look)
-    hollow = [at for at, point in enumerate(points) if point and point.unclear and side == "ratio"]
+    hollow = [
+        at
+        for at, point in enumerate(points)
+        if point and (point.unclear if side == "ratio" else "*" in point.mark)
+    ]
     if hollow:
         axes.plot(
             np.take(xs, hollow), middle[hollow], linestyle="", markersize=4.5, markerfacecolor="white", **look

@@ -95,6 +95,7 @@ def scaling(points: list[Point]) -> list[Point]:
                 if ratio
                 else point.why
             )
+            text += "*" * bool(ratio and text and "*" in first.mark + point.mark)
             axes = {"case": case, "threads": point.axes["threads"]}
             scaled.append(dataclasses.replace(point, axes=axes, ratio=ratio, text=text, unclear=unclear))
     return scaled

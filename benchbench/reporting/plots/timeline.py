@@ -59,6 +59,8 @@ def draw(
                         color=look["color"],
                     )
             axes.plot(runs, times, markersize=4, linewidth=1.3, **look)
+            for moment in (moment for moment in line if moment.estimate.disturbed):
+                axes.plot(moment.run, moment.estimate.median_s, markersize=4, markerfacecolor="white", **look)
         times = [moment.estimate.median_s or 0 for line in case for moment in line]
         style.log_scale(axes, "y", [min(times) / 1.1, max(times) * 1.1], units.seconds, pad=0.2)
         style.label_ticks(axes.xaxis, shown, ticks, room=110 // columns)
