@@ -10,6 +10,7 @@ from pathlib import Path
 import onnx
 
 import benchbench
+from benchbench.api.planning import prepare
 from benchbench.reporting.document import Table
 from benchbench.text import shorten
 
@@ -34,7 +35,9 @@ def main(operators: list[str]) -> None:
         files = []
         for op in operators:
             try:
-                files.append(benchbench.new(op, Path(folder, f"{op}.toml")))
+                path = benchbench.new(op, Path(folder, f"{op}.toml"))
+                prepare([path], [], None, None, None)
+                files.append(path)
             except benchbench.BenchbenchError as error:
                 rest[op] = ["not generated", str(error)]
         for finding in benchbench.check(files, runtimes="onnxruntime").findings:

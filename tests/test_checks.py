@@ -114,3 +114,9 @@ def test_check_saves_outputs_and_pictures(cli):
     assert [row["verdict"] for row in json.loads(done.stdout)] == ["PASS"]
     (array,), (picture,) = Path("out").glob("*.npy"), Path("out").glob("*.png")
     assert np.load(array).shape == (1, 3, 16, 16) and picture.read_bytes().startswith(b"\x89PNG")
+
+
+def test_a_judge_that_contradicts_the_model_s_types_is_passed_over():
+    """onnx.reference answers this one with a list, where the model declares a tensor."""
+    findings = benchbench.check(benchbench.new("Optional"), runtimes="onnxruntime").findings
+    assert {finding.verdict for finding in findings} <= {"PASS", "UNCHECKED"}

@@ -174,7 +174,9 @@ def test_a_file_s_rows_are_sliced_and_rotated(write):
     assert set(seen) == {"0.0", "8.0", "16.0"} and min(map(seen.count, set(seen))) > 3
 
 
-@pytest.mark.parametrize("op", ["Softmax", "conv", "Gather", "LSTM", "Split", "Loop", "SequenceAt"])
+@pytest.mark.parametrize(
+    "op", ["Softmax", "conv", "Gather", "LSTM", "Split", "Loop", "SequenceAt", "Imputer"]
+)
 def test_new_writes_a_scenario_that_passes(op):
     path = benchbench.new(op)
     assert "#" in path.read_text()

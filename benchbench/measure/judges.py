@@ -47,7 +47,11 @@ class Judges:
         try:
             worker.ask("load", patience, work=workload.request(judge), threads=self.pool.threads)
             stem = str(workload.folder / judge.what)
-            return list(worker.ask("save", patience, stem=stem, variants=turns)["outputs"])
+            outputs: Outputs = worker.ask("save", patience, stem=stem, variants=turns)["outputs"]
+            given = {name: handle["dtype"] for name, handle in outputs[0]}
+            if any(dtype and given.get(name) != dtype for name, dtype in workload.plan.outputs.items()):
+                raise Failure("mismatch", "")  # a judge that contradicts the model's own types is wrong
+            return outputs
         except Failure as failure:
             if hurried and failure.status == "timeout":
                 self._too_large = workload.plan.size

@@ -12,7 +12,7 @@ from onnx import AttributeProto, defs, helper
 from ..axes import dtype_name
 from ..errors import suggest
 from ..scenario.cases import Case
-from ..scenario.schema import as_list, element_type, whole_number
+from ..scenario.schema import Output, as_list, element_type, whole_number
 from ..text import shorten
 from . import defaults, work
 from .inputs import Tensor, describe, literal, onnx_type
@@ -201,6 +201,17 @@ def _declare(tensor: Tensor) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(tensor.name, onnx_type(tensor.dtype), dims)
 
 
+def _stated_type(schema: defs.OpSchema | None, position: int, inputs: list[Tensor]) -> str | None:
+    """For an operator that has no inference: the dtype that its signature gives an output."""
+    if not schema or schema.has_type_and_shape_inference_function or position >= len(schema.outputs):  # type: ignore[attr-defined]
+        return None
+    kind = schema.outputs[position].type_str
+    alike = (
+        tensor.dtype for tensor, formal in zip(inputs, schema.inputs, strict=False) if formal.type_str == kind
+    )
+    return next(alike, None) or dtype_name(kind.removeprefix("tensor(").rstrip(")"))
+
+
 def _type_outputs(case: Case, outline: onnx.ModelProto, types: work.Types) -> None:
     """Declare the outputs as inference finds them. Where it finds no rank, the real sizes give one."""
     inferred = onnx.shape_inference.infer_shapes(outline).graph.output
@@ -237,10 +248,12 @@ def plan(case: Case) -> Plan:
     )
     node.attribute.extend(attributes)
     graph = helper.make_graph([node], "benchbench", [], [])
-    for name in filter(None, node.output):
-        own = case.recipe.outputs.get(name)
-        typed = own and own.dtype and helper.make_tensor_value_info(name, onnx_type(own.dtype), own.shape)
-        graph.output.append(typed or helper.make_empty_tensor_value_info(name))
+    for position, name in enumerate(node.output):
+        own = case.recipe.outputs.get(name, Output())
+        if name and (dtype := own.dtype or _stated_type(schema, position, inputs)):
+            graph.output.append(helper.make_tensor_value_info(name, onnx_type(dtype), own.shape))
+        elif name:
+            graph.output.append(helper.make_empty_tensor_value_info(name))
     # In the outline, large constants are declared like inputs, so that it stays small.
     for tensor in inputs:
         if tensor.constant and tensor.is_small_literal:

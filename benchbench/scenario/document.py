@@ -20,6 +20,7 @@ _MARKS = (
 # tomllib takes quadratic time over a very long dotted key.
 _DEEP_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){50}""")
 _HINTS = (
+    ("^```", "Remove the Markdown fences."),
     ("[\u201c\u201d\u2018\u2019]", "Replace the curly quotes with straight ones."),
     ("[\u00a0\u200b\u2212\ufeff]", "It holds an invisible or typographic character; retype the line."),
     (r"=\s*(True|False|TRUE|FALSE|yes|no|on|off)\b", "Truth values are written true and false."),
