@@ -25,7 +25,7 @@ def _contention() -> None:
     for _ in range(2):
         text = json.dumps(_DOCUMENT)
         pairs = sorted((f"{key:>8}", repr(value)) for key, value in json.loads(text).items())
-        dict(pairs).update(enumerate(text.upper().split(",")))
+        dict(pairs).update(enumerate(text.upper().split(",")))  # type: ignore[arg-type]
     total = 0
     for step in range(100):
         total += step

@@ -203,7 +203,7 @@ def _declare(tensor: Tensor) -> onnx.ValueInfoProto:
 
 def _stated_type(schema: defs.OpSchema | None, position: int, inputs: list[Tensor]) -> str | None:
     """For an operator that has no inference: the dtype that its signature gives an output."""
-    if not schema or schema.has_type_and_shape_inference_function or position >= len(schema.outputs):  # type: ignore[attr-defined]
+    if not schema or schema.has_type_and_shape_inference_function or position >= len(schema.outputs):
         return None
     kind = schema.outputs[position].type_str
     alike = (
