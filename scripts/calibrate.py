@@ -1,7 +1,7 @@
 """Give the same work to benchbench, pyperf, pytest-benchmark and a plain loop, in turns, and score them.
 
 The work is repeated.py, which calls onnxruntime 20, 21 or 22 times a call, so every true ratio is known.
-The defaults take about 45 minutes, on a machine that does nothing else. Files are kept in FOLDER; a second
+The defaults take about 50 minutes, on a machine that does nothing else. Files are kept in FOLDER; a second
 call with the same FOLDER goes on where the first stopped.
 """
 
@@ -110,8 +110,8 @@ def overheads(turn: int) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", metavar="FOLDER", type=Path)
-    parser.add_argument("--turns", type=int, default=10)
-    parser.add_argument("--pyperf-turns", type=int, default=6, help="pyperf is slow, and sits out the rest")
+    parser.add_argument("--turns", type=int, default=8)
+    parser.add_argument("--pyperf-turns", type=int, default=5, help="pyperf is slow, and sits out the rest")
     parser.add_argument("--only", choices=[condition.name for condition in CONDITIONS])
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
