@@ -1,4 +1,7 @@
-"""The time and peak memory of each command on a real sweep of 200 cases, and on one of 2,000."""
+"""The time and peak memory of each command on a real sweep of 200 cases, and on one of 2,000.
+
+Also the time that it takes to refuse a scenario beyond each limit.
+"""
 
 import os
 import subprocess
@@ -22,15 +25,23 @@ COMMANDS = {
     "compare": "compare r.parquet r.parquet",
     "report": "report r.parquet",
 }
+ABS = 'model = { op = "Abs" }\ninputs.X = { dtype = "float32", shape = ["$size"] }\n'
+TOO_MUCH = {
+    "cases": ABS + f"axes = {{ size = {list(range(1000))}, b = {list(range(1000))} }}",
+    "tensor bytes": ABS + "axes = { size = [1, 1e15] }",
+    "forest": 'model = { generator = "tree_ensemble", trees = 1e9, features = 4, batch = 1 }',
+    "file size": ABS + "#" * 10**8,
+    "nesting": ABS + "deep = " + "[" * 10**5 + "]" * 10**5,
+}
 
 
-def cost(arguments: str, folder: str) -> tuple[float, float]:
+def cost(arguments: str, folder: str, expected: int = 0) -> tuple[float, float]:
     """Seconds, and the peak bytes of the command's own process."""
     start = time.perf_counter()
     command = [sys.executable, "-m", "benchbench", *arguments.split()]
     with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
         _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, arguments
+    assert os.waitstatus_to_exitcode(status) == expected, arguments
     return time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
 
 
@@ -49,6 +60,10 @@ def main() -> None:
             rows[-1] += [show(few), show(many), units.factor(many / few)]
     headers = ["command", ">time, 200", ">time, 2,000", ">ratio", ">memory, 200", ">memory, 2,000", ">ratio"]
     print(Table(headers, rows).markdown())
+    with tempfile.TemporaryDirectory() as folder:
+        for limit, text in TOO_MUCH.items():
+            Path(folder, "big.toml").write_text(text)
+            print(f"refused for its {limit} in {units.seconds(cost('run big.toml', folder, 2)[0])}")
 
 
 if __name__ == "__main__":

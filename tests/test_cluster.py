@@ -81,7 +81,7 @@ def test_a_lost_client_resumes_and_one_host_measures_one_thing_at_a_time(cli, tm
     assert set(before.samples().seconds) < set(pd.read_parquet("r.parquet").seconds)
     calls = Path("calls").read_text().splitlines()
     turns = [call for call, previous in zip(calls, ["", *calls], strict=False) if call != previous]
-    assert len({turn.split()[0] for turn in turns}) == 2 and len(turns) <= 12  # never interleaved
+    assert len({turn.split()[0] for turn in turns}) == 2 and len(turns) <= 9  # 6 cases, and the lost ones
 
 
 def test_each_host_gets_every_case_and_its_own_copy_of_the_files():

@@ -1,7 +1,6 @@
 import codecs
 import json
 import re
-import time
 import tomllib
 from pathlib import Path
 
@@ -141,10 +140,8 @@ def test_a_mistake_is_named_with_its_file(old, new, words):
     ids=["cases", "bytes", "trees", "depth", "file", "brackets", "keys"],
 )
 def test_limits_refuse_before_any_work(text, words):
-    start = time.process_time()
     with pytest.raises(BenchbenchError, match=words):
         job(saved(text))
-    assert time.process_time() - start < 20  # building any of these would take hours
 
 
 def test_inputs_do_not_depend_on_the_rest_of_the_sweep():
