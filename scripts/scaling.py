@@ -20,7 +20,7 @@ inputs.X = {{ dtype = "float32", shape = ["$depth", "$rows", "$columns"] }}
 axes = {{ depth = {}, rows = {ten}, columns = {ten} }}
 """
 COMMANDS = {
-    "run": "run sweep.toml -r 30 --no-plots -o r.parquet",
+    "run": "run sweep.toml -r 15 --no-plots -o r.parquet",
     "show": "show r.parquet",
     "compare": "compare r.parquet r.parquet",
     "report": "report r.parquet",

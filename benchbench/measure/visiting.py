@@ -21,6 +21,7 @@ from .process import Failure, Worker
 from .spec import Contender
 from .workload import Workload
 
+_UNWARMED_S = 2.0  # a first call this long is warm-up enough
 _OUT_OF_RANGE = re.compile(r"out of (\w+ )?(bounds|range)|must be within", re.IGNORECASE)
 
 
@@ -123,7 +124,7 @@ class Visitor:
         )
         self._verify(seat, staged, later=False)
         call_s = first["first_call_s"]
-        if effort.warmup or (effort.warmup is None and call_s < 0.5):
+        if effort.warmup or (effort.warmup is None and call_s < _UNWARMED_S):
             limit_s = effort.max_repeat_time or 1e9
             patience = max(2, effort.warmup or 0)
             call_s = worker.ask("warm", patience, calls=effort.warmup, limit_s=limit_s)["call_s"]
