@@ -1,7 +1,7 @@
 """Give the same work to benchbench, pyperf, pytest-benchmark and a plain loop, in turns, and score them.
 
 The work is repeated.py, which calls onnxruntime 20, 21 or 22 times a call, so every true ratio is known.
-The defaults take about 50 minutes, on a machine that does nothing else. Files are kept in FOLDER; a second
+The defaults take about an hour, on a machine that does nothing else. Files are kept in FOLDER; a second
 call with the same FOLDER goes on where the first stopped.
 """
 

@@ -1,4 +1,4 @@
-"""Measure the files in results/ again, and draw their plots. It takes about ten minutes."""
+"""Measure the files in results/ again, and draw their plots. It takes about 15 minutes."""
 
 import shutil
 import time
