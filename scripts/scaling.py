@@ -30,7 +30,7 @@ TOO_MUCH = {
     "cases": ABS + f"axes = {{ size = {list(range(1000))}, b = {list(range(1000))} }}",
     "tensor bytes": ABS + "axes = { size = [1, 1e15] }",
     "forest": 'model = { generator = "tree_ensemble", trees = 1e9, features = 4, batch = 1 }',
-    "file size": ABS + "#" * 10**8,
+    "file size": ABS + "#" * 2**21,  # small, since a child's peak memory starts from this process's own
     "nesting": ABS + "deep = " + "[" * 10**5 + "]" * 10**5,
 }
 
