@@ -82,6 +82,18 @@ def test_ten_per_cent_is_found_between_runs():
     assert verdicts.count("slower") / len(verdicts) >= 0.8
 
 
+@pytest.mark.parametrize("facts", [{"thread_count": 2}, {"working_set_bytes": 10**8}])
+def test_a_busy_run_is_not_trusted_for_work_that_the_control_cannot_follow(facts):
+    """Both runs read alike, and a neighbour that no probe feels slows the second by a fifth."""
+    runs = [synthetic.results({"a": T * slow}, machine=Machine(busy=1)) for slow in (1, 1.2)]
+    assert benchbench.compare(*runs).counts() == {"slower": 2}
+    for run in runs:
+        run.footer.machines["m"].quiet_levels[2] = LEVEL
+        for visit, (name, value) in itertools.product(run.recording.visits, facts.items()):
+            setattr(visit, name, value)
+    assert benchbench.compare(*runs).counts() == {"inconclusive": 2}
+
+
 def test_false_alarms_are_per_file_not_per_case():
     alarms = 0
     for seed in range(20):

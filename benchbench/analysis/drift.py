@@ -35,14 +35,14 @@ class Kind(NamedTuple):
 # Large work waits for memory, which neighbours take for seconds at a time and no probe feels.
 _IN_CACHE = Kind(np.array([1.0, 1.0]), np.array([0.12, 0.4]), 0.04, 0.0, 0.2, 0.008)
 _POOLED = Kind(np.array([1.0, 0.7]), np.array([0.12, 0.5]), 0.4, 0.5, 0.1, 0.015)
-_IN_MEMORY = Kind(np.array([0.5, 0.5]), np.array([0.5, 0.5]), 0.15, 1.0, 0.5, 0.04)
+_IN_MEMORY = Kind(np.array([0.5, 0.5]), np.array([0.5, 0.5]), 0.4, 1.0, 0.5, 0.04)
 
 
 def _kind(runs: tuple[Series, ...]) -> Kind:
     heads = [run.visits[0] for run in runs]
     pooled = any((head.thread_count or 1) > 1 for head in heads)
     if any((head.working_set_bytes or 0) > _CACHED_BYTES for head in heads):
-        return _IN_MEMORY._replace(wander=_POOLED.wander) if pooled else _IN_MEMORY
+        return _IN_MEMORY
     return _POOLED if pooled else _IN_CACHE
 
 
