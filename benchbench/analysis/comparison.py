@@ -104,7 +104,7 @@ def _differences(old: Pair, new: Pair, footers: tuple[Footer, Footer], terms: Te
                 f"The CPUs differ: {before.cpu}, then {after.cpu}. Ratios are of raw times; "
                 "use --relative-to."
             )
-        elif before.python != after.python:
+        elif before.control != after.control:
             yield ("The harness's Python differs, so ratios are not corrected for the machine's speed.")
     ours = (_settings(old, footers[0]), _settings(new, footers[1]))
     theirs = [{"pinned": machine.details.get("pinned"), **machine.environment} for machine in (before, after)]
@@ -148,8 +148,7 @@ def of_runs(old: Recording, new: Recording, terms: Terms) -> tuple[list[Change],
         if was.latency != now.latency and terms.metric == "time":
             return "inconclusive", "only one run used --latency"
         a, b = old.footer.machines[was.head.machine], new.footer.machines[now.head.machine]
-        same_control = (a.cpu, a.python) == (b.cpu, b.python)
-        found = metrics.between_runs(was, now, terms.metric, a.cpu == b.cpu, same_control)
+        found = metrics.between_runs(was, now, terms.metric, a.cpu == b.cpu, a.control == b.control)
         return found or ("inconclusive", f"{terms.metric} was not recorded")
 
     drafts = []

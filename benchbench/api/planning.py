@@ -35,7 +35,7 @@ class Job:
 
     def pairs(self) -> int:
         """Cases times the runtimes that are not known to be missing."""
-        present = {name: sum(not c.missing() for c in own) for name, own in self.contenders.items()}
+        present = {name: spec.present(own) for name, own in self.contenders.items()}
         return max(1, sum(present[item.case.scenario] for item in self.items))
 
 
@@ -146,7 +146,7 @@ def prepare(
             selection.setdefault("threads", [Placement.find().threads(n) if n == "all" else n for n in asked])
         cases = expand(scenario, tier, selection)
         files = {path for contender in contenders for path in _contender_files(contender)}
-        holders = sum(not contender.missing() for contender in contenders)
+        holders = spec.present(contenders)
         # Sweeps grow towards their end, so a case that is too large is met first from there.
         job.items += reversed([_item(case, asked[0], files, holders, free) for case in reversed(cases)])
         job.contenders[scenario.name] = contenders

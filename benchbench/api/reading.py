@@ -49,7 +49,7 @@ def _basis(footers: list[Footer], terms: comparison.Terms) -> str:
         return f"Each time is first divided by that of {terms.relative_to}."
     if len(footers) == 1:
         return "Ratios are paired."
-    controls = {(m.cpu, m.python) for footer in footers for m in footer.machines.values()}
+    controls = {m.control for footer in footers for m in footer.machines.values()}
     corrected = terms.metric == "time" and len(controls) == 1
     return "Ratios are corrected for the machine's own speed." * corrected
 

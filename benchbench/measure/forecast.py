@@ -3,13 +3,14 @@
 from ..results.records import Visit
 from .blocks import BASE_COST_S, Block
 from .effort import Effort
+from .spec import present
 
 
 class Forecast:
     def __init__(self, blocks: list[Block], effort: Effort) -> None:
         self._costs = [
             sum(item.cost - BASE_COST_S + effort.share for item in block.items)
-            * max(1, sum(not contender.missing() for contender in block.contenders))
+            * max(1, present(block.contenders))
             for block in blocks
         ]
         self._spent = [0.0] * len(blocks)

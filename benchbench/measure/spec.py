@@ -44,6 +44,11 @@ class Contender:
         return None
 
 
+def present(contenders: list[Contender]) -> int:
+    """How many are not known to be missing."""
+    return sum(not contender.missing() for contender in contenders)
+
+
 @functools.cache
 def plugins() -> dict[str, tuple[str, str | None]]:
     """Third-party runtimes: name -> (target, distribution)."""

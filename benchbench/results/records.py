@@ -115,6 +115,11 @@ class MachineRecord(Record):
     quiet_levels: dict[int, float] = {}  # threads -> the control's level when it was last seen quiet
     throttled_s: float = 0.0
 
+    @property
+    def control(self) -> tuple[str, str]:
+        """Control readings can be compared between records in which this is the same."""
+        return self.cpu, self.python
+
 
 class Footer(Record):
     format_version: int = FORMAT_VERSION
