@@ -14,7 +14,6 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 if TYPE_CHECKING:
-    from .analysis.estimates import Estimate
     from .api.bisection import bisect
     from .api.checking import check
     from .api.comparison import Comparison
@@ -25,11 +24,12 @@ if TYPE_CHECKING:
     from .api.running import run
     from .errors import BenchbenchError
     from .scenario.template import new
+    from .stats.estimates import Estimate
 
 _HOMES = {
     "BenchbenchError": "errors",
     "Comparison": "api.comparison",
-    "Estimate": "analysis.estimates",
+    "Estimate": "stats.estimates",
     "Report": "api.reporting",
     "Results": "api.results",
     "bisect": "api.bisection",

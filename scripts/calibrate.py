@@ -20,7 +20,7 @@ from scoring import CONDITIONS, Condition, tables
 
 from benchbench import models
 from benchbench.api.planning import prepare
-from benchbench.measure.placement import Placement
+from benchbench.machine.placement import Placement
 
 HERE = Path(__file__).resolve().parent
 BENCHBENCH = [sys.executable, "-m", "benchbench"]

@@ -31,7 +31,7 @@ def install(extras: str) -> None:
         subprocess.run(
             [BIN / "python", "-m", "pip", "-q", "--disable-pip-version-check", "install", "uv"], check=True
         )
-    environment = runpy.run_path(str(ROOT / "benchbench/measure/index.py"))["uv_environment"]()
+    environment = runpy.run_path(str(ROOT / "benchbench/runtimes/index.py"))["uv_environment"]()
     options = ["--quiet", "--compile-bytecode", "--python", str(BIN / "python")]
     subprocess.run(
         [BIN / "uv", "pip", "install", *options, "-e", f".{extras}"], cwd=ROOT, env=environment, check=True

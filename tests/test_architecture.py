@@ -30,8 +30,8 @@ def uses(folder):
 @pytest.mark.parametrize(
     ("folder", "banned"),
     [
-        ("results", {"analysis", "measure", "reporting", "scenario", "models", "api", "cli"}),
-        ("analysis", {"measure", "reporting", "scenario", "models", "api", "cli"}),
+        ("results", {"stats", "measure", "reporting", "scenario", "models", "api", "cli"}),
+        ("stats", {"measure", "reporting", "scenario", "models", "api", "cli"}),
         ("measure", {"reporting", "api", "cli"}),
         ("reporting", {"measure", "scenario", "models", "worker", "cli"}),
     ],

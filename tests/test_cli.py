@@ -14,7 +14,7 @@ import pytest
 from support import run, runtime, saved
 
 import benchbench
-from benchbench.measure.placement import Placement
+from benchbench.machine.placement import Placement
 from benchbench.scenario import catalog
 
 KEYS = "scenario case axes runtime status reason median_s low_s high_s speedup speedup_low speedup_high"

@@ -6,8 +6,8 @@ from synthetic import calm, grid
 
 import benchbench
 from benchbench import BenchbenchError
-from benchbench.analysis import history
 from benchbench.results.records import Claim
+from benchbench.stats import history
 from benchbench.units import parse_fraction
 
 T = 1e-5

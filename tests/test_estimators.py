@@ -9,9 +9,9 @@ import synthetic
 from synthetic import LEVEL, Machine, grid
 
 import benchbench
-from benchbench.analysis import headline, latency, pairing
-from benchbench.analysis.series import Series
 from benchbench.measure.effort import Effort
+from benchbench.stats import headline, latency, pairing
+from benchbench.stats.series import Series
 
 T = 1e-5
 EIGHT = grid(size=range(8))

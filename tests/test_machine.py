@@ -7,8 +7,8 @@ import pytest
 from support import run, saved
 
 from benchbench.api.diagnosis import advice
-from benchbench.measure import system
-from benchbench.measure.placement import Placement
+from benchbench.machine import system
+from benchbench.machine.placement import Placement
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these are Linux's files")
 

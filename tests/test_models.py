@@ -146,7 +146,7 @@ def test_external_data_reaches_every_kind_of_runtime(write):
     model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "W"))
     Path("models").mkdir()
     onnx.save(model, "models/m.onnx", save_as_external_data=True, location="weights")
-    write("mine.py", "from benchbench.worker.runtimes import ort\nload = lambda m, t: ort.load(m, t)")
+    write("mine.py", "from benchbench.worker.adapters import ort\nload = lambda m, t: ort.load(m, t)")
     checked = benchbench.check("models/m.onnx", runtimes=["onnxruntime", "openvino", "mine.py"])
     assert [finding.verdict for finding in checked.findings] == ["PASS"] * 3
     Path("models/weights").unlink()

@@ -15,8 +15,8 @@ from support import ABS, cases
 from benchbench import BenchbenchError
 from benchbench.api.planning import prepare
 from benchbench.axes import canonical, parse_selection
-from benchbench.measure import spec
 from benchbench.results import store
+from benchbench.runtimes import spec
 from benchbench.scenario import catalog
 from benchbench.text import file_name
 

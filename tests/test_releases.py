@@ -12,7 +12,7 @@ from support import ROOT, run, runtime, saved
 import benchbench
 from benchbench import BenchbenchError
 from benchbench.api.bisection import Step, search
-from benchbench.measure import environments, index, spec
+from benchbench.runtimes import environments, index, spec
 
 KERNEL = {"top": "import kernel", "body": "kernel.work()"}
 FAST, SLOW = "import time\nwork = lambda: time.sleep(1e-4)", "import time\nwork = lambda: time.sleep(1e-2)"

@@ -13,9 +13,9 @@ from support import ABS, built, plans, run, runtime, saved
 
 import benchbench
 from benchbench import BenchbenchError
-from benchbench.measure import spec
-from benchbench.measure.placement import Placement
-from benchbench.worker.runtimes import BUILT_IN
+from benchbench.machine.placement import Placement
+from benchbench.runtimes import spec
+from benchbench.worker.adapters import BUILT_IN
 
 INSTALLED = [name for name in [*BUILT_IN, *spec.plugins()] if not spec.Contender(name, name).missing()]
 SPECS = [*INSTALLED, "onnxruntime,prebuilt=on", "openvino,prebuilt=on"]

@@ -10,18 +10,18 @@ from pathlib import Path
 from typing import Any
 
 from .. import units
-from ..analysis.metrics import METRICS
-from ..analysis.verdicts import Change
 from ..axes import Selection
 from ..errors import BenchbenchError, choose, suggest
-from ..measure import environments, spec
+from ..machine.lock import machine_lock
 from ..measure.bench import Settings
 from ..measure.effort import BUDGET_S
-from ..measure.lock import machine_lock
 from ..reporting import changes, phrases
 from ..reporting.document import Document, Table
 from ..results.records import Recording
-from ..worker.runtimes import BUILT_IN
+from ..runtimes import environments, spec
+from ..stats.metrics import METRICS
+from ..stats.verdicts import Change
+from ..worker.adapters import BUILT_IN
 from . import options, reading, running
 from .comparison import Comparison
 from .options import PathLike

@@ -13,16 +13,16 @@ import numpy as np
 import onnx
 
 from ..axes import Selection
+from ..checking.oracle import Oracle
 from ..errors import choose
+from ..machine.lock import machine_lock
 from ..measure import blocks as blocking
 from ..measure.bench import Bench
-from ..measure.judges import Judges
-from ..measure.lock import machine_lock
-from ..measure.pool import Pool
-from ..measure.process import Failure, Worker
-from ..measure.spec import Contender
 from ..measure.visiting import Staged, explain
 from ..reporting.document import Document, Table
+from ..runtimes.pool import Pool
+from ..runtimes.process import Failure, Worker
+from ..runtimes.spec import Contender
 from ..text import count, file_name, listing
 from ..worker import tensors
 from . import options, places
@@ -209,7 +209,7 @@ def check(
     with machine_lock(f"checking {listing(job.records)}"), Bench(settings, blocks) as bench:
         bench.rehearse(blocks)
         for block in blocks:
-            pool, judges = bench.pool(block), Judges(bench.pool(block, judging=True), _REFERENCE_PATIENCE_S)
+            pool, judges = bench.pool(block), Oracle(bench.pool(block, judging=True), _REFERENCE_PATIENCE_S)
             pool.launch(block.contenders)
             for case in (item.case for item in block.items):
                 if obstacle := bench.obstacle(case):

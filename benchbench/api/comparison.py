@@ -4,8 +4,8 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from ..analysis.verdicts import AGAINST, VERDICTS, Change
 from ..results.records import Footer
+from ..stats.verdicts import AGAINST, VERDICTS, Change
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,15 +10,15 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from ..analysis import drift, pairing, quiet
-from ..measure import system
+from ..machine import system
+from ..machine.lock import machine_lock
+from ..machine.placement import Placement
 from ..measure.bench import Settings
 from ..measure.control import Control
 from ..measure.effort import Effort
-from ..measure.lock import machine_lock
-from ..measure.placement import Placement
 from ..reporting.document import Document, Table
 from ..results.records import Recording
+from ..stats import drift, pairing, quiet
 from . import running
 from .planning import prepare
 from .results import Results

@@ -10,14 +10,15 @@ from typing import Any
 from .. import models, units
 from ..axes import Selection, label, parse_selection
 from ..errors import BenchbenchError, suggest
-from ..measure import spec, system
+from ..machine import system
+from ..machine.placement import Placement
 from ..measure.blocks import BASE_COST_S, Item
-from ..measure.placement import Placement
-from ..measure.spec import Contender
-from ..measure.workload import digest
 from ..models import graph
 from ..results.columns import RESERVED
 from ..results.records import Claim, ScenarioRecord
+from ..runtimes import spec
+from ..runtimes.spec import Contender
+from ..runtimes.workload import digest
 from ..scenario import scenario as scenarios
 from ..scenario.cases import Case, expand, gate_filters
 from ..scenario.scenario import Scenario

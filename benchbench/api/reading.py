@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from .. import units
-from ..analysis import comparison
-from ..analysis.metrics import METRICS
 from ..axes import Selection, parse_selection
 from ..errors import BenchbenchError, Incomplete, choose, suggest
 from ..results import merging, store
 from ..results.records import Footer
+from ..stats import comparison
+from ..stats.metrics import METRICS
 from . import options
 from .comparison import Comparison
 from .options import PathLike

@@ -12,10 +12,10 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from .. import units
-from ..analysis import history
 from ..errors import BenchbenchError, choose
 from ..reporting import page, phrases, plots
 from ..reporting.document import Table
+from ..stats import history
 from . import options, places
 from .options import PathLike
 from .reading import load

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..analysis import gates
-from ..analysis.estimates import Estimate, estimate
-from ..analysis.gates import GateVerdict
 from ..errors import choose
 from ..results import parquet
 from ..results.records import Footer, Recording
+from ..stats import gates
+from ..stats.estimates import Estimate, estimate
+from ..stats.gates import GateVerdict
 from .comparison import Comparison
 
 if TYPE_CHECKING:

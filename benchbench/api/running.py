@@ -13,12 +13,12 @@ from typing import Any
 from .. import __version__, units
 from ..axes import Selection, label, parse_selection, point
 from ..errors import BenchbenchError, choose
+from ..machine.lock import machine_lock
+from ..machine.placement import parse_cpus
 from ..measure import blocks as blocking
 from ..measure.bench import TIMEOUT_S, Bench, Settings
 from ..measure.effort import PRECISION, Effort
 from ..measure.forecast import Forecast
-from ..measure.lock import machine_lock
-from ..measure.placement import parse_cpus
 from ..results import store
 from ..results.records import Footer, Recording, Visit
 from ..text import listing, plain, without_paths

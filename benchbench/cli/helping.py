@@ -17,10 +17,10 @@ def list_() -> None:
     """The bundled scenarios, and the runtimes."""
     from importlib import metadata
 
-    from ..measure.spec import Contender, plugins
     from ..reporting.document import Table
+    from ..runtimes.spec import Contender, plugins
     from ..scenario import catalog
-    from ..worker.runtimes import BUILT_IN
+    from ..worker.adapters import BUILT_IN
 
     def state(name: str, package: str | None) -> str:
         try:
@@ -80,9 +80,9 @@ def cache(
     action: Annotated[str, typer.Argument(metavar="[list|clear]", show_default=False)] = "list",
 ) -> None:
     """List or clear the cached releases of runtimes."""
-    from ..measure import environments
-    from ..measure.lock import machine_lock
+    from ..machine.lock import machine_lock
     from ..reporting.document import Table
+    from ..runtimes import environments
 
     found = environments.cached()
     if choose("cache", action, ("list", "clear")) == "clear":

@@ -9,22 +9,22 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from .. import models
+from ..checking.oracle import REFERENCE, Oracle
 from ..errors import Incomplete
+from ..machine import description, system
+from ..machine.placement import Placement
 from ..results.merging import add_machine
 from ..results.records import MachineRecord, Visit
+from ..runtimes.pool import Pool
+from ..runtimes.process import Failure
+from ..runtimes.workload import Workload
+from ..runtimes.workspace import Workspace
 from ..scenario.cases import Case
-from . import machine, system
 from .blocks import Block
 from .control import Control, Memory
 from .effort import Effort, Progress
-from .judges import REFERENCE, Judges
-from .placement import Placement
-from .pool import Pool
-from .process import Failure
 from .roofs import Roofs
 from .visiting import Staged, Visitor
-from .workload import Workload
-from .workspace import Workspace
 
 TIMEOUT_S = 60.0
 _REFERENCE_PATIENCE_S = 5.0
@@ -46,7 +46,7 @@ class Bench:
     def __init__(self, settings: Settings, blocks: list[Block]) -> None:
         self.settings = settings
         self.placement = Placement.find(settings.cpus, settings.pin)
-        self.key, self.machine = machine.describe(self.placement)
+        self.key, self.machine = description.describe(self.placement)
         self.space = Workspace(max((block.size for block in blocks), default=0))
         self._memory = Memory(self.key, self.machine)
         self._roofs = Roofs()
@@ -102,7 +102,7 @@ class Bench:
             return f"{asked} threads need as many CPUs, and this process may use {self.placement.limit}"
         return None
 
-    def stage(self, block: Block, case: Case, judges: Judges, roofs: bool = True) -> Staged:
+    def stage(self, block: Block, case: Case, judges: Oracle, roofs: bool = True) -> Staged:
         plan, pool = models.plan(case), self.pool(block)
         running = []
         for contender in block.contenders:
@@ -156,7 +156,7 @@ class Bench:
                     for label in progress.pop(name)
                 ]
                 pending.remove(name)
-        judges = Judges(self.pool(block, judging=True), _REFERENCE_PATIENCE_S)
+        judges = Oracle(self.pool(block, judging=True), _REFERENCE_PATIENCE_S)
         pool.launch(block.contenders if pending else [])
         staged = {name: self.stage(block, cases[name], judges) for name in pending}
         judges.pool.close()

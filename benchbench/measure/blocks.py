@@ -4,8 +4,8 @@ import heapq
 from collections import defaultdict
 from dataclasses import dataclass
 
+from ..runtimes.spec import Contender
 from ..scenario.cases import Case
-from .spec import Contender
 
 MOST_CASES = 32
 MOST_BYTES = 1 << 30

@@ -17,18 +17,18 @@ from typing import Any
 
 from .. import __version__
 from ..errors import BenchbenchError, Incomplete
+from ..machine import description
+from ..machine.lock import machine_lock
+from ..machine.placement import Placement
 from ..results import store
 from ..results.merging import add_machine
 from ..results.records import MachineRecord, Recording, Visit
+from ..runtimes.spec import Contender
 from ..scenario.cases import mirrored
 from ..text import shorten, without_home
 from . import blocks as blocking
-from . import machine
 from .bench import Bench, Settings
 from .blocks import Block, Item
-from .lock import machine_lock
-from .placement import Placement
-from .spec import Contender
 
 try:
     import distributed
@@ -49,7 +49,7 @@ Host = tuple[str, MachineRecord]
 
 
 def _describe_host() -> tuple[str, Host]:
-    return __version__, machine.describe(Placement.find())
+    return __version__, description.describe(Placement.find())
 
 
 def _moved(block: Block, mirror: Path) -> Block:

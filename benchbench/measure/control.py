@@ -11,11 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from ..analysis import quiet
 from ..errors import Incomplete
+from ..machine import system
 from ..results.records import MachineRecord
-from . import probe, system
-from .environments import cache_folder
+from ..runtimes.environments import cache_folder
+from ..stats import quiet
+from . import probe
 
 _CPUS_READ = 8  # at most, since each takes a process
 _WAKING_S = 0.00015

@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
-from ..analysis import pairing
-from ..analysis.intervals import Interval
-from ..analysis.series import Series
 from ..results.records import Visit
+from ..stats import pairing
+from ..stats.intervals import Interval
+from ..stats.series import Series
 
 K = TypeVar("K")
 Progress = Mapping[str, list[Visit]]  # one case's visits, by label, the baseline first

@@ -1,9 +1,9 @@
 """How much of a sweep is done, for the progress bar."""
 
 from ..results.records import Visit
+from ..runtimes.spec import present
 from .blocks import BASE_COST_S, Block
 from .effort import Effort
-from .spec import present
 
 
 class Forecast:

@@ -3,10 +3,10 @@
 import contextlib
 import math
 
+from ..checking.oracle import REFERENCE
 from ..models.work import Work
-from .judges import REFERENCE
-from .pool import Pool
-from .process import Failure
+from ..runtimes.pool import Pool
+from ..runtimes.process import Failure
 
 
 class Roofs:

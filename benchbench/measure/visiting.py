@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from ..checking.oracle import Expectation
 from ..results.records import Visit
+from ..runtimes.pool import Pool
+from ..runtimes.process import Failure, Worker
+from ..runtimes.spec import Contender
+from ..runtimes.workload import Workload
 from ..text import without_paths
 from .control import Control
 from .effort import Effort, Turns
-from .judges import Expectation
-from .pool import Pool
-from .process import Failure, Worker
-from .spec import Contender
-from .workload import Workload
 
 _UNWARMED_S = 2.0  # a first call this long is warm-up enough
 _OUT_OF_RANGE = re.compile(r"out of (\w+ )?(bounds|range)|must be within", re.IGNORECASE)

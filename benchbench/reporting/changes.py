@@ -5,8 +5,8 @@ import math
 from typing import TYPE_CHECKING
 
 from .. import units
-from ..analysis.verdicts import AGAINST, VERDICTS, Change
 from ..errors import choose
+from ..stats.verdicts import AGAINST, VERDICTS, Change
 from ..text import count, shorten
 from . import phrases
 from .document import Document, Table

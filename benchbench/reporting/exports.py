@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..analysis.estimates import Estimate
 from ..axes import label
 from ..errors import BenchbenchError
 from ..results.records import Footer
+from ..stats.estimates import Estimate
 from ..text import plain
 from . import phrases
 

@@ -10,9 +10,9 @@ import jinja2
 import numpy as np
 
 from .. import units
-from ..analysis.estimates import Estimate
-from ..analysis.gates import GateVerdict
 from ..results.records import Footer, MachineRecord
+from ..stats.estimates import Estimate
+from ..stats.gates import GateVerdict
 from ..text import plain, plain_lines
 from . import phrases, profiles, summary
 from .document import Table

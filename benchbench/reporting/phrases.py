@@ -4,9 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from .. import units
-from ..analysis.estimates import Estimate
-from ..analysis.headline import Headline
 from ..results.records import Footer, MachineRecord
+from ..stats.estimates import Estimate
+from ..stats.headline import Headline
 from ..text import count, listing
 
 UNCLEAR = "~"

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from .. import units
-from ..analysis.estimates import Estimate
+from ..stats.estimates import Estimate
 from .document import Table
 
 _MOST_ROWS = 15

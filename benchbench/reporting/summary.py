@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Callable
 
 from .. import units
-from ..analysis.estimates import Estimate
-from ..analysis.gates import GateVerdict
-from ..analysis.headline import headlines
 from ..results.records import Footer
+from ..stats.estimates import Estimate
+from ..stats.gates import GateVerdict
+from ..stats.headline import headlines
 from ..text import count
 from . import phrases, profiles
 from .document import Document, Table

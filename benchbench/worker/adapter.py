@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from .runtimes import BUILT_IN
-from .runtimes.common import BadOption, unknown_option
+from .adapters import BUILT_IN
+from .adapters.common import BadOption, unknown_option
 
 _GIVEN = ("model", "threads", "model_path", "custom_ops")
 
@@ -54,7 +54,7 @@ def _import(what: str) -> Any:
     for needed in BUILT_IN[what].needs:
         if importlib.util.find_spec(needed) is None:
             raise Unavailable(f"{needed} is not installed. {BUILT_IN[what].how}")
-    return importlib.import_module(f".runtimes.{BUILT_IN[what].module}", __package__)
+    return importlib.import_module(f".adapters.{BUILT_IN[what].module}", __package__)
 
 
 def _library(entry: str) -> str:

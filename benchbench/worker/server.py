@@ -11,7 +11,7 @@ from typing import IO, Any
 
 from . import REPLY_MARK, host
 from .adapter import Adapter, Unavailable
-from .runtimes.common import BadOption
+from .adapters.common import BadOption
 from .session import Session
 
 

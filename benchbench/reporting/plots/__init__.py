@@ -10,10 +10,10 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from ... import units
-from ...analysis.estimates import Estimate
-from ...analysis.history import Moment
 from ...axes import case_name, label
 from ...results.records import Footer
+from ...stats.estimates import Estimate
+from ...stats.history import Moment
 from ...text import file_name, listing
 from .. import phrases
 from ..summary import by_scenario

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from ... import units
-from ...analysis.estimates import Estimate
-from ...analysis.verdicts import Change
 from ...axes import case_name
+from ...stats.estimates import Estimate
+from ...stats.verdicts import Change
 from .. import phrases
 
 Figure3 = tuple[float, float | None, float | None]  # a figure with the ends of its interval

@@ -5,7 +5,7 @@ import math
 from matplotlib.figure import Figure
 
 from ... import units
-from ...analysis.history import Moment
+from ...stats.history import Moment
 from . import style
 from .style import Sheet
 

@@ -16,7 +16,7 @@ from packaging.version import InvalidVersion, Version
 
 from ..errors import BenchbenchError
 from ..text import shorten, without_paths
-from ..worker.runtimes import BUILT_IN
+from ..worker.adapters import BUILT_IN
 from . import index
 from .spec import Contender
 

@@ -10,7 +10,7 @@ from pathlib import Path, PurePath
 
 from ..errors import BenchbenchError, suggest
 from ..text import plain, shorten, without_paths
-from ..worker.runtimes import BUILT_IN
+from ..worker.adapters import BUILT_IN
 
 ENTRY_POINTS = "benchbench.runtimes"
 _FORM = "[LABEL=]WHAT[==VERSION][,OPTION=VALUE...][@PYTHON]"

@@ -17,8 +17,8 @@ import onnx
 import psutil
 
 from .. import units, worker
+from ..machine import system
 from ..text import plain, shorten, without_paths
-from . import system
 from .spec import Contender
 from .workspace import MARK, Workspace
 

@@ -13,7 +13,8 @@ import time
 from pathlib import Path
 from typing import Any
 
-from . import janitor, system
+from ..machine import system
+from . import janitor
 
 MARK = "BENCHBENCH_RUN"
 _IN_MEMORY = "/dev/shm"  # no write-back to disturb the timing

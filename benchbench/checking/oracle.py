@@ -5,11 +5,11 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from ..runtimes.pool import Pool
+from ..runtimes.process import Failure
+from ..runtimes.spec import Contender
+from ..runtimes.workload import Workload
 from ..worker import tensors
-from .pool import Pool
-from .process import Failure
-from .spec import Contender
-from .workload import Workload
 
 REFERENCE = Contender("onnx.reference", "reference")
 _JUDGES = (REFERENCE, Contender("onnxruntime", "onnxruntime"), Contender("openvino", "openvino"))
@@ -28,7 +28,7 @@ class Expectation:
         return {want["name"]: want["source"] for want in self.turns[0]}
 
 
-class Judges:
+class Oracle:
     """In order: golden files, the generator's own evaluator, onnx.reference, another family's runtime.
 
     onnx.reference is written in Python, and gets `patience_s` before the next is asked.

@@ -1,0 +1,1 @@
+"""Expected outputs, and what a worker's outputs were checked against."""

@@ -1,0 +1,1 @@
+"""The operating system: CPUs, placement, containers, and the lock."""
