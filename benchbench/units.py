@@ -40,6 +40,12 @@ def digits(value: float) -> str:
     return f"{rounded:.{max(0, 2 - math.floor(math.log10(abs(rounded))))}f}"
 
 
+def rounded_up(value: float) -> float:
+    """To one significant digit, for advice that is only rough."""
+    step = 10.0 ** math.floor(math.log10(max(value, 0.1)))
+    return round(math.ceil(max(value, 0.1) / step) * step, 1)
+
+
 def seconds(value: float) -> str:
     for unit in ("s", "ms", "µs"):
         if value >= 0.9995 * _DURATIONS[unit]:

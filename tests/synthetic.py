@@ -1,11 +1,13 @@
 """Recordings of a simulated machine, whose true times are known.
 
-It has bursts that slow the work and the contention probe alike, a clock that differs between runs and
-drifts within one, an offset for each process, and noise on every sample and reading.
+It is not the machine that the statistics were written on. Its bursts vary in strength, and slow the work
+by another factor than the contention probe. The work follows the clock only in part. Each process has an
+offset, the control sometimes reads busy for no reason, and a rare sample is 100 times too long.
 """
 
 import itertools
 import json
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -13,64 +15,73 @@ import numpy as np
 from benchbench.api.results import Results
 from benchbench.axes import case_name
 from benchbench.results import store
-from benchbench.results.records import Footer, MachineRecord, Recording, ScenarioRecord, Visit
+from benchbench.results.records import SAMPLE, Footer, MachineRecord, Recording, ScenarioRecord, Visit
 
 LEVEL = 0.3
 
 
+@dataclass
 class Machine:
-    def __init__(self, seed=0, busy=0.4, clock=1.0, drift=0.02, luck=0.01, noise=0.01):
-        self.random = np.random.default_rng(seed)
-        self.busy, self.clock, self.drift, self.luck, self.noise = busy, clock, drift, luck, noise
-        self.burst = self.random.random() < busy
-        self.steps = 0
+    seed: int = 0
+    busy: float = 0.4  # the share of the time in bursts
+    clock: float = 1.0  # this run's, against the true times
+    drift: float = 0.02  # of the clock, from pass to pass
+    follows: float = 0.85  # the work's slope on the clock
+    suffers: float = 1.3  # and on a burst
+    luck: float = 0.03  # of a process
+    noise: float = 0.02  # of a sample
+    wild: float = 0.003  # the share of samples that are 100 times too long
+    false_busy: float = 0.1
+    handover: float = 2e-7
+    copy: float = 2e-3
 
-    def _jitter(self, size):
-        return float(np.exp(self.random.normal(0, size)))
+    def __post_init__(self):
+        self.random = np.random.default_rng(self.seed)
 
-    def _state(self):
-        self.steps += 1
-        if self.random.random() < 0.03:
-            self.burst = self.random.random() < self.busy
-        return self.clock * (1 + self.drift * np.sin(self.steps / 300)), 1.65 if self.burst else 1.0
+    def _jitter(self, size, shape=None):
+        return np.exp(self.random.normal(0, size, shape))
 
-    def _read(self):
-        clock, load = self._state()
-        return 24e-6 * clock * self._jitter(0.003), 24e-6 * LEVEL * clock * load * self._jitter(0.015)
+    def _bursts(self, moments):
+        """The slowdown of the probe at each moment. A state lasts about 150 moments."""
+        spells = np.cumsum(self.random.random(moments) < 1 / 150)
+        count = spells[-1] + 1
+        return np.where(self.random.random(count) < self.busy, self.random.uniform(1.5, 2.1, count), 1.0)[
+            spells
+        ]
 
-    def visit(self, axes, truths, number, rounds=24, scenario="s", key="m"):
-        """One pass over one case. `truths` are quiet seconds at clock 1, by label, or a status."""
-        timed = {
-            label: truth * self._jitter(self.luck)
-            for label, truth in truths.items()
-            if not isinstance(truth, str)
-        }
-        rows, before = {label: [] for label in timed}, self._read()
-        for turn in range(rounds):
-            for label in list(timed)[:: -1 if turn % 2 else 1]:
-                clock, load = self._state()
-                after = self._read()
-                rows[label].append(
-                    (turn, timed[label] * clock * load * self._jitter(self.noise), *before, *after)
-                )
-                before = after
-        visits = []
-        for at, (label, truth) in enumerate(truths.items()):
-            visit = Visit(
-                scenario, case_name(axes), label, key, json.dumps(axes), pass_=number, thread_count=1
+    def one_pass(self, cases, number, rounds=8, scenario="s", key="m"):
+        """`cases` are pairs of axes and truths. A truth is a status, or quiet seconds at clock 1."""
+        visits, timed = [], []
+        for axes, truths in cases:
+            for label, truth in truths.items():
+                visit = Visit(scenario, case_name(axes), label, key, json.dumps(axes), pass_=number)
+                visit.process, visit.fingerprint = 10_000 * number + len(visits), "work"
+                visit.thread_count, visit.visit_s = 1, 0.07
+                if isinstance(truth, str):
+                    visit.status, visit.reason = truth, f"it is {truth}"
+                else:
+                    timed.append((visit, truth))
+                if not (isinstance(truth, str) and number):
+                    visits.append(visit)
+        clock, moments = self.clock * self._jitter(self.drift), rounds * len(timed) + 1
+        bursts = self._bursts(moments)
+        clocks = 24e-6 * clock * self._jitter(self.noise / 5, moments)
+        misread = np.where(self.random.random(moments) < self.false_busy, 1.6, 1.0)
+        contentions = 24e-6 * LEVEL * clock * bursts * misread * self._jitter(self.noise, moments)
+        turns = np.array([at * len(timed) + self.random.permutation(len(timed)) for at in range(rounds)])
+        for (visit, truth), at in zip(timed, turns.T, strict=True):
+            own = truth * self._jitter(self.luck)
+            seconds = (
+                own * clock**self.follows * bursts[at] ** self.suffers * self._jitter(self.noise, rounds)
             )
-            visit.process, visit.fingerprint, visit.visit_s = 100 * number + at, "work", 0.03
-            if label in timed:
-                visit.samples, visit.calls, visit.checked_against = (
-                    np.array(rows[label]),
-                    10,
-                    "onnx.reference",
-                )
-                visit.load_s, visit.first_call_s = 100 * timed[label], 3 * timed[label]
-                visit.memory_bytes, visit.working_set_bytes = round(1e12 * timed[label]), 1000
-            else:
-                visit.status, visit.reason = truth, f"it is {truth}"
-            visits += [visit] * (label in timed or not number)
+            seconds[self.random.random(rounds) < self.wild] *= 100
+            rows = range(rounds), seconds, clocks[at], contentions[at], clocks[at + 1], contentions[at + 1]
+            visit.samples = np.array(list(zip(*rows, strict=True)), SAMPLE)
+            visit.calls, visit.checked_against = 10, "onnx.reference"
+            visit.load_s, visit.first_call_s = 100 * own, 3 * own
+            visit.memory_bytes, visit.working_set_bytes = round(1e12 * own), 1000
+            visit.settle_s, visit.settled, visit.woken_s = 0.004, True, 1.5 * np.median(seconds)
+            visit.handover_s, visit.copy_s = self.handover * clock, self.copy * self._jitter(self.noise)
         return visits
 
 
@@ -79,9 +90,9 @@ def grid(**axes):
 
 
 def results(
-    truths, points=None, machine=None, passes=8, rounds=24, cpu="Simulated", key="m", path=None, **more
+    truths, points=None, machine=None, passes=8, rounds=8, cpu="Simulated", key="m", path=None, **more
 ):
-    """`truths` is what `Machine.visit` takes, or a function from a case's axes to that."""
+    """`truths` is what `Machine.one_pass` takes for a case, or a function from a case's axes to that."""
     machine, points = machine or Machine(), points or grid(size=[1, 2])
     of = truths if callable(truths) else lambda axes: truths
     values = {}
@@ -102,14 +113,19 @@ def results(
     )
     fields = {"benchbench": "0", "created": "2026-01-01T00:00:00"} | more
     recording = Recording(Footer(scenarios={name: record}, machines={key: host}, **fields))
-    for number, axes in itertools.product(range(passes), points):
-        recording.visits += machine.visit(axes, of(axes), number, rounds, name, key)
+    for number in range(passes):
+        recording.visits += machine.one_pass([(axes, of(axes)) for axes in points], number, rounds, name, key)
     if path:
         store.write(recording, Path(path))
     return Results(Path(path or "simulated.parquet"), recording)
 
 
+def still(seed=0, **changes):
+    """A machine with next to no noise."""
+    quiet = {"busy": 0, "drift": 0, "luck": 0.002, "noise": 0.002, "wild": 0, "false_busy": 0}
+    return Machine(seed, **(quiet | changes))
+
+
 def calm(truths, points=None, seed=0, **options):
     """For tests of what is done with figures, not of how they are found."""
-    machine = Machine(seed, busy=0, drift=0, luck=0.002, noise=0.002)
-    return results(truths, points, machine, **({"passes": 6, "rounds": 4} | options))
+    return results(truths, points, still(seed), **({"passes": 6, "rounds": 4} | options))

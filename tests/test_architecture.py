@@ -32,8 +32,11 @@ def uses(folder):
     [
         ("results", {"stats", "measure", "reporting", "scenario", "models", "api", "cli"}),
         ("stats", {"measure", "reporting", "scenario", "models", "api", "cli"}),
+        ("machine", {"runtimes", "checking", "measure", "stats", "reporting", "api", "cli"}),
+        ("runtimes", {"checking", "measure", "stats", "reporting", "api", "cli"}),
+        ("checking", {"measure", "stats", "reporting", "api", "cli"}),
         ("measure", {"reporting", "api", "cli"}),
-        ("reporting", {"measure", "scenario", "models", "worker", "cli"}),
+        ("reporting", {"measure", "runtimes", "machine", "scenario", "models", "worker", "cli"}),
     ],
 )
 def test_layers(folder, banned):
@@ -61,4 +64,4 @@ def test_the_command_line_starts_light():
 
 def test_the_parent_imports_no_runtime():
     loaded = loaded_by(f"import benchbench; benchbench.run({saved()!r}, repeat=1, plots=False)")
-    assert "onnx" in loaded and not loaded & {"onnxruntime", "openvino", "treelite", "matplotlib"}
+    assert "onnx" in loaded and not loaded & {"onnxruntime", "openvino", "treelite", "matplotlib", "pandas"}

@@ -23,7 +23,8 @@ def verdicts(comparison):
         (T, T, "same", 0),
         (T, 1.3 * T, "slower", 1),
         (T, 0.7 * T, "faster", 0),
-        (T, 1.04 * T, "inconclusive", 0),
+        (T, 1.04 * T, "same", 0),
+        (T, 1.048 * T, "inconclusive", 0),
         (T, "error", "broken", 1),
         (T, "mismatch", "broken", 1),
         (T, "unsupported", "broken", 1),
@@ -138,7 +139,7 @@ def test_the_json_of_compare(cli):
 def test_gates(mine, claim, verdict, statuses):
     gate = Claim(**({"runtime": "mine", "where": {}, "kind": "min_speedup", "limit": 1} | claim))
     settings = {"latency": gate.kind == "max_p95"}
-    results = calm({"base": T, "mine": mine}, gates=[gate], settings=settings, rounds=60)
+    results = calm({"base": T, "mine": mine}, gates=[gate], settings=settings, rounds=60, seed=1)
     assert [g.verdict for g in results.gates] == [verdict]
     assert (results.exit_status(), results.exit_status(strict=True)) == statuses
 
@@ -147,7 +148,7 @@ def test_history_marks_real_steps_and_never_joins_machines():
     one = grid(size=[1])
     runs = [
         calm({"a": T}, one),
-        synthetic.results({"a": T}, one, synthetic.Machine(clock=1.15)),
+        synthetic.results({"a": T}, one, synthetic.still(clock=1.15)),
         calm({"a": 9 * T}, one, key="other", cpu="Other"),
         calm({"a": 1.5 * T}, one),
     ]

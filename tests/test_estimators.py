@@ -1,151 +1,155 @@
-"""Coverage, false alarms and power, on seeded samples of a simulated noisy machine."""
+"""Figures within one run: coverage, false alarms and power, on seeded samples of a simulated machine."""
 
-import itertools
 import math
 
 import numpy as np
 import pytest
 import synthetic
-from synthetic import LEVEL, Machine, grid
+from synthetic import Machine, grid, still
 
 import benchbench
-from benchbench.measure.effort import Effort
-from benchbench.stats import headline, latency, pairing
-from benchbench.stats.series import Series
+from benchbench.stats import headline, latency
 
 T = 1e-5
-EIGHT = grid(size=range(8))
+HUNDRED = grid(size=range(100))
 
 
-def contenders(slowdown, runs=25, **machine):
-    made = (
-        synthetic.results({"a": T, "b": T * slowdown}, EIGHT, Machine(seed, **machine))
-        for seed in range(runs)
-    )
-    return [e for results in made for e in results.estimates if e.runtime == "b"]
+def contenders(results):
+    return [e for e in results.estimates if e.runtime == "b"]
 
 
-@pytest.mark.parametrize("busy", [0, 0.4, 0.9])
-def test_a_speedup_of_equal_work_is_covered(busy):
-    found = contenders(1, busy=busy)
-    assert np.mean([e.speedup_low <= 1 <= e.speedup_high for e in found]) >= 0.91
-    assert np.quantile([abs(e.speedup - 1) for e in found], 0.95) < 0.02
+def covers_one(e):
+    return e.speedup_low <= 1 <= e.speedup_high
 
 
-def test_five_per_cent_is_found_within_a_run():
-    assert np.mean([e.speedup_high < 1 for e in contenders(1.05)]) >= 0.95
+@pytest.mark.parametrize(("passes", "busy"), [(3, 0), (3, 0.4), (5, 0.4), (8, 0.7), (30, 0.4)])
+def test_equal_work_is_covered_and_the_speedup_is_the_quotient_of_the_times(passes, busy):
+    results = synthetic.results({"a": T, "b": T}, HUNDRED, Machine(busy=busy), passes)
+    assert np.mean([covers_one(e) for e in contenders(results)]) >= 0.9
+    expected = 1.96 * 0.03 * math.sqrt(2 / passes)  # from the processes' luck alone
+    assert np.quantile([abs(e.speedup - 1) for e in contenders(results)], 0.95) < 1.5 * expected
+    for a, b in zip(results.estimates[::2], results.estimates[1::2], strict=True):
+        assert b.speedup == pytest.approx(a.median_s / b.median_s)
 
 
-@pytest.mark.parametrize("busy", [0, 0.4])
-def test_a_median_is_the_quiet_time(busy):
-    found = contenders(1, busy=busy, drift=0)
+@pytest.mark.parametrize("busy", [0, 0.4, 0.7])
+def test_every_time_of_a_sweep_is_the_quiet_one(busy):
+    found = synthetic.results({"a": T}, HUNDRED, Machine(busy=busy, drift=0)).estimates
     assert np.mean([e.low_s <= T <= e.high_s for e in found]) >= 0.9
-    assert np.quantile([abs(e.median_s / T - 1) for e in found], 0.95) < 0.02
+    assert max(abs(e.median_s / T - 1) for e in found) < 0.06
+    assert not any(e.disturbed or e.is_uneven or not e.settled for e in found)
 
 
-def test_a_run_inside_one_burst_says_so():
-    for e in synthetic.results({"a": T}, machine=Machine(busy=1, drift=0)).estimates:
-        assert e.disturbed and e.median_s == pytest.approx(1.65 * T, rel=0.03)
-        assert e.low_s < 1.02 * T
+def test_one_more_pass_never_lowers_the_power():
+    whole = synthetic.results({"a": T, "b": 1.15 * T}, HUNDRED, passes=30).recording
+
+    def found(passes):
+        first = type(whole)(whole.footer, [visit for visit in whole.visits if visit.pass_ < passes])
+        return benchbench.compare(benchbench.Results("r", first), old="a", new="b").counts().get("slower", 0)
+
+    counts = [found(passes) for passes in (3, 4, 5, 6, 7, 8, 10, 15, 30)]
+    assert counts == sorted(counts) and counts[5] >= 95 and counts[-1] == 100
+
+
+def test_five_passes_find_every_doubling():
+    results = synthetic.results({"a": T, "b": 2 * T}, HUNDRED, passes=5)
+    assert benchbench.compare(results, old="a", new="b").counts() == {"slower": 100}
+
+
+def test_false_alarms_are_per_file_not_per_case():
+    runs = (synthetic.results({"a": T, "b": T}, HUNDRED, Machine(seed), 5, 4) for seed in range(20))
+    assert sum(benchbench.compare(run, old="a", new="b", threshold="0%").exit_status() for run in runs) <= 2
+
+
+def test_blocks_that_met_another_clock_are_brought_to_one_scale():
+    slow, fast = (
+        synthetic.results(
+            {"a": T}, grid(size=range(at, at + 10)), still(at, clock=clock, drift=0.03, follows=1)
+        )
+        for at, clock in ((0, 1.1), (10, 0.9))
+    )
+    slow.recording.visits += fast.recording.visits
+    times = [e.median_s for e in slow.estimates]
+    assert len(times) == 20 and max(times) / min(times) < 1.01
+
+
+def test_a_run_inside_one_burst_says_so_once():
+    results = synthetic.results({"a": T, "b": T}, grid(size=range(10)), Machine(busy=1, drift=0))
+    assert all(e.disturbed and e.median_s > 1.6 * T for e in results.estimates)
+    assert results.render().count("busy") == 1 and "Close other programs" in results.render()
+
+
+@pytest.mark.parametrize("wild", [1, 2])
+def test_processes_that_are_100_times_too_slow_move_no_time(wild):
+    results = synthetic.results({"a": T, "b": T}, grid(size=[1]), still(luck=0.03), passes=6)
+    for visit in results.recording.visits[1 : 2 * wild : 2]:
+        visit.samples["seconds"] *= 100
+    e = results.estimates[1]
+    assert e.median_s == pytest.approx(T, rel=0.04) and covers_one(e)
+    assert (e.high_s > 2 * T) == (wild == 2)  # one is a stray, and two of six are a reason for doubt
+
+
+def test_one_lucky_process_does_not_set_the_time():
+    results = synthetic.results({"a": T}, grid(size=[1]), Machine(drift=0))
+    results.recording.visits[2].samples["seconds"] *= 0.6
+    assert results.estimates[0].median_s == pytest.approx(T, rel=0.04)
+
+
+def test_calls_that_are_mostly_slow_are_not_reported_by_the_fast_ones():
+    results = synthetic.results({"a": T}, grid(size=[1]), Machine(drift=0), rounds=30)
+    for visit in results.recording.visits:
+        visit.samples["seconds"][::5] *= 0.3
+    assert results.estimates[0].median_s == pytest.approx(T, rel=0.04)
+
+
+def test_a_runtime_that_is_slow_on_every_tenth_call_is_marked():
+    results = synthetic.results({"a": T, "b": T}, grid(size=[1]), still(), rounds=30)
+    for visit in results.recording.visits[1::2]:
+        visit.samples["seconds"][::10] *= 11
+    a, b = results.estimates
+    assert (b.median_s, b.mean_s) == pytest.approx((T, 2 * T), rel=0.02) and not a.is_uneven
+    assert "uneven: mean 20.0 µs" in results.render()
+    assert (
+        "b: in size=1, some calls are much slower" in benchbench.compare(results, old="a", new="b").render()
+    )
+
+
+def test_a_runtime_that_slows_from_turn_to_turn_never_settles():
+    results = synthetic.results({"a": T, "b": T}, grid(size=[1]), still(), rounds=12)
+    for visit in results.recording.visits[1::2]:
+        visit.samples["seconds"] *= np.linspace(1, 1.3, 12)
+    assert [e.settled for e in results.estimates] == [True, False] and "never settles" in results.render()
 
 
 def test_more_samples_of_the_same_processes_do_not_narrow_an_interval():
     def width(rounds):
-        found = synthetic.results({"a": T}, grid(size=range(30)), Machine(busy=0, luck=0.03), rounds=rounds)
+        found = synthetic.results({"a": T}, grid(size=range(30)), Machine(busy=0), rounds=rounds)
         return np.mean([math.log(e.high_s / e.low_s) for e in found.estimates])
 
     assert width(100) > 0.75 * width(10)
 
 
-def separate_runs(slowdown, seeds):
-    runs = []
-    for seed in seeds:
-        random = np.random.default_rng([seed, 1])
-        machine = Machine(seed, busy=random.choice([0.1, 0.5, 0.9, 1]), clock=random.uniform(0.93, 1.08))
-        runs.append(synthetic.results({"a": T * slowdown}, EIGHT, machine))
-    return runs
-
-
-def test_the_machine_s_own_speed_is_not_blamed_on_the_code():
-    compared = [benchbench.compare(*two) for two in itertools.combinations(separate_runs(1, range(12)), 2)]
-    changes = [change for comparison in compared for change in comparison.changes]
-    assert max(c.new_s / c.old_s for c in changes) > 1.3  # the raw times do differ
-    assert np.mean([comparison.exit_status() for comparison in compared]) <= 0.05
-    assert np.quantile([abs(c.ratio - 1) for c in changes], 0.95) < 0.04
-    assert np.mean([c.low <= 1 <= c.high for c in changes]) >= 0.93
-
-
-def test_ten_per_cent_is_found_between_runs():
-    pairs = itertools.product(separate_runs(1, range(6)), separate_runs(1.1, range(6, 12)))
-    verdicts = [c.verdict for old, new in pairs for c in benchbench.compare(old, new).changes]
-    assert set(verdicts) <= {"slower", "inconclusive"}
-    assert verdicts.count("slower") / len(verdicts) >= 0.8
-
-
-@pytest.mark.parametrize("facts", [{"thread_count": 2}, {"working_set_bytes": 10**8}])
-def test_a_busy_run_is_not_trusted_for_work_that_the_control_cannot_follow(facts):
-    """Both runs read alike, and a neighbour that no probe feels slows the second by a fifth."""
-    runs = [synthetic.results({"a": T * slow}, machine=Machine(busy=1)) for slow in (1, 1.2)]
-    assert benchbench.compare(*runs).counts() == {"slower": 2}
-    for run in runs:
-        run.footer.machines["m"].quiet_levels[2] = LEVEL
-        for visit, (name, value) in itertools.product(run.recording.visits, facts.items()):
-            setattr(visit, name, value)
-    assert benchbench.compare(*runs).counts() == {"inconclusive": 2}
-
-
-def test_false_alarms_are_per_file_not_per_case():
-    alarms = 0
-    for seed in range(20):
-        results = synthetic.results(
-            {"a": T, "b": T}, grid(size=range(60)), Machine(seed, luck=0.05), rounds=4
-        )
-        alarms += benchbench.compare(results, old="a", new="b", threshold="0%").exit_status()
-    assert alarms <= 2
-
-
-def measured_adaptively(seed, luck, effort):
-    machine, progress = Machine(seed, luck=luck, drift=0), {"a": [], "b": []}
-    while effort.pending({"case": progress}, LEVEL):
-        for visit in machine.visit({}, {"a": T, "b": T}, len(progress["a"])):
-            progress[visit.runtime].append(visit)
-    return len(progress["a"]), pairing.ratio(*(Series(visits, LEVEL) for visits in progress.values()))
-
-
-def test_stopping_early_keeps_the_coverage():
-    found = [measured_adaptively(seed, 0.006, Effort()) for seed in range(150)]
-    assert len({passes for passes, _ in found}) > 3
-    assert np.mean([ratio.bounds()[0] <= 1 <= ratio.bounds()[1] for _, ratio in found]) >= 0.91
-
-
-def test_time_goes_to_the_cases_that_need_it():
-    def passes(luck, **options):
-        return np.mean([measured_adaptively(seed, luck, Effort(**options))[0] for seed in range(10)])
-
-    assert passes(0.001) < 8 < passes(0.02, precision=0.03) < passes(0.02, precision=0.005) <= 30
-    assert passes(0.02, budget=0.01) == 3
-
-
-def test_a_short_sweep_waits_for_a_quiet_spell():
-    def passes(busy, **options):
-        machine, progress = Machine(busy=busy, luck=0.05), {"a": []}
-        while Effort(**options).pending({"case": progress}, LEVEL):
-            progress["a"] += machine.visit({}, {"a": T}, len(progress["a"]))
-        return len(progress["a"])
-
-    assert passes(1) > 1.9 * passes(0) and passes(1, pairs=200) == passes(0, pairs=200) < passes(0)
-
-
-def test_a_mean_over_cases_allows_for_their_shared_processes():
+def test_a_mean_over_cases_allows_for_their_shared_interpreters():
     covered = []
     for seed in range(60):
-        results = synthetic.results({"a": T, "b": T}, EIGHT, Machine(seed, luck=0.002), rounds=4)
-        luck = np.exp(np.random.default_rng(seed).normal(0, 0.02, 1000))
-        for visit in results.recording.visits:
-            visit.samples[:, 1] *= luck[visit.process]
+        results = synthetic.results({"a": T, "b": T}, grid(size=range(8)), still(seed), rounds=2)
+        luck = np.exp(np.random.default_rng(seed).normal(0, 0.02, 8))
+        for visit in results.recording.visits[1::2]:
+            visit.samples["seconds"] *= luck[visit.pass_]
         low, high = headline.headlines(results.estimates, results.footer)[0].mean.bounds()
         covered.append(low <= 1 <= high)
     assert np.mean(covered) >= 0.88
+
+
+def test_a_speedup_is_that_of_the_quiet_machine_where_runtimes_suffer_unlike():
+    """Only the baseline feels the bursts, and only the first two passes were quiet."""
+    results = synthetic.results({"a": T, "b": T}, grid(size=[1]), still())
+    for visit in results.recording.visits[4:]:
+        visit.samples["contention_before"] *= 1.6
+        visit.samples["contention_after"] *= 1.6
+        visit.samples["seconds"] *= 1.6 if visit.runtime == "a" else 1
+    e = results.estimates[1]
+    assert e.speedup == pytest.approx(1, rel=0.01) and e.speedup_high > 1.3  # two processes prove little
 
 
 def test_one_process_gives_a_median_and_no_interval():
@@ -156,25 +160,19 @@ def test_one_process_gives_a_median_and_no_interval():
 
 
 def test_samples_with_no_variance_get_no_interval():
-    e = synthetic.results({"a": T}, machine=Machine(busy=0, drift=0, luck=0, noise=0)).estimates[0]
+    e = synthetic.results({"a": T}, machine=still(luck=0, noise=0)).estimates[0]
     assert e.median_s == pytest.approx(T) and e.low_s is None
 
 
-def test_latency_keeps_the_bursts_and_needs_enough_calls():
-    options = {"machine": Machine(drift=0), "settings": {"latency": True}}
-    many = synthetic.results({"a": T}, rounds=80, **options).estimates[0]
-    assert many.p95_s == pytest.approx(1.65 * T, rel=0.05) and many.p99_s >= many.p95_s >= many.p50_s
+def test_latency_keeps_every_call_and_needs_enough_of_them():
+    options = {"machine": still(), "settings": {"latency": True}}
+    results = synthetic.results({"a": T}, rounds=80, **options)
+    for visit in results.recording.visits:
+        visit.samples["seconds"][::10] *= 3
+        visit.samples["contention_after"][::10] *= 2
+    many = results.estimates[0]
+    assert (many.p50_s, many.p95_s, many.p99_s) == pytest.approx((T, 3 * T, 3 * T), rel=0.02)
     few = synthetic.results({"a": T}, rounds=5, **options).estimates[0]
     assert few.p50_s and few.p95_s is None and few.p99_s is None
-    value, low, high = latency.percentile(many.pair.series(), 0.95)
+    value, low, high = latency.percentile(many.measurement, 0.95)
     assert low <= value <= high
-
-
-def test_a_speedup_allows_for_runtimes_that_suffer_unlike():
-    """Only the baseline feels the bursts, and only the first pass was quiet."""
-    results = synthetic.results({"a": T, "b": T}, grid(size=[1]), Machine(busy=0))
-    for visit in results.recording.visits[2:]:
-        visit.samples[:, [3, 5]] *= 1.6
-        visit.samples[:, 1] *= 1.6 if visit.runtime == "a" else 1
-    e = results.estimates[1]
-    assert e.speedup_low < 1.02 and e.speedup_high > 1.58

@@ -35,6 +35,13 @@ def test_physical_cores_come_first(four_cores_with_smt):
     assert Placement.find([2, 3, 4]).cpus(2) == [2, 4]
 
 
+def test_one_thread_moves_only_between_cores_of_one_kind(four_cores_with_smt, write):
+    for cpu in range(8):
+        write(f"cpus/cpu{cpu}/cpu_capacity", "400" if cpu in (4, 5) else "1024")
+    assert [Placement.find().cpus(1, moves) for moves in range(4)] == [[2], [6], [0], [2]]
+    assert Placement.find([6]).cpus(1, moves=1) == [6] and Placement.find().cpus(2, moves=1) == [2, 4]
+
+
 @pytest.mark.parametrize(
     ("files", "threads"),
     [

@@ -5,13 +5,13 @@ from support import ABS, run, saved
 import benchbench
 from benchbench import BenchbenchError
 from benchbench.api.planning import prepare
-from benchbench.measure import blocks
+from benchbench.measure import sweeps
 
 
 @pytest.mark.parametrize("total", [1, 3, 7, 100])
 def test_shards_hold_each_case_once_and_are_balanced(total):
     job = prepare(["abs", "tree_ensemble"], [], None, None, None, local=False)
-    shards = [blocks.shard(job.items, job.contenders, k, total) for k in range(1, total + 1)]
+    shards = [sweeps.shard(job.items, job.contenders, k, total) for k in range(1, total + 1)]
     assert sorted(map(id, (item for shard in shards for item in shard))) == sorted(map(id, job.items))
     costs = [[item.cost * len(job.contenders[item.case.scenario]) for item in shard] for shard in shards]
     assert max(map(sum, costs)) - min(map(sum, costs)) <= max(max(shard, default=0) for shard in costs)

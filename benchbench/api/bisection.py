@@ -13,8 +13,8 @@ from .. import units
 from ..axes import Selection
 from ..errors import BenchbenchError, choose, suggest
 from ..machine.lock import machine_lock
-from ..measure.bench import Settings
 from ..measure.effort import BUDGET_S
+from ..measure.settings import Settings
 from ..reporting import changes, phrases
 from ..reporting.document import Document, Table
 from ..results.records import Recording

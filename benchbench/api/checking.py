@@ -13,12 +13,11 @@ import numpy as np
 import onnx
 
 from ..axes import Selection
-from ..checking.oracle import Oracle
+from ..checking.staging import Staged, explain, stage
 from ..errors import choose
 from ..machine.lock import machine_lock
-from ..measure import blocks as blocking
+from ..measure import sweeps
 from ..measure.bench import Bench
-from ..measure.visiting import Staged, explain
 from ..reporting.document import Document, Table
 from ..runtimes.pool import Pool
 from ..runtimes.process import Failure, Worker
@@ -183,6 +182,31 @@ def _inspect(
         yield {"output": name, "verdict": verdict, "reason": reason, "checked_against": source, **figures}
 
 
+def _check_case(
+    bench: Bench, sweep: sweeps.Sweep, planned: sweeps.PlannedCase, folder: Path | None
+) -> list[Finding]:
+    case, threads = planned.case, bench.placement.threads(planned.threads)
+    if obstacle := bench.obstacle(case):
+        return [
+            Finding(case.scenario, case.name, c.label, None, "unavailable", obstacle)
+            for c in sweep.contenders
+        ]
+    pool = bench.pool(sweep, threads)
+    pool.launch(sweep.contenders)
+    pool.settle()
+    running = [contender for contender in sweep.contenders if pool.can_start(contender)]
+    staged = stage(case, running, bench.oracle(threads, _REFERENCE_PATIENCE_S), bench.space.folder)
+    findings = []
+    for contender in sweep.contenders:
+        names = case.scenario, case.name, contender.label
+        try:
+            findings += [Finding(*names, **found) for found in _inspect(pool, staged, contender, folder)]
+        except Failure as failure:
+            findings.append(Finding(*names, None, failure.status, explain(failure, staged.workload)))
+    staged.workload.remove()
+    return findings
+
+
 def check(
     scenarios: PathLike | Iterable[PathLike],
     *,
@@ -205,33 +229,14 @@ def check(
     folder = None if output is None else Path(output)
     if folder:
         places.make_folder(folder)
-    blocks, findings, done = blocking.cut(job.items, job.contenders), [], 0
-    with machine_lock(f"checking {listing(job.records)}"), Bench(settings, blocks) as bench:
-        bench.rehearse(blocks)
-        for block in blocks:
-            pool, judges = bench.pool(block), Oracle(bench.pool(block, judging=True), _REFERENCE_PATIENCE_S)
-            pool.launch(block.contenders)
-            for case in (item.case for item in block.items):
-                if obstacle := bench.obstacle(case):
-                    findings += [
-                        Finding(case.scenario, case.name, c.label, None, "unavailable", obstacle)
-                        for c in block.contenders
-                    ]
-                    continue
-                staged = bench.stage(block, case, judges, roofs=False)
-                for contender in block.contenders:
-                    names = case.scenario, case.name, contender.label
-                    try:
-                        findings += [
-                            Finding(*names, **found) for found in _inspect(pool, staged, contender, folder)
-                        ]
-                    except Failure as failure:
-                        findings.append(
-                            Finding(*names, None, failure.status, explain(failure, staged.workload))
-                        )
-                staged.workload.remove()
+    planned, findings, done = sweeps.by_scenario(job.items, job.contenders), [], 0
+    with machine_lock(f"checking {listing(job.records)}"), Bench(settings, planned) as bench:
+        bench.preflight(planned)
+        for sweep in planned:
+            for one in sweep.cases:
+                findings += _check_case(bench, sweep, one, folder)
                 done += 1
                 if progress:
-                    progress(done / len(job.items), case.scenario)
-            pool.close()
+                    progress(done / len(job.items), sweep.scenario)
+            bench.close_pools(sweep.scenario)
     return Checked(findings)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import math
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,17 +12,16 @@ import psutil
 from ..machine import system
 from ..machine.lock import machine_lock
 from ..machine.placement import Placement
-from ..measure.bench import Settings
-from ..measure.control import Control
 from ..measure.effort import Effort
+from ..measure.settings import Settings
 from ..reporting.document import Document, Table
 from ..results.records import Recording
-from ..stats import drift, pairing, quiet
+from ..stats import between_runs, quiet
+from ..stats.intervals import Interval
 from . import running
 from .planning import prepare
 from .results import Results
 
-_LISTEN_S = 1.5
 _CASE = {"trees": 100, "features": 64, "batch": 1}
 
 
@@ -108,37 +106,35 @@ def advice(
     return found
 
 
+def _smallest_change(ratio: Interval | None) -> float | None:
+    """`ratio` is of equal work, so all that its interval holds is noise."""
+    low, high = ratio.bounds() if ratio else (None, None)
+    return max(high, 1 / low) - 1 if low and high else None
+
+
 def doctor() -> Diagnosis:
-    """Read the control for a while, then race onnxruntime against itself on a small forest."""
-    placement, settings = Placement.find(), Settings(Effort(budget=1.2))
+    """Race onnxruntime against itself on a small forest, and see what the control read meanwhile."""
+    placement, settings = Placement.find(), Settings(Effort(budget=2, precision=0))
     job = prepare(["tree_ensemble"], ["a=onnxruntime", "b=onnxruntime"], None, _CASE, 1)
     results = Results(Path(), Recording(running.new_footer(job, settings)))
     with machine_lock("running doctor"):
         psutil.cpu_percent()
         time.sleep(0.3)
         load = psutil.cpu_percent() / 100 * (psutil.cpu_count() or 1)
-        control, readings, end = Control(placement.cpus(1)), [], time.monotonic() + _LISTEN_S
-        with control.fresh(), control.placed():
-            while time.monotonic() < end:
-                readings.append(control.read())
         running.measure_here(job, settings, results.recording, None)
-    first, second = (estimate.pair.series() for estimate in results.estimates)
-    clock, contention = np.array(readings).T
-    quotients = contention / clock
-    level = quiet.lower(quiet.level(quotients), first.level)
-    calm = quotients <= quiet.MARGIN * level
-    paired, apart = pairing.ratio(first, second), drift.ratio(first, second)
-    assert paired
-    smallest = [
-        math.expm1(ratio.reach() + abs(ratio.center)) if ratio.error else None for ratio in (paired, apart)
-    ]
+    first, second = (estimate.measurement for estimate in results.estimates)
+    samples = np.concatenate([first.samples, second.samples])
+    clock, quotients = samples["clock_after"], samples["contention_after"] / samples["clock_after"]
+    calm = quotients <= quiet.MARGIN * first.level
+    paired = first.time.minus(second.time).interval()
+    apart = between_runs.ratio(first, second, "time", same_cpu=True, same_control=True, same_method=True)
     return Diagnosis(
         next(iter(results.footer.machines.values())).cpu,
         float(calm.mean()),
-        None if calm.all() else float(np.median(quotients[~calm]) / level - 1),
+        None if calm.all() else float(np.median(quotients[~calm]) / first.level - 1),
         float(np.quantile(clock, 0.95) / np.quantile(clock, 0.05) - 1),
         paired.value,
-        smallest[0],
-        smallest[1],
+        _smallest_change(paired),
+        _smallest_change(apart),
         advice(placement, float(calm.mean()), load),
     )

@@ -59,6 +59,11 @@ def _refusal(path: Path, what: str) -> BenchbenchError:
 
 
 def check_same_sweep(path: Path, old: Footer, new: Footer) -> None:
+    if old.partial and old.format_version != new.format_version:
+        raise BenchbenchError(
+            f"--resume: {path} was begun by benchbench {old.benchbench}, which measured by another method. "
+            "Finish it with that version, or start again with --force."
+        )
     if list(old.scenarios) != list(new.scenarios):
         raise _refusal(path, f"the scenarios changed (they were {', '.join(old.scenarios)})")
     if (old.shards, old.shard_count) != (new.shards, new.shard_count):

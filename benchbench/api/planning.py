@@ -12,7 +12,7 @@ from ..axes import Selection, label, parse_selection
 from ..errors import BenchbenchError, suggest
 from ..machine import system
 from ..machine.placement import Placement
-from ..measure.blocks import BASE_COST_S, Item
+from ..measure.sweeps import BASE_COST_S, PlannedCase
 from ..models import graph
 from ..results.columns import RESERVED
 from ..results.records import Claim, ScenarioRecord
@@ -29,7 +29,7 @@ from .options import PathLike
 
 @dataclass
 class Job:
-    items: list[Item] = field(default_factory=list)
+    items: list[PlannedCase] = field(default_factory=list)
     contenders: dict[str, list[Contender]] = field(default_factory=dict)  # by scenario, as are the records
     records: dict[str, ScenarioRecord] = field(default_factory=dict)
     files: set[Path] = field(default_factory=set)  # every file of the user's that it reads
@@ -64,7 +64,7 @@ def _claims(scenario: Scenario, contenders: list[Contender]) -> list[Claim]:
     return claims
 
 
-def _item(case: Case, threads: int | str, files: set[Path], holders: int, free: int) -> Item:
+def _item(case: Case, threads: int | str, files: set[Path], holders: int, free: int) -> PlannedCase:
     plan, recipe = models.plan(case), case.recipe
     if (needed := plan.size * (holders + 1)) > free:
         raise case.error(
@@ -77,7 +77,7 @@ def _item(case: Case, threads: int | str, files: set[Path], holders: int, free: 
     written += [*recipe.check.expected.values(), *recipe.model.custom_ops]
     files.update(plan.files, filter(os.path.isfile, map(case.path, written)))
     cost = BASE_COST_S + plan.size / 2e8 + (plan.work.flops or 0) / 1e9
-    return Item(case, case.axes.get("threads", threads), plan.size, cost)
+    return PlannedCase(case, case.axes.get("threads", threads), plan.size, cost)
 
 
 def _contender_files(contender: Contender) -> Iterable[Path]:

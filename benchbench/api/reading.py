@@ -84,7 +84,8 @@ def compare(
     if old and new:
         if _known("--old", old, sides[0]) == _known("--new", new, sides[0]):
             raise BenchbenchError(f"--old and --new are both '{old}'. Name two runtimes.")
-        changes = comparison.of_runtimes(sides[0].recording, old, new, terms)
+        changes, cautions = comparison.of_runtimes(sides[0].recording, old, new, terms)
+        notes += cautions
         shared, names = len(changes), (old, new)
     else:
         for side in sides if relative_to else ():

@@ -1,10 +1,10 @@
 """`run`: measure scenarios into a results file."""
 
 import datetime
+import functools
 import logging
 import os
 import shlex
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -15,12 +15,13 @@ from ..axes import Selection, label, parse_selection, point
 from ..errors import BenchbenchError, choose
 from ..machine.lock import machine_lock
 from ..machine.placement import parse_cpus
-from ..measure import blocks as blocking
-from ..measure.bench import TIMEOUT_S, Bench, Settings
+from ..measure import sweeps
+from ..measure.bench import Bench
 from ..measure.effort import PRECISION, Effort
-from ..measure.forecast import Forecast
+from ..measure.schedule import Schedule
+from ..measure.settings import TIMEOUT_S, Settings
 from ..results import store
-from ..results.records import Footer, Recording, Visit
+from ..results.records import Footer, Recording
 from ..text import listing, plain, without_paths
 from . import options, places, reading
 from .options import PathLike
@@ -98,13 +99,15 @@ def measure_here(
     job: Job, settings: Settings, recording: Recording, path: Path | None, progress: Progress | None = None
 ) -> None:
     """Add to `recording`, which may hold a run to be resumed. With a `path`, it is saved as it grows."""
-    blocks = blocking.cut(job.items, job.contenders)
-    earlier: dict[tuple[str, str], list[Visit]] = defaultdict(list)
-    for visit in recording.visits:
-        earlier[visit.scenario, visit.case].append(visit)
-    forecast = Forecast(blocks, settings.effort)
-    with Bench(settings, blocks) as bench:
-        bench.rehearse(blocks)
+    planned = sweeps.by_scenario(job.items, job.contenders)
+
+    def report(sweep: sweeps.Sweep, done: float) -> None:
+        if progress:
+            before = sum(len(other.cases) for other in planned[: planned.index(sweep)])
+            progress((before + done * len(sweep.cases)) / len(job.items), sweep.scenario)
+
+    with Bench(settings, planned) as bench:
+        bench.preflight(planned)
         footer = recording.footer
         if resumed := bool(path and footer.machines):
             places.check_same_machine(path or Path(), footer, bench.key, bench.machine)
@@ -112,12 +115,10 @@ def measure_here(
         writer = path and store.Writer(recording, path, spare_old=path.exists() and not resumed)
         complete = False
         try:
-            for index, block in enumerate(blocks):
-                begun = [v for item in block.items for v in earlier[block.scenario, item.case.name]]
-                for visits in bench.measure(block, begun):
-                    (writer.add if writer else recording.visits.extend)(visits)
-                    if progress:
-                        progress(forecast.done(index, visits), block.scenario)
+            for sweep in planned:
+                earlier = [visit for visit in recording.visits if visit.scenario == sweep.scenario]
+                save = writer.add if writer else recording.visits.extend
+                Schedule(bench, sweep, earlier, save, functools.partial(report, sweep)).run()
             complete = True
         finally:
             if writer:
@@ -232,7 +233,7 @@ def run(
     for record in job.records.values():
         record.settings["cluster"] = scheduler and ("each-host" if each_host else "spread")
     if part:
-        job.items = blocking.shard(job.items, job.contenders, *part)
+        job.items = sweeps.shard(job.items, job.contenders, *part)
         recording.footer.shards, recording.footer.shard_count = [part[0]], part[1]
     path = _output(job, output, resume, force)
     earlier = None if against is None else _yardstick(job, against, path)

@@ -36,11 +36,11 @@ class Oracle:
 
     def __init__(self, pool: Pool, patience_s: float) -> None:
         self.pool, self.patience_s = pool, patience_s
-        self._too_large = math.inf  # the smallest case that onnx.reference did not finish
+        self._too_large: dict[str, int] = {}  # by scenario: the smallest case that onnx.reference gave up on
 
     def _run(self, judge: Contender, workload: Workload, turns: int) -> Outputs:
-        hurried = judge is REFERENCE
-        if hurried and workload.plan.size >= self._too_large:
+        hurried, scenario = judge is REFERENCE, workload.plan.case.scenario
+        if hurried and workload.plan.size >= self._too_large.get(scenario, math.inf):
             raise Failure("timeout", "")
         worker = self.pool.get(judge)
         patience = self.patience_s / worker.timeout if hurried else max(1, 60 / worker.timeout)
@@ -54,7 +54,7 @@ class Oracle:
             return outputs
         except Failure as failure:
             if hurried and failure.status == "timeout":
-                self._too_large = workload.plan.size
+                self._too_large[scenario] = workload.plan.size
             raise
         finally:
             if worker.alive:

@@ -62,7 +62,7 @@ Budget = Annotated[
     option(
         "--budget",
         metavar="S",
-        help="Seconds to spend per case and runtime, on average. Default: 0.85, or less in a large sweep.",
+        help="Seconds to spend per case and runtime, on average. Default: 0.4 to 4, by the sweep.",
     ),
 ]
 Timeout = Annotated[

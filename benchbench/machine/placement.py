@@ -25,6 +25,7 @@ class Placement:
     cores: int
     limit: int  # the most threads that can really run at once
     pinned: bool
+    equals: list[int]  # the best CPU, and one of each core that is just like it
 
     @classmethod
     def find(cls, chosen: list[int] | None = None, pin: bool = True) -> "Placement":
@@ -44,11 +45,22 @@ class Placement:
             ranks[cpu] = seen[core], speeds[cpu] < 0.85 * max(speeds.values()), core == cores.get(0)
             seen[core] += 1
         limit = min(len(cores), max(1, math.floor(system.cpu_quota() or len(cores))))
-        return cls(sorted(cores, key=ranks.__getitem__), len(seen), limit, pin and system.CAN_PIN)
+        order = sorted(cores, key=ranks.__getitem__)
+        kinds = {cpu: (ranks[cpu][0], speeds[cpu], system.capacity(cpu)) for cpu in order}
+        equals = [cpu for cpu in order if kinds[cpu] == kinds[order[0]]]
+        return cls(order, len(seen), limit, pin and system.CAN_PIN, equals)
 
     def threads(self, asked: int | str) -> int:
         return min(self.limit, asked if isinstance(asked, int) else self.cores)
 
-    def cpus(self, threads: int) -> list[int]:
-        """Empty when placement is left to the system."""
-        return self.order[:threads] if self.pinned else []
+    def cpus(self, threads: int, moves: int = 0) -> list[int]:
+        """Empty when placement is left to the system.
+
+        One thread that has met a busy core can move to the next of its kind. A pool stays, since
+        other cores may share other caches.
+        """
+        if not self.pinned:
+            return []
+        if threads == 1:
+            return [self.equals[moves % len(self.equals)]]
+        return self.order[:threads]

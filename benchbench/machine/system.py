@@ -1,10 +1,10 @@
 """Everything that is particular to an operating system: CPUs, containers, pausing and killing."""
 
 import contextlib
+import ctypes
 import os
 import select
 import signal
-import subprocess
 import sys
 import time
 from collections.abc import Iterator
@@ -14,6 +14,7 @@ from typing import Any
 import psutil
 
 CAN_PIN = hasattr(os, "sched_setaffinity")
+CAN_FORK = sys.platform == "linux"
 CGROUPS = Path("/sys/fs/cgroup")
 CPU_FILES = Path("/sys/devices/system/cpu")
 CPU_INFO = Path("/proc/cpuinfo")
@@ -42,6 +43,11 @@ def core_of(cpu: int) -> str:
 
 def top_frequency(cpu: int) -> int:
     return int(read(CPU_FILES / f"cpu{cpu}/cpufreq/cpuinfo_max_freq") or 0)
+
+
+def capacity(cpu: int) -> str:
+    """The scheduler's rating of a CPU, where the cores of a machine differ."""
+    return read(CPU_FILES / f"cpu{cpu}/cpu_capacity")
 
 
 def pin(cpus: list[int]) -> None:
@@ -90,12 +96,31 @@ def free_memory() -> int:
     return max(0, min(free))
 
 
-def _tree(process: subprocess.Popen[bytes]) -> list[psutil.Process]:
-    root = psutil.Process(process.pid)
-    return [root, *root.children(recursive=True)]
+def open_files_limit() -> int:
+    if sys.platform == "win32":
+        return 8192
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+    return limit if limit > 0 else 1 << 20
 
 
-def pause(process: subprocess.Popen[bytes]) -> None:
+@contextlib.contextmanager
+def adopting_orphans() -> Iterator[bool]:
+    """Meanwhile, the children of a descendant that ends become ours. Yields whether the system agreed."""
+    set_child_subreaper = 36
+    prctl = ctypes.CDLL(None).prctl
+    try:
+        yield prctl(set_child_subreaper, ctypes.c_ulong(1)) == 0
+    finally:
+        prctl(set_child_subreaper, ctypes.c_ulong(0))
+
+
+def _tree(process: psutil.Process) -> list[psutil.Process]:
+    return [process, *process.children(recursive=True)]
+
+
+def pause(process: psutil.Process) -> None:
     """Stop a process and its children. Returns once it has really stopped, or has ended."""
     with contextlib.suppress(OSError, psutil.Error):
         if sys.platform == "win32":
@@ -106,11 +131,11 @@ def pause(process: subprocess.Popen[bytes]) -> None:
         if sys.platform == "linux":
             os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
             return
-        while psutil.Process(process.pid).status() not in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE):
+        while process.status() not in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE):
             time.sleep(0)
 
 
-def wake(process: subprocess.Popen[bytes]) -> None:
+def wake(process: psutil.Process) -> None:
     with contextlib.suppress(OSError, psutil.Error):
         if sys.platform == "win32":
             for member in _tree(process):
@@ -119,18 +144,22 @@ def wake(process: subprocess.Popen[bytes]) -> None:
             os.killpg(process.pid, signal.SIGCONT)
 
 
-def kill(process: subprocess.Popen[bytes]) -> None:
+def kill(process: psutil.Process) -> None:
+    """End a process and its children, and do not wait for that."""
     with contextlib.suppress(OSError, psutil.Error):
         if sys.platform == "win32":
             for member in _tree(process):
                 member.kill()
         else:
             os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
 
 
 def readable(descriptor: int, timeout: float) -> bool:
     """Wait until a pipe has data, or has been closed."""
+    if sys.platform == "linux":  # select() takes no descriptor above 1,023, and a block may need more
+        poll = select.poll()
+        poll.register(descriptor, select.POLLIN)
+        return bool(poll.poll(1000 * timeout))
     if sys.platform != "win32":
         return bool(select.select([descriptor], [], [], timeout)[0])
     import _winapi

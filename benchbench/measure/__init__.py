@@ -1,1 +1,1 @@
-"""Measuring: worker processes, their placement, the checks of their outputs, and the schedule."""
+"""The schedule: which process is awake when, for how long, and when to stop."""

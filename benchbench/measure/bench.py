@@ -1,56 +1,45 @@
-"""The schedule on one machine: blocks of cases, measured in passes of fresh processes."""
+"""This machine, while it measures: its description, its scratch folder, its pools and its controls."""
 
-import contextlib
 import json
-import random
-import time
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any, Self
+import math
+from collections import Counter
+from typing import Self
 
-from .. import models
 from ..checking.oracle import REFERENCE, Oracle
-from ..errors import Incomplete
 from ..machine import description, system
 from ..machine.placement import Placement
 from ..results.merging import add_machine
 from ..results.records import MachineRecord, Visit
+from ..runtimes import spec
 from ..runtimes.pool import Pool
-from ..runtimes.process import Failure
-from ..runtimes.workload import Workload
 from ..runtimes.workspace import Workspace
 from ..scenario.cases import Case
-from .blocks import Block
-from .control import Control, Memory
-from .effort import Effort, Progress
+from .control import Control, QuietLevelCache
 from .roofs import Roofs
-from .visiting import Staged, Visitor
+from .settings import Settings
+from .sweeps import Sweep
 
-TIMEOUT_S = 60.0
-_REFERENCE_PATIENCE_S = 5.0
-
-
-@dataclass(frozen=True)
-class Settings:
-    effort: Effort = field(default_factory=Effort)
-    cpus: list[int] | None = None
-    pin: bool = True
-    timeout: float = TIMEOUT_S
-    check: str = "error"
-    profile: bool = False
+_MOST_WORKERS = 400  # paused at one time
+_MOST_THREADS = 4096  # of all those together
+_SPARE_FILES = 100  # descriptors, beside the two that a worker may need
+_STAGED_SHARE = 0.2  # of the free memory, for the files of cases that are kept from pass to pass
 
 
 class Bench:
-    """This machine, while it measures. The caller holds the machine's lock."""
+    """The caller holds the machine's lock."""
 
-    def __init__(self, settings: Settings, blocks: list[Block]) -> None:
+    def __init__(self, settings: Settings, sweeps: list[Sweep]) -> None:
         self.settings = settings
         self.placement = Placement.find(settings.cpus, settings.pin)
         self.key, self.machine = description.describe(self.placement)
-        self.space = Workspace(max((block.size for block in blocks), default=0))
-        self._memory = Memory(self.key, self.machine)
-        self._roofs = Roofs()
+        self.free_bytes = system.free_memory()
+        self.staged_bytes = int(_STAGED_SHARE * self.free_bytes)
+        sizes = [sum(planned.size for planned in sweep.cases) for sweep in sweeps]
+        self.space = Workspace(min(max(sizes, default=0), 2 * self.staged_bytes))
+        self.roofs = Roofs()
+        self._levels = QuietLevelCache(self.key, self.machine)
         self._controls: dict[int, Control] = {}
+        self._oracles: dict[int, Oracle] = {}
         self._pools: dict[tuple[str | None, int], Pool] = {}
         self._throttled_before = system.throttled_s()
 
@@ -62,28 +51,61 @@ class Bench:
             pool.close()
         self.space.close()
         levels = {threads: control.own_level() for threads, control in self._controls.items()}
-        self._memory.keep({threads: level for threads, level in levels.items() if level})
+        self._levels.keep({threads: level for threads, level in levels.items() if level})
 
-    def pool(self, block: Block, judging: bool = False) -> Pool:
-        threads = self.placement.threads(block.threads)
-        key = (None if judging else block.scenario), threads
-        if key not in self._pools:
-            self._pools[key] = Pool(threads, self.placement.cpus(threads), self.space, self.settings.timeout)
-        return self._pools[key]
+    def pool(self, sweep: Sweep, threads: int) -> Pool:
+        """Its `forks` is the most cases that a block may have."""
+        if (sweep.scenario, threads) not in self._pools:
+            cases = Counter(self.placement.threads(planned.threads) for planned in sweep.cases)[threads]
+            workers = min(
+                _MOST_WORKERS, _MOST_THREADS // threads, (system.open_files_limit() - _SPARE_FILES) // 2
+            )
+            blocks = math.ceil(cases / max(1, workers // max(1, spec.present(sweep.contenders))))
+            self._add_pool(sweep.scenario, threads, forks=math.ceil(cases / blocks))
+        return self._pools[sweep.scenario, threads]
 
-    def rehearse(self, blocks: list[Block]) -> None:
-        """Start each scenario's runtimes before anything is timed. The first block keeps its workers."""
-        firsts = {block.scenario: block for block in reversed(blocks)}
-        for block in sorted(firsts.values(), key=lambda block: block is blocks[0]):
-            pool = self.pool(block)
-            pool.launch(block.contenders)
-            if block is blocks[0] and not block.items[0].case.recipe.model.generator:
-                self.pool(block, judging=True).launch([REFERENCE])
-            pool.insist(block.contenders)
-            for contender in block.contenders:
+    def _oracle_pool(self, threads: int) -> Pool:
+        if (None, threads) not in self._pools:
+            self._add_pool(None, threads, forks=0)
+        return self._pools[None, threads]
+
+    def oracle(self, threads: int, patience_s: float) -> Oracle:
+        if threads not in self._oracles:
+            self._oracles[threads] = Oracle(self._oracle_pool(threads), patience_s)
+        return self._oracles[threads]
+
+    def _add_pool(self, scenario: str | None, threads: int, forks: int) -> None:
+        cpus = self.placement.cpus(threads)
+        self._pools[scenario, threads] = Pool(threads, cpus, self.space, self.settings.timeout, forks)
+
+    def control(self, threads: int) -> Control:
+        if threads not in self._controls:
+            known = self._levels.recall(threads)
+            self._controls[threads] = Control(self.placement, threads, known)
+            if known:
+                self.machine.quiet_levels[threads] = known
+        return self._controls[threads]
+
+    def preflight(self, sweeps: list[Sweep]) -> None:
+        """Start each scenario's runtimes before anything is timed. The first keeps its interpreters."""
+        for sweep in [*sweeps[1:], *sweeps[:1]]:
+            first = sweep.cases[0]
+            threads = self.placement.threads(first.threads)
+            pool = self.pool(sweep, threads)
+            pool.launch(sweep.contenders)
+            if sweep is sweeps[0] and not first.case.recipe.model.generator:
+                self._oracle_pool(threads).launch([REFERENCE])
+            pool.require_started(sweep.contenders)
+            for contender in sweep.contenders:
                 facts = {"spec": contender.spec, **pool.identities.get(contender.label, {})}
-                self.machine.runtimes.setdefault(block.scenario, {})[contender.label] = facts
-            if block is not blocks[0]:
+                self.machine.runtimes.setdefault(sweep.scenario, {})[contender.label] = facts
+            if sweep is not sweeps[0]:
+                pool.close()
+
+    def close_pools(self, scenario: str) -> None:
+        """End the interpreters of a scenario, and the oracle's. They start again when they are needed."""
+        for (owner, _), pool in self._pools.items():
+            if owner in (scenario, None):
                 pool.close()
 
     def carry_on(self, machines: dict[str, MachineRecord]) -> None:
@@ -92,101 +114,17 @@ class Bench:
         self.machine = machines[self.key]
         self._throttled_before -= self.machine.throttled_s
 
-    def _names(self, case: Case, threads: int) -> dict[str, Any]:
-        names = {"scenario": case.scenario, "case": case.name, "axis_values": json.dumps(case.axes)}
-        return names | {"machine": self.key, "thread_count": threads}
-
     def obstacle(self, case: Case) -> str | None:
         """A count on the threads axis is never lowered, since the case would not be what its name says."""
         if (asked := case.axes.get("threads", 0)) > self.placement.limit:
             return f"{asked} threads need as many CPUs, and this process may use {self.placement.limit}"
         return None
 
-    def stage(self, block: Block, case: Case, judges: Oracle, roofs: bool = True) -> Staged:
-        plan, pool = models.plan(case), self.pool(block)
-        running = []
-        for contender in block.contenders:
-            with contextlib.suppress(Failure):
-                pool.get(contender)
-                running.append(contender)
-        try:
-            workload = Workload(plan, self.space.folder / f"case-{time.monotonic_ns()}")
-            expected = judges.expect(workload, running)
-        except OSError as error:
-            raise Incomplete(
-                f"case {case.name} cannot be stored ({error.strerror}). Set TMPDIR to a folder with room."
-            ) from None
-        work = plan.work
-        facts = self._names(case, pool.threads) | (self._roofs.measure(judges.pool, work) if roofs else {})
-        facts |= {"work_elements": work.elements, "work_bytes": work.bytes, "work_flops": work.flops}
-        return Staged(workload, expected, facts | {"working_set_bytes": plan.size})
-
-    def _control(self, pool: Pool) -> Control:
-        if pool.threads not in self._controls:
-            known = self._memory.recall(pool.threads)
-            self._controls[pool.threads] = Control(pool.cpus, known)
-            self.machine.quiet_levels |= {pool.threads: known} if known else {}
-        return self._controls[pool.threads]
-
-    def _record(self, visits: list[Visit], seconds: float) -> None:
+    def note(self, visits: list[Visit]) -> None:
+        """Add to the machine's record what these visits have shown."""
         self.machine.throttled_s = max(0.0, system.throttled_s() - self._throttled_before)
         for visit in visits:
-            visit.visit_s = seconds / len(visits)
             facts = self.machine.runtimes.setdefault(visit.scenario, {}).setdefault(visit.runtime, {})
             if visit.runtime_settings and "settings" not in facts:
                 facts["settings"] = json.loads(visit.runtime_settings)
                 facts["version"] = facts.get("version") or facts["settings"].get("version")
-
-    def measure(self, block: Block, earlier: list[Visit]) -> Iterator[list[Visit]]:
-        """Yields the visits of one case in one pass. `earlier` are those of a run that is being resumed."""
-        pool, effort = self.pool(block), self.settings.effort
-        cases = {item.case.name: item.case for item in block.items}
-        progress: dict[str, dict[str, list[Visit]]] = {
-            name: {c.label: [] for c in block.contenders} for name in cases
-        }
-        for visit in earlier:
-            progress[visit.case][visit.runtime].append(visit)
-        control = self._control(pool)
-        pending = effort.pending(progress, control.level())
-        for name in list(pending):
-            if reason := self.obstacle(cases[name]):
-                names = self._names(cases[name], cases[name].axes["threads"])
-                yield [
-                    Visit(runtime=label, status="unavailable", reason=reason, **names)
-                    for label in progress.pop(name)
-                ]
-                pending.remove(name)
-        judges = Oracle(self.pool(block, judging=True), _REFERENCE_PATIENCE_S)
-        pool.launch(block.contenders if pending else [])
-        staged = {name: self.stage(block, cases[name], judges) for name in pending}
-        judges.pool.close()
-        while pending:
-            with control.fresh():
-                yield from self._pass(block, {name: (staged[name], progress[name]) for name in pending})
-            pending = [name for name in effort.pending(progress, control.level()) if name in pending]
-        pool.close()
-        for one in staged.values():
-            one.workload.remove()
-
-    def _pass(self, block: Block, cases: dict[str, tuple[Staged, Progress]]) -> Iterator[list[Visit]]:
-        """Visit each case in fresh workers, and add the visits to its progress."""
-        pool, effort, start = self.pool(block), self.settings.effort, time.monotonic()
-        tolerant = self.settings.check == "warn"
-        visitor = Visitor(pool, self._control(pool), effort, len(cases), tolerant, self.settings.profile)
-        entrants = {
-            name: [(c, progress[c.label]) for c in block.contenders if effort.is_open(progress[c.label])]
-            for name, (_, progress) in cases.items()
-        }
-        pool.launch(contender for entered in entrants.values() for contender, _ in entered)
-        pool.settle()
-        starting_s = (time.monotonic() - start) / len(cases)
-        for name in random.sample(list(cases), len(cases)):
-            staged, progress = cases[name]
-            start, suspensions = time.monotonic(), self.space.suspensions()
-            visits = visitor.visit(staged, entrants[name], max(map(len, progress.values())))
-            awake = self.space.suspensions() == suspensions
-            self._record(visits, starting_s + time.monotonic() - start if awake else 0.0)
-            for visit in visits:
-                progress[visit.runtime].append(visit)
-            yield visits
-        pool.close()

@@ -1,4 +1,4 @@
-"""Spreads blocks of cases over a Dask cluster. Each block is measured whole on one host."""
+"""Spreads a sweep over a Dask cluster, in small parts. Each part is measured whole on one host."""
 
 import contextlib
 import dataclasses
@@ -26,9 +26,11 @@ from ..results.records import MachineRecord, Recording, Visit
 from ..runtimes.spec import Contender
 from ..scenario.cases import mirrored
 from ..text import shorten, without_home
-from . import blocks as blocking
-from .bench import Bench, Settings
-from .blocks import Block, Item
+from . import sweeps
+from .bench import Bench
+from .schedule import Schedule
+from .settings import Settings
+from .sweeps import PlannedCase, Sweep
 
 try:
     import distributed
@@ -52,7 +54,13 @@ def _describe_host() -> tuple[str, Host]:
     return __version__, description.describe(Placement.find())
 
 
-def _moved(block: Block, mirror: Path) -> Block:
+def _parts(cases: list[PlannedCase], contenders: dict[str, list[Contender]], size: int) -> Iterator[Sweep]:
+    for sweep in sweeps.by_scenario(cases, contenders):
+        for at in range(0, len(sweep.cases), size):
+            yield dataclasses.replace(sweep, cases=sweep.cases[at : at + size])
+
+
+def _moved(part: Sweep, mirror: Path) -> Sweep:
     def move(name: str) -> str:
         return str(mirrored(Path(name), mirror)) if os.path.isabs(name) else name
 
@@ -63,18 +71,18 @@ def _moved(block: Block, mirror: Path) -> Block:
             model=c.model and move(c.model),
             custom_ops=c.custom_ops and tuple(map(move, c.custom_ops)),
         )
-        for c in block.contenders
+        for c in part.contenders
     ]
     items = [
-        dataclasses.replace(item, case=dataclasses.replace(item.case, mirror=mirror)) for item in block.items
+        dataclasses.replace(item, case=dataclasses.replace(item.case, mirror=mirror)) for item in part.cases
     ]
-    return dataclasses.replace(block, contenders=contenders, items=items)
+    return dataclasses.replace(part, contenders=contenders, cases=items)
 
 
-def _measure_block(
-    block: Block, settings: Settings, files: dict[Path, bytes], name: str
+def _measure_part(
+    part: Sweep, settings: Settings, files: dict[Path, bytes], name: str
 ) -> tuple[Host, list[Visit]] | None:
-    """Runs on a Dask worker. None means that two workers have been lost over this block already."""
+    """Runs on a Dask worker. None means that two workers have been lost over this part already."""
     with (
         machine_lock("a cluster's task"),
         tempfile.TemporaryDirectory(dir=distributed.get_worker().local_directory) as folder,
@@ -87,21 +95,22 @@ def _measure_block(
             copy = mirrored(path, Path(folder))
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(data)
-        block = _moved(block, Path(folder))
-        with Bench(settings, [block]) as bench:
-            bench.rehearse([block])
-            visits = [visit for visits in bench.measure(block, []) for visit in visits]
+        part = _moved(part, Path(folder))
+        with Bench(settings, [part]) as bench:
+            bench.preflight([part])
+            visits: list[Visit] = []
+            Schedule(bench, part, [], visits.extend).run()
         return (bench.key, bench.machine), visits
 
 
-def _lost(block: Block, key: str) -> list[Visit]:
+def _lost(part: Sweep, key: str) -> list[Visit]:
     reason = "the Dask worker was lost, and so was the one that tried again"
     return [
         Visit(
-            block.scenario, item.case.name, contender.label, key, json.dumps(item.case.axes), "error", reason
+            part.scenario, item.case.name, contender.label, key, json.dumps(item.case.axes), "error", reason
         )
-        for item in block.items
-        for contender in block.contenders
+        for item in part.cases
+        for contender in part.contenders
     ]
 
 
@@ -162,7 +171,7 @@ def _hosts(client: Any) -> dict[str, Host]:
     return hosts
 
 
-def _finished(client: Any, tasks: dict[Any, tuple[Block, list[str] | None]]) -> Iterator[Any]:
+def _finished(client: Any, tasks: dict[Any, tuple[Sweep, list[str] | None]]) -> Iterator[Any]:
     """The futures, as they finish. Dask would wait for ever on a task that no worker is left for."""
     waiting, last_hope = set(tasks), time.monotonic()
     while waiting:
@@ -182,7 +191,7 @@ def _finished(client: Any, tasks: dict[Any, tuple[Block, list[str] | None]]) -> 
 
 
 def measure(
-    items: list[Item],
+    items: list[PlannedCase],
     contenders: dict[str, list[Contender]],
     files: set[Path],
     settings: Settings,
@@ -192,7 +201,7 @@ def measure(
     each_host: bool,
     progress: Callable[[float, str], None] | None,
 ) -> None:
-    """Measure what `recording` lacks, and save each block to `path` as it arrives."""
+    """Measure what `recording` lacks, and save each part to `path` as it arrives."""
     done = {(visit.scenario, visit.case, visit.machine if each_host else None) for visit in recording.visits}
     with _connected(address) as client:
         hosts = _hosts(client)
@@ -201,30 +210,28 @@ def measure(
             groups[key if each_host else None].append(worker)
         # A task of its own, unlike scattered data, is made again if the worker that holds it is lost.
         payload = client.submit(dict, [(file, file.read_bytes()) for file in files], pure=False)
-        tasks: dict[Any, tuple[Block, list[str] | None]] = {}
+        tasks: dict[Any, tuple[Sweep, list[str] | None]] = {}
         for host, workers in groups.items():
             left = [item for item in items if (item.case.scenario, item.case.name, host) not in done]
-            for block in blocking.cut(
-                left, contenders, max(1, min(_CASES_A_TASK, len(left) // (2 * len(workers))))
-            ):
+            for part in _parts(left, contenders, max(1, min(_CASES_A_TASK, len(left) // (2 * len(workers))))):
                 name, allowed = f"benchbench-{secrets.token_hex(8)}", workers if each_host else None
                 tasks[
-                    client.submit(_measure_block, block, settings, payload, name, key=name, workers=allowed)
-                ] = block, allowed
+                    client.submit(_measure_part, part, settings, payload, name, key=name, workers=allowed)
+                ] = part, allowed
         writer, complete = store.Writer(recording, path, spare_old=True), False
         try:
             for count, future in enumerate(_finished(client, tasks), 1):
-                block, allowed = tasks[future]
+                part, allowed = tasks[future]
                 try:
                     answer = future.result()
                 except distributed.KilledWorker:
                     answer = None
                 (key, record), visits = answer or (hosts[(allowed or list(hosts))[0]], [])
                 add_machine(recording.footer.machines, key, record)
-                writer.add(visits or _lost(block, key))
+                writer.add(visits or _lost(part, key))
                 future.release()
                 if progress:
-                    progress(count / len(tasks), block.scenario)
+                    progress(count / len(tasks), part.scenario)
             complete = True
         except (OSError, distributed.CancelledError):
             raise Incomplete(

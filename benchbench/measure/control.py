@@ -2,17 +2,20 @@
 
 import contextlib
 import json
+import math
 import subprocess
 import sys
 import time
 from collections import deque
 from collections.abc import Iterator
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ..errors import Incomplete
 from ..machine import system
+from ..machine.placement import Placement
 from ..results.records import MachineRecord
 from ..runtimes.environments import cache_folder
 from ..stats import quiet
@@ -20,71 +23,103 @@ from . import probe
 
 _CPUS_READ = 8  # at most, since each takes a process
 _WAKING_S = 0.00015
+_COPIED_BYTES = 48 << 20  # by all the CPUs together
+_FEWEST_READINGS = 50  # for a quiet level
 _REMEMBERED_S = 24 * 3600
 
-Reading = tuple[float, float]  # clock, contention
+
+class Reading(NamedTuple):
+    """The seconds that the two probes took."""
+
+    clock: float
+    contention: float
 
 
 class Control:
     """Reads the CPUs that one thread count uses, and learns what a quiet reading looks like."""
 
-    def __init__(self, cpus: list[int], known_level: float | None = None) -> None:
-        self.cpus = cpus[:_CPUS_READ]
-        self.known_level = known_level
+    def __init__(self, placement: Placement, threads: int, known_level: float | None = None) -> None:
+        self.placement, self.threads, self.known_level = placement, threads, known_level
+        self._moves = 0
         self._quotients: deque[float] = deque(maxlen=20_000)
+        self._readings = 0  # by the present probes
+
+    @property
+    def cpus(self) -> list[int]:
+        """Where the next workers should run."""
+        return self.placement.cpus(self.threads, self._moves)
 
     @contextlib.contextmanager
-    def fresh(self) -> Iterator[None]:
-        """New processes for the probes. They have a process's luck too, at times as much as a
-        neighbour's burst, and one that served a whole run would tilt every figure of it alike."""
-        command = [sys.executable, "-I", "-S", probe.__file__]
+    def reading(self, folder: Path) -> Iterator[None]:
+        """Start the probes. They have a process's luck too, so each block gets new ones.
+
+        Meanwhile the parent works on a measured CPU, which then does not fall idle between two turns.
+        Afterwards, if most readings were busy, the next block tries another core.
+        """
+        token_file = folder / "token"
+        token_file.write_bytes(bytes(1))
+        command = [sys.executable, "-I", "-S", probe.__file__, str(token_file)]
         pipes: dict[str, Any] = {
             "stdin": subprocess.PIPE,
             "stdout": subprocess.PIPE,
             "stderr": subprocess.DEVNULL,
         }
+        places = [[str(cpu)] for cpu in reversed(self.cpus[:_CPUS_READ])] if self.cpus else [[]]
         with contextlib.ExitStack() as stack:
             self._probes: list[Any] = [
                 stack.enter_context(subprocess.Popen(command + place, 0, **pipes, **system.DETACHED))
-                for place in [[str(cpu)] for cpu in reversed(self.cpus)] or [[]]
+                for place in places
             ]
+            if self.cpus:
+                stack.callback(system.pin, system.allowed_cpus())
+                system.pin(self.cpus[:1])
+            self._readings = 0
             yield
+        latest = list(self._quotients)[-self._readings :]
+        if self._readings and np.median(latest) > quiet.MARGIN * self.level():
+            self._moves += 1
 
-    @contextlib.contextmanager
-    def placed(self) -> Iterator[None]:
-        """The parent works on a measured CPU, so that it does not fall idle between samples."""
-        before = system.allowed_cpus() if self.cpus else []
-        system.pin(self.cpus[:1])
-        try:
-            yield
-        finally:
-            system.pin(before)
+    def _ask(self, name: bytes, numbers: list[int]) -> list[list[float]]:
+        """The answers of as many probes as there are numbers."""
+        start = time.perf_counter() + (_WAKING_S if len(numbers) > 1 else 0)
+        probes = self._probes[: len(numbers)]
+        with contextlib.suppress(OSError):
+            for process, number in zip(probes, numbers, strict=True):
+                process.stdin.write(b"%s %f %d" % (name, start, number))
+            answers = [[float(word) for word in process.stdout.read(64).split()] for process in probes]
+            if all(answers):
+                return answers
+        raise Incomplete("a process that reads the control was ended. Add --resume to go on.")
+
+    def handover_s(self) -> float | None:
+        """The time that a word takes between two of the CPUs. A host may move them apart at any time."""
+        return self._ask(b"handover", [0, 1])[0][0] if len(self._probes) > 1 else None
+
+    def copy_s(self) -> float:
+        """The time in which the CPUs together copy more than their caches hold."""
+        shares = [_COPIED_BYTES // len(self._probes)] * len(self._probes)
+        return max(seconds for (seconds,) in self._ask(b"copy", shares))
 
     def read(self) -> Reading:
         """With several CPUs, the best clock and the worst contention, since threads wait for the slowest.
 
         They are read at the same moment: a host may put two of them on one core, which shows only then.
         """
-        start = time.perf_counter() + _WAKING_S * (len(self._probes) > 1)
-        try:
-            for process in self._probes:
-                process.stdin.write(b"%f" % start)
-            readings = [tuple(map(float, process.stdout.read(64).split())) for process in self._probes]
-            clock, contention = min(one[0] for one in readings), max(one[1] for one in readings)
-        except (OSError, IndexError):
-            raise Incomplete("a process that reads the control was ended. Add --resume to go on.") from None
-        self._quotients.append(contention / clock)
-        return clock, contention
+        readings = [Reading(*answer) for answer in self._ask(b"core", [0] * len(self._probes))]
+        reading = Reading(min(one.clock for one in readings), max(one.contention for one in readings))
+        self._quotients.append(reading.contention / reading.clock)
+        self._readings += 1
+        return reading
 
     def own_level(self) -> float | None:
         """What its own readings say, once there are enough of them."""
-        return quiet.level(np.array(self._quotients)) if len(self._quotients) >= 50 else None
+        return quiet.level(np.array(self._quotients)) if len(self._quotients) >= _FEWEST_READINGS else None
 
     def level(self) -> float:
-        return quiet.lower(self.own_level() or np.inf, self.known_level)
+        return quiet.lower(self.own_level() or math.inf, self.known_level)
 
 
-class Memory:
+class QuietLevelCache:
     """The quiet levels that this machine showed within the last day. A run that passes wholly inside
     a neighbour's burst would otherwise take the burst for quiet."""
 

@@ -3,44 +3,58 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TypeVar
 
 from ..results.records import Visit
-from ..stats import pairing
-from ..stats.intervals import Interval
-from ..stats.series import Series
+from ..stats.intervals import FEWEST_PROCESSES, Interval
+from ..stats.measurements import ByRuntime, Measurement
 
-K = TypeVar("K")
-Progress = Mapping[str, list[Visit]]  # one case's visits, by label, the baseline first
+History = Mapping[str, list[Visit]]  # one case's visits so far, by label, the baseline first
 
 PRECISION = 0.015
-BUDGET_S = 0.85  # for each case and runtime, pooled over a block
-_LEAST_BUDGET_S, _SWEEP_S = 0.4, 90.0
-_FEWEST_PASSES = 3  # for an interval
+BUDGET_S = 0.85  # for each case and runtime, pooled over a sweep
+_TURNS_FUNDED = 150  # where turns are long, the default budget pays for this many,
+_MOST_BUDGET_S = 4.0  # up to this
+_SWEEP_S = 138.0  # all default budgets together,
+_LEAST_BUDGET_S = 0.4  # unless that leaves each less than this
+_ROUNDS_SHARE = 0.05  # of the budget, spent on the rounds of one pass
+_LEAST_ROUNDS_S = 0.15  # so that a block is worth the start of its interpreters
 _TRUSTED_PASSES = 5  # before an interval may end a case
-_MOST_PASSES = 60
+_MOST_PASSES = 30  # at the default budget
 _AFFORDABLE_S = 15.0  # a case that has cost less gets its trusted passes whatever the default budget says
-_WAIT = 2  # times the budget
-_SHARES = 4  # of the pooled budget that one case may take
-# Samples are short, since a neighbour comes and goes within milliseconds. Pools need longer to wake.
-_SAMPLE_S, _POOLED_SAMPLE_S = 0.0004, 0.001
-_SLOW_S = 0.05  # a call that needs no untimed one before it
-_ROUNDS = 24
-_VISIT_S, _LATENCY_VISIT_S = 0.04, 1.0
-_LATENCY_CALLS = 10  # in a turn, at most
+_TIMED_S = 0.0015  # of a turn, or a third of its settling if that is longer
+_SAMPLES = 3  # in a turn, so that an interrupt spoils only one
+_LATENCY_CALLS = 10  # in a turn
 
 
 @dataclass(frozen=True)
 class Turns:
-    """What one runtime does in one visit."""
+    """What one runtime does in each turn of one visit."""
 
-    untimed: int
-    calls: int
-    rounds: int
+    calls: int  # in a sample
+    samples: int
+    most: int | None  # turns, if -r or -t bounds them
+
+
+def _timed_s(settle_s: float) -> float:
+    return max(_TIMED_S, settle_s / 3)
+
+
+def turn_s(call_s: float, settle_s: float) -> float:
+    """About how long a turn takes."""
+    untimed_s = max(settle_s, call_s) if settle_s else 0.0
+    return untimed_s + max(_timed_s(settle_s), call_s)
 
 
 def _samples(visits: list[Visit]) -> int:
     return sum(len(visit.samples) for visit in visits)
+
+
+def _spent_s(case: History) -> float:
+    return sum(visit.visit_s for visits in case.values() for visit in visits)
+
+
+def _last_pass_s(case: History) -> float:
+    return sum(visits[-1].visit_s for visits in case.values() if visits)
 
 
 @dataclass(frozen=True)
@@ -51,17 +65,38 @@ class Effort:
     precision: float = PRECISION
     budget: float | None = None
     latency: bool = False
-    pairs: int = 1  # cases times runtimes, in the whole sweep
+    pairs: int = 1  # cases times runtimes, in the whole run
 
-    @property
-    def share(self) -> float:
-        """The budget of one case and runtime. By default it shrinks in a sweep that would take long."""
-        return self.budget or min(BUDGET_S, max(_LEAST_BUDGET_S, _SWEEP_S / self.pairs))
+    def _default_budget_s(self, turns_s: list[float]) -> float:
+        wanted = sum(min(max(BUDGET_S, _TURNS_FUNDED * one), _MOST_BUDGET_S) for one in turns_s)
+        return min(wanted, max(_LEAST_BUDGET_S, _SWEEP_S / self.pairs) * len(turns_s))
 
-    @staticmethod
-    def passes_at(pass_s: float) -> int:
-        """The fewest passes that a case gets by default, if each costs so much."""
-        return max(_FEWEST_PASSES, min(_TRUSTED_PASSES, math.ceil(_AFFORDABLE_S / max(pass_s, 1e-3))))
+    def budget_s(self, turns_s: list[float]) -> float:
+        """The pooled budget of some cases and runtimes, given how long a turn of each takes."""
+        return self.budget * len(turns_s) if self.budget else self._default_budget_s(turns_s)
+
+    def rounds_s(self, turns_s: list[float]) -> float:
+        """For how long the rounds of one block go on. A larger budget buys more passes, not longer ones."""
+        budget_s = min(self.budget_s(turns_s), self._default_budget_s(turns_s))
+        return max(_ROUNDS_SHARE * budget_s, _LEAST_ROUNDS_S)
+
+    def sweep_budget_s(self, sweep: Mapping[str, History]) -> float:
+        """A runtime that cannot run a case adds nothing."""
+        turns_s = []
+        for visits in (visits for case in sweep.values() for visits in case.values()):
+            if not visits:
+                turns_s.append(0.0)
+            elif len(visits[-1].samples):
+                turns_s.append(turn_s(visits[-1].samples["seconds"].min(), visits[-1].settle_s or 0.0))
+        return self.budget_s(turns_s)
+
+    def expected_s(self, sweep: Mapping[str, History], pending: list[str]) -> float:
+        """About how long the whole sweep will take, for the progress bar."""
+        required_s = sum(map(_spent_s, sweep.values()))
+        for case in (sweep[name] for name in pending):
+            passes = max(len(visits) for visits in case.values())
+            required_s += max(1, _TRUSTED_PASSES - passes) * _last_pass_s(case)
+        return max(required_s, self.sweep_budget_s(sweep), BUDGET_S)
 
     def is_open(self, visits: list[Visit]) -> bool:
         """Whether this case and runtime may take more samples."""
@@ -69,72 +104,55 @@ class Effort:
             return True
         if not len(visits[-1].samples) or _samples(visits) >= (self.repeat or math.inf):
             return False
-        one_more = float(visits[-1].samples[:, 1].min())
+        one_more = float(visits[-1].samples["seconds"].min())
         return sum(visit.timed_s for visit in visits) + one_more <= (self.max_repeat_time or math.inf)
 
-    def turns(self, call_s: float, earlier: list[Visit], threads: int, cases: int) -> Turns:
-        """`cases` share the pass. The fewer they are, the more rounds each takes for a process's start."""
-        call_s = max(call_s, 2e-8)
-        calls = max(1, round((_SAMPLE_S if threads == 1 else _POOLED_SAMPLE_S) / call_s))
-        untimed = 0 if call_s > _SLOW_S else max(1, calls // 2)
-        if self.latency:
-            calls = 1 if self.repeat else min(calls, _LATENCY_CALLS)
-            rounds = max(3, min(250 // calls, int(_LATENCY_VISIT_S / (calls * call_s))))
-        else:
-            stretch = 2 if cases < 3 else 1
-            rounds = max(3 if call_s < 0.5 else 1, int(stretch * min(_ROUNDS, _VISIT_S / (calls * call_s))))
-        passes = _TRUSTED_PASSES
+    def turns(self, call_s: float, settle_s: float, earlier: list[Visit]) -> Turns:
+        in_turn = max(1, round(_timed_s(settle_s) / call_s))
+        calls = 1 if self.latency else max(1, round(in_turn / _SAMPLES))
+        samples = 1 if self.repeat else min(in_turn, _LATENCY_CALLS if self.latency else _SAMPLES)
+        passes, bounds = _TRUSTED_PASSES, []
         if self.repeat:
             passes = min(self.repeat, max(_TRUSTED_PASSES, min(10, self.repeat // 8)))
-            rounds = math.ceil((self.repeat - _samples(earlier)) / max(1, passes - len(earlier)))
+            bounds.append(math.ceil((self.repeat - _samples(earlier)) / max(1, passes - len(earlier))))
         if self.max_repeat_time:
-            left = self.max_repeat_time - sum(visit.timed_s for visit in earlier)
-            share = left / max(1, passes - len(earlier))
-            calls = max(1, min(calls, int(share / call_s)))
-            rounds = min(rounds, max(1, int(share / (calls * call_s))))
-        return Turns(untimed, calls, rounds)
+            left_s = self.max_repeat_time - sum(visit.timed_s for visit in earlier)
+            affordable = max(1, int(left_s / max(1, passes - len(earlier)) / call_s))
+            calls = min(calls, affordable)
+            samples = min(samples, affordable // calls)
+            bounds.append(max(1, affordable // (calls * samples)))
+        return Turns(calls, samples, min(bounds, default=None))
 
-    def is_precise(self, progress: Progress, level: float) -> bool:
+    def is_precise(self, case: list[Measurement]) -> bool:
         """An interval is narrowest just when its processes happen to agree, and stopping then would
-        spoil its coverage. So it must be tight at 99%, both with the last pass and without it."""
-        going = [visits for visits in progress.values() if self.is_open(visits)]
+        spoil its coverage. So it must be tight at 99%."""
 
-        def intervals() -> Iterator[Interval | None]:
-            for end in (None, -1):
-                series = [Series(visits[:end], level, self.latency) for visits in going]
-                yield from (None if one.is_disturbed else one.time() for one in series)
-                yield from (pairing.ratio(series[0], other) for other in series[1:])
+        def intervals() -> Iterator[Interval]:
+            yield from (one.time.interval() for one in case)
+            yield from (case[0].time.minus(other.time).interval() for other in case[1:])
 
-        return all(one and one.reach(0.99) <= math.log1p(self.precision) for one in intervals())
+        is_trusted = all(one.table.counted.sum() >= _TRUSTED_PASSES and not one.state.is_busy for one in case)
+        return is_trusted and all(
+            interval.half_width(0.99) <= math.log1p(self.precision) for interval in intervals()
+        )
 
-    def _is_disturbed(self, progress: Progress, level: float) -> bool:
-        going = (Series(visits, level, self.latency) for visits in progress.values() if self.is_open(visits))
-        return any(series.is_disturbed and not series.unfiltered for series in going)
-
-    def pending(self, block: Mapping[K, Progress], level: float) -> list[K]:
-        """The cases that need another pass. What one case does not need, the others may spend."""
-        spent = {
-            key: sum(v.visit_s for visits in case.values() for v in visits) for key, case in block.items()
-        }
-        shares = {
-            key: self.share * sum(not visits or bool(_samples(visits)) for visits in case.values())
-            for key, case in block.items()
-        }
-        used, pool = sum(min(spent[key], _SHARES * shares[key]) for key in block), sum(shares.values())
-        # By default, a case that has met only a busy machine waits for a quiet spell, if the sweep is short.
-        patient = not self.budget and used < pool * min(_WAIT, _SWEEP_S / self.pairs / self.share)
-        wanted = []
-        for key, case in block.items():
-            passes = min((len(visits) for visits in case.values() if self.is_open(visits)), default=None)
-            if passes is None:
+    def pending(self, sweep: Mapping[str, History], measured: Mapping[str, ByRuntime]) -> list[str]:
+        """The names of the cases that get another pass. What one does not need, the others may spend."""
+        required, wanted = [], []
+        for name, case in sweep.items():
+            labels = [label for label, visits in case.items() if self.is_open(visits)]
+            if not labels:
                 continue
-            if self.repeat or passes < _FEWEST_PASSES:
-                needed = True
-            elif passes < _TRUSTED_PASSES:
-                needed = spent[key] < max(shares[key], 0 if self.budget else _AFFORDABLE_S)
-            else:
-                funded = used < pool or (patient and self._is_disturbed(case, level))
-                affordable = funded and spent[key] < _SHARES * shares[key] and passes < _MOST_PASSES
-                needed = affordable and not self.is_precise(case, level)
-            wanted += [key] * needed
-        return wanted
+            passes = min(len(case[label]) for label in labels)
+            is_cheap = not self.budget and _spent_s(case) < _AFFORDABLE_S
+            if self.repeat or passes < (_TRUSTED_PASSES if is_cheap else FEWEST_PROCESSES):
+                required.append(name)
+            elif passes < self._most_passes and not self.is_precise([measured[name][one] for one in labels]):
+                wanted.append(name)
+        cost_s = sum(_last_pass_s(sweep[name]) for name in required + wanted)
+        is_funded = sum(map(_spent_s, sweep.values())) + cost_s <= self.sweep_budget_s(sweep)
+        return required + wanted if is_funded else required
+
+    @property
+    def _most_passes(self) -> float:
+        return _MOST_PASSES * max(1, (self.budget or 0) / BUDGET_S)

@@ -1,17 +1,20 @@
-"""A script that times two fixed pieces of work on the CPU that it is given, each time that it is asked.
+"""A script that times fixed pieces of work on the CPU that it is given, each time that it is asked.
 
-Their readings are compared between results files, so changing either one changes the results format.
+Their readings are compared between results files, so changing one changes the results format.
 It uses the standard library alone, since a fresh process of it starts for every pass.
 """
 
 import binascii
+import functools
 import json
+import mmap
 import os
 import sys
 from collections.abc import Callable
 from time import perf_counter
 
 _BYTES = bytes(range(256)) * 16
+_HANDING_S = 0.0005
 _DOCUMENT = {"name": "control", "values": [1, 2.5, None, True], "inner": {"a": "b", "c": [1, 2, 3]}}
 
 
@@ -40,17 +43,47 @@ def _time(probe: Callable[[], None]) -> float:
     return max(1e-9, min(middle - start, perf_counter() - middle))
 
 
-def main() -> None:
-    """A request is the moment at which to start, so that the probes of several CPUs run together."""
-    if sys.platform == "linux" and sys.argv[1:]:
-        os.sched_setaffinity(0, [int(sys.argv[1])])
+def _handover(shared: mmap.mmap, mine: int) -> float:
+    """Seconds to pass a token to the probe on another CPU and get it back. It grows with their distance."""
+    tokens, end = 0, perf_counter() + _HANDING_S
+    while perf_counter() < end:
+        for _ in range(50):
+            if shared[0] == mine:
+                shared[0] = 1 - mine
+                tokens += 1
+    return _HANDING_S / max(1, tokens)
+
+
+@functools.cache
+def _buffers(size: int) -> tuple[memoryview, memoryview]:
+    return memoryview(bytearray(b"1") * size), memoryview(bytearray(b"0") * size)
+
+
+def _copy(size: int) -> float:
+    source, target = _buffers(size)
+    start = perf_counter()
+    target[:] = source
+    return perf_counter() - start
+
+
+def main(token_file: str, cpu: str | None = None) -> None:
+    """A request names the probe, the moment at which to start, so that several CPUs run it together,
+    and a number: the probe's token, or the bytes to copy."""
+    if sys.platform == "linux" and cpu:
+        os.sched_setaffinity(0, [int(cpu)])
+    with open(token_file, "r+b") as file:
+        shared = mmap.mmap(file.fileno(), 1)
     for _ in range(30):  # the interpreter specialises code that it has run a few times
         _contention()
-    while start := os.read(0, 64):
+    while request := os.read(0, 64):
+        name, start, number = request.split()
         while perf_counter() < float(start):
             _contention()
-        os.write(1, b"%.4e %.4e" % (_time(_clock), _time(_contention)))
+        if name == b"core":
+            os.write(1, b"%.4e %.4e" % (_time(_clock), _time(_contention)))
+        else:
+            os.write(1, b"%.4e" % (_copy(int(number)) if name == b"copy" else _handover(shared, int(number))))
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

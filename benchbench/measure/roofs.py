@@ -11,24 +11,23 @@ from ..runtimes.process import Failure
 
 class Roofs:
     def __init__(self) -> None:
-        self._known: dict[tuple[int, int | str], float] = {}
+        self._known: dict[tuple[int, int | str], float | None] = {}
 
     def _rate(self, pool: Pool, what: int | str) -> float | None:
         """`what` is the size of a copy, or the dtype of a matrix product."""
         if (pool.threads, what) not in self._known:
             sizes, dtypes = ([what], []) if isinstance(what, int) else ([], [what])
+            self._known[pool.threads, what] = None
             with contextlib.suppress(Failure):
                 patience = max(1, 60 / pool.timeout)
                 reply = pool.get(REFERENCE).ask(
                     "roof", patience, sizes=sizes, dtypes=dtypes, threads=pool.threads
                 )
                 self._known[pool.threads, what] = (reply["copy"] + reply["matmul"])[0]
-        return self._known.get((pool.threads, what))
+        return self._known[pool.threads, what]
 
-    def measure(self, pool: Pool, work: Work) -> dict[str, float | None]:
-        """Sizes are rounded to a quarter of an octave, so that near cases share one measurement."""
-        size = work.bytes and round(2 ** (round(4 * math.log2(work.bytes)) / 4))
-        return {
-            "roof_bytes_per_s": self._rate(pool, size) if size else None,
-            "roof_flops_per_s": self._rate(pool, work.dtype) if work.flops else None,
-        }
+    def measure(self, pool: Pool, work: Work) -> tuple[float | None, float | None]:
+        """Bytes and FLOPs per second. Sizes are rounded to a quarter of an octave, so that near cases
+        share one measurement."""
+        copy = self._rate(pool, round(2 ** (round(4 * math.log2(work.bytes)) / 4))) if work.bytes else None
+        return copy, self._rate(pool, work.dtype) if work.flops else None

@@ -2,10 +2,12 @@
 
 import json
 import math
+import statistics
 from typing import TYPE_CHECKING
 
 from .. import units
 from ..errors import choose
+from ..stats import verdicts
 from ..stats.verdicts import AGAINST, VERDICTS, Change
 from ..text import count, shorten
 from . import phrases
@@ -16,15 +18,38 @@ if TYPE_CHECKING:
 
 FORMATS = ("table", "markdown", "json")
 _MOST_ROWS = 150  # in one Markdown table, so that a pull request's comment can hold it
+_RACE = "race both in one run and use --old and --new"
 _ADVICE = {
-    "too few processes": (
-        "too few processes: an interval needs three. Run again without -r and -t, or with larger values."
-    ),
-    "the machine's speed differed": (
-        "the machine's speed differed: run both again, or race them in one run and use --old and --new."
-    ),
-    "too noisy": "too noisy: run again with a larger --budget, race both in one run, or raise --threshold.",
+    verdicts.TOO_FEW: "an interval needs three. Run again without -r and -t, or with larger values.",
+    verdicts.NEAR_THRESHOLD: "a longer run would hardly tell on which side it is. Change --threshold.",
+    verdicts.MACHINE_DIFFERED: f"a longer run would not help. Use a quieter machine, or {_RACE}.",
+    verdicts.METHODS_DIFFER: "measure the older side again with this benchbench.",
 }
+
+
+def _budget_advice(comparison: "Comparison") -> str:
+    noisy = [change for change in comparison.changes if change.reason == verdicts.TOO_NOISY]
+    budgets = [change.budget_s for change in noisy if change.budget_s]
+    if not budgets:
+        return "no sensible budget would decide it. Use a quieter machine, or raise --threshold."
+    budget = statistics.median_high(budgets)
+    options = f"--budget {budget:g}"
+    if comparison.threshold < 0.05:  # the default precision would end the run too soon
+        options += f" --precision {100 * comparison.threshold / 4:g}%"
+    settings = [record.settings for footer in comparison.footers for record in footer.scenarios.values()]
+    if any(one.get("repeat") or one.get("max_repeat_time") for one in settings):
+        options += " in place of -r and -t"
+    sides = "both " if len(comparison.footers) > 1 else ""
+    decided = sum(one <= budget for one in budgets)
+    return f"running {sides}again with {options} should decide about {decided:,} of {len(noisy):,}."
+
+
+def _advice(comparison: "Comparison") -> list[str]:
+    reasons = {change.reason for change in comparison.changes}
+    lines = [f"Inconclusive, {why}: {advice}" for why, advice in _ADVICE.items() if why in reasons]
+    if verdicts.TOO_NOISY in reasons:
+        lines.append(f"Inconclusive, {verdicts.TOO_NOISY}: {_budget_advice(comparison)}")
+    return lines
 
 
 def _severity(change: Change) -> tuple[int, float]:
@@ -90,7 +115,7 @@ def render(comparison: "Comparison", format: str = "table") -> str:
     )
     if comparison.basis:
         terms += f" {comparison.basis}"
-    advice = [f"Inconclusive, {_ADVICE[why]}" for why in _ADVICE if any(c.reason == why for c in changes)]
+    advice = _advice(comparison)
     if format == "table":
         document.say(terms, *comparison.notes)
         document.table(table(changes, changes))

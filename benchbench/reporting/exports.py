@@ -4,8 +4,6 @@ import io
 import json
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from ..axes import label
 from ..errors import BenchbenchError
 from ..results.records import Footer
@@ -60,10 +58,9 @@ def to_pyperf(estimates: list[Estimate], footer: Footer) -> str:
         )
         name += f" (mismatch: {phrases.wrongness(e)})" * (e.status == "mismatch")
         name += f" #{len(benchmarks)}" * (name in benchmarks)
-        series, runs = e.pair.series(), []
-        kept = series.quiet if series.is_calm else np.ones(len(series.times), bool)
-        for visit in series.visits:
-            if values := np.exp(series.times[kept & (series.passes == visit.pass_)]).tolist():
+        measurement, runs = e.measurement, []
+        for visit, kept in zip(measurement.visits, measurement.kept, strict=True):
+            if values := visit.samples["seconds"][kept].tolist():
                 facts = {
                     "name": name,
                     "unit": "second",

@@ -11,6 +11,7 @@ import numpy as np
 
 from .. import units
 from ..results.records import Footer, MachineRecord
+from ..stats import quiet
 from ..stats.estimates import Estimate
 from ..stats.gates import GateVerdict
 from ..text import plain, plain_lines
@@ -34,6 +35,7 @@ _SORT_KEYS = {
     "elements": "elements_per_s",
     "bytes": "bytes_per_s",
     "FLOPs": "flops_per_s",
+    "settling": "settle_s",
     "quiet samples": "quiet_samples",
     "processes": "processes",
 }
@@ -43,14 +45,16 @@ def _histogram(estimate: Estimate) -> str:
     """Counts of quiet and of other samples, on a log scale. The slowest hundredth shares the last bin."""
     if not estimate.median_s:
         return ""
-    series = estimate.pair.series()
-    low, high = series.times.min() - 0.01, np.quantile(series.times, 0.99) + 0.01
-    bins = np.minimum((series.times - low) / (high - low) * _BINS, _BINS - 1).astype(int)
-    counts = [np.bincount(bins[series.quiet == state], minlength=_BINS).tolist() for state in (True, False)]
+    samples = estimate.measurement.samples
+    times, is_quiet = np.log(samples["seconds"]), quiet.mask(samples, estimate.measurement.level)
+    median = np.log(estimate.median_s)
+    low, high = min(times.min(), median) - 0.01, max(np.quantile(times, 0.99), median) + 0.01
+    bins = np.minimum((times - low) / (high - low) * _BINS, _BINS - 1).astype(int)
+    counts = [np.bincount(bins[is_quiet == state], minlength=_BINS).tolist() for state in (True, False)]
     labels = [units.seconds(float(np.exp(end))) for end in (low, (low + high) / 2, high)]
-    median = round(float((np.log(estimate.median_s) - low) / (high - low)), 3)
+    place = round(float((median - low) / (high - low)), 3)
     return json.dumps(
-        {"quiet": counts[0], "busy": counts[1], "labels": labels, "median": median}, separators=(",", ":")
+        {"quiet": counts[0], "busy": counts[1], "labels": labels, "median": place}, separators=(",", ":")
     )
 
 

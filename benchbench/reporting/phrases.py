@@ -50,8 +50,16 @@ def wrongness(estimate: Estimate) -> str:
 def remark(estimate: Estimate) -> str:
     if estimate.median_s is None:
         return estimate.status
-    marks = [f"mismatch: {wrongness(estimate)}"] * (estimate.status == "mismatch")
-    return ", ".join(marks + ["UNCHECKED"] * estimate.is_unchecked + ["busy"] * estimate.disturbed)
+    marks = []
+    if estimate.status == "mismatch":
+        marks.append(f"mismatch: {wrongness(estimate)}")
+    if estimate.is_unchecked:
+        marks.append("UNCHECKED")
+    if estimate.settled is False:
+        marks.append("never settles")
+    if estimate.is_uneven:
+        marks.append(f"uneven: mean {optional(units.seconds, estimate.mean_s)}")
+    return ", ".join(marks)
 
 
 def headline(line: Headline, several_cpus: bool = False) -> str:
@@ -121,9 +129,25 @@ def legend(estimates: list[Estimate]) -> list[str]:
     lines = []
     if any(e.is_unclear for e in estimates):
         lines.append(f"{UNCLEAR} marks a speedup whose interval includes 1, or that has no interval.")
-    if any(e.disturbed for e in estimates):
-        lines.append(
-            "busy: the machine was seldom quiet, so the time may be too high. "
-            "The speedup is that of a busy machine."
-        )
-    return lines
+    if any(e.settled is False for e in estimates):
+        lines.append("never settles: its time keeps changing, so it depends on how many calls came before.")
+    if any(e.is_uneven for e in estimates):
+        lines.append("uneven: some calls are much slower than the median. --latency shows them.")
+    return lines + busy_machine(estimates)
+
+
+def busy_machine(estimates: list[Estimate]) -> list[str]:
+    """One sentence, if any of these times stand for a busy machine."""
+    busy = dict.fromkeys(e.scenario for e in estimates if e.disturbed)
+    if not busy:
+        return []
+    if all(e.disturbed for e in estimates if e.median_s):
+        which = "these times and speedups are"
+    elif len({e.machine for e in estimates}) == 1:
+        which = f"the times and speedups of {listing(busy)} are"
+    else:
+        which = "some machines' times and speedups are"
+    return [
+        f"The machine was seldom quiet, so {which} those of a busy one, and the times are too high. "
+        "Close other programs, or run again later or with a larger --budget."
+    ]

@@ -56,7 +56,7 @@ def of_cases(estimates: list[Estimate]) -> Iterator[tuple[str, list[str], list[T
     """For each profiled case: its name, each runtime's graph, and tables of node times."""
     for (case, _), group in itertools.groupby(estimates, lambda e: (e.case, e.machine)):
         timed = [e for e in group if e.median_s]
-        if profiled := [e for e in timed if e.pair.head.node_profile]:
+        if profiled := [e for e in timed if e.measurement.head.node_profile]:
             graphs = [
                 f"{e.runtime} ran: {_graph(e.profile)}" if e.profile else f"{e.runtime} offers no profile"
                 for e in timed

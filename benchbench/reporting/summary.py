@@ -46,6 +46,7 @@ DETAILS: list[Column] = [
     (">elements", _rate("elements_per_s", "")),
     (">bytes", _rate("bytes_per_s", "B")),
     (">FLOPs", _rate("flops_per_s", "FLOP")),
+    (">settling", lambda e: optional(units.seconds, e.settle_s or None)),
     (">quiet samples", lambda e: f"{e.quiet_samples} of {e.samples}" * bool(e.samples)),
     (">processes", lambda e: str(e.processes or "")),
     ("checked against", lambda e: e.checked_against or ""),

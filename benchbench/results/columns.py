@@ -1,7 +1,7 @@
 """The columns of a results file, each with its Arrow type. docs/results.md says what they mean."""
 
 # The same on every row of one visit.
-OF_VISIT = {
+_SINCE_1 = {
     "scenario": "string",
     "case": "string",
     "runtime": "string",
@@ -30,6 +30,16 @@ OF_VISIT = {
     "node_profile": "string",
 }
 
+# The columns of a visit that format 2 added.
+_SINCE_2 = {
+    "settle_s": "double",
+    "settled": "bool",
+    "woken_s": "double",
+    "calling_s": "double",
+    "handover_s": "double",
+    "copy_s": "double",
+}
+
 # Null on the one row of a visit that has no sample.
 OF_SAMPLE = {
     "round": "int64",
@@ -40,5 +50,9 @@ OF_SAMPLE = {
     "contention_after": "double",
 }
 
-RESERVED = frozenset(OF_VISIT | OF_SAMPLE)
+OF_VISIT_IN = {1: _SINCE_1, 2: _SINCE_1 | _SINCE_2}  # by format version
+OF_VISIT = OF_VISIT_IN[2]
+
+# No axis may have these names. The list cannot grow, since that would refuse scenarios that once ran.
+RESERVED = frozenset(_SINCE_1 | OF_SAMPLE)
 STATUSES = ("ok", "unavailable", "unsupported", "timeout", "error", "mismatch")  # from best to worst

@@ -9,6 +9,8 @@ _OF_THE_MEASURING = ("latency", "check")
 
 
 def _difference(first: Footer, other: Footer) -> str | None:
+    if first.format_version != other.format_version:
+        return f"results format ({first.format_version} against {other.format_version})"
     if first.scenarios.keys() != other.scenarios.keys():
         return f"scenarios ({', '.join(first.scenarios)} against {', '.join(other.scenarios)})"
     for name, ours in first.scenarios.items():

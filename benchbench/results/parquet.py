@@ -12,8 +12,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..axes import label
-from .columns import OF_SAMPLE, OF_VISIT, STATUSES
-from .records import FORMAT_VERSION, Footer, Recording, Visit, worst
+from . import arrays
+from .columns import OF_SAMPLE, OF_VISIT_IN, STATUSES
+from .records import FORMAT_VERSION, SAMPLE, Footer, Recording, Visit, worst
 
 _KEY = b"benchbench"
 _VISITS_A_GROUP = 1000  # a row group holds whole visits
@@ -30,70 +31,78 @@ def _axis_type(values: list[Any]) -> str:
     return "bool" if kinds == {bool} else "string"
 
 
-def _settled(visits: list[Visit]) -> list[Visit]:
+def _with_failures_stamped(visits: list[Visit]) -> list[Visit]:
     """A failure in one process is stamped on the earlier samples too, so that no reader trusts them."""
     pairs: dict[tuple[str, ...], list[Visit]] = defaultdict(list)
     for visit in visits:
         pairs[visit.scenario, visit.case, visit.machine, visit.runtime].append(visit)
-    settled = []
+    stamped = []
     for pair in pairs.values():
         last = worst(pair)
         stamp: dict[str, Any] = {"status": last.status, "reason": last.reason}
-        settled += [v if v.status == last.status else dataclasses.replace(v, **stamp) for v in pair]
-    return settled
+        stamped += [v if v.status == last.status else dataclasses.replace(v, **stamp) for v in pair]
+    return stamped
 
 
-def _table(visits: list[Visit], schema: pa.Schema) -> pa.Table:
-    none = np.full((1, len(OF_SAMPLE)), np.nan)
-    blocks = [visit.samples if len(visit.samples) else none for visit in visits]
-    owner = pa.array(np.repeat(np.arange(len(visits)), [len(block) for block in blocks]))
-    samples = dict(zip(OF_SAMPLE, np.concatenate(blocks).T, strict=True))
-    rows = [visit.axes | visit.cells() for visit in visits]
+def _table(visits: list[Visit], schema: pa.Schema, axis_of: dict[str, str]) -> pa.Table:
+    """`axis_of` gives the axis that a column holds."""
+    blocks = [visit.samples if len(visit.samples) else np.zeros(1, SAMPLE) for visit in visits]
+    owners = np.repeat(np.arange(len(visits)), [len(block) for block in blocks])
+    samples = np.concatenate(blocks)
+    has_sample = np.array([len(visit.samples) > 0 for visit in visits])[owners]
+    rows = [
+        visit.cells() | {column: visit.axes.get(axis) for column, axis in axis_of.items()} for visit in visits
+    ]
     columns = []
     for column in schema:
-        if column.name in samples:
-            columns.append(pa.array(samples[column.name], from_pandas=True).cast(column.type))
+        if column.name in OF_SAMPLE:
+            columns.append(arrays.of_numbers(samples[column.name], has_sample))
             continue
-        values = [row.get(column.name) for row in rows]
-        if column.type in (pa.string(), pa.float64()):
-            convert = label if column.type == pa.string() else float
-            values = [None if value is None else convert(value) for value in values]
-        columns.append(pa.array(values, column.type).take(owner))
+        cells = [row[column.name] for row in rows]
+        if column.type == pa.string():
+            cells = [None if cell is None else label(cell) for cell in cells]
+        columns.append(arrays.take(arrays.of_cells(cells, column.type), owners))
     return pa.table(columns, schema=schema)
 
 
 def write(recording: Recording, file: IO[bytes]) -> None:
+    of_visit = OF_VISIT_IN[recording.footer.format_version]
     axes: dict[str, list[Any]] = defaultdict(list)
     for scenario in recording.footer.scenarios.values():
         for name, values in scenario.axes.items():
             axes[name] += values
+    axis_of = {f"axis_{name}" if name in of_visit else name: name for name in axes}
     types = dict.fromkeys(("scenario", "case", "runtime"), "string")
-    types |= {name: _axis_type(values) for name, values in axes.items()} | OF_SAMPLE | OF_VISIT
+    types |= {column: _axis_type(axes[axis]) for column, axis in axis_of.items()} | OF_SAMPLE | of_visit
     schema = pa.schema(
         [(name, pa.type_for_alias(alias)) for name, alias in types.items()],
         {_KEY: recording.footer.model_dump_json()},
     )
-    visits = _settled(recording.visits)
+    visits = _with_failures_stamped(recording.visits)
     with pq.ParquetWriter(file, schema, compression="zstd", write_page_checksum=True) as writer:
         for at in range(0, len(visits), _VISITS_A_GROUP):
-            table = _table(visits[at : at + _VISITS_A_GROUP], schema)
+            table = _table(visits[at : at + _VISITS_A_GROUP], schema, axis_of)
             writer.write_table(table, row_group_size=len(table))
 
 
-def _visits(table: pa.Table) -> Iterator[Visit]:
+def _visits(table: pa.Table, of_visit: list[str]) -> Iterator[Visit]:
     if not len(table):
         return
     starts = np.zeros(len(table), bool)
     starts[0] = True
     for name in ("scenario", "case", "machine", "runtime", "pass"):
-        codes = table[name].combine_chunks().dictionary_encode().indices.to_numpy()
+        codes = arrays.to_numpy(table[name].combine_chunks().dictionary_encode().indices)
         starts[1:] |= codes[1:] != codes[:-1]
     firsts = np.flatnonzero(starts)
-    samples = np.column_stack([table[name].to_numpy().astype(float) for name in OF_SAMPLE])
-    heads = table.select(list(OF_VISIT)).take(firsts).to_pylist()
-    for cells, block in zip(heads, np.split(samples, firsts[1:]), strict=True):
+    samples = np.empty(len(table) - table["seconds"].null_count, SAMPLE)
+    for name in OF_SAMPLE:
+        samples[name] = arrays.to_numpy(table[name].combine_chunks())
+    has_sample = arrays.to_numpy(table["seconds"].combine_chunks().is_valid().cast(pa.int64()))
+    samples_before = np.cumsum(has_sample) - has_sample
+    heads = arrays.take(table.select(of_visit), firsts).to_pylist()
+    for cells, block in zip(heads, np.split(samples, samples_before[firsts[1:]]), strict=True):
         shared = {name: sys.intern(cell) if isinstance(cell, str) else cell for name, cell in cells.items()}
-        yield Visit.from_cells(shared, block[~np.isnan(block[:, 1])])
+        yield Visit.from_cells(shared, block)
 
 
 def footer(file: pq.ParquetFile) -> Footer:
@@ -116,13 +125,16 @@ def validate(recording: Recording) -> None:
         known = visit.runtime in scenario.runtimes and visit.machine in recording.footer.machines
         if not (known and visit.status in STATUSES and visit.axes.keys() <= scenario.axes.keys()):
             raise ValueError("its rows do not match its footer")
-        if not (np.isfinite(visit.samples).all() and (visit.samples[:, 1:] > 0).all()):
+        times = np.array([visit.samples[name] for name in OF_SAMPLE if name != "round"])
+        if not (np.isfinite(times).all() and (times > 0).all()):
             raise ValueError("it holds times that are not positive")
 
 
 def read(source: IO[bytes], rows: bool = True) -> Recording:
     file = pq.ParquetFile(source, page_checksum_verification=True)
     recording = Recording(footer(file))
+    of_visit = list(OF_VISIT_IN[recording.footer.format_version])
     for group in range(file.num_row_groups if rows else 0):
-        recording.visits += _visits(file.read_row_group(group, [*OF_VISIT, *OF_SAMPLE], use_threads=False))
+        table = file.read_row_group(group, [*of_visit, *OF_SAMPLE], use_threads=False)
+        recording.visits += _visits(table, of_visit)
     return recording

@@ -11,8 +11,9 @@ from pydantic import BaseModel, ConfigDict
 from ..axes import point
 from .columns import OF_SAMPLE, OF_VISIT, STATUSES
 
-FORMAT_VERSION = 1
-_NO_SAMPLES = np.empty((0, len(OF_SAMPLE)))
+FORMAT_VERSION = 2
+SAMPLE = np.dtype(list(OF_SAMPLE.items()))
+_NO_SAMPLES = np.empty(0, SAMPLE)
 
 
 @functools.lru_cache(maxsize=256)
@@ -51,7 +52,13 @@ class Visit:
     roof_bytes_per_s: float | None = None
     roof_flops_per_s: float | None = None
     node_profile: str | None = None
-    samples: np.ndarray = field(default_factory=lambda: _NO_SAMPLES)  # a row each, in the order of OF_SAMPLE
+    settle_s: float | None = None
+    settled: bool | None = None
+    woken_s: float | None = None
+    calling_s: float | None = None
+    handover_s: float | None = None
+    copy_s: float | None = None
+    samples: np.ndarray = field(default_factory=lambda: _NO_SAMPLES)  # of the type SAMPLE
 
     @property
     def axes(self) -> dict[str, Any]:
@@ -63,15 +70,15 @@ class Visit:
 
     @property
     def timed_s(self) -> float:
-        return float(self.samples[:, 1].sum()) * (self.calls or 0)
+        return float(self.samples["seconds"].sum()) * (self.calls or 0)
 
     def cells(self) -> dict[str, Any]:
         return {name: getattr(self, "pass_" if name == "pass" else name) for name in OF_VISIT}
 
     @classmethod
-    def from_cells(cls, cells: dict[str, Any], samples: Any) -> "Visit":
-        fields: dict[str, Any] = {"pass_" if name == "pass" else name: cells[name] for name in OF_VISIT}
-        return cls(**fields, samples=np.array(samples, float).reshape(-1, len(OF_SAMPLE)))
+    def from_cells(cls, cells: dict[str, Any], samples: np.ndarray) -> "Visit":
+        fields: dict[str, Any] = {"pass_" if name == "pass" else name: cell for name, cell in cells.items()}
+        return cls(**fields, samples=samples)
 
 
 def worst(visits: list[Visit]) -> Visit:

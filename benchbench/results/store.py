@@ -12,9 +12,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
+
 from ..errors import BenchbenchError, Incomplete
 from . import parquet
-from .records import MachineRecord, Recording, Visit
+from .records import SAMPLE, MachineRecord, Recording, Visit
 
 _FOLD_AFTER_S = 5.0
 _FOLD_SHARE = 0.02  # of the run's time, at most, so that the cost stays linear
@@ -35,7 +37,8 @@ def _replay(recording: Recording, lines: list[bytes]) -> None:
         recording.footer.machines |= {
             k: MachineRecord.model_validate(m) for k, m in entry["machines"].items()
         }
-        recording.visits += [Visit.from_cells(cells, samples) for cells, samples in entry["visits"]]
+        for cells, rows in entry["visits"]:
+            recording.visits.append(Visit.from_cells(cells, np.array([tuple(row) for row in rows], SAMPLE)))
 
 
 def read(path: Path, rows: bool = True) -> Recording:

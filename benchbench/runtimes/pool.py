@@ -1,35 +1,41 @@
-"""The workers of one pass: one for each runtime, replaced when it dies."""
+"""The interpreters of one thread count: one for each runtime, replaced when it ends."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from ..errors import BenchbenchError
 from . import environments
-from .process import Failure, Worker
+from .interpreter import Interpreter
+from .process import Failure, Worker, close_all
 from .spec import Contender
 from .workspace import Workspace
 
 
 class Pool:
-    def __init__(self, threads: int, cpus: list[int], space: Workspace, timeout: float) -> None:
-        self.threads, self.cpus, self.space, self.timeout = threads, cpus, space, timeout
+    """Each interpreter can fork up to `forks` workers."""
+
+    def __init__(
+        self, threads: int, cpus: list[int], space: Workspace, timeout: float, forks: int = 0
+    ) -> None:
+        self.threads, self.cpus, self.space, self.timeout, self.forks = threads, cpus, space, timeout, forks
         self.identities: dict[str, dict[str, Any]] = {}  # by label: the versions that were imported
-        self._workers: dict[str, Worker] = {}
+        self._interpreters: dict[str, Interpreter] = {}
+        self._forked: dict[str, list[Worker]] = {}  # by label: those that nobody has taken yet
         self._refusals: dict[str, Failure] = {}
         self._starting: list[Contender] = []
 
     def launch(self, contenders: Iterable[Contender]) -> None:
         """Start those that are not running, and do not wait for them."""
         for contender in contenders:
-            running = self._workers.get(contender.label)
-            if contender.label in self._refusals or (running and running.alive):
+            running = self._interpreters.get(contender.label)
+            if contender.label in self._refusals or (running and running.worker.alive):
                 continue
             try:
                 if reason := contender.missing():
                     raise Failure("unavailable", reason)
                 provided = environments.provide(contender)
-                self._workers[contender.label] = Worker(
-                    provided, self.threads, self.cpus, self.space, self.timeout
+                self._interpreters[contender.label] = Interpreter(
+                    provided, self.threads, self.cpus, self.space, self.timeout, self.forks
                 )
                 self._starting.append(contender)
             except environments.CannotInstall as error:
@@ -42,9 +48,9 @@ class Pool:
         while self._starting:
             contender = self._starting.pop(0)
             try:
-                self._admit(contender, self._workers[contender.label].ready())
+                self._admit(contender, self._interpreters[contender.label].ready())
             except Failure as failure:
-                self._workers.pop(contender.label).close()
+                self._interpreters.pop(contender.label).close()
                 self._refusals[contender.label] = failure
 
     def _admit(self, contender: Contender, identity: dict[str, Any]) -> None:
@@ -59,14 +65,28 @@ class Pool:
             raise Failure("error", "the runtime changed while it was being measured. Run again")
 
     def get(self, contender: Contender) -> Worker:
-        """Raises Failure if it cannot start."""
+        """The runtime's interpreter, to load cases one after another. Raises Failure if it cannot start."""
         self.launch([contender])
         self.settle()
         if refusal := self._refusals.get(contender.label):
             raise Failure("error" if refusal.status == "usage" else refusal.status, refusal.reason)
-        return self._workers[contender.label]
+        return self._interpreters[contender.label].worker
 
-    def insist(self, contenders: list[Contender]) -> None:
+    def can_start(self, contender: Contender) -> bool:
+        """As far as is known."""
+        return contender.label not in self._refusals
+
+    def take(self, contender: Contender, wanted: int) -> Worker:
+        """A fresh worker, which the caller closes. `wanted` is how many will be taken, this one included.
+
+        Where the runtime cannot be forked, each is an interpreter of its own.
+        """
+        if not self._forked.get(contender.label):
+            self.get(contender)
+            self._forked[contender.label] = self._interpreters.pop(contender.label).into_workers(wanted)
+        return self._forked[contender.label].pop()
+
+    def require_started(self, contenders: list[Contender]) -> None:
         """Refuse a bad option, or a runtime from the command line that cannot start."""
         self.launch(contenders)
         self.settle()
@@ -79,5 +99,7 @@ class Pool:
     def close(self) -> None:
         """End the workers. The pool can start fresh ones."""
         self._starting.clear()
-        while self._workers:
-            self._workers.popitem()[1].close()
+        while self._interpreters:
+            self._interpreters.popitem()[1].close()
+        while self._forked:
+            close_all(self._forked.popitem()[1])

@@ -1,31 +1,25 @@
 """A worker process, from the parent's side. It is awake only while it answers a request."""
 
 import contextlib
-import functools
+import io
 import json
 import os
 import re
 import secrets
 import signal
-import subprocess
-import sys
 import time
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-import onnx
 import psutil
 
 from .. import units, worker
 from ..machine import system
 from ..text import plain, shorten, without_paths
-from .spec import Contender
-from .workspace import MARK, Workspace
+from .workspace import Workspace
 
-_BOOT = str(Path(worker.__file__).with_name("boot.py"))
-_THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
 _SLICE_S = 0.25
-_START_S = 30.0  # an import may take this long, however short the timeout is
 _LOG_BYTES = 4 << 20
 _TAIL_BYTES = 600
 _LAST_FREE_BYTES = 128 << 20
@@ -40,12 +34,6 @@ class Failure(Exception):
         super().__init__(self.reason)
 
 
-@functools.cache
-def _primer() -> str:
-    text = '<ir_version: 7, opset_import: ["": 13]> primer (float[1] X) => (float[1] Y) { Y = Neg(X) }'
-    return onnx.parser.parse_model(text).SerializeToString().hex()
-
-
 def _ending(code: int) -> str:
     if code >= 0:
         return f"the worker exited with status {code}"
@@ -54,62 +42,45 @@ def _ending(code: int) -> str:
 
 
 class Worker:
-    """Starts at once, so that several can import side by side. `ready` waits for it."""
+    """A child process that answers requests. It owns the two files that lead to it."""
 
     def __init__(
-        self, contender: Contender, threads: int, cpus: list[int], space: Workspace, timeout: float
+        self,
+        process: psutil.Process,
+        requests: io.RawIOBase,
+        replies: io.RawIOBase,
+        log: Path,
+        space: Workspace,
+        timeout: float,
     ) -> None:
         self.id = secrets.randbits(48)
         self.alive = True
-        self.space, self.timeout = space, timeout
+        self.process, self.space, self.timeout = process, space, timeout
+        self._requests, self._replies, self._log = requests, replies, log
         self._buffer = self._old_output = b""
-        self._log = (space.folder / f"{self.id}.log").open("a+b", buffering=0)
-        environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads)) | {MARK: space.mark}
-        command = [contender.python, "-I"] if contender.python else [sys.executable]
-        pipe = subprocess.PIPE
-        try:
-            self.process = subprocess.Popen(
-                [*command, "-u", _BOOT],
-                0,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=self._log,
-                env=environment,
-                **system.DETACHED,
-            )
-        except OSError as error:
-            self._log.close()
-            raise Failure(
-                "unavailable", f"{command[0]} cannot be run ({error.strerror}). Correct the path"
-            ) from None
-        space.watch(self.process.pid)
-        arguments = {"what": contender.what, "options": contender.options, "package": contender.package}
-        self._send("start", arguments | {"cpus": cpus, "primer": _primer()})
-
-    def ready(self) -> dict[str, Any]:
-        """The versions that it imported."""
-        return self._finish("start", max(self.timeout, _START_S))
+        space.watch(process.pid)
 
     def ask(self, request: str, patience: float = 1, **arguments: Any) -> dict[str, Any]:
         """`patience` is how many timeouts the answer may take: the number of calls that it needs."""
-        self._send(request, arguments)
-        return self._finish(request, self.timeout * patience)
+        self.send(request, arguments)
+        return self.answer(request, self.timeout * patience)
 
-    def _send(self, request: str, arguments: dict[str, Any]) -> None:
-        assert self.process.stdin
+    def send(self, request: str, arguments: dict[str, Any]) -> None:
         data = json.dumps([request, arguments]).encode() + b"\n"
         with contextlib.suppress(OSError):  # a worker that has died is reported when its answer is missed
-            data = data[self.process.stdin.write(data[:2048]) :]  # a paused worker empties no pipe
+            data = data[self._requests.write(data[:2048]) :]  # a paused worker empties no pipe
             system.wake(self.process)
             while data:
-                data = data[self.process.stdin.write(data) :]
+                data = data[self._requests.write(data) :]
 
-    def _finish(self, request: str, limit_s: float) -> dict[str, Any]:
+    def answer(self, request: str, limit_s: float) -> dict[str, Any]:
+        """Wait for the reply to what was sent, then pause the worker."""
         try:
             reply = self._receive(request, limit_s)
         except Failure as failure:
-            self._end()
-            reason = failure.reason if failure.reason else _ending(self.process.returncode)
+            self.kill()
+            code = self.process.wait() or 0
+            reason = failure.reason if failure.reason else _ending(code)
             failed = Failure(failure.status, reason + self._output())
             self.close()
             raise failed from None
@@ -123,8 +94,7 @@ class Worker:
 
     def _receive(self, request: str, limit_s: float) -> dict[str, Any]:
         """Time spent suspended does not count towards the limit, so the wait goes in slices."""
-        assert self.process.stdout
-        descriptor, waited = self.process.stdout.fileno(), 0.0
+        descriptor, waited = self._replies.fileno(), 0.0
         while True:
             while b"\n" in self._buffer:
                 line, _, self._buffer = self._buffer.partition(b"\n")
@@ -142,32 +112,45 @@ class Worker:
             if (elapsed := time.monotonic() - start) > 2 * _SLICE_S:
                 self.space.note_suspension()
             waited += min(elapsed, _SLICE_S)
-            data = os.read(descriptor, 1 << 16) if has_data else b""
+            data = self._read() if has_data else b""
             self._buffer += data
             if has_data and not data:
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    self.process.wait(2)
+                self._has_ended(within_s=2)
                 raise Failure("error", "")
             if not has_data:
                 self._check_health()
 
+    def _read(self) -> bytes:
+        try:
+            return os.read(self._replies.fileno(), 1 << 16)
+        except ConnectionResetError:  # it died with a request unread
+            return b""
+
+    def _has_ended(self, within_s: float = 0) -> bool:
+        try:
+            self.process.wait(within_s)
+        except psutil.TimeoutExpired:
+            return False
+        return True
+
     def _check_health(self) -> None:
-        if self.process.poll() is not None:  # a child of its own may still hold the pipe
+        if self._has_ended():  # a child of its own may still hold the pipe
             raise Failure("error", "")
         self._trim_log()
         if psutil.virtual_memory().available < _LAST_FREE_BYTES:
             with contextlib.suppress(psutil.Error):
-                if (held := psutil.Process(self.process.pid).memory_info().rss) > 8 * _LAST_FREE_BYTES:
+                if (held := self.process.memory_info().rss) > 8 * _LAST_FREE_BYTES:
                     raise Failure("error", f"out of memory: the worker was stopped at {units.size(held)}")
 
     def _tail(self) -> bytes:
-        self._log.seek(max(0, os.fstat(self._log.fileno()).st_size - _TAIL_BYTES))
-        return (self._old_output + self._log.read(_TAIL_BYTES))[-_TAIL_BYTES:]
+        with self._log.open("rb") as file:
+            file.seek(max(0, self._log.stat().st_size - _TAIL_BYTES))
+            return (self._old_output + file.read(_TAIL_BYTES))[-_TAIL_BYTES:]
 
     def _trim_log(self) -> None:
-        if os.fstat(self._log.fileno()).st_size > _LOG_BYTES:
+        if self._log.stat().st_size > _LOG_BYTES:
             self._old_output = self._tail()
-            self._log.truncate(0)
+            os.truncate(self._log, 0)
 
     def _output(self) -> str:
         text = re.sub(r"\x1b\[[\d;]*m", "", self._tail().decode(errors="replace")).strip()
@@ -176,17 +159,25 @@ class Worker:
     def forget_output(self) -> None:
         """So that one case's output is not given as the reason for another's failure."""
         self._old_output = b""
-        self._log.truncate(0)
+        os.truncate(self._log, 0)
 
-    def _end(self) -> None:
+    def kill(self) -> None:
         if self.alive:
             self.alive = False
             system.kill(self.process)
             self.space.watch(self.process.pid, alive=False)
 
     def close(self) -> None:
-        self._end()
-        for file in (self.process.stdin, self.process.stdout, self._log):
-            if file:
-                file.close()
-        Path(self._log.name).unlink(missing_ok=True)
+        self.kill()
+        self.process.wait()
+        self._requests.close()
+        self._replies.close()
+        self._log.unlink(missing_ok=True)
+
+
+def close_all(workers: Collection[Worker]) -> None:
+    """They are all killed first, so that the system frees their memory on every CPU at once."""
+    for one in workers:
+        one.kill()
+    for one in workers:
+        one.close()

@@ -85,6 +85,7 @@ class Workload:
             "custom_ops": contender.custom_ops or libraries,
             "outputs": list(self.plan.outputs),
             "feeds": self.feeds,
+            "scratch": str(self.folder.parent),
         }
 
     def remove(self) -> None:

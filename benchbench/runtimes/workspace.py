@@ -40,6 +40,12 @@ class Workspace:
         if hasattr(signal, "SIGCONT") and threading.current_thread() is threading.main_thread():
             self._handler = signal.signal(signal.SIGCONT, self.note_suspension)
 
+    def new_log(self) -> Path:
+        """An empty file for what a worker prints."""
+        path = self.folder / f"{secrets.token_hex(6)}.log"
+        path.touch()
+        return path
+
     def note_suspension(self, *_: object) -> None:
         self._suspensions += 1
 

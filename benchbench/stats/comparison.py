@@ -2,23 +2,20 @@
 
 import dataclasses
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from ..axes import matches
 from ..results.records import Footer, Recording
-from . import metrics
+from ..text import listing
+from . import between_runs, metrics, steadiness
 from .intervals import Interval
-from .pairs import Pair, by_case
-from .verdicts import Change, settle
+from .measurements import ByRuntime, Measurement, by_case
+from .verdicts import METHODS_DIFFER, Change, Draft, settle
 
-Case = dict[str, Pair]
 Key = tuple[str, str, str]  # scenario, point, and the machine where a file has a case from several
-Draft = tuple[Change, Interval | None]
-
-_RELATIVE_RUN_ERROR = 0.01
 
 
 @dataclass(frozen=True)
@@ -30,23 +27,26 @@ class Terms:
     only_new: bool = False  # leave out what the new run did not measure
 
 
-def _head(case: Case) -> Any:
+def _head(case: ByRuntime) -> Any:
     return next(iter(case.values())).head
 
 
 def _draft(
-    old: Pair | None, new: Pair | None, metric: str, ratio: Callable[[Pair, Pair], Interval | tuple[str, str]]
+    old: Measurement | None,
+    new: Measurement | None,
+    metric: str,
+    ratio: Callable[[Measurement, Measurement], Interval | tuple[str, str]],
 ) -> Draft:
     """`ratio` is asked only if both ran. It may answer with a verdict and its reason."""
-    pair = new or old
-    assert pair
+    measurement = new or old
+    assert measurement
     unit = "bytes" if metric == "memory" else "s"
     values: dict[str, Any] = {
         f"{side}_{unit}": metrics.value(one, metric)
         for side, one in (("old", old), ("new", new))
         if one and one.is_timed
     }
-    head = pair.head
+    head = measurement.head
     change = Change(head.scenario, head.case, head.runtime, axes=head.axes, machine=head.machine, **values)
     failure = f"{new.outcome.status}: {new.outcome.reason}" if new and new.outcome.status != "ok" else ""
     if not old or not old.is_timed:
@@ -56,13 +56,17 @@ def _draft(
     else:
         found = ratio(old, new) if new.is_timed else ("broken", failure)
     if isinstance(found, Interval):
-        return dataclasses.replace(change, reason=failure), found
-    return dataclasses.replace(change, verdict=found[0], reason=found[1]), None
+        return Draft(dataclasses.replace(change, reason=failure), found, measurement.spent_s)
+    return Draft(dataclasses.replace(change, verdict=found[0], reason=found[1]))
 
 
-def of_runtimes(recording: Recording, old: str, new: str, terms: Terms) -> list[Change]:
-    def ratio(before: Pair, after: Pair) -> Interval | tuple[str, str]:
-        return metrics.paired(before, after, terms.metric) or ("inconclusive", "they share no round")
+def of_runtimes(recording: Recording, old: str, new: str, terms: Terms) -> tuple[list[Change], list[str]]:
+    """The changes, and notes on them."""
+
+    def ratio(before: Measurement, after: Measurement) -> Interval | tuple[str, str]:
+        if paired := metrics.paired(before, after, terms.metric):
+            return metrics.interval(paired, terms.metric)
+        return "inconclusive", f"{terms.metric} was not recorded"
 
     cases = [case for case in by_case(recording) if matches(_head(case).axes, terms.select)]
     drafts = [
@@ -70,25 +74,37 @@ def of_runtimes(recording: Recording, old: str, new: str, terms: Terms) -> list[
         for case in cases
         if old in case or new in case
     ]
-    return settle(drafts, terms.threshold)
+    sides = [case[label] for case in cases for label in (old, new) if label in case]
+    return settle(drafts, terms.threshold), _unsteady(sides, terms)
 
 
-def _keyed(old: Recording, new: Recording, terms: Terms) -> list[dict[Key, Case]]:
+def _unsteady(sides: list[Measurement], terms: Terms) -> list[str]:
+    """Notes on the runtimes whose medians hide something that a comparison of medians would miss."""
+    cases: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
+    for one in (one for one in sides if one.is_timed and terms.metric == "time"):
+        if (steadiness.mean_over_median(one) or 1) > steadiness.UNEVEN:
+            cases[one.head.runtime, "some calls are much slower than the median"][one.head.case] = None
+        if steadiness.has_settled(one) is False:
+            cases[one.head.runtime, "its time never settles"][one.head.case] = None
+    return [f"{runtime}: in {listing(names)}, {what}." for (runtime, what), names in cases.items()]
+
+
+def _keyed(old: Recording, new: Recording, terms: Terms) -> list[dict[Key, ByRuntime]]:
     sides = [
         [case for case in by_case(side) if matches(_head(case).axes, terms.select)] for side in (old, new)
     ]
     counts = [Counter((_head(case).scenario, _head(case).point) for case in side) for side in sides]
     several = {key for side in counts for key, count in side.items() if count > 1}
 
-    def key(case: Case) -> Key:
+    def key(case: ByRuntime) -> Key:
         head = _head(case)
         return head.scenario, head.point, head.machine * ((head.scenario, head.point) in several)
 
     return [{key(case): case for case in side} for side in sides]
 
 
-def _settings(pair: Pair, footer: Footer) -> dict[str, Any]:
-    head = pair.head
+def _settings(measurement: Measurement, footer: Footer) -> dict[str, Any]:
+    head = measurement.head
     facts = footer.machines[head.machine].runtimes.get(head.scenario, {}).get(head.runtime, {})
     found = {name: facts.get(name) for name in ("version", "file_sha256")} | json.loads(
         head.runtime_settings or "{}"
@@ -96,7 +112,9 @@ def _settings(pair: Pair, footer: Footer) -> dict[str, Any]:
     return {name: value for name, value in found.items() if name != "cpus"}
 
 
-def _differences(old: Pair, new: Pair, footers: tuple[Footer, Footer], terms: Terms) -> Iterator[str]:
+def _differences(
+    old: Measurement, new: Measurement, footers: tuple[Footer, Footer], terms: Terms
+) -> Iterator[str]:
     before, after = footers[0].machines[old.head.machine], footers[1].machines[new.head.machine]
     if not terms.relative_to:
         if before.cpu != after.cpu:
@@ -114,7 +132,9 @@ def _differences(old: Pair, new: Pair, footers: tuple[Footer, Footer], terms: Te
                 yield f"{owner}{name} was {was.get(name, 'unset')}, and is {now.get(name, 'unset')}."
 
 
-def _relative(cases: tuple[Case, Case], label: str, terms: Terms) -> Interval | tuple[str, str]:
+def _relative(
+    cases: tuple[ByRuntime, ByRuntime], label: str, terms: Terms, same_method: bool
+) -> Interval | tuple[str, str]:
     if label == terms.relative_to:
         return "same", "the others are measured against it"
     sides = []
@@ -127,28 +147,49 @@ def _relative(cases: tuple[Case, Case], label: str, terms: Terms) -> Interval | 
         ):
             return "inconclusive", f"{terms.relative_to} has no time for this case"
         sides.append(side)
-    return sides[1].over(sides[0]).loosened(_RELATIVE_RUN_ERROR)
+    old, new = (case[label] for case in cases)
+    ratio = between_runs.independent(old, new, (sides[0], sides[1]), terms.metric)
+    if not same_method:
+        yardsticks = [case[terms.relative_to or ""] for case in cases]
+        ratio = between_runs.allow_for_methods(ratio, old, new, terms.metric)
+        ratio = between_runs.allow_for_methods(ratio, yardsticks[1], yardsticks[0], terms.metric)
+    return ratio
+
+
+def _other_method(old: Footer, terms: Terms) -> str:
+    earlier = "old" if old.format_version == 1 else "new"
+    if terms.metric == "time":
+        effect = "took its samples before a woken runtime had settled, so its times may be too high"
+    else:
+        effect = f"did not give each case a process of its own, which changes {terms.metric}"
+    return (
+        f"The files were measured by different methods. The {earlier} one (format 1) {effect}. "
+        "The intervals allow for that."
+    )
 
 
 def of_runs(old: Recording, new: Recording, terms: Terms) -> tuple[list[Change], list[str], int]:
     """The changes, notes on what differs between the runs, and the number of cases in common."""
     before, after = _keyed(old, new, terms)
-    notes: dict[str, None] = {}
+    same_method = old.footer.format_version == new.footer.format_version
+    notes: dict[str, None] = {} if same_method else {_other_method(old.footer, terms): None}
 
-    def ratio(was: Pair, now: Pair) -> Interval | tuple[str, str]:
+    def ratio(was: Measurement, now: Measurement) -> Interval | tuple[str, str]:
         notes.update(dict.fromkeys(_differences(was, now, (old.footer, new.footer), terms)))
         if was.outcome.status == "ok" and now.outcome.status != "ok":
             return "broken", f"mismatch: {now.outcome.reason}"
         if was.head.fingerprint != now.head.fingerprint:
             return "incomparable", "the model or its inputs differ"
         if terms.relative_to:
-            return _relative((before[key], after[key]), now.head.runtime, terms)
+            return _relative((before[key], after[key]), now.head.runtime, terms, same_method)
         if was.head.thread_count != now.head.thread_count:
             return "incomparable", f"threads: {was.head.thread_count}, then {now.head.thread_count}"
         if was.latency != now.latency and terms.metric == "time":
             return "inconclusive", "only one run used --latency"
         a, b = old.footer.machines[was.head.machine], new.footer.machines[now.head.machine]
-        found = metrics.between_runs(was, now, terms.metric, a.cpu == b.cpu, a.control == b.control)
+        found = between_runs.ratio(
+            was, now, terms.metric, a.cpu == b.cpu, a.control == b.control, same_method
+        )
         return found or ("inconclusive", f"{terms.metric} was not recorded")
 
     drafts = []
@@ -158,4 +199,11 @@ def of_runs(old: Recording, new: Recording, terms: Terms) -> tuple[list[Change],
             _draft(was.get(label), now.get(label), terms.metric, ratio)
             for label in (now if terms.only_new else now | was)
         ]
-    return settle(drafts, terms.threshold), list(notes), len(before.keys() & after.keys())
+    sides = [one for key in after if key in before for side in (before, after) for one in side[key].values()]
+    if not same_method:
+        drafts = [dataclasses.replace(draft, obstacle=METHODS_DIFFER) for draft in drafts]
+    return (
+        settle(drafts, terms.threshold),
+        [*notes, *_unsteady(sides, terms)],
+        len(before.keys() & after.keys()),
+    )

@@ -8,10 +8,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..results.records import Recording
-from . import latency, pairing
-from .intervals import Interval, winsorized
-from .pairs import Pair, by_case
-from .series import Series
+from . import latency, metrics, quiet, steadiness
+from .intervals import Mean
+from .measurements import Measurement, by_case
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,9 @@ class Estimate:
     processes: int = 0
     samples: int = 0
     quiet_samples: int = 0
-    disturbed: bool = False  # too few samples were quiet, so the time is that of a busy machine
+    disturbed: bool = (
+        False  # the machine was seldom quiet, so all the times of its sweep are those of a busy one
+    )
     checked_against: str | None = None
     max_error: float | None = None
     load_s: float | None = None
@@ -50,15 +51,27 @@ class Estimate:
     p50_s: float | None = None
     p95_s: float | None = None
     p99_s: float | None = None
+    mean_s: float | None = None  # of the calls in a typical process, where `median_s` is their median
+    settle_s: float | None = None  # of untimed calls after each wake
+    settled: bool | None = None  # whether its time came to rest. None: not examined
     # What further analysis needs. These are not exported.
-    _pair: Pair | None = field(default=None, repr=False, compare=False)
-    _speedup: Interval | None = field(default=None, repr=False, compare=False)
-    _residuals: dict[int | None, float] = field(default_factory=dict, repr=False, compare=False)
+    _measurement: Measurement | None = field(default=None, repr=False, compare=False)
+    _log_speedup: Mean | None = field(default=None, repr=False, compare=False)
 
     @property
-    def pair(self) -> Pair:
-        assert self._pair
-        return self._pair
+    def measurement(self) -> Measurement:
+        assert self._measurement
+        return self._measurement
+
+    @property
+    def log_speedup(self) -> Mean | None:
+        """None for the baseline too."""
+        return self._log_speedup
+
+    @property
+    def is_uneven(self) -> bool:
+        """Some of its calls are so slow that the median hides much of their cost."""
+        return bool(self.mean_s and self.median_s and self.mean_s > steadiness.UNEVEN * self.median_s)
 
     @property
     def is_baseline(self) -> bool:
@@ -82,7 +95,7 @@ class Estimate:
     @property
     def profile(self) -> list[dict[str, Any]]:
         """The nodes that ran, each with `name`, `op` and `seconds`, if the run was profiled."""
-        return list(json.loads(self.pair.head.node_profile or "[]"))
+        return list(json.loads(self.measurement.head.node_profile or "[]"))
 
     def to_dict(self) -> dict[str, Any]:
         """Fit for JSON, which has no infinity."""
@@ -90,8 +103,8 @@ class Estimate:
         return {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in values.items()}
 
 
-def _rates(pair: Pair, seconds: float) -> dict[str, Any]:
-    head = pair.head
+def _rates(measurement: Measurement, seconds: float) -> dict[str, Any]:
+    head = measurement.head
     amounts = {"elements": head.work_elements, "bytes": head.work_bytes, "flops": head.work_flops}
     rates = {f"{name}_per_s": amount / seconds for name, amount in amounts.items() if amount}
     roofs = (
@@ -102,68 +115,71 @@ def _rates(pair: Pair, seconds: float) -> dict[str, Any]:
     return rates | dict(zip(("roof_share", "roof"), max(shares, default=()), strict=False))
 
 
-def _timing(pair: Pair, series: Series) -> dict[str, Any]:
-    time = series.time()
-    found: dict[str, Any] = dict(
-        zip(("median_s", "low_s", "high_s"), (time.value, *time.bounds()), strict=True)
+def _with_time(estimate: Estimate, measurement: Measurement) -> Estimate:
+    time, samples = measurement.time.interval(), measurement.samples
+    low, high = time.bounds()
+    unevenness = steadiness.mean_over_median(measurement)
+    settle_s = [visit.settle_s for visit in measurement.visits if visit.settle_s is not None]
+
+    def percentile(name: str) -> float | None:
+        found = latency.percentile(measurement, latency.PERCENTILES[name]) if measurement.latency else None
+        return found[0] if found else None
+
+    return dataclasses.replace(
+        estimate,
+        median_s=time.value,
+        low_s=low,
+        high_s=high,
+        processes=len(measurement.visits),
+        samples=len(samples),
+        quiet_samples=int(quiet.mask(samples, measurement.level).sum()),
+        disturbed=measurement.state.is_busy,
+        p50_s=percentile("p50"),
+        p95_s=percentile("p95"),
+        p99_s=percentile("p99"),
+        mean_s=time.value * unevenness if unevenness else None,
+        settle_s=statistics.median(settle_s) if settle_s else None,
+        settled=steadiness.has_settled(measurement),
+        **_rates(measurement, time.value),
     )
-    found |= {
-        "processes": len(series.visits),
-        "samples": len(series.times),
-        "quiet_samples": int(series.quiet.sum()),
-    }
-    for name, share in latency.PERCENTILES.items() if pair.latency else ():
-        found[f"{name}_s"] = (latency.percentile(series, share) or (None,))[0]
-    return found | _rates(pair, time.value) | {"disturbed": series.is_disturbed}
 
 
-def _speedup(baseline: Series, series: Series) -> dict[str, Any]:
-    passes, figures, interval = pairing.by_pass(baseline, series)
-    if interval is None:
-        return {}
-    pulled, kept = winsorized(figures)
-    processes = {visit.pass_: visit.process for visit in series.visits}
-    residuals = {
-        processes[at]: gap / kept
-        for at, gap in zip(passes.tolist(), (pulled - pulled.mean()).tolist(), strict=True)
-    }
+def _with_speedup(estimate: Estimate, baseline: Measurement) -> Estimate:
+    if estimate.is_baseline:
+        return dataclasses.replace(estimate, speedup=1.0)
+    log_speedup = baseline.time.minus(estimate.measurement.time)
+    interval = log_speedup.interval()
     low, high = interval.bounds()
-    return {
-        "speedup": interval.value,
-        "speedup_low": low,
-        "speedup_high": high,
-        "_speedup": interval,
-        "_residuals": residuals,
-    }
+    return dataclasses.replace(
+        estimate, speedup=interval.value, speedup_low=low, speedup_high=high, _log_speedup=log_speedup
+    )
 
 
-def _estimate(pair: Pair, baseline: str, timed: dict[str, Series]) -> Estimate:
-    head, outcome = pair.head, pair.outcome
-    found: dict[str, Any] = {}
-    for name in ("load_s", "first_call_s", "memory_bytes"):
-        values = [value for visit in pair.visits if (value := getattr(visit, name)) is not None]
-        found[name] = statistics.median(values) if values else None
-    if series := timed.get(head.runtime):
-        found |= _timing(pair, series)
-        if baseline in timed:
-            found |= {"speedup": 1.0} if head.runtime == baseline else _speedup(timed[baseline], series)
+def _untimed(measurement: Measurement, baseline: str) -> Estimate:
+    head, outcome, visits = measurement.head, measurement.outcome, measurement.visits
     return Estimate(
         *(head.scenario, head.case, head.axes, head.runtime, outcome.status, outcome.reason),
         baseline=baseline,
         machine=head.machine,
         threads=head.thread_count,
         checked_against=outcome.checked_against,
-        max_error=max((v.max_error for v in pair.visits if v.max_error is not None), default=None),
-        _pair=pair,
-        **found,
+        max_error=max((visit.max_error for visit in visits if visit.max_error is not None), default=None),
+        load_s=metrics.value(measurement, "load"),
+        first_call_s=metrics.value(measurement, "first-call"),
+        memory_bytes=metrics.value(measurement, "memory"),
+        _measurement=measurement,
     )
 
 
 def estimate(recording: Recording) -> list[Estimate]:
     estimates = []
     for case in by_case(recording):
-        timed = {label: pair.series() for label, pair in case.items() if pair.is_timed}
-        for pair in case.values():
-            baseline = next(iter(recording.footer.scenarios[pair.head.scenario].runtimes))
-            estimates.append(_estimate(pair, baseline, timed))
+        for measurement in case.values():
+            baseline = next(iter(recording.footer.scenarios[measurement.head.scenario].runtimes))
+            found = _untimed(measurement, baseline)
+            if measurement.is_timed:
+                found = _with_time(found, measurement)
+                if baseline in case and case[baseline].is_timed:
+                    found = _with_speedup(found, case[baseline])
+            estimates.append(found)
     return estimates

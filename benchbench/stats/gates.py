@@ -9,8 +9,7 @@ from ..axes import label, matches
 from ..results.records import Claim, Footer
 from . import latency
 from .estimates import Estimate
-
-_MORE = "Measure for longer, with --budget"
+from .intervals import Interval
 
 
 @dataclass(frozen=True)
@@ -27,16 +26,34 @@ def _span(estimate: Estimate) -> str:
     return f"{estimate.case} has {units.factor(estimate.speedup or 1)} ({interval})"
 
 
+def _speedup(case: Estimate) -> Interval:
+    assert case.log_speedup
+    return case.log_speedup.interval()
+
+
+def _advice(limit: float, case: Estimate, confidence: float) -> str:
+    """What would decide whether this case's speedup is above `limit`."""
+
+    def decides(interval: Interval) -> bool:
+        return (interval.bounds()[0] or 0) >= limit or (interval.bounds(confidence)[1] or math.inf) < limit
+
+    if _speedup(case).error is None:
+        return "An interval needs three processes: run again without -r and -t"
+    if times := _speedup(case).effort_needed(decides):
+        return f"About --budget {units.rounded_up(times * case.measurement.spent_s):g} should decide it"
+    return "That is too near the limit for a longer run to tell"
+
+
 def _every_speedup(limit: float, cases: list[Estimate]) -> tuple[str, str]:
-    """Any one case can fail it, so each interval is widened for their number before it may."""
+    """Any one case can fail it, so each interval is widened for their number before it may (Bonferroni)."""
     confidence = 1 - 0.05 / len(cases)
-    highs = [(case._speedup and case._speedup.bounds(confidence)[1]) or math.inf for case in cases]
+    highs = [_speedup(case).bounds(confidence)[1] or math.inf for case in cases]
     if min(highs) < limit:
         return "failed", _span(cases[highs.index(min(highs))])
     weakest = min(cases, key=lambda case: case.speedup_low or 0)
     if (weakest.speedup_low or -1) >= limit:
         return "passed", _span(weakest)
-    return "undecided", f"{_span(weakest)}. {_MORE}"
+    return "undecided", f"{_span(weakest)}. {_advice(limit, weakest, confidence)}"
 
 
 def _median_speedup(limit: float, cases: list[Estimate]) -> tuple[str, str]:
@@ -46,19 +63,18 @@ def _median_speedup(limit: float, cases: list[Estimate]) -> tuple[str, str]:
     detail = (
         f"the median is {units.factor(statistics.median(case.speedup or 1 for case in cases))} ({interval})"
     )
-    return (
-        ("failed", detail)
-        if high < limit
-        else ("passed", detail)
-        if low >= limit and low
-        else ("undecided", f"{detail}. {_MORE}")
-    )
+    if high < limit:
+        return "failed", detail
+    if low and low >= limit:
+        return "passed", detail
+    middle = sorted(cases, key=lambda case: case.speedup or 1)[len(cases) // 2]
+    return "undecided", f"{detail}. {_advice(limit, middle, 0.95)}"
 
 
 def _percentile(name: str, limit: float, cases: list[Estimate]) -> tuple[str, str]:
     found = []
     for case in cases:
-        figure = latency.percentile(case.pair.series(), latency.PERCENTILES[name])
+        figure = latency.percentile(case.measurement, latency.PERCENTILES[name])
         if figure is None:
             found.append(
                 (1, 0.0, "undecided", f"{case.case} has too few calls for {name}. Take more, with -r")
@@ -68,7 +84,7 @@ def _percentile(name: str, limit: float, cases: list[Estimate]) -> tuple[str, st
         detail = f"{case.case} has {name} {units.seconds(value)}"
         if low and low > limit:
             found.append((2, value, "failed", detail))
-        elif (high or math.inf) <= limit or (low and math.exp(case.pair.series().times.max()) <= limit):
+        elif (high or math.inf) <= limit or (low and case.measurement.samples["seconds"].max() <= limit):
             found.append((0, value, "passed", detail))
         else:
             found.append(
@@ -80,7 +96,7 @@ def _percentile(name: str, limit: float, cases: list[Estimate]) -> tuple[str, st
 def _judge(claim: Claim, estimates: list[Estimate], footer: Footer, scenario: str) -> tuple[str, str]:
     record, timed = footer.scenarios[scenario], claim.kind.startswith("max_")
     cases = [e for e in estimates if e.runtime == claim.runtime and matches(e.axes, claim.where)]
-    measured = [case for case in cases if (case.median_s if timed else case._speedup)]
+    measured = [case for case in cases if (case.median_s if timed else case.log_speedup)]
     if claim.runtime not in record.runtimes:
         return "skipped", "that runtime was not in this run"
     if not cases:
@@ -91,7 +107,7 @@ def _judge(claim: Claim, estimates: list[Estimate], footer: Footer, scenario: st
         return "skipped", "that runtime is this run's baseline"
     if claim.kind == "median_speedup" and len(footer.shards) < (footer.shard_count or 0):
         return "skipped", "a median is judged when the shards are merged"
-    lacking = next((case for case in cases if not (case.median_s if timed else case._speedup)), None)
+    lacking = next((case for case in cases if not (case.median_s if timed else case.log_speedup)), None)
     why = lacking and (lacking.status if lacking.status != "ok" else "the baseline has no time")
     if lacking and not measured:
         return "skipped", f"{claim.runtime}: {why}"

@@ -22,7 +22,9 @@ def trace(runs: list[tuple[Recording, list[Estimate]]], threshold: float = 0.05)
     """One line for each scenario, case, runtime and machine. The runs are in the order of time."""
     lines: dict[tuple[str, ...], list[Moment]] = defaultdict(list)
     for index, (recording, estimates) in enumerate(runs):
-        timed = {(e.scenario, e.pair.head.point, e.runtime, e.machine): e for e in estimates if e.median_s}
+        timed = {
+            (e.scenario, e.measurement.head.point, e.runtime, e.machine): e for e in estimates if e.median_s
+        }
         earlier = {lines[key][-1].run for key in timed if key in lines}
         changes = {
             (run, change.scenario, change.case, change.runtime, change.machine): change

@@ -1,17 +1,19 @@
-"""A figure with its uncertainty, from one value for each process. All of it is on a log scale."""
+"""Means of one value for each process, and their intervals. All of it is on a log scale."""
 
 import dataclasses
 import functools
 import math
+import statistics
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-FEWEST = 3  # processes, for an interval
-_TRIM = 0.2
-_HUBER = 2.0  # median absolute deviations, beyond which a value pulls no harder
-_DEVIATIONS = math.sqrt(math.pi / 2)  # standard ones in a mean absolute one
-_MEDIAN_COST = 1.15  # a median's error over a mean's, for a few values
+FEWEST_PROCESSES = 3  # for an interval
+_HAMPEL = 3.0  # robust standard deviations from the median, beyond which a value is an outlier
+_LEAST_DEVIATION = 0.05  # a few values can agree by luck, and that must not make outliers of the rest
+_STRAYS = 0.25  # the share of outliers up to which they are left out of the error too
 
 
 @functools.lru_cache(maxsize=4096)
@@ -23,105 +25,122 @@ def student(freedom: float, confidence: float) -> float:
 
 @dataclass(frozen=True)
 class Interval:
+    """Student's interval."""
+
     center: float
     error: float | None = None  # the standard error. None: too little data for an interval
     freedom: float = 1.0
     below: float = 0.0  # room for a bias that more samples would not shrink
     above: float = 0.0
+    lasting: float = 0.0  # the part of `error` that more passes would not shrink
 
     @property
     def value(self) -> float:
         return math.exp(self.center)
 
-    @property
-    def slack(self) -> float:
-        return max(self.below, self.above)
-
-    def _half(self, confidence: float) -> float:
+    def half_width(self, confidence: float = 0.95) -> float:
+        """Without the room for a bias."""
         return math.inf if self.error is None else student(round(self.freedom, 1), confidence) * self.error
-
-    def reach(self, confidence: float = 0.95) -> float:
-        """How far the farther end is from the center."""
-        return self._half(confidence) + self.slack
 
     def bounds(self, confidence: float = 0.95) -> tuple[float, float] | tuple[None, None]:
         if self.error is None:
             return None, None
-        half = min(self._half(confidence), 50.0)
+        half = min(self.half_width(confidence), 50.0)
         return math.exp(self.center - half - self.below), math.exp(self.center + half + self.above)
 
-    def covering(self, other: float) -> "Interval":
+    def widen_to(self, other: float) -> "Interval":
         """Widened for the chance that `other` is the right center."""
         below, above = max(self.below, self.center - other), max(self.above, other - self.center)
         return dataclasses.replace(self, below=below, above=above)
 
-    def over(self, other: "Interval") -> "Interval":
+    def add_margin(self, margin: float) -> "Interval":
+        """Widened for a further bias of that size, in either direction."""
+        return dataclasses.replace(self, below=self.below + margin, above=self.above + margin)
+
+    def moved_to(self, center: float) -> "Interval":
+        """With another center, and still holding all that it held."""
+        shift = center - self.center
+        below, above = self.below + max(shift, 0.0), self.above + max(-shift, 0.0)
+        return dataclasses.replace(self, center=center, below=below, above=above)
+
+    def minus(self, other: "Interval") -> "Interval":
         """The ratio of two independent figures, with Welch's degrees of freedom."""
         center, below, above = self.center - other.center, self.below + other.above, self.above + other.below
         if self.error is None or other.error is None:
             return Interval(center)
         variance = self.error**2 + other.error**2
         freedom = variance**2 / (self.error**4 / self.freedom + other.error**4 / other.freedom)
-        return Interval(center, math.sqrt(variance), min(freedom, 1000.0), below, above)
+        lasting = math.hypot(self.lasting, other.lasting)
+        return Interval(center, math.sqrt(variance), min(freedom, 1000.0), below, above, lasting)
 
-    def loosened(self, error: float) -> "Interval":
-        """With a further error of known size."""
-        return self.over(Interval(0.0, error, 1000.0))
+    def add_lasting_error(self, error: float) -> "Interval":
+        """With a further error that is taken as known, and that more passes would not shrink."""
+        return self.minus(Interval(0.0, error, 1000.0, lasting=error)) if error else self
 
-
-def winsorized(values: np.ndarray) -> tuple[np.ndarray, int]:
-    """The values with their extremes pulled in, and how many were left as they were."""
-    ordered, cut = np.sort(values), int(_TRIM * len(values))
-    return np.clip(values, ordered[cut], ordered[-1 - cut]), len(values) - 2 * cut
-
-
-def across(values: np.ndarray) -> Interval:
-    """The 20% trimmed mean, with Yuen's standard error. Too few values to trim give their median."""
-    count = len(values)
-    pulled, kept = winsorized(values)
-    cut = (count - kept) // 2
-    center = float(np.sort(values)[cut : count - cut].mean() if cut else np.median(values))
-    if count < FEWEST or np.ptp(values) < 1e-12:
-        return Interval(center)
-    # A few values can leave a middle that agrees by luck, so the untrimmed spread sets a floor.
-    error = math.sqrt(float(np.sum((pulled - pulled.mean()) ** 2)) / (kept * (kept - 1)))
-    floor = 0.6 * float(np.mean(np.abs(values - center))) / math.sqrt(count) if count < 10 else 0.0
-    return Interval(center, max(error * (1.0 if cut else _MEDIAN_COST), floor, 1e-6), kept - 1)
+    def effort_needed(self, suffices: Callable[["Interval"], bool]) -> int | None:
+        """How many times the passes would narrow it enough, if its center stayed. None: too many."""
+        if self.error is None:
+            return None
+        for times in (2, 4, 8, 16):
+            error = math.sqrt(self.lasting**2 + max(0.0, self.error**2 - self.lasting**2) / times)
+            if suffices(dataclasses.replace(self, error=error, freedom=self.freedom * times)):
+                return times
+        return None
 
 
-def weighted(values: np.ndarray, weights: np.ndarray) -> Interval:
-    """Huber's robust mean, with weights that sum to 1. Uneven ones leave fewer degrees of freedom."""
-    center = float(np.median(values))
-    if len(values) < FEWEST or np.ptp(values) < 1e-12:
-        return Interval(center)
-    gaps = np.abs(values - center)
-    limit = _HUBER * max(float(np.median(gaps)), 0.5 * float(gaps.mean()))
-    for _ in range(12):
-        center += float(weights @ np.clip(values - center, -limit, limit))
-    pulls, count = weights * np.clip(values - center, -limit, limit), max(2.0, 1 / float(weights @ weights))
-    inside = max(0.5, float(weights @ (np.abs(values - center) < limit)))
-    error = math.sqrt(float(pulls @ pulls) * count / (count - 1)) / inside
-    return Interval(center, max(error, 1e-6), count - 1)
+@dataclass(frozen=True)
+class Mean:
+    """A mean over processes, or a sum of such means, with what each pass adds to its error.
 
-
-def medians(groups: np.ndarray, values: np.ndarray, fewest: int = 1) -> tuple[np.ndarray, np.ndarray]:
-    """The groups that have at least `fewest` values, and the median of each."""
-    ordered = values[np.lexsort((values, groups))]
-    sizes = np.bincount(groups)
-    starts, names = np.cumsum(sizes) - sizes, np.flatnonzero(sizes >= fewest)
-    starts, sizes = starts[names], sizes[names]
-    return names, (ordered[starts + (sizes - 1) // 2] + ordered[starts + sizes // 2]) / 2
-
-
-def pooled(groups: np.ndarray, values: np.ndarray) -> Interval:
-    """The median of all the values, with an error from how far each group's own median is from it.
-
-    A group weighs as much as it has values, and uneven weights leave fewer degrees of freedom.
+    Whatever was measured in one pass shares that pass's interpreters and moments. So errors are summed
+    within a pass before they are squared: the cluster-robust standard error. For a single mean this gives
+    Student's interval, and for a difference of two the paired one.
     """
-    names, figures = medians(groups, values)
-    center, weights = float(np.median(values)), np.bincount(groups)[names] / len(values)
-    if len(names) < FEWEST or np.ptp(figures) < 1e-12:
-        return Interval(center)
-    count = max(2.0, 1 / float(weights @ weights))
-    spread = _DEVIATIONS * float(weights @ np.abs(figures - center)) * count / (count - 1)
-    return Interval(center, max(1e-6, _MEDIAN_COST * spread / math.sqrt(count)), max(2.0, count - 1))
+
+    center: float
+    errors: dict[Hashable, float]  # by pass
+    processes: int  # the independent values behind it
+
+    def minus(self, other: "Mean") -> "Mean":
+        return _combine([(1.0, self), (-1.0, other)], min(self.processes, other.processes))
+
+    def interval(self) -> Interval:
+        error = math.hypot(*self.errors.values())
+        if self.processes < FEWEST_PROCESSES or error < 1e-12:
+            return Interval(self.center)
+        return Interval(self.center, error, self.processes - 1)
+
+
+def _combine(terms: list[tuple[float, Mean]], processes: int) -> Mean:
+    errors: dict[Hashable, float] = defaultdict(float)
+    for weight, term in terms:
+        for key, error in term.errors.items():
+            errors[key] += weight * error
+    return Mean(sum(weight * term.center for weight, term in terms), dict(errors), processes)
+
+
+def average(means: list[Mean]) -> Mean:
+    processes = statistics.median_low(one.processes for one in means)
+    return _combine([(1 / len(means), one) for one in means], processes)
+
+
+def inliers(values: np.ndarray) -> np.ndarray:
+    """Hampel's identifier. Where the values fall into two equal halves, the faster one is believed."""
+    gaps = np.abs(values - statistics.median_low(values))
+    return gaps <= _HAMPEL * max(1.4826 * statistics.median_low(gaps), _LEAST_DEVIATION)
+
+
+def mean(passes: Sequence[Hashable], values: np.ndarray, counted: np.ndarray | None = None) -> Mean:
+    """The mean of the `counted` values that are no outliers.
+
+    Many outliers are no strays, so they enter the error. Where too few values are left, all do.
+    """
+    counted = np.ones(len(values), bool) if counted is None else counted
+    kept = counted.copy()
+    kept[counted] = inliers(values[counted])
+    center = float(values[kept].mean())
+    if np.mean(~kept[counted]) > _STRAYS or kept.sum() < FEWEST_PROCESSES:
+        kept = counted if counted.sum() >= FEWEST_PROCESSES else np.ones(len(values), bool)
+    count = int(kept.sum())
+    errors = (values - center) / math.sqrt(count * max(1, count - 1))
+    return Mean(center, {passes[at]: float(errors[at]) for at in np.flatnonzero(kept).tolist()}, count)

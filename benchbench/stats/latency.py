@@ -4,35 +4,35 @@ import math
 
 import numpy as np
 
-from .intervals import FEWEST, student
-from .series import Series
+from .intervals import FEWEST_PROCESSES, student
+from .measurements import Measurement
 
 PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}
 _BEYOND = 5  # samples that must lie beyond a percentile for it to be given
 
 
-def percentile(series: Series, share: float) -> tuple[float, float | None, float | None] | None:
+def percentile(measurement: Measurement, share: float) -> tuple[float, float | None, float | None] | None:
     """The percentile with its 95% interval, in seconds. An end that the data do not bound is None.
 
     The share of calls below it is uncertain by at least the binomial error, and by more when the
     processes disagree. That range of shares is turned back into times (Woodruff's method).
     """
-    count = len(series.times)
+    times = np.log(measurement.samples["seconds"])
+    count = len(times)
     if round(count * (1 - share), 6) < _BEYOND:
         return None
-    value = float(np.quantile(series.times, share))
-    sizes = np.bincount(series.passes)
-    below = np.bincount(series.passes, series.times <= value)[sizes > 0]
-    sizes = sizes[sizes > 0]
-    if len(sizes) < FEWEST:
+    value = float(np.quantile(times, share))
+    sizes = np.array([len(visit.samples) for visit in measurement.visits])
+    below = np.add.reduceat((times <= value).astype(int), np.cumsum(sizes) - sizes)
+    if len(sizes) < FEWEST_PROCESSES:
         return math.exp(value), None, None
     scatter = float(np.sum((below - sizes * below.sum() / count) ** 2)) * len(sizes) / (len(sizes) - 1)
-    reach = max(
+    half_width = max(
         student(len(sizes) - 1, 0.95) * math.sqrt(scatter) / count,
         1.96 * math.sqrt(share * (1 - share) / count),
     )
     low, high = (
-        math.exp(np.quantile(series.times, end)) if 0 < end < 1 else None
-        for end in (share - reach, share + reach)
+        math.exp(np.quantile(times, end)) if 0 < end < 1 else None
+        for end in (share - half_width, share + half_width)
     )
     return math.exp(value), low, high

@@ -1,12 +1,15 @@
-"""Tells quiet samples from disturbed ones, by the control alone and never by their own times."""
+"""Tells quiet samples from disturbed ones."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 
 import numpy as np
 
-from ..results.records import Recording
+from ..results.records import Visit
 
-MARGIN = 1.15  # a reading within this factor of the level is quiet
+MARGIN = 1.25  # a reading within this factor of the level is quiet. A shared core gives 1.5 or more
+SELDOM = 0.1  # a machine that was quiet for less of the time was busy
+_ENOUGH = 9  # quiet samples, to tell what a quiet sample takes
 _ANOTHER_STATE = 1.12
 
 
@@ -22,17 +25,40 @@ def lower(own: float, known: float | None) -> float:
 
 def quotients(samples: np.ndarray) -> np.ndarray:
     """For each sample, the worse of the readings before and after it."""
-    return np.maximum(samples[:, 3] / samples[:, 2], samples[:, 5] / samples[:, 4])
+    before = samples["contention_before"] / samples["clock_before"]
+    after = samples["contention_after"] / samples["clock_after"]
+    return np.maximum(before, after)
 
 
-def levels(recording: Recording) -> dict[tuple[str, int | None], float]:
-    """By machine and thread count."""
-    readings: dict[tuple[str, int | None], list[np.ndarray]] = defaultdict(list)
-    for visit in recording.visits:
+def mask(samples: np.ndarray, level: float) -> np.ndarray:
+    """The samples that the control found quiet."""
+    return quotients(samples) <= MARGIN * level
+
+
+def counted(samples: np.ndarray, level: float) -> np.ndarray:
+    """The samples of one case and runtime that stand for a quiet machine.
+
+    The control errs on the safe side: it reads every CPU of a pool, though a call may need only one. So
+    a sample also counts if it is about as fast as the quiet ones. Where those are too few to tell, the
+    fastest samples stand in for them. A slow sample that the control found quiet always counts.
+    """
+    is_quiet, seconds = mask(samples, level), samples["seconds"]
+    if is_quiet.sum() >= min(_ENOUGH, len(samples) / 2):
+        typical = np.median(seconds[is_quiet])
+    else:
+        typical = np.quantile(seconds, SELDOM)
+    return is_quiet | (seconds <= MARGIN * typical)
+
+
+def levels(visits: list[Visit], known: Mapping[int, float]) -> dict[int | None, float]:
+    """By thread count, for the visits of one machine. `known` are its levels from earlier runs."""
+    quotients: dict[int | None, list[np.ndarray]] = defaultdict(list)
+    for visit in visits:
         if len(visit.samples):
-            readings[visit.machine, visit.thread_count].append(visit.samples[:, 5] / visit.samples[:, 4])
-    machines = recording.footer.machines
+            quotients[visit.thread_count].append(
+                visit.samples["contention_after"] / visit.samples["clock_after"]
+            )
     return {
-        (key, threads): lower(level(np.concatenate(parts)), machines[key].quiet_levels.get(threads or 0))
-        for (key, threads), parts in readings.items()
+        threads: lower(level(np.concatenate(parts)), known.get(threads or 0))
+        for threads, parts in quotients.items()
     }

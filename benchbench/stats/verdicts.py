@@ -4,11 +4,20 @@ import dataclasses
 from dataclasses import dataclass, field
 from typing import Any
 
+from .. import units
 from .intervals import Interval
 
 # From the worst to the least remarkable.
 VERDICTS = ("broken", "removed", "incomparable", "slower", "inconclusive", "faster", "added", "same")
 AGAINST = VERDICTS[:4]
+_FALSE_ALARMS = 0.05  # the chance of any, in a whole comparison
+
+# Why a ratio is inconclusive.
+TOO_FEW = "too few processes"
+TOO_NOISY = "too noisy"
+NEAR_THRESHOLD = "too near the threshold"
+MACHINE_DIFFERED = "the machine's speed differed"
+METHODS_DIFFER = "the methods differ"
 
 
 @dataclass(frozen=True)
@@ -29,41 +38,75 @@ class Change:
     machine: str = ""
     old_bytes: float | None = None  # in place of the times, for the memory metric
     new_bytes: float | None = None
+    budget_s: float | None = None  # a --budget that should decide an inconclusive case, if one would
 
     def to_dict(self) -> dict[str, Any]:
         return dataclasses.asdict(self)
 
 
-def decide(ratio: Interval, threshold: float, tests: int) -> str:
-    """`tests` is the number of ratios in the comparison. Together they have a 5% chance of a false alarm."""
-    (low, high), (wide_low, wide_high) = ratio.bounds(), ratio.bounds(1 - 0.05 / tests)
-    if low is None or high is None or wide_low is None or wide_high is None:
+@dataclass(frozen=True)
+class Draft:
+    """A change whose verdict, if it has a ratio, depends on the rest of the comparison."""
+
+    change: Change
+    ratio: Interval | None = None
+    spent_s: float = 0.0  # on measuring one side of it
+    obstacle: str = MACHINE_DIFFERED  # what the part of its interval that budget cannot shrink stands for
+
+
+def _significance_level(ratios: list[Interval]) -> float:
+    """Holm's step-down method: the level at which each ratio is tested against 1."""
+    undecided = [ratio for ratio in ratios if ratio.error]
+    while len(undecided) > 1:
+        confidence = 1 - _FALSE_ALARMS / len(undecided)
+        left = [ratio for ratio in undecided if not _excludes_one(ratio, confidence)]
+        if len(left) == len(undecided):
+            break
+        undecided = left
+    return _FALSE_ALARMS / max(1, len(undecided))
+
+
+def _excludes_one(ratio: Interval, confidence: float) -> bool:
+    low, high = ratio.bounds(confidence)
+    return low is not None and high is not None and not low <= 1 <= high
+
+
+def decide(ratio: Interval, threshold: float, confidence: float) -> str:
+    """`confidence` is what a change needs, which is more than 95% where there are many cases."""
+    limit, (low, high) = 1 + threshold, ratio.bounds()
+    if low is None or high is None:
         return "inconclusive"
-    limit = 1 + threshold
-    if ratio.value > limit and wide_low > 1:
+    if ratio.value > limit and _excludes_one(ratio, confidence):
         return "slower"
-    if ratio.value < 1 / limit and wide_high < 1:
+    if ratio.value < 1 / limit and _excludes_one(ratio, confidence):
         return "faster"
     return "same" if low >= 1 / limit and high <= limit else "inconclusive"
 
 
-def settle(drafts: list[tuple[Change, Interval | None]], threshold: float) -> list[Change]:
+def _inconclusive(
+    draft: Draft, ratio: Interval, threshold: float, confidence: float
+) -> tuple[str, float | None]:
+    """Why, and the budget that should decide it."""
+    if ratio.error is None:
+        return TOO_FEW, None
+    if times := ratio.effort_needed(lambda better: decide(better, threshold, confidence) != "inconclusive"):
+        return TOO_NOISY, units.rounded_up(times * draft.spent_s)
+    if 2 * ratio.lasting + max(ratio.below, ratio.above) > threshold / 2:
+        return draft.obstacle, None
+    return (NEAR_THRESHOLD if ratio.half_width() < threshold else TOO_NOISY), None
+
+
+def settle(drafts: list[Draft], threshold: float) -> list[Change]:
     """Give a verdict to each change that has a ratio."""
-    tests = sum(bool(ratio and ratio.error) for _, ratio in drafts) or 1
+    confidence = 1 - _significance_level([draft.ratio for draft in drafts if draft.ratio])
     changes = []
-    for change, ratio in drafts:
+    for draft in drafts:
+        change, ratio = draft.change, draft.ratio
         if ratio:
-            verdict, (low, high) = decide(ratio, threshold, tests), ratio.bounds()
-            why = (
-                "too few processes"
-                if low is None
-                else "the machine's speed differed"
-                if ratio.slack > threshold / 2
-                else "too noisy"
-            )
-            reason = change.reason or why * (verdict == "inconclusive")
-            change = dataclasses.replace(
-                change, ratio=ratio.value, low=low, high=high, verdict=verdict, reason=reason
-            )
+            verdict, (low, high) = decide(ratio, threshold, confidence), ratio.bounds()
+            change = dataclasses.replace(change, ratio=ratio.value, low=low, high=high, verdict=verdict)
+            if verdict == "inconclusive":
+                why, budget_s = _inconclusive(draft, ratio, threshold, confidence)
+                change = dataclasses.replace(change, reason=change.reason or why, budget_s=budget_s)
         changes.append(change)
     return changes

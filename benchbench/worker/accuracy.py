@@ -9,6 +9,7 @@ import numpy as np
 from . import tensors
 
 _CHUNK = 1 << 18  # elements at a time, so that checking a large output takes little memory
+_STRETCH = 1 << 20
 
 # The default relative tolerance. Other floating types have 8 bits or fewer, and are allowed one step.
 _RTOL = {
@@ -54,6 +55,14 @@ def identical(left: np.ndarray, right: np.ndarray) -> bool:
     return all(np.array_equal(a[at : at + _CHUNK], b[at : at + _CHUNK]) for at in range(0, a.size, _CHUNK))
 
 
+def stretch(got: np.ndarray, want: np.ndarray, spot: float | None) -> tuple[np.ndarray, np.ndarray]:
+    """A million elements of two large tensors, from `spot` (0 to 1) of the way in. Otherwise the whole."""
+    if spot is None or got.shape != want.shape or want.size <= _STRETCH:
+        return got, want
+    start = int(spot * (want.size - _STRETCH))
+    return got.reshape(-1)[start : start + _STRETCH], want.reshape(-1)[start : start + _STRETCH]
+
+
 def _errors(got: np.ndarray, want: np.ndarray) -> tuple[np.ndarray, Any]:
     """The absolute error of each element, and the magnitude that rtol applies to."""
     name = tensors.name_of(want.dtype)
@@ -72,8 +81,13 @@ def _errors(got: np.ndarray, want: np.ndarray) -> tuple[np.ndarray, Any]:
     return error, size
 
 
-def compare(got: np.ndarray, want: np.ndarray, limits: dict[str, Any]) -> dict[str, Any]:
-    """`problem` is None when `got` is right. `limits` may hold rtol, atol and max_mean_error."""
+def compare(
+    got: np.ndarray, want: np.ndarray, limits: dict[str, Any], spot: float | None = None
+) -> dict[str, Any]:
+    """`problem` is None when `got` is right. `limits` may hold rtol, atol and max_mean_error.
+
+    With `spot`, the whole is looked at only if that stretch of it is wrong.
+    """
     got_type, want_type = tensors.name_of(got.dtype), tensors.name_of(want.dtype)
     if got.shape != want.shape:
         return {"problem": f"shape {list(got.shape)}, expected {list(want.shape)}"}
@@ -81,6 +95,10 @@ def compare(got: np.ndarray, want: np.ndarray, limits: dict[str, Any]) -> dict[s
         return {"problem": f"dtype {got_type}, expected {want_type}"}
     rtol, atol = default_tolerance(want)
     rtol, atol = limits.get("rtol", rtol), limits.get("atol", atol)
+    if spot is not None and want.size > _STRETCH:
+        in_part = compare(*stretch(got, want, spot), {**limits, "rtol": rtol, "atol": atol})
+        if not in_part["problem"] and not in_part.get("vacuous"):
+            return in_part
     found = {"problem": None, "max_error": 0.0, "mean_error": 0.0, "rtol": rtol, "atol": atol}
     exact = identical(got, want)
     got, want = got.reshape(-1), want.reshape(-1)

@@ -18,7 +18,7 @@ import numpy as np
 from .adapters import BUILT_IN
 from .adapters.common import BadOption, unknown_option
 
-_GIVEN = ("model", "threads", "model_path", "custom_ops")
+_GIVEN = ("model", "threads", "model_path", "custom_ops", "converted")
 
 
 class Unavailable(Exception):
@@ -85,6 +85,14 @@ class Adapter:
             for option in sorted(set(options) - set(known)):
                 raise unknown_option(option, known)
 
+    def prime_before_forking(self, model: bytes) -> None:
+        """Do as much of `prime` as starts no thread, so that it is done once for all forked workers."""
+        if self.what in BUILT_IN and hasattr(self.module, "preload"):
+            with contextlib.suppress(Exception):
+                self.module.preload(model)
+        else:
+            self.prime(model)
+
     def prime(self, model: bytes) -> None:
         """Run a trivial model, so that a library's one-time set-up is not charged to the first case."""
         if self.what in BUILT_IN and BUILT_IN[self.what].primed:
@@ -102,6 +110,15 @@ class Adapter:
 
             found["version"] = metadata.version(package)
         return found
+
+    def converted(self, model: bytes, folder: str) -> dict[str, Any]:
+        """The keyword for a built-in runtime that needs the model in a form of its own.
+
+        Converting is our work, not the runtime's. It is kept in `folder`, and is no part of the load time.
+        """
+        if self.what in BUILT_IN and hasattr(self.module, "convert"):
+            return {"converted": self.module.convert(model, folder)}
+        return {}
 
     def arguments(self, model_path: str, custom_ops: Iterable[str]) -> tuple[dict[str, Any], list[str]]:
         """The keywords for `load`, and the custom-op libraries among them, each with its digest."""

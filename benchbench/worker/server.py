@@ -9,7 +9,7 @@ import sys
 import traceback
 from typing import IO, Any
 
-from . import REPLY_MARK, host
+from . import REPLY_MARK, forking, host
 from .adapter import Adapter, Unavailable
 from .adapters.common import BadOption
 from .session import Session
@@ -29,19 +29,34 @@ class Server:
         host.pin([] if what == "onnxruntime" else cpus)
         self.adapter = Adapter(what, options)
         host.pin(cpus)
-        self.cpus = cpus
-        self.adapter.prime(bytes.fromhex(primer))
+        self.cpus, self.primer = cpus, bytes.fromhex(primer)
+        self.adapter.prime_before_forking(self.primer)
+        identity = self.adapter.identity(package)
         gc.freeze()
         gc.disable()
-        return self.adapter.identity(package)
+        return {"identity": identity, "pid": os.getpid()}
+
+    def fork(self, channels: list[int], logs: list[str]) -> dict[str, Any]:
+        """A worker for each log, on the first of the inherited sockets. None, if forking is not safe."""
+        if not forking.is_safe():
+            return {"pids": []}
+        pids = []
+        for channel, log in zip(channels, logs):
+            others = [other for other in channels if other != channel]
+            pids.append(forking.fork(channel, log, others, self._serve_socket))
+        return {"pids": pids}
+
+    def prime(self) -> dict[str, Any]:
+        self.adapter.prime(self.primer)
+        return {}
 
     def load(self, work: dict[str, Any], threads: int) -> dict[str, Any]:
         host.pin(self.cpus)  # the last case's runtime may have narrowed this thread's mask
         self.session = Session(self.adapter, work, threads)
         return {"load_s": self.session.load_s}
 
-    def first_call(self) -> dict[str, Any]:
-        return self.session.first_call()
+    def first_call(self, keep_outputs: bool = True) -> dict[str, Any]:
+        return self.session.first_call(keep_outputs)
 
     def verify(self, **arguments: Any) -> dict[str, Any]:
         return self.session.verify(**arguments)
@@ -52,8 +67,12 @@ class Server:
     def warm(self, calls: int | None, limit_s: float) -> dict[str, Any]:
         return {"call_s": self.session.timer.warm(calls, limit_s)}
 
-    def sample(self, untimed: int, calls: int, single: bool) -> dict[str, Any]:
-        return {"seconds": self.session.timer.sample(untimed, calls, single)}
+    def trace(self, ends_s: list[float], batch: int) -> dict[str, Any]:
+        return {"seconds": self.session.timer.trace(ends_s, batch)}
+
+    def turn(self, settle_s: float, batch: int, calls: int, samples: int) -> dict[str, Any]:
+        timer = self.session.timer
+        return {"seconds": timer.turn(settle_s, batch, calls, samples), "total_s": timer.total_s}
 
     def profile(self) -> dict[str, Any]:
         return {"nodes": self.session.profile()}
@@ -71,6 +90,19 @@ class Server:
             "copy": [roof.copy_bandwidth(size, threads, self.cpus) for size in sizes],
             "matmul": [roof.matmul_peak(dtype) for dtype in dtypes],
         }
+
+    def _serve_socket(self, channel: int) -> None:
+        self._serve(os.fdopen(channel, "rb"), os.fdopen(os.dup(channel), "wb"))
+
+    def _serve(self, requests: IO[bytes], replies: IO[bytes]) -> None:
+        for line in requests:
+            name, arguments = json.loads(line)
+            try:
+                reply = json.dumps(getattr(self, name)(**arguments), default=str)
+            except BaseException as error:  # a runtime may raise anything, SystemExit included
+                reply = json.dumps(_failure(error))
+            replies.write(b"\n" + REPLY_MARK + reply.encode() + b"\n")
+            replies.flush()
 
 
 def _failure(error: BaseException) -> dict[str, str]:
@@ -91,12 +123,4 @@ def _failure(error: BaseException) -> dict[str, str]:
 
 def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
     host.volunteer_for_oom_kill()
-    server = Server()
-    for line in requests:
-        name, arguments = json.loads(line)
-        try:
-            reply = json.dumps(getattr(server, name)(**arguments), default=str)
-        except BaseException as error:  # a runtime may raise anything, SystemExit included
-            reply = json.dumps(_failure(error))
-        replies.write(b"\n" + REPLY_MARK + reply.encode() + b"\n")
-        replies.flush()
+    Server()._serve(requests, replies)

@@ -16,8 +16,8 @@ Outputs = list[tuple[str, np.ndarray]]
 
 
 class Session:
-    """`work` holds the model's path, its custom-op libraries, its output names, and one set of input
-    handles for each turn of the rotation."""
+    """`work` holds the model's path, its custom-op libraries, its output names, one set of input
+    handles for each turn of the rotation, and a scratch folder that lasts for the run."""
 
     def __init__(self, adapter: Adapter, work: dict[str, Any], threads: int) -> None:
         self.work = work
@@ -30,6 +30,7 @@ class Session:
                 raise NotImplementedError("a model above 2 GB needs a load() with a model_path parameter")
         with open(path, "rb") as file:
             model = file.read()
+        keywords.update(adapter.converted(model, work["scratch"]))
         self.memory_before = host.reset_peak_memory()
         start = perf_counter()
         self.run = adapter.function(model, threads, **keywords)
@@ -40,11 +41,13 @@ class Session:
         self.timer = Timer(self.run, self.prepared)
         self.first: list[Any] = []
 
-    def first_call(self) -> dict[str, Any]:
+    def first_call(self, keep_outputs: bool) -> dict[str, Any]:
         start = perf_counter()
         self.first = [self.run(self.prepared[0])]
         elapsed = perf_counter() - start
         memory = None if self.memory_before is None else max(0, host.peak_memory() - self.memory_before)
+        if not keep_outputs:
+            self.first.clear()
         settings = dict(self.run.describe()) if hasattr(self.run, "describe") else {}
         if cpus := host.cpus_in_use():
             settings["cpus"] = cpus
@@ -58,16 +61,21 @@ class Session:
         collected = self.run.collect(native) if hasattr(self.run, "collect") else native
         return tensors.flatten(collected, self.work["outputs"])
 
-    def _changed_input(self) -> str | None:
+    def _changed_input(self, spot: float | None) -> str | None:
         for feeds, handles in zip(self.feeds, self.work["feeds"]):
             for name, handle in handles.items():
-                if name not in feeds or not accuracy.identical(np.asarray(feeds[name]), tensors.view(handle)):
+                if name not in feeds or not accuracy.identical(
+                    *accuracy.stretch(np.asarray(feeds[name]), tensors.view(handle), spot)
+                ):
                     return f"it changed its input '{name}'"
         return None
 
-    def verify(self, expected: list[list[dict[str, Any]]], inputs: bool) -> dict[str, Any]:
+    def verify(
+        self, expected: list[list[dict[str, Any]]], inputs: bool, spot: float | None = None
+    ) -> dict[str, Any]:
         """Check the outputs for each set of `expected`, then, if asked, that the inputs are untouched.
 
+        With `spot`, a large tensor is looked at only there: see `accuracy.stretch`.
         `problem` is the first fault. `outputs` has the worst finding for each output.
         """
         worst: dict[str, dict[str, Any]] = {}
@@ -82,11 +90,13 @@ class Session:
                     continue
                 found: dict[str, Any] = {"problem": "it is missing"}
                 if name in outputs:
-                    found = accuracy.compare(outputs[name], tensors.view(want["tensor"]), want["limits"])
+                    found = accuracy.compare(
+                        outputs[name], tensors.view(want["tensor"]), want["limits"], spot
+                    )
                 if found["problem"]:
                     problem = problem or f"output '{name}' against {want['source']}: {found['problem']}"
                 worst[name] = max(worst.get(name, found), found, key=_badness)
-        changed = self._changed_input() if inputs or problem else None
+        changed = self._changed_input(spot) if inputs or problem else None
         return {"problem": changed or problem, "changed": changed, "outputs": worst}
 
     def save(self, stem: str, variants: int) -> list[list[tuple[str, tensors.Handle]]]:

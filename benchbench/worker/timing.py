@@ -17,16 +17,27 @@ class Timer:
     def __init__(self, run: Callable[[Any], Any], feeds: list[Any]) -> None:
         self._run = run
         self._feeds = cycle(feeds)
+        self.total_s = 0.0  # of every call so far, timed or not
 
     def _time(self, calls: int) -> float:
+        """Seconds per call."""
         run, feeds = self._run, list(islice(self._feeds, calls))
         start = perf_counter()
         for feed in feeds:
             run(feed)
-        return perf_counter() - start
+        elapsed = perf_counter() - start
+        self.total_s += elapsed
+        return elapsed / calls
 
-    def warm(self, calls: int | None, limit_s: float) -> float | None:
-        """Make `calls` calls, or a few milliseconds' worth. Return the shortest, if any was made."""
+    def _until(self, end: float, batch: int) -> list[float]:
+        """Seconds per call of each batch, until the clock reads `end`. There is always one."""
+        times = [self._time(batch)]
+        while perf_counter() < end:
+            times.append(self._time(batch))
+        return times
+
+    def warm(self, calls: int | None, limit_s: float) -> float:
+        """Make `calls` calls, or a few milliseconds' worth. Return the shortest."""
         if calls is None:
             calls, limit_s = 10_000, min(limit_s, _WARM_UP_S)
         shortest, end = math.inf, perf_counter() + limit_s
@@ -34,13 +45,25 @@ class Timer:
             shortest = min(shortest, self._time(1))
             if perf_counter() >= end:
                 break
-        return shortest if calls else None
+        return shortest
 
-    def sample(self, untimed: int, calls: int, single: bool) -> list[float]:
-        """Seconds per call: one figure for the whole batch, or one for each call."""
-        if gc.get_count()[0] > 1000:  # the collector is off, so cyclic garbage is cleared between samples
-            gc.collect(0)
-        self._time(untimed)
-        if single:
-            return [self._time(1) for _ in range(calls)]
-        return [self._time(calls) / calls]
+    def trace(self, ends_s: list[float], batch: int) -> list[float]:
+        """How a call's time changes after a wake: its median in each window of time, after one batch."""
+        _collect_garbage()
+        start = perf_counter()
+        self._time(batch)
+        windows = [self._until(start + end, batch) for end in ends_s]
+        return [sorted(times)[(len(times) - 1) // 2] for times in windows]
+
+    def turn(self, settle_s: float, batch: int, calls: int, samples: int) -> list[float]:
+        """Untimed calls for `settle_s`, then samples of `calls` calls each, as seconds per call."""
+        _collect_garbage()
+        if settle_s:
+            self._until(perf_counter() + settle_s, batch)
+        return [self._time(calls) for _ in range(samples)]
+
+
+def _collect_garbage() -> None:
+    """The collector is off, so cyclic garbage is cleared before the calls start."""
+    if gc.get_count()[0] > 1000:
+        gc.collect(0)

@@ -30,7 +30,7 @@ Drawings = dict[str, Callable[[], Figure]]
 _KEY = {
     "~": "~ the interval includes 1",
     "?": "? inconclusive",
-    "*": "* measured on a busy machine",
+    "*": "* its calls are uneven, or never settle",
     "†": "† the output is wrong",
 }
 
@@ -63,7 +63,7 @@ def _caption(sheet: Sheet, page: list[Point], plan: Layout, runtime: str | None)
         text for mark, text in _KEY.items() if mark in marks
     ]
     if plan.kind == "lines" and any("*" in point.mark for point in page):
-        key.append("hollow times were measured on a busy machine")
+        key.append("a hollow time is of calls that are uneven, or never settle")
     if plan.kind != "heatmap" and any(point.before for point in page):
         key.append("old values are dotted" if plan.kind == "lines" else "a stroke marks the old value")
     if plan.kind == "lines" and (gaps := dict.fromkeys(f"{p.runtime} {p.why}" for p in page if not p.value)):
@@ -102,6 +102,7 @@ def of_results(estimates: list[Estimate], footer: Footer) -> Drawings:
         )
         absent = dict.fromkeys(f"{e.runtime} ({e.status})" for e in own if e.runtime not in timed)
         notes = [f"Not timed: {listing(absent)}"] * bool(absent) + phrases.cautions(footer)
+        notes += phrases.busy_machine(own)
         mixed = len({footer.machines[e.machine].cpu for e in own}) > 1
         title = (record.description or name) + " (mixes CPU models)" * mixed
         baseline = own[0].baseline
@@ -163,7 +164,7 @@ def of_history(traced: list[list[Moment]], labels: list[str], footers: list[Foot
     names = {}
     for line in traced:
         first = line[0].estimate
-        scenarios[first.scenario][first.pair.head.point].append(line)
+        scenarios[first.scenario][first.measurement.head.point].append(line)
         names[first.runtime, first.machine] = first.runtime + f" on {machines[first.machine].name}" * (
             len(machines) > 1
         )

@@ -45,7 +45,7 @@ def of_estimates(estimates: list[Estimate]) -> list[Point]:
                 f"{text}\n{phrases.wrongness(e)}" if wrong else text,
                 e.status,
                 e.is_unclear,
-                "†" * bool(wrong) + "*" * e.disturbed,
+                "†" * bool(wrong) + "*" * (e.settled is False or e.is_uneven),
             )
         )
     return points

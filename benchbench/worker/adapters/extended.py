@@ -1,6 +1,6 @@
 """onnx-extended: onnx.reference with C++ kernels for a few operators.
 
-Given TreeEnsemble it would fall back to Python without a word, so that node is rewritten at load.
+Given TreeEnsemble it would fall back to Python without a word, so that node is rewritten first.
 Its threads come from OMP_NUM_THREADS, which the worker was started with.
 """
 
@@ -22,8 +22,8 @@ from .common import runner
 VERSION = onnx_extended.__version__
 
 
-def _rewrite(node: onnx.NodeProto) -> None:
-    """Turn a tree node into one that the C++ kernels compute faithfully."""
+def _rewrite(node: onnx.NodeProto) -> bytes:
+    """Turn a tree node into one that the C++ kernels compute faithfully, and serialize it."""
     forest = forests.classic(node)
     if forest.get("aggregate_function", "SUM") != "SUM":
         raise NotImplementedError(
@@ -43,13 +43,28 @@ def _rewrite(node: onnx.NodeProto) -> None:
             node.attribute.append(onnx.helper.make_attribute(name, value))
     if node.op_type == "TreeEnsemble":
         node.op_type = "TreeEnsembleRegressor"
+    return node.SerializeToString()
 
 
-def load(model: bytes, threads: int, model_path: str | None = None) -> Any:
+def _trees(model: onnx.ModelProto) -> list[onnx.NodeProto]:
+    return [node for node in model.graph.node if node.op_type in forests.OPERATORS]
+
+
+def convert(model: bytes, folder: str | None = None) -> list[bytes]:
+    """Each tree node of the model, rewritten."""
+    return [
+        forests.cached(folder, "onnx-extended", node, functools.partial(_rewrite, node))
+        for node in _trees(onnx.load_from_string(model))
+    ]
+
+
+def load(
+    model: bytes, threads: int, model_path: str | None = None, converted: list[bytes] | None = None
+) -> Any:
     proto = reference.parse(model, model_path)
-    trees = [node for node in proto.graph.node if node.op_type in forests.OPERATORS]
-    for node in trees:
-        _rewrite(node)
+    trees = _trees(proto)
+    for node, rewritten in zip(trees, convert(model) if converted is None else converted):
+        node.ParseFromString(rewritten)
     for opset in proto.opset_import:
         if opset.domain == "ai.onnx.ml" and trees:
             opset.version = 3

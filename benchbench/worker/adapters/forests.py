@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,6 +14,18 @@ OPERATORS = ("TreeEnsemble", "TreeEnsembleRegressor", "TreeEnsembleClassifier")
 _MODES = np.array(["BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ"], object)
 _AGGREGATES = ("AVERAGE", "SUM", "MIN", "MAX")
 _TRANSFORMS = ("NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT")
+
+
+def cached(folder: str | None, key: str, node: onnx.NodeProto, convert: Callable[[], bytes]) -> bytes:
+    """What `convert` gives for this forest. Cases and passes that share the forest convert it once."""
+    if folder is None:
+        return convert()
+    path = Path(folder, "forest-" + hashlib.sha256(key.encode() + node.SerializeToString()).hexdigest())
+    if not path.exists():
+        draft = path.with_suffix(".draft")  # a worker may be ended while it writes
+        draft.write_bytes(convert())
+        draft.replace(path)
+    return path.read_bytes()
 
 
 def attributes(node: onnx.NodeProto) -> dict[str, Any]:

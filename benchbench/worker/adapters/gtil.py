@@ -1,4 +1,4 @@
-"""treelite's interpreter (GTIL). The forest is converted at load, with treelite's model builder."""
+"""treelite's interpreter (GTIL). The forest is converted first, with treelite's model builder."""
 
 from __future__ import annotations
 
@@ -83,22 +83,33 @@ def _build(forest: dict[str, Any], prefix: str, width: int, features: int, dtype
     return builder.commit()
 
 
-def _kernel(
-    node: onnx.NodeProto, features: int, dtype: str, threads: int
-) -> Callable[[np.ndarray], list[Any]]:
+def _classes(node: onnx.NodeProto) -> tuple[np.ndarray, bool]:
+    """A classifier's labels, and whether one score stands for both of two classes."""
+    found = {attribute.name: attribute for attribute in node.attribute}
+    if "classlabels_strings" in found and found["classlabels_strings"].strings:
+        labels = np.array([name.decode() for name in found["classlabels_strings"].strings], object)
+    else:
+        labels = np.array(found["classlabels_int64s"].ints, np.int64)
+    return labels, len(labels) == 2 and len(set(found["class_ids"].ints)) == 1
+
+
+def _serialized(node: onnx.NodeProto, features: int, dtype: str) -> bytes:
     forest = forests.classic(node)
+    if node.op_type != "TreeEnsembleClassifier":
+        return _build(forest, "target", forest["n_targets"], features, dtype).serialize_bytes()
+    labels, binary = _classes(node)
+    if binary and forest["post_transform"] != "LOGISTIC" and min(forest["class_weights"]) < 0:
+        raise NotImplementedError("a two-class forest of raw margins has no agreed meaning")
+    return _build(forest, "class", 1 if binary else len(labels), features, dtype).serialize_bytes()
+
+
+def _kernel(node: onnx.NodeProto, model: Any, dtype: str, threads: int) -> Callable[[np.ndarray], list[Any]]:
     out = dtype if node.op_type == "TreeEnsemble" else "float32"
     if node.op_type != "TreeEnsembleClassifier":
         predict = functools.partial(treelite.gtil.predict, nthread=threads)
-        model = _build(forest, "target", forest["n_targets"], features, dtype)
         return lambda x: [predict(model, x).reshape(len(x), -1).astype(out, copy=False)]
 
-    names = forest.get("classlabels_strings")
-    labels = np.array(names, object) if names else np.array(forest["classlabels_int64s"], np.int64)
-    binary = len(labels) == 2 and len(set(forest["class_ids"])) == 1  # one score stands for both classes
-    if binary and forest["post_transform"] != "LOGISTIC" and min(forest["class_weights"]) < 0:
-        raise NotImplementedError("a two-class forest of raw margins has no agreed meaning")
-    model = _build(forest, "class", 1 if binary else len(labels), features, dtype)
+    labels, binary = _classes(node)
 
     def classify(x: np.ndarray) -> list[Any]:
         scores = treelite.gtil.predict(model, x, nthread=threads).reshape(len(x), -1).astype(out, copy=False)
@@ -109,13 +120,12 @@ def _kernel(
     return classify
 
 
-def load(model: bytes, threads: int) -> Any:
-    proto = onnx.load_from_string(model)
-    graph = proto.graph
+def _forest(graph: onnx.GraphProto) -> tuple[onnx.NodeProto, int, str]:
+    """The tree node, with the number and the type of its features."""
     trees = [node for node in graph.node if node.op_type in forests.OPERATORS]
     if len(trees) != 1 or trees[0].input[0] != graph.input[0].name:
         raise NotImplementedError("treelite runs one forest that reads the model's input")
-    name, declared = graph.input[0].name, graph.input[0].type.tensor_type
+    declared = graph.input[0].type.tensor_type
     if (
         declared.elem_type not in _TYPES
         or len(declared.shape.dim) != 2
@@ -124,15 +134,30 @@ def load(model: bytes, threads: int) -> Any:
         raise NotImplementedError(
             "treelite needs a float32 or float64 matrix with a fixed number of features"
         )
-    kernel = _kernel(trees[0], declared.shape.dim[1].dim_value, _TYPES[declared.elem_type], threads)
-    scores = list(trees[0].output)
+    return trees[0], declared.shape.dim[1].dim_value, _TYPES[declared.elem_type]
+
+
+def convert(model: bytes, folder: str | None = None) -> bytes:
+    """The forest in treelite's own format."""
+    node, features, dtype = _forest(onnx.load_from_string(model).graph)
+    key = f"treelite {VERSION} {features} {dtype}"
+    return forests.cached(folder, key, node, lambda: _serialized(node, features, dtype))
+
+
+def load(model: bytes, threads: int, converted: bytes | None = None) -> Any:
+    proto = onnx.load_from_string(model)
+    graph = proto.graph
+    node, _, dtype = _forest(graph)
+    forest = treelite.Model.deserialize_bytes(convert(model) if converted is None else converted)
+    kernel = _kernel(node, forest, dtype, threads)
+    name, scores = graph.input[0].name, list(node.output)
     if len(graph.node) == 1 and scores == [output.name for output in graph.output]:
         return runner(kernel, {"threads": threads}, prepare=lambda feeds: feeds[name])
 
     # Converters add a few nodes after the forest (Cast, ZipMap), which onnx.reference runs.
     from . import reference
 
-    graph.node.remove(trees[0])
+    graph.node.remove(node)
     graph.input.extend(onnx.helper.make_empty_tensor_value_info(score) for score in scores)
     tail = reference.evaluator(proto)
     return runner(

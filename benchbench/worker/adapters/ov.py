@@ -38,6 +38,12 @@ def validate(options: dict[str, str]) -> None:
     )
 
 
+def preload(model: bytes) -> None:
+    """Open the ONNX reader and the CPU plugin. Compiling a model would start threads."""
+    _CORE.read_model(model)
+    _CORE.get_versions("CPU")
+
+
 def _compile(model: bytes, path: str | None, config: dict[str, str]) -> Any:
     try:
         external = path and b"\n\x08location\x12" in model

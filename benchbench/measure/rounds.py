@@ -1,0 +1,92 @@
+"""The rounds of one block. Every loaded case takes a turn on each runtime, so all share the same moments."""
+
+import math
+import random
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+from ..runtimes.workspace import Workspace
+from ..stats.between_runs import LARGE_BYTES
+from .control import Control
+from .effort import Effort
+from .visitor import Visitor
+
+_FEWEST_ROUNDS = 6
+_LONG_TURN_S = 0.05  # a runtime whose turns are longer sits out some rounds
+
+T = TypeVar("T")
+Block = list[list[Visitor]]  # for each case, its visitors
+
+
+def _is_due(visitor: Visitor, round_: int) -> bool:
+    return round_ % math.ceil(visitor.turn_s / _LONG_TURN_S) == 0
+
+
+@dataclass(frozen=True)
+class Rounds:
+    block: Block
+    control: Control
+    effort: Effort
+    space: Workspace
+    tick: Callable[[], None]  # called between two rounds, when no worker is awake
+
+    def run(self) -> None:
+        visits = [visitor.visit for case in self._going() for visitor in case]
+        if not visits:
+            return
+        is_large = any((visit.working_set_bytes or 0) > LARGE_BYTES for visit in visits)
+        handovers, copies = [], []
+        with self.control.reading(self.space.folder):
+            self._trace()
+            for number in self._numbers():
+                self._round(number)
+                if handover_s := self.control.handover_s():
+                    handovers.append(handover_s)
+                if is_large:
+                    copies.append(self.control.copy_s())
+                self.tick()
+        for visit in visits:
+            visit.handover_s = min(handovers, default=None)  # the others were slowed by a shared core
+            visit.copy_s = statistics.median(copies) if copies else None
+
+    def _numbers(self) -> Iterator[int]:
+        """With -r, rounds go on until every process has its samples."""
+        turns_s = [visitor.turn_s for case in self._going() for visitor in case]
+        end = math.inf if self.effort.repeat else time.monotonic() + self.effort.rounds_s(turns_s)
+        number = 0
+        while self._going() and (number < _FEWEST_ROUNDS or time.monotonic() < end):
+            yield number
+            number += 1
+
+    def _trace(self) -> None:
+        """Traces go round as turns do, so that each wake finds the caches as a turn will."""
+        visitors = [visitor for case in self.block for visitor in case]
+        while wanting := [visitor for visitor in visitors if visitor.wants_trace]:
+            for visitor in wanting:
+                visitor.trace()
+            self.tick()
+
+    def _going(self) -> Block:
+        cases = ([visitor for visitor in case if visitor.has_turns_left] for case in self.block)
+        return [case for case in cases if case]
+
+    def _round(self, number: int) -> None:
+        """The runtimes of a case take their turns one after another, so that they meet the same machine."""
+        order = [visitor for case in _shuffled(self._going()) for visitor in _shuffled(case)]
+        before = self.control.read()
+        for visitor in (one for one in order if self.effort.repeat or _is_due(one, number)):
+            while visitor.worker:
+                suspensions = self.space.suspensions()
+                seconds = visitor.turn()
+                after = self.control.read()
+                earlier, before = before, after
+                if self.space.suspensions() == suspensions:  # after Ctrl-Z or sleep, the turn is taken again
+                    visitor.keep(number, seconds, earlier, after)
+                    break
+
+
+def _shuffled(items: list[T]) -> list[T]:
+    return random.sample(items, len(items))

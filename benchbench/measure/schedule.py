@@ -1,0 +1,174 @@
+"""The passes of one sweep. Each gives every unfinished case a fresh process on each runtime.
+
+A pass loads as many cases as the machine can hold, which is a block, and times them in shared rounds. A
+sweep that needs several blocks is dealt into them anew in every pass, so no case belongs to one period.
+"""
+
+import json
+import random
+import time
+from collections import defaultdict
+from collections.abc import Callable
+
+from ..checking.oracle import Oracle
+from ..checking.staging import Staged, stage
+from ..machine import system
+from ..results.records import Visit
+from ..runtimes.pool import Pool
+from ..runtimes.process import close_all
+from ..runtimes.spec import Contender
+from ..stats import measurements
+from .bench import Bench
+from .rounds import Block, Rounds
+from .settling import Settling
+from .sweeps import PlannedCase, Sweep
+from .visitor import Visitor
+
+_REFERENCE_PATIENCE_S = 5.0
+_KEPT_FREE = 0.4  # of the memory that was free at the start
+
+
+class Schedule:
+    """`save` is given the visits of each block. `progress` is told the share of the sweep that is done."""
+
+    def __init__(
+        self,
+        bench: Bench,
+        sweep: Sweep,
+        earlier: list[Visit],
+        save: Callable[[list[Visit]], None],
+        progress: Callable[[float], None] | None = None,
+    ) -> None:
+        self.bench, self.sweep, self.save, self.progress = bench, sweep, save, progress
+        self.effort = bench.settings.effort
+        self._cases = {planned.case.name: planned for planned in sweep.cases}
+        self._history: dict[str, dict[str, list[Visit]]] = {
+            name: {contender.label: [] for contender in sweep.contenders} for name in self._cases
+        }
+        for visit in earlier:
+            self._history[visit.case][visit.runtime].append(visit)
+        self._pass = 1 + max((visit.pass_ for visit in earlier), default=-1)
+        self._staged: dict[str, Staged] = {}
+        self._settling: dict[tuple[str, str], Settling | None] = {}
+        self._began = time.monotonic() - sum(visit.visit_s for visit in earlier)
+        self._expected_s = sum(planned.cost for planned in sweep.cases)
+
+    def run(self) -> None:
+        self._refuse_impossible_cases()
+        while pending := self._pending():
+            by_threads: dict[int, list[PlannedCase]] = defaultdict(list)
+            for planned in pending:
+                by_threads[self.bench.placement.threads(planned.threads)].append(planned)
+            for threads, cases in by_threads.items():
+                random.shuffle(cases)
+                while cases:
+                    self._measure_block(threads, cases)
+            self._pass += 1
+        for staged in self._staged.values():
+            staged.workload.remove()
+
+    def _new_visit(self, planned: PlannedCase, label: str, threads: int) -> Visit:
+        case = planned.case
+        axes = json.dumps(case.axes)
+        return Visit(
+            case.scenario, case.name, label, self.bench.key, axes, pass_=self._pass, thread_count=threads
+        )
+
+    def _record(self, visits: list[Visit]) -> None:
+        for visit in visits:
+            self._history[visit.case][visit.runtime].append(visit)
+        self.bench.note(visits)
+        self.save(visits)
+
+    def _refuse_impossible_cases(self) -> None:
+        for name, planned in self._cases.items():
+            if reason := self.bench.obstacle(planned.case):
+                labels = [label for label, visits in self._history[name].items() if not visits]
+                visits = [self._new_visit(planned, label, planned.case.axes["threads"]) for label in labels]
+                for visit in visits:
+                    visit.status, visit.reason = "unavailable", reason
+                self._record(visits)
+
+    def _pending(self) -> list[PlannedCase]:
+        visits = [visit for case in self._history.values() for own in case.values() for visit in own]
+        measured = measurements.of_sweep(visits, self.bench.machine.quiet_levels, self.effort.latency)
+        names = self.effort.pending(self._history, measured)
+        self._expected_s = self.effort.expected_s(self._history, names)
+        return [self._cases[name] for name in names]
+
+    def _tick(self) -> None:
+        if self.progress:
+            self.progress(min(0.99, (time.monotonic() - self._began) / self._expected_s))
+
+    def _entrants(self, planned: PlannedCase) -> list[Contender]:
+        history = self._history[planned.case.name]
+        return [one for one in self.sweep.contenders if self.effort.is_open(history[one.label])]
+
+    def _measure_block(self, threads: int, waiting: list[PlannedCase]) -> None:
+        """Takes the cases that it measures from `waiting`. What was sampled is saved even on Ctrl-C."""
+        pool, control = self.bench.pool(self.sweep, threads), self.bench.control(threads)
+        start, suspensions = time.monotonic(), self.bench.space.suspensions()
+        pool.cpus = control.cpus
+        block: Block = []
+        try:
+            self._load(pool, waiting, block)
+            Rounds(block, control, self.effort, self.bench.space, self._tick).run()
+            for case in block:
+                for visitor in case:
+                    visitor.leave()
+        finally:
+            visitors = [visitor for case in block for visitor in case]
+            visits = [visit for visitor in visitors if (visit := visitor.finished())]
+            close_all([visitor.worker for visitor in visitors if visitor.worker])
+            shared_s = time.monotonic() - start - sum(visit.visit_s for visit in visits)
+            was_suspended = self.bench.space.suspensions() != suspensions
+            for visit in visits:
+                visit.visit_s = 0.0 if was_suspended else visit.visit_s + shared_s / len(visits)
+            self._record(visits)
+        self._unstage_what_does_not_fit()
+
+    def _load(self, pool: Pool, waiting: list[PlannedCase], block: Block) -> None:
+        """Move cases from `waiting` to `block`, until it has its most or memory runs short."""
+        most = min(pool.forks, len(waiting))
+        pool.launch({one.label: one for case in waiting[-most:] for one in self._entrants(case)}.values())
+        pool.settle()
+        oracle = self.bench.oracle(pool.threads, _REFERENCE_PATIENCE_S)
+        while len(block) < most:
+            planned = waiting[-1]
+            entrants = self._entrants(planned)
+            needed = planned.size * (len(entrants) + 1)
+            if block and system.free_memory() - needed < _KEPT_FREE * self.bench.free_bytes:
+                break
+            waiting.pop()
+            block.append([self._visitor(planned, contender, pool, oracle) for contender in entrants])
+            oracle.pool.settle()  # nothing else may be running while a load is timed
+            for visitor in random.sample(block[-1], len(entrants)):
+                visitor.enter(pool, workers_wanted=most - len(block) + 1)
+                self._settling[planned.case.name, visitor.contender.label] = visitor.settling
+            self._tick()
+        self.bench.close_pools(self.sweep.scenario)
+
+    def _visitor(self, planned: PlannedCase, contender: Contender, pool: Pool, oracle: Oracle) -> Visitor:
+        name, label = planned.case.name, contender.label
+        if name not in self._staged:
+            running = [one for one in self.sweep.contenders if pool.can_start(one)]
+            self._staged[name] = stage(planned.case, running, oracle, self.bench.space.folder)
+        staged = self._staged[name]
+        work = staged.workload.plan.work
+        visit = self._new_visit(planned, label, pool.threads)
+        visit.fingerprint = staged.workload.fingerprint(contender)
+        visit.work_elements, visit.work_bytes, visit.work_flops = work.elements, work.bytes, work.flops
+        visit.working_set_bytes = planned.size
+        visit.roof_bytes_per_s, visit.roof_flops_per_s = self.bench.roofs.measure(oracle.pool, work)
+        earlier = list(self._history[name][label])
+        return Visitor(
+            contender, staged, visit, earlier, self.bench.settings, self._settling.get((name, label))
+        )
+
+    def _unstage_what_does_not_fit(self) -> None:
+        """Those cases are built again in their next pass."""
+        held = 0
+        for name in list(self._staged):
+            held += self._cases[name].size
+            if held > self.bench.staged_bytes and len(self._cases) > 1:
+                self._staged.pop(name).workload.remove()

@@ -1,0 +1,119 @@
+"""Ratios between two runs, in which the machine need not have been the same.
+
+Only the control corrects a time. Whatever else is known to have differed widens the interval.
+"""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from . import metrics, processes
+from .intervals import Interval, Mean, mean
+from .measurements import Measurement
+
+LARGE_BYTES = 4 << 20  # a working set that no core's own cache holds
+_ANOTHER_METHOD = math.log(2)  # for a load, a first call or memory: a forked worker starts out otherwise
+
+
+def _lasting_error(measurement: Measurement, side: Mean) -> float:
+    """What carries over from one pass to the next may last through a whole run, and does not average out."""
+    deviation = (side.interval().error or 0.0) * math.sqrt(side.processes)
+    return math.sqrt(measurement.state.persistence) * deviation
+
+
+def independent(old: Measurement, new: Measurement, sides: tuple[Mean, Mean], metric: str) -> Interval:
+    """New over old, by Welch's interval, with the error that lasts through each run."""
+    before, after = (
+        metrics.interval(side, metric).add_lasting_error(_lasting_error(one, side))
+        for one, side in zip((old, new), sides, strict=True)
+    )
+    return after.minus(before)
+
+
+def _sure_change(old: Measurement, new: Measurement, reading: str) -> float:
+    """The least by which a reading that is taken once for each process differs between the runs."""
+    sides = []
+    for measurement in (old, new):
+        values = [value for visit in measurement.visits if (value := getattr(visit, reading))]
+        if not values:
+            return 0.0
+        sides.append(mean(range(len(values)), np.log(values)).interval())
+    change = sides[1].minus(sides[0])
+    return abs(change.center) - min(abs(change.center), change.half_width() if change.error else 0.0)
+
+
+def _unseen_by_the_clock(old: Measurement, new: Measurement) -> float:
+    """A pool feels how far apart its CPUs are, and large work how fast memory is. Neither is corrected."""
+    changes = [_sure_change(old, new, "handover_s")]
+    if (new.head.working_set_bytes or 0) > LARGE_BYTES:
+        changes.append(_sure_change(old, new, "copy_s"))
+    return max(changes)
+
+
+def _corrected(old: Measurement, new: Measurement) -> Interval:
+    """Quiet runs differ by the clock. Where one was busy the contention probe tells more, roughly."""
+    are_quiet = not (old.state.is_busy or new.state.is_busy)
+    tables = [one.table if are_quiet else one.unfiltered_table for one in (old, new)]
+    slope = processes.slope(*tables)
+    ratio = independent(old, new, (tables[0].mean(slope.value), tables[1].mean(slope.value)), "time")
+    if not are_quiet:
+        return ratio.add_margin(max(old.state.slowdown, new.state.slowdown))
+    if slope.is_clear:
+        return ratio
+    return ratio.widen_to(tables[1].mean().center - tables[0].mean().center)
+
+
+def _time(old: Measurement, new: Measurement, same_cpu: bool, same_control: bool) -> Interval:
+    raw = independent(old, new, (old.time, new.time), "time")
+    if not same_cpu:
+        return raw
+    if same_control and old.is_controlled and new.is_controlled:
+        ratio = _corrected(old, new)
+        if ratio.center * raw.center < 0:  # a correction may shrink a change, but never reverse it
+            ratio = ratio.moved_to(0.0)
+    else:
+        ratio = raw.widen_to(raw.center - _slowdown(old, new, same_control))
+    return ratio.add_margin(_unseen_by_the_clock(old, new))
+
+
+def _slowdown(old: Measurement, new: Measurement, same_control: bool) -> float:
+    """How much slower the machine was in the new run, for figures that the control does not correct."""
+    if same_control:
+        before, after = (np.mean(one.unfiltered_table.readings) for one in (old, new))
+        return float(after - before)
+    # The clock probe is C code, which is the same under every Python.
+    return new.state.clock + new.state.slowdown - old.state.clock - old.state.slowdown
+
+
+def allow_for_methods(ratio: Interval, old: Measurement, new: Measurement, metric: str) -> Interval:
+    """Format 1 took its samples straight after a wake. The other run says how much slower calls are then."""
+    if metric != "time":
+        return ratio.add_margin(_ANOTHER_METHOD)
+    old_settled = old.head.settle_s is not None
+    settled = old if old_settled else new
+    excesses = [
+        math.log(visit.woken_s / np.median(visit.samples["seconds"]))
+        for visit in settled.visits
+        if visit.woken_s
+    ]
+    excess = max(0.0, float(np.median(excesses))) if excesses else 0.0
+    if old_settled:
+        return dataclasses.replace(ratio, below=ratio.below + excess)
+    return dataclasses.replace(ratio, above=ratio.above + excess)
+
+
+def ratio(
+    old: Measurement, new: Measurement, metric: str, same_cpu: bool, same_control: bool, same_method: bool
+) -> Interval | None:
+    """New over old. None where the metric was not recorded."""
+    before, after = metrics.log_mean(old, metric), metrics.log_mean(new, metric)
+    if not before or not after:
+        return None
+    if metric == "time":
+        found = _time(old, new, same_cpu, same_control)
+    else:
+        found = independent(old, new, (before, after), metric)
+        if same_cpu and metric != "memory":
+            found = found.widen_to(found.center - _slowdown(old, new, same_control))
+    return found if same_method else allow_for_methods(found, old, new, metric)

@@ -1,0 +1,166 @@
+"""A recording's visits, grouped by case and runtime, and the time that each group stands for."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..axes import label
+from ..results.records import Recording, Visit, worst
+from . import processes, quiet
+from .intervals import FEWEST_PROCESSES, Mean
+from .processes import Processes
+
+_LONG_CALL_S = 0.1  # the readings around a longer call say little about its inside
+
+
+@dataclass(frozen=True)
+class State:
+    """The one state of the machine that all the times of a sweep stand for. Its figures are logarithms."""
+
+    clock: float = 0.0  # the typical reading, which every time is brought to
+    is_busy: bool = False
+    slowdown: float = 0.0  # of the contention probe in that state, if it is busy
+    persistence: float = 0.0  # the share of a process's deviation that the next pass shows too
+
+
+@dataclass(eq=False)
+class Measurement:
+    """One case and runtime, on one machine."""
+
+    visits: list[Visit]
+    level: float  # the control's quiet level
+    latency: bool
+    tolerant: bool  # wrong outputs were timed all the same
+    state: State = State()  # until the whole sweep has been seen
+
+    @property
+    def head(self) -> Visit:
+        return self.visits[0]
+
+    @property
+    def outcome(self) -> Visit:
+        return worst(self.visits)
+
+    @property
+    def is_timed(self) -> bool:
+        status = self.outcome.status
+        trusted = status == "ok" or (status == "mismatch" and self.tolerant)
+        return trusted and all(len(visit.samples) for visit in self.visits)
+
+    @functools.cached_property
+    def samples(self) -> np.ndarray:
+        return np.concatenate([visit.samples for visit in self.visits])
+
+    @property
+    def spent_s(self) -> float:
+        """The wall time that it was charged."""
+        return sum(visit.visit_s for visit in self.visits)
+
+    @functools.cached_property
+    def is_controlled(self) -> bool:
+        """Whether the control may choose and adjust its samples."""
+        return not self.latency and self.head.samples["seconds"].min() <= _LONG_CALL_S
+
+    @functools.cached_property
+    def kept(self) -> list[np.ndarray]:
+        """For each visit, which of its samples count."""
+        samples = self.samples
+        mask = quiet.counted(samples, self.level) if self.is_controlled else np.ones(len(samples), bool)
+        return np.split(mask, np.cumsum([len(visit.samples) for visit in self.visits])[:-1])
+
+    @functools.cached_property
+    def table(self) -> Processes:
+        return processes.reduce(self.visits, self.kept, "clock")
+
+    @functools.cached_property
+    def unfiltered_table(self) -> Processes:
+        """Of every sample, beside the probe that feels a shared core."""
+        every = [np.ones(len(visit.samples), bool) for visit in self.visits]
+        return processes.reduce(self.visits, every, "contention")
+
+    @functools.cached_property
+    def slope(self) -> float:
+        """How its time follows the clock. Within a run it is adjusted only where that is clear."""
+        found = processes.slope(self.table)
+        return found.value if found.is_clear and self.is_controlled else 0.0
+
+    @functools.cached_property
+    def time(self) -> Mean:
+        """Log seconds per call, in the sweep's state."""
+        return self.table.mean(self.slope, self.state.clock)
+
+
+ByRuntime = dict[str, Measurement]  # one case on one machine, by label
+
+
+def _persistence(timed: list[Measurement]) -> float:
+    """The lag-one autocorrelation of the processes' values, averaged over the sweep."""
+    correlations = []
+    for one in timed:
+        errors = np.array(list(one.table.mean(one.slope).errors.values()))
+        if len(errors) >= FEWEST_PROCESSES and errors @ errors > 0:
+            correlations.append(errors[1:] @ errors[:-1] / (errors @ errors))
+    return max(0.0, float(np.mean(correlations))) if correlations else 0.0
+
+
+def _state(timed: list[Measurement]) -> State:
+    clock = np.median(np.concatenate([one.table.readings[one.table.counted] for one in timed]))
+    quiet_share = np.concatenate([quiet.mask(one.samples, one.level) for one in timed]).mean()
+    # Times that rest on all their samples are those of a busy machine as soon as most samples are.
+    is_busy = quiet_share < (quiet.SELDOM if any(one.is_controlled for one in timed) else 0.5)
+    slowdown = 0.0
+    if is_busy:
+        quotients = np.concatenate([quiet.quotients(one.samples) / one.level for one in timed])
+        slowdown = float(np.log(np.median(quotients)))
+    return State(float(clock), bool(is_busy), slowdown, _persistence(timed))
+
+
+def of_sweep(
+    visits: list[Visit], known_levels: Mapping[int, float], latency: bool, tolerant: bool = True
+) -> dict[str, ByRuntime]:
+    """The visits of one scenario on one machine, by the name of their case."""
+    groups: dict[tuple[str, str], list[Visit]] = defaultdict(list)
+    for visit in visits:
+        groups[visit.case, visit.runtime].append(visit)
+    levels = quiet.levels(visits, known_levels)
+    cases: dict[str, ByRuntime] = defaultdict(dict)
+    for (case, runtime), own in groups.items():
+        cases[case][runtime] = Measurement(own, levels.get(own[0].thread_count, 1.0), latency, tolerant)
+    if timed := [one for case in cases.values() for one in case.values() if one.is_timed]:
+        state = _state(timed)
+        for one in timed:
+            one.state = state
+    return dict(cases)
+
+
+def by_case(recording: Recording) -> list[ByRuntime]:
+    """Each case and machine in the sweep's order, with its runtimes in the scenario's."""
+    footer, cases = recording.footer, []
+    sweeps: dict[tuple[str, str], list[Visit]] = defaultdict(list)
+    for visit in recording.visits:
+        sweeps[visit.scenario, visit.machine].append(visit)
+    for (name, machine), visits in sweeps.items():
+        scenario = footer.scenarios[name]
+        latency, tolerant = bool(scenario.settings.get("latency")), scenario.settings.get("check") == "warn"
+        for case in of_sweep(visits, footer.machines[machine].quiet_levels, latency, tolerant).values():
+            cases.append({runtime: case[runtime] for runtime in scenario.runtimes if runtime in case})
+    places = {
+        name: {
+            axis: {label(value): at for at, value in enumerate(values)}
+            for axis, values in record.axes.items()
+        }
+        for name, record in footer.scenarios.items()
+    }
+
+    def place(case: ByRuntime) -> tuple[int, list[int], str]:
+        head = next(iter(case.values())).head
+        axes, order = head.axes, places[head.scenario]
+        ranks = [
+            order[axis].get(label(axes[axis]), -1) if axis in axes else len(order[axis]) for axis in order
+        ]
+        return list(footer.scenarios).index(head.scenario), ranks, footer.machines[head.machine].name
+
+    return sorted(cases, key=place)
