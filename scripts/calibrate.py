@@ -1,6 +1,6 @@
 """Measure how well benchbench's figures hold on this machine, beside those of other tools.
 
-    python scripts/calibrate.py record FOLDER    # about 45 minutes, on a machine that does nothing else
+    python scripts/calibrate.py record FOLDER    # about 40 minutes, on a machine that does nothing else
     python scripts/calibrate.py score FOLDER     # seconds
 
 `record` keeps raw samples, and a second call goes on where the first stopped. `score` applies today's
@@ -19,7 +19,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("action", choices=["record", "score"])
     parser.add_argument("folder", metavar="FOLDER", type=Path)
-    parser.add_argument("--turns", type=int, default=10, help="how often the short experiments are run")
+    parser.add_argument("--turns", type=int, default=9, help="how often the short experiments are run")
     parser.add_argument(
         "--only", nargs="+", choices=recording.EXPERIMENTS, default=list(recording.EXPERIMENTS)
     )

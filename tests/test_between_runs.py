@@ -115,15 +115,38 @@ def test_a_change_in_the_machine_s_caches_or_memory_is_allowed_for_where_it_can_
     assert benchbench.compare(old, new).counts() == {verdict: 2}
 
 
-def test_noise_that_lasts_from_pass_to_pass_widens_the_interval():
-    def width(offsets):
-        runs = [synthetic.results({"a": T}, EIGHT, still(seed)) for seed in (0, 1)]
+@pytest.mark.parametrize(
+    ("points", "lasting", "passing"),
+    [
+        (
+            EIGHT,
+            lambda case, number: (-1) ** number,
+            lambda case, number: (-1) ** (case & number).bit_count(),
+        ),
+        (grid(size=[1]), lambda case, number: (-1) ** (number // 4), lambda case, number: (-1) ** number),
+    ],
+    ids=["all the cases move together", "a lone case keeps its offset from pass to pass"],
+)
+def test_noise_that_can_last_through_a_run_widens_the_interval(points, lasting, passing):
+    def width(sign):
+        runs = [synthetic.results({"a": T}, points, still(seed)) for seed in (0, 1)]
         for visit in runs[0].recording.visits + runs[1].recording.visits:
-            visit.samples["seconds"] *= 1 + 0.02 * offsets[visit.pass_]
-        change = benchbench.compare(*runs).changes[0]
+            visit.samples["seconds"] *= 1 + 0.02 * sign(visit.axes["size"], visit.pass_)
+        change = benchbench.compare(*runs).changes[-1]
         return change.high - change.low
 
-    assert width([1, 1, 1, 1, -1, -1, -1, -1]) > 2 * width([1, -1, -1, 1, -1, 1, 1, -1])
+    assert width(lasting) > 2 * width(passing)
+
+
+def test_the_error_is_at_least_what_earlier_runs_have_shown():
+    def comparison(deviation):
+        old, new = synthetic.calm({"a": T}), synthetic.calm({"a": 1.1 * T}, seed=1)
+        for visit in old.recording.visits:
+            visit.run_deviation = deviation
+        return benchbench.compare(old, new)
+
+    assert comparison(0.01).counts() == {"slower": 2} and comparison(0.05).counts() == {"inconclusive": 2}
+    assert "--budget" not in comparison(0.05).render()
 
 
 def test_the_budget_that_is_advised_decides_most_cases():

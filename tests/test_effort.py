@@ -5,7 +5,7 @@ import pytest
 from synthetic import LEVEL, Machine, still
 
 from benchbench.measure.effort import Effort
-from benchbench.measure.settling import Settling
+from benchbench.measure.settling import Settling, shared_s
 from benchbench.stats import measurements
 
 T = 1e-5
@@ -70,6 +70,11 @@ def test_noise_is_seldom_taken_for_settling():
     found = [settled(lambda at: 1, noise=0.05, seed=seed) for seed in range(100)]
     assert np.mean([one.settle_s > 0.004 for one in found]) < 0.15
     assert not any(one.is_still_changing for one in found)
+
+
+def test_the_runtimes_of_a_case_settle_alike_and_large_work_gets_longer():
+    assert shared_s([0.004, 0.012], 1000) == 0.012 and shared_s([0.004, 0.4], 1000) == 0.032
+    assert shared_s([0.004, 0.004], 10**7) == 0.02
 
 
 def test_a_slow_call_needs_no_untimed_one():

@@ -1,5 +1,6 @@
 """Figures within one run: coverage, false alarms and power, on seeded samples of a simulated machine."""
 
+import itertools
 import math
 
 import numpy as np
@@ -77,6 +78,14 @@ def test_a_run_inside_one_burst_says_so_once():
     results = synthetic.results({"a": T, "b": T}, grid(size=range(10)), Machine(busy=1, drift=0))
     assert all(e.disturbed and e.median_s > 1.6 * T for e in results.estimates)
     assert results.render().count("busy") == 1 and "Close other programs" in results.render()
+
+
+def test_a_case_that_missed_every_quiet_moment_gets_an_interval_that_says_so():
+    results = synthetic.results({"a": T}, grid(size=[1, 2]), still())
+    for visit, column in itertools.product(results.recording.visits[1::2], ["seconds", "contention_after"]):
+        visit.samples[column] *= 1.7
+    quiet, missed = results.estimates
+    assert quiet.high_s < 1.01 * T and missed.low_s < T
 
 
 @pytest.mark.parametrize("wild", [1, 2])

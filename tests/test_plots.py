@@ -92,7 +92,9 @@ def test_any_sweep_gets_a_legible_plot(points, truths):
 
 def test_a_comparison_is_drawn_in_the_scenario_s_layout():
     old = calm({"a": T}, FORESTS, plot=HEATMAP)
-    new = calm(lambda axes: {"a": T * (2 if axes["batch"] == 1 else 1.048)}, FORESTS, plot=HEATMAP, seed=1)
+    new = calm(lambda axes: {"a": T * (2 if axes["batch"] == 1 else 1)}, FORESTS, plot=HEATMAP, seed=1)
+    for visit in new.recording.visits:
+        visit.samples["seconds"] *= (0.9, 1.1)[visit.pass_ % 2] if visit.axes["batch"] > 1 else 1
     (figure,) = benchbench.compare(old, new).figures().values()
     cells = [text.get_text() for text in figure.axes[1].texts]
     assert [cell[0] == "?" for cell in cells] == [False, False, True, True] and float(cells[0][:-1]) > 1.9

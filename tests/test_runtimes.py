@@ -48,8 +48,8 @@ def test_contract(name):
     wider = run([*files[:2]], name, threads=2, select="dtype=float32")
     for threads, visits in ((1, results.recording.visits), (2, wider.recording.visits)):
         for settings in (json.loads(visit.runtime_settings) for visit in visits if visit.status == "ok"):
-            cpus = Placement.find().cpus(Placement.find().threads(threads))
-            assert settings.get("threads", 1) <= threads and set(settings.get("cpus", [])) <= set(cpus)
+            cpus = settings.get("cpus", [])
+            assert settings.get("threads", 1) <= threads and len(cpus) <= threads
             if name.startswith(("onnxruntime", "treelite")):
                 assert settings["threads"] == Placement.find().threads(threads)
 

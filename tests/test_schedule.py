@@ -117,6 +117,14 @@ def test_a_forest_is_converted_once(monkeypatch):
     assert results.exit_status() == 0 and len(converted) == 1
 
 
+def test_earlier_runs_are_remembered_only_for_code_that_its_version_tells(monkeypatch, tmp_path):
+    monkeypatch.setenv("BENCHBENCH_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setattr("benchbench.stats.quiet.SELDOM", 0)  # a busy run is not remembered
+    runs = [run(saved(), ["numpy", runtime()], select="size=4", repeat=3, warmup=0) for _ in range(3)]
+    known = [[e.measurement.head.run_deviation is not None for e in results.estimates] for results in runs]
+    assert known == [[False, False], [False, False], [True, False]]
+
+
 def test_an_axis_may_have_the_name_of_a_newer_column():
     results = run(saved(ABS + "settled = ['yes']"), output="r.parquet")
     assert set(pd.read_parquet("r.parquet").axis_settled) == {"yes"} == set(results.summary().axis_settled)

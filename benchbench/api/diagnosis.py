@@ -106,10 +106,10 @@ def advice(
     return found
 
 
-def _smallest_change(ratio: Interval | None) -> float | None:
-    """`ratio` is of equal work, so all that its interval holds is noise."""
-    low, high = ratio.bounds() if ratio else (None, None)
-    return max(high, 1 / low) - 1 if low and high else None
+def _smallest_change(*ratios: Interval | None) -> float | None:
+    """The ratios are of equal work, so all that their intervals hold is noise."""
+    ends = [end for ratio in ratios if ratio for end in ratio.bounds() if end]
+    return max(max(ends), 1 / min(ends)) - 1 if ends else None
 
 
 def doctor() -> Diagnosis:
@@ -135,6 +135,6 @@ def doctor() -> Diagnosis:
         float(np.quantile(clock, 0.95) / np.quantile(clock, 0.05) - 1),
         paired.value,
         _smallest_change(paired),
-        _smallest_change(apart),
+        _smallest_change(paired, apart),
         advice(placement, float(calm.mean()), load),
     )

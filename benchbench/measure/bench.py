@@ -15,6 +15,7 @@ from ..runtimes.pool import Pool
 from ..runtimes.workspace import Workspace
 from ..scenario.cases import Case
 from .control import Control, QuietLevelCache
+from .earlier_runs import EarlierRuns
 from .roofs import Roofs
 from .settings import Settings
 from .sweeps import Sweep
@@ -38,6 +39,7 @@ class Bench:
         self.space = Workspace(min(max(sizes, default=0), 2 * self.staged_bytes))
         self.roofs = Roofs()
         self._levels = QuietLevelCache(self.key, self.machine)
+        self.earlier_runs = EarlierRuns(self.key, self.machine)
         self._controls: dict[int, Control] = {}
         self._oracles: dict[int, Oracle] = {}
         self._pools: dict[tuple[str | None, int], Pool] = {}

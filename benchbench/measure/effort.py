@@ -17,7 +17,7 @@ _MOST_BUDGET_S = 4.0  # up to this
 _SWEEP_S = 138.0  # all default budgets together,
 _LEAST_BUDGET_S = 0.4  # unless that leaves each less than this
 _ROUNDS_SHARE = 0.05  # of the budget, spent on the rounds of one pass
-_LEAST_ROUNDS_S = 0.15  # so that a block is worth the start of its interpreters
+_LEAST_ROUNDS_S = 0.1  # so that a block is worth the start of its interpreters
 _TRUSTED_PASSES = 5  # before an interval may end a case
 _MOST_PASSES = 30  # at the default budget
 _AFFORDABLE_S = 15.0  # a case that has cost less gets its trusted passes whatever the default budget says
@@ -95,7 +95,10 @@ class Effort:
         required_s = sum(map(_spent_s, sweep.values()))
         for case in (sweep[name] for name in pending):
             passes = max(len(visits) for visits in case.values())
-            required_s += max(1, _TRUSTED_PASSES - passes) * _last_pass_s(case)
+            pass_s = (
+                _last_pass_s(case) / 2 if passes == 1 else _last_pass_s(case)
+            )  # the first builds and checks
+            required_s += max(1, _TRUSTED_PASSES - passes) * pass_s
         return max(required_s, self.sweep_budget_s(sweep), BUDGET_S)
 
     def is_open(self, visits: list[Visit]) -> bool:

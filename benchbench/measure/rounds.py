@@ -10,12 +10,13 @@ from typing import TypeVar
 
 from ..runtimes.workspace import Workspace
 from ..stats.between_runs import LARGE_BYTES
+from . import settling
 from .control import Control
 from .effort import Effort
 from .visitor import Visitor
 
 _FEWEST_ROUNDS = 6
-_LONG_TURN_S = 0.05  # a runtime whose turns are longer sits out some rounds
+_LONG_TURN_S = 0.1  # a runtime whose turns are longer sits out some rounds
 
 T = TypeVar("T")
 Block = list[list[Visitor]]  # for each case, its visitors
@@ -68,6 +69,10 @@ class Rounds:
             for visitor in wanting:
                 visitor.trace()
             self.tick()
+        for case in self._going():
+            least_s = settling.shared_s([one.settle_s for one in case], case[0].visit.working_set_bytes or 0)
+            for visitor in case:
+                visitor.plan_turns(least_s)
 
     def _going(self) -> Block:
         cases = ([visitor for visitor in case if visitor.has_turns_left] for case in self.block)

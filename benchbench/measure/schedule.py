@@ -16,7 +16,7 @@ from ..machine import system
 from ..results.records import Visit
 from ..runtimes.pool import Pool
 from ..runtimes.process import close_all
-from ..runtimes.spec import Contender
+from ..runtimes.spec import Contender, present
 from ..stats import measurements
 from .bench import Bench
 from .rounds import Block, Rounds
@@ -51,7 +51,8 @@ class Schedule:
         self._staged: dict[str, Staged] = {}
         self._settling: dict[tuple[str, str], Settling | None] = {}
         self._began = time.monotonic() - sum(visit.visit_s for visit in earlier)
-        self._expected_s = sum(planned.cost for planned in sweep.cases)
+        self._expected_s = sum(planned.cost for planned in sweep.cases) * max(1, present(sweep.contenders))
+        self._done = 0.0
 
     def run(self) -> None:
         self._refuse_impossible_cases()
@@ -66,6 +67,9 @@ class Schedule:
             self._pass += 1
         for staged in self._staged.values():
             staged.workload.remove()
+        contenders = {contender.label: contender for contender in self.sweep.contenders}
+        timed = [one for case in self._measured().values() for one in case.values() if one.is_timed]
+        self.bench.earlier_runs.keep([(contenders[one.head.runtime], one) for one in timed])
 
     def _new_visit(self, planned: PlannedCase, label: str, threads: int) -> Visit:
         case = planned.case
@@ -89,16 +93,20 @@ class Schedule:
                     visit.status, visit.reason = "unavailable", reason
                 self._record(visits)
 
-    def _pending(self) -> list[PlannedCase]:
+    def _measured(self) -> dict[str, measurements.ByRuntime]:
         visits = [visit for case in self._history.values() for own in case.values() for visit in own]
-        measured = measurements.of_sweep(visits, self.bench.machine.quiet_levels, self.effort.latency)
-        names = self.effort.pending(self._history, measured)
-        self._expected_s = self.effort.expected_s(self._history, names)
+        return measurements.of_sweep(visits, self.bench.machine.quiet_levels, self.effort.latency)
+
+    def _pending(self) -> list[PlannedCase]:
+        names = self.effort.pending(self._history, self._measured())
+        if self._pass:
+            self._expected_s = self.effort.expected_s(self._history, names)
         return [self._cases[name] for name in names]
 
     def _tick(self) -> None:
         if self.progress:
-            self.progress(min(0.99, (time.monotonic() - self._began) / self._expected_s))
+            self._done = max(self._done, min(0.99, (time.monotonic() - self._began) / self._expected_s))
+            self.progress(self._done)
 
     def _entrants(self, planned: PlannedCase) -> list[Contender]:
         history = self._history[planned.case.name]
@@ -144,6 +152,9 @@ class Schedule:
             oracle.pool.settle()  # nothing else may be running while a load is timed
             for visitor in random.sample(block[-1], len(entrants)):
                 visitor.enter(pool, workers_wanted=most - len(block) + 1)
+                visitor.visit.run_deviation = self.bench.earlier_runs.deviation(
+                    visitor.contender, visitor.visit
+                )
                 self._settling[planned.case.name, visitor.contender.label] = visitor.settling
             self._tick()
         self.bench.close_pools(self.sweep.scenario)

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..stats.between_runs import LARGE_BYTES
+
 _WOKEN_S = 0.001  # the end of the first window
 _SHORTEST_S = 0.004  # the end of the second. Nothing before it is ever timed
 _TRACE_S = 0.064
@@ -19,8 +21,15 @@ _TRACES = 3  # before a slow settling is believed
 _LEVEL = 0.04  # a window this near the last one, on a log scale, has settled
 _COLD = 1.5  # a runtime that is this much slower just after a wake may settle slowly, whatever a trace says
 _MARGIN = 1.5
-# Where noise hides the curve, a turn allows what a last-level cache needs to take in a working set.
-_UNSURE_CALLS, _UNSURE_S = 12, 0.016
+_LARGE_WORK_S = 0.02  # at least, for a last-level cache to take in a working set: noise often hides that
+_MOST_SHARED_S = 0.032
+
+
+def shared_s(own_s: list[float], working_set_bytes: int) -> float:
+    """The least that every runtime of a case is given. Near the limit of `_LEVEL`, chance decides which
+    gets longer, and that must not show as a speedup."""
+    longest_s = min(max(own_s), _MOST_SHARED_S)
+    return max(longest_s, _LARGE_WORK_S) if working_set_bytes > LARGE_BYTES else longest_s
 
 
 @dataclass
@@ -69,10 +78,6 @@ class Settling:
             self.traces, self.is_extended = [], True
         self.settle_s = self._estimate()
 
-    def _is_level(self) -> bool:
-        """Whether the median trace is level in all the windows that could be timed."""
-        return bool(self.traces) and bool(np.all(np.abs(np.median(self.traces, axis=0)[2:]) <= _LEVEL))
-
     def _last_unsettled_window(self) -> int:
         """The end of the run of windows that most traces find slower than the last, or most find faster."""
         if not self.traces:
@@ -84,8 +89,5 @@ class Settling:
     def _estimate(self) -> float:
         if self.call_s > _SLOW_CALL_S:
             return 0.0
-        if self._is_level():
-            return _SHORTEST_S
         window = self._last_unsettled_window()
-        seen_s = _MARGIN * self.ends_s[window] if window > 1 else _SHORTEST_S
-        return max(seen_s, min(_UNSURE_CALLS * self.call_s, _UNSURE_S))
+        return _MARGIN * self.ends_s[window] if window > 1 else _SHORTEST_S

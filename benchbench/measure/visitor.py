@@ -42,6 +42,7 @@ class Visitor:
     _turns: Turns = field(init=False)
     _call_s: float = field(init=False)
     _traces_taken: int = 0
+    _least_settle_s: float = 0.0
     _rows: list[tuple[float, ...]] = field(default_factory=list)
 
     @contextlib.contextmanager
@@ -64,14 +65,15 @@ class Visitor:
         return max(1, round(_BATCH_S / self._call_s))
 
     @property
-    def _settle_s(self) -> float:
-        if self.settling is None or self.settings.effort.warmup == 0:
+    def settle_s(self) -> float:
+        if self.settling is None or not self.settling.settle_s or self.settings.effort.warmup == 0:
             return 0.0
-        return min(self.settling.settle_s, self.settings.effort.max_repeat_time or math.inf)
+        wanted_s = max(self.settling.settle_s, self._least_settle_s)
+        return min(wanted_s, self.settings.effort.max_repeat_time or math.inf)
 
     @property
     def turn_s(self) -> float:
-        return efforts.turn_s(self._call_s, self._settle_s)
+        return efforts.turn_s(self._call_s, self.settle_s)
 
     @property
     def has_turns_left(self) -> bool:
@@ -113,13 +115,15 @@ class Visitor:
                 patience = max(2, effort.warmup or 0)
                 limit_s = effort.max_repeat_time or math.inf
                 call_s = worker.ask("warm", patience, calls=effort.warmup, limit_s=limit_s)["call_s"]
-            self._call_s = max(call_s, _QUICKEST_S)
-            if self.settling is None:
+            known_s = [float(np.median(before.samples["seconds"])) for before in self.earlier]
+            self._call_s = max(min([call_s, *known_s]), _QUICKEST_S)
+            if self.settling is None or not self.settling.traces:
                 self.settling = Settling(self._call_s)
-            self._plan_turns()
+            self.plan_turns()
 
-    def _plan_turns(self) -> None:
-        self._turns = self.settings.effort.turns(self._call_s, self._settle_s, self.earlier)
+    def plan_turns(self, least_settle_s: float = 0.0) -> None:
+        self._least_settle_s = least_settle_s
+        self._turns = self.settings.effort.turns(self._call_s, self.settle_s, self.earlier)
         self.visit.calls = self._turns.calls
 
     def trace(self) -> None:
@@ -132,13 +136,12 @@ class Visitor:
             self.settling.add(seconds)
             self._traces_taken += 1
             self._call_s = seconds[-1]
-            self._plan_turns()
 
     def turn(self) -> list[float]:
         """Seconds per call of each sample. They count only once they are given to `keep`."""
         assert self.worker
         # The jitter keeps a runtime that is slow on every nth call from falling into step with the turns.
-        settle_s = self._settle_s * random.uniform(1, 1.1)
+        settle_s = self.settle_s * random.uniform(1, 1.1)
         with self._attempt():
             patience = 1 + bool(settle_s) + settle_s / self.worker.timeout
             reply = self.worker.ask(
@@ -174,7 +177,7 @@ class Visitor:
         assert self.settling
         visit = self.visit
         visit.samples = np.array(self._rows, SAMPLE)
-        visit.settle_s = self._settle_s
+        visit.settle_s = self.settle_s
         if self.settling.traces:
             visit.settled = not self.settling.is_still_changing
             visit.woken_s = self.settling.woken_ratio * float(np.median(visit.samples["seconds"]))

@@ -38,6 +38,7 @@ _SINCE_2 = {
     "calling_s": "double",
     "handover_s": "double",
     "copy_s": "double",
+    "run_deviation": "double",
 }
 
 # Null on the one row of a visit that has no sample.

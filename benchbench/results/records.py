@@ -58,6 +58,7 @@ class Visit:
     calling_s: float | None = None
     handover_s: float | None = None
     copy_s: float | None = None
+    run_deviation: float | None = None
     samples: np.ndarray = field(default_factory=lambda: _NO_SAMPLES)  # of the type SAMPLE
 
     @property

@@ -16,19 +16,16 @@ LARGE_BYTES = 4 << 20  # a working set that no core's own cache holds
 _ANOTHER_METHOD = math.log(2)  # for a load, a first call or memory: a forked worker starts out otherwise
 
 
-def _lasting_error(measurement: Measurement, side: Mean) -> float:
-    """What carries over from one pass to the next may last through a whole run, and does not average out."""
+def _with_lasting_error(measurement: Measurement, side: Mean, metric: str) -> Interval:
+    """What moves all the cases of a pass together can move a whole run, so it does not average out."""
+    interval = metrics.interval(side, metric)
     deviation = (side.interval().error or 0.0) * math.sqrt(side.processes)
-    return math.sqrt(measurement.state.persistence) * deviation
+    return interval.add_lasting_error(math.sqrt(measurement.state.shared) * deviation)
 
 
 def independent(old: Measurement, new: Measurement, sides: tuple[Mean, Mean], metric: str) -> Interval:
-    """New over old, by Welch's interval, with the error that lasts through each run."""
-    before, after = (
-        metrics.interval(side, metric).add_lasting_error(_lasting_error(one, side))
-        for one, side in zip((old, new), sides, strict=True)
-    )
-    return after.minus(before)
+    """New over old, by Welch's interval."""
+    return _with_lasting_error(new, sides[1], metric).minus(_with_lasting_error(old, sides[0], metric))
 
 
 def _sure_change(old: Measurement, new: Measurement, reading: str) -> float:
@@ -48,20 +45,18 @@ def _unseen_by_the_clock(old: Measurement, new: Measurement) -> float:
     changes = [_sure_change(old, new, "handover_s")]
     if (new.head.working_set_bytes or 0) > LARGE_BYTES:
         changes.append(_sure_change(old, new, "copy_s"))
-    return max(changes)
+    return sum(changes)
 
 
 def _corrected(old: Measurement, new: Measurement) -> Interval:
     """Quiet runs differ by the clock. Where one was busy the contention probe tells more, roughly."""
-    are_quiet = not (old.state.is_busy or new.state.is_busy)
-    tables = [one.table if are_quiet else one.unfiltered_table for one in (old, new)]
-    slope = processes.slope(*tables)
-    ratio = independent(old, new, (tables[0].mean(slope.value), tables[1].mean(slope.value)), "time")
-    if not are_quiet:
-        return ratio.add_margin(max(old.state.slowdown, new.state.slowdown))
-    if slope.is_clear:
-        return ratio
-    return ratio.widen_to(tables[1].mean().center - tables[0].mean().center)
+    if old.state.is_busy or new.state.is_busy:
+        slope = processes.slope(old.unfiltered_table, new.unfiltered_table)
+        sides = old.unfiltered_table.mean(slope.value), new.unfiltered_table.mean(slope.value)
+        return independent(old, new, sides, "time").add_margin(max(old.state.slowdown, new.state.slowdown))
+    slope = processes.slope(old.table, new.table)
+    ratio = independent(old, new, (old.time_following(slope.value), new.time_following(slope.value)), "time")
+    return ratio if slope.is_clear else ratio.widen_to(new.table.mean().center - old.table.mean().center)
 
 
 def _time(old: Measurement, new: Measurement, same_cpu: bool, same_control: bool) -> Interval:
@@ -74,6 +69,9 @@ def _time(old: Measurement, new: Measurement, same_cpu: bool, same_control: bool
             ratio = ratio.moved_to(0.0)
     else:
         ratio = raw.widen_to(raw.center - _slowdown(old, new, same_control))
+    # The error is at least what earlier runs of the same work have shown.
+    earlier = math.sqrt(2) * max(old.head.run_deviation or 0.0, new.head.run_deviation or 0.0)
+    ratio = ratio.add_lasting_error(math.sqrt(max(0.0, earlier**2 - (ratio.error or 0.0) ** 2)))
     return ratio.add_margin(_unseen_by_the_clock(old, new))
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 FEWEST_PROCESSES = 3  # for an interval
 _HAMPEL = 3.0  # robust standard deviations from the median, beyond which a value is an outlier
-_LEAST_DEVIATION = 0.05  # a few values can agree by luck, and that must not make outliers of the rest
+_LEAST_GAP = math.log(1.5)  # a few values can agree by luck, and that must not make outliers of the rest
 _STRAYS = 0.25  # the share of outliers up to which they are left out of the error too
 
 
@@ -74,8 +74,12 @@ class Interval:
         return Interval(center, math.sqrt(variance), min(freedom, 1000.0), below, above, lasting)
 
     def add_lasting_error(self, error: float) -> "Interval":
-        """With a further error that is taken as known, and that more passes would not shrink."""
-        return self.minus(Interval(0.0, error, 1000.0, lasting=error)) if error else self
+        """With a further error that more passes would not shrink."""
+        if self.error is None:
+            return self
+        return dataclasses.replace(
+            self, error=math.hypot(self.error, error), lasting=math.hypot(self.lasting, error)
+        )
 
     def effort_needed(self, suffices: Callable[["Interval"], bool]) -> int | None:
         """How many times the passes would narrow it enough, if its center stayed. None: too many."""
@@ -104,6 +108,9 @@ class Mean:
     def minus(self, other: "Mean") -> "Mean":
         return _combine([(1.0, self), (-1.0, other)], min(self.processes, other.processes))
 
+    def add_error(self, source: Hashable, error: float) -> "Mean":
+        return dataclasses.replace(self, errors=self.errors | {source: error})
+
     def interval(self) -> Interval:
         error = math.hypot(*self.errors.values())
         if self.processes < FEWEST_PROCESSES or error < 1e-12:
@@ -127,7 +134,7 @@ def average(means: list[Mean]) -> Mean:
 def inliers(values: np.ndarray) -> np.ndarray:
     """Hampel's identifier. Where the values fall into two equal halves, the faster one is believed."""
     gaps = np.abs(values - statistics.median_low(values))
-    return gaps <= _HAMPEL * max(1.4826 * statistics.median_low(gaps), _LEAST_DEVIATION)
+    return gaps <= max(_HAMPEL * 1.4826 * statistics.median_low(gaps), _LEAST_GAP)
 
 
 def mean(passes: Sequence[Hashable], values: np.ndarray, counted: np.ndarray | None = None) -> Mean:

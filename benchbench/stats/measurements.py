@@ -3,27 +3,27 @@
 import functools
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ..axes import label
 from ..results.records import Recording, Visit, worst
 from . import processes, quiet
-from .intervals import FEWEST_PROCESSES, Mean
+from .intervals import Mean
 from .processes import Processes
 
 _LONG_CALL_S = 0.1  # the readings around a longer call say little about its inside
 
 
-@dataclass(frozen=True)
+@dataclass
 class State:
     """The one state of the machine that all the times of a sweep stand for. Its figures are logarithms."""
 
     clock: float = 0.0  # the typical reading, which every time is brought to
     is_busy: bool = False
     slowdown: float = 0.0  # of the contention probe in that state, if it is busy
-    persistence: float = 0.0  # the share of a process's deviation that the next pass shows too
+    shared: float = 0.0  # the share of a process's variance that is the machine's, not its own
 
 
 @dataclass(eq=False)
@@ -34,7 +34,7 @@ class Measurement:
     level: float  # the control's quiet level
     latency: bool
     tolerant: bool  # wrong outputs were timed all the same
-    state: State = State()  # until the whole sweep has been seen
+    state: State = field(default_factory=State)  # until the whole sweep has been seen
 
     @property
     def head(self) -> Visit:
@@ -62,13 +62,17 @@ class Measurement:
     @functools.cached_property
     def is_controlled(self) -> bool:
         """Whether the control may choose and adjust its samples."""
-        return not self.latency and self.head.samples["seconds"].min() <= _LONG_CALL_S
+        return not self.latency and self.samples["seconds"].min() <= _LONG_CALL_S
 
     @functools.cached_property
     def kept(self) -> list[np.ndarray]:
         """For each visit, which of its samples count."""
         samples = self.samples
-        mask = quiet.counted(samples, self.level) if self.is_controlled else np.ones(len(samples), bool)
+        mask = (
+            quiet.counted(samples, self.level, self.state.is_busy)
+            if self.is_controlled
+            else np.ones(len(samples), bool)
+        )
         return np.split(mask, np.cumsum([len(visit.samples) for visit in self.visits])[:-1])
 
     @functools.cached_property
@@ -90,32 +94,56 @@ class Measurement:
     @functools.cached_property
     def time(self) -> Mean:
         """Log seconds per call, in the sweep's state."""
-        return self.table.mean(self.slope, self.state.clock)
+        return self.time_following(self.slope, self.state.clock)
+
+    def time_following(self, slope: float, clock: float = 0.0) -> Mean:
+        """A case that hardly met the quiet state of its sweep may be too slow by all that the control saw."""
+        time = self.table.mean(slope, clock)
+        if self.is_controlled and not self.state.is_busy and _quiet_share([self]) < quiet.SELDOM / 2:
+            return time.add_error(self, _slowdown([self]) / 2)
+        return time
 
 
 ByRuntime = dict[str, Measurement]  # one case on one machine, by label
 
 
-def _persistence(timed: list[Measurement]) -> float:
-    """The lag-one autocorrelation of the processes' values, averaged over the sweep."""
-    correlations = []
-    for one in timed:
-        errors = np.array(list(one.table.mean(one.slope).errors.values()))
-        if len(errors) >= FEWEST_PROCESSES and errors @ errors > 0:
-            correlations.append(errors[1:] @ errors[:-1] / (errors @ errors))
-    return max(0.0, float(np.mean(correlations))) if correlations else 0.0
+def _quiet_share(timed: list[Measurement]) -> float:
+    return float(np.concatenate([quiet.mask(one.samples, one.level) for one in timed]).mean())
 
 
-def _state(timed: list[Measurement]) -> State:
-    clock = np.median(np.concatenate([one.table.readings[one.table.counted] for one in timed]))
-    quiet_share = np.concatenate([quiet.mask(one.samples, one.level) for one in timed]).mean()
+def _slowdown(timed: list[Measurement]) -> float:
+    return float(
+        np.log(np.median(np.concatenate([quiet.quotients(one.samples) / one.level for one in timed])))
+    )
+
+
+def _shared(timed: list[Measurement]) -> float:
+    """The mean correlation, from pass to pass, between measurements that have only the machine in common.
+
+    Those are of different runtimes, if there are several. A lone measurement has its lag-one autocorrelation.
+    """
+    passes = sorted({at for one in timed for at in one.table.passes})
+    errors = [one.table.mean(one.slope).errors for one in timed]
+    rows = np.array([[own.get(at, 0.0) for at in passes] for own in errors])
+    rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+    if len(rows) == 1:
+        return max(0.0, float(rows[0, 1:] @ rows[0, :-1]))
+    runtimes = np.array([one.head.runtime for one in timed])
+    if len(set(runtimes)) > 1:
+        rows = np.array([rows[runtimes == runtime].mean(axis=0) for runtime in set(runtimes)])
+    products = np.sum(rows.sum(axis=0) ** 2) - np.sum(rows**2)  # of every row with every other
+    return max(0.0, float(products) / (len(rows) * (len(rows) - 1)))
+
+
+def _find_state(timed: list[Measurement]) -> None:
+    """Give the measurements of a sweep their one state. Whether it is busy decides which samples count."""
     # Times that rest on all their samples are those of a busy machine as soon as most samples are.
-    is_busy = quiet_share < (quiet.SELDOM if any(one.is_controlled for one in timed) else 0.5)
-    slowdown = 0.0
-    if is_busy:
-        quotients = np.concatenate([quiet.quotients(one.samples) / one.level for one in timed])
-        slowdown = float(np.log(np.median(quotients)))
-    return State(float(clock), bool(is_busy), slowdown, _persistence(timed))
+    is_busy = _quiet_share(timed) < (quiet.SELDOM if any(one.is_controlled for one in timed) else 0.5)
+    state = State(is_busy=is_busy, slowdown=_slowdown(timed) if is_busy else 0.0)
+    for one in timed:
+        one.state = state
+    state.clock = float(np.median(np.concatenate([one.table.readings[one.table.counted] for one in timed])))
+    state.shared = _shared(timed)
 
 
 def of_sweep(
@@ -130,9 +158,7 @@ def of_sweep(
     for (case, runtime), own in groups.items():
         cases[case][runtime] = Measurement(own, levels.get(own[0].thread_count, 1.0), latency, tolerant)
     if timed := [one for case in cases.values() for one in case.values() if one.is_timed]:
-        state = _state(timed)
-        for one in timed:
-            one.state = state
+        _find_state(timed)
     return dict(cases)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..results.records import Visit
-from .intervals import Mean, inliers, mean
+from .intervals import Mean, inliers, mean, student
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def slope(*tables: Processes) -> Slope:
     if freedom < 1 or x @ x < 1e-12:
         return Slope(1.0, is_clear=False)
     fitted = float(x @ y / (x @ x))
-    error = math.sqrt(float(np.sum((y - fitted * x) ** 2) / freedom / (x @ x)))
-    if fitted < 0.5 and fitted + 2 * error < 1:
+    margin = student(freedom, 0.95) * math.sqrt(float(np.sum((y - fitted * x) ** 2) / freedom / (x @ x)))
+    if fitted < 0.5 and fitted + margin < 1:
         return Slope(0.0, is_clear=True)
-    return Slope(1.0, is_clear=fitted - 2 * error > 0)
+    return Slope(1.0, is_clear=fitted - margin > 0)

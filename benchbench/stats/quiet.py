@@ -35,18 +35,17 @@ def mask(samples: np.ndarray, level: float) -> np.ndarray:
     return quotients(samples) <= MARGIN * level
 
 
-def counted(samples: np.ndarray, level: float) -> np.ndarray:
-    """The samples of one case and runtime that stand for a quiet machine.
+def counted(samples: np.ndarray, level: float, is_busy: bool) -> np.ndarray:
+    """The samples of one case and runtime that stand for the state of their sweep.
 
     The control errs on the safe side: it reads every CPU of a pool, though a call may need only one. So
-    a sample also counts if it is about as fast as the quiet ones. Where those are too few to tell, the
-    fastest samples stand in for them. A slow sample that the control found quiet always counts.
+    a sample also counts if it is about as fast as the quiet ones. A slow one that is quiet always counts.
     """
     is_quiet, seconds = mask(samples, level), samples["seconds"]
-    if is_quiet.sum() >= min(_ENOUGH, len(samples) / 2):
-        typical = np.median(seconds[is_quiet])
-    else:
-        typical = np.quantile(seconds, SELDOM)
+    has_quiet = is_quiet.any() and not is_busy
+    typical = np.median(seconds[is_quiet]) if has_quiet else np.quantile(seconds, 0.25)
+    if not is_busy and is_quiet.sum() < min(_ENOUGH, len(samples) / 2):  # so few may be misread
+        typical = min(typical, np.quantile(seconds, SELDOM))
     return is_quiet | (seconds <= MARGIN * typical)
 
 

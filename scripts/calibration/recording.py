@@ -109,7 +109,7 @@ EXPERIMENTS: dict[str, tuple[Callable[[int], None], range]] = {
     "peers": (peers, range(1000)),
     "costs": (costs, range(1000)),
     "pyperf": (pyperf, range(0, 1000, 4)),
-    "loops": (loops, range(1, 1000, 5)),
+    "loops": (loops, range(1, 1000, 4)),
     "wide": (wide, range(2, 3)),
     "forests": (forests, range(3, 4)),
 }
