@@ -38,6 +38,12 @@ def test_a_quiet_machine_finishes_early_and_a_noisy_one_spends_its_budget():
     assert passes(Machine(), pairs=1000) == 5
 
 
+@pytest.mark.parametrize("call_s", [1e-6, 1e-3, 5e-3])
+def test_latency_gets_the_500_calls_that_p99_needs_from_five_passes_of_six_rounds(call_s):
+    turns = Effort(latency=True).turns(call_s, 0.004, [])
+    assert turns.calls == 1 and 5 * 6 * turns.samples >= 500
+
+
 def settled(curve, noise=0.0, call_s=5e-5, seed=0, processes=4):
     """`curve` gives the time of a call at some seconds after a wake."""
     settling, random = Settling(call_s), np.random.default_rng(seed)

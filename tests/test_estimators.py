@@ -81,10 +81,11 @@ def test_a_run_inside_one_burst_says_so_once():
 
 
 def test_a_case_that_missed_every_quiet_moment_gets_an_interval_that_says_so():
-    results = synthetic.results({"a": T}, grid(size=[1, 2]), still())
-    for visit, column in itertools.product(results.recording.visits[1::2], ["seconds", "contention_after"]):
+    results = synthetic.results({"a": T}, grid(size=range(5)), still())
+    for visit, column in itertools.product(results.recording.visits[1::5], ["seconds", "contention_after"]):
         visit.samples[column] *= 1.7
-    quiet, missed = results.estimates
+    quiet, missed = results.estimates[:2]
+    assert missed.disturbed and not quiet.disturbed and "busy: this case" in results.render()
     assert quiet.high_s < 1.01 * T and missed.low_s < T
 
 

@@ -230,7 +230,7 @@ def check(
     if folder:
         places.make_folder(folder)
     planned, findings, done = sweeps.by_scenario(job.items, job.contenders), [], 0
-    with machine_lock(f"checking {listing(job.records)}"), Bench(settings, planned) as bench:
+    with machine_lock(f"checking {listing(job.records)}"), Bench(settings, planned, forks=False) as bench:
         bench.preflight(planned)
         for sweep in planned:
             for one in sweep.cases:

@@ -27,10 +27,10 @@ _STAGED_SHARE = 0.2  # of the free memory, for the files of cases that are kept 
 
 
 class Bench:
-    """The caller holds the machine's lock."""
+    """The caller holds the machine's lock. Without `forks`, an interpreter loads its cases one by one."""
 
-    def __init__(self, settings: Settings, sweeps: list[Sweep]) -> None:
-        self.settings = settings
+    def __init__(self, settings: Settings, sweeps: list[Sweep], forks: bool = True) -> None:
+        self.settings, self.forks = settings, forks
         self.placement = Placement.find(settings.cpus, settings.pin)
         self.key, self.machine = description.describe(self.placement)
         self.free_bytes = system.free_memory()
@@ -63,7 +63,7 @@ class Bench:
                 _MOST_WORKERS, _MOST_THREADS // threads, (system.open_files_limit() - _SPARE_FILES) // 2
             )
             blocks = math.ceil(cases / max(1, workers // max(1, spec.present(sweep.contenders))))
-            self._add_pool(sweep.scenario, threads, forks=math.ceil(cases / blocks))
+            self._add_pool(sweep.scenario, threads, forks=math.ceil(cases / blocks) if self.forks else 0)
         return self._pools[sweep.scenario, threads]
 
     def _oracle_pool(self, threads: int) -> Pool:

@@ -4,9 +4,11 @@ No single run can show what differs from one run to the next, so each leaves its
 """
 
 import contextlib
+import functools
 import hashlib
 import json
 import time
+from importlib import metadata
 
 import numpy as np
 
@@ -21,6 +23,15 @@ _WORK_KEPT = 5000
 _REMEMBERED_S = 14 * 24 * 3600
 
 Entry = tuple[float, float, float]  # when, log seconds, and the log of the clock's reading
+
+
+@functools.cache
+def _is_from_an_index(package: str) -> bool:
+    """Anything else, such as an editable install, may be rebuilt under the same version."""
+    try:
+        return metadata.distribution(package).read_text("direct_url.json") is None
+    except metadata.PackageNotFoundError:
+        return False
 
 
 class EarlierRuns:
@@ -38,16 +49,20 @@ class EarlierRuns:
 
     def _work(self, contender: Contender, visit: Visit) -> str | None:
         """None unless the runtime's version tells its code: an edit must not be taken for noise."""
-        settings = json.loads(visit.runtime_settings or "{}")
+        settings = json.loads(visit.runtime_settings) if visit.runtime_settings else {}
         if contender.what not in BUILT_IN or contender.python or "custom_ops" in settings:
+            return None
+        if not contender.version and not _is_from_an_index(BUILT_IN[contender.what].package):
             return None
         version = self.machine.runtimes[visit.scenario][visit.runtime].get("version")
         work = [visit.fingerprint, visit.thread_count, contender.what, contender.options, version]
-        return hashlib.sha256(json.dumps([*work, self.machine.environment]).encode()).hexdigest()[:16]
+        work += [self.machine.details.get("pinned"), self.machine.environment]
+        return hashlib.sha256(json.dumps(work).encode()).hexdigest()[:16]
 
     def deviation(self, contender: Contender, visit: Visit) -> float | None:
         """The standard deviation of its log time: with the clock taken out, if that makes it smaller."""
-        runs = self._entries.get(self._work(contender, visit) or "", [])
+        work = self._work(contender, visit)
+        runs = self._entries.get(work, []) if work else []
         if len(runs) < 2:
             return None
         _, seconds, clocks = np.array(runs).T

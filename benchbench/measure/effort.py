@@ -23,7 +23,7 @@ _MOST_PASSES = 30  # at the default budget
 _AFFORDABLE_S = 15.0  # a case that has cost less gets its trusted passes whatever the default budget says
 _TIMED_S = 0.0015  # of a turn, or a third of its settling if that is longer
 _SAMPLES = 3  # in a turn, so that an interrupt spoils only one
-_LATENCY_CALLS = 10  # in a turn
+_LATENCY_CALLS, _LATENCY_S = 40, 0.15  # in a turn, at most. Percentiles need many calls
 
 
 @dataclass(frozen=True)
@@ -111,9 +111,13 @@ class Effort:
         return sum(visit.timed_s for visit in visits) + one_more <= (self.max_repeat_time or math.inf)
 
     def turns(self, call_s: float, settle_s: float, earlier: list[Visit]) -> Turns:
-        in_turn = max(1, round(_timed_s(settle_s) / call_s))
-        calls = 1 if self.latency else max(1, round(in_turn / _SAMPLES))
-        samples = 1 if self.repeat else min(in_turn, _LATENCY_CALLS if self.latency else _SAMPLES)
+        if self.latency:
+            calls, samples = 1, max(1, min(_LATENCY_CALLS, int(_LATENCY_S / call_s)))
+        else:
+            in_turn = max(1, round(_timed_s(settle_s) / call_s))
+            calls, samples = max(1, round(in_turn / _SAMPLES)), min(in_turn, _SAMPLES)
+        if self.repeat:
+            samples = 1
         passes, bounds = _TRUSTED_PASSES, []
         if self.repeat:
             passes = min(self.repeat, max(_TRUSTED_PASSES, min(10, self.repeat // 8)))

@@ -67,6 +67,10 @@ class Schedule:
             self._pass += 1
         for staged in self._staged.values():
             staged.workload.remove()
+        if self.effort.warmup != 0:  # with no settling, the times are not those of other runs
+            self._remember()
+
+    def _remember(self) -> None:
         contenders = {contender.label: contender for contender in self.sweep.contenders}
         timed = [one for case in self._measured().values() for one in case.values() if one.is_timed]
         self.bench.earlier_runs.keep([(contenders[one.head.runtime], one) for one in timed])
@@ -105,7 +109,8 @@ class Schedule:
 
     def _tick(self) -> None:
         if self.progress:
-            self._done = max(self._done, min(0.99, (time.monotonic() - self._began) / self._expected_s))
+            most = 0.99 if self._pass else 1 / 3  # the first pass is one of three at least
+            self._done = max(self._done, min(most, (time.monotonic() - self._began) / self._expected_s))
             self.progress(self._done)
 
     def _entrants(self, planned: PlannedCase) -> list[Contender]:

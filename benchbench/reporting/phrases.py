@@ -10,6 +10,7 @@ from ..stats.headline import Headline
 from ..text import count, listing
 
 UNCLEAR = "~"
+_QUIETER = "Close other programs, or run again later or with a larger --budget."
 ROOF_NOTE = (
     "The roof is this machine's measured copy or matrix-multiply rate: a reference, "
     "which a good kernel can pass."
@@ -55,6 +56,8 @@ def remark(estimate: Estimate) -> str:
         marks.append(f"mismatch: {wrongness(estimate)}")
     if estimate.is_unchecked:
         marks.append("UNCHECKED")
+    if estimate.is_busier_than_its_sweep:
+        marks.append("busy")
     if estimate.settled is False:
         marks.append("never settles")
     if estimate.is_uneven:
@@ -133,15 +136,17 @@ def legend(estimates: list[Estimate]) -> list[str]:
         lines.append("never settles: its time keeps changing, so it depends on how many calls came before.")
     if any(e.is_uneven for e in estimates):
         lines.append("uneven: some calls are much slower than the median. --latency shows them.")
+    if any(e.is_busier_than_its_sweep for e in estimates):
+        lines.append(f"busy: this case met no quiet moment, so its time may be too high. {_QUIETER}")
     return lines + busy_machine(estimates)
 
 
 def busy_machine(estimates: list[Estimate]) -> list[str]:
     """One sentence, if any of these times stand for a busy machine."""
-    busy = dict.fromkeys(e.scenario for e in estimates if e.disturbed)
+    busy = dict.fromkeys(e.scenario for e in estimates if e.measurement.state.is_busy)
     if not busy:
         return []
-    if all(e.disturbed for e in estimates if e.median_s):
+    if all(e.measurement.state.is_busy for e in estimates if e.median_s):
         which = "these times and speedups are"
     elif len({e.machine for e in estimates}) == 1:
         which = f"the times and speedups of {listing(busy)} are"
@@ -149,5 +154,5 @@ def busy_machine(estimates: list[Estimate]) -> list[str]:
         which = "some machines' times and speedups are"
     return [
         f"The machine was seldom quiet, so {which} those of a busy one, and the times are too high. "
-        "Close other programs, or run again later or with a larger --budget."
+        + _QUIETER
     ]

@@ -1,16 +1,14 @@
 """Sets two recordings, or two runtimes of one, against each other."""
 
 import dataclasses
-import json
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from ..axes import matches
-from ..results.records import Footer, Recording
-from ..text import listing
-from . import between_runs, metrics, steadiness
+from ..results.records import Recording
+from . import between_runs, cautions, metrics
 from .intervals import Interval
 from .measurements import ByRuntime, Measurement, by_case
 from .verdicts import METHODS_DIFFER, Change, Draft, settle
@@ -75,18 +73,7 @@ def of_runtimes(recording: Recording, old: str, new: str, terms: Terms) -> tuple
         if old in case or new in case
     ]
     sides = [case[label] for case in cases for label in (old, new) if label in case]
-    return settle(drafts, terms.threshold), _unsteady(sides, terms)
-
-
-def _unsteady(sides: list[Measurement], terms: Terms) -> list[str]:
-    """Notes on the runtimes whose medians hide something that a comparison of medians would miss."""
-    cases: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-    for one in (one for one in sides if one.is_timed and terms.metric == "time"):
-        if (steadiness.mean_over_median(one) or 1) > steadiness.UNEVEN:
-            cases[one.head.runtime, "some calls are much slower than the median"][one.head.case] = None
-        if steadiness.has_settled(one) is False:
-            cases[one.head.runtime, "its time never settles"][one.head.case] = None
-    return [f"{runtime}: in {listing(names)}, {what}." for (runtime, what), names in cases.items()]
+    return settle(drafts, terms.threshold), cautions.unsteady(sides, terms.metric)
 
 
 def _keyed(old: Recording, new: Recording, terms: Terms) -> list[dict[Key, ByRuntime]]:
@@ -101,35 +88,6 @@ def _keyed(old: Recording, new: Recording, terms: Terms) -> list[dict[Key, ByRun
         return head.scenario, head.point, head.machine * ((head.scenario, head.point) in several)
 
     return [{key(case): case for case in side} for side in sides]
-
-
-def _settings(measurement: Measurement, footer: Footer) -> dict[str, Any]:
-    head = measurement.head
-    facts = footer.machines[head.machine].runtimes.get(head.scenario, {}).get(head.runtime, {})
-    found = {name: facts.get(name) for name in ("version", "file_sha256")} | json.loads(
-        head.runtime_settings or "{}"
-    )
-    return {name: value for name, value in found.items() if name != "cpus"}
-
-
-def _differences(
-    old: Measurement, new: Measurement, footers: tuple[Footer, Footer], terms: Terms
-) -> Iterator[str]:
-    before, after = footers[0].machines[old.head.machine], footers[1].machines[new.head.machine]
-    if not terms.relative_to:
-        if before.cpu != after.cpu:
-            yield (
-                f"The CPUs differ: {before.cpu}, then {after.cpu}. Ratios are of raw times; "
-                "use --relative-to."
-            )
-        elif before.control != after.control:
-            yield ("The harness's Python differs, so ratios are not corrected for the machine's speed.")
-    ours = (_settings(old, footers[0]), _settings(new, footers[1]))
-    theirs = [{"pinned": machine.details.get("pinned"), **machine.environment} for machine in (before, after)]
-    for owner, (was, now) in ((f"{new.head.runtime}: ", ours), ("", theirs)):
-        for name in sorted(was.keys() | now.keys()):
-            if was.get(name) != now.get(name):
-                yield f"{owner}{name} was {was.get(name, 'unset')}, and is {now.get(name, 'unset')}."
 
 
 def _relative(
@@ -156,26 +114,16 @@ def _relative(
     return ratio
 
 
-def _other_method(old: Footer, terms: Terms) -> str:
-    earlier = "old" if old.format_version == 1 else "new"
-    if terms.metric == "time":
-        effect = "took its samples before a woken runtime had settled, so its times may be too high"
-    else:
-        effect = f"did not give each case a process of its own, which changes {terms.metric}"
-    return (
-        f"The files were measured by different methods. The {earlier} one (format 1) {effect}. "
-        "The intervals allow for that."
-    )
-
-
 def of_runs(old: Recording, new: Recording, terms: Terms) -> tuple[list[Change], list[str], int]:
     """The changes, notes on what differs between the runs, and the number of cases in common."""
     before, after = _keyed(old, new, terms)
     same_method = old.footer.format_version == new.footer.format_version
-    notes: dict[str, None] = {} if same_method else {_other_method(old.footer, terms): None}
+    notes: dict[str, None] = {} if same_method else {cautions.other_method(old.footer, terms.metric): None}
 
     def ratio(was: Measurement, now: Measurement) -> Interval | tuple[str, str]:
-        notes.update(dict.fromkeys(_differences(was, now, (old.footer, new.footer), terms)))
+        notes.update(
+            dict.fromkeys(cautions.differences(was, now, (old.footer, new.footer), bool(terms.relative_to)))
+        )
         if was.outcome.status == "ok" and now.outcome.status != "ok":
             return "broken", f"mismatch: {now.outcome.reason}"
         if was.head.fingerprint != now.head.fingerprint:
@@ -204,6 +152,6 @@ def of_runs(old: Recording, new: Recording, terms: Terms) -> tuple[list[Change],
         drafts = [dataclasses.replace(draft, obstacle=METHODS_DIFFER) for draft in drafts]
     return (
         settle(drafts, terms.threshold),
-        [*notes, *_unsteady(sides, terms)],
+        [*notes, *cautions.unsteady(sides, terms.metric)],
         len(before.keys() & after.keys()),
     )

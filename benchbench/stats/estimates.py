@@ -35,9 +35,7 @@ class Estimate:
     processes: int = 0
     samples: int = 0
     quiet_samples: int = 0
-    disturbed: bool = (
-        False  # the machine was seldom quiet, so all the times of its sweep are those of a busy one
-    )
+    disturbed: bool = False  # too few samples were quiet, so the time is that of a busy machine
     checked_against: str | None = None
     max_error: float | None = None
     load_s: float | None = None
@@ -67,6 +65,10 @@ class Estimate:
     def log_speedup(self) -> Mean | None:
         """None for the baseline too."""
         return self._log_speedup
+
+    @property
+    def is_busier_than_its_sweep(self) -> bool:
+        return self.disturbed and not self.measurement.state.is_busy
 
     @property
     def is_uneven(self) -> bool:
@@ -133,7 +135,7 @@ def _with_time(estimate: Estimate, measurement: Measurement) -> Estimate:
         processes=len(measurement.visits),
         samples=len(samples),
         quiet_samples=int(quiet.mask(samples, measurement.level).sum()),
-        disturbed=measurement.state.is_busy,
+        disturbed=measurement.state.is_busy or measurement.missed_quiet,
         p50_s=percentile("p50"),
         p95_s=percentile("p95"),
         p99_s=percentile("p99"),

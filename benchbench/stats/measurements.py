@@ -14,6 +14,7 @@ from .intervals import Mean
 from .processes import Processes
 
 _LONG_CALL_S = 0.1  # the readings around a longer call say little about its inside
+_MOST_MISSED = 0.25  # of the measurements of a sweep that stands for a quiet machine
 
 
 @dataclass
@@ -65,14 +66,16 @@ class Measurement:
         return not self.latency and self.samples["seconds"].min() <= _LONG_CALL_S
 
     @functools.cached_property
+    def missed_quiet(self) -> bool:
+        """It met so few quiet moments that its time may be that of a busy machine."""
+        return self.is_controlled and _quiet_share([self]) < quiet.SELDOM / 2
+
+    @functools.cached_property
     def kept(self) -> list[np.ndarray]:
         """For each visit, which of its samples count."""
-        samples = self.samples
-        mask = (
-            quiet.counted(samples, self.level, self.state.is_busy)
-            if self.is_controlled
-            else np.ones(len(samples), bool)
-        )
+        mask = np.ones(len(self.samples), bool)
+        if self.is_controlled:
+            mask = quiet.counted(self.samples, self.level, self.state.is_busy or self.missed_quiet)
         return np.split(mask, np.cumsum([len(visit.samples) for visit in self.visits])[:-1])
 
     @functools.cached_property
@@ -99,7 +102,7 @@ class Measurement:
     def time_following(self, slope: float, clock: float = 0.0) -> Mean:
         """A case that hardly met the quiet state of its sweep may be too slow by all that the control saw."""
         time = self.table.mean(slope, clock)
-        if self.is_controlled and not self.state.is_busy and _quiet_share([self]) < quiet.SELDOM / 2:
+        if self.missed_quiet and not self.state.is_busy:
             return time.add_error(self, _slowdown([self]) / 2)
         return time
 
@@ -112,9 +115,8 @@ def _quiet_share(timed: list[Measurement]) -> float:
 
 
 def _slowdown(timed: list[Measurement]) -> float:
-    return float(
-        np.log(np.median(np.concatenate([quiet.quotients(one.samples) / one.level for one in timed])))
-    )
+    quotients = np.concatenate([quiet.quotients(one.samples) / one.level for one in timed])
+    return max(0.0, float(np.log(np.median(quotients))))
 
 
 def _shared(timed: list[Measurement]) -> float:
@@ -139,6 +141,7 @@ def _find_state(timed: list[Measurement]) -> None:
     """Give the measurements of a sweep their one state. Whether it is busy decides which samples count."""
     # Times that rest on all their samples are those of a busy machine as soon as most samples are.
     is_busy = _quiet_share(timed) < (quiet.SELDOM if any(one.is_controlled for one in timed) else 0.5)
+    is_busy |= sum(one.missed_quiet for one in timed) > _MOST_MISSED * len(timed)
     state = State(is_busy=is_busy, slowdown=_slowdown(timed) if is_busy else 0.0)
     for one in timed:
         one.state = state

@@ -42,8 +42,7 @@ def counted(samples: np.ndarray, level: float, is_busy: bool) -> np.ndarray:
     a sample also counts if it is about as fast as the quiet ones. A slow one that is quiet always counts.
     """
     is_quiet, seconds = mask(samples, level), samples["seconds"]
-    has_quiet = is_quiet.any() and not is_busy
-    typical = np.median(seconds[is_quiet]) if has_quiet else np.quantile(seconds, 0.25)
+    typical = np.quantile(seconds, 0.25) if is_busy else np.median(seconds[is_quiet])
     if not is_busy and is_quiet.sum() < min(_ENOUGH, len(samples) / 2):  # so few may be misread
         typical = min(typical, np.quantile(seconds, SELDOM))
     return is_quiet | (seconds <= MARGIN * typical)

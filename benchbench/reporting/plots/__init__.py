@@ -30,7 +30,7 @@ Drawings = dict[str, Callable[[], Figure]]
 _KEY = {
     "~": "~ the interval includes 1",
     "?": "? inconclusive",
-    "*": "* its calls are uneven, or never settle",
+    "*": "* met no quiet moment, is uneven, or never settles",
     "†": "† the output is wrong",
 }
 
@@ -63,7 +63,7 @@ def _caption(sheet: Sheet, page: list[Point], plan: Layout, runtime: str | None)
         text for mark, text in _KEY.items() if mark in marks
     ]
     if plan.kind == "lines" and any("*" in point.mark for point in page):
-        key.append("a hollow time is of calls that are uneven, or never settle")
+        key.append("a hollow time met no quiet moment, is uneven, or never settles")
     if plan.kind != "heatmap" and any(point.before for point in page):
         key.append("old values are dotted" if plan.kind == "lines" else "a stroke marks the old value")
     if plan.kind == "lines" and (gaps := dict.fromkeys(f"{p.runtime} {p.why}" for p in page if not p.value)):

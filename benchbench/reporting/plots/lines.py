@@ -50,7 +50,7 @@ def _horizontal(axes: Axes, name: str, xs: list[Any]) -> None:
 
 
 def _curve(axes: Axes, xs: list[float], points: list[Point | None], side: str, look: dict[str, Any]) -> None:
-    """A missing point leaves a gap. An unclear ratio, or a time that is not steady, is hollow."""
+    """A missing point leaves a gap. An unclear ratio, or a doubtful time, is hollow."""
     figures = [getattr(point, side, None) or (None, None, None) for point in points]
     middle, low, high = np.array(figures, float).T
     axes.vlines(xs, low, high, color=look["color"], alpha=0.55, linewidth=1)

@@ -28,6 +28,10 @@ class Point:
     before: float | None = None  # in a comparison, the old value
 
 
+def _is_doubtful(estimate: Estimate) -> bool:
+    return estimate.is_busier_than_its_sweep or estimate.is_uneven or estimate.settled is False
+
+
 def of_estimates(estimates: list[Estimate]) -> list[Point]:
     baselines = {(e.case, e.machine): e for e in estimates if e.is_baseline}
     points = []
@@ -45,7 +49,7 @@ def of_estimates(estimates: list[Estimate]) -> list[Point]:
                 f"{text}\n{phrases.wrongness(e)}" if wrong else text,
                 e.status,
                 e.is_unclear,
-                "†" * bool(wrong) + "*" * (e.settled is False or e.is_uneven),
+                "†" * bool(wrong) + "*" * _is_doubtful(e),
             )
         )
     return points
