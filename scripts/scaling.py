@@ -1,4 +1,4 @@
-"""The time and peak memory of each command on a real sweep of 200 cases, and on one of 2,000.
+"""The time and peak memory of each command on a real sweep of 100 cases, and on one of 1,000.
 
 Also the time that it takes to refuse a scenario beyond each limit.
 """
@@ -20,7 +20,7 @@ inputs.X = {{ dtype = "float32", shape = ["$depth", "$rows", "$columns"] }}
 axes = {{ depth = {}, rows = {ten}, columns = {ten} }}
 """
 COMMANDS = {
-    "run": "run sweep.toml -r 15 --no-plots -o r.parquet",
+    "run": "run sweep.toml -r 3 --no-plots -o r.parquet",
     "show": "show r.parquet",
     "compare": "compare r.parquet r.parquet",
     "report": "report r.parquet",
@@ -54,11 +54,11 @@ def sweep(cases: int) -> list[tuple[float, float]]:
 
 def main() -> None:
     rows = []
-    for name, small, large in zip(COMMANDS, sweep(200), sweep(2000), strict=True):
+    for name, small, large in zip(COMMANDS, sweep(100), sweep(1000), strict=True):
         rows.append([name])
         for show, few, many in zip((units.seconds, units.size), small, large, strict=True):
             rows[-1] += [show(few), show(many), units.factor(many / few)]
-    headers = ["command", ">time, 200", ">time, 2,000", ">ratio", ">memory, 200", ">memory, 2,000", ">ratio"]
+    headers = ["command", ">time, 100", ">time, 1,000", ">ratio", ">memory, 100", ">memory, 1,000", ">ratio"]
     print(Table(headers, rows).markdown())
     with tempfile.TemporaryDirectory() as folder:
         for limit, text in TOO_MUCH.items():

@@ -46,6 +46,14 @@ def test_a_hundred_equal_cases_raise_no_alarm(passes):
     assert "slower" not in {change.verdict for change in changes_of(itertools.combinations(runs, 2))}
 
 
+def test_a_clock_that_moves_more_between_runs_than_within_them_raises_no_alarm():
+    runs = [
+        synthetic.results({"a": T}, grid(size=range(30)), Machine(seed, clock=1 + seed / 40, follows=1))
+        for seed in range(7)
+    ]
+    assert "slower" not in {change.verdict for change in changes_of(itertools.combinations(runs, 2))}
+
+
 def test_a_fifth_is_found():
     changes = changes_of(itertools.product(separate_runs(1, range(5)), separate_runs(1.2, range(5, 10))))
     assert np.mean([change.verdict == "slower" for change in changes]) >= 0.95
@@ -63,6 +71,13 @@ def test_a_run_inside_a_burst_gives_no_false_verdict_and_still_shows_a_large_cha
     }
     assert "--budget" not in benchbench.compare(quiet[0], busy[0]).render()
     assert benchbench.compare(quiet[0], *separate_runs(5, [9], busy=[1])).counts() == {"slower": 8}
+
+
+def test_a_first_run_that_took_a_burst_for_quiet_gives_no_false_verdict():
+    (first,), (second,) = separate_runs(1, [0], busy=[1]), separate_runs(1, [1])
+    first.footer.machines["m"].quiet_levels.clear()
+    assert not any(e.disturbed for e in first.estimates)
+    assert benchbench.compare(first, second).counts() == {"inconclusive": 8}
 
 
 def test_a_correction_never_turns_a_fall_into_a_rise():

@@ -79,8 +79,8 @@ def test_noise_is_seldom_taken_for_settling():
 
 
 def test_the_runtimes_of_a_case_settle_alike_and_large_work_gets_longer():
-    assert shared_s([0.004, 0.012], 1000) == 0.012 and shared_s([0.004, 0.4], 1000) == 0.032
-    assert shared_s([0.004, 0.004], 10**7) == 0.02
+    assert shared_s([0.004, 0.012], False) == 0.012 and shared_s([0.004, 0.4], False) == 0.032
+    assert shared_s([0.004, 0.004], is_large=True) == 0.02
 
 
 def test_a_slow_call_needs_no_untimed_one():

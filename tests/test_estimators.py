@@ -99,6 +99,16 @@ def test_processes_that_are_100_times_too_slow_move_no_time(wild):
     assert (e.high_s > 2 * T) == (wild == 2)  # one is a stray, and two of six are a reason for doubt
 
 
+def test_a_pass_whose_clock_reads_far_off_is_not_adjusted_but_left_out():
+    results = synthetic.results({"a": T}, grid(size=[1]), still(drift=0.03, follows=1))
+    before = results.estimates[0].median_s
+    samples = results.recording.visits[3].samples
+    for column in ("clock_before", "contention_before", "clock_after", "contention_after"):
+        samples[column] *= 2
+    samples["seconds"] *= 1.4
+    assert benchbench.Results("r", results.recording).estimates[0].median_s == pytest.approx(before, rel=0.01)
+
+
 def test_one_lucky_process_does_not_set_the_time():
     results = synthetic.results({"a": T}, grid(size=[1]), Machine(drift=0))
     results.recording.visits[2].samples["seconds"] *= 0.6

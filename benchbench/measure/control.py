@@ -116,7 +116,8 @@ class Control:
         return quiet.level(np.array(self._quotients)) if len(self._quotients) >= _FEWEST_READINGS else None
 
     def level(self) -> float:
-        return quiet.lower(self.own_level() or math.inf, self.known_level)
+        own = self.own_level()
+        return quiet.lower(math.inf if own is None else own, self.known_level)
 
 
 class QuietLevelCache:

@@ -32,17 +32,18 @@ class Turns:
 
     calls: int  # in a sample
     samples: int
-    most: int | None  # turns, if -r or -t bounds them
+    most: float  # turns. Infinite, unless -r or -t bounds them
 
 
 def _timed_s(settle_s: float) -> float:
     return max(_TIMED_S, settle_s / 3)
 
 
-def turn_s(call_s: float, settle_s: float) -> float:
+def turn_s(call_s: float, settle_s: float | None) -> float:
     """About how long a turn takes."""
-    untimed_s = max(settle_s, call_s) if settle_s else 0.0
-    return untimed_s + max(_timed_s(settle_s), call_s)
+    if not settle_s:
+        return max(_TIMED_S, call_s)
+    return max(settle_s, call_s) + max(_timed_s(settle_s), call_s)
 
 
 def _samples(visits: list[Visit]) -> int:
@@ -67,6 +68,11 @@ class Effort:
     latency: bool = False
     pairs: int = 1  # cases times runtimes, in the whole run
 
+    @property
+    def cap_s(self) -> float:
+        """The limit that -t sets, on the timed calls and on each stretch of untimed ones."""
+        return math.inf if self.max_repeat_time is None else self.max_repeat_time
+
     def _default_budget_s(self, turns_s: list[float]) -> float:
         wanted = sum(min(max(BUDGET_S, _TURNS_FUNDED * one), _MOST_BUDGET_S) for one in turns_s)
         return min(wanted, max(_LEAST_BUDGET_S, _SWEEP_S / self.pairs) * len(turns_s))
@@ -87,7 +93,7 @@ class Effort:
             if not visits:
                 turns_s.append(0.0)
             elif len(visits[-1].samples):
-                turns_s.append(turn_s(visits[-1].samples["seconds"].min(), visits[-1].settle_s or 0.0))
+                turns_s.append(turn_s(visits[-1].samples["seconds"].min(), visits[-1].settle_s))
         return self.budget_s(turns_s)
 
     def expected_s(self, sweep: Mapping[str, History], pending: list[str]) -> float:
@@ -95,9 +101,9 @@ class Effort:
         required_s = sum(map(_spent_s, sweep.values()))
         for case in (sweep[name] for name in pending):
             passes = max(len(visits) for visits in case.values())
-            pass_s = (
-                _last_pass_s(case) / 2 if passes == 1 else _last_pass_s(case)
-            )  # the first builds and checks
+            pass_s = _last_pass_s(case)
+            if passes == 1:  # about half of the first pass goes on building, checking and tracing
+                pass_s /= 2
             required_s += max(1, _TRUSTED_PASSES - passes) * pass_s
         return max(required_s, self.sweep_budget_s(sweep), BUDGET_S)
 
@@ -105,10 +111,10 @@ class Effort:
         """Whether this case and runtime may take more samples."""
         if not visits:
             return True
-        if not len(visits[-1].samples) or _samples(visits) >= (self.repeat or math.inf):
+        if not len(visits[-1].samples) or (self.repeat and _samples(visits) >= self.repeat):
             return False
         one_more = float(visits[-1].samples["seconds"].min())
-        return sum(visit.timed_s for visit in visits) + one_more <= (self.max_repeat_time or math.inf)
+        return sum(visit.timed_s for visit in visits) + one_more <= self.cap_s
 
     def turns(self, call_s: float, settle_s: float, earlier: list[Visit]) -> Turns:
         if self.latency:
@@ -116,10 +122,9 @@ class Effort:
         else:
             in_turn = max(1, round(_timed_s(settle_s) / call_s))
             calls, samples = max(1, round(in_turn / _SAMPLES)), min(in_turn, _SAMPLES)
-        if self.repeat:
-            samples = 1
         passes, bounds = _TRUSTED_PASSES, []
         if self.repeat:
+            samples = 1
             passes = min(self.repeat, max(_TRUSTED_PASSES, min(10, self.repeat // 8)))
             bounds.append(math.ceil((self.repeat - _samples(earlier)) / max(1, passes - len(earlier))))
         if self.max_repeat_time:
@@ -128,7 +133,7 @@ class Effort:
             calls = min(calls, affordable)
             samples = min(samples, affordable // calls)
             bounds.append(max(1, affordable // (calls * samples)))
-        return Turns(calls, samples, min(bounds, default=None))
+        return Turns(calls, samples, min(bounds, default=math.inf))
 
     def is_precise(self, case: list[Measurement]) -> bool:
         """An interval is narrowest just when its processes happen to agree, and stopping then would
@@ -162,4 +167,4 @@ class Effort:
 
     @property
     def _most_passes(self) -> float:
-        return _MOST_PASSES * max(1, (self.budget or 0) / BUDGET_S)
+        return _MOST_PASSES * max(1, self.budget / BUDGET_S) if self.budget else _MOST_PASSES

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from ..runtimes.workspace import Workspace
-from ..stats.between_runs import LARGE_BYTES
 from . import settling
 from .control import Control
 from .effort import Effort
@@ -38,7 +37,7 @@ class Rounds:
         visits = [visitor.visit for case in self._going() for visitor in case]
         if not visits:
             return
-        is_large = any((visit.working_set_bytes or 0) > LARGE_BYTES for visit in visits)
+        is_large = any(visit.is_large for visit in visits)
         handovers, copies = [], []
         with self.control.reading(self.space.folder):
             self._trace()
@@ -70,7 +69,7 @@ class Rounds:
                 visitor.trace()
             self.tick()
         for case in self._going():
-            least_s = settling.shared_s([one.settle_s for one in case], case[0].visit.working_set_bytes or 0)
+            least_s = settling.shared_s([one.settle_s for one in case], case[0].visit.is_large)
             for visitor in case:
                 visitor.plan_turns(least_s)
 

@@ -10,8 +10,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..stats.between_runs import LARGE_BYTES
-
 _WOKEN_S = 0.001  # the end of the first window
 _SHORTEST_S = 0.004  # the end of the second. Nothing before it is ever timed
 _TRACE_S = 0.064
@@ -25,11 +23,11 @@ _LARGE_WORK_S = 0.02  # at least, for a last-level cache to take in a working se
 _MOST_SHARED_S = 0.032
 
 
-def shared_s(own_s: list[float], working_set_bytes: int) -> float:
+def shared_s(own_s: list[float], is_large: bool) -> float:
     """The least that every runtime of a case is given. Near the limit of `_LEVEL`, chance decides which
     gets longer, and that must not show as a speedup."""
     longest_s = min(max(own_s), _MOST_SHARED_S)
-    return max(longest_s, _LARGE_WORK_S) if working_set_bytes > LARGE_BYTES else longest_s
+    return max(longest_s, _LARGE_WORK_S) if is_large else longest_s
 
 
 @dataclass

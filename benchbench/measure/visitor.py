@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import math
 import random
 import time
 from collections.abc import Iterator
@@ -69,7 +68,7 @@ class Visitor:
         if self.settling is None or not self.settling.settle_s or self.settings.effort.warmup == 0:
             return 0.0
         wanted_s = max(self.settling.settle_s, self._least_settle_s)
-        return min(wanted_s, self.settings.effort.max_repeat_time or math.inf)
+        return min(wanted_s, self.settings.effort.cap_s)
 
     @property
     def turn_s(self) -> float:
@@ -77,14 +76,14 @@ class Visitor:
 
     @property
     def has_turns_left(self) -> bool:
-        return self.worker is not None and self.turns_taken < (self._turns.most or math.inf)
+        return self.worker is not None and self.turns_taken < self._turns.most
 
     @property
     def wants_trace(self) -> bool:
         effort = self.settings.effort
         if self.worker is None or self.settling is None or effort.warmup == 0:
             return False
-        is_allowed = self.settling.ends_s[-1] <= (effort.max_repeat_time or math.inf)
+        is_allowed = self.settling.ends_s[-1] <= effort.cap_s
         return is_allowed and self.settling.wants_trace(self._traces_taken)
 
     def enter(self, pool: Pool, workers_wanted: int) -> None:
@@ -112,9 +111,8 @@ class Visitor:
                 self._verify(worker, after_turns=False)
             call_s = first["first_call_s"]
             if effort.warmup or (effort.warmup is None and call_s < _UNWARMED_S):
-                patience = max(2, effort.warmup or 0)
-                limit_s = effort.max_repeat_time or math.inf
-                call_s = worker.ask("warm", patience, calls=effort.warmup, limit_s=limit_s)["call_s"]
+                patience = max(2, effort.warmup) if effort.warmup else 2
+                call_s = worker.ask("warm", patience, calls=effort.warmup, limit_s=effort.cap_s)["call_s"]
             known_s = [float(np.median(before.samples["seconds"])) for before in self.earlier]
             self._call_s = max(min([call_s, *known_s]), _QUICKEST_S)
             if self.settling is None or not self.settling.traces:
@@ -190,14 +188,14 @@ class Visitor:
             "verify", 2 + len(expected.turns), expected=expected.turns, inputs=after_turns, spot=spot
         )
         errors = [found["max_error"] for found in reply["outputs"].values() if "max_error" in found]
-        if errors:
-            visit.max_error = max(*errors, visit.max_error or 0.0)
+        if visit.max_error is not None:
+            errors.append(visit.max_error)
+        visit.max_error = max(errors, default=None)
         visit.checked_against, why_not = checked_against(expected, reply["outputs"])
         if reply["problem"]:
             went_wrong_late = after_turns and visit.status == "ok" and not reply["changed"]
-            failure = Failure(
-                "mismatch", f"{'after repeated calls, ' if went_wrong_late else ''}{reply['problem']}"
-            )
+            when = "after repeated calls, " if went_wrong_late else ""
+            failure = Failure("mismatch", when + reply["problem"])
             if reply["changed"] or self.settings.check != "warn":
                 raise failure
             visit.status, visit.reason = failure.status, failure.reason

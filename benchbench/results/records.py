@@ -13,6 +13,7 @@ from .columns import OF_SAMPLE, OF_VISIT, STATUSES
 
 FORMAT_VERSION = 2
 SAMPLE = np.dtype(list(OF_SAMPLE.items()))
+_LARGE_BYTES = 4 << 20
 _NO_SAMPLES = np.empty(0, SAMPLE)
 
 
@@ -68,6 +69,11 @@ class Visit:
     @property
     def point(self) -> str:
         return _axes(self.axis_values)[1]
+
+    @property
+    def is_large(self) -> bool:
+        """Its working set is more than a core's own cache holds."""
+        return self.working_set_bytes is not None and self.working_set_bytes > _LARGE_BYTES
 
     @property
     def timed_s(self) -> float:

@@ -8,19 +8,18 @@ import math
 
 import numpy as np
 
-from . import metrics, processes
+from . import metrics, processes, quiet
 from .intervals import Interval, Mean, mean
 from .measurements import Measurement
 
-LARGE_BYTES = 4 << 20  # a working set that no core's own cache holds
 _ANOTHER_METHOD = math.log(2)  # for a load, a first call or memory: a forked worker starts out otherwise
 
 
 def _with_lasting_error(measurement: Measurement, side: Mean, metric: str) -> Interval:
     """What moves all the cases of a pass together can move a whole run, so it does not average out."""
-    interval = metrics.interval(side, metric)
-    deviation = (side.interval().error or 0.0) * math.sqrt(side.processes)
-    return interval.add_lasting_error(math.sqrt(measurement.state.shared) * deviation)
+    return metrics.interval(side, metric).add_lasting_error(
+        math.sqrt(measurement.state.shared) * side.deviation
+    )
 
 
 def independent(old: Measurement, new: Measurement, sides: tuple[Mean, Mean], metric: str) -> Interval:
@@ -43,18 +42,22 @@ def _sure_change(old: Measurement, new: Measurement, reading: str) -> float:
 def _unseen_by_the_clock(old: Measurement, new: Measurement) -> float:
     """A pool feels how far apart its CPUs are, and large work how fast memory is. Neither is corrected."""
     changes = [_sure_change(old, new, "handover_s")]
-    if (new.head.working_set_bytes or 0) > LARGE_BYTES:
+    if new.head.is_large:
         changes.append(_sure_change(old, new, "copy_s"))
     return sum(changes)
 
 
 def _corrected(old: Measurement, new: Measurement) -> Interval:
     """Quiet runs differ by the clock. Where one was busy the contention probe tells more, roughly."""
-    if old.state.is_busy or new.state.is_busy:
+    # A machine's first run may have taken a burst for quiet. Its level then shows that.
+    unnoticed = abs(math.log(new.level / old.level))
+    if old.state.is_busy or new.state.is_busy or unnoticed > math.log(quiet.MARGIN):
         slope = processes.slope(old.unfiltered_table, new.unfiltered_table)
         sides = old.unfiltered_table.mean(slope.value), new.unfiltered_table.mean(slope.value)
-        return independent(old, new, sides, "time").add_margin(max(old.state.slowdown, new.state.slowdown))
-    slope = processes.slope(old.table, new.table)
+        return independent(old, new, sides, "time").add_margin(
+            max(old.state.slowdown, new.state.slowdown, unnoticed)
+        )
+    slope = processes.slope(old.pass_table, new.pass_table)
     ratio = independent(old, new, (old.time_following(slope.value), new.time_following(slope.value)), "time")
     return ratio if slope.is_clear else ratio.widen_to(new.table.mean().center - old.table.mean().center)
 
@@ -69,9 +72,9 @@ def _time(old: Measurement, new: Measurement, same_cpu: bool, same_control: bool
             ratio = ratio.moved_to(0.0)
     else:
         ratio = raw.widen_to(raw.center - _slowdown(old, new, same_control))
-    # The error is at least what earlier runs of the same work have shown.
-    earlier = math.sqrt(2) * max(old.head.run_deviation or 0.0, new.head.run_deviation or 0.0)
-    ratio = ratio.add_lasting_error(math.sqrt(max(0.0, earlier**2 - (ratio.error or 0.0) ** 2)))
+    earlier = [one.head.run_deviation for one in (old, new) if one.head.run_deviation]
+    if earlier and ratio.error:  # the error is at least what earlier runs of the same work have shown
+        ratio = ratio.add_lasting_error(math.sqrt(max(0.0, 2 * max(earlier) ** 2 - ratio.error**2)))
     return ratio.add_margin(_unseen_by_the_clock(old, new))
 
 

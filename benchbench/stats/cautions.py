@@ -56,7 +56,8 @@ def unsteady(sides: list[Measurement], metric: str) -> list[str]:
     """Notes on the runtimes whose medians hide something that a comparison of medians would miss."""
     cases: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
     for one in (one for one in sides if one.is_timed and metric == "time"):
-        if (steadiness.mean_over_median(one) or 1) > steadiness.UNEVEN:
+        unevenness = steadiness.mean_over_median(one)
+        if unevenness and unevenness > steadiness.UNEVEN:
             cases[one.head.runtime, "some calls are much slower than the median"][one.head.case] = None
         if steadiness.has_settled(one) is False:
             cases[one.head.runtime, "its time never settles"][one.head.case] = None

@@ -35,7 +35,7 @@ def _advice(limit: float, case: Estimate, confidence: float) -> str:
     """What would decide whether this case's speedup is above `limit`."""
 
     def decides(interval: Interval) -> bool:
-        return (interval.bounds()[0] or 0) >= limit or (interval.bounds(confidence)[1] or math.inf) < limit
+        return interval.ends()[0] >= limit or interval.ends(confidence)[1] < limit
 
     if _speedup(case).error is None:
         return "An interval needs three processes: run again without -r and -t"
@@ -47,28 +47,27 @@ def _advice(limit: float, case: Estimate, confidence: float) -> str:
 def _every_speedup(limit: float, cases: list[Estimate]) -> tuple[str, str]:
     """Any one case can fail it, so each interval is widened for their number before it may (Bonferroni)."""
     confidence = 1 - 0.05 / len(cases)
-    highs = [_speedup(case).bounds(confidence)[1] or math.inf for case in cases]
+    highs = [_speedup(case).ends(confidence)[1] for case in cases]
     if min(highs) < limit:
         return "failed", _span(cases[highs.index(min(highs))])
-    weakest = min(cases, key=lambda case: case.speedup_low or 0)
-    if (weakest.speedup_low or -1) >= limit:
+    weakest = min(cases, key=lambda case: _speedup(case).ends()[0])
+    if weakest.speedup_low is not None and weakest.speedup_low >= limit:
         return "passed", _span(weakest)
     return "undecided", f"{_span(weakest)}. {_advice(limit, weakest, confidence)}"
 
 
 def _median_speedup(limit: float, cases: list[Estimate]) -> tuple[str, str]:
-    low = statistics.median(case.speedup_low or 0 for case in cases)
-    high = statistics.median(case.speedup_high or math.inf for case in cases)
+    low = statistics.median(_speedup(case).ends()[0] for case in cases)
+    high = statistics.median(_speedup(case).ends()[1] for case in cases)
     interval = f"{units.factor(low)} to {units.factor(high)}" if low and high < math.inf else "no interval"
-    detail = (
-        f"the median is {units.factor(statistics.median(case.speedup or 1 for case in cases))} ({interval})"
-    )
+    middle = statistics.median(_speedup(case).value for case in cases)
+    detail = f"the median is {units.factor(middle)} ({interval})"
     if high < limit:
         return "failed", detail
     if low and low >= limit:
         return "passed", detail
-    middle = sorted(cases, key=lambda case: case.speedup or 1)[len(cases) // 2]
-    return "undecided", f"{detail}. {_advice(limit, middle, 0.95)}"
+    typical = sorted(cases, key=lambda case: _speedup(case).value)[len(cases) // 2]
+    return "undecided", f"{detail}. {_advice(limit, typical, 0.95)}"
 
 
 def _percentile(name: str, limit: float, cases: list[Estimate]) -> tuple[str, str]:

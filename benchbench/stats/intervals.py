@@ -48,6 +48,11 @@ class Interval:
         half = min(self.half_width(confidence), 50.0)
         return math.exp(self.center - half - self.below), math.exp(self.center + half + self.above)
 
+    def ends(self, confidence: float = 0.95) -> tuple[float, float]:
+        """As `bounds`, but from zero to infinity where there is no interval."""
+        low, high = self.bounds(confidence)
+        return (0.0, math.inf) if low is None or high is None else (low, high)
+
     def widen_to(self, other: float) -> "Interval":
         """Widened for the chance that `other` is the right center."""
         below, above = max(self.below, self.center - other), max(self.above, other - self.center)
@@ -110,6 +115,11 @@ class Mean:
 
     def add_error(self, source: Hashable, error: float) -> "Mean":
         return dataclasses.replace(self, errors=self.errors | {source: error})
+
+    @property
+    def deviation(self) -> float:
+        """The standard deviation of one process's value."""
+        return math.hypot(*self.errors.values()) * math.sqrt(self.processes)
 
     def interval(self) -> Interval:
         error = math.hypot(*self.errors.values())

@@ -25,6 +25,8 @@ class State:
     is_busy: bool = False
     slowdown: float = 0.0  # of the contention probe in that state, if it is busy
     shared: float = 0.0  # the share of a process's variance that is the machine's, not its own
+    # By runtime, and whether the work is large. One case alone says too little of how it follows the clock.
+    passes: dict[tuple[str, bool], Processes] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -80,7 +82,8 @@ class Measurement:
 
     @functools.cached_property
     def table(self) -> Processes:
-        return processes.reduce(self.visits, self.kept, "clock")
+        table = processes.reduce(self.visits, self.kept, "clock")
+        return table.without_stray_readings() if self.is_controlled else table
 
     @functools.cached_property
     def unfiltered_table(self) -> Processes:
@@ -88,10 +91,14 @@ class Measurement:
         every = [np.ones(len(visit.samples), bool) for visit in self.visits]
         return processes.reduce(self.visits, every, "contention")
 
+    @property
+    def pass_table(self) -> Processes:
+        return self.state.passes[self.head.runtime, self.head.is_large]
+
     @functools.cached_property
     def slope(self) -> float:
         """How its time follows the clock. Within a run it is adjusted only where that is clear."""
-        found = processes.slope(self.table)
+        found = processes.slope(self.pass_table)
         return found.value if found.is_clear and self.is_controlled else 0.0
 
     @functools.cached_property
@@ -146,6 +153,10 @@ def _find_state(timed: list[Measurement]) -> None:
     for one in timed:
         one.state = state
     state.clock = float(np.median(np.concatenate([one.table.readings[one.table.counted] for one in timed])))
+    alike = defaultdict(list)
+    for one in timed:
+        alike[one.head.runtime, one.head.is_large].append(one.table)
+    state.passes = {key: processes.by_pass(tables) for key, tables in alike.items()}
     state.shared = _shared(timed)
 
 

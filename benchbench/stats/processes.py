@@ -1,6 +1,8 @@
 """The table that every figure is taken from: one value for each process."""
 
+import dataclasses
 import math
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +24,12 @@ class Processes:
         """As if the probe had read `reading` throughout, and the values followed it with that slope."""
         return mean(self.passes, self.values - slope * (self.readings - reading), self.counted)
 
+    def without_stray_readings(self) -> "Processes":
+        """A clock that reads far off tells of another state, such as two CPUs on one core of the host."""
+        counted = self.counted.copy()
+        counted[counted] = inliers(self.readings[counted])
+        return dataclasses.replace(self, counted=counted)
+
 
 def readings(samples: np.ndarray, probe: str) -> np.ndarray:
     """For each sample, the mean of the log readings before and after it."""
@@ -37,6 +45,19 @@ def reduce(visits: list[Visit], kept: list[np.ndarray], probe: str) -> Processes
     medians = np.array([np.median(row, axis=1) for row in rows])
     passes = [(visit.machine, visit.pass_) for visit in visits]
     return Processes(passes, medians[:, 0], medians[:, 1], np.array([mask.any() for mask in kept]))
+
+
+def by_pass(tables: list[Processes]) -> Processes:
+    """An element for each pass: how far its values and readings are, on average, from their own tables'."""
+    rows = defaultdict(list)
+    for table in tables:
+        kept = np.flatnonzero(table.counted)
+        kept = kept[inliers(table.values[kept])]
+        center = table.values[kept].mean(), table.readings[kept].mean()
+        for at in kept:
+            rows[table.passes[at]].append((table.values[at] - center[0], table.readings[at] - center[1]))
+    means = np.array([np.mean(row, axis=0) for row in rows.values()])
+    return Processes(list(rows), means[:, 0], means[:, 1], np.ones(len(rows), bool))
 
 
 @dataclass(frozen=True)
@@ -64,6 +85,6 @@ def slope(*tables: Processes) -> Slope:
         return Slope(1.0, is_clear=False)
     fitted = float(x @ y / (x @ x))
     margin = student(freedom, 0.95) * math.sqrt(float(np.sum((y - fitted * x) ** 2) / freedom / (x @ x)))
-    if fitted < 0.5 and fitted + margin < 1:
+    if fitted < 0.5 and fitted + 2 * margin < 1:  # most work does follow, so this takes strong evidence
         return Slope(0.0, is_clear=True)
     return Slope(1.0, is_clear=fitted - margin > 0)

@@ -67,15 +67,13 @@ def _significance_level(ratios: list[Interval]) -> float:
 
 
 def _excludes_one(ratio: Interval, confidence: float) -> bool:
-    low, high = ratio.bounds(confidence)
-    return low is not None and high is not None and not low <= 1 <= high
+    low, high = ratio.ends(confidence)
+    return not low <= 1 <= high
 
 
 def decide(ratio: Interval, threshold: float, confidence: float) -> str:
     """`confidence` is what a change needs, which is more than 95% where there are many cases."""
-    limit, (low, high) = 1 + threshold, ratio.bounds()
-    if low is None or high is None:
-        return "inconclusive"
+    limit, (low, high) = 1 + threshold, ratio.ends()
     if ratio.value > limit and _excludes_one(ratio, confidence):
         return "slower"
     if ratio.value < 1 / limit and _excludes_one(ratio, confidence):
