@@ -119,7 +119,7 @@ def test_a_forest_is_converted_once(monkeypatch):
 
 def test_earlier_runs_are_remembered_only_for_code_that_its_version_tells(monkeypatch, tmp_path):
     monkeypatch.setenv("BENCHBENCH_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr("benchbench.stats.quiet.SELDOM", 0)  # a busy run is not remembered
+    monkeypatch.setattr("benchbench.stats.quiet.MARGIN", 1000)  # a busy run would not be remembered
     runs = [run(saved(), ["numpy", runtime()], select="size=4", repeat=3) for _ in range(3)]
     known = [[e.measurement.head.run_deviation is not None for e in results.estimates] for results in runs]
     assert known == [[False, False], [False, False], [True, False]]
