@@ -1,6 +1,7 @@
 """Ratios between separate runs of a simulated machine."""
 
 import itertools
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -57,6 +58,23 @@ def test_a_clock_that_moves_more_between_runs_than_within_them_raises_no_alarm()
 def test_a_fifth_is_found():
     changes = changes_of(itertools.product(separate_runs(1, range(5)), separate_runs(1.2, range(5, 10))))
     assert np.mean([change.verdict == "slower" for change in changes]) >= 0.95
+
+
+def test_five_passes_find_a_third_in_one_runtime_of_a_large_sweep_and_nothing_in_the_others():
+    old, new = (
+        synthetic.results(
+            {"a": factor * T, "b": T, "c": T}, grid(size=range(60)), Machine(seed, busy=0.6), 5, 6
+        )
+        for seed, factor in ((0, 1), (1, 4 / 3))
+    )
+    slower = Counter(change.runtime for change in changes_of([(old, new)]) if change.verdict == "slower")
+    assert set(slower) == {"a"} and slower["a"] >= 54
+
+
+def test_a_run_inside_a_burst_can_be_the_old_side_of_a_slowdown():
+    """Its times can only be too high, so what is slower than they are is slower."""
+    (busy,), (quiet,) = separate_runs(1, [0], busy=[1]), separate_runs(3, [1])
+    assert benchbench.compare(busy, quiet).counts() == {"slower": 8}
 
 
 def test_a_run_inside_a_burst_gives_no_false_verdict_and_still_shows_a_large_change():

@@ -3,7 +3,6 @@
 Only the control corrects a time. Whatever else is known to have differed widens the interval.
 """
 
-import dataclasses
 import math
 
 import numpy as np
@@ -47,19 +46,23 @@ def _unseen_by_the_clock(old: Measurement, new: Measurement) -> float:
     return sum(changes)
 
 
+def _busy_excess(measurement: Measurement, level: float) -> float:
+    """How much of its log time may be due to a busy machine, given the machine's quiet level."""
+    took_a_burst_for_quiet = measurement.level > quiet.MARGIN * level
+    if measurement.state.is_busy or measurement.missed_quiet or took_a_burst_for_quiet:
+        return quiet.slowdown(measurement.samples, level)
+    return 0.0
+
+
 def _corrected(old: Measurement, new: Measurement) -> Interval:
-    """Quiet runs differ by the clock. Where one was busy the contention probe tells more, roughly."""
-    # A machine's first run may have taken a burst for quiet. Its level then shows that.
-    unnoticed = abs(math.log(new.level / old.level))
-    if old.state.is_busy or new.state.is_busy or unnoticed > math.log(quiet.MARGIN):
-        slope = processes.slope(old.unfiltered_table, new.unfiltered_table)
-        sides = old.unfiltered_table.mean(slope.value), new.unfiltered_table.mean(slope.value)
-        return independent(old, new, sides, "time").add_margin(
-            max(old.state.slowdown, new.state.slowdown, unnoticed)
-        )
-    slope = processes.slope(old.pass_table, new.pass_table)
-    ratio = independent(old, new, (old.time_following(slope.value), new.time_following(slope.value)), "time")
-    return ratio if slope.is_clear else ratio.widen_to(new.table.mean().center - old.table.mean().center)
+    """For the clock. A time that may be that of a busy machine can only be too high."""
+    slope = processes.slope(old.passes, new.passes)
+    ratio = independent(old, new, (old.table.mean(slope.value), new.table.mean(slope.value)), "time")
+    if not slope.is_clear:
+        ratio = ratio.widen_to(new.table.mean().center - old.table.mean().center)
+    # A machine's first run may have taken a burst for quiet. The other run's level then shows that.
+    level = min(old.level, new.level)
+    return ratio.add_margins(below=_busy_excess(new, level), above=_busy_excess(old, level))
 
 
 def _time(old: Measurement, new: Measurement, same_cpu: bool, same_control: bool) -> Interval:
@@ -75,13 +78,14 @@ def _time(old: Measurement, new: Measurement, same_cpu: bool, same_control: bool
     earlier = [one.head.run_deviation for one in (old, new) if one.head.run_deviation]
     if earlier and ratio.error:  # the error is at least what earlier runs of the same work have shown
         ratio = ratio.add_lasting_error(math.sqrt(max(0.0, 2 * max(earlier) ** 2 - ratio.error**2)))
-    return ratio.add_margin(_unseen_by_the_clock(old, new))
+    margin = _unseen_by_the_clock(old, new)
+    return ratio.add_margins(margin, margin)
 
 
 def _slowdown(old: Measurement, new: Measurement, same_control: bool) -> float:
     """How much slower the machine was in the new run, for figures that the control does not correct."""
     if same_control:
-        before, after = (np.mean(one.unfiltered_table.readings) for one in (old, new))
+        before, after = (np.log(one.samples["contention_after"]).mean() for one in (old, new))
         return float(after - before)
     # The clock probe is C code, which is the same under every Python.
     return new.state.clock + new.state.slowdown - old.state.clock - old.state.slowdown
@@ -90,7 +94,7 @@ def _slowdown(old: Measurement, new: Measurement, same_control: bool) -> float:
 def allow_for_methods(ratio: Interval, old: Measurement, new: Measurement, metric: str) -> Interval:
     """Format 1 took its samples straight after a wake. The other run says how much slower calls are then."""
     if metric != "time":
-        return ratio.add_margin(_ANOTHER_METHOD)
+        return ratio.add_margins(_ANOTHER_METHOD, _ANOTHER_METHOD)
     old_settled = old.head.settle_s is not None
     settled = old if old_settled else new
     excesses = [
@@ -99,9 +103,7 @@ def allow_for_methods(ratio: Interval, old: Measurement, new: Measurement, metri
         if visit.woken_s
     ]
     excess = max(0.0, float(np.median(excesses))) if excesses else 0.0
-    if old_settled:
-        return dataclasses.replace(ratio, below=ratio.below + excess)
-    return dataclasses.replace(ratio, above=ratio.above + excess)
+    return ratio.add_margins(below=excess) if old_settled else ratio.add_margins(above=excess)
 
 
 def ratio(

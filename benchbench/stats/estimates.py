@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..results.records import Recording
-from . import latency, metrics, quiet, steadiness
+from . import latency, metrics, steadiness
 from .intervals import Mean
 from .measurements import Measurement, by_case
 
@@ -134,7 +134,7 @@ def _with_time(estimate: Estimate, measurement: Measurement) -> Estimate:
         high_s=high,
         processes=len(measurement.visits),
         samples=len(samples),
-        quiet_samples=int(quiet.mask(samples, measurement.level).sum()),
+        quiet_samples=int(measurement.is_quiet.sum()),
         disturbed=measurement.state.is_busy or measurement.missed_quiet,
         p50_s=percentile("p50"),
         p95_s=percentile("p95"),

@@ -58,9 +58,9 @@ class Interval:
         below, above = max(self.below, self.center - other), max(self.above, other - self.center)
         return dataclasses.replace(self, below=below, above=above)
 
-    def add_margin(self, margin: float) -> "Interval":
-        """Widened for a further bias of that size, in either direction."""
-        return dataclasses.replace(self, below=self.below + margin, above=self.above + margin)
+    def add_margins(self, below: float = 0.0, above: float = 0.0) -> "Interval":
+        """Widened for a further bias."""
+        return dataclasses.replace(self, below=self.below + below, above=self.above + above)
 
     def moved_to(self, center: float) -> "Interval":
         """With another center, and still holding all that it held."""

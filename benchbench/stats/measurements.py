@@ -14,10 +14,9 @@ from .intervals import Mean
 from .processes import Processes
 
 _LONG_CALL_S = 0.1  # the readings around a longer call say little about its inside
-_MOST_MISSED = 0.25  # of the measurements of a sweep that stands for a quiet machine
 
 
-@dataclass
+@dataclass(frozen=True)
 class State:
     """The one state of the machine that all the times of a sweep stand for. Its figures are logarithms."""
 
@@ -25,8 +24,6 @@ class State:
     is_busy: bool = False
     slowdown: float = 0.0  # of the contention probe in that state, if it is busy
     shared: float = 0.0  # the share of a process's variance that is the machine's, not its own
-    # By runtime, and whether the work is large. One case alone says too little of how it follows the clock.
-    passes: dict[tuple[str, bool], Processes] = field(default_factory=dict)
 
 
 @dataclass(eq=False)
@@ -37,7 +34,10 @@ class Measurement:
     level: float  # the control's quiet level
     latency: bool
     tolerant: bool  # wrong outputs were timed all the same
-    state: State = field(default_factory=State)  # until the whole sweep has been seen
+    # These are known once the whole sweep has been seen.
+    state: State = field(default_factory=State)
+    passes: np.ndarray = field(init=False)  # `processes.by_pass` of all its runtime's cases that are like it
+    slope: float = 0.0  # with which it is brought to the sweep's clock
 
     @property
     def head(self) -> Visit:
@@ -68,62 +68,38 @@ class Measurement:
         return not self.latency and self.samples["seconds"].min() <= _LONG_CALL_S
 
     @functools.cached_property
+    def is_quiet(self) -> np.ndarray:
+        """For each sample."""
+        return quiet.mask(self.samples, self.level)
+
+    @property
     def missed_quiet(self) -> bool:
-        """It met so few quiet moments that its time may be that of a busy machine."""
-        return self.is_controlled and _quiet_share([self]) < quiet.SELDOM / 2
+        """It met no quiet moment, so its time may be that of a busy machine."""
+        return self.is_controlled and not self.is_quiet.any()
 
     @functools.cached_property
     def kept(self) -> list[np.ndarray]:
         """For each visit, which of its samples count."""
         mask = np.ones(len(self.samples), bool)
         if self.is_controlled:
-            mask = quiet.counted(self.samples, self.level, self.state.is_busy or self.missed_quiet)
+            mask = quiet.counted(self.samples, self.level)
         return np.split(mask, np.cumsum([len(visit.samples) for visit in self.visits])[:-1])
 
     @functools.cached_property
     def table(self) -> Processes:
-        table = processes.reduce(self.visits, self.kept, "clock")
-        return table.without_stray_readings() if self.is_controlled else table
-
-    @functools.cached_property
-    def unfiltered_table(self) -> Processes:
-        """Of every sample, beside the probe that feels a shared core."""
-        every = [np.ones(len(visit.samples), bool) for visit in self.visits]
-        return processes.reduce(self.visits, every, "contention")
-
-    @property
-    def pass_table(self) -> Processes:
-        return self.state.passes[self.head.runtime, self.head.is_large]
-
-    @functools.cached_property
-    def slope(self) -> float:
-        """How its time follows the clock. Within a run it is adjusted only where that is clear."""
-        found = processes.slope(self.pass_table)
-        return found.value if found.is_clear and self.is_controlled else 0.0
+        table = processes.reduce(self.visits, self.kept)
+        return table.without_stray_clocks() if self.is_controlled else table
 
     @functools.cached_property
     def time(self) -> Mean:
         """Log seconds per call, in the sweep's state."""
-        return self.time_following(self.slope, self.state.clock)
-
-    def time_following(self, slope: float, clock: float = 0.0) -> Mean:
-        """A case that hardly met the quiet state of its sweep may be too slow by all that the control saw."""
-        time = self.table.mean(slope, clock)
+        time = self.table.mean(self.slope, self.state.clock)
         if self.missed_quiet and not self.state.is_busy:
-            return time.add_error(self, _slowdown([self]) / 2)
+            return time.add_error(self, quiet.slowdown(self.samples, self.level) / 2)
         return time
 
 
 ByRuntime = dict[str, Measurement]  # one case on one machine, by label
-
-
-def _quiet_share(timed: list[Measurement]) -> float:
-    return float(np.concatenate([quiet.mask(one.samples, one.level) for one in timed]).mean())
-
-
-def _slowdown(timed: list[Measurement]) -> float:
-    quotients = np.concatenate([quiet.quotients(one.samples) / one.level for one in timed])
-    return max(0.0, float(np.log(np.median(quotients))))
 
 
 def _shared(timed: list[Measurement]) -> float:
@@ -144,20 +120,30 @@ def _shared(timed: list[Measurement]) -> float:
     return max(0.0, float(products) / (len(rows) * (len(rows) - 1)))
 
 
-def _find_state(timed: list[Measurement]) -> None:
-    """Give the measurements of a sweep their one state. Whether it is busy decides which samples count."""
+def _find_slopes(timed: list[Measurement]) -> None:
+    """One case alone says too little of how it follows the clock, so a runtime's cases are pooled."""
+    groups = defaultdict(list)
+    for one in timed:
+        groups[one.head.runtime, one.head.is_large].append(one)
+    for group in groups.values():
+        passes = processes.by_pass([one.table for one in group])
+        slope = processes.slope(passes)
+        for one in group:
+            one.passes = passes
+            one.slope = slope.value if slope.is_clear and one.is_controlled else 0.0
+
+
+def _state(timed: list[Measurement]) -> State:
+    loads = np.concatenate([quiet.loads(one.samples) / one.level for one in timed])
     # Times that rest on all their samples are those of a busy machine as soon as most samples are.
-    is_busy = _quiet_share(timed) < (quiet.SELDOM if any(one.is_controlled for one in timed) else 0.5)
-    is_busy |= sum(one.missed_quiet for one in timed) > _MOST_MISSED * len(timed)
-    state = State(is_busy=is_busy, slowdown=_slowdown(timed) if is_busy else 0.0)
-    for one in timed:
-        one.state = state
-    state.clock = float(np.median(np.concatenate([one.table.readings[one.table.counted] for one in timed])))
-    alike = defaultdict(list)
-    for one in timed:
-        alike[one.head.runtime, one.head.is_large].append(one.table)
-    state.passes = {key: processes.by_pass(tables) for key, tables in alike.items()}
-    state.shared = _shared(timed)
+    least_quiet = quiet.SELDOM if any(one.is_controlled for one in timed) else 0.5
+    is_busy = bool(np.mean(loads <= quiet.MARGIN) < least_quiet)
+    return State(
+        clock=float(np.median(np.concatenate([one.table.clocks[one.table.counted] for one in timed]))),
+        is_busy=is_busy,
+        slowdown=float(np.log(np.median(loads))) if is_busy else 0.0,
+        shared=_shared(timed),
+    )
 
 
 def of_sweep(
@@ -172,7 +158,10 @@ def of_sweep(
     for (case, runtime), own in groups.items():
         cases[case][runtime] = Measurement(own, levels.get(own[0].thread_count, 1.0), latency, tolerant)
     if timed := [one for case in cases.values() for one in case.values() if one.is_timed]:
-        _find_state(timed)
+        _find_slopes(timed)
+        state = _state(timed)
+        for one in timed:
+            one.state = state
     return dict(cases)
 
 

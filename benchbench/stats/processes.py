@@ -13,56 +13,52 @@ from .intervals import Mean, inliers, mean, student
 
 @dataclass(frozen=True)
 class Processes:
-    """An element for each process of one case and runtime. Values and readings are logarithms."""
+    """An element for each process of one case and runtime. Values and clocks are logarithms."""
 
     passes: list[tuple[str, int]]  # machine and number
     values: np.ndarray
-    readings: np.ndarray  # of one of the control's probes, while the value was measured
-    counted: np.ndarray  # false for a process that had no sample of those asked for
+    clocks: np.ndarray  # the clock probe's reading, while the value was measured
+    counted: np.ndarray  # false for a process that met no moment of the state that the others stand for
 
-    def mean(self, slope: float = 0.0, reading: float = 0.0) -> Mean:
-        """As if the probe had read `reading` throughout, and the values followed it with that slope."""
-        return mean(self.passes, self.values - slope * (self.readings - reading), self.counted)
+    def mean(self, slope: float = 0.0, clock: float = 0.0) -> Mean:
+        """As if the probe had read `clock` throughout, and the values followed it with that slope."""
+        return mean(self.passes, self.values - slope * (self.clocks - clock), self.counted)
 
-    def without_stray_readings(self) -> "Processes":
+    def without_stray_clocks(self) -> "Processes":
         """A clock that reads far off tells of another state, such as two CPUs on one core of the host."""
         counted = self.counted.copy()
-        counted[counted] = inliers(self.readings[counted])
+        counted[counted] = inliers(self.clocks[counted])
         return dataclasses.replace(self, counted=counted)
 
 
-def readings(samples: np.ndarray, probe: str) -> np.ndarray:
-    """For each sample, the mean of the log readings before and after it."""
-    return np.log(samples[f"{probe}_before"] * samples[f"{probe}_after"]) / 2
-
-
-def reduce(visits: list[Visit], kept: list[np.ndarray], probe: str) -> Processes:
-    """The median of each process's `kept` samples, beside that of their readings of `probe`."""
+def reduce(visits: list[Visit], kept: list[np.ndarray]) -> Processes:
+    """The median of each process's `kept` samples, beside that of their clock readings."""
     rows = []
     for visit, mask in zip(visits, kept, strict=True):
         samples = visit.samples[mask] if mask.any() else visit.samples
-        rows.append([np.log(samples["seconds"]), readings(samples, probe)])
-    medians = np.array([np.median(row, axis=1) for row in rows])
-    passes = [(visit.machine, visit.pass_) for visit in visits]
-    return Processes(passes, medians[:, 0], medians[:, 1], np.array([mask.any() for mask in kept]))
+        clocks = np.minimum(samples["clock_before"], samples["clock_after"])  # a disturbance only adds
+        rows.append(np.median(np.log([samples["seconds"], clocks]), axis=1))
+    values, clocks = np.array(rows).T
+    counted = np.array([mask.any() for mask in kept])
+    return Processes([(visit.machine, visit.pass_) for visit in visits], values, clocks, counted)
 
 
-def by_pass(tables: list[Processes]) -> Processes:
-    """An element for each pass: how far its values and readings are, on average, from their own tables'."""
+def by_pass(tables: list[Processes]) -> np.ndarray:
+    """A row for each pass: how far its clocks and values are, on average, from their own tables' means."""
     rows = defaultdict(list)
     for table in tables:
         kept = np.flatnonzero(table.counted)
         kept = kept[inliers(table.values[kept])]
-        center = table.values[kept].mean(), table.readings[kept].mean()
-        for at in kept:
-            rows[table.passes[at]].append((table.values[at] - center[0], table.readings[at] - center[1]))
-    means = np.array([np.mean(row, axis=0) for row in rows.values()])
-    return Processes(list(rows), means[:, 0], means[:, 1], np.ones(len(rows), bool))
+        points = np.column_stack([table.clocks[kept], table.values[kept]])
+        for at, point in zip(kept, points - points.mean(axis=0), strict=True):
+            rows[table.passes[at]].append(point)
+    means = np.array([np.mean(points, axis=0) for points in rows.values()])
+    return means - means.mean(axis=0)
 
 
 @dataclass(frozen=True)
 class Slope:
-    """Whether some work follows a probe one for one, as work in the core follows the clock, or not at all.
+    """Whether some work follows the clock one for one, as work in the core does, or not at all.
 
     A fitted slope would carry its own error into every figure, so the fit only chooses between the two.
     """
@@ -71,16 +67,10 @@ class Slope:
     is_clear: bool  # the data rule the other out
 
 
-def slope(*tables: Processes) -> Slope:
-    """From a least-squares fit of the values on the readings, within each table."""
-    across, along = [], []
-    for table in tables:
-        values, found = table.values[table.counted], table.readings[table.counted]
-        kept = inliers(values - found / 2)
-        across.append(found[kept] - found[kept].mean())
-        along.append(values[kept] - values[kept].mean())
-    x, y = np.concatenate(across), np.concatenate(along)
-    freedom = len(x) - len(tables) - 1
+def slope(*runs: np.ndarray) -> Slope:
+    """From a least-squares fit of the values on the clocks, given what `by_pass` found for each run."""
+    x, y = np.concatenate(runs).T
+    freedom = len(x) - len(runs) - 1
     if freedom < 1 or x @ x < 1e-12:
         return Slope(1.0, is_clear=False)
     fitted = float(x @ y / (x @ x))

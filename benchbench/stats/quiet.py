@@ -13,9 +13,9 @@ _ENOUGH = 9  # quiet samples, to tell what a quiet sample takes
 _ANOTHER_STATE = 1.12
 
 
-def level(quotients: np.ndarray) -> float:
-    """Contention over clock on a core that is not shared: a low percentile of all readings."""
-    return float(np.quantile(quotients, 0.02))
+def level(loads: np.ndarray) -> float:
+    """The load of a core that is not shared: a low percentile of all readings."""
+    return float(np.quantile(loads, 0.02))
 
 
 def lower(own: float, known: float | None) -> float:
@@ -23,40 +23,46 @@ def lower(own: float, known: float | None) -> float:
     return known if known and own > _ANOTHER_STATE * known else own
 
 
-def quotients(samples: np.ndarray) -> np.ndarray:
-    """For each sample, the worse of the readings before and after it."""
-    before = samples["contention_before"] / samples["clock_before"]
-    after = samples["contention_after"] / samples["clock_after"]
-    return np.maximum(before, after)
+def _load(samples: np.ndarray, when: str) -> np.ndarray:
+    return samples[f"contention_{when}"] / samples[f"clock_{when}"]
+
+
+def loads(samples: np.ndarray) -> np.ndarray:
+    """For each sample, contention over clock: the worse of the readings before and after it."""
+    return np.maximum(_load(samples, "before"), _load(samples, "after"))
 
 
 def mask(samples: np.ndarray, level: float) -> np.ndarray:
     """The samples that the control found quiet."""
-    return quotients(samples) <= MARGIN * level
+    return loads(samples) <= MARGIN * level
 
 
-def counted(samples: np.ndarray, level: float, is_busy: bool) -> np.ndarray:
-    """The samples of one case and runtime that stand for the state of their sweep.
+def slowdown(samples: np.ndarray, level: float) -> float:
+    """The logarithm of how far above `level` the load typically was."""
+    return max(0.0, float(np.log(np.median(loads(samples)) / level)))
+
+
+def counted(samples: np.ndarray, level: float) -> np.ndarray:
+    """The samples of one case and runtime that stand for a quiet machine, or come nearest to it.
 
     The control errs on the safe side: it reads every CPU of a pool, though a call may need only one. So
     a sample also counts if it is about as fast as the quiet ones. A slow one that is quiet always counts.
     """
     is_quiet, seconds = mask(samples, level), samples["seconds"]
-    typical = np.quantile(seconds, 0.25) if is_busy else np.median(seconds[is_quiet])
-    if not is_busy and is_quiet.sum() < min(_ENOUGH, len(samples) / 2):  # so few may be misread
-        typical = min(typical, np.quantile(seconds, SELDOM))
+    if is_quiet.sum() >= min(_ENOUGH, len(samples) / 2):
+        typical = np.median(seconds[is_quiet])
+    else:
+        typical = np.quantile(seconds, SELDOM)
     return is_quiet | (seconds <= MARGIN * typical)
 
 
 def levels(visits: list[Visit], known: Mapping[int, float]) -> dict[int | None, float]:
     """By thread count, for the visits of one machine. `known` are its levels from earlier runs."""
-    quotients: dict[int | None, list[np.ndarray]] = defaultdict(list)
+    found: dict[int | None, list[np.ndarray]] = defaultdict(list)
     for visit in visits:
         if len(visit.samples):
-            quotients[visit.thread_count].append(
-                visit.samples["contention_after"] / visit.samples["clock_after"]
-            )
+            found[visit.thread_count].append(_load(visit.samples, "after"))
     return {
         threads: lower(level(np.concatenate(parts)), known.get(threads or 0))
-        for threads, parts in quotients.items()
+        for threads, parts in found.items()
     }

@@ -1,6 +1,7 @@
 """From ratios to verdicts."""
 
 import dataclasses
+from collections import defaultdict
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,7 +11,7 @@ from .intervals import Interval
 # From the worst to the least remarkable.
 VERDICTS = ("broken", "removed", "incomparable", "slower", "inconclusive", "faster", "added", "same")
 AGAINST = VERDICTS[:4]
-_FALSE_ALARMS = 0.05  # the chance of any, in a whole comparison
+_FALSE_ALARMS = 0.05  # the chance of any, in a whole comparison of equal work
 
 # Why a ratio is inconclusive.
 TOO_FEW = "too few processes"
@@ -54,16 +55,15 @@ class Draft:
     obstacle: str = MACHINE_DIFFERED  # what the part of its interval that budget cannot shrink stands for
 
 
-def _significance_level(ratios: list[Interval]) -> float:
-    """Holm's step-down method: the level at which each ratio is tested against 1."""
-    undecided = [ratio for ratio in ratios if ratio.error]
-    while len(undecided) > 1:
-        confidence = 1 - _FALSE_ALARMS / len(undecided)
-        left = [ratio for ratio in undecided if not _excludes_one(ratio, confidence)]
-        if len(left) == len(undecided):
-            break
-        undecided = left
-    return _FALSE_ALARMS / max(1, len(undecided))
+def _significance_level(ratios: list[Interval], false_alarms: float) -> float:
+    """Benjamini and Hochberg's method: the level at which each ratio is tested against 1."""
+    standing = tested = [ratio for ratio in ratios if ratio.error]
+    while True:
+        level = false_alarms * max(1, len(standing)) / max(1, len(tested))
+        left = [ratio for ratio in standing if _excludes_one(ratio, 1 - level)]
+        if len(left) == len(standing):
+            return level
+        standing = left
 
 
 def _excludes_one(ratio: Interval, confidence: float) -> bool:
@@ -95,12 +95,22 @@ def _inconclusive(
 
 
 def settle(drafts: list[Draft], threshold: float) -> list[Change]:
-    """Give a verdict to each change that has a ratio."""
-    confidence = 1 - _significance_level([draft.ratio for draft in drafts if draft.ratio])
+    """Give a verdict to each change that has a ratio.
+
+    Each runtime is tested apart, so that changes in one make no false alarm in another more likely.
+    """
+    ratios = defaultdict(list)
+    for draft in drafts:
+        if draft.ratio:
+            ratios[draft.change.runtime].append(draft.ratio)
+    levels = {
+        runtime: _significance_level(own, _FALSE_ALARMS / len(ratios)) for runtime, own in ratios.items()
+    }
     changes = []
     for draft in drafts:
         change, ratio = draft.change, draft.ratio
         if ratio:
+            confidence = 1 - levels[change.runtime]
             verdict, (low, high) = decide(ratio, threshold, confidence), ratio.bounds()
             change = dataclasses.replace(change, ratio=ratio.value, low=low, high=high, verdict=verdict)
             if verdict == "inconclusive":

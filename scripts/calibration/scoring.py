@@ -160,11 +160,7 @@ def called_slower(old: list[Summary], new: list[Summary], factor: float) -> list
             for a, b in zip(old, new, strict=True)
         ]
     )
-    significant = np.zeros(len(chances), bool)
-    for rank, at in enumerate(np.argsort(chances)):  # Holm's method
-        if chances[at] > 0.05 / (len(chances) - rank):
-            break
-        significant[at] = True
+    significant = stats.false_discovery_control(chances) <= 0.05  # Benjamini and Hochberg's method
     return list(significant & (ratios > THRESHOLD))
 
 
