@@ -5,7 +5,8 @@ The public names are imported on first use, so that `import benchbench` stays li
 
 import importlib
 import os
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 __version__ = "0.1.0"
 
@@ -14,35 +15,45 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 if TYPE_CHECKING:
-    from .api.bisection import bisect
-    from .api.checking import check
+    from .api.bisect import bisect
+    from .api.cache import cache
+    from .api.check import check
+    from .api.compare import compare
     from .api.comparison import Comparison
-    from .api.diagnosis import doctor
-    from .api.reading import compare, load, merge
-    from .api.reporting import Report, report
+    from .api.doctor import doctor
+    from .api.list_ import list as list
+    from .api.load import load, show
+    from .api.merge import merge
+    from .api.new import new
+    from .api.report import Report, report
     from .api.results import Results
-    from .api.running import run
+    from .api.run import run
     from .errors import BenchbenchError
-    from .scenario.template import new
+    from .scenario.json_schema import schema
     from .stats.estimates import Estimate
 
-_HOMES = {
+_MODULES = {
     "BenchbenchError": "errors",
     "Comparison": "api.comparison",
     "Estimate": "stats.estimates",
-    "Report": "api.reporting",
+    "Report": "api.report",
     "Results": "api.results",
-    "bisect": "api.bisection",
-    "check": "api.checking",
-    "compare": "api.reading",
-    "doctor": "api.diagnosis",
-    "load": "api.reading",
-    "merge": "api.reading",
-    "new": "scenario.template",
-    "report": "api.reporting",
-    "run": "api.running",
+    "bisect": "api.bisect",
+    "cache": "api.cache",
+    "check": "api.check",
+    "compare": "api.compare",
+    "doctor": "api.doctor",
+    "list": "api.list_",
+    "load": "api.load",
+    "merge": "api.merge",
+    "new": "api.new",
+    "report": "api.report",
+    "run": "api.run",
+    "schema": "scenario.json_schema",
+    "show": "api.load",
 }
 
+# Without `list`, which would hide Python's own after `from benchbench import *`.
 __all__ = [
     "BenchbenchError",
     "Comparison",
@@ -50,6 +61,7 @@ __all__ = [
     "Report",
     "Results",
     "bisect",
+    "cache",
     "check",
     "compare",
     "doctor",
@@ -58,14 +70,16 @@ __all__ = [
     "new",
     "report",
     "run",
+    "schema",
+    "show",
 ]
 
 
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+    return getattr(importlib.import_module(f".{_MODULES[name]}", __name__), name)
 
 
-def __dir__() -> list[str]:
-    return [*__all__, "__version__"]
+def __dir__() -> Iterable[str]:
+    return [*_MODULES, "__version__"]

@@ -3,28 +3,50 @@
 import difflib
 from collections.abc import Iterable
 
+from .exit_status import BAD_INPUT, INCOMPLETE
+
+_MOST_CHOICES = 24  # in a message
+
 
 class BenchbenchError(Exception):
     """Bad usage or bad input. The message names what is wrong and how to put it right."""
 
-    exit_status = 2
+    exit_status = BAD_INPUT
 
 
 class Incomplete(BenchbenchError):
     """The work began and could not go on: a full disk, a lost cluster."""
 
-    exit_status = 3
+    exit_status = INCOMPLETE
+
+
+class CannotStart(BenchbenchError):
+    """A runtime that the user named cannot be installed or imported, or refuses its options."""
+
+    def __init__(self, label: str, reason: str) -> None:
+        super().__init__(label, reason)
+        self.label, self.reason = label, reason
+
+    def __str__(self) -> str:
+        return f"runtime '{self.label}' cannot start: {self.reason}"
+
+
+def reason_of(error: OSError) -> str:
+    """The system's words, without the number and the path."""
+    return error.strerror if error.strerror else str(error)
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
     """A sentence offering the nearest of `known`, or the choices when none is near."""
-    choices = {name.lower(): name for name in known}
+    choices = {name.lower(): str(name) for name in known}
     if near := difflib.get_close_matches(word.lower()[:200], choices, n=1):
         return f"Did you mean '{choices[near[0]]}'?"
     if not choices:
         return "There are none to choose from."
     names = list(choices.values())
-    return f"Choose from: {', '.join(names[:24])}{', ...' if len(names) > 24 else ''}."
+    if len(names) > _MOST_CHOICES:
+        names = [*names[:_MOST_CHOICES], "..."]
+    return f"Choose from: {', '.join(names)}."
 
 
 def choose(option: str, word: str, known: Iterable[str]) -> str:

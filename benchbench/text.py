@@ -4,7 +4,6 @@ import getpass
 import hashlib
 import os
 import re
-import unicodedata
 from collections.abc import Iterable
 
 _HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -21,14 +20,14 @@ def plain_lines(text: object) -> str:
     return "\n".join(plain(line) for line in str(text).split("\n"))
 
 
-def width(text: str) -> int:
-    """The number of terminal cells that `text` takes."""
-    if text.isascii():
-        return len(text)
-    return sum(
-        0 if unicodedata.combining(char) else 2 if unicodedata.east_asian_width(char) in "WF" else 1
-        for char in text
-    )
+def sentence(text: object) -> str:
+    """With a full stop, unless it ends with one or is a question."""
+    return str(text) if str(text).endswith((".", "?")) else f"{text}."
+
+
+def joined(separator: str, *parts: str | None) -> str:
+    """Those of the parts that are not empty."""
+    return separator.join(part for part in parts if part)
 
 
 def shorten(text: str, limit: int) -> str:
@@ -46,7 +45,9 @@ def listing(names: Iterable[object], limit: int = 4) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith('s') else 's'}"
+    if number == 1:
+        return f"1 {noun}"
+    return f"{number:,} {noun}es" if noun.endswith("s") else f"{number:,} {noun}s"
 
 
 def file_name(*parts: str) -> str:

@@ -68,4 +68,6 @@ def rate(value: float, unit: str) -> str:
 
 
 def factor(value: float) -> str:
-    return f"{value:.2f}×" if 0.1 <= value < 10 else f"{digits(value)}×" if value > 1 else f"{value:.2g}×"
+    if value < 0.1:
+        return f"{value:.2g}×"
+    return f"{value:.2f}×" if value < 10 else f"{digits(value)}×"

@@ -10,7 +10,8 @@ from pathlib import Path
 import onnx
 
 import benchbench
-from benchbench.api.planning import prepare
+from benchbench.options.settings import SweepOptions
+from benchbench.planning.job import plan_job
 from benchbench.reporting.document import Table
 from benchbench.text import shorten
 
@@ -36,7 +37,7 @@ def main(operators: list[str]) -> None:
         for op in operators:
             try:
                 path = benchbench.new(op, Path(folder, f"{op}.toml"))
-                prepare([path], [], None, None, None)
+                plan_job([path], [], SweepOptions())
                 files.append(path)
             except benchbench.BenchbenchError as error:
                 rest[op] = ["not generated", str(error)]
@@ -49,4 +50,4 @@ def main(operators: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or implemented())
+    main(sys.argv[1:] if len(sys.argv) > 1 else implemented())

@@ -9,6 +9,8 @@ from hypothesis import HealthCheck, settings
 
 import benchbench  # noqa: F401  (it turns the runtimes' telemetry off)
 
+pytest_plugins = ["local_index"]
+
 settings.register_profile(
     "seeded",
     derandomize=True,

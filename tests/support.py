@@ -11,6 +11,8 @@ import psutil
 
 import benchbench
 from benchbench import models
+from benchbench.options.settings import SweepOptions
+from benchbench.planning.job import plan_job
 from benchbench.scenario import scenario
 from benchbench.scenario.cases import expand
 
@@ -56,6 +58,10 @@ def saved(text=ABS, name="small.toml"):
 def run(scenarios, runtimes=None, **options):
     """One process and one sample, unless the test needs more."""
     return benchbench.run(scenarios, runtimes=runtimes, **({"repeat": 1, "plots": False} | options))
+
+
+def job(*scenarios, **options):
+    return plan_job(scenarios, [], SweepOptions(**options))
 
 
 def statuses(results):

@@ -14,6 +14,7 @@ import numpy as np
 
 from benchbench.api.results import Results
 from benchbench.axes import case_name
+from benchbench.enums import Status
 from benchbench.results import store
 from benchbench.results.records import SAMPLE, Footer, MachineRecord, Recording, ScenarioRecord, Visit
 
@@ -58,7 +59,7 @@ class Machine:
                 visit.process, visit.fingerprint = 10_000 * number + len(visits), "work"
                 visit.thread_count, visit.visit_s = 1, 0.07
                 if isinstance(truth, str):
-                    visit.status, visit.reason = truth, f"it is {truth}"
+                    visit.status, visit.reason = Status(truth), f"it is {truth}"
                 else:
                     timed.append((visit, truth))
                 if not (isinstance(truth, str) and number):

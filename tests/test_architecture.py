@@ -1,4 +1,4 @@
-"""The import rules that docs/architecture.md states."""
+"""The rules of docs/architecture.md that import-linter cannot hold."""
 
 import ast
 import subprocess
@@ -7,48 +7,27 @@ import sys
 import pytest
 from support import ROOT, saved
 
+from benchbench.worker.adapters import BUILT_IN
+
 PACKAGE = ROOT / "benchbench"
+USED_BY = {"forests": ["extended", "gtil"]}
 
 
-def imports(path):
-    """Each import of a file as a tuple of names, with relative ones resolved."""
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+def imported_packages(tree):
+    for node in ast.walk(tree):
         if isinstance(node, ast.Import):
-            yield from (tuple(alias.name.split(".")) for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            base = path.relative_to(ROOT).parts[: -node.level] if node.level else ()
-            yield from ((*base, *(node.module or "").split(), alias.name) for alias in node.names)
+            yield from (alias.name.split(".")[0] for alias in node.names)
+        elif isinstance(node, ast.ImportFrom) and not node.level:
+            yield node.module.split(".")[0]
 
 
-def uses(folder):
-    found = (
-        ".".join(parts).split(".") for path in (PACKAGE / folder).rglob("*.py") for parts in imports(path)
-    )
-    return {parts[1] for parts in found if parts[0] == "benchbench"}
-
-
-@pytest.mark.parametrize(
-    ("folder", "banned"),
-    [
-        ("results", {"stats", "measure", "reporting", "scenario", "models", "api", "cli"}),
-        ("stats", {"measure", "reporting", "scenario", "models", "api", "cli"}),
-        ("machine", {"runtimes", "checking", "measure", "stats", "reporting", "api", "cli"}),
-        ("runtimes", {"checking", "measure", "stats", "reporting", "api", "cli"}),
-        ("checking", {"measure", "stats", "reporting", "api", "cli"}),
-        ("measure", {"reporting", "api", "cli"}),
-        ("reporting", {"measure", "runtimes", "machine", "scenario", "models", "worker", "cli"}),
-    ],
-)
-def test_layers(folder, banned):
-    assert uses(folder) and not uses(folder) & banned
-
-
-def test_the_worker_stands_alone_in_python_3_9():
-    assert uses("worker") == {"worker"}
-    for path in (PACKAGE / "worker").glob("*.py"):
-        ast.parse(path.read_text("utf-8"), feature_version=(3, 9))
-        outside = {parts[0].split(".")[0] for parts in imports(path)} - sys.stdlib_module_names
-        assert outside <= {"benchbench", "numpy", "ml_dtypes"}, path
+@pytest.mark.parametrize("path", sorted((PACKAGE / "worker").rglob("*.py")), ids=lambda path: path.name)
+def test_the_worker_and_its_adapters_need_only_python_3_9_numpy_and_their_runtime(path):
+    tree = ast.parse(path.read_text("utf-8"), feature_version=(3, 9))
+    users = [one for one in BUILT_IN.values() if one.module in USED_BY.get(path.stem, [path.stem])]
+    needed = set.intersection(*(set(one.needs) for one in users)) if users else set()
+    needed |= {"onnx_light_cpu"} if path.stem == "light" else set()  # imported only for its own kernels
+    assert set(imported_packages(tree)) - sys.stdlib_module_names <= {"numpy", "ml_dtypes", *needed}
 
 
 def loaded_by(code):
@@ -58,10 +37,13 @@ def loaded_by(code):
     return set(done.split())
 
 
+@pytest.mark.slow
 def test_the_command_line_starts_light():
     assert not loaded_by("import benchbench.cli") & {"numpy", "pandas", "onnx", "pydantic", "pyarrow"}
 
 
+@pytest.mark.slow
+@pytest.mark.slow
 def test_the_parent_imports_no_runtime():
     loaded = loaded_by(f"import benchbench; benchbench.run({saved()!r}, repeat=1, plots=False)")
     assert "onnx" in loaded and not loaded & {"onnxruntime", "openvino", "treelite", "matplotlib", "pandas"}

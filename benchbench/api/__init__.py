@@ -1,1 +1,1 @@
-"""The Python API. The command line is a thin layer over it."""
+"""The public functions, a file for each command, and the objects that they return."""

@@ -1,42 +1,27 @@
-"""The outcome of `compare`."""
+"""What `compare` returns."""
 
-from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..results.records import Footer
-from ..stats.verdicts import AGAINST, VERDICTS, Change
+from .. import exit_status
+from ..options.values import PathLike, listed
+from ..reporting.changes import Changes
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-@dataclass(frozen=True)
-class Comparison:
-    changes: list[Change]
-    notes: list[str]  # what a reader should know before trusting it
-    threshold: float
-    metric: str
-    old: str  # what to call each side
-    new: str
-    footers: list[Footer] = field(repr=False)
-    basis: str = ""  # why a ratio need not be the quotient of the two figures beside it
-
-    def counts(self) -> dict[str, int]:
-        """How many changes have each verdict, the worst first."""
-        found = Counter(change.verdict for change in self.changes)
-        return {verdict: found[verdict] for verdict in VERDICTS if found[verdict]}
-
+class Comparison(Changes):
     def exit_status(self, strict: bool = False) -> int:
-        counts = self.counts()
-        return 1 if counts.keys() & set(AGAINST) else 3 if strict and "inconclusive" in counts else 0
-
-    def render(self, format: str = "table") -> str:
-        from ..reporting import changes
-
-        return changes.render(self, format)
+        return exit_status.of(self.counts(), strict=strict)
 
     def figures(self) -> dict[str, "Figure"]:
-        from ..reporting import plots
+        from ..reporting.plots import drawings
 
-        return {name: draw() for name, draw in plots.of_comparison(self).items()}
+        return {name: draw() for name, draw in drawings.of_comparison(self).items()}
+
+    def save_plots(self, folder: PathLike, formats: str | Iterable[str] = "png") -> list[Path]:
+        from ..reporting.plots import drawings, files
+
+        return files.save(drawings.of_comparison(self), Path(folder), listed(formats))

@@ -2,30 +2,41 @@
 
 import functools
 import io
+import logging
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from ..errors import choose
+from .. import exit_status, output_paths
+from ..enums import OutputVerdict, Word
+from ..errors import BenchbenchError, choose
+from ..reporting import exports, summary
+from ..reporting.formats import RESULTS_FORMATS, TEXT_FORMATS
+from ..reporting.gates import GateVerdict
 from ..results import parquet
 from ..results.records import Footer, Recording
 from ..stats import gates
 from ..stats.estimates import Estimate, estimate
-from ..stats.gates import GateVerdict
 from .comparison import Comparison
 
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
 
-FORMATS = ("table", "markdown", "csv", "json", "pyperf")
+log = logging.getLogger("benchbench")
 
 
 @dataclass(eq=False)
 class Results:
+    """It can stand wherever the path of a results file can."""
+
     path: Path
     recording: Recording = field(repr=False)
     comparison: Comparison | None = field(default=None, repr=False)  # set by run(against=...)
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
 
     @property
     def footer(self) -> Footer:
@@ -43,7 +54,7 @@ class Results:
 
     @functools.cached_property
     def gates(self) -> list[GateVerdict]:
-        return gates.judge(self.estimates, self.footer)
+        return [GateVerdict.of(judgement) for judgement in gates.judge(self.estimates, self.footer)]
 
     def samples(self) -> "pd.DataFrame":
         """The file's rows: one for each timed sample."""
@@ -55,33 +66,45 @@ class Results:
 
     def summary(self) -> "pd.DataFrame":
         """The estimates, with a column for each axis."""
-        from ..reporting import exports
+        from ..reporting.frame import frame
 
-        return exports.frame(self.estimates)
+        return frame(self.estimates)
 
     def figures(self) -> dict[str, "Figure"]:
         """The plots, by the names that their files take."""
-        from ..reporting import plots
+        from ..reporting.plots import drawings
 
-        return {name: draw() for name, draw in plots.of_results(self.estimates, self.footer).items()}
+        return {name: draw() for name, draw in drawings.of_results(self.estimates, self.footer).items()}
+
+    def save_plots(self) -> Path | None:
+        """Draw them into a folder beside the file, and return it. None if nothing was written.
+
+        The measurements are safe by now, so plots that cannot be written only give a warning.
+        """
+        from ..reporting.plots import drawings, files
+
+        plots, folder = drawings.of_results(self.estimates, self.footer), output_paths.plot_folder(self.path)
+        if not plots:
+            return None
+        try:
+            files.save(plots, folder, ["png"])
+        except (BenchbenchError, OSError) as error:
+            message = "No plots were written: %s. Draw them with: benchbench report %s -o DIR"
+            log.warning(message, str(error).rstrip("."), self.path)
+            return None
+        return folder
 
     def render(self, format: str = "table", details: bool = False) -> str:
         """With `details`, a table also shows load time, memory, rates and the source of each check."""
-        from ..reporting import exports, summary
-
-        if choose("--format", format, FORMATS) in ("table", "markdown"):
+        if choose("--format", format, RESULTS_FORMATS) in TEXT_FORMATS:
             return summary.describe(self.estimates, self.gates, self.footer, details).render(format)
-        if format == "pyperf":
-            return exports.to_pyperf(self.estimates, self.footer)
-        return exports.to_csv(self.estimates) if format == "csv" else exports.to_json(self.estimates)
+        return exports.export(format, self.estimates, self.footer)
 
     def exit_status(self, strict: bool = False) -> int:
-        """What `benchbench run` ends with."""
-        verdicts = {gate.verdict for gate in self.gates}
-        compared = self.comparison.exit_status(strict) if self.comparison else 0
-        wrong = any(e.status == "mismatch" and e.median_s is None for e in self.estimates)
-        if wrong or "failed" in verdicts or compared == 1:
-            return 1
-        undecided = bool(verdicts & {"undecided", "skipped"}) or any(e.is_unchecked for e in self.estimates)
-        broken = self.partial or any(e.status in ("error", "timeout") for e in self.estimates)
-        return 3 if broken or (strict and undecided) else compared
+        """What `benchbench run` ends with. A wrong output that `--check warn` let through does not count."""
+        outcomes: list[Word] = [one.status for one in self.estimates if one.median_s is None]
+        outcomes += [OutputVerdict.UNCHECKED for one in self.estimates if one.is_unchecked]
+        outcomes += [gate.verdict for gate in self.gates]
+        if self.comparison:
+            outcomes += self.comparison.counts()
+        return exit_status.of(outcomes, strict=strict, partial=self.partial)

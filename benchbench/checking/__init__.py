@@ -1,1 +1,1 @@
-"""Expected outputs, and what a worker's outputs were checked against."""
+"""Expected outputs and their comparison with a worker's, for `run` and `check` alike."""

@@ -1,6 +1,6 @@
-"""The command line: parse options, call the library, print, choose the exit status.
+"""The command line. Each command has a file, which calls the Python function of its name and prints.
 
-Commands import the library when they run, so that --help stays fast.
+Those functions are imported when they are first called, so that --help stays fast.
 """
 
 import io
@@ -12,10 +12,10 @@ from typing import Annotated
 
 import typer
 
-from .. import __version__
-from ..errors import BenchbenchError
+from .. import __version__, exit_status
+from ..errors import BenchbenchError, reason_of
 from ..text import plain
-from . import helping, measuring, reading
+from . import bisect, cache, check, compare, doctor, list_, merge, new, report, run, schema, show
 from .console import Messages
 
 app = typer.Typer(
@@ -25,12 +25,18 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-app.command("list")(helping.list_)
-for command in (
-    *(measuring.run, measuring.check, reading.show, reading.report, reading.compare, helping.new),
-    *(measuring.bisect, helping.doctor, reading.merge, helping.schema, helping.cache),
-):
-    app.command()(command)
+app.command("list")(list_.list_)
+app.command()(run.run)
+app.command()(check.check)
+app.command()(show.show)
+app.command()(report.report)
+app.command()(compare.compare)
+app.command()(new.new)
+app.command()(bisect.bisect)
+app.command()(doctor.doctor)
+app.command()(merge.merge)
+app.command()(schema.schema)
+app.command()(cache.cache)
 
 
 def _version(asked: bool) -> None:
@@ -45,7 +51,8 @@ def _top(
 ) -> None:
     """A CPU microbenchmark harness for ONNX runtimes. Try: benchbench run abs --quick
 
-    Exit status: 0 nothing against, 1 a verdict against, 2 bad input, 3 incomplete, 130 interrupted.
+    Exit status: 0 no regression and no failure, 1 a regression, a failed gate or a wrong output,
+    2 bad input, 3 incomplete, 130 interrupted.
     """
 
 
@@ -68,9 +75,9 @@ def main() -> None:
     except OSError as error:
         place = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
         print(
-            f"error: {plain(place)}{error.strerror or error}. Check the path, and the room on its disk.",
+            f"error: {plain(place)}{reason_of(error)}. Check the path, and the room on its disk.",
             file=sys.stderr,
         )
-        sys.exit(3)
+        sys.exit(exit_status.INCOMPLETE)
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(exit_status.INTERRUPTED)

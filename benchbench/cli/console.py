@@ -4,10 +4,12 @@ import contextlib
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
+from ..options.commands import Progress
 from ..text import plain, shorten
 
+_BAR_EVERY_S = 0.2
 _LINE_EVERY_S = 15.0  # where there is no terminal
 
 
@@ -23,12 +25,13 @@ def _left(done: float, elapsed: float) -> str:
 
 
 @contextlib.contextmanager
-def progress() -> Iterator[Callable[[float, str], None]]:
-    """Drawn only when it is told of progress, between visits: a thread of its own would disturb them."""
+def progress() -> Iterator[Progress]:
+    """Drawn only when it is told of progress, between rounds: a thread of its own would disturb them."""
     bar = None
     if sys.stderr.isatty():
+        import rich.progress
         from rich.console import Console
-        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
+        from rich.progress import BarColumn, TaskProgressColumn, TextColumn
 
         columns = (
             TextColumn("{task.description}", markup=False),
@@ -36,17 +39,20 @@ def progress() -> Iterator[Callable[[float, str], None]]:
             TaskProgressColumn(),
             TextColumn("{task.fields[left]}"),
         )
-        bar = Progress(
+        bar = rich.progress.Progress(
             *columns, console=Console(stderr=True), auto_refresh=False, transient=True, redirect_stdout=False
         )
         task = bar.add_task("starting", total=1, left="")
-    start, shown = 0.0, time.monotonic()
+    start: float | None = None
+    shown = time.monotonic()
 
     def advance(done: float, scenario: str) -> None:
         nonlocal start, shown
         now, name = time.monotonic(), shorten(plain(scenario), 30)
-        start = start or now
-        if now - shown < (0.2 if bar else _LINE_EVERY_S) or now == start:
+        if start is None:  # what came before, such as installing a release, says nothing of the pace
+            start = now
+            return
+        if now - shown < (_BAR_EVERY_S if bar else _LINE_EVERY_S):
             return
         shown = now
         if bar:
@@ -54,5 +60,5 @@ def progress() -> Iterator[Callable[[float, str], None]]:
         else:
             logging.getLogger("benchbench").info("%s: %.0f%%, %s", name, 100 * done, _left(done, now - start))
 
-    with bar or contextlib.nullcontext():
+    with bar if bar else contextlib.nullcontext():
         yield advance

@@ -24,17 +24,26 @@ RECORDED = (
 )
 
 
+def _cpu_model(facts: dict[str, object]) -> str:
+    """Virtual machines give CPUs of several generations one name, so the family and model are added."""
+    name = str(
+        next(filter(None, (facts.get("cpu_model_name"), platform.processor(), platform.machine())), "")
+    )
+    info = {}
+    for line in system.read(system.CPU_INFO).splitlines()[:12]:
+        key, _, value = line.partition(":")
+        info[key.strip()] = value.strip()
+    if "cpu family" not in info:
+        return name
+    return f"{name} (family {info['cpu family']}, model {info.get('model', '')})"
+
+
 def describe(placement: Placement) -> tuple[str, MachineRecord]:
     """The machine's key, and its record. BENCHBENCH_HOST gives it a name."""
     facts = pyperf.Run([1.0], collect_metadata=True).get_metadata()
-    cpu = str(facts.get("cpu_model_name") or platform.processor() or platform.machine())
-    info = dict(
-        line.replace("\t", "").partition(":")[::2] for line in system.read(system.CPU_INFO).splitlines()[:12]
-    )
-    if "cpu family" in info:  # virtual machines give CPUs of several generations one name
-        cpu += f" (family {info['cpu family'].strip()}, model {info.get('model', '').strip()})"
-    name = os.environ.get("BENCHBENCH_HOST")
-    key = hashlib.sha256(f"{name or platform.node()} {cpu}".encode(errors="replace")).hexdigest()[:8]
+    cpu, name = _cpu_model(facts), os.environ.get("BENCHBENCH_HOST")
+    host = name if name else platform.node()
+    key = hashlib.sha256(f"{host} {cpu}".encode(errors="replace")).hexdigest()[:8]
     details = {field: facts[field] for field in _FROM_PYPERF if field in facts} | {
         "cores": placement.cores,
         "cpus_allowed": placement.limit,
@@ -43,7 +52,7 @@ def describe(placement: Placement) -> tuple[str, MachineRecord]:
         "memory_bytes": psutil.virtual_memory().total,
     }
     return key, MachineRecord(
-        name=name or key,
+        name=name if name else key,
         cpu=cpu,
         python=platform.python_version(),
         numpy=np.__version__,

@@ -14,30 +14,43 @@ from ..text import plain
 log = logging.getLogger("benchbench")
 
 
-def _note(path: str, text: str | None = None) -> str:
-    """Read or write who holds the lock. The folder is shared between users, so no link is followed."""
-    flags = getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
-    flags |= os.O_RDWR | os.O_CREAT * (text is not None and not os.path.lexists(path))
-    with contextlib.suppress(OSError), open(os.open(path, flags), "r+", errors="replace") as file:
-        if text is None:
-            return plain(file.read(200))
+# The folder is shared between users, so no link is followed, and a pipe in the file's place holds up nothing.
+_CAUTIOUSLY = os.O_RDWR | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+
+
+def _holder(path: str) -> str:
+    """Who holds the lock, or its path if that is not known."""
+    with contextlib.suppress(OSError), open(os.open(f"{path}.owner", _CAUTIOUSLY), errors="replace") as file:
+        if text := file.read(200):
+            return plain(text)
+    return path
+
+
+def _note_holder(path: str, text: str) -> None:
+    """Linux may refuse O_CREAT on a file that another user owns, so it is used only for a new one."""
+    flags = _CAUTIOUSLY if os.path.lexists(f"{path}.owner") else _CAUTIOUSLY | os.O_CREAT
+    with contextlib.suppress(OSError), open(os.open(f"{path}.owner", flags), "w", errors="replace") as file:
         file.truncate()
         file.write(text)
         os.chmod(file.fileno(), 0o666)
-    return ""
+
+
+def _lock_file() -> str:
+    """BENCHBENCH_LOCK names another, for runs that have been given separate CPUs."""
+    if chosen := os.environ.get("BENCHBENCH_LOCK"):
+        return chosen
+    return os.path.join("/tmp" if os.access("/tmp", os.W_OK) else tempfile.gettempdir(), "benchbench.lock")
 
 
 @contextlib.contextmanager
 def machine_lock(doing: str) -> Iterator[None]:
-    """BENCHBENCH_LOCK names another file, for runs that have been given separate CPUs."""
-    folder = "/tmp" if os.access("/tmp", os.W_OK) else tempfile.gettempdir()
-    path = os.environ.get("BENCHBENCH_LOCK") or os.path.join(folder, "benchbench.lock")
+    path = _lock_file()
     lock = filelock.FileLock(path, mode=0o666)
     try:
         try:
             lock.acquire(timeout=0.1)
         except filelock.Timeout:
-            log.warning("Waiting for another benchbench on this machine: %s", _note(f"{path}.owner") or path)
+            log.warning("Waiting for another benchbench on this machine: %s", _holder(path))
             lock.acquire(poll_interval=0.5)
     except OSError as error:
         log.warning(
@@ -46,7 +59,7 @@ def machine_lock(doing: str) -> Iterator[None]:
             error.strerror,
         )
     try:
-        _note(f"{path}.owner", f"process {os.getpid()}, {doing}, since {time.strftime('%H:%M:%S')}")
+        _note_holder(path, f"process {os.getpid()}, {doing}, since {time.strftime('%H:%M:%S')}")
         yield
     finally:
         lock.release()

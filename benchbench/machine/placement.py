@@ -1,22 +1,11 @@
 """Which CPUs a number of threads gets."""
 
 import math
-import re
 from collections import Counter
 from dataclasses import dataclass
 
 from ..errors import BenchbenchError
 from . import system
-
-
-def parse_cpus(text: str) -> list[int]:
-    cpus: list[int] = []
-    for part in text.split(","):
-        match = re.fullmatch(r"\s*(\d{1,4})(?:-(\d{1,4}))?\s*", part)
-        if not match or int(match[2] or match[1]) < int(match[1]):
-            raise BenchbenchError(f"--cpus: '{text}' is not a list of CPUs. Write one such as 0-3,8.")
-        cpus += range(int(match[1]), int(match[2] or match[1]) + 1)
-    return list(dict.fromkeys(cpus))
 
 
 @dataclass(frozen=True)
@@ -30,12 +19,13 @@ class Placement:
     @classmethod
     def find(cls, chosen: list[int] | None = None, pin: bool = True) -> "Placement":
         allowed = system.allowed_cpus()
-        if outside := [cpu for cpu in chosen or () if cpu not in allowed]:
+        usable = chosen if chosen else allowed
+        if outside := [cpu for cpu in usable if cpu not in allowed]:
             choices = ",".join(map(str, allowed))
             raise BenchbenchError(
                 f"--cpus: this process may not use CPU {outside[0]}. Choose from {choices}."
             )
-        cores = {cpu: system.core_of(cpu) for cpu in chosen or allowed}
+        cores = {cpu: system.core_of(cpu) for cpu in usable}
         speeds = {cpu: system.top_frequency(cpu) for cpu in cores}
         seen: Counter[str] = Counter()
         ranks = {}
@@ -44,7 +34,8 @@ class Placement:
             # most interrupts.
             ranks[cpu] = seen[core], speeds[cpu] < 0.85 * max(speeds.values()), core == cores.get(0)
             seen[core] += 1
-        limit = min(len(cores), max(1, math.floor(system.cpu_quota() or len(cores))))
+        quota = system.cpu_quota()
+        limit = min(len(cores), max(1, math.floor(quota))) if quota else len(cores)
         order = sorted(cores, key=ranks.__getitem__)
         kinds = {cpu: (ranks[cpu][0], speeds[cpu], system.capacity(cpu)) for cpu in order}
         equals = [cpu for cpu in order if kinds[cpu] == kinds[order[0]]]

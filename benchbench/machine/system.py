@@ -1,48 +1,44 @@
-"""Everything that is particular to an operating system: CPUs, containers, pausing and killing."""
+"""What the operating system tells of CPUs and memory, in a container too."""
 
-import contextlib
-import ctypes
 import os
-import select
-import signal
 import sys
-import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
 import psutil
 
 CAN_PIN = hasattr(os, "sched_setaffinity")
-CAN_FORK = sys.platform == "linux"
 CGROUPS = Path("/sys/fs/cgroup")
 CPU_FILES = Path("/sys/devices/system/cpu")
 CPU_INFO = Path("/proc/cpuinfo")
 
-# A group of its own keeps a process out of reach of the terminal's Ctrl-C and fg.
-DETACHED: dict[str, Any] = {"start_new_session": True} if os.name == "posix" else {"creationflags": 0x200}
 
-
-def read(path: Path) -> str:
+def read(path: Path, default: str = "") -> str:
+    """One of the system's small files, which may be missing or empty."""
     try:
-        return path.read_text().strip()
+        text = path.read_text().strip()
     except OSError:
-        return ""
+        return default
+    return text if text else default
 
 
 def allowed_cpus() -> list[int]:
-    return sorted(os.sched_getaffinity(0)) if sys.platform == "linux" else list(range(os.cpu_count() or 1))
+    if sys.platform == "linux":
+        return sorted(os.sched_getaffinity(0))
+    count = os.cpu_count()
+    return list(range(count)) if count else [0]
 
 
 def core_of(cpu: int) -> str:
     """The same for CPUs that share a physical core."""
     if not CAN_PIN:
-        return str(cpu % (psutil.cpu_count(logical=False) or 1))
-    return read(CPU_FILES / f"cpu{cpu}/topology/thread_siblings_list") or str(cpu)
+        cores = psutil.cpu_count(logical=False)
+        return str(cpu % cores) if cores else "0"
+    return read(CPU_FILES / f"cpu{cpu}/topology/thread_siblings_list", default=str(cpu))
 
 
 def top_frequency(cpu: int) -> int:
-    return int(read(CPU_FILES / f"cpu{cpu}/cpufreq/cpuinfo_max_freq") or 0)
+    return int(read(CPU_FILES / f"cpu{cpu}/cpufreq/cpuinfo_max_freq", default="0"))
 
 
 def capacity(cpu: int) -> str:
@@ -62,18 +58,16 @@ def _cgroups(controller: str) -> Iterator[Path]:
         _, controllers, place = line.split(":", 2)
         if controller in controllers.split(",") or not controllers:
             group = Path(place.lstrip("/"))
-            yield from (CGROUPS / (controllers and controller) / part for part in (group, *group.parents))
+            root = CGROUPS / controller if controllers else CGROUPS  # version 2 has one tree for all
+            yield from (root / part for part in (group, *group.parents))
 
 
 def cpu_quota() -> float | None:
     """How many CPUs' worth of time a container grants."""
     quotas = []
     for group in _cgroups("cpu"):
-        both = (
-            read(group / "cpu.max")
-            or f"{read(group / 'cpu.cfs_quota_us')} {read(group / 'cpu.cfs_period_us')}"
-        )
-        quota, _, period = both.partition(" ")
+        version_1 = f"{read(group / 'cpu.cfs_quota_us')} {read(group / 'cpu.cfs_period_us')}"
+        quota, _, period = read(group / "cpu.max", default=version_1).partition(" ")
         if quota.isdigit() and period.isdigit():
             quotas.append(int(quota) / int(period))
     return min(quotas, default=None)
@@ -89,10 +83,10 @@ def throttled_s() -> float:
 def free_memory() -> int:
     free = [psutil.virtual_memory().available]
     for group in _cgroups("memory"):
-        limit = read(group / "memory.max") or read(group / "memory.limit_in_bytes")
+        limit = read(group / "memory.max", default=read(group / "memory.limit_in_bytes"))
         if limit.isdigit():
             stat = dict(line.split() for line in read(group / "memory.stat").splitlines())
-            free.append(int(limit) - int(stat.get("anon") or stat.get("total_rss") or 0))
+            free.append(int(limit) - int(stat.get("anon", stat.get("total_rss", 0))))
     return max(0, min(free))
 
 
@@ -103,72 +97,3 @@ def open_files_limit() -> int:
 
     limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
     return limit if limit > 0 else 1 << 20
-
-
-@contextlib.contextmanager
-def adopting_orphans() -> Iterator[bool]:
-    """Meanwhile, the children of a descendant that ends become ours. Yields whether the system agreed."""
-    set_child_subreaper = 36
-    prctl = ctypes.CDLL(None).prctl
-    try:
-        yield prctl(set_child_subreaper, ctypes.c_ulong(1)) == 0
-    finally:
-        prctl(set_child_subreaper, ctypes.c_ulong(0))
-
-
-def _tree(process: psutil.Process) -> list[psutil.Process]:
-    return [process, *process.children(recursive=True)]
-
-
-def pause(process: psutil.Process) -> None:
-    """Stop a process and its children. Returns once it has really stopped, or has ended."""
-    with contextlib.suppress(OSError, psutil.Error):
-        if sys.platform == "win32":
-            for member in _tree(process):
-                member.suspend()
-            return
-        os.killpg(process.pid, signal.SIGSTOP)
-        if sys.platform == "linux":
-            os.waitid(os.P_PID, process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
-            return
-        while process.status() not in (psutil.STATUS_STOPPED, psutil.STATUS_ZOMBIE):
-            time.sleep(0)
-
-
-def wake(process: psutil.Process) -> None:
-    with contextlib.suppress(OSError, psutil.Error):
-        if sys.platform == "win32":
-            for member in _tree(process):
-                member.resume()
-        else:
-            os.killpg(process.pid, signal.SIGCONT)
-
-
-def kill(process: psutil.Process) -> None:
-    """End a process and its children, and do not wait for that."""
-    with contextlib.suppress(OSError, psutil.Error):
-        if sys.platform == "win32":
-            for member in _tree(process):
-                member.kill()
-        else:
-            os.killpg(process.pid, signal.SIGKILL)
-
-
-def readable(descriptor: int, timeout: float) -> bool:
-    """Wait until a pipe has data, or has been closed."""
-    if sys.platform == "linux":  # select() takes no descriptor above 1,023, and a block may need more
-        poll = select.poll()
-        poll.register(descriptor, select.POLLIN)
-        return bool(poll.poll(1000 * timeout))
-    if sys.platform != "win32":
-        return bool(select.select([descriptor], [], [], timeout)[0])
-    import _winapi
-    import msvcrt
-
-    end = time.monotonic() + timeout
-    with contextlib.suppress(OSError):
-        while not _winapi.PeekNamedPipe(msvcrt.get_osfhandle(descriptor))[0]:
-            if time.monotonic() > end:
-                return False
-            time.sleep(0.0005)
-    return True

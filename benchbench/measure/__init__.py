@@ -1,1 +1,1 @@
-"""The schedule: which process is awake when, for how long, and when to stop."""
+"""The schedule, its effort, and the control."""

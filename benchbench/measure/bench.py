@@ -1,6 +1,5 @@
 """This machine, while it measures: its description, its scratch folder, its pools and its controls."""
 
-import json
 import math
 from collections import Counter
 from typing import Self
@@ -8,17 +7,16 @@ from typing import Self
 from ..checking.oracle import REFERENCE, Oracle
 from ..machine import description, system
 from ..machine.placement import Placement
+from ..planning.sweeps import PlannedCase, Sweep
 from ..results.merging import add_machine
 from ..results.records import MachineRecord, Visit
 from ..runtimes import spec
 from ..runtimes.pool import Pool
 from ..runtimes.workspace import Workspace
-from ..scenario.cases import Case
-from .control import Control, QuietLevelCache
+from .control import Control
 from .earlier_runs import EarlierRuns
+from .quiet_levels import QuietLevelCache
 from .roofs import Roofs
-from .settings import Settings
-from .sweeps import Sweep
 
 _MOST_WORKERS = 400  # paused at one time
 _MOST_THREADS = 4096  # of all those together
@@ -29,14 +27,15 @@ _STAGED_SHARE = 0.2  # of the free memory, for the files of cases that are kept 
 class Bench:
     """The caller holds the machine's lock. Without `forks`, an interpreter loads its cases one by one."""
 
-    def __init__(self, settings: Settings, sweeps: list[Sweep], forks: bool = True) -> None:
-        self.settings, self.forks = settings, forks
-        self.placement = Placement.find(settings.cpus, settings.pin)
+    def __init__(
+        self, placement: Placement, timeout_s: float, sweeps: list[Sweep], forks: bool = True
+    ) -> None:
+        self.placement, self.timeout_s, self.forks = placement, timeout_s, forks
         self.key, self.machine = description.describe(self.placement)
         self.free_bytes = system.free_memory()
         self.staged_bytes = int(_STAGED_SHARE * self.free_bytes)
         sizes = [sum(planned.size for planned in sweep.cases) for sweep in sweeps]
-        self.space = Workspace(min(max(sizes, default=0), 2 * self.staged_bytes))
+        self.workspace = Workspace(min(max(sizes, default=0), 2 * self.staged_bytes))
         self.roofs = Roofs()
         self._levels = QuietLevelCache(self.key, self.machine)
         self.earlier_runs = EarlierRuns(self.key, self.machine)
@@ -51,7 +50,7 @@ class Bench:
     def __exit__(self, *_: object) -> None:
         for pool in self._pools.values():
             pool.close()
-        self.space.close()
+        self.workspace.close()
         levels = {threads: control.own_level() for threads, control in self._controls.items()}
         self._levels.keep({threads: level for threads, level in levels.items() if level})
 
@@ -62,7 +61,7 @@ class Bench:
             workers = min(
                 _MOST_WORKERS, _MOST_THREADS // threads, (system.open_files_limit() - _SPARE_FILES) // 2
             )
-            blocks = math.ceil(cases / max(1, workers // max(1, spec.present(sweep.contenders))))
+            blocks = math.ceil(cases / max(1, workers // max(1, spec.count_present(sweep.contenders))))
             self._add_pool(sweep.scenario, threads, forks=math.ceil(cases / blocks) if self.forks else 0)
         return self._pools[sweep.scenario, threads]
 
@@ -71,14 +70,14 @@ class Bench:
             self._add_pool(None, threads, forks=0)
         return self._pools[None, threads]
 
-    def oracle(self, threads: int, patience_s: float) -> Oracle:
+    def oracle(self, threads: int, reference_limit_s: float) -> Oracle:
         if threads not in self._oracles:
-            self._oracles[threads] = Oracle(self._oracle_pool(threads), patience_s)
+            self._oracles[threads] = Oracle(self._oracle_pool(threads), reference_limit_s)
         return self._oracles[threads]
 
     def _add_pool(self, scenario: str | None, threads: int, forks: int) -> None:
         cpus = self.placement.cpus(threads)
-        self._pools[scenario, threads] = Pool(threads, cpus, self.space, self.settings.timeout, forks)
+        self._pools[scenario, threads] = Pool(threads, cpus, self.workspace, self.timeout_s, forks)
 
     def control(self, threads: int) -> Control:
         if threads not in self._controls:
@@ -110,15 +109,16 @@ class Bench:
             if owner in (scenario, None):
                 pool.close()
 
-    def carry_on(self, machines: dict[str, MachineRecord]) -> None:
+    def register_in(self, machines: dict[str, MachineRecord]) -> None:
         """Keep this machine's record in `machines`, adding to what an earlier part of the run put there."""
         add_machine(machines, self.key, self.machine)
         self.machine = machines[self.key]
         self._throttled_before -= self.machine.throttled_s
 
-    def obstacle(self, case: Case) -> str | None:
+    def why_impossible(self, planned: PlannedCase) -> str | None:
         """A count on the threads axis is never lowered, since the case would not be what its name says."""
-        if (asked := case.axes.get("threads", 0)) > self.placement.limit:
+        asked = planned.case.threads
+        if asked is not None and asked > self.placement.limit:
             return f"{asked} threads need as many CPUs, and this process may use {self.placement.limit}"
         return None
 
@@ -128,5 +128,6 @@ class Bench:
         for visit in visits:
             facts = self.machine.runtimes.setdefault(visit.scenario, {}).setdefault(visit.runtime, {})
             if visit.runtime_settings and "settings" not in facts:
-                facts["settings"] = json.loads(visit.runtime_settings)
-                facts["version"] = facts.get("version") or facts["settings"].get("version")
+                facts["settings"] = visit.settings
+                if not facts.get("version"):
+                    facts["version"] = visit.settings.get("version")

@@ -4,13 +4,13 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from ..options.settings import Settings
 from ..results.records import Visit
 from ..stats.intervals import FEWEST_PROCESSES, Interval
 from ..stats.measurements import ByRuntime, Measurement
 
 History = Mapping[str, list[Visit]]  # one case's visits so far, by label, the baseline first
 
-PRECISION = 0.015
 BUDGET_S = 0.85  # for each case and runtime, pooled over a sweep
 _TURNS_FUNDED = 150  # where turns are long, the default budget pays for this many,
 _MOST_BUDGET_S = 4.0  # up to this
@@ -18,7 +18,7 @@ _SWEEP_S = 138.0  # all default budgets together,
 _LEAST_BUDGET_S = 0.4  # unless that leaves each less than this
 _ROUNDS_SHARE = 0.05  # of the budget, spent on the rounds of one pass
 _LEAST_ROUNDS_S = 0.1  # so that a block is worth the start of its interpreters
-_TRUSTED_PASSES = 5  # before an interval may end a case
+_STOPPING_PASSES = 5  # before an interval may end a case
 _MOST_PASSES = 30  # at the default budget
 _AFFORDABLE_S = 15.0  # a case that has cost less gets its trusted passes whatever the default budget says
 _TIMED_S = 0.0015  # of a turn, or a third of its settling if that is longer
@@ -60,18 +60,13 @@ def _last_pass_s(case: History) -> float:
 
 @dataclass(frozen=True)
 class Effort:
-    warmup: int | None = None
-    repeat: int | None = None
-    max_repeat_time: float | None = None
-    precision: float = PRECISION
-    budget: float | None = None
-    latency: bool = False
+    settings: Settings
     pairs: int = 1  # cases times runtimes, in the whole run
 
     @property
     def cap_s(self) -> float:
         """The limit that -t sets, on the timed calls and on each stretch of untimed ones."""
-        return math.inf if self.max_repeat_time is None else self.max_repeat_time
+        return math.inf if self.settings.max_repeat_time is None else self.settings.max_repeat_time
 
     def _default_budget_s(self, turns_s: list[float]) -> float:
         wanted = sum(min(max(BUDGET_S, _TURNS_FUNDED * one), _MOST_BUDGET_S) for one in turns_s)
@@ -79,7 +74,9 @@ class Effort:
 
     def budget_s(self, turns_s: list[float]) -> float:
         """The pooled budget of some cases and runtimes, given how long a turn of each takes."""
-        return self.budget * len(turns_s) if self.budget else self._default_budget_s(turns_s)
+        return (
+            self.settings.budget * len(turns_s) if self.settings.budget else self._default_budget_s(turns_s)
+        )
 
     def rounds_s(self, turns_s: list[float]) -> float:
         """For how long the rounds of one block go on. A larger budget buys more passes, not longer ones."""
@@ -104,31 +101,33 @@ class Effort:
             pass_s = _last_pass_s(case)
             if passes == 1:  # about half of the first pass goes on building, checking and tracing
                 pass_s /= 2
-            required_s += max(1, _TRUSTED_PASSES - passes) * pass_s
+            required_s += max(1, _STOPPING_PASSES - passes) * pass_s
         return max(required_s, self.sweep_budget_s(sweep), BUDGET_S)
 
     def is_open(self, visits: list[Visit]) -> bool:
         """Whether this case and runtime may take more samples."""
         if not visits:
             return True
-        if not len(visits[-1].samples) or (self.repeat and _samples(visits) >= self.repeat):
+        if not len(visits[-1].samples) or (self.settings.repeat and _samples(visits) >= self.settings.repeat):
             return False
         one_more = float(visits[-1].samples["seconds"].min())
         return sum(visit.timed_s for visit in visits) + one_more <= self.cap_s
 
     def turns(self, call_s: float, settle_s: float, earlier: list[Visit]) -> Turns:
-        if self.latency:
+        if self.settings.latency:
             calls, samples = 1, max(1, min(_LATENCY_CALLS, int(_LATENCY_S / call_s)))
         else:
             in_turn = max(1, round(_timed_s(settle_s) / call_s))
             calls, samples = max(1, round(in_turn / _SAMPLES)), min(in_turn, _SAMPLES)
-        passes, bounds = _TRUSTED_PASSES, []
-        if self.repeat:
+        passes, bounds = _STOPPING_PASSES, []
+        if self.settings.repeat:
             samples = 1
-            passes = min(self.repeat, max(_TRUSTED_PASSES, min(10, self.repeat // 8)))
-            bounds.append(math.ceil((self.repeat - _samples(earlier)) / max(1, passes - len(earlier))))
-        if self.max_repeat_time:
-            left_s = self.max_repeat_time - sum(visit.timed_s for visit in earlier)
+            passes = min(self.settings.repeat, max(_STOPPING_PASSES, min(10, self.settings.repeat // 8)))
+            bounds.append(
+                math.ceil((self.settings.repeat - _samples(earlier)) / max(1, passes - len(earlier)))
+            )
+        if self.settings.max_repeat_time:
+            left_s = self.settings.max_repeat_time - sum(visit.timed_s for visit in earlier)
             affordable = max(1, int(left_s / max(1, passes - len(earlier)) / call_s))
             calls = min(calls, affordable)
             samples = min(samples, affordable // calls)
@@ -143,9 +142,11 @@ class Effort:
             yield from (one.time.interval() for one in case)
             yield from (case[0].time.minus(other.time).interval() for other in case[1:])
 
-        is_trusted = all(one.table.counted.sum() >= _TRUSTED_PASSES and not one.state.is_busy for one in case)
+        is_trusted = all(
+            one.table.counted.sum() >= _STOPPING_PASSES and not one.state.is_busy for one in case
+        )
         return is_trusted and all(
-            interval.half_width(0.99) <= math.log1p(self.precision) for interval in intervals()
+            interval.half_width(0.99) <= math.log1p(self.settings.precision_share) for interval in intervals()
         )
 
     def pending(self, sweep: Mapping[str, History], measured: Mapping[str, ByRuntime]) -> list[str]:
@@ -156,8 +157,8 @@ class Effort:
             if not labels:
                 continue
             passes = min(len(case[label]) for label in labels)
-            is_cheap = not self.budget and _spent_s(case) < _AFFORDABLE_S
-            if self.repeat or passes < (_TRUSTED_PASSES if is_cheap else FEWEST_PROCESSES):
+            is_cheap = not self.settings.budget and _spent_s(case) < _AFFORDABLE_S
+            if self.settings.repeat or passes < (_STOPPING_PASSES if is_cheap else FEWEST_PROCESSES):
                 required.append(name)
             elif passes < self._most_passes and not self.is_precise([measured[name][one] for one in labels]):
                 wanted.append(name)
@@ -167,4 +168,6 @@ class Effort:
 
     @property
     def _most_passes(self) -> float:
-        return _MOST_PASSES * max(1, self.budget / BUDGET_S) if self.budget else _MOST_PASSES
+        return (
+            _MOST_PASSES * max(1, self.settings.budget / BUDGET_S) if self.settings.budget else _MOST_PASSES
+        )

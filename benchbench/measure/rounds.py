@@ -30,7 +30,7 @@ class Rounds:
     block: Block
     control: Control
     effort: Effort
-    space: Workspace
+    workspace: Workspace
     tick: Callable[[], None]  # called between two rounds, when no worker is awake
 
     def run(self) -> None:
@@ -39,7 +39,7 @@ class Rounds:
             return
         is_large = any(visit.is_large for visit in visits)
         handovers, copies = [], []
-        with self.control.reading(self.space.folder):
+        with self.control.reading(self.workspace.folder):
             self._trace()
             for number in self._numbers():
                 self._round(number)
@@ -55,7 +55,7 @@ class Rounds:
     def _numbers(self) -> Iterator[int]:
         """With -r, rounds go on until every process has its samples."""
         turns_s = [visitor.turn_s for case in self._going() for visitor in case]
-        end = math.inf if self.effort.repeat else time.monotonic() + self.effort.rounds_s(turns_s)
+        end = math.inf if self.effort.settings.repeat else time.monotonic() + self.effort.rounds_s(turns_s)
         number = 0
         while self._going() and (number < _FEWEST_ROUNDS or time.monotonic() < end):
             yield number
@@ -81,13 +81,15 @@ class Rounds:
         """The runtimes of a case take their turns one after another, so that they meet the same machine."""
         order = [visitor for case in _shuffled(self._going()) for visitor in _shuffled(case)]
         before = self.control.read()
-        for visitor in (one for one in order if self.effort.repeat or _is_due(one, number)):
+        for visitor in (one for one in order if self.effort.settings.repeat or _is_due(one, number)):
             while visitor.worker:
-                suspensions = self.space.suspensions()
+                suspensions = self.workspace.suspensions()
                 seconds = visitor.turn()
                 after = self.control.read()
                 earlier, before = before, after
-                if self.space.suspensions() == suspensions:  # after Ctrl-Z or sleep, the turn is taken again
+                if (
+                    self.workspace.suspensions() == suspensions
+                ):  # after Ctrl-Z or sleep, the turn is taken again
                     visitor.keep(number, seconds, earlier, after)
                     break
 

@@ -12,19 +12,21 @@ from collections.abc import Callable
 
 from ..checking.oracle import Oracle
 from ..checking.staging import Staged, stage
+from ..enums import Status
 from ..machine import system
+from ..planning.sweeps import PlannedCase, Sweep
 from ..results.records import Visit
 from ..runtimes.pool import Pool
 from ..runtimes.process import close_all
-from ..runtimes.spec import Contender, present
+from ..runtimes.spec import Contender, count_present
 from ..stats import measurements
 from .bench import Bench
+from .effort import Effort
 from .rounds import Block, Rounds
 from .settling import Settling
-from .sweeps import PlannedCase, Sweep
 from .visitor import Visitor
 
-_REFERENCE_PATIENCE_S = 5.0
+_REFERENCE_LIMIT_S = 5.0
 _KEPT_FREE = 0.4  # of the memory that was free at the start
 
 
@@ -34,13 +36,14 @@ class Schedule:
     def __init__(
         self,
         bench: Bench,
+        effort: Effort,
         sweep: Sweep,
         earlier: list[Visit],
         save: Callable[[list[Visit]], None],
         progress: Callable[[float], None] | None = None,
     ) -> None:
         self.bench, self.sweep, self.save, self.progress = bench, sweep, save, progress
-        self.effort = bench.settings.effort
+        self.effort = effort
         self._cases = {planned.case.name: planned for planned in sweep.cases}
         self._history: dict[str, dict[str, list[Visit]]] = {
             name: {contender.label: [] for contender in sweep.contenders} for name in self._cases
@@ -51,7 +54,9 @@ class Schedule:
         self._staged: dict[str, Staged] = {}
         self._settling: dict[tuple[str, str], Settling | None] = {}
         self._began = time.monotonic() - sum(visit.visit_s for visit in earlier)
-        self._expected_s = sum(planned.cost for planned in sweep.cases) * max(1, present(sweep.contenders))
+        self._expected_s = sum(planned.cost_s for planned in sweep.cases) * max(
+            1, count_present(sweep.contenders)
+        )
         self._done = 0.0
 
     def run(self) -> None:
@@ -67,7 +72,7 @@ class Schedule:
             self._pass += 1
         for staged in self._staged.values():
             staged.workload.remove()
-        if self.effort.warmup != 0:  # with no settling, the times are not those of other runs
+        if self.effort.settings.warmup != 0:  # with no settling, the times are not those of other runs
             self._remember()
 
     def _remember(self) -> None:
@@ -75,7 +80,7 @@ class Schedule:
         timed = [one for case in self._measured().values() for one in case.values() if one.is_timed]
         self.bench.earlier_runs.keep([(contenders[one.head.runtime], one) for one in timed])
 
-    def _new_visit(self, planned: PlannedCase, label: str, threads: int) -> Visit:
+    def _new_visit(self, planned: PlannedCase, label: str, threads: int | None) -> Visit:
         case = planned.case
         axes = json.dumps(case.axes)
         return Visit(
@@ -90,16 +95,16 @@ class Schedule:
 
     def _refuse_impossible_cases(self) -> None:
         for name, planned in self._cases.items():
-            if reason := self.bench.obstacle(planned.case):
+            if reason := self.bench.why_impossible(planned):
                 labels = [label for label, visits in self._history[name].items() if not visits]
-                visits = [self._new_visit(planned, label, planned.case.axes["threads"]) for label in labels]
+                visits = [self._new_visit(planned, label, planned.case.threads) for label in labels]
                 for visit in visits:
-                    visit.status, visit.reason = "unavailable", reason
+                    visit.status, visit.reason = Status.UNAVAILABLE, reason
                 self._record(visits)
 
     def _measured(self) -> dict[str, measurements.ByRuntime]:
         visits = [visit for case in self._history.values() for own in case.values() for visit in own]
-        return measurements.of_sweep(visits, self.bench.machine.quiet_levels, self.effort.latency)
+        return measurements.of_sweep(visits, self.bench.machine.quiet_levels, self.effort.settings.latency)
 
     def _pending(self) -> list[PlannedCase]:
         names = self.effort.pending(self._history, self._measured())
@@ -113,19 +118,19 @@ class Schedule:
             self._done = max(self._done, min(most, (time.monotonic() - self._began) / self._expected_s))
             self.progress(self._done)
 
-    def _entrants(self, planned: PlannedCase) -> list[Contender]:
+    def _open_contenders(self, planned: PlannedCase) -> list[Contender]:
         history = self._history[planned.case.name]
         return [one for one in self.sweep.contenders if self.effort.is_open(history[one.label])]
 
     def _measure_block(self, threads: int, waiting: list[PlannedCase]) -> None:
         """Takes the cases that it measures from `waiting`. What was sampled is saved even on Ctrl-C."""
         pool, control = self.bench.pool(self.sweep, threads), self.bench.control(threads)
-        start, suspensions = time.monotonic(), self.bench.space.suspensions()
+        start, suspensions = time.monotonic(), self.bench.workspace.suspensions()
         pool.cpus = control.cpus
         block: Block = []
         try:
             self._load(pool, waiting, block)
-            Rounds(block, control, self.effort, self.bench.space, self._tick).run()
+            Rounds(block, control, self.effort, self.bench.workspace, self._tick).run()
             for case in block:
                 for visitor in case:
                     visitor.leave()
@@ -134,7 +139,7 @@ class Schedule:
             visits = [visit for visitor in visitors if (visit := visitor.finished())]
             close_all([visitor.worker for visitor in visitors if visitor.worker])
             shared_s = time.monotonic() - start - sum(visit.visit_s for visit in visits)
-            was_suspended = self.bench.space.suspensions() != suspensions
+            was_suspended = self.bench.workspace.suspensions() != suspensions
             for visit in visits:
                 visit.visit_s = 0.0 if was_suspended else visit.visit_s + shared_s / len(visits)
             self._record(visits)
@@ -143,23 +148,24 @@ class Schedule:
     def _load(self, pool: Pool, waiting: list[PlannedCase], block: Block) -> None:
         """Move cases from `waiting` to `block`, until it has its most or memory runs short."""
         most = min(pool.forks, len(waiting))
-        pool.launch({one.label: one for case in waiting[-most:] for one in self._entrants(case)}.values())
-        pool.settle()
-        oracle = self.bench.oracle(pool.threads, _REFERENCE_PATIENCE_S)
+        pool.launch(
+            {one.label: one for case in waiting[-most:] for one in self._open_contenders(case)}.values()
+        )
+        pool.wait_until_ready()
+        oracle = self.bench.oracle(pool.threads, _REFERENCE_LIMIT_S)
         while len(block) < most:
             planned = waiting[-1]
-            entrants = self._entrants(planned)
-            needed = planned.size * (len(entrants) + 1)
+            contenders = self._open_contenders(planned)
+            needed = planned.size * (len(contenders) + 1)
             if block and system.free_memory() - needed < _KEPT_FREE * self.bench.free_bytes:
                 break
             waiting.pop()
-            block.append([self._visitor(planned, contender, pool, oracle) for contender in entrants])
-            oracle.pool.settle()  # nothing else may be running while a load is timed
-            for visitor in random.sample(block[-1], len(entrants)):
+            block.append([self._visitor(planned, contender, pool, oracle) for contender in contenders])
+            oracle.pool.wait_until_ready()  # nothing else may be running while a load is timed
+            for visitor in random.sample(block[-1], len(contenders)):
                 visitor.enter(pool, workers_wanted=most - len(block) + 1)
-                visitor.visit.run_deviation = self.bench.earlier_runs.deviation(
-                    visitor.contender, visitor.visit
-                )
+                visit = visitor.visit
+                visit.run_deviation = self.bench.earlier_runs.deviation(visitor.contender, visit)
                 self._settling[planned.case.name, visitor.contender.label] = visitor.settling
             self._tick()
         self.bench.close_pools(self.sweep.scenario)
@@ -168,18 +174,17 @@ class Schedule:
         name, label = planned.case.name, contender.label
         if name not in self._staged:
             running = [one for one in self.sweep.contenders if pool.can_start(one)]
-            self._staged[name] = stage(planned.case, running, oracle, self.bench.space.folder)
+            self._staged[name] = stage(planned.case, running, oracle, self.bench.workspace.folder)
         staged = self._staged[name]
         work = staged.workload.plan.work
         visit = self._new_visit(planned, label, pool.threads)
         visit.fingerprint = staged.workload.fingerprint(contender)
         visit.work_elements, visit.work_bytes, visit.work_flops = work.elements, work.bytes, work.flops
         visit.working_set_bytes = planned.size
-        visit.roof_bytes_per_s, visit.roof_flops_per_s = self.bench.roofs.measure(oracle.pool, work)
+        visit.roof_bytes_per_s = self.bench.roofs.bytes_per_s(oracle.pool, work)
+        visit.roof_flops_per_s = self.bench.roofs.flops_per_s(oracle.pool, work)
         earlier = list(self._history[name][label])
-        return Visitor(
-            contender, staged, visit, earlier, self.bench.settings, self._settling.get((name, label))
-        )
+        return Visitor(contender, staged, visit, earlier, self.effort, self._settling.get((name, label)))
 
     def _unstage_what_does_not_fit(self) -> None:
         """Those cases are built again in their next pass."""

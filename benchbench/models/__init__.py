@@ -1,14 +1,17 @@
-"""From a Case to its model and inputs: first a Plan, which allocates nothing, then a Workload."""
+"""From a case to a plan of its model and inputs, which allocates nothing."""
 
 from ..scenario.cases import Case
-from . import forest, graph, operator
+from . import generated, graph, operator
 from .plan import Plan
 
 
 def plan(case: Case) -> Plan:
     """Raises BenchbenchError for anything that is wrong with the case's recipe."""
-    model = case.recipe.model
-    kind = operator if model.op is not None else forest if model.generator else graph
-    made: Plan = kind.plan(case)
+    if case.recipe.model.op is not None:
+        made = operator.plan(case)
+    elif case.recipe.model.generator:
+        made = generated.plan(case)
+    else:
+        made = graph.plan(case)
     made.validate()
     return made

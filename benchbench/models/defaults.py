@@ -1,7 +1,6 @@
 """Values for the inputs that a scenario says nothing about."""
 
 import dataclasses
-from typing import Any
 
 import onnx
 
@@ -46,10 +45,11 @@ def _uses(graph: onnx.GraphProto, name: str) -> list[tuple[onnx.NodeProto, int]]
 def _index_bound(node: onnx.NodeProto, types: Types) -> int:
     shape = types.get(node.input[0], (None, None))[1]
     axis = next((attribute.i for attribute in node.attribute if attribute.name == "axis"), 0)
-    return (shape[axis] or 1) if shape and -len(shape) <= axis < len(shape) else 1
+    size = shape[axis] if shape and -len(shape) <= axis < len(shape) else None
+    return size if size else 1
 
 
-def _source(tensor: Tensor, graph: onnx.GraphProto, types: Types) -> dict[str, Any]:
+def _source(tensor: Tensor, graph: onnx.GraphProto, types: Types) -> dict[str, object]:
     if tensor.dtype == "string":
         return {}
     if "mask" in tensor.name.lower():

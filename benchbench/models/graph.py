@@ -11,15 +11,32 @@ from pathlib import Path
 import onnx
 from onnx import helper
 
-from ..errors import BenchbenchError, suggest
+from ..errors import BenchbenchError
 from ..scenario.cases import Case
-from ..scenario.schema import Input, whole_number
+from ..scenario.schema import Input
+from ..tables import whole_number
 from . import defaults, work
+from .building import ONNX_ERRORS, explain, new_model
 from .inputs import Tensor, describe, written_shape
-from .operator import ONNX_ERRORS, explain, new_model
 from .plan import Arrays, Plan
 
 _TEXT_OPSET = 18  # for a graph written without a header
+_UNNAMED = r"|unk__\d+|\?|None|-1"  # what exporters write for a dimension that has no name
+
+
+def _dimensions(value: onnx.ValueInfoProto) -> list[str | int] | None:
+    shape = work.declared(value)[1]
+    if shape is None:
+        return None
+    dims: list[str | int] = []
+    for at, (size, dim) in enumerate(zip(shape, value.type.tensor_type.shape.dim, strict=True)):
+        if size is not None:
+            dims.append(size)
+        elif not re.fullmatch(_UNNAMED, dim.dim_param):
+            dims.append(dim.dim_param)
+        else:
+            dims.append(f"{value.name}_{at}" if at else "batch")
+    return dims
 
 
 @dataclass(frozen=True)
@@ -33,19 +50,10 @@ class Source:
 
     def dimensions(self) -> dict[str, list[str | int] | None]:
         """Each input's dimensions, as sizes or names. An unnamed first one is `batch`."""
-        found: dict[str, list[str | int] | None] = {}
-        for value in self.inputs:
-            shape = work.declared(value)[1]
-            names = [dim.dim_param for dim in value.type.tensor_type.shape.dim]
-            names = ["" if re.fullmatch(r"unk__\d+|\?|None|-1", name) else name for name in names]
-            found[value.name] = shape and [  # type: ignore[assignment]
-                size if size is not None else name or (f"{value.name}_{at}" if at else "batch")
-                for at, (size, name) in enumerate(zip(shape, names, strict=True))
-            ]
-        return found
+        return {value.name: _dimensions(value) for value in self.inputs}
 
     def symbols(self) -> list[str]:
-        named = (dim for dims in self.dimensions().values() for dim in dims or () if isinstance(dim, str))
+        named = (dim for dims in self.dimensions().values() if dims for dim in dims if isinstance(dim, str))
         return list(dict.fromkeys(named))
 
 
@@ -71,7 +79,7 @@ def _source(model: onnx.ModelProto, files: tuple[Path, ...]) -> Source:
         functions=model.functions,
         graph=helper.make_graph(graph.node, "outline", fed + declared, graph.output, small),
     )
-    size = sum(path.stat().st_size for path in files) or model.ByteSize()
+    size = sum(path.stat().st_size for path in files) if files else model.ByteSize()
     return Source(outline, list(outline.graph.input[: len(fed)]), files, size)
 
 
@@ -110,9 +118,13 @@ def _parse(text: str) -> onnx.ModelProto:
     if text.count("{") > 2000 or text.count("seq") + text.count("optional") + text.count("map") > 2000:
         raise ValueError("it nests too many graphs or types")  # onnx's parser would overflow its stack
     parsed = onnx.parser.parse_model(text)
-    model = new_model(parsed.graph, {o.domain: o.version for o in parsed.opset_import} or {"": _TEXT_OPSET})
+    opsets = {opset.domain: opset.version for opset in parsed.opset_import}
+    model = new_model(parsed.graph, opsets if opsets else {"": _TEXT_OPSET})
     model.functions.extend(parsed.functions)
-    model.ir_version = parsed.ir_version or max(model.ir_version, 8 if parsed.functions else 0)
+    if parsed.ir_version:
+        model.ir_version = parsed.ir_version
+    elif parsed.functions:
+        model.ir_version = max(model.ir_version, 8)
     return model
 
 
@@ -129,7 +141,7 @@ def _from_text(text: str) -> Source:
 def source(case: Case) -> Source:
     spec = case.recipe.model
     try:
-        return read_file(case.path(spec.file)) if spec.file else _from_text(spec.text or "")
+        return read_file(case.path(spec.file)) if spec.file else _from_text(str(spec.text))
     except BenchbenchError as error:
         raise case.error("model.file" if spec.file else "model.text", str(error)) from None
 
@@ -138,8 +150,7 @@ def _sizes(case: Case, model: Source) -> dict[str, int]:
     """Symbolic dimensions take their size from an axis, else [model.dims], else an input's own table."""
     symbols = model.symbols()
     sizes: dict[str, int] = {}
-    for name in case.recipe.model.dims.keys() - set(symbols):
-        raise case.error("model.dims", f"the model has no dimension '{name}'. {suggest(name, symbols)}")
+    case.require_known("model.dims", "dimension", case.recipe.model.dims, symbols)
     for name, dims in model.dimensions().items():
         shape = written_shape(case, name, case.recipe.inputs.get(name, Input()))
         if dims and shape and len(dims) == len(shape):
@@ -164,8 +175,7 @@ def _sizes(case: Case, model: Source) -> dict[str, int]:
 
 def _inputs(case: Case, model: Source) -> list[Tensor]:
     dimensions = model.dimensions()
-    for name in case.recipe.inputs.keys() - dimensions.keys():
-        raise case.error("inputs", f"the model has no input '{name}'. {suggest(name, dimensions)}")
+    case.require_known("inputs", "input", case.recipe.inputs, dimensions)
     sizes, inputs = _sizes(case, model), []
     for value in model.inputs:
         name, dtype = value.name, work.declared(value)[0]
@@ -183,7 +193,7 @@ def _inputs(case: Case, model: Source) -> list[Tensor]:
                     f"the model takes {list(dims)}, not {spec.shape}. Correct or remove the key.",
                 )
             shape = tuple(
-                case.axes.get(dim, size) if isinstance(dim, str) else size
+                sizes[dim] if isinstance(dim, str) and dim in case.axes else size
                 for dim, size in zip(dims, spec.shape, strict=True)
             )
         inputs.append(describe(case, name, spec, dtype, shape))
@@ -200,7 +210,7 @@ def plan(case: Case) -> Plan:
     redeclared = {tensor.name: tensor for tensor in inputs if tensor.spec.dynamic is not None}
 
     def build(constants: Arrays) -> onnx.ModelProto:
-        whole = onnx.load(model.files[0], "protobuf") if model.files else _parse(spec.text or "")
+        whole = onnx.load(model.files[0], "protobuf") if model.files else _parse(str(spec.text))
         for value in list(whole.graph.input):
             if value.name in constants:
                 whole.graph.input.remove(value)
@@ -212,14 +222,14 @@ def plan(case: Case) -> Plan:
                 for at, (dim, size) in enumerate(
                     zip(value.type.tensor_type.shape.dim, tensor.shape, strict=False)
                 ):
-                    if tensor.spec.dynamic:
-                        dim.dim_param = dim.dim_param or f"{tensor.name}_{at}"
-                    else:
+                    if not tensor.spec.dynamic:
                         dim.dim_value = size
+                    elif not dim.dim_param:
+                        dim.dim_param = f"{tensor.name}_{at}"
         return whole
 
     graph = model.outline.graph
-    untouched = model.files and not redeclared and not any(tensor.constant for tensor in inputs)
+    untouched = bool(model.files) and not redeclared and not any(tensor.constant for tensor in inputs)
     return Plan(
         case,
         defaults.complete(inputs, graph, types),
@@ -228,5 +238,5 @@ def plan(case: Case) -> Plan:
         work.measure(graph, inputs, types),
         model.size,
         model.files,
-        random=work.is_random(graph),
+        is_random=work.is_random(graph),
     )

@@ -96,8 +96,10 @@ class Tensor:
     def rotation(self) -> int:
         if self.constant or self.spec.given(("fill", "values")):
             return 1
-        whole_file = self.spec.file and (not self.shape or self.file_rows == self.shape[0])
-        return self.spec.rotate or (1 if whole_file else self.case.recipe.rotate)
+        if self.spec.rotate:
+            return self.spec.rotate
+        whole_file = self.spec.file is not None and (not self.shape or self.file_rows == self.shape[0])
+        return 1 if whole_file else self.case.recipe.rotate
 
     def rows(self, variant: int) -> slice:
         """The rows of the file for a turn of the rotation. Windows overlap only if the file is short."""
@@ -130,18 +132,18 @@ class Tensor:
                 )
         return array
 
-    def _draw(self, generator: Any, size: int) -> np.ndarray:
+    def _draw(self, generator: np.random.Generator, size: int) -> np.ndarray:
         spec = self.spec
+        mean, deviation = spec.normal if spec.normal else (0, 1)
         if self.dtype == "string":
-            return np.char.mod("w%d", generator.integers(*(spec.integers or (0, 1000)), size=size)).astype(
-                object
-            )
+            first, end = spec.integers if spec.integers else (0, 1000)
+            return np.char.mod("w%d", generator.integers(first, end, size)).astype(object)
         if spec.integers:
-            return generator.integers(*spec.integers, size=size)
+            return generator.integers(spec.integers[0], spec.integers[1], size)
         if tensors.is_inexact(self.dtype):
             if spec.uniform:
-                return generator.uniform(*spec.uniform, size=size)
-            return generator.normal(*(spec.normal or (0, 1)), size=size)
+                return generator.uniform(spec.uniform[0], spec.uniform[1], size)
+            return generator.normal(mean, deviation, size)
         # One range often serves a sweep over signed and unsigned types: use the part that the type holds.
         low, high = value_range(self.dtype)
         low, high = max(low, -(2**62)), min(high, 2**62)
@@ -150,7 +152,7 @@ class Tensor:
                 generator.uniform(max(spec.uniform[0], low), min(spec.uniform[1], high + 1), size)
             )
         else:
-            draw = np.rint(generator.normal(*(spec.normal or (0, 1)), size=size))
+            draw = np.rint(generator.normal(mean, deviation, size))
         return np.clip(draw, low, high).astype(np.int64)
 
 
@@ -167,8 +169,11 @@ def _check_source(tensor: Tensor) -> None:
         literal([spec.integers[0], spec.integers[1] - 1], dtype, None)
     elif spec.uniform:
         low, high = value_range(dtype)
-        inside = [low <= end <= high for end in spec.uniform]
-        if not all(inside) if tensors.is_inexact(dtype) else spec.uniform[1] < low or spec.uniform[0] > high:
+        if tensors.is_inexact(dtype):
+            fits = low <= spec.uniform[0] and spec.uniform[1] <= high
+        else:  # it is cut down to the part that the type holds
+            fits = low <= spec.uniform[1] and spec.uniform[0] <= high
+        if not fits:
             raise ValueError(
                 f"uniform = {spec.uniform} does not fit in {dtype}, which holds {low:g} to {high:g}"
             )
@@ -203,7 +208,10 @@ def describe(case: Case, name: str, spec: Input, dtype: str | None, shape: tuple
     if dtype and spec.dtype and dtype != spec.dtype:
         raise case.error(f"{key}.dtype", f"the model takes {dtype}, not {spec.dtype}. Remove the key.")
     array = files.read(case, f"{key}.file", spec.file) if spec.file else None
-    dtype = dtype or spec.dtype or (None if array is None else tensors.name_of(array.dtype))
+    if dtype is None:
+        dtype = spec.dtype
+    if dtype is None and array is not None:
+        dtype = tensors.name_of(array.dtype)
     shape = written_shape(case, name, spec) if shape is None else shape
     if dtype is None:
         raise case.error(key, 'it needs a dtype. Add one, such as dtype = "float32".')
@@ -219,7 +227,10 @@ def describe(case: Case, name: str, spec: Input, dtype: str | None, shape: tuple
         raise case.error(f"{key}.shape", f"{list(shape)} is more than any memory holds. Use smaller sizes.")
     tensor = Tensor(case, name, dtype, shape, spec, len(array) if array is not None and array.ndim else 0)
     try:
-        _check_source(tensor) if array is None else _check_file(tensor, array)
+        if array is None:
+            _check_source(tensor)
+        else:
+            _check_file(tensor, array)
     except ValueError as error:
         raise case.error(key, f"{error}.") from None
     return tensor

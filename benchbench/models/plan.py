@@ -3,14 +3,14 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import cast
 
 import numpy as np
 import onnx
 
 from .. import limits, units
-from ..errors import suggest
 from ..scenario.cases import Case
+from ..worker.protocol import Tolerances
 from . import files
 from .inputs import Tensor
 from .work import Work
@@ -28,7 +28,7 @@ class Plan:
     model_bytes: int = 0
     files: tuple[Path, ...] = ()  # the user's model, then its external data
     evaluate: Callable[[Arrays], list[np.ndarray]] | None = None  # the generator's own evaluator
-    random: bool = False  # its outputs differ from call to call
+    is_random: bool = False  # its outputs differ from call to call
 
     @property
     def rotation(self) -> int:
@@ -40,14 +40,14 @@ class Plan:
         inputs = sum(tensor.size * (1 if tensor.constant else self.rotation) for tensor in self.inputs)
         return inputs + self.work.output_bytes + self.model_bytes
 
-    def tolerances(self, output: str) -> dict[str, float]:
+    def tolerances(self, output: str) -> Tolerances:
         """The file's own. An element of a sequence, `Y[0]`, takes those of `Y`."""
         recipe = self.case.recipe
-        own = recipe.outputs.get(output) or recipe.outputs.get(output.rpartition("[")[0])
-        found: dict[str, Any] = {}
+        found: dict[str, float] = {}
+        own = recipe.outputs.get(output, recipe.outputs.get(output.rpartition("[")[0]))
         for table in filter(None, (recipe.check, own)):
-            found |= table.model_dump(include={"rtol", "atol", "max_mean_error"}, exclude_none=True)
-        return found
+            found |= table.model_dump(include=set(Tolerances.__annotations__), exclude_none=True)
+        return cast(Tolerances, found)
 
     def golden(self, output: str, variant: int) -> np.ndarray | None:
         """An output's golden values, for the rows of the input files that this turn of the rotation uses."""
@@ -70,18 +70,14 @@ class Plan:
                 "the model has no input that is not constant, so a runtime would fold it away and "
                 "nothing would be timed. Add an input, or remove constant = true from one.",
             )
-        if (
-            self.build
-            and (stored := self.model_bytes + sum(t.size for t in self.inputs if t.constant))
-            > limits.MODEL_BYTES
-        ):
+        stored = self.model_bytes + sum(tensor.size for tensor in self.inputs if tensor.constant)
+        if self.build and stored > limits.MODEL_BYTES:
             raise case.error(
                 "inputs",
                 f"the model would hold {units.size(stored)}, and ONNX allows 2 GiB. "
                 "Feed the large constants as inputs, or use a model file with external data.",
             )
         for key, names in (("outputs", case.recipe.outputs), ("check.expected", case.recipe.check.expected)):
-            for name in names.keys() - self.outputs.keys():
-                raise case.error(key, f"the model has no output '{name}'. {suggest(name, self.outputs)}")
+            case.require_known(key, "output", names, self.outputs)
         for name, written in case.recipe.check.expected.items():
             files.read(case, f"check.expected.{name}", written)

@@ -21,29 +21,9 @@ _RANDOM = {
 }
 # Operators that need not read all of their inputs, or whose cost is not in moving them.
 _NOT_STREAMING = {
-    *(
-        "CenterCropPad",
-        "Compress",
-        "EyeLike",
-        "Flatten",
-        "Gather",
-        "GatherElements",
-        "GatherND",
-        "GridSample",
-    ),
-    *(
-        "Identity",
-        "If",
-        "Loop",
-        "NonMaxSuppression",
-        "Reshape",
-        "Resize",
-        "RoiAlign",
-        "Scan",
-        "Shape",
-        "Size",
-    ),
-    *("Slice", "Squeeze", "Unsqueeze"),
+    *("CenterCropPad", "Compress", "EyeLike", "Flatten", "Gather", "GatherElements", "GatherND"),
+    *("GridSample", "Identity", "If", "Loop", "NonMaxSuppression", "Reshape", "Resize", "RoiAlign"),
+    *("Scan", "Shape", "Size", "Slice", "Squeeze", "Unsqueeze"),
 }
 
 
@@ -114,9 +94,8 @@ def _flops(node: onnx.NodeProto, types: Types) -> int:
     if node.op_type in ("MatMul", "MatMulInteger", "QLinearMatMul"):
         each = _dims(types, node.input[0])[-1]
     elif node.op_type == "Gemm":
-        each = _dims(types, node.input[0])[
-            0 if any(a.name == "transA" and a.i for a in node.attribute) else 1
-        ]
+        is_transposed = any(attribute.i for attribute in node.attribute if attribute.name == "transA")
+        each = _dims(types, node.input[0])[0 if is_transposed else 1]
     elif node.op_type in ("Conv", "ConvInteger", "QLinearConv"):
         each = math.prod(_dims(types, node.input[3 if node.op_type == "QLinearConv" else 1])[1:])
     elif node.op_type == "ConvTranspose":
@@ -131,7 +110,8 @@ def measure(graph: onnx.GraphProto, inputs: list[Tensor], types: Types) -> Work:
     for output in graph.output:
         try:
             counts.append(math.prod(_dims(types, output.name)))
-            output_bytes += counts[-1] * dtype_of(types[output.name][0] or "uint8").itemsize
+            dtype = types[output.name][0]
+            output_bytes += counts[-1] * (dtype_of(dtype).itemsize if dtype else 1)
         except LookupError:
             known = False
     try:
@@ -142,10 +122,11 @@ def measure(graph: onnx.GraphProto, inputs: list[Tensor], types: Types) -> Work:
     single = len(graph.node) == 1 and not graph.node[0].domain and graph.node[0].op_type not in _NOT_STREAMING
     fed = {tensor.name for tensor in inputs}
     streams = single and known and "string" not in dtypes and fed >= set(filter(None, graph.node[0].input))
+    elements, moved = max(counts, default=0), sum(tensor.size for tensor in inputs) + output_bytes
     return Work(
-        elements=max(counts, default=0) or None,
-        bytes=(sum(tensor.size for tensor in inputs) + output_bytes or None) if streams else None,
-        flops=flops or None,
+        elements=elements if elements else None,
+        bytes=moved if streams and moved else None,
+        flops=flops if flops else None,
         dtype="float64" if "float64" in dtypes else "float32",
         output_bytes=output_bytes,
     )

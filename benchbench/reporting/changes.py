@@ -3,132 +3,144 @@
 import json
 import math
 import statistics
-from typing import TYPE_CHECKING
+from collections import Counter
+from dataclasses import dataclass, field
 
 from .. import units
+from ..enums import Doubt, Metric, Verdict
 from ..errors import choose
-from ..stats import verdicts
-from ..stats.verdicts import AGAINST, VERDICTS, Change
-from ..text import count, shorten
-from . import phrases
+from ..results.records import Footer
+from ..stats.comparison import Criteria
+from ..stats.verdicts import Change
+from ..text import count, joined, shorten
 from .document import Document, Table
+from .formats import DOCUMENT_FORMATS
+from .phrases import optional, span
 
-if TYPE_CHECKING:
-    from ..api.comparison import Comparison
-
-FORMATS = ("table", "markdown", "json")
 _MOST_ROWS = 150  # in one Markdown table, so that a pull request's comment can hold it
 _RACE = "race both in one run and use --old and --new"
 _ADVICE = {
-    verdicts.TOO_FEW: "an interval needs three. Run again without -r and -t, or with larger values.",
-    verdicts.NEAR_THRESHOLD: "a longer run would hardly tell on which side it is. Change --threshold.",
-    verdicts.MACHINE_DIFFERED: f"a longer run would not help. Use a quieter machine, or {_RACE}.",
-    verdicts.METHODS_DIFFER: "measure the older side again with this benchbench.",
+    Doubt.TOO_FEW: "an interval needs three. Run again without -r and -t, or with larger values.",
+    Doubt.NEAR_THRESHOLD: "a longer run would hardly tell on which side it is. Change --threshold.",
+    Doubt.MACHINE_DIFFERED: f"a longer run would not help. Use a quieter machine, or {_RACE}.",
+    Doubt.METHODS_DIFFER: "measure the older side again with this benchbench.",
 }
 
 
-def _budget_advice(comparison: "Comparison") -> str:
-    noisy = [change for change in comparison.changes if change.reason == verdicts.TOO_NOISY]
-    budgets = [change.budget_s for change in noisy if change.budget_s]
-    if not budgets:
-        return "no sensible budget would decide it. Use a quieter machine, or raise --threshold."
-    budget = statistics.median_high(budgets)
-    options = f"--budget {budget:g}"
-    if comparison.threshold < 0.05:  # the default precision would end the run too soon
-        options += f" --precision {100 * comparison.threshold / 4:g}%"
-    settings = [record.settings for footer in comparison.footers for record in footer.scenarios.values()]
-    if any(one.get("repeat") or one.get("max_repeat_time") for one in settings):
-        options += " in place of -r and -t"
-    sides = "both " if len(comparison.footers) > 1 else ""
-    decided = sum(one <= budget for one in budgets)
-    return f"running {sides}again with {options} should decide about {decided:,} of {len(noisy):,}."
-
-
-def _advice(comparison: "Comparison") -> list[str]:
-    reasons = {change.reason for change in comparison.changes}
-    lines = [f"Inconclusive, {why}: {advice}" for why, advice in _ADVICE.items() if why in reasons]
-    if verdicts.TOO_NOISY in reasons:
-        lines.append(f"Inconclusive, {verdicts.TOO_NOISY}: {_budget_advice(comparison)}")
-    return lines
-
-
-def _severity(change: Change) -> tuple[int, float]:
-    return VERDICTS.index(change.verdict), -abs(math.log(change.ratio or 1))
+def basis(footers: list[Footer], criteria: Criteria) -> str:
+    """Why a ratio need not be the quotient of the two figures beside it."""
+    if criteria.relative_to:
+        return f"Each time is first divided by that of {criteria.relative_to}."
+    if len(footers) == 1:
+        return "Ratios are paired."
+    controls = {machine.control for footer in footers for machine in footer.machines.values()}
+    if criteria.metric == Metric.TIME and len(controls) == 1:
+        return "Ratios are corrected for the machine's own speed."
+    return ""
 
 
 def table(changes: list[Change], whole: list[Change]) -> Table:
     """`whole` is the comparison that they are from: it decides which columns tell its rows apart."""
-    scenarios = len({change.scenario for change in whole}) > 1
-    machines = len({(c.scenario, c.case, c.runtime) for c in whole}) < len(whole)
+    has_scenarios = len({change.scenario for change in whole}) > 1
+    has_machines = len({(change.scenario, change.case, change.runtime) for change in whole}) < len(whole)
     rows = [
         [
-            *(c.scenario * scenarios, c.case, c.machine * machines, c.runtime),
-            phrases.optional(units.seconds, c.old_s) + phrases.optional(units.size, c.old_bytes),
-            phrases.optional(units.seconds, c.new_s) + phrases.optional(units.size, c.new_bytes),
-            *(
-                phrases.optional(units.factor, c.ratio),
-                phrases.span(c.low, c.high),
-                c.verdict,
-                shorten(c.reason, 120),
-            ),
+            change.scenario if has_scenarios else "",
+            change.case,
+            change.machine if has_machines else "",
+            change.runtime,
+            optional(units.seconds, change.old_s) + optional(units.size, change.old_bytes),
+            optional(units.seconds, change.new_s) + optional(units.size, change.new_bytes),
+            optional(units.factor, change.ratio),
+            span(change.low, change.high),
+            change.verdict,
+            shorten(change.reason, 120),
         ]
-        for c in changes
+        for change in changes
     ]
-    return Table(
-        [
-            "scenario",
-            "case",
-            "machine",
-            "runtime",
-            ">old",
-            ">new",
-            ">ratio",
-            ">95% interval",
-            "verdict",
-            "why",
-        ],
-        rows,
-    )
+    names = ["scenario", "case", "machine", "runtime"]
+    return Table([*names, ">old", ">new", ">ratio", ">95% interval", "verdict", "why"], rows)
 
 
-def verdict(comparison: "Comparison") -> str:
-    counts = comparison.counts()
-    if counts.keys() & set(AGAINST):
-        word = "Regression" if counts.keys() & {"slower", "broken"} else "Not the same cases"
-    else:
-        word = (
-            "No regression found, but some cases are inconclusive"
-            if "inconclusive" in counts
-            else "No regression"
-        )
-    return f"{word}: {', '.join(f'{number:,} {name}' for name, number in counts.items())}"
+def _worst_first(change: Change) -> tuple[int, float]:
+    size = abs(math.log(change.ratio)) if change.ratio else 0.0
+    return list(Verdict).index(change.verdict), -size
 
 
-def render(comparison: "Comparison", format: str = "table") -> str:
-    changes = comparison.changes
-    if choose("--format", format, FORMATS) == "json":
-        return json.dumps([change.to_dict() for change in changes], indent=1) + "\n"
-    document = Document()
-    terms = (
-        f"Ratio is {comparison.new} over {comparison.old}, in {comparison.metric}; above 1 is worse. "
-        f"The threshold is {comparison.threshold * 100:g}%."
-    )
-    if comparison.basis:
-        terms += f" {comparison.basis}"
-    advice = _advice(comparison)
-    if format == "table":
-        document.say(terms, *comparison.notes)
-        document.table(table(changes, changes))
-        document.say(f"{verdict(comparison)}.", *advice)
+@dataclass(frozen=True)
+class Changes:
+    changes: list[Change]
+    notes: list[str]  # what a reader should know before trusting it
+    threshold: float
+    metric: Metric
+    old: str  # what to call each side
+    new: str
+    footers: list[Footer] = field(repr=False)
+    basis: str = ""
+
+    def counts(self) -> dict[Verdict, int]:
+        """How many changes have each verdict, the worst first."""
+        found = Counter(change.verdict for change in self.changes)
+        return {verdict: found[verdict] for verdict in Verdict if found[verdict]}
+
+    def conclusion(self) -> str:
+        counts = self.counts()
+        if counts.keys() & {Verdict.SLOWER, Verdict.BROKEN}:
+            words = "Regression"
+        elif counts.keys() & {Verdict.REMOVED, Verdict.INCOMPARABLE}:
+            words = "Not the same cases"
+        elif Verdict.INCONCLUSIVE in counts:
+            words = "No regression found, but some cases are inconclusive"
+        else:
+            words = "No regression"
+        return f"{words}: {', '.join(f'{number:,} {verdict}' for verdict, number in counts.items())}"
+
+    def render(self, format: str = "table") -> str:
+        if choose("--format", format, DOCUMENT_FORMATS) == "json":
+            return json.dumps([change.to_dict() for change in self.changes], indent=1) + "\n"
+        if format == "markdown":
+            return self._for_a_pull_request().render(format)
+        document = Document()
+        document.say(self._terms(), *self.notes)
+        document.table(table(self.changes, self.changes))
+        document.say(f"{self.conclusion()}.", *self._advice())
         return document.render(format)
-    document.heading(verdict(comparison))
-    document.say(terms, *comparison.notes, *advice)
-    ordered = sorted(changes, key=_severity)
-    for folded in (False, True):
-        part = [change for change in ordered if (change.verdict == "same") == folded]
-        document.table(table(part[:_MOST_ROWS], changes), f"{len(part):,} unchanged" if folded else None)
-        if len(part) > _MOST_ROWS:
-            document.say(
-                f"{count(len(part) - _MOST_ROWS, 'further row')} left out; --format json has them all."
-            )
-    return document.render(format)
+
+    def _for_a_pull_request(self) -> Document:
+        document = Document()
+        document.heading(self.conclusion())
+        document.say(self._terms(), *self.notes, *self._advice())
+        ordered = sorted(self.changes, key=_worst_first)
+        changed = [change for change in ordered if change.verdict != Verdict.SAME]
+        same = [change for change in ordered if change.verdict == Verdict.SAME]
+        for part, folded_as in ((changed, None), (same, f"{len(same):,} unchanged")):
+            document.table(table(part[:_MOST_ROWS], self.changes), folded_as)
+            if len(part) > _MOST_ROWS:
+                left_out = count(len(part) - _MOST_ROWS, "further row")
+                document.say(f"{left_out} left out; --format json has them all.")
+        return document
+
+    def _terms(self) -> str:
+        ratio = f"Ratio is {self.new} over {self.old}, in {self.metric}; above 1 is worse."
+        return joined(" ", ratio, f"The threshold is {self.threshold * 100:g}%.", self.basis)
+
+    def _advice(self) -> list[str]:
+        reasons = {change.reason for change in self.changes}
+        advice = _ADVICE | {Doubt.TOO_NOISY: self._budget_advice()}
+        return [f"Inconclusive, {doubt}: {text}" for doubt, text in advice.items() if doubt in reasons]
+
+    def _budget_advice(self) -> str:
+        noisy = [change for change in self.changes if change.reason == Doubt.TOO_NOISY]
+        budgets = [change.budget_s for change in noisy if change.budget_s]
+        if not budgets:
+            return "no sensible budget would decide it. Use a quieter machine, or raise --threshold."
+        budget = statistics.median_high(budgets)
+        options = f"--budget {budget:g}"
+        if self.threshold < 0.05:  # the default precision would end the run too soon
+            options += f" --precision {100 * self.threshold / 4:g}%"
+        settings = [record.settings for footer in self.footers for record in footer.scenarios.values()]
+        if any(one.get(name) for one in settings for name in ("repeat", "max_repeat_time")):
+            options += " in place of -r and -t"
+        running = "running both" if len(self.footers) > 1 else "running"
+        decided = sum(one <= budget for one in budgets)
+        return f"{running} again with {options} should decide about {decided:,} of {len(noisy):,}."

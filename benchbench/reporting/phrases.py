@@ -1,23 +1,26 @@
 """Figures and facts in words, the same in tables, plots and the page."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 from .. import units
+from ..enums import Status
 from ..results.records import Footer, MachineRecord
 from ..stats.estimates import Estimate
 from ..stats.headline import Headline
 from ..text import count, listing
 
-UNCLEAR = "~"
+T = TypeVar("T")
+
+_UNCLEAR = "~"
 _QUIETER = "Close other programs, or run again later or with a larger --budget."
-ROOF_NOTE = (
+_ROOF_NOTE = (
     "The roof is this machine's measured copy or matrix-multiply rate: a reference, "
     "which a good kernel can pass."
 )
 
 
-def optional(show: Callable[[float], str], value: float | None) -> str:
+def optional(show: Callable[[T], str], value: T | None) -> str:
     return "" if value is None else show(value)
 
 
@@ -36,12 +39,14 @@ def margin(estimate: Estimate) -> str:
     return f"±{above:.0%}" if abs(above - below) < 0.03 else f"-{below:.0%} +{above:.0%}"
 
 
+def factor(value: float, is_unclear: bool) -> str:
+    return _UNCLEAR + units.factor(value) if is_unclear else units.factor(value)
+
+
 def speedup(estimate: Estimate) -> str:
     if estimate.speedup is None:
         return ""
-    return (
-        "baseline" if estimate.is_baseline else UNCLEAR * estimate.is_unclear + units.factor(estimate.speedup)
-    )
+    return "baseline" if estimate.is_baseline else factor(estimate.speedup, estimate.is_unclear)
 
 
 def wrongness(estimate: Estimate) -> str:
@@ -52,7 +57,7 @@ def remark(estimate: Estimate) -> str:
     if estimate.median_s is None:
         return estimate.status
     marks = []
-    if estimate.status == "mismatch":
+    if estimate.status == Status.MISMATCH:
         marks.append(f"mismatch: {wrongness(estimate)}")
     if estimate.is_unchecked:
         marks.append("UNCHECKED")
@@ -68,32 +73,42 @@ def remark(estimate: Estimate) -> str:
 def headline(line: Headline, several_cpus: bool = False) -> str:
     worst, best, interval = line.cases[0], line.cases[-1], span(*line.mean.bounds())
     text = f"{line.runtime} has {units.factor(line.mean.value)} the speed of {worst.baseline}"
-    text += f" on {line.cpu}" * several_cpus
+    if several_cpus:
+        text += f" on {line.cpu}"
     bounds = f"95% interval {interval}" if interval else "no interval"
     if len(line.cases) > 1:
         text += f" (geometric mean of {len(line.cases):,} cases, {bounds})"
         text += f"; best {speedup(best)} at {best.case}, worst {speedup(worst)} at {worst.case}"
     else:
         text += f" ({bounds})"
-    wrong = [case for case in line.cases if case.status == "mismatch"]
+    wrong = [case for case in line.cases if case.status == Status.MISMATCH]
     return text + (f". Its output is wrong in {count(len(wrong), 'case')}." if wrong else ".")
 
 
 def versions(footer: Footer, scenario: str) -> list[str]:
+    if scenario not in footer.scenarios:
+        return []
     found = {}
-    for label in footer.scenarios[scenario].runtimes if scenario in footer.scenarios else ():
-        facts: list[dict[str, Any]] = [
-            m.runtimes.get(scenario, {}).get(label, {}) for m in footer.machines.values()
-        ]
-        numbers = dict.fromkeys(str(fact["version"]) for fact in facts if fact.get("version"))
-        if numbers:
-            found[label] = "/".join(numbers)
+    for label in footer.scenarios[scenario].runtimes:
+        numbers = [machine.facts(scenario, label).get("version") for machine in footer.machines.values()]
+        if any(numbers):
+            found[label] = "/".join(dict.fromkeys(str(number) for number in numbers if number))
     return [label if number in label else f"{label} {number}" for label, number in found.items()]
 
 
 def machine_name(footer: Footer, key: str) -> str:
     """Empty where the file has only one."""
     return footer.machines[key].name if len(footer.machines) > 1 else ""
+
+
+def _threads(estimates: list[Estimate], asked: list[int | str]) -> str:
+    counts = sorted({e.threads for e in estimates if e.threads and e.median_s})
+    if not counts:
+        return "no threads"
+    text = count(counts[0], "thread") if len(counts) == 1 else f"{', '.join(map(str, counts))} threads"
+    if len(asked) == 1 and isinstance(asked[0], int) and asked[0] > counts[-1]:
+        text += f" ({asked[0]} asked for, more than the CPUs allowed)"
+    return text
 
 
 def setting(estimates: list[Estimate], footer: Footer) -> str:
@@ -103,21 +118,17 @@ def setting(estimates: list[Estimate], footer: Footer) -> str:
         footer.machines[key] for key in dict.fromkeys(e.machine for e in estimates)
     ]
     cpus = list(dict.fromkeys(machine.cpu for machine in machines))
-    counts = sorted({e.threads for e in estimates if e.threads and e.median_s})
-    asked = footer.scenarios[scenario].settings.get("threads") or [None]
-    threads = (
-        count(counts[0], "thread") if len(counts) == 1 else f"{', '.join(map(str, counts)) or 'no'} threads"
-    )
-    if len(asked) == 1 and isinstance(asked[0], int) and counts and asked[0] > counts[-1]:
-        threads += f" ({asked[0]} asked for, more than the CPUs allowed)"
+    threads = _threads(estimates, footer.scenarios[scenario].settings.get("threads", []))
     pinned = "pinned" if all(machine.details.get("pinned") for machine in machines) else "not pinned"
     where = cpus[0] if len(cpus) == 1 else f"Mixes {len(cpus)} CPU models: {listing(cpus)}"
     return " · ".join([where, f"{threads}, {pinned}", *versions(footer, scenario)])
 
 
 def cautions(footer: Footer) -> list[str]:
-    lines = ["These results are partial: the sweep is not complete."] * footer.partial
-    if footer.shard_count and len(footer.shards) < footer.shard_count:
+    lines = []
+    if footer.partial:
+        lines.append("These results are partial: the sweep is not complete.")
+    if footer.missing_shards:
         lines.append(f"They hold shard {', '.join(map(str, footer.shards))} of {footer.shard_count}.")
     for machine in footer.machines.values():
         if machine.throttled_s > 0.01:
@@ -131,14 +142,17 @@ def cautions(footer: Footer) -> list[str]:
 def legend(estimates: list[Estimate]) -> list[str]:
     lines = []
     if any(e.is_unclear for e in estimates):
-        lines.append(f"{UNCLEAR} marks a speedup whose interval includes 1, or that has no interval.")
+        lines.append(f"{_UNCLEAR} marks a speedup whose interval includes 1, or that has no interval.")
     if any(e.settled is False for e in estimates):
         lines.append("never settles: its time keeps changing, so it depends on how many calls came before.")
     if any(e.is_uneven for e in estimates):
         lines.append("uneven: some calls are much slower than the median. --latency shows them.")
     if any(e.is_busier_than_its_sweep for e in estimates):
         lines.append(f"busy: this case met no quiet moment, so its time may be too high. {_QUIETER}")
-    return lines + busy_machine(estimates)
+    lines += busy_machine(estimates)
+    if any(e.roof for e in estimates):
+        lines.append(_ROOF_NOTE)
+    return lines
 
 
 def busy_machine(estimates: list[Estimate]) -> list[str]:

@@ -3,62 +3,78 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 from .. import units
+from ..results.records import Node
 from ..stats.estimates import Estimate
 from .document import Table
 
 _MOST_ROWS = 15
-
-Nodes = list[dict[str, Any]]
-
-
-def _graph(nodes: Nodes) -> str:
-    more = f", and {len(nodes) - 12} more" * (len(nodes) > 12)
-    return ", ".join(node["op"] for node in nodes[:12]) + more
+_MOST_OPS = 12  # in a line
 
 
-def _totals(nodes: Nodes, shared: set[str]) -> dict[str, tuple[int, float]]:
-    """Nodes that both runtimes name alike are kept apart. The rest are summed by operator."""
-    groups: dict[str, list[float]] = defaultdict(list)
+class Profile(NamedTuple):
+    case: str
+    graphs: list[str]  # a line for each runtime
+    tables: list[Table]
+
+
+def _graph(estimate: Estimate) -> str:
+    ops = [node["op"] for node in estimate.profile]
+    if not ops:
+        return f"{estimate.runtime} offers no profile"
+    if len(ops) > _MOST_OPS:
+        ops = [*ops[:_MOST_OPS], f"and {len(ops) - _MOST_OPS} more"]
+    return f"{estimate.runtime} ran: {', '.join(ops)}"
+
+
+def _full_name(node: Node) -> str:
+    return f"{node['op']} {node['name']}"
+
+
+def _grouped(nodes: list[Node], shared: set[str]) -> dict[str, list[float]]:
+    """The nodes' times. Those that both runtimes name alike are kept apart, and the rest go by operator."""
+    groups = defaultdict(list)
     for node in nodes:
-        groups[
-            f"{node['op']} {node['name']}" if f"{node['op']} {node['name']}" in shared else node["op"]
-        ].append(node["seconds"])
-    return {name: (len(times), sum(times)) for name, times in groups.items()}
+        groups[_full_name(node) if _full_name(node) in shared else node["op"]].append(node["seconds"])
+    return dict(groups)
 
 
-def _cell(total: tuple[int, float] | None) -> str:
-    if total is None:
+def _cell(times: list[float] | None) -> str:
+    if times is None:
         return "-"
-    return (units.seconds(total[1]) if total[1] else "0") + f" ({total[0]} nodes)" * (total[0] > 1)
+    total = units.seconds(sum(times)) if sum(times) else "0"
+    return f"{total} ({len(times)} nodes)" if len(times) > 1 else total
+
+
+def _signed(seconds: float) -> str:
+    if not seconds:
+        return "0"
+    return f"+{units.seconds(seconds)}" if seconds > 0 else f"-{units.seconds(-seconds)}"
 
 
 def _table(sides: list[Estimate]) -> Table:
     """One runtime's nodes by their time, or two runtimes' by the time that they differ by."""
-    profiles = [side.profile for side in sides]
-    shared = set.intersection(*({f"{n['op']} {n['name']}" for n in nodes if n["name"]} for nodes in profiles))
-    totals = [_totals(nodes, shared) for nodes in profiles]
-    none = (0, 0.0)
-    gaps = {
-        name: totals[-1].get(name, none)[1] - totals[0].get(name, none)[1] * (len(sides) - 1)
-        for name in totals[0] | totals[-1]
-    }
-    rows = []
-    for name in sorted(gaps, key=lambda name: -abs(gaps[name]))[:_MOST_ROWS]:
-        gap = f"{'+' if gaps[name] > 0 else '-'}{units.seconds(abs(gaps[name]))}" if gaps[name] else "0"
-        rows.append([name, *(_cell(total.get(name)) for total in totals), gap * (len(sides) - 1)])
+    shared = set.intersection(
+        *({_full_name(node) for node in side.profile if node["name"]} for side in sides)
+    )
+    groups = [_grouped(side.profile, shared) for side in sides]
+    is_pair = len(sides) > 1
+    before, after = groups[0] if is_pair else {}, groups[-1]
+    gaps = {name: sum(after.get(name, [])) - sum(before.get(name, [])) for name in before | after}
+    rows = [
+        [name, *(_cell(own.get(name)) for own in groups), _signed(gaps[name]) if is_pair else ""]
+        for name in sorted(gaps, key=lambda name: -abs(gaps[name]))[:_MOST_ROWS]
+    ]
     return Table(["node", *(f">{side.runtime}" for side in sides), ">difference"], rows)
 
 
-def of_cases(estimates: list[Estimate]) -> Iterator[tuple[str, list[str], list[Table]]]:
-    """For each profiled case: its name, each runtime's graph, and tables of node times."""
+def of_cases(estimates: list[Estimate]) -> Iterator[Profile]:
+    """The first runtime that has a profile is set against each of the others."""
     for (case, _), group in itertools.groupby(estimates, lambda e: (e.case, e.machine)):
         timed = [e for e in group if e.median_s]
-        if profiled := [e for e in timed if e.measurement.head.node_profile]:
-            graphs = [
-                f"{e.runtime} ran: {_graph(e.profile)}" if e.profile else f"{e.runtime} offers no profile"
-                for e in timed
-            ]
-            yield case, graphs, [_table([profiled[0], other]) for other in profiled[1:]] or [_table(profiled)]
+        if profiled := [e for e in timed if e.profile]:
+            first, *others = profiled
+            tables = [_table([first, other]) for other in others] if others else [_table([first])]
+            yield Profile(case, [_graph(e) for e in timed], tables)

@@ -1,10 +1,12 @@
 """Arrow arrays to and from numpy. pyarrow's own conversions import pandas, which slows every command."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
+
+Rows = TypeVar("Rows", pa.Array, pa.Table)
 
 
 def _bitmap(flags: np.ndarray) -> pa.Buffer:
@@ -17,18 +19,18 @@ def of_numbers(values: np.ndarray, present: np.ndarray) -> pa.Array:
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [_bitmap(present), data])
 
 
-def of_cells(cells: Sequence[Any], kind: pa.DataType) -> pa.Array:
+def of_cells(cells: Sequence[object], kind: pa.DataType) -> pa.Array:
     """Null where a cell is None."""
     present = np.array([cell is not None for cell in cells])
     if kind != pa.string():
         return of_numbers(np.array([0 if cell is None else cell for cell in cells], str(kind)), present)
-    texts = [b"" if cell is None else cell.encode() for cell in cells]
+    texts = [b"" if cell is None else str(cell).encode() for cell in cells]
     offsets = np.cumsum([0, *map(len, texts)], dtype=np.int32)
     buffers = [_bitmap(present), pa.py_buffer(offsets), pa.py_buffer(b"".join(texts))]
     return pa.Array.from_buffers(kind, len(cells), buffers)
 
 
-def take(array: pa.Array | pa.Table, indices: np.ndarray) -> Any:
+def take(array: Rows, indices: np.ndarray) -> Rows:
     return array.take(of_numbers(indices, np.ones(len(indices), bool)))
 
 

@@ -56,4 +56,3 @@ OF_VISIT = OF_VISIT_IN[2]
 
 # No axis may have these names. The list cannot grow, since that would refuse scenarios that once ran.
 RESERVED = frozenset(_SINCE_1 | OF_SAMPLE)
-STATUSES = ("ok", "unavailable", "unsupported", "timeout", "error", "mismatch")  # from best to worst

@@ -1,4 +1,4 @@
-"""Joins the shards of one sweep."""
+"""Joins recordings: the shards of one sweep, or the footers of several runs."""
 
 from ..errors import BenchbenchError
 from .records import Footer, MachineRecord, Recording
@@ -35,27 +35,45 @@ def add_machine(machines: dict[str, MachineRecord], key: str, new: MachineRecord
         known.quiet_levels[threads] = min(level, known.quiet_levels.get(threads, level))
 
 
-def missing_shards(footer: Footer) -> list[str]:
-    total = footer.shard_count or 0
-    return [f"{shard}/{total}" for shard in range(1, total + 1) if shard not in footer.shards]
+def latest_of_each_scenario(footers: list[Footer]) -> Footer:
+    """One footer that describes the last run of each scenario. `footers` are in the order of time."""
+    latest = {name: footer for footer in footers for name in footer.scenarios}
+    machines = {key: machine for footer in latest.values() for key, machine in footer.machines.items()}
+    for key, machine in machines.items():
+        runtimes = {
+            name: footer.machines[key].runtimes.get(name, {})
+            for name, footer in latest.items()
+            if key in footer.machines
+        }
+        machines[key] = machine.model_copy(update={"runtimes": runtimes})
+    return footers[-1].model_copy(
+        update={
+            "scenarios": {name: footer.scenarios[name] for name, footer in latest.items()},
+            "machines": machines,
+            "command": "\n".join(dict.fromkeys(footer.command for footer in latest.values())),
+            "partial": any(footer.partial for footer in latest.values()),
+        }
+    )
 
 
 def join(parts: list[tuple[str, Recording]]) -> Recording:
     """`parts` are named for messages. The result is partial if a shard is, or is missing."""
     first_name, first = parts[0][0], parts[0][1].footer
     joined = Recording(first.model_copy(deep=True, update={"shards": [], "machines": {}, "journal": None}))
-    owners: dict[object, tuple[int, str]] = {}
+    owners: dict[object, int] = {}  # by shard, and by case and machine: the first part that has it
     for index, (name, part) in enumerate(parts):
         if difference := _difference(first, part.footer):
             raise BenchbenchError(
                 f"{first_name} and {name} differ in their {difference}. "
                 "Merge only files from one command, run with different --shard values."
             )
-        claims: dict[object, str] = {k: f"shard {k}/{first.shard_count}" for k in part.footer.shards}
-        claims |= {(v.scenario, v.case, v.machine): f"case {v.case}, on one machine," for v in part.visits}
-        for claim, what in claims.items():
-            if owners.setdefault(claim, (index, name))[0] != index:
-                raise BenchbenchError(f"{what} is repeated: in {owners[claim][1]} and {name}. Leave one out.")
+        held: dict[object, str] = {
+            number: f"shard {number}/{first.shard_count}" for number in part.footer.shards
+        }
+        held |= {(v.scenario, v.case, v.machine): f"case {v.case}, on one machine," for v in part.visits}
+        for key, what in held.items():
+            if (owner := owners.setdefault(key, index)) != index:
+                raise BenchbenchError(f"{what} is repeated: in {parts[owner][0]} and {name}. Leave one out.")
         joined.footer.shards += part.footer.shards
         joined.visits += part.visits
         for key, machine in part.footer.machines.items():
@@ -63,5 +81,5 @@ def join(parts: list[tuple[str, Recording]]) -> Recording:
     footer = joined.footer
     footer.shards.sort()
     footer.created = min(part.footer.created for _, part in parts)
-    footer.partial = any(part.footer.partial for _, part in parts) or bool(missing_shards(footer))
+    footer.partial = any(part.footer.partial for _, part in parts) or bool(footer.missing_shards)
     return joined

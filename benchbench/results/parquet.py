@@ -5,30 +5,32 @@ import json
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import IO, Any
+from typing import IO, cast
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from ..axes import label
+from ..axes import AxisValues, Value, label
 from . import arrays
-from .columns import OF_SAMPLE, OF_VISIT_IN, STATUSES
+from .columns import OF_SAMPLE, OF_VISIT_IN
 from .records import FORMAT_VERSION, SAMPLE, Footer, Recording, Visit, worst
 
 _KEY = b"benchbench"
-_VISITS_A_GROUP = 1000  # a row group holds whole visits
+_VISITS_PER_GROUP = 1000  # a row group holds whole visits
 
 
 class Unreadable(Exception):
     """The message completes a sentence that starts with the file's name."""
 
 
-def _axis_type(values: list[Any]) -> str:
+def _axis_type(values: list[Value]) -> str:
     kinds = {type(value) for value in values}
-    if kinds <= {int, float} and all(abs(value) < 2**63 for value in values):
+    if kinds == {bool}:
+        return "bool"
+    if all(type(value) in (int, float) and abs(cast(float, value)) < 2**63 for value in values):
         return "int64" if kinds == {int} else "double"
-    return "bool" if kinds == {bool} else "string"
+    return "string"
 
 
 def _with_failures_stamped(visits: list[Visit]) -> list[Visit]:
@@ -38,9 +40,12 @@ def _with_failures_stamped(visits: list[Visit]) -> list[Visit]:
         pairs[visit.scenario, visit.case, visit.machine, visit.runtime].append(visit)
     stamped = []
     for pair in pairs.values():
-        last = worst(pair)
-        stamp: dict[str, Any] = {"status": last.status, "reason": last.reason}
-        stamped += [v if v.status == last.status else dataclasses.replace(v, **stamp) for v in pair]
+        outcome = worst(pair)
+        for visit in pair:
+            if visit.status == outcome.status:
+                stamped.append(visit)
+            else:
+                stamped.append(dataclasses.replace(visit, status=outcome.status, reason=outcome.reason))
     return stamped
 
 
@@ -67,7 +72,7 @@ def _table(visits: list[Visit], schema: pa.Schema, axis_of: dict[str, str]) -> p
 
 def write(recording: Recording, file: IO[bytes]) -> None:
     of_visit = OF_VISIT_IN[recording.footer.format_version]
-    axes: dict[str, list[Any]] = defaultdict(list)
+    axes: AxisValues = defaultdict(list)
     for scenario in recording.footer.scenarios.values():
         for name, values in scenario.axes.items():
             axes[name] += values
@@ -80,8 +85,8 @@ def write(recording: Recording, file: IO[bytes]) -> None:
     )
     visits = _with_failures_stamped(recording.visits)
     with pq.ParquetWriter(file, schema, compression="zstd", write_page_checksum=True) as writer:
-        for at in range(0, len(visits), _VISITS_A_GROUP):
-            table = _table(visits[at : at + _VISITS_A_GROUP], schema, axis_of)
+        for at in range(0, len(visits), _VISITS_PER_GROUP):
+            table = _table(visits[at : at + _VISITS_PER_GROUP], schema, axis_of)
             writer.write_table(table, row_group_size=len(table))
 
 
@@ -106,10 +111,10 @@ def _visits(table: pa.Table, of_visit: list[str]) -> Iterator[Visit]:
 
 
 def footer(file: pq.ParquetFile) -> Footer:
-    text = (file.metadata.metadata or {}).get(_KEY)
-    if text is None:
+    metadata = file.metadata.metadata
+    if metadata is None or _KEY not in metadata:
         raise Unreadable("is a parquet file, but not one that benchbench wrote. Give the file from 'run'.")
-    fields = json.loads(text)
+    fields = json.loads(metadata[_KEY])
     if fields["format_version"] > FORMAT_VERSION:
         raise Unreadable(
             f"has results format {fields['format_version']}, and this benchbench reads up to "
@@ -123,7 +128,7 @@ def validate(recording: Recording) -> None:
     for visit in recording.visits:
         scenario = recording.footer.scenarios[visit.scenario]
         known = visit.runtime in scenario.runtimes and visit.machine in recording.footer.machines
-        if not (known and visit.status in STATUSES and visit.axes.keys() <= scenario.axes.keys()):
+        if not (known and visit.axes.keys() <= scenario.axes.keys()):
             raise ValueError("its rows do not match its footer")
         times = np.array([visit.samples[name] for name in OF_SAMPLE if name != "round"])
         if not (np.isfinite(times).all() and (times > 0).all()):
@@ -133,8 +138,10 @@ def validate(recording: Recording) -> None:
 def read(source: IO[bytes], rows: bool = True) -> Recording:
     file = pq.ParquetFile(source, page_checksum_verification=True)
     recording = Recording(footer(file))
+    if not rows:
+        return recording
     of_visit = list(OF_VISIT_IN[recording.footer.format_version])
-    for group in range(file.num_row_groups if rows else 0):
+    for group in range(file.num_row_groups):
         table = file.read_row_group(group, [*of_visit, *OF_SAMPLE], use_threads=False)
         recording.visits += _visits(table, of_visit)
     return recording

@@ -3,13 +3,14 @@
 import functools
 import json
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from ..axes import point
-from .columns import OF_SAMPLE, OF_VISIT, STATUSES
+from ..axes import Axes, point
+from ..enums import Status
+from .columns import OF_SAMPLE, OF_VISIT
 
 FORMAT_VERSION = 2
 SAMPLE = np.dtype(list(OF_SAMPLE.items()))
@@ -17,8 +18,16 @@ _LARGE_BYTES = 4 << 20
 _NO_SAMPLES = np.empty(0, SAMPLE)
 
 
+class Node(TypedDict):
+    """One that a runtime's profiler saw."""
+
+    name: str
+    op: str
+    seconds: float
+
+
 @functools.lru_cache(maxsize=256)
-def _axes(text: str) -> tuple[dict[str, Any], str]:
+def _axes(text: str) -> tuple[Axes, str]:
     axes = json.loads(text)
     return axes, point(axes)
 
@@ -32,7 +41,7 @@ class Visit:
     runtime: str
     machine: str
     axis_values: str
-    status: str = "ok"
+    status: Status = Status.OK
     reason: str = ""
     process: int | None = None
     pass_: int = 0
@@ -63,7 +72,7 @@ class Visit:
     samples: np.ndarray = field(default_factory=lambda: _NO_SAMPLES)  # of the type SAMPLE
 
     @property
-    def axes(self) -> dict[str, Any]:
+    def axes(self) -> Axes:
         return _axes(self.axis_values)[0]
 
     @property
@@ -77,23 +86,35 @@ class Visit:
 
     @property
     def timed_s(self) -> float:
-        return float(self.samples["seconds"].sum()) * (self.calls or 0)
+        return float(self.samples["seconds"].sum()) * self.calls if self.calls else 0.0
 
-    def cells(self) -> dict[str, Any]:
+    @property
+    def settings(self) -> dict[str, object]:
+        """What the runtime read back."""
+        return json.loads(self.runtime_settings) if self.runtime_settings else {}
+
+    @property
+    def profile(self) -> list[Node]:
+        return json.loads(self.node_profile) if self.node_profile else []
+
+    def cells(self) -> dict[str, object]:
         return {name: getattr(self, "pass_" if name == "pass" else name) for name in OF_VISIT}
 
     @classmethod
     def from_cells(cls, cells: dict[str, Any], samples: np.ndarray) -> "Visit":
-        fields: dict[str, Any] = {"pass_" if name == "pass" else name: cell for name, cell in cells.items()}
+        fields = {"pass_" if name == "pass" else name: cell for name, cell in cells.items()}
+        fields["status"] = Status(fields["status"])
         return cls(**fields, samples=samples)
 
 
 def worst(visits: list[Visit]) -> Visit:
     """The visit whose status stands for them all."""
-    return max(visits, key=lambda visit: STATUSES.index(visit.status))
+    return max(visits, key=lambda visit: list(Status).index(visit.status))
 
 
 class Record(BaseModel):
+    """Part of the footer. What is typed `Any` is JSON that a user or a runtime gave."""
+
     model_config = ConfigDict(defer_build=True, ser_json_inf_nan="strings")
 
 
@@ -104,6 +125,11 @@ class Claim(Record):
     where: dict[str, list[Any]]
     kind: str
     limit: float
+
+    @property
+    def percentile(self) -> str | None:
+        """Such as p95, if it bounds a latency."""
+        return self.kind.removeprefix("max_") if self.kind.startswith("max_") else None
 
 
 class ScenarioRecord(Record):
@@ -117,6 +143,10 @@ class ScenarioRecord(Record):
     plot: dict[str, str] = {}
     gates: list[Claim] = []
 
+    @property
+    def is_latency(self) -> bool:
+        return bool(self.settings.get("latency"))
+
 
 class MachineRecord(Record):
     name: str
@@ -128,6 +158,10 @@ class MachineRecord(Record):
     runtimes: dict[str, dict[str, dict[str, Any]]] = {}  # scenario -> label -> versions and settings
     quiet_levels: dict[int, float] = {}  # threads -> the control's level when it was last seen quiet
     throttled_s: float = 0.0
+
+    def facts(self, scenario: str, label: str) -> dict[str, Any]:
+        """What is known of one runtime."""
+        return self.runtimes.get(scenario, {}).get(label, {})
 
     @property
     def control(self) -> tuple[str, str]:
@@ -147,6 +181,11 @@ class Footer(Record):
     shard_count: int | None = None
     scenarios: dict[str, ScenarioRecord] = {}
     machines: dict[str, MachineRecord] = {}
+
+    @property
+    def missing_shards(self) -> list[int]:
+        numbers = range(1, self.shard_count + 1) if self.shard_count else []
+        return [number for number in numbers if number not in self.shards]
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Results on disk, safe against being cut short.
 
 While a run goes on, each visit is appended to a journal beside the parquet file, and readers replay
-it. Now and then, and at the end, the journal is folded into a new file that replaces the old at once.
+it. Now and then, and at the end, a checkpoint writes everything to a new file that replaces the old at once.
 """
 
 import contextlib
@@ -14,12 +14,12 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import BenchbenchError, Incomplete
+from ..errors import BenchbenchError, Incomplete, reason_of
 from . import parquet
 from .records import SAMPLE, MachineRecord, Recording, Visit
 
-_FOLD_AFTER_S = 5.0
-_FOLD_SHARE = 0.02  # of the run's time, at most, so that the cost stays linear
+_CHECKPOINT_AFTER_S = 5.0
+_CHECKPOINT_SHARE = 0.02  # of the run's time, at most, so that the cost stays linear
 
 
 def _journal(path: Path) -> Path:
@@ -28,7 +28,7 @@ def _journal(path: Path) -> Path:
 
 def _replay(recording: Recording, lines: list[bytes]) -> None:
     if not recording.footer.journal or lines[:1] != [recording.footer.journal.encode()]:
-        return  # it has been folded in already, or belongs to another run
+        return  # a checkpoint has taken it in already, or belongs to another run
     for line in lines[1:]:
         try:
             entry = json.loads(line)
@@ -82,48 +82,32 @@ def write(recording: Recording, path: Path) -> None:
         _draft(path).unlink(missing_ok=True)
 
 
-def check_writable(path: Path, option: str = "-o") -> None:
-    try:
-        if path.exists() and not path.is_file():
-            raise BenchbenchError(
-                f"{option} {path}: this is not a file. Give a name such as results/a.parquet."
-            )
-        path.parent.mkdir(parents=True, exist_ok=True)
-        probe = path.with_name(f"{path.name}.{os.getpid():07}")
-        try:
-            probe.write_bytes(bytes(4096))
-        finally:
-            probe.unlink(missing_ok=True)
-    except OSError as error:
-        raise BenchbenchError(
-            f"{option} {path}: cannot be written ({error.strerror}). Choose another place."
-        ) from None
-
-
 class Writer:
-    """Adds to `recording`, and keeps `path` up to date. With `spare_old`, a file that is already
+    """Adds to `recording`, and keeps `path` up to date. With `keep_old_file`, a file that is already
     there stays until there is a sample to replace it with."""
 
-    def __init__(self, recording: Recording, path: Path, spare_old: bool = False) -> None:
+    def __init__(self, recording: Recording, path: Path, keep_old_file: bool = False) -> None:
         self.recording, self.path = recording, path
         self.started = False
         self._machines_written = ""
         recording.footer.partial = True
-        if not spare_old:
-            self._fold()
+        if not keep_old_file:
+            self._checkpoint()
 
     @contextlib.contextmanager
-    def _reporting(self) -> Iterator[None]:
+    def _explaining_failures(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            kept = " What was measured before is saved: make room, then add --resume." * self.started
-            raise Incomplete(f"{self.path}: cannot be written ({error.strerror or error}).{kept}") from None
+            message = f"{self.path}: cannot be written ({reason_of(error)})."
+            if self.started:
+                message += " What was measured before is saved: make room, then add --resume."
+            raise Incomplete(message) from None
 
-    def _fold(self) -> None:
+    def _checkpoint(self) -> None:
         start, footer = time.monotonic(), self.recording.footer
         footer.journal = secrets.token_hex(8) if footer.partial else None
-        with self._reporting():
+        with self._explaining_failures():
             write(self.recording, self.path)
             self.started = True
             if footer.journal:
@@ -131,14 +115,14 @@ class Writer:
             else:
                 _journal(self.path).unlink(missing_ok=True)
         now = time.monotonic()
-        self._next_fold = now + max(_FOLD_AFTER_S, (now - start) / _FOLD_SHARE)
+        self._next_checkpoint = now + max(_CHECKPOINT_AFTER_S, (now - start) / _CHECKPOINT_SHARE)
 
     def add(self, visits: list[Visit]) -> None:
         """The visits are kept all together or not at all."""
         self.recording.visits += visits
         if not self.started:
             if any(len(visit.samples) for visit in visits):
-                self._fold()
+                self._checkpoint()
             return
         machines = {key: machine.model_dump() for key, machine in self.recording.footer.machines.items()}
         entry = {
@@ -146,16 +130,16 @@ class Writer:
             "visits": [(visit.cells(), visit.samples.tolist()) for visit in visits],
         }
         self._machines_written = repr(machines)
-        with self._reporting(), _journal(self.path).open("ab") as journal:
+        with self._explaining_failures(), _journal(self.path).open("ab") as journal:
             journal.write(json.dumps(entry).encode() + b"\n")
-        if time.monotonic() > self._next_fold:
-            self._fold()
+        if time.monotonic() > self._next_checkpoint:
+            self._checkpoint()
 
-    def close(self, complete: bool) -> None:
-        if complete:
+    def close(self, is_complete: bool) -> None:
+        if is_complete:
             self.recording.footer.partial = False
-            self._fold()
+            self._checkpoint()
         elif self.started:
             with contextlib.suppress(Incomplete):  # the journal still holds everything
-                self._fold()
+                self._checkpoint()
                 _journal(self.path).unlink(missing_ok=True)

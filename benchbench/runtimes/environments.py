@@ -11,10 +11,10 @@ import sys
 from pathlib import Path
 
 import filelock
-import platformdirs
 from packaging.version import InvalidVersion, Version
 
 from ..errors import BenchbenchError
+from ..machine.cache import cache_folder
 from ..text import shorten, without_paths
 from ..worker.adapters import BUILT_IN
 from . import index
@@ -30,8 +30,19 @@ class CannotInstall(BenchbenchError):
     """The message names no address, since it may be recorded."""
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("BENCHBENCH_CACHE") or platformdirs.user_cache_dir("benchbench")).absolute()
+@dataclasses.dataclass(frozen=True)
+class Environment:
+    package: str
+    version: str
+    folder: Path
+
+    def size(self) -> int:
+        return sum(path.lstat().st_size for path in self.folder.rglob("*"))
+
+    def remove(self) -> None:
+        with filelock.FileLock(f"{self.folder}.lock"):
+            (self.folder / "ready").unlink(missing_ok=True)
+            shutil.rmtree(self.folder)
 
 
 def _uv(*arguments: str, feed: str = "") -> subprocess.CompletedProcess[str]:
@@ -73,10 +84,11 @@ def _install(contender: Contender, package: str, version: str, folder: Path, pyt
     log.info("Installing %s %s in an environment of its own", package, version)
     old = version_of(version) < Version(_NUMPY_2_FROM.get(package, "0"))
     wanted = [f"{package}=={version}", "numpy<2" if old else "numpy", "ml_dtypes"]
-    if contender.what in BUILT_IN:
-        wanted += ["onnx"] * ("onnx" in BUILT_IN[contender.what].needs)
+    if contender.what in BUILT_IN and "onnx" in BUILT_IN[contender.what].needs:
+        wanted.append("onnx")
     shutil.rmtree(folder, ignore_errors=True)
-    done = _uv("venv", "--no-project", "--python", contender.python or sys.executable, str(folder))
+    base = contender.python if contender.python else sys.executable
+    done = _uv("venv", "--no-project", "--python", base, str(folder))
     if not done.returncode:
         done = _uv("pip", "install", "--python", str(python), "--only-binary=:all:", *wanted)
     if done.returncode:
@@ -90,9 +102,9 @@ def provide(contender: Contender) -> Contender:
     package, version = contender.package, contender.version
     if not package or not version:
         return contender
-    base = (
-        f"{contender.python or sys.base_prefix} {sys.version} {contender.what in BUILT_IN and contender.what}"
-    )
+    # Besides the release, these decide what an environment holds.
+    prefix = contender.python if contender.python else sys.base_prefix
+    base = f"{prefix} {sys.version} {contender.what if contender.what in BUILT_IN else False}"
     name = f"{package}-{version_of(version)}-{hashlib.sha256(base.encode()).hexdigest()[:8]}"
     folder = cache_folder() / "environments" / name
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
@@ -128,13 +140,9 @@ def releases(package: str, after: str, before: str) -> list[str]:
         found.append(match[1])
 
 
-def cached() -> list[tuple[str, str, Path]]:
-    """(package, version, folder) of each environment."""
-    folders = sorted(path for path in (cache_folder() / "environments").glob("*-*-*") if path.is_dir())
-    return [(path.name.rsplit("-", 2)[0], path.name.rsplit("-", 2)[1], path) for path in folders]
-
-
-def remove(folder: Path) -> None:
-    with filelock.FileLock(f"{folder}.lock"):
-        (folder / "ready").unlink(missing_ok=True)
-        shutil.rmtree(folder)
+def cached() -> list[Environment]:
+    found = []
+    for folder in sorted(filter(Path.is_dir, (cache_folder() / "environments").glob("*-*-*"))):
+        package, version, _ = folder.name.rsplit("-", 2)
+        found.append(Environment(package, version, folder))
+    return found

@@ -7,13 +7,14 @@ import socket
 import subprocess
 import sys
 from pathlib import Path
-from typing import Any
 
 import onnx
 import psutil
 
 from .. import worker
-from ..machine import system
+from ..enums import Status
+from ..machine import processes
+from ..worker.protocol import Fork, Identity, Start
 from .process import Failure, Worker
 from .spec import Contender
 from .workspace import MARK, Workspace
@@ -40,16 +41,16 @@ class Interpreter:
         contender: Contender,
         threads: int,
         cpus: list[int],
-        space: Workspace,
-        timeout: float,
+        workspace: Workspace,
+        timeout_s: float,
         forks: int,
     ) -> None:
-        pairs = [socket.socketpair() for _ in range(forks if system.CAN_FORK else 0)]
+        pairs = [socket.socketpair() for _ in range(forks if processes.CAN_FORK else 0)]
         self._channels = [ours for ours, _ in pairs]
         self._inherited = [theirs.fileno() for _, theirs in pairs]
-        environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads)) | {MARK: space.mark}
+        environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads)) | {MARK: workspace.mark}
         command = [contender.python, "-I"] if contender.python else [sys.executable]
-        log = space.new_log()
+        log = workspace.new_log()
         try:
             with log.open("ab") as output:
                 process = psutil.Popen(
@@ -60,27 +61,25 @@ class Interpreter:
                     stderr=output,
                     env=environment,
                     pass_fds=self._inherited,
-                    **system.DETACHED,
+                    **processes.DETACHED,
                 )
         except OSError as error:
             self._close_channels()
             raise Failure(
-                "unavailable", f"{command[0]} cannot be run ({error.strerror}). Correct the path"
+                Status.UNAVAILABLE, f"{command[0]} cannot be run ({error.strerror}). Correct the path"
             ) from None
         finally:
             for _, theirs in pairs:
                 theirs.close()
-        pipes: Any = process.stdin, process.stdout
-        self.worker = Worker(process, pipes[0], pipes[1], log, space, timeout)
-        arguments = {"what": contender.what, "options": contender.options, "package": contender.package}
-        self.worker.send("start", arguments | {"cpus": cpus, "primer": _primer()})
+        self.worker = Worker(process, process.stdin, process.stdout, log, workspace, timeout_s)
+        self._start = Start(contender.what, contender.options, contender.package, cpus, _primer())
+        self.worker.send(self._start)
 
-    def ready(self) -> dict[str, Any]:
-        """The versions that it imported."""
-        reply = self.worker.answer("start", max(self.worker.timeout, _START_S))
+    def ready(self) -> Identity:
+        reply = self.worker.answer(self._start, max(self.worker.timeout_s, _START_S))
         if reply["pid"] != self.worker.process.pid:  # a wrapper stands between, and may hide its children
             self._close_channels()
-        return dict(reply["identity"])
+        return reply["identity"]
 
     def into_workers(self, count: int) -> list[Worker]:
         """Up to `count` paused forks, after which the interpreter ends. Or itself, where it cannot fork."""
@@ -96,20 +95,19 @@ class Interpreter:
 
     def _fork(self, count: int) -> list[Worker]:
         """Only its parent can tell that a process has stopped, or how it died. So the forks are adopted."""
-        space, timeout = self.worker.space, self.worker.timeout
-        with system.adopting_orphans() as can_adopt:
+        workspace, timeout_s = self.worker.workspace, self.worker.timeout_s
+        with processes.adopting_orphans() as can_adopt:
             if not can_adopt:
                 return []
-            logs = [space.new_log() for _ in self._channels[:count]]
-            self.worker.send("fork", {"channels": self._inherited, "logs": [str(log) for log in logs]})
-            pids = self.worker.answer("start", max(timeout, _START_S))["pids"]
+            logs = [workspace.new_log() for _ in self._channels[:count]]
+            pids = self.worker.ask(Fork(self._inherited, list(map(str, logs))), max(timeout_s, _START_S))
             if pids:
                 self.worker.close()
         workers = []
         for pid, channel, log in zip(pids, self._channels, logs, strict=False):
             file = io.FileIO(channel.detach(), "r+")
-            workers.append(Worker(psutil.Process(pid), file, file, log, space, timeout))
-            system.pause(workers[-1].process)
+            workers.append(Worker(psutil.Process(pid), file, file, log, workspace, timeout_s))
+            processes.pause(workers[-1].process)
         return workers
 
     def _close_channels(self) -> None:

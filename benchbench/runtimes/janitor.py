@@ -4,6 +4,7 @@ A paused worker cannot notice that its parent died. The parent writes `+PID` and
 when the pipe closes, the groups still listed are killed and the scratch folder is removed.
 """
 
+import contextlib
 import os
 import shutil
 import signal
@@ -11,28 +12,29 @@ import sys
 
 
 def _kill(pid: int, group: bool) -> None:
-    try:  # noqa: SIM105
+    with contextlib.suppress(OSError):
         os.kill(-pid if group and os.name == "posix" else pid, getattr(signal, "SIGKILL", signal.SIGTERM))
-    except OSError:
-        pass
 
 
 def _marked(mark: bytes) -> list[int]:
     """Descendants that left their group, known by a variable that only this run's workers were given."""
+    if sys.platform != "linux":
+        return []
     found = []
-    for name in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
-        try:
-            with open(f"/proc/{name}/environ", "rb") as file:
-                found += [int(name)] * (mark in file.read().split(b"\0"))
-        except OSError:
-            continue
+    for name in filter(str.isdigit, os.listdir("/proc")):
+        with contextlib.suppress(OSError), open(f"/proc/{name}/environ", "rb") as file:
+            if mark in file.read().split(b"\0"):
+                found.append(int(name))
     return found
 
 
 def main(folder: str, mark: str) -> None:
     groups: set[int] = set()
     for line in sys.stdin:
-        (groups.add if line[0] == "+" else groups.discard)(int(line[1:]))
+        if line[0] == "+":
+            groups.add(int(line[1:]))
+        else:
+            groups.discard(int(line[1:]))
     for pid in groups:
         _kill(pid, group=True)
     for pid in _marked(mark.encode()):

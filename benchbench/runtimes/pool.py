@@ -1,9 +1,11 @@
 """The interpreters of one thread count: one for each runtime, replaced when it ends."""
 
 from collections.abc import Iterable
-from typing import Any
 
-from ..errors import BenchbenchError
+from ..enums import Status
+from ..errors import CannotStart
+from ..text import sentence
+from ..worker.protocol import Identity
 from . import environments
 from .interpreter import Interpreter
 from .process import Failure, Worker, close_all
@@ -15,10 +17,11 @@ class Pool:
     """Each interpreter can fork up to `forks` workers."""
 
     def __init__(
-        self, threads: int, cpus: list[int], space: Workspace, timeout: float, forks: int = 0
+        self, threads: int, cpus: list[int], workspace: Workspace, timeout_s: float, forks: int = 0
     ) -> None:
-        self.threads, self.cpus, self.space, self.timeout, self.forks = threads, cpus, space, timeout, forks
-        self.identities: dict[str, dict[str, Any]] = {}  # by label: the versions that were imported
+        self.threads, self.cpus, self.forks = threads, cpus, forks
+        self.workspace, self.timeout_s = workspace, timeout_s
+        self.identities: dict[str, Identity] = {}  # by label: the versions that were imported
         self._interpreters: dict[str, Interpreter] = {}
         self._forked: dict[str, list[Worker]] = {}  # by label: those that nobody has taken yet
         self._refusals: dict[str, Failure] = {}
@@ -32,18 +35,18 @@ class Pool:
                 continue
             try:
                 if reason := contender.missing():
-                    raise Failure("unavailable", reason)
+                    raise Failure(Status.UNAVAILABLE, reason)
                 provided = environments.provide(contender)
                 self._interpreters[contender.label] = Interpreter(
-                    provided, self.threads, self.cpus, self.space, self.timeout, self.forks
+                    provided, self.threads, self.cpus, self.workspace, self.timeout_s, self.forks
                 )
                 self._starting.append(contender)
             except environments.CannotInstall as error:
-                self._refusals[contender.label] = Failure("unavailable", str(error))
+                self._refusals[contender.label] = Failure(Status.UNAVAILABLE, str(error))
             except Failure as failure:
                 self._refusals[contender.label] = failure
 
-    def settle(self) -> None:
+    def wait_until_ready(self) -> None:
         """Wait until every worker that was launched is ready and paused, or has failed."""
         while self._starting:
             contender = self._starting.pop(0)
@@ -53,23 +56,23 @@ class Pool:
                 self._interpreters.pop(contender.label).close()
                 self._refusals[contender.label] = failure
 
-    def _admit(self, contender: Contender, identity: dict[str, Any]) -> None:
+    def _admit(self, contender: Contender, identity: Identity) -> None:
         imported = str(identity["version"])
         if contender.version and not environments.same_version(contender.version, imported):
             raise Failure(
-                "error",
+                Status.ERROR,
                 f"version {contender.version} was asked for, and {imported} was imported. "
                 "Run 'benchbench cache clear'",
             )
         if self.identities.setdefault(contender.label, identity) != identity:
-            raise Failure("error", "the runtime changed while it was being measured. Run again")
+            raise Failure(Status.ERROR, "the runtime changed while it was being measured. Run again")
 
     def get(self, contender: Contender) -> Worker:
         """The runtime's interpreter, to load cases one after another. Raises Failure if it cannot start."""
         self.launch([contender])
-        self.settle()
+        self.wait_until_ready()
         if refusal := self._refusals.get(contender.label):
-            raise Failure("error" if refusal.status == "usage" else refusal.status, refusal.reason)
+            raise Failure(refusal.status, refusal.reason)
         return self._interpreters[contender.label].worker
 
     def can_start(self, contender: Contender) -> bool:
@@ -89,12 +92,11 @@ class Pool:
     def require_started(self, contenders: list[Contender]) -> None:
         """Refuse a bad option, or a runtime from the command line that cannot start."""
         self.launch(contenders)
-        self.settle()
+        self.wait_until_ready()
         for contender in contenders:
             refusal = self._refusals.get(contender.label)
-            if refusal and (contender.required or refusal.status == "usage"):
-                stop = "" if refusal.reason[-1:] in ".?" else "."
-                raise BenchbenchError(f"runtime '{contender.label}' cannot start: {refusal.reason}{stop}")
+            if refusal and (contender.required or refusal.is_bad_option):
+                raise CannotStart(contender.label, sentence(refusal.reason))
 
     def close(self) -> None:
         """End the workers. The pool can start fresh ones."""

@@ -1,7 +1,6 @@
 """A worker process, from the parent's side. It is awake only while it answers a request."""
 
 import contextlib
-import io
 import json
 import os
 import re
@@ -10,35 +9,42 @@ import signal
 import time
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import IO, cast
 
 import psutil
 
-from .. import units, worker
-from ..machine import system
+from .. import units
+from ..enums import Status
+from ..machine import processes
 from ..text import plain, shorten, without_paths
+from ..worker.protocol import REPLY_MARK, Answer, FailureKind, Reply, Request
 from .workspace import Workspace
 
 _SLICE_S = 0.25
 _LOG_BYTES = 4 << 20
 _TAIL_BYTES = 600
 _LAST_FREE_BYTES = 128 << 20
+_STATUSES = {FailureKind.UNSUPPORTED: Status.UNSUPPORTED, FailureKind.UNAVAILABLE: Status.UNAVAILABLE}
 
 
 class Failure(Exception):
-    """A request that did not succeed. `status` is one of the results' own, or `usage`."""
+    """A request that did not succeed."""
 
-    def __init__(self, status: str, reason: str) -> None:
-        self.status = status
+    def __init__(self, status: Status, reason: str, is_bad_option: bool = False) -> None:
+        self.status, self.is_bad_option = status, is_bad_option
         self.reason = shorten(plain(" ".join(without_paths(reason[:20_000]).split())), 1500)
         super().__init__(self.reason)
 
 
-def _ending(code: int) -> str:
+def _ending(code: int | None) -> str:
+    if code is None:
+        return "the worker ended"
     if code >= 0:
         return f"the worker exited with status {code}"
     name = signal.Signals(-code).name if -code in set(signal.Signals) else f"signal {-code}"
-    return f"the worker was killed by {name}{', as happens when memory runs out' * (name == 'SIGKILL')}"
+    if name == "SIGKILL":
+        return "the worker was killed by SIGKILL, as happens when memory runs out"
+    return f"the worker was killed by {name}"
 
 
 class Worker:
@@ -47,76 +53,72 @@ class Worker:
     def __init__(
         self,
         process: psutil.Process,
-        requests: io.RawIOBase,
-        replies: io.RawIOBase,
+        requests: IO[bytes],
+        replies: IO[bytes],
         log: Path,
-        space: Workspace,
-        timeout: float,
+        workspace: Workspace,
+        timeout_s: float,
     ) -> None:
         self.id = secrets.randbits(48)
         self.alive = True
-        self.process, self.space, self.timeout = process, space, timeout
+        self.process, self.workspace, self.timeout_s = process, workspace, timeout_s
         self._requests, self._replies, self._log = requests, replies, log
         self._buffer = self._old_output = b""
-        space.watch(process.pid)
+        workspace.watch(process.pid)
 
-    def ask(self, request: str, patience: float = 1, **arguments: Any) -> dict[str, Any]:
-        """`patience` is how many timeouts the answer may take: the number of calls that it needs."""
-        self.send(request, arguments)
-        return self.answer(request, self.timeout * patience)
+    def ask(self, request: Request[Answer], limit_s: float | None = None) -> Answer:
+        """`limit_s` replaces the timeout, for a request that makes several calls or is not the user's."""
+        self.send(request)
+        return self.answer(request, self.timeout_s if limit_s is None else limit_s)
 
-    def send(self, request: str, arguments: dict[str, Any]) -> None:
-        data = json.dumps([request, arguments]).encode() + b"\n"
+    def send(self, request: Request[Answer]) -> None:
+        data = json.dumps([type(request).__name__, vars(request)]).encode() + b"\n"
         with contextlib.suppress(OSError):  # a worker that has died is reported when its answer is missed
             data = data[self._requests.write(data[:2048]) :]  # a paused worker empties no pipe
-            system.wake(self.process)
+            processes.wake(self.process)
             while data:
                 data = data[self._requests.write(data) :]
 
-    def answer(self, request: str, limit_s: float) -> dict[str, Any]:
+    def answer(self, request: Request[Answer], limit_s: float) -> Answer:
         """Wait for the reply to what was sent, then pause the worker."""
         try:
-            reply = self._receive(request, limit_s)
+            reply = self._receive(request.activity, limit_s)
         except Failure as failure:
             self.kill()
-            code = self.process.wait() or 0
-            reason = failure.reason if failure.reason else _ending(code)
+            reason = failure.reason if failure.reason else _ending(self.process.wait())
             failed = Failure(failure.status, reason + self._output())
             self.close()
             raise failed from None
-        system.pause(self.process)
+        processes.pause(self.process)
         self._trim_log()
-        if "failure" in reply:
-            raise Failure(
-                reply["failure"], reply["reason"] + (self._output() if reply["failure"] == "error" else "")
-            )
-        return reply
+        if "failure" not in reply:
+            return cast(Answer, reply["answer"])
+        kind = FailureKind(reply["failure"])
+        reason = reply["reason"] + self._output() if kind == FailureKind.ERROR else reply["reason"]
+        raise Failure(_STATUSES.get(kind, Status.ERROR), reason, kind == FailureKind.BAD_OPTION)
 
-    def _receive(self, request: str, limit_s: float) -> dict[str, Any]:
+    def _receive(self, activity: str, limit_s: float) -> Reply:
         """Time spent suspended does not count towards the limit, so the wait goes in slices."""
         descriptor, waited = self._replies.fileno(), 0.0
         while True:
             while b"\n" in self._buffer:
                 line, _, self._buffer = self._buffer.partition(b"\n")
-                if line.startswith(worker.REPLY_MARK):
-                    return dict(json.loads(line[len(worker.REPLY_MARK) :]))
+                if line.startswith(REPLY_MARK):
+                    return json.loads(line.removeprefix(REPLY_MARK))
             if waited > limit_s:
-                doing = request if request in ("start", "load") else "call"
-                raise Failure(
-                    "timeout",
-                    f"a {doing} took longer than {limit_s if doing == 'start' else self.timeout:g} s. "
-                    "Raise --timeout if it needs that",
-                )
+                stated_s = limit_s if activity == "start" else self.timeout_s
+                message = f"a {activity} took longer than {stated_s:g} s. Raise --timeout if it needs that"
+                raise Failure(Status.TIMEOUT, message)
             start = time.monotonic()
-            has_data = system.readable(descriptor, min(_SLICE_S, limit_s - waited + 0.001))
+            has_data = processes.readable(descriptor, min(_SLICE_S, limit_s - waited + 0.001))
             if (elapsed := time.monotonic() - start) > 2 * _SLICE_S:
-                self.space.note_suspension()
+                self.workspace.note_suspension()
             waited += min(elapsed, _SLICE_S)
             data = self._read() if has_data else b""
             self._buffer += data
             if has_data and not data:
                 self._has_ended(within_s=2)
-                raise Failure("error", "")
+                raise Failure(Status.ERROR, "")
             if not has_data:
                 self._check_health()
 
@@ -135,12 +137,14 @@ class Worker:
 
     def _check_health(self) -> None:
         if self._has_ended():  # a child of its own may still hold the pipe
-            raise Failure("error", "")
+            raise Failure(Status.ERROR, "")
         self._trim_log()
         if psutil.virtual_memory().available < _LAST_FREE_BYTES:
             with contextlib.suppress(psutil.Error):
                 if (held := self.process.memory_info().rss) > 8 * _LAST_FREE_BYTES:
-                    raise Failure("error", f"out of memory: the worker was stopped at {units.size(held)}")
+                    raise Failure(
+                        Status.ERROR, f"out of memory: the worker was stopped at {units.size(held)}"
+                    )
 
     def _tail(self) -> bytes:
         with self._log.open("rb") as file:
@@ -164,8 +168,8 @@ class Worker:
     def kill(self) -> None:
         if self.alive:
             self.alive = False
-            system.kill(self.process)
-            self.space.watch(self.process.pid, alive=False)
+            processes.kill(self.process)
+            self.workspace.watch(self.process.pid, alive=False)
 
     def close(self) -> None:
         self.kill()

@@ -1,7 +1,5 @@
 """Runtime specs: [LABEL=]WHAT[==VERSION][,OPTION=VALUE...][@PYTHON]."""
 
-import functools
-import importlib.util
 import os
 import re
 import shutil
@@ -9,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
 from ..errors import BenchbenchError, suggest
-from ..text import plain, shorten, without_paths
+from ..text import sentence, shorten, without_paths
 from ..worker.adapters import BUILT_IN
+from . import registry
 
-ENTRY_POINTS = "benchbench.runtimes"
 _FORM = "[LABEL=]WHAT[==VERSION][,OPTION=VALUE...][@PYTHON]"
 _FILE_ENDINGS = (".py", ".onnx", ".so", ".dll", ".dylib")
 
@@ -27,7 +25,7 @@ class Contender:
     python: str | None = None
     options: dict[str, str] = field(default_factory=dict)
     model: str | None = None  # a variant of the scenario's model
-    custom_ops: tuple[str, ...] | None = None  # in place of the scenario's
+    custom_ops: tuple[str, ...] = ()  # in place of the scenario's
     required: bool = False  # named on the command line, so it must start
 
     @property
@@ -37,25 +35,12 @@ class Contender:
 
     def missing(self) -> str | None:
         """Why this interpreter cannot have it, where that is known without starting a process."""
-        if self.what in BUILT_IN and not self.python and not self.version:
-            for module in BUILT_IN[self.what].needs:
-                if importlib.util.find_spec(module) is None:
-                    return f"{module} is not installed. {BUILT_IN[self.what].how}"
-        return None
+        return None if self.python or self.version else registry.why_missing(self.what)
 
 
-def present(contenders: list[Contender]) -> int:
+def count_present(contenders: list[Contender]) -> int:
     """How many are not known to be missing."""
     return sum(not contender.missing() for contender in contenders)
-
-
-@functools.cache
-def plugins() -> dict[str, tuple[str, str | None]]:
-    """Third-party runtimes: name -> (target, distribution)."""
-    from importlib import metadata
-
-    found = metadata.entry_points(group=ENTRY_POINTS)
-    return {point.name: (point.value, point.dist.name if point.dist else None) for point in found}
 
 
 def _split_python(text: str) -> tuple[str, str | None]:
@@ -69,19 +54,19 @@ def _split_python(text: str) -> tuple[str, str | None]:
 
 def _interpreter_name(python: str) -> str:
     """`ort`, for ../ort/.venv/bin/python."""
-    *folders, program = PurePath(python).parts or ("",)
-    telling = [
-        name for name in folders if name not in ("bin", "Scripts", ".venv", "venv", "..", "usr", os.sep)
-    ]
-    return telling[-1] if telling else program
+    usual = ("bin", "Scripts", ".venv", "venv", "..", "usr", os.sep)
+    telling = [name for name in PurePath(python).parent.parts if name not in usual]
+    return telling[-1] if telling else PurePath(python).name
 
 
 def _interpreter(python: str, folder: Path) -> str:
     """Never resolved: the target of a virtual environment's link is outside that environment."""
     path = folder / os.path.expanduser(python)
-    choices = [path, path / "bin" / "python", path / "Scripts" / "python.exe"]
+    for choice in (path, path / "bin" / "python", path / "Scripts" / "python.exe"):
+        if os.path.isfile(choice):
+            return os.path.abspath(choice)
     on_path = shutil.which(python) if PurePath(python).name == python else None
-    return os.path.abspath(next((choice for choice in choices if os.path.isfile(choice)), on_path or path))
+    return os.path.abspath(on_path if on_path else path)
 
 
 def _options(items: list[str]) -> dict[str, str]:
@@ -90,10 +75,10 @@ def _options(items: list[str]) -> dict[str, str]:
         name, equals, value = (part.strip() for part in item.partition("="))
         if not name or not equals or not value:
             raise ValueError(f"'{item}' is not OPTION=VALUE. Give each runtime a spec of its own")
-        if name in options or name in ("threads", "model_path"):
-            raise ValueError(
-                f"option {name} is set already{', by --threads' * (name == 'threads')}. Remove it"
-            )
+        if name == "threads":
+            raise ValueError("option threads is set already, by --threads. Remove it")
+        if name in options or name == "model_path":
+            raise ValueError(f"option {name} is set already. Remove it")
         options[name] = value
     return options
 
@@ -105,7 +90,7 @@ def _file(written: str, folder: Path) -> str:
     return path
 
 
-def library(written: str, folder: Path) -> str:
+def _library(written: str, folder: Path) -> str:
     """A custom-op library: a module's name as it is, or a path made absolute."""
     return written if written.isidentifier() else os.path.abspath(folder / os.path.expanduser(written))
 
@@ -115,30 +100,46 @@ def _find(name: str, folder: Path) -> tuple[str, str | None]:
         return _file(name, folder), None
     if name.lower() in BUILT_IN:
         return name.lower(), BUILT_IN[name.lower()].package
-    if name in plugins():
-        return plugins()[name]
-    raise ValueError(f"unknown runtime '{name}'. {suggest(name, [*BUILT_IN, *plugins()])}")
+    if name in registry.plugins():
+        return registry.plugins()[name]
+    raise ValueError(f"unknown runtime '{name}'. {suggest(name, registry.packages())}")
+
+
+def _split_label(text: str) -> tuple[str | None, str]:
+    named = re.match(r"([^=,]*)=(?!=)", text)
+    if not named or re.match(
+        rf"({'|'.join(BUILT_IN)}|.*\.py)@", named[0]
+    ):  # an interpreter's path may hold =
+        return None, text
+    return named[1].strip(), text[named.end() :]
+
+
+def _default_label(name: str, version: str | None, options: dict[str, str], python: str | None) -> str:
+    """The spec, with only the last name of each path."""
+    parts = [f"{PurePath(name).name}=={version}" if version else PurePath(name).name]
+    for key, value in options.items():
+        short = PurePath(value).name
+        parts.append(f"{key}={short if short else value}")
+    return ",".join(parts) + (f"@{_interpreter_name(python)}" if python else "")
 
 
 def _parse(text: str, folder: Path, required: bool) -> Contender:
-    if plain(text) != text and re.search("[\0\ud800-\udfff]", text):
+    if re.search("[\0\ud800-\udfff]", text):
         raise ValueError("it holds bytes that are not text. Retype it")
-    named = re.match(r"([^=,]*)=(?!=)", text)
-    if named and re.match(rf"({'|'.join(BUILT_IN)}|.*\.py)@", text[: named.end()]):
-        named = None  # the = belongs to the interpreter's path
-    head, python = _split_python(text[named.end() :] if named else text)
+    label, rest = _split_label(text)
+    head, python = _split_python(rest)
     first, *items = head.split(",")
     name, pinned, version = (part.strip() for part in first.partition("=="))
-    if not name or python == "" or (named and not named[1].strip()):
+    if "" in (name, python, label):
         raise ValueError(f"a part is empty. Write {_FORM}")
-    if named and named[1].lower() in BUILT_IN and re.fullmatch(r"[\d.]+", name):
-        raise ValueError(f"a release takes two equals signs. Write {named[1]}=={name}")
+    if label and label.lower() in BUILT_IN and re.fullmatch(r"[\d.]+", name):
+        raise ValueError(f"a release takes two equals signs. Write {label}=={name}")
     if pinned and not re.fullmatch(r"\d[0-9A-Za-z.+!]{0,60}", version):
         raise ValueError(f"'{version}' is not a version. Write one such as {name}==1.28.0")
     what, package = _find(name, folder)
     options = _options(items)
-    short = [f"{key}={PurePath(value).name or value}" for key, value in options.items()]
-    label = ",".join([PurePath(name).name + pinned + version, *short])
+    if label is None:
+        label = _default_label(name, version, options, python)
     package = options.pop("package", package)
     if package and not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,80}", package):
         raise ValueError(f"'{package}' is not the name of a package. Give its name on the index")
@@ -146,16 +147,16 @@ def _parse(text: str, folder: Path, required: bool) -> Contender:
         raise ValueError("say which package the version is of. Add an option such as package=onnxruntime")
     model, libraries = options.pop("model", None), options.pop("custom_ops", None)
     return Contender(
-        named[1].strip() if named else label + (f"@{_interpreter_name(python)}" if python else ""),
-        what,
-        without_paths(text),
-        version or None,
-        package,
-        python and _interpreter(python, folder),
-        options,
-        model and _file(model, folder),
-        tuple(library(item, folder) for item in libraries.split(os.pathsep)) if libraries else None,
-        required,
+        label=label,
+        what=what,
+        spec=without_paths(text),
+        version=version if pinned else None,
+        package=package,
+        python=_interpreter(python, folder) if python else None,
+        options=options,
+        model=_file(model, folder) if model else None,
+        custom_ops=tuple(_library(item, folder) for item in libraries.split(os.pathsep)) if libraries else (),
+        required=required,
     )
 
 
@@ -170,6 +171,9 @@ def parse(texts: list[str], folder: Path, source: str, required: bool = False) -
                     f"two runtimes have the label '{contender.label}'. Name them, as in a={text}"
                 )
         except ValueError as error:
-            stop = "" if str(error)[-1] in ".?" else "."
-            raise BenchbenchError(f"{source} '{shorten(text, 200)}': {error}{stop}") from None
+            raise BenchbenchError(f"{source} '{shorten(text, 200)}': {sentence(error)}") from None
     return list(contenders.values())
+
+
+def from_command_line(texts: list[str]) -> list[Contender]:
+    return parse([str(text) for text in texts], Path.cwd(), "--runtime", required=True)

@@ -4,8 +4,8 @@ import functools
 import hashlib
 import shutil
 from pathlib import Path
-from typing import Any
 
+import numpy as np
 import onnx
 
 from .. import limits
@@ -13,6 +13,7 @@ from ..models.graph import read_file
 from ..models.plan import Plan
 from ..worker import tensors
 from ..worker.adapter import file_digest
+from ..worker.protocol import Work
 from .spec import Contender
 
 
@@ -51,7 +52,7 @@ class Workload:
             for turn, feeds in enumerate(self.feeds):
                 feeds[tensor.name] = handles[turn % len(handles)]
 
-    def store(self, array: Any, name: str) -> tensors.Handle:
+    def store(self, array: np.ndarray, name: str) -> tensors.Handle:
         return tensors.write(array, str(self.folder / name))
 
     def _files(self, contender: Contender) -> tuple[Path, ...]:
@@ -60,8 +61,8 @@ class Workload:
     def fingerprint(self, contender: Contender) -> str:
         """The same for the same model and inputs, wherever and whenever they were built."""
         whole = self._hash.copy()
-        for path in self._files(contender) if contender.model else ():
-            whole.update(digest(path).encode())
+        if contender.model:
+            whole.update("".join(map(digest, self._files(contender))).encode())
         return whole.hexdigest()[:16]
 
     def _inline(self, files: tuple[Path, ...]) -> str | None:
@@ -73,16 +74,16 @@ class Workload:
             path.write_bytes(onnx.load(files[0], "protobuf").SerializeToString())
         return str(path)
 
-    def request(self, contender: Contender) -> dict[str, Any]:
+    def work(self, contender: Contender) -> Work:
         """What a worker needs to load it."""
         case, files = self.plan.case, self._files(contender)
         written = case.recipe.model.custom_ops
         libraries = [entry if entry.isidentifier() else str(case.path(entry)) for entry in written]
         return {
             "model": str(files[0]),
-            "external": len(files) > 1,
-            "inline": self._inline(files) if len(files) > 1 else None,
-            "custom_ops": contender.custom_ops or libraries,
+            "has_external_data": len(files) > 1,
+            "inline_model": self._inline(files) if len(files) > 1 else None,
+            "custom_ops": list(contender.custom_ops) if contender.custom_ops else libraries,
             "outputs": list(self.plan.outputs),
             "feeds": self.feeds,
             "scratch": str(self.folder.parent),

@@ -11,9 +11,8 @@ import tempfile
 import threading
 import time
 from pathlib import Path
-from typing import Any
 
-from ..machine import system
+from ..machine import processes
 from . import janitor
 
 MARK = "BENCHBENCH_RUN"
@@ -31,12 +30,12 @@ class Workspace:
         command = [sys.executable, "-I", "-S", janitor.__file__, str(self.folder), f"{MARK}={self.mark}"]
         quiet = subprocess.DEVNULL
         self._janitor = subprocess.Popen(
-            command, 0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, **system.DETACHED
+            command, 0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, **processes.DETACHED
         )
         self.folder.mkdir(0o700)
         self._suspensions = 0
         self._clocks_apart = time.time() - time.monotonic()
-        self._handler: Any = None
+        self._handler = None
         if hasattr(signal, "SIGCONT") and threading.current_thread() is threading.main_thread():
             self._handler = signal.signal(signal.SIGCONT, self.note_suspension)
 
@@ -52,7 +51,8 @@ class Workspace:
     def suspensions(self) -> int:
         """Grows each time that this process was stopped, or the machine slept."""
         apart = time.time() - time.monotonic()
-        self._suspensions += abs(apart - self._clocks_apart) > 0.5
+        if abs(apart - self._clocks_apart) > 0.5:  # the monotonic clock stands still during sleep
+            self._suspensions += 1
         self._clocks_apart = apart
         return self._suspensions
 

@@ -3,27 +3,29 @@
 import itertools
 import math
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from .. import limits
-from ..axes import canonical, case_name, label, matches, point
+from ..axes import Axes, AxisValues, canonical, case_name, label, matches, point
 from ..errors import BenchbenchError, suggest
+from ..tables import element_type, whole_number
+from ..text import sentence
 from .scenario import Scenario, validate
-from .schema import Recipe, element_type, whole_number
+from .schema import GENERATOR_FIELDS, Recipe
 
-_COUNTS = ("shape", "dims", "trees", "features", "batch", "depth", "targets", "opset", "rotate")
+# The keys that take whole numbers.
+_COUNTS = {"shape", "dims", "opset", "rotate"}
+_COUNTS |= {key for key, field in GENERATOR_FIELDS.items() if field.annotation is int}
 _UNSET = object()
-
-Values = dict[str, list[Any]]
 
 
 @dataclass(frozen=True)
 class Case:
     scenario: str
-    axes: dict[str, Any]
+    axes: Axes
     recipe: Recipe
     source: str  # the scenario file, for messages
     folder: Path
@@ -33,14 +35,25 @@ class Case:
     def name(self) -> str:
         return case_name(self.axes)
 
+    @property
+    def threads(self) -> int | None:
+        """Its value on the threads axis, if there is one."""
+        count = self.axes.get("threads")
+        return count if isinstance(count, int) else None
+
     def path(self, written: str) -> Path:
         """Where a file that the scenario names really is."""
         return mirrored(Path(os.path.abspath(self.folder / os.path.expanduser(written))), self.mirror)
 
     def error(self, key: str, message: str) -> BenchbenchError:
-        return BenchbenchError(
-            f"{self.source}: {key}: {message}{f' (case {self.name})' if self.axes else ''}"
-        )
+        if self.axes:
+            message += f" (case {self.name})"
+        return BenchbenchError(f"{self.source}: {key}: {message}")
+
+    def require_known(self, key: str, noun: str, names: Iterable[str], known: Collection[str]) -> None:
+        """Refuse the first of `names` that the model does not have."""
+        if unknown := [name for name in names if name not in known]:
+            raise self.error(key, f"the model has no {noun} '{unknown[0]}'. {suggest(unknown[0], known)}")
 
 
 def mirrored(path: Path, mirror: Path | None) -> Path:
@@ -62,12 +75,12 @@ def _substitute(value: Any, values: Mapping[str, Any]) -> Any:
     return value
 
 
-class _Speller:
+class _Normalizer:
     """Gives each axis value one spelling, by what the recipe uses the axis for: fp32 is float32."""
 
     def __init__(self, scenario: Scenario) -> None:
         self.scenario = scenario
-        self.roles: dict[str, Any] = {"threads": self._threads}
+        self.roles: dict[str, Callable[[Any], object]] = {"threads": self._threads}
         for where, axis in scenario.references():
             if where[-1] == "dtype":
                 self.roles[axis] = element_type
@@ -88,11 +101,14 @@ class _Speller:
         try:
             return self.roles.get(axis, lambda same: same)(value)
         except ValueError as error:
-            raise self.scenario.error(
-                f"{key}{axis}", f"{error}{'' if str(error)[-1] in '.?' else '.'}"
-            ) from None
+            raise self.scenario.error(f"{key}{axis}", sentence(error)) from None
 
-    def all(self, key: str, axes: Mapping[str, list[Any]]) -> Values:
+    def named_cases(self) -> list[Axes]:
+        """A file that names none has one, which sets nothing."""
+        cases = self.scenario.sweep.cases if self.scenario.sweep.cases else [{}]
+        return [{key: self.one("cases.", key, value) for key, value in case.items()} for case in cases]
+
+    def all(self, key: str, axes: Mapping[str, list[Any]]) -> AxisValues:
         """Values that come to the same point are kept once."""
         spelled = {axis: [self.one(key, axis, value) for value in values] for axis, values in axes.items()}
         return {
@@ -100,17 +116,16 @@ class _Speller:
         }
 
 
-def _points(scenario: Scenario, tier: str | None, select: Values) -> Iterator[dict[str, Any]]:
-    sweep, speller = scenario.sweep, _Speller(scenario)
-    named = [{key: speller.one("cases.", key, value) for key, value in case.items()} for case in sweep.cases]
-    axes = speller.all("axes.", sweep.axes)
-    changes = {
-        axis: (f"tiers.{tier}.", v) for axis, v in (getattr(sweep.tiers, tier) if tier else {}).items()
-    }
+def _points(scenario: Scenario, tier: str | None, select: AxisValues) -> Iterator[Axes]:
+    sweep, normalizer = scenario.sweep, _Normalizer(scenario)
+    named = normalizer.named_cases()
+    axes = normalizer.all("axes.", sweep.axes)
+    of_tier = getattr(sweep.tiers, tier) if tier else {}
+    changes = {axis: (f"tiers.{tier}.", values) for axis, values in of_tier.items()}
     changes |= {axis: ("--select ", values) for axis, values in select.items()}
-    narrowing: Values = {}
+    narrowing: AxisValues = {}
     for axis, (key, values) in changes.items():
-        spelled = speller.all(key, {axis: values})
+        spelled = normalizer.all(key, {axis: values})
         if not any(axis in case for case in named):
             axes |= spelled
             continue
@@ -122,7 +137,7 @@ def _points(scenario: Scenario, tier: str | None, select: Values) -> Iterator[di
         narrowing |= spelled
     if any(axis in select for axis in narrowing):  # the command line's choice replaces the tier's
         narrowing = {axis: values for axis, values in narrowing.items() if axis in select}
-    chosen = [case for case in named or [{}] if matches(canonical(case), narrowing)]
+    chosen = [case for case in named if matches(canonical(case), narrowing)]
     total = len(chosen) * math.prod(map(len, axes.values()))
     if not 0 < total <= limits.CASES:
         advice = f"The limit is {limits.CASES:,}: list fewer values." if total else "Select less narrowly."
@@ -131,10 +146,10 @@ def _points(scenario: Scenario, tier: str | None, select: Values) -> Iterator[di
         yield case | dict(zip(axes, values, strict=True))
 
 
-def expand(scenario: Scenario, tier: str | None = None, select: Values | None = None) -> list[Case]:
+def expand(scenario: Scenario, tier: str | None = None, select: AxisValues | None = None) -> list[Case]:
     """The cases, in the file's order. `select` replaces the values of an axis, or adds the axis."""
     cases: dict[str, Case] = {}
-    for values in _points(scenario, tier, select or {}):
+    for values in _points(scenario, tier, select if select else {}):
         axes = canonical(values)
         try:
             tables = _substitute(scenario.recipe, values)
@@ -154,24 +169,23 @@ def expand(scenario: Scenario, tier: str | None = None, select: Values | None = 
     return list(cases.values())
 
 
-def gate_filters(scenario: Scenario) -> list[Values]:
+def gate_filters(scenario: Scenario) -> list[AxisValues]:
     """Each gate's `where`, spelled as cases are. A gate that no tier of the file can match is an error."""
-    sweep, speller = scenario.sweep, _Speller(scenario)
-    listed = [speller.all("axes.", axes) for axes in (sweep.axes, sweep.tiers.quick, sweep.tiers.big)]
-    named = [
-        canonical({key: speller.one("cases.", key, v) for key, v in case.items()}) for case in sweep.cases
-    ]
-    filters = [canonical(speller.all("gates.where.", gate.where)) for gate in sweep.gates]
+    sweep, normalizer = scenario.sweep, _Normalizer(scenario)
+    listed = [normalizer.all("axes.", axes) for axes in (sweep.axes, sweep.tiers.quick, sweep.tiers.big)]
+    named = canonical(normalizer.named_cases())
+    filters = [canonical(normalizer.all("gates.where.", gate.where)) for gate in sweep.gates]
     for where in filters:
         among_named = {axis: values for axis, values in where.items() if any(axis in case for case in named)}
         swept = {
             axis: [value for axes in listed for value in canonical(axes.get(axis, []))]
             for axis in where.keys() - among_named.keys() - {"threads"}
         }
-        if not any(matches(case, among_named) for case in named or [{}]) or not all(
+        has_swept_values = all(
             any(matches({axis: value}, {axis: where[axis]}) for value in values)
             for axis, values in swept.items()
-        ):
+        )
+        if not has_swept_values or not any(matches(case, among_named) for case in named):
             shown = ", ".join(f"{axis}={'|'.join(map(label, values))}" for axis, values in where.items())
             raise scenario.error("gates.where", f"no case has {shown}. Use values that the file lists.")
     return filters

@@ -1,6 +1,7 @@
 """A scenario file's bytes, as the TOML document that its author meant."""
 
-import codecs
+import io
+import json
 import re
 import tomllib
 from collections.abc import Iterator
@@ -11,12 +12,6 @@ from .. import limits, units
 from ..errors import BenchbenchError
 from ..text import shorten
 
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 # tomllib takes quadratic time over a very long dotted key.
 _DEEP_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){50}""")
 _HINTS = (
@@ -42,12 +37,11 @@ def read_text(path: Path) -> str:
             f"{path}: a scenario file may hold {units.size(limits.SCENARIO_BYTES)} at most. "
             'Move large values to a .npy file, and name it with file = "...".'
         )
-    try:
-        text = data.decode(next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig"))
+    try:  # with the encoding of its byte-order mark, if it has one, and any kind of line ends
+        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise BenchbenchError(f"{path}: line {line} is not UTF-8 text. Save the file as UTF-8.") from None
-    return re.sub(r"\r+\n?", lambda ends: "\n" if ends[0].endswith("\n") else "\n" * len(ends[0]), text)
 
 
 def leaves(value: Any, where: tuple[str, ...] = (), depth: int = 0) -> Iterator[tuple[tuple[str, ...], Any]]:
@@ -68,7 +62,7 @@ def parse(text: str, source: str) -> dict[str, Any]:
     try:
         if _DEEP_KEY.search(text):
             raise RecursionError
-        document = tomllib.loads(text.rstrip("\x1a"))
+        document = tomllib.loads(text.rstrip("\x1a"))  # old Windows tools end a file with Ctrl-Z
         for where, value in leaves(document):
             if not isinstance(value, str | int | float):
                 raise BenchbenchError(

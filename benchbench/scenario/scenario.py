@@ -2,16 +2,18 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError
+from pydantic_core import ErrorDetails
 
 from ..errors import BenchbenchError, suggest
 from ..results.columns import RESERVED
-from ..text import shorten
+from ..text import joined, sentence, shorten
 from . import catalog, document
 from .schema import Recipe, ScenarioFile, Sweep
 
@@ -51,6 +53,17 @@ class Scenario:
         return list(dict.fromkeys(names))
 
 
+def _in_words(error: ErrorDetails) -> str:
+    kind, value = error["type"], shorten(repr(error["input"]), 60)
+    if kind == "value_error":
+        return shorten(str(error["ctx"]["error"]), 400)
+    if kind == "literal_error":
+        known = re.findall("'([^']*)'", error["ctx"]["expected"])
+        return f"unknown value {value}. {suggest(str(error['input']), known)}"
+    message = _EXPECTED.get(kind, error["msg"].replace("Input", "it").replace(" after validation", ""))
+    return message if kind in ("missing", "too_short", "too_long") else f"{message}, not {value}"
+
+
 def validate(kind: type[T], data: Any, source: str) -> T:
     """`data` as a `kind`, or an error that names the first bad key."""
     try:
@@ -58,28 +71,14 @@ def validate(kind: type[T], data: Any, source: str) -> T:
     except ValidationError as failure:
         error = failure.errors()[0]
     key = ".".join(part for part in error["loc"] if isinstance(part, str))
-    value = shorten(repr(error["input"]), 60)
-    if error["type"] == "value_error":
-        message = shorten(str(error["ctx"]["error"]), 400)
-    elif error["type"] == "literal_error":
-        message = (
-            f"unknown value {value}. "
-            f"{suggest(str(error['input']), error['ctx']['expected'].split(chr(39))[1::2])}"
-        )
-    else:
-        message = _EXPECTED.get(
-            error["type"], error["msg"].replace("Input", "it").replace(" after validation", "")
-        )
-        message += "" if error["type"] in ("missing", "too_short", "too_long") else f", not {value}"
-    raise BenchbenchError(
-        f"{source}: {key + ': ' if key else ''}{message}{'' if message[-1] in '.?' else '.'}"
-    )
+    raise BenchbenchError(joined(": ", source, key, sentence(_in_words(error))))
 
 
 def parse(text: str, name: str, source: str, folder: Path) -> Scenario:
     data = document.parse(text, source)
-    for key in data.keys() - ScenarioFile.model_fields.keys():
-        raise BenchbenchError(f"{source}: unknown key '{key}'. {suggest(key, ScenarioFile.model_fields)}")
+    known = ScenarioFile.known_keys()
+    if unknown := [key for key in data if key not in known]:
+        raise BenchbenchError(f"{source}: unknown key '{unknown[0]}'. {suggest(unknown[0], known)}")
     if "model" not in data:
         raise BenchbenchError(f"{source}: it has no [model] table. Run 'benchbench new Abs' for an example.")
     recipe = {key: data.pop(key) for key in list(data) if key in Recipe.model_fields}
@@ -97,9 +96,8 @@ def _check_axes(scenario: Scenario) -> None:
             )
         if not name.strip() or "=" in name or "," in name:
             raise scenario.error(f"axis '{name}'", "a name needs some text, with no '=' or ','.")
-    for case in sweep.cases:
-        for key in case.keys() & sweep.axes.keys():
-            raise scenario.error("cases", f"'{key}' is set both in [[cases]] and in [axes]. Keep one.")
+    if twice := [key for case in sweep.cases for key in case if key in sweep.axes]:
+        raise scenario.error("cases", f"'{twice[0]}' is set both in [[cases]] and in [axes]. Keep one.")
     for where, axis in scenario.references():
         if axis not in names:
             hint = suggest(axis, names) if names else f"Add it under [axes]: {axis} = [...]."
@@ -125,7 +123,7 @@ def load(name: str | os.PathLike[str]) -> Scenario:
         hint = suggest(str(name), [*bundled, *nearby])
         raise BenchbenchError(f"'{name}' is neither a bundled scenario nor a file. {hint}")
     if path.suffix.lower() == ".onnx":
-        file = json.dumps("$" * path.name.startswith("$") + path.name, ensure_ascii=False)
+        file = json.dumps(f"${path.name}" if path.name.startswith("$") else path.name, ensure_ascii=False)
         text = f"[model]\nfile = {file}\n"
     else:
         text = document.read_text(path)

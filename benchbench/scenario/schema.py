@@ -1,151 +1,56 @@
-"""The tables of a scenario file. These models validate it, and generate its JSON Schema.
+"""The tables of a scenario file. These models validate it. `Any` is what TOML gave.
 
 The tables of a Recipe may hold "$axis" references, so they are validated once for each case,
 after the references have been replaced.
 """
 
 import math
-import re
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
-from .. import limits
-from ..axes import DTYPES, dtype_name
-from ..errors import suggest
-from ..units import parse_duration
+from .. import generators
+from ..generators.generator import Generator
+from ..tables import (
+    Amount,
+    Count,
+    DType,
+    Duration,
+    Name,
+    Pair,
+    PathText,
+    Rotate,
+    Shape,
+    Size,
+    Table,
+    Threads,
+    Values,
+    Whole,
+    as_list,
+    lower_case,
+)
 
 SOURCES = ("uniform", "normal", "integers", "fill", "values", "file")
-_FOREST_KEYS = ("trees", "features", "batch", "depth", "targets", "dtype", "seed")
-
-
-def whole_number(value: Any) -> int:
-    """100, 1e2 or "100". A fraction or a truth value is refused, not rounded."""
-    number = value
-    if isinstance(value, str):
-        if re.fullmatch(r"\s*\d+([.,]\d{3})+\s*", value):
-            raise ValueError(f"{value!r} is ambiguous. Write the number without separators, or as 1_000")
-        try:
-            number = float(value)
-        except ValueError:
-            number = None
-    if isinstance(number, float) and number.is_integer():
-        number = int(number)
-    if isinstance(number, bool) or not isinstance(number, int):
-        raise ValueError(f"{value!r} is not a whole number. Write one such as 100, 10_000 or 1e6")
-    if abs(number) >= 2**63:
-        raise ValueError("the number is too large for ONNX's 64-bit integers")
-    return number
-
-
-def element_type(value: Any) -> str:
-    if isinstance(value, str) and (name := dtype_name(value)):
-        return name
-    raise ValueError(f"unknown dtype {value!r}. {suggest(str(value), dict.fromkeys(DTYPES.values()))}")
-
-
-def as_list(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
-def _number(value: Any) -> Any:
-    if isinstance(value, str):
-        try:
-            return float(value)
-        except ValueError:
-            pass
-    if isinstance(value, bool) or not isinstance(value, int | float) or 1e308 < abs(value) < math.inf:
-        raise ValueError(f"{value!r} is not a number. Write one such as 0.5 or 1e-5")
-    return value
-
-
-def _lower(value: Any) -> Any:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-def _threads(value: Any) -> int | str:
-    if _lower(value) == "all":
-        return "all"
-    try:
-        if 1 <= (number := whole_number(value)) <= limits.THREADS:
-            return number
-    except ValueError:
-        pass
-    raise ValueError(f'{value!r} is not a thread count. Write "all", or a number from 1 to {limits.THREADS}')
-
-
-def _pair(value: list[float]) -> list[float]:
-    if len(value) != 2 or not all(math.isfinite(item) for item in value):
-        raise ValueError(f"give two finite numbers, such as [0, 1], not {value}")
-    return value
-
-
-def _path(value: str) -> str:
-    if "\0" in value or not value.strip():
-        raise ValueError("this is not a path")
-    return value.strip()
-
-
-def _duration(value: Any) -> Any:
-    parse_duration(value)
-    return value
-
-
-Whole = Annotated[int, BeforeValidator(whole_number)]
-Size = Annotated[int, Field(ge=0), BeforeValidator(whole_number)]
-Count = Annotated[int, Field(ge=1), BeforeValidator(whole_number)]
-Rotate = Annotated[int, Field(ge=1, le=limits.ROTATE), BeforeValidator(whole_number)]
-Amount = Annotated[float, Field(ge=0, allow_inf_nan=False), BeforeValidator(_number)]
-Pair = Annotated[list[Annotated[float, BeforeValidator(_number)]], AfterValidator(_pair)]
-DType = Annotated[
-    str,
-    BeforeValidator(element_type),
-    Field(json_schema_extra={"examples": [*dict.fromkeys(DTYPES.values())]}),
-]
-Shape = Annotated[list[Size], Field(max_length=limits.RANK), BeforeValidator(as_list)]
-Values = Annotated[list[Any], Field(min_length=1), BeforeValidator(as_list)]
-PathText = Annotated[str, AfterValidator(_path)]
-Word = Annotated[str, AfterValidator(str.strip)]
-Threads = Annotated[int | Literal["all"], BeforeValidator(_threads)]
-
-
-class Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key '{key}'. {suggest(key, cls.model_fields)}")
-        return data
-
-    def given(self, keys: tuple[str, ...]) -> list[str]:
-        return [key for key in keys if key in self.model_fields_set]
+GENERATOR_FIELDS = {
+    key: field for one in generators.GENERATORS.values() for key, field in one.model_fields.items()
+}
 
 
 class Model(Table):
     """The model: exactly one of op, generator, text and file."""
 
-    op: Word | None = None
+    model_config = ConfigDict(extra="allow")  # the keys of its generator
+
+    op: Name | None = None
     """A single operator, such as "Abs"."""
-    domain: Word | None = None
+    domain: Name | None = None
     """The operator's domain. A standard operator's is found by its name."""
     opset: Count | None = None
     """The version of the operator's domain."""
     attributes: dict[str, Any] = {}
     """The operator's attributes. A tensor is a table of dtype, values and shape."""
-    generator: Annotated[Literal["tree_ensemble"], BeforeValidator(_lower)] | None = None
-    """A generated model: one TreeEnsemble node."""
-    trees: Count | None = None
-    features: Count | None = None
-    batch: Count | None = None
-    depth: Annotated[int, Field(ge=1, le=limits.FOREST_DEPTH), BeforeValidator(whole_number)] = 4
-    targets: Count = 1
-    dtype: DType = "float32"
-    """The forest's element type: float32 or float64."""
-    seed: Size | None = None
-    """Grow random, unbalanced trees from this seed, in place of the fixed formula."""
+    generator: Annotated[Literal[generators.NAMES], BeforeValidator(lower_case)] | None = None  # type: ignore[valid-type]
+    """A generated model, with that generator's keys beside it."""
     text: str | None = None
     """A graph in ONNX's textual syntax."""
     file: PathText | None = None
@@ -155,14 +60,23 @@ class Model(Table):
     custom_ops: Annotated[list[PathText], BeforeValidator(as_list)] = []
     """Custom-op libraries: paths, or Python packages that have get_library_path()."""
 
+    @classmethod
+    def known_keys(cls) -> list[str]:
+        return [*cls.model_fields, *GENERATOR_FIELDS]
+
+    def generator_keys(self) -> Generator:
+        return generators.GENERATORS[str(self.generator)].model_validate(self.model_extra)
+
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
         kinds = self.given(("op", "generator", "text", "file"))
         if len(kinds) != 1:
-            raise ValueError(f"give exactly one of op, generator, text and file, not {kinds or 'none'}")
+            raise ValueError(
+                f"give exactly one of op, generator, text and file, not {kinds if kinds else 'none'}"
+            )
         owners = (
             (("op",), ("domain", "opset", "attributes")),
-            (("generator",), _FOREST_KEYS),
+            (("generator",), tuple(GENERATOR_FIELDS)),
             (("text", "file"), ("dims",)),
         )
         for owner, keys in owners:
@@ -170,11 +84,8 @@ class Model(Table):
                 raise ValueError(
                     f"'{stray[0]}' goes with {' or '.join(owner)}, not with {kinds[0]}. Remove it"
                 )
-        for key in _FOREST_KEYS[:3] if self.generator else ():
-            if getattr(self, key) is None:
-                raise ValueError(
-                    f'the generator needs {key}. Add {key} = 10, or {key} = "${key}" with an axis'
-                )
+        if self.generator:
+            self.generator_keys()
         return self
 
 
@@ -215,8 +126,8 @@ class Input(Table):
             return data
         rest = dict(data)
         chosen = rest.pop("distribution")
-        if _lower(chosen) in ("normal", "uniform"):
-            chosen = {_lower(chosen): [0, 1]}
+        if lower_case(chosen) in ("normal", "uniform"):
+            chosen = {lower_case(chosen): [0, 1]}
         if not isinstance(chosen, dict) or not chosen or chosen.keys() - set(SOURCES) or chosen.keys() & rest:
             raise ValueError(
                 'distribution is "normal", "uniform" or a table such as {uniform = [0, 1]}, given once'
@@ -273,7 +184,7 @@ class Recipe(Table):
 class Gate(Table):
     """A claim that fails the run when the measurements contradict it."""
 
-    runtime: Word
+    runtime: Name
     """The label of the runtime that the claim is about."""
     where: dict[str, Values] = {}
     """Only the cases with these axis values."""
@@ -281,10 +192,10 @@ class Gate(Table):
     """Every case is at least this much faster than the baseline."""
     median_speedup: Amount | None = None
     """The median case is at least this much faster than the baseline."""
-    max_p50: Annotated[str, BeforeValidator(_duration)] | None = None
-    max_p95: Annotated[str, BeforeValidator(_duration)] | None = None
+    max_p50: Duration | None = None
+    max_p95: Duration | None = None
     """A latency such as "20ms", for runs with --latency."""
-    max_p99: Annotated[str, BeforeValidator(_duration)] | None = None
+    max_p99: Duration | None = None
 
     @model_validator(mode="after")
     def _claims_something(self) -> Self:
@@ -296,12 +207,12 @@ class Gate(Table):
 class Plot(Table):
     """The layout of the plots. What is left out follows from the axes."""
 
-    kind: Annotated[Literal["lines", "heatmap", "dots"], BeforeValidator(_lower)] | None = None
-    x: Word | None = None
+    kind: Annotated[Literal["lines", "heatmap", "dots"], BeforeValidator(lower_case)] | None = None
+    x: Name | None = None
     """The horizontal axis."""
-    y: Word | None = None
+    y: Name | None = None
     """A heatmap's vertical axis."""
-    rows: Word | None = None
+    rows: Name | None = None
     """The axis that gets a row of panels for each value."""
 
 
@@ -334,30 +245,3 @@ class Sweep(Table):
 
 class ScenarioFile(Sweep, Recipe):
     """A benchbench scenario."""
-
-
-def json_schema() -> dict[str, Any]:
-    """The schema of a file as it is written: with references, and single values in place of lists."""
-    schema = ScenarioFile.model_json_schema()
-    reference = {"type": "string", "pattern": r"^\$"}
-
-    def loosen(node: dict[str, Any], references: bool) -> dict[str, Any]:
-        notes: dict[str, Any] = {
-            key: node.pop(key) for key in ("description", "default", "title") if key in node
-        }
-        forms = []
-        for form in node.get("anyOf", [node]):
-            for key in ("items", "additionalProperties"):
-                if isinstance(form.get(key), dict):
-                    form[key] = loosen(form[key], references)
-            if form.get("type") != "null":  # TOML has none
-                forms += [form, form["items"]] if "items" in form else [form]
-        kept = {key: value for key, value in notes.items() if key != "title" and value is not None}
-        return {**kept, "anyOf": [*forms, reference] if references else forms}
-
-    for table in (schema, *schema["$defs"].values()):
-        per_case = table["title"] in ("Model", "Input", "Output", "Check")
-        table["properties"] = {
-            k: loosen(v, per_case or k == "rotate") for k, v in table["properties"].items()
-        }
-    return {"$schema": "https://json-schema.org/draft/2020-12/schema", **schema}

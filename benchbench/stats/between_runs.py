@@ -7,6 +7,8 @@ import math
 
 import numpy as np
 
+from ..enums import Metric
+from ..results.records import MachineRecord
 from . import metrics, processes, quiet
 from .intervals import Interval, Mean, mean
 from .measurements import Measurement
@@ -14,16 +16,16 @@ from .measurements import Measurement
 _ANOTHER_METHOD = math.log(2)  # for a load, a first call or memory: a forked worker starts out otherwise
 
 
-def _with_lasting_error(measurement: Measurement, side: Mean, metric: str) -> Interval:
+def _with_systematic_error(measurement: Measurement, side: Mean, metric: Metric) -> Interval:
     """What moves all the cases of a pass together can move a whole run, so it does not average out."""
-    return metrics.interval(side, metric).add_lasting_error(
+    return metrics.interval(side, metric).add_systematic_error(
         math.sqrt(measurement.state.shared) * side.deviation
     )
 
 
-def independent(old: Measurement, new: Measurement, sides: tuple[Mean, Mean], metric: str) -> Interval:
+def independent(old: Measurement, new: Measurement, sides: tuple[Mean, Mean], metric: Metric) -> Interval:
     """New over old, by Welch's interval."""
-    return _with_lasting_error(new, sides[1], metric).minus(_with_lasting_error(old, sides[0], metric))
+    return _with_systematic_error(new, sides[1], metric).minus(_with_systematic_error(old, sides[0], metric))
 
 
 def _sure_change(old: Measurement, new: Measurement, reading: str) -> float:
@@ -57,7 +59,7 @@ def _busy_excess(measurement: Measurement, level: float) -> float:
 def _corrected(old: Measurement, new: Measurement) -> Interval:
     """For the clock. A time that may be that of a busy machine can only be too high."""
     slope = processes.slope(old.passes, new.passes)
-    ratio = independent(old, new, (old.table.mean(slope.value), new.table.mean(slope.value)), "time")
+    ratio = independent(old, new, (old.table.mean(slope.value), new.table.mean(slope.value)), Metric.TIME)
     if not slope.is_clear:
         ratio = ratio.widen_to(new.table.mean().center - old.table.mean().center)
     # A machine's first run may have taken a burst for quiet. The other run's level then shows that.
@@ -66,7 +68,7 @@ def _corrected(old: Measurement, new: Measurement) -> Interval:
 
 
 def _time(old: Measurement, new: Measurement, same_cpu: bool, same_control: bool) -> Interval:
-    raw = independent(old, new, (old.time, new.time), "time")
+    raw = independent(old, new, (old.time, new.time), Metric.TIME)
     if not same_cpu:
         return raw
     if same_control and old.is_controlled and new.is_controlled:
@@ -77,7 +79,7 @@ def _time(old: Measurement, new: Measurement, same_cpu: bool, same_control: bool
         ratio = raw.widen_to(raw.center - _slowdown(old, new, same_control))
     earlier = [one.head.run_deviation for one in (old, new) if one.head.run_deviation]
     if earlier and ratio.error:  # the error is at least what earlier runs of the same work have shown
-        ratio = ratio.add_lasting_error(math.sqrt(max(0.0, 2 * max(earlier) ** 2 - ratio.error**2)))
+        ratio = ratio.add_systematic_error(math.sqrt(max(0.0, 2 * max(earlier) ** 2 - ratio.error**2)))
     margin = _unseen_by_the_clock(old, new)
     return ratio.add_margins(margin, margin)
 
@@ -91,11 +93,13 @@ def _slowdown(old: Measurement, new: Measurement, same_control: bool) -> float:
     return new.state.clock + new.state.slowdown - old.state.clock - old.state.slowdown
 
 
-def allow_for_methods(ratio: Interval, old: Measurement, new: Measurement, metric: str) -> Interval:
+def allow_for_methods(ratio: Interval, old: Measurement, new: Measurement, metric: Metric) -> Interval:
     """Format 1 took its samples straight after a wake. The other run says how much slower calls are then."""
-    if metric != "time":
+    old_settled, new_settled = (one.head.settle_s is not None for one in (old, new))
+    if old_settled == new_settled:
+        return ratio
+    if metric != Metric.TIME:
         return ratio.add_margins(_ANOTHER_METHOD, _ANOTHER_METHOD)
-    old_settled = old.head.settle_s is not None
     settled = old if old_settled else new
     excesses = [
         math.log(visit.woken_s / np.median(visit.samples["seconds"]))
@@ -107,16 +111,17 @@ def allow_for_methods(ratio: Interval, old: Measurement, new: Measurement, metri
 
 
 def ratio(
-    old: Measurement, new: Measurement, metric: str, same_cpu: bool, same_control: bool, same_method: bool
+    old: Measurement, new: Measurement, metric: Metric, old_machine: MachineRecord, new_machine: MachineRecord
 ) -> Interval | None:
     """New over old. None where the metric was not recorded."""
     before, after = metrics.log_mean(old, metric), metrics.log_mean(new, metric)
     if not before or not after:
         return None
-    if metric == "time":
+    same_cpu, same_control = old_machine.cpu == new_machine.cpu, old_machine.control == new_machine.control
+    if metric == Metric.TIME:
         found = _time(old, new, same_cpu, same_control)
     else:
         found = independent(old, new, (before, after), metric)
-        if same_cpu and metric != "memory":
+        if same_cpu and metric != Metric.MEMORY:
             found = found.widen_to(found.center - _slowdown(old, new, same_control))
-    return found if same_method else allow_for_methods(found, old, new, metric)
+    return allow_for_methods(found, old, new, metric)

@@ -1,64 +1,90 @@
-"""What a reader should know before trusting a comparison."""
+"""What a reader should know before trusting a comparison. `reporting.cautions` puts it into words."""
 
-import json
 from collections import defaultdict
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
-from ..results.records import Footer
-from ..text import listing
+from ..enums import Metric
+from ..results.records import MachineRecord
 from . import steadiness
 from .measurements import Measurement
 
 
-def _settings(measurement: Measurement, footer: Footer) -> dict[str, Any]:
-    head = measurement.head
-    facts = footer.machines[head.machine].runtimes.get(head.scenario, {}).get(head.runtime, {})
-    found = {name: facts.get(name) for name in ("version", "file_sha256")} | json.loads(
-        head.runtime_settings or "{}"
-    )
-    return {name: value for name, value in found.items() if name != "cpus"}
+@dataclass(frozen=True)
+class Partial:
+    file: str
 
 
-def differences(
-    old: Measurement, new: Measurement, footers: tuple[Footer, Footer], is_relative: bool
-) -> Iterator[str]:
-    before, after = footers[0].machines[old.head.machine], footers[1].machines[new.head.machine]
-    if not is_relative:
-        if before.cpu != after.cpu:
-            yield (
-                f"The CPUs differ: {before.cpu}, then {after.cpu}. Ratios are of raw times; "
-                "use --relative-to."
-            )
-        elif before.control != after.control:
-            yield ("The harness's Python differs, so ratios are not corrected for the machine's speed.")
-    ours = (_settings(old, footers[0]), _settings(new, footers[1]))
-    theirs = [{"pinned": machine.details.get("pinned"), **machine.environment} for machine in (before, after)]
-    for owner, (was, now) in ((f"{new.head.runtime}: ", ours), ("", theirs)):
-        for name in sorted(was.keys() | now.keys()):
-            if was.get(name) != now.get(name):
-                yield f"{owner}{name} was {was.get(name, 'unset')}, and is {now.get(name, 'unset')}."
+@dataclass(frozen=True)
+class CpusDiffer:
+    old: str
+    new: str
 
 
-def other_method(old: Footer, metric: str) -> str:
-    earlier = "old" if old.format_version == 1 else "new"
-    if metric == "time":
-        effect = "took its samples before a woken runtime had settled, so its times may be too high"
-    else:
-        effect = f"did not give each case a process of its own, which changes {metric}"
-    return (
-        f"The files were measured by different methods. The {earlier} one (format 1) {effect}. "
-        "The intervals allow for that."
-    )
+@dataclass(frozen=True)
+class PythonsDiffer:
+    """So the control's readings cannot be compared."""
 
 
-def unsteady(sides: list[Measurement], metric: str) -> list[str]:
-    """Notes on the runtimes whose medians hide something that a comparison of medians would miss."""
-    cases: dict[tuple[str, str], dict[str, None]] = defaultdict(dict)
-    for one in (one for one in sides if one.is_timed and metric == "time"):
-        unevenness = steadiness.mean_over_median(one)
-        if unevenness and unevenness > steadiness.UNEVEN:
-            cases[one.head.runtime, "some calls are much slower than the median"][one.head.case] = None
+@dataclass(frozen=True)
+class SettingChanged:
+    runtime: str | None  # None: it is the machine's
+    name: str
+    old: str | None
+    new: str | None
+
+
+@dataclass(frozen=True)
+class MethodsDiffer:
+    old_is_format_1: bool  # if not, the new file is
+    metric: Metric
+
+
+@dataclass(frozen=True)
+class Unsteady:
+    """A median hides something in these cases."""
+
+    runtime: str
+    cases: tuple[str, ...]
+    is_uneven: bool  # if not, its time never settles
+
+
+Caution = Partial | CpusDiffer | PythonsDiffer | SettingChanged | MethodsDiffer | Unsteady
+
+
+def of_machines(old: MachineRecord, new: MachineRecord) -> Iterator[Caution]:
+    if old.cpu != new.cpu:
+        yield CpusDiffer(old.cpu, new.cpu)
+    elif old.control != new.control:
+        yield PythonsDiffer()
+
+
+def _changed(runtime: str | None, old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[Caution]:
+    for name in sorted(old.keys() | new.keys()):
+        if old.get(name) != new.get(name):
+            was, now = (str(side[name]) if name in side else None for side in (old, new))
+            yield SettingChanged(runtime, name, was, now)
+
+
+def of_settings(old: Measurement, new: Measurement, machines: list[MachineRecord]) -> Iterator[Caution]:
+    """`machines` are the old one and the new one."""
+    of_runtime, of_machine = [], []
+    for head, machine in zip((old.head, new.head), machines, strict=True):
+        facts = machine.facts(head.scenario, head.runtime)
+        settings = {name: facts.get(name) for name in ("version", "file_sha256")} | head.settings
+        of_runtime.append({name: value for name, value in settings.items() if name != "cpus"})
+        of_machine.append({"pinned": machine.details.get("pinned"), **machine.environment})
+    yield from _changed(new.head.runtime, *of_runtime)
+    yield from _changed(None, *of_machine)
+
+
+def of_steadiness(measurements: list[Measurement], metric: Metric) -> list[Caution]:
+    cases: dict[tuple[str, bool], dict[str, None]] = defaultdict(dict)
+    for one in measurements:
+        if metric != Metric.TIME or not one.is_timed:
+            continue
+        if (unevenness := steadiness.mean_over_median(one)) and unevenness > steadiness.UNEVEN:
+            cases[one.head.runtime, True][one.head.case] = None
         if steadiness.has_settled(one) is False:
-            cases[one.head.runtime, "its time never settles"][one.head.case] = None
-    return [f"{runtime}: in {listing(names)}, {what}." for (runtime, what), names in cases.items()]
+            cases[one.head.runtime, False][one.head.case] = None
+    return [Unsteady(runtime, tuple(names), is_uneven) for (runtime, is_uneven), names in cases.items()]

@@ -2,156 +2,174 @@
 
 import dataclasses
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from ..axes import matches
-from ..results.records import Recording
+from ..axes import AxisValues, matches
+from ..enums import Doubt, Metric, Status, Verdict
+from ..results.records import MachineRecord, Recording, Visit
 from . import between_runs, cautions, metrics
+from .cautions import Caution
 from .intervals import Interval
 from .measurements import ByRuntime, Measurement, by_case
-from .verdicts import METHODS_DIFFER, Change, Draft, settle
+from .verdicts import Change, Pending, judge
 
-Key = tuple[str, str, str]  # scenario, point, and the machine where a file has a case from several
+Key = tuple[str, str, str | None]  # scenario, point, and the machine where a file has a case from several
 
 
 @dataclass(frozen=True)
-class Terms:
+class Criteria:
     threshold: float = 0.05
-    metric: str = "time"
+    metric: Metric = Metric.TIME
     relative_to: str | None = None
-    select: dict[str, list[Any]] = dataclasses.field(default_factory=dict)
+    select: AxisValues = field(default_factory=dict)
     only_new: bool = False  # leave out what the new run did not measure
 
 
-def _head(case: ByRuntime) -> Any:
+@dataclass(frozen=True)
+class Compared:
+    changes: list[Change]
+    cautions: list[Caution]
+    cases_in_common: int
+
+
+class NoRatio(NamedTuple):
+    verdict: Verdict
+    reason: str = ""
+
+
+def _head(case: ByRuntime) -> Visit:
     return next(iter(case.values())).head
 
 
-def _draft(
-    old: Measurement | None,
-    new: Measurement | None,
-    metric: str,
-    ratio: Callable[[Measurement, Measurement], Interval | tuple[str, str]],
-) -> Draft:
-    """`ratio` is asked only if both ran. It may answer with a verdict and its reason."""
-    measurement = new or old
-    assert measurement
-    unit = "bytes" if metric == "memory" else "s"
-    values: dict[str, Any] = {
-        f"{side}_{unit}": metrics.value(one, metric)
-        for side, one in (("old", old), ("new", new))
-        if one and one.is_timed
-    }
-    head = measurement.head
-    change = Change(head.scenario, head.case, head.runtime, axes=head.axes, machine=head.machine, **values)
-    failure = f"{new.outcome.status}: {new.outcome.reason}" if new and new.outcome.status != "ok" else ""
+def _selected(recording: Recording, criteria: Criteria) -> list[ByRuntime]:
+    return [case for case in by_case(recording) if matches(_head(case).axes, criteria.select)]
+
+
+def _failure(measurement: Measurement | None) -> str:
+    if measurement is None or measurement.outcome.status == Status.OK:
+        return ""
+    return f"{measurement.outcome.status}: {measurement.outcome.reason}"
+
+
+def _one_sided(old: Measurement | None, new: Measurement | None) -> NoRatio:
+    """For a case that at most one side has a time for."""
     if not old or not old.is_timed:
-        found: Interval | tuple[str, str] = "added" if new and new.is_timed else "same", failure
-    elif not new:
-        found = "removed", ""
+        return NoRatio(Verdict.ADDED if new and new.is_timed else Verdict.SAME, _failure(new))
+    return NoRatio(Verdict.BROKEN, _failure(new)) if new else NoRatio(Verdict.REMOVED)
+
+
+def _pending(
+    old: Measurement | None, new: Measurement | None, metric: Metric, ratio: Interval | NoRatio
+) -> Pending:
+    latest = new if new else old
+    assert latest
+    head = latest.head
+    change = Change(head.scenario, head.case, head.runtime, axes=head.axes, machine=head.machine)
+    before, after = (metrics.value(one, metric) if one and one.is_timed else None for one in (old, new))
+    if metric == Metric.MEMORY:
+        change = dataclasses.replace(change, old_bytes=before, new_bytes=after)
     else:
-        found = ratio(old, new) if new.is_timed else ("broken", failure)
-    if isinstance(found, Interval):
-        return Draft(dataclasses.replace(change, reason=failure), found, measurement.spent_s)
-    return Draft(dataclasses.replace(change, verdict=found[0], reason=found[1]))
+        change = dataclasses.replace(change, old_s=before, new_s=after)
+    if isinstance(ratio, NoRatio):
+        return Pending(dataclasses.replace(change, verdict=ratio.verdict, reason=ratio.reason))
+    return Pending(dataclasses.replace(change, reason=_failure(new)), ratio, latest.spent_s)
 
 
-def of_runtimes(recording: Recording, old: str, new: str, terms: Terms) -> tuple[list[Change], list[str]]:
-    """The changes, and notes on them."""
-
-    def ratio(before: Measurement, after: Measurement) -> Interval | tuple[str, str]:
-        if paired := metrics.paired(before, after, terms.metric):
-            return metrics.interval(paired, terms.metric)
-        return "inconclusive", f"{terms.metric} was not recorded"
-
-    cases = [case for case in by_case(recording) if matches(_head(case).axes, terms.select)]
-    drafts = [
-        _draft(case.get(old), case.get(new), terms.metric, ratio)
-        for case in cases
-        if old in case or new in case
-    ]
-    sides = [case[label] for case in cases for label in (old, new) if label in case]
-    return settle(drafts, terms.threshold), cautions.unsteady(sides, terms.metric)
+def _not_recorded(metric: Metric) -> NoRatio:
+    return NoRatio(Verdict.INCONCLUSIVE, f"{metric} was not recorded")
 
 
-def _keyed(old: Recording, new: Recording, terms: Terms) -> list[dict[Key, ByRuntime]]:
-    sides = [
-        [case for case in by_case(side) if matches(_head(case).axes, terms.select)] for side in (old, new)
-    ]
+def of_runtimes(recording: Recording, old: str, new: str, criteria: Criteria) -> Compared:
+    metric, pending, sides = criteria.metric, [], []
+    for case in _selected(recording, criteria):
+        before, after = case.get(old), case.get(new)
+        if not before and not after:
+            continue
+        ratio: Interval | NoRatio
+        if before and after and before.is_timed and after.is_timed:
+            paired = metrics.paired(before, after, metric)
+            ratio = metrics.interval(paired, metric) if paired else _not_recorded(metric)
+        else:
+            ratio = _one_sided(before, after)
+        pending.append(_pending(before, after, metric, ratio))
+        sides += [one for one in (before, after) if one]
+    return Compared(judge(pending, criteria.threshold), cautions.of_steadiness(sides, metric), len(pending))
+
+
+def _by_key(old: Recording, new: Recording, criteria: Criteria) -> list[dict[Key, ByRuntime]]:
+    sides = [_selected(side, criteria) for side in (old, new)]
     counts = [Counter((_head(case).scenario, _head(case).point) for case in side) for side in sides]
-    several = {key for side in counts for key, count in side.items() if count > 1}
+    on_several_machines = {key for side in counts for key, count in side.items() if count > 1}
 
-    def key(case: ByRuntime) -> Key:
-        head = _head(case)
-        return head.scenario, head.point, head.machine * ((head.scenario, head.point) in several)
+    def key(head: Visit) -> Key:
+        machine = head.machine if (head.scenario, head.point) in on_several_machines else None
+        return head.scenario, head.point, machine
 
-    return [{key(case): case for case in side} for side in sides]
+    return [{key(_head(case)): case for case in side} for side in sides]
 
 
 def _relative(
-    cases: tuple[ByRuntime, ByRuntime], label: str, terms: Terms, same_method: bool
-) -> Interval | tuple[str, str]:
-    if label == terms.relative_to:
-        return "same", "the others are measured against it"
-    sides = []
-    for case in cases:
-        yardstick = case.get(terms.relative_to or "")
-        if (
-            not yardstick
-            or not yardstick.is_timed
-            or not (side := metrics.paired(yardstick, case[label], terms.metric))
-        ):
-            return "inconclusive", f"{terms.relative_to} has no time for this case"
-        sides.append(side)
-    old, new = (case[label] for case in cases)
-    ratio = between_runs.independent(old, new, (sides[0], sides[1]), terms.metric)
-    if not same_method:
-        yardsticks = [case[terms.relative_to or ""] for case in cases]
-        ratio = between_runs.allow_for_methods(ratio, old, new, terms.metric)
-        ratio = between_runs.allow_for_methods(ratio, yardsticks[1], yardsticks[0], terms.metric)
-    return ratio
-
-
-def of_runs(old: Recording, new: Recording, terms: Terms) -> tuple[list[Change], list[str], int]:
-    """The changes, notes on what differs between the runs, and the number of cases in common."""
-    before, after = _keyed(old, new, terms)
-    same_method = old.footer.format_version == new.footer.format_version
-    notes: dict[str, None] = {} if same_method else {cautions.other_method(old.footer, terms.metric): None}
-
-    def ratio(was: Measurement, now: Measurement) -> Interval | tuple[str, str]:
-        notes.update(
-            dict.fromkeys(cautions.differences(was, now, (old.footer, new.footer), bool(terms.relative_to)))
-        )
-        if was.outcome.status == "ok" and now.outcome.status != "ok":
-            return "broken", f"mismatch: {now.outcome.reason}"
-        if was.head.fingerprint != now.head.fingerprint:
-            return "incomparable", "the model or its inputs differ"
-        if terms.relative_to:
-            return _relative((before[key], after[key]), now.head.runtime, terms, same_method)
-        if was.head.thread_count != now.head.thread_count:
-            return "incomparable", f"threads: {was.head.thread_count}, then {now.head.thread_count}"
-        if was.latency != now.latency and terms.metric == "time":
-            return "inconclusive", "only one run used --latency"
-        a, b = old.footer.machines[was.head.machine], new.footer.machines[now.head.machine]
-        found = between_runs.ratio(
-            was, now, terms.metric, a.cpu == b.cpu, a.control == b.control, same_method
-        )
-        return found or ("inconclusive", f"{terms.metric} was not recorded")
-
-    drafts = []
-    for key in after if terms.only_new else after | before:
-        was, now = before.get(key, {}), after.get(key, {})
-        drafts += [
-            _draft(was.get(label), now.get(label), terms.metric, ratio)
-            for label in (now if terms.only_new else now | was)
-        ]
-    sides = [one for key in after if key in before for side in (before, after) for one in side[key].values()]
-    if not same_method:
-        drafts = [dataclasses.replace(draft, obstacle=METHODS_DIFFER) for draft in drafts]
-    return (
-        settle(drafts, terms.threshold),
-        [*notes, *cautions.unsteady(sides, terms.metric)],
-        len(before.keys() & after.keys()),
+    old: ByRuntime, new: ByRuntime, label: str, reference: str, metric: Metric
+) -> Interval | NoRatio:
+    """The change in a runtime's ratio to the reference."""
+    if label == reference:
+        return NoRatio(Verdict.SAME, "the others are measured against it")
+    before, after = (
+        metrics.paired(case[reference], case[label], metric)
+        if reference in case and case[reference].is_timed
+        else None
+        for case in (old, new)
     )
+    if not before or not after:
+        return NoRatio(Verdict.INCONCLUSIVE, f"{reference} has no time for this case")
+    ratio = between_runs.independent(old[label], new[label], (before, after), metric)
+    ratio = between_runs.allow_for_methods(ratio, old[label], new[label], metric)
+    return between_runs.allow_for_methods(ratio, new[reference], old[reference], metric)
+
+
+def _between_runs(
+    cases: tuple[ByRuntime, ByRuntime], label: str, machines: list[MachineRecord], criteria: Criteria
+) -> Interval | NoRatio:
+    old, new, metric = cases[0][label], cases[1][label], criteria.metric
+    if old.outcome.status == Status.OK and new.outcome.status != Status.OK:
+        return NoRatio(Verdict.BROKEN, _failure(new))
+    if old.head.fingerprint != new.head.fingerprint:
+        return NoRatio(Verdict.INCOMPARABLE, "the model or its inputs differ")
+    if criteria.relative_to:
+        return _relative(*cases, label, criteria.relative_to, metric)
+    if old.head.thread_count != new.head.thread_count:
+        return NoRatio(
+            Verdict.INCOMPARABLE, f"threads: {old.head.thread_count}, then {new.head.thread_count}"
+        )
+    if old.is_latency != new.is_latency and metric == Metric.TIME:
+        return NoRatio(Verdict.INCONCLUSIVE, "only one run used --latency")
+    ratio = between_runs.ratio(old, new, metric, machines[0], machines[1])
+    return ratio if ratio else _not_recorded(metric)
+
+
+def of_runs(old: Recording, new: Recording, criteria: Criteria) -> Compared:
+    before, after = _by_key(old, new, criteria)
+    pending: list[Pending] = []
+    found: list[Caution] = []
+    for key in after if criteria.only_new else after | before:
+        cases = before.get(key, {}), after.get(key, {})
+        for label in cases[1] if criteria.only_new else cases[1] | cases[0]:
+            was, now = cases[0].get(label), cases[1].get(label)
+            if was and now and was.is_timed and now.is_timed:
+                machines = [old.footer.machines[was.head.machine], new.footer.machines[now.head.machine]]
+                if not criteria.relative_to:
+                    found += cautions.of_machines(*machines)
+                found += cautions.of_settings(was, now, machines)
+                ratio = _between_runs(cases, label, machines, criteria)
+            else:
+                ratio = _one_sided(was, now)
+            pending.append(_pending(was, now, criteria.metric, ratio))
+    shared = [key for key in after if key in before]
+    sides = [one for key in shared for side in (before, after) for one in side[key].values()]
+    found += cautions.of_steadiness(sides, criteria.metric)
+    obstacle = Doubt.MACHINE_DIFFERED
+    if old.footer.format_version != new.footer.format_version:
+        found.insert(0, cautions.MethodsDiffer(old.footer.format_version == 1, criteria.metric))
+        obstacle = Doubt.METHODS_DIFFER
+    return Compared(judge(pending, criteria.threshold, obstacle), list(dict.fromkeys(found)), len(shared))

@@ -1,13 +1,13 @@
 """One estimate for each case and runtime."""
 
 import dataclasses
-import json
 import math
 import statistics
 from dataclasses import dataclass, field
-from typing import Any
 
-from ..results.records import Recording
+from ..axes import Axes
+from ..enums import Metric, Status, plain_words
+from ..results.records import Node, Recording
 from . import latency, metrics, steadiness
 from .intervals import Mean
 from .measurements import Measurement, by_case
@@ -19,9 +19,9 @@ class Estimate:
 
     scenario: str
     case: str
-    axes: dict[str, Any]
+    axes: Axes
     runtime: str
-    status: str
+    status: Status
     reason: str
     median_s: float | None = None
     low_s: float | None = None
@@ -61,6 +61,8 @@ class Estimate:
         assert self._measurement
         return self._measurement
 
+    pair = measurement  # its name in the first release
+
     @property
     def log_speedup(self) -> Mean | None:
         """None for the baseline too."""
@@ -92,29 +94,30 @@ class Estimate:
 
     @property
     def is_unchecked(self) -> bool:
-        return self.status == "ok" and self.checked_against is None
+        return self.status == Status.OK and self.checked_against is None
 
     @property
-    def profile(self) -> list[dict[str, Any]]:
+    def profile(self) -> list[Node]:
         """The nodes that ran, each with `name`, `op` and `seconds`, if the run was profiled."""
-        return list(json.loads(self.measurement.head.node_profile or "[]"))
+        return self.measurement.head.profile
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> dict[str, object]:
         """Fit for JSON, which has no infinity."""
         values = {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.name[0] != "_"}
-        return {k: None if isinstance(v, float) and not math.isfinite(v) else v for k, v in values.items()}
+        return plain_words({k: None if v == math.inf else v for k, v in values.items()})
 
 
-def _rates(measurement: Measurement, seconds: float) -> dict[str, Any]:
-    head = measurement.head
-    amounts = {"elements": head.work_elements, "bytes": head.work_bytes, "flops": head.work_flops}
-    rates = {f"{name}_per_s": amount / seconds for name, amount in amounts.items() if amount}
-    roofs = (
-        ("copy", head.work_bytes, head.roof_bytes_per_s),
-        ("matmul", head.work_flops, head.roof_flops_per_s),
+def _with_rates(estimate: Estimate, seconds: float) -> Estimate:
+    head = estimate.measurement.head
+    elements, bytes_, flops = (
+        amount / seconds if amount else None
+        for amount in (head.work_elements, head.work_bytes, head.work_flops)
     )
-    shares = [(amount / seconds / roof, name) for name, amount, roof in roofs if amount and roof]
-    return rates | dict(zip(("roof_share", "roof"), max(shares, default=()), strict=False))
+    roofs = (("copy", bytes_, head.roof_bytes_per_s), ("matmul", flops, head.roof_flops_per_s))
+    share, roof = max(((rate / top, name) for name, rate, top in roofs if rate and top), default=(None, None))
+    return dataclasses.replace(
+        estimate, elements_per_s=elements, bytes_per_s=bytes_, flops_per_s=flops, roof=roof, roof_share=share
+    )
 
 
 def _with_time(estimate: Estimate, measurement: Measurement) -> Estimate:
@@ -124,11 +127,11 @@ def _with_time(estimate: Estimate, measurement: Measurement) -> Estimate:
     settle_s = [visit.settle_s for visit in measurement.visits if visit.settle_s is not None]
 
     def percentile(name: str) -> float | None:
-        found = latency.percentile(measurement, latency.PERCENTILES[name]) if measurement.latency else None
+        found = latency.percentile(measurement, latency.PERCENTILES[name]) if measurement.is_latency else None
         return found[0] if found else None
 
     return dataclasses.replace(
-        estimate,
+        _with_rates(estimate, time.value),
         median_s=time.value,
         low_s=low,
         high_s=high,
@@ -142,7 +145,6 @@ def _with_time(estimate: Estimate, measurement: Measurement) -> Estimate:
         mean_s=time.value * unevenness if unevenness else None,
         settle_s=statistics.median(settle_s) if settle_s else None,
         settled=steadiness.has_settled(measurement),
-        **_rates(measurement, time.value),
     )
 
 
@@ -166,9 +168,9 @@ def _untimed(measurement: Measurement, baseline: str) -> Estimate:
         threads=head.thread_count,
         checked_against=outcome.checked_against,
         max_error=max((visit.max_error for visit in visits if visit.max_error is not None), default=None),
-        load_s=metrics.value(measurement, "load"),
-        first_call_s=metrics.value(measurement, "first-call"),
-        memory_bytes=metrics.value(measurement, "memory"),
+        load_s=metrics.value(measurement, Metric.LOAD),
+        first_call_s=metrics.value(measurement, Metric.FIRST_CALL),
+        memory_bytes=metrics.value(measurement, Metric.MEMORY),
         _measurement=measurement,
     )
 

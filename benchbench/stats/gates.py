@@ -1,29 +1,42 @@
-"""Verdicts on a scenario's claims."""
+"""Outcomes of a scenario's claims, with their evidence. `reporting.gates` puts them into words."""
 
-import math
 import statistics
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from .. import units
-from ..axes import label, matches
+from ..axes import matches
+from ..enums import GateOutcome
 from ..results.records import Claim, Footer
 from . import latency
 from .estimates import Estimate
 from .intervals import Interval
 
 
+class Skip(Enum):
+    RUNTIME_ABSENT = auto()
+    CASES_ABSENT = auto()
+    NEEDS_LATENCY = auto()
+    IS_BASELINE = auto()
+    SHARDS_MISSING = auto()
+
+
 @dataclass(frozen=True)
-class GateVerdict:
+class Evidence:
+    outcome: GateOutcome
+    case: Estimate  # the one that decided it, or that stands for them all
+    figure: tuple[float, float, float] | None  # with its interval, from 0 to infinity where that is open
+    budget_s: float | None = None  # that should decide it
+
+
+@dataclass(frozen=True)
+class Judgement:
     scenario: str
-    claim: str
-    verdict: str  # passed, failed, undecided or skipped
-    detail: str
-
-
-def _span(estimate: Estimate) -> str:
-    ends = estimate.speedup_low, estimate.speedup_high
-    interval = f"{units.factor(ends[0])} to {units.factor(ends[1])}" if ends[0] and ends[1] else "no interval"
-    return f"{estimate.case} has {units.factor(estimate.speedup or 1)} ({interval})"
+    claim: Claim
+    outcome: GateOutcome
+    skip: Skip | None = None
+    evidence: Evidence | None = None
+    unmeasured: Estimate | None = None  # a case that lacks the figure, where that decides the outcome
 
 
 def _speedup(case: Estimate) -> Interval:
@@ -31,103 +44,100 @@ def _speedup(case: Estimate) -> Interval:
     return case.log_speedup.interval()
 
 
-def _advice(limit: float, case: Estimate, confidence: float) -> str:
-    """What would decide whether this case's speedup is above `limit`."""
-
-    def decides(interval: Interval) -> bool:
-        return interval.ends()[0] >= limit or interval.ends(confidence)[1] < limit
-
-    if _speedup(case).error is None:
-        return "An interval needs three processes: run again without -r and -t"
-    if times := _speedup(case).effort_needed(decides):
-        return f"About --budget {units.rounded_up(times * case.measurement.spent_s):g} should decide it"
-    return "That is too near the limit for a longer run to tell"
+def _budget_s(limit: float, case: Estimate, confidence: float) -> float | None:
+    """That would decide whether this case's speedup is above `limit`."""
+    factor = _speedup(case).passes_factor(
+        lambda new: new.ends()[0] >= limit or new.ends(confidence)[1] < limit
+    )
+    return units.rounded_up(factor * case.measurement.spent_s) if factor else None
 
 
-def _every_speedup(limit: float, cases: list[Estimate]) -> tuple[str, str]:
+def _every_speedup(limit: float, cases: list[Estimate]) -> Evidence:
     """Any one case can fail it, so each interval is widened for their number before it may (Bonferroni)."""
     confidence = 1 - 0.05 / len(cases)
-    highs = [_speedup(case).ends(confidence)[1] for case in cases]
-    if min(highs) < limit:
-        return "failed", _span(cases[highs.index(min(highs))])
-    weakest = min(cases, key=lambda case: _speedup(case).ends()[0])
-    if weakest.speedup_low is not None and weakest.speedup_low >= limit:
-        return "passed", _span(weakest)
-    return "undecided", f"{_span(weakest)}. {_advice(limit, weakest, confidence)}"
+    case = min(cases, key=lambda case: _speedup(case).ends(confidence)[1])
+    outcome = GateOutcome.FAILED
+    if _speedup(case).ends(confidence)[1] >= limit:
+        case = min(cases, key=lambda case: _speedup(case).ends()[0])
+        is_supported = case.speedup_low is not None and case.speedup_low >= limit
+        outcome = GateOutcome.PASSED if is_supported else GateOutcome.UNDECIDED
+    figure = _speedup(case).value, *_speedup(case).ends()
+    return Evidence(outcome, case, figure, _budget_s(limit, case, confidence))
 
 
-def _median_speedup(limit: float, cases: list[Estimate]) -> tuple[str, str]:
-    low = statistics.median(_speedup(case).ends()[0] for case in cases)
-    high = statistics.median(_speedup(case).ends()[1] for case in cases)
-    interval = f"{units.factor(low)} to {units.factor(high)}" if low and high < math.inf else "no interval"
-    middle = statistics.median(_speedup(case).value for case in cases)
-    detail = f"the median is {units.factor(middle)} ({interval})"
-    if high < limit:
-        return "failed", detail
-    if low and low >= limit:
-        return "passed", detail
+def _median_speedup(limit: float, cases: list[Estimate]) -> Evidence:
+    figures = [(_speedup(case).value, *_speedup(case).ends()) for case in cases]
+    middle, low, high = map(statistics.median, zip(*figures, strict=True))
     typical = sorted(cases, key=lambda case: _speedup(case).value)[len(cases) // 2]
-    return "undecided", f"{detail}. {_advice(limit, typical, 0.95)}"
+    outcome = GateOutcome.UNDECIDED
+    if high < limit:
+        outcome = GateOutcome.FAILED
+    elif low > 0 and low >= limit:
+        outcome = GateOutcome.PASSED
+    return Evidence(outcome, typical, (middle, low, high), _budget_s(limit, typical, 0.95))
 
 
-def _percentile(name: str, limit: float, cases: list[Estimate]) -> tuple[str, str]:
-    found = []
-    for case in cases:
-        figure = latency.percentile(case.measurement, latency.PERCENTILES[name])
-        if figure is None:
-            found.append(
-                (1, 0.0, "undecided", f"{case.case} has too few calls for {name}. Take more, with -r")
-            )
-            continue
-        value, low, high = figure
-        detail = f"{case.case} has {name} {units.seconds(value)}"
-        if low and low > limit:
-            found.append((2, value, "failed", detail))
-        elif (high or math.inf) <= limit or (low and case.measurement.samples["seconds"].max() <= limit):
-            found.append((0, value, "passed", detail))
-        else:
-            found.append(
-                (1, value, "undecided", f"{detail}, too near the limit to tell. Take more calls, with -r")
-            )
-    return max(found)[2:]
+def _percentile(name: str, limit: float, case: Estimate) -> Evidence:
+    figure = latency.percentile(case.measurement, latency.PERCENTILES[name])
+    if figure is None:
+        return Evidence(GateOutcome.UNDECIDED, case, None)
+    _, low, high = figure
+    if low > limit:
+        return Evidence(GateOutcome.FAILED, case, figure)
+    slowest_s = float(case.measurement.samples["seconds"].max())
+    is_supported = high <= limit or (low > 0 and slowest_s <= limit)
+    return Evidence(GateOutcome.PASSED if is_supported else GateOutcome.UNDECIDED, case, figure)
 
 
-def _judge(claim: Claim, estimates: list[Estimate], footer: Footer, scenario: str) -> tuple[str, str]:
-    record, timed = footer.scenarios[scenario], claim.kind.startswith("max_")
-    cases = [e for e in estimates if e.runtime == claim.runtime and matches(e.axes, claim.where)]
-    measured = [case for case in cases if (case.median_s if timed else case.log_speedup)]
-    if claim.runtime not in record.runtimes:
-        return "skipped", "that runtime was not in this run"
-    if not cases:
-        return "skipped", "none of its cases were in this run"
-    if timed and not record.settings.get("latency"):
-        return "skipped", "it needs --latency"
-    if not timed and cases[0].is_baseline:
-        return "skipped", "that runtime is this run's baseline"
-    if claim.kind == "median_speedup" and len(footer.shards) < (footer.shard_count or 0):
-        return "skipped", "a median is judged when the shards are merged"
-    lacking = next((case for case in cases if not (case.median_s if timed else case.log_speedup)), None)
-    why = lacking and (lacking.status if lacking.status != "ok" else "the baseline has no time")
-    if lacking and not measured:
-        return "skipped", f"{claim.runtime}: {why}"
-    if timed:
-        verdict, detail = _percentile(claim.kind.removeprefix("max_"), claim.limit, measured)
-    else:
-        verdict, detail = (_every_speedup if claim.kind == "min_speedup" else _median_speedup)(
-            claim.limit, measured
+def _evidence(claim: Claim, cases: list[Estimate]) -> Evidence:
+    if claim.percentile:
+        found = [_percentile(claim.percentile, claim.limit, case) for case in cases]
+        return max(
+            found, key=lambda one: (list(GateOutcome).index(one.outcome), one.figure[0] if one.figure else 0)
         )
-    if lacking and verdict == "passed":
-        return "undecided", f"it holds where it was measured, but {lacking.case} was not ({why})"
-    return verdict, detail
+    if claim.kind == "min_speedup":
+        return _every_speedup(claim.limit, cases)
+    return _median_speedup(claim.limit, cases)
 
 
-def judge(estimates: list[Estimate], footer: Footer) -> list[GateVerdict]:
-    verdicts = []
-    for name, scenario in footer.scenarios.items():
-        own = [estimate for estimate in estimates if estimate.scenario == name]
-        for claim in scenario.gates:
-            limit = units.seconds(claim.limit) if claim.kind.startswith("max_") else f"{claim.limit:g}"
-            where = ",".join(f"{axis}={'|'.join(map(label, values))}" for axis, values in claim.where.items())
-            text = f"{claim.runtime} {claim.kind} {limit}{' on ' + where if where else ''}"
-            verdicts.append(GateVerdict(name, text, *_judge(claim, own, footer, name)))
-    return verdicts
+def _skip(claim: Claim, cases: list[Estimate], footer: Footer, scenario: str) -> Skip | None:
+    record = footer.scenarios[scenario]
+    if claim.runtime not in record.runtimes:
+        return Skip.RUNTIME_ABSENT
+    if not cases:
+        return Skip.CASES_ABSENT
+    if claim.percentile:
+        return None if record.is_latency else Skip.NEEDS_LATENCY
+    if cases[0].is_baseline:
+        return Skip.IS_BASELINE
+    return Skip.SHARDS_MISSING if claim.kind == "median_speedup" and footer.missing_shards else None
+
+
+def _judge(claim: Claim, estimates: list[Estimate], footer: Footer, scenario: str) -> Judgement:
+    cases = [
+        one
+        for one in estimates
+        if (one.scenario, one.runtime) == (scenario, claim.runtime) and matches(one.axes, claim.where)
+    ]
+    if skip := _skip(claim, cases, footer, scenario):
+        return Judgement(scenario, claim, GateOutcome.SKIPPED, skip)
+    measured, unmeasured = [], []
+    for case in cases:
+        if case.median_s if claim.percentile else case.log_speedup:
+            measured.append(case)
+        else:
+            unmeasured.append(case)
+    if not measured:
+        return Judgement(scenario, claim, GateOutcome.SKIPPED, unmeasured=unmeasured[0])
+    evidence = _evidence(claim, measured)
+    if unmeasured and evidence.outcome == GateOutcome.PASSED:
+        return Judgement(scenario, claim, GateOutcome.UNDECIDED, unmeasured=unmeasured[0])
+    return Judgement(scenario, claim, evidence.outcome, evidence=evidence)
+
+
+def judge(estimates: list[Estimate], footer: Footer) -> list[Judgement]:
+    return [
+        _judge(claim, estimates, footer, name)
+        for name, scenario in footer.scenarios.items()
+        for claim in scenario.gates
+    ]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..results.records import Footer
 from .estimates import Estimate
-from .intervals import Interval, average
+from .intervals import Interval, Mean, average
 
 
 @dataclass(frozen=True)
@@ -19,13 +19,14 @@ class Headline:
 
 def headlines(estimates: list[Estimate], footer: Footer) -> list[Headline]:
     """One for each scenario, contender and CPU model: different models are never pooled."""
-    groups: dict[tuple[str, str, str], list[Estimate]] = defaultdict(list)
+    groups: dict[tuple[str, str, str], list[tuple[Mean, Estimate]]] = defaultdict(list)
     for estimate in estimates:
         if estimate.log_speedup:
             cpu = footer.machines[estimate.machine].cpu
-            groups[estimate.scenario, estimate.runtime, cpu].append(estimate)
+            groups[estimate.scenario, estimate.runtime, cpu].append((estimate.log_speedup, estimate))
     lines = []
-    for key, cases in groups.items():
-        mean = average([case.log_speedup for case in cases if case.log_speedup])
-        lines.append(Headline(*key, mean.interval(), sorted(cases, key=lambda case: case.speedup or 0)))
+    for key, pairs in groups.items():
+        mean = average([speedup for speedup, _ in pairs])
+        ranked = [estimate for _, estimate in sorted(pairs, key=lambda pair: pair[0].center)]
+        lines.append(Headline(*key, mean.interval(), ranked))
     return lines

@@ -17,10 +17,11 @@ _STRAYS = 0.25  # the share of outliers up to which they are left out of the err
 
 
 @functools.lru_cache(maxsize=4096)
-def student(freedom: float, confidence: float) -> float:
+def t_quantile(degrees: float, confidence: float) -> float:
+    """Of Student's distribution with so many degrees of freedom, for a two-sided interval."""
     from scipy.special import stdtrit
 
-    return float(stdtrit(freedom, 0.5 + confidence / 2))
+    return float(stdtrit(degrees, 0.5 + confidence / 2))
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,10 @@ class Interval:
 
     center: float
     error: float | None = None  # the standard error. None: too little data for an interval
-    freedom: float = 1.0
+    degrees: float = 1.0  # of freedom
     below: float = 0.0  # room for a bias that more samples would not shrink
     above: float = 0.0
-    lasting: float = 0.0  # the part of `error` that more passes would not shrink
+    systematic: float = 0.0  # the part of `error` that more passes would not shrink
 
     @property
     def value(self) -> float:
@@ -40,7 +41,7 @@ class Interval:
 
     def half_width(self, confidence: float = 0.95) -> float:
         """Without the room for a bias."""
-        return math.inf if self.error is None else student(round(self.freedom, 1), confidence) * self.error
+        return math.inf if self.error is None else t_quantile(round(self.degrees, 1), confidence) * self.error
 
     def bounds(self, confidence: float = 0.95) -> tuple[float, float] | tuple[None, None]:
         if self.error is None:
@@ -74,26 +75,26 @@ class Interval:
         if self.error is None or other.error is None:
             return Interval(center)
         variance = self.error**2 + other.error**2
-        freedom = variance**2 / (self.error**4 / self.freedom + other.error**4 / other.freedom)
-        lasting = math.hypot(self.lasting, other.lasting)
-        return Interval(center, math.sqrt(variance), min(freedom, 1000.0), below, above, lasting)
+        degrees = variance**2 / (self.error**4 / self.degrees + other.error**4 / other.degrees)
+        systematic = math.hypot(self.systematic, other.systematic)
+        return Interval(center, math.sqrt(variance), min(degrees, 1000.0), below, above, systematic)
 
-    def add_lasting_error(self, error: float) -> "Interval":
+    def add_systematic_error(self, error: float) -> "Interval":
         """With a further error that more passes would not shrink."""
         if self.error is None:
             return self
         return dataclasses.replace(
-            self, error=math.hypot(self.error, error), lasting=math.hypot(self.lasting, error)
+            self, error=math.hypot(self.error, error), systematic=math.hypot(self.systematic, error)
         )
 
-    def effort_needed(self, suffices: Callable[["Interval"], bool]) -> int | None:
-        """How many times the passes would narrow it enough, if its center stayed. None: too many."""
+    def passes_factor(self, suffices: Callable[["Interval"], bool]) -> int | None:
+        """The factor on the passes that would narrow it enough, if its center stayed. None: too large."""
         if self.error is None:
             return None
-        for times in (2, 4, 8, 16):
-            error = math.sqrt(self.lasting**2 + max(0.0, self.error**2 - self.lasting**2) / times)
-            if suffices(dataclasses.replace(self, error=error, freedom=self.freedom * times)):
-                return times
+        for factor in (2, 4, 8, 16):
+            error = math.sqrt(self.systematic**2 + max(0.0, self.error**2 - self.systematic**2) / factor)
+            if suffices(dataclasses.replace(self, error=error, degrees=self.degrees * factor)):
+                return factor
         return None
 
 

@@ -4,15 +4,15 @@ import math
 
 import numpy as np
 
-from .intervals import FEWEST_PROCESSES, student
+from .intervals import FEWEST_PROCESSES, t_quantile
 from .measurements import Measurement
 
 PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}
 _BEYOND = 5  # samples that must lie beyond a percentile for it to be given
 
 
-def percentile(measurement: Measurement, share: float) -> tuple[float, float | None, float | None] | None:
-    """The percentile with its 95% interval, in seconds. An end that the data do not bound is None.
+def percentile(measurement: Measurement, share: float) -> tuple[float, float, float] | None:
+    """The percentile with its 95% interval, in seconds. An end that the data leave open is 0 or infinity.
 
     The share of calls below it is uncertain by at least the binomial error, and by more when the
     processes disagree. That range of shares is turned back into times (Woodruff's method).
@@ -25,14 +25,12 @@ def percentile(measurement: Measurement, share: float) -> tuple[float, float | N
     sizes = np.array([len(visit.samples) for visit in measurement.visits])
     below = np.add.reduceat((times <= value).astype(int), np.cumsum(sizes) - sizes)
     if len(sizes) < FEWEST_PROCESSES:
-        return math.exp(value), None, None
+        return math.exp(value), 0.0, math.inf
     scatter = float(np.sum((below - sizes * below.sum() / count) ** 2)) * len(sizes) / (len(sizes) - 1)
     half_width = max(
-        student(len(sizes) - 1, 0.95) * math.sqrt(scatter) / count,
+        t_quantile(len(sizes) - 1, 0.95) * math.sqrt(scatter) / count,
         1.96 * math.sqrt(share * (1 - share) / count),
     )
-    low, high = (
-        math.exp(np.quantile(times, end)) if 0 < end < 1 else None
-        for end in (share - half_width, share + half_width)
-    )
+    low = math.exp(np.quantile(times, share - half_width)) if share - half_width > 0 else 0.0
+    high = math.exp(np.quantile(times, share + half_width)) if share + half_width < 1 else math.inf
     return math.exp(value), low, high

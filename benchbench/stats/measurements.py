@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..axes import label
+from ..enums import Status
 from ..results.records import Recording, Visit, worst
 from . import processes, quiet
 from .intervals import Mean
@@ -32,8 +33,8 @@ class Measurement:
 
     visits: list[Visit]
     level: float  # the control's quiet level
-    latency: bool
-    tolerant: bool  # wrong outputs were timed all the same
+    is_latency: bool
+    times_wrong_outputs: bool  # as with --check warn
     # These are known once the whole sweep has been seen.
     state: State = field(default_factory=State)
     passes: np.ndarray = field(init=False)  # `processes.by_pass` of all its runtime's cases that are like it
@@ -50,7 +51,7 @@ class Measurement:
     @property
     def is_timed(self) -> bool:
         status = self.outcome.status
-        trusted = status == "ok" or (status == "mismatch" and self.tolerant)
+        trusted = status == Status.OK or (status == Status.MISMATCH and self.times_wrong_outputs)
         return trusted and all(len(visit.samples) for visit in self.visits)
 
     @functools.cached_property
@@ -65,7 +66,7 @@ class Measurement:
     @functools.cached_property
     def is_controlled(self) -> bool:
         """Whether the control may choose and adjust its samples."""
-        return not self.latency and self.samples["seconds"].min() <= _LONG_CALL_S
+        return not self.is_latency and self.samples["seconds"].min() <= _LONG_CALL_S
 
     @functools.cached_property
     def is_quiet(self) -> np.ndarray:
@@ -147,7 +148,7 @@ def _state(timed: list[Measurement]) -> State:
 
 
 def of_sweep(
-    visits: list[Visit], known_levels: Mapping[int, float], latency: bool, tolerant: bool = True
+    visits: list[Visit], known_levels: Mapping[int, float], is_latency: bool, times_wrong_outputs: bool = True
 ) -> dict[str, ByRuntime]:
     """The visits of one scenario on one machine, by the name of their case."""
     groups: dict[tuple[str, str], list[Visit]] = defaultdict(list)
@@ -156,7 +157,8 @@ def of_sweep(
     levels = quiet.levels(visits, known_levels)
     cases: dict[str, ByRuntime] = defaultdict(dict)
     for (case, runtime), own in groups.items():
-        cases[case][runtime] = Measurement(own, levels.get(own[0].thread_count, 1.0), latency, tolerant)
+        level = levels.get(own[0].thread_count, 1.0)
+        cases[case][runtime] = Measurement(own, level, is_latency, times_wrong_outputs)
     if timed := [one for case in cases.values() for one in case.values() if one.is_timed]:
         _find_slopes(timed)
         state = _state(timed)
@@ -173,8 +175,8 @@ def by_case(recording: Recording) -> list[ByRuntime]:
         sweeps[visit.scenario, visit.machine].append(visit)
     for (name, machine), visits in sweeps.items():
         scenario = footer.scenarios[name]
-        latency, tolerant = bool(scenario.settings.get("latency")), scenario.settings.get("check") == "warn"
-        for case in of_sweep(visits, footer.machines[machine].quiet_levels, latency, tolerant).values():
+        levels, warns = footer.machines[machine].quiet_levels, scenario.settings.get("check") == "warn"
+        for case in of_sweep(visits, levels, scenario.is_latency, warns).values():
             cases.append({runtime: case[runtime] for runtime in scenario.runtimes if runtime in case})
     places = {
         name: {

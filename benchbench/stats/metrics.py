@@ -4,37 +4,38 @@ import dataclasses
 
 import numpy as np
 
+from ..enums import Metric
 from .intervals import FEWEST_PROCESSES, Interval, Mean, mean
 from .measurements import Measurement
 
-METRICS = {"time": "", "load": "load_s", "first-call": "first_call_s", "memory": "memory_bytes"}
+_COLUMNS = {Metric.LOAD: "load_s", Metric.FIRST_CALL: "first_call_s", Metric.MEMORY: "memory_bytes"}
 _LEAST_MEMORY = 2**20  # less than this is the allocator's noise
 _MEMORY_ERROR = 0.005  # it comes in pages, so processes can agree exactly
 
 
-def log_mean(measurement: Measurement, metric: str) -> Mean | None:
+def log_mean(measurement: Measurement, metric: Metric) -> Mean | None:
     """None where the metric was not recorded."""
-    if metric == "time":
+    if metric == Metric.TIME:
         return measurement.time
-    visits = [visit for visit in measurement.visits if getattr(visit, METRICS[metric]) is not None]
+    visits = [visit for visit in measurement.visits if getattr(visit, _COLUMNS[metric]) is not None]
     if not visits:
         return None
-    least = _LEAST_MEMORY if metric == "memory" else 1e-9
-    values = np.log([max(getattr(visit, METRICS[metric]), least) for visit in visits])
+    least = _LEAST_MEMORY if metric == Metric.MEMORY else 1e-9
+    values = np.log([max(getattr(visit, _COLUMNS[metric]), least) for visit in visits])
     return mean([(visit.machine, visit.pass_) for visit in visits], values)
 
 
-def interval(figure: Mean, metric: str) -> Interval:
+def interval(figure: Mean, metric: Metric) -> Interval:
     found = figure.interval()
-    if metric == "memory" and figure.processes >= FEWEST_PROCESSES:
-        error = max(found.error or 0.0, _MEMORY_ERROR)
-        return dataclasses.replace(found, error=error, freedom=figure.processes - 1)
+    if metric == Metric.MEMORY and figure.processes >= FEWEST_PROCESSES:
+        error = max(found.error, _MEMORY_ERROR) if found.error else _MEMORY_ERROR
+        return dataclasses.replace(found, error=error, degrees=figure.processes - 1)
     return found
 
 
-def value(measurement: Measurement, metric: str) -> float | None:
+def value(measurement: Measurement, metric: Metric) -> float | None:
     """In seconds, or bytes."""
-    if metric == "memory":
+    if metric == Metric.MEMORY:
         sizes = [visit.memory_bytes for visit in measurement.visits if visit.memory_bytes is not None]
         if sizes and min(sizes) < _LEAST_MEMORY:
             return float(np.median(sizes))
@@ -42,7 +43,7 @@ def value(measurement: Measurement, metric: str) -> float | None:
     return figure.interval().value if figure else None
 
 
-def paired(old: Measurement, new: Measurement, metric: str) -> Mean | None:
+def paired(old: Measurement, new: Measurement, metric: Metric) -> Mean | None:
     """New over old, for two runtimes of one run."""
     before, after = log_mean(old, metric), log_mean(new, metric)
     return after.minus(before) if before and after else None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..results.records import Visit
-from .intervals import Mean, inliers, mean, student
+from .intervals import Mean, inliers, mean, t_quantile
 
 
 @dataclass(frozen=True)
@@ -70,11 +70,11 @@ class Slope:
 def slope(*runs: np.ndarray) -> Slope:
     """From a least-squares fit of the values on the clocks, given what `by_pass` found for each run."""
     x, y = np.concatenate(runs).T
-    freedom = len(x) - len(runs) - 1
-    if freedom < 1 or x @ x < 1e-12:
+    degrees = len(x) - len(runs) - 1
+    if degrees < 1 or x @ x < 1e-12:
         return Slope(1.0, is_clear=False)
     fitted = float(x @ y / (x @ x))
-    margin = student(freedom, 0.95) * math.sqrt(float(np.sum((y - fitted * x) ** 2) / freedom / (x @ x)))
+    margin = t_quantile(degrees, 0.95) * math.sqrt(float(np.sum((y - fitted * x) ** 2) / degrees / (x @ x)))
     if fitted < 0.5 and fitted + 2 * margin < 1:  # most work does follow, so this takes strong evidence
         return Slope(0.0, is_clear=True)
     return Slope(1.0, is_clear=fitted - margin > 0)

@@ -23,13 +23,14 @@ def lower(own: float, known: float | None) -> float:
     return known if known and own > _ANOTHER_STATE * known else own
 
 
-def _load(samples: np.ndarray, when: str) -> np.ndarray:
+def load(samples: np.ndarray, when: str) -> np.ndarray:
+    """Contention over clock, as read "before" or "after" each sample."""
     return samples[f"contention_{when}"] / samples[f"clock_{when}"]
 
 
 def loads(samples: np.ndarray) -> np.ndarray:
-    """For each sample, contention over clock: the worse of the readings before and after it."""
-    return np.maximum(_load(samples, "before"), _load(samples, "after"))
+    """For each sample, the worse of its two."""
+    return np.maximum(load(samples, "before"), load(samples, "after"))
 
 
 def mask(samples: np.ndarray, level: float) -> np.ndarray:
@@ -61,8 +62,8 @@ def levels(visits: list[Visit], known: Mapping[int, float]) -> dict[int | None, 
     found: dict[int | None, list[np.ndarray]] = defaultdict(list)
     for visit in visits:
         if len(visit.samples):
-            found[visit.thread_count].append(_load(visit.samples, "after"))
+            found[visit.thread_count].append(load(visit.samples, "after"))
     return {
-        threads: lower(level(np.concatenate(parts)), known.get(threads or 0))
+        threads: lower(level(np.concatenate(parts)), known.get(threads) if threads else None)
         for threads, parts in found.items()
     }

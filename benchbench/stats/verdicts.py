@@ -3,22 +3,13 @@
 import dataclasses
 from collections import defaultdict
 from dataclasses import dataclass, field
-from typing import Any
 
 from .. import units
+from ..axes import Axes
+from ..enums import Doubt, Verdict, plain_words
 from .intervals import Interval
 
-# From the worst to the least remarkable.
-VERDICTS = ("broken", "removed", "incomparable", "slower", "inconclusive", "faster", "added", "same")
-AGAINST = VERDICTS[:4]
 _FALSE_ALARMS = 0.05  # the chance of any, in a whole comparison of equal work
-
-# Why a ratio is inconclusive.
-TOO_FEW = "too few processes"
-TOO_NOISY = "too noisy"
-NEAR_THRESHOLD = "too near the threshold"
-MACHINE_DIFFERED = "the machine's speed differed"
-METHODS_DIFFER = "the methods differ"
 
 
 @dataclass(frozen=True)
@@ -33,26 +24,30 @@ class Change:
     ratio: float | None = None
     low: float | None = None
     high: float | None = None
-    verdict: str = ""
-    reason: str = ""
-    axes: dict[str, Any] = field(default_factory=dict)
+    verdict: Verdict = Verdict.INCONCLUSIVE
+    reason: str = ""  # a `Doubt`, a runtime's failure, or why there is no ratio
+    axes: Axes = field(default_factory=dict)
     machine: str = ""
     old_bytes: float | None = None  # in place of the times, for the memory metric
     new_bytes: float | None = None
     budget_s: float | None = None  # a --budget that should decide an inconclusive case, if one would
 
-    def to_dict(self) -> dict[str, Any]:
-        return dataclasses.asdict(self)
+    def to_dict(self) -> dict[str, object]:
+        return plain_words(dataclasses.asdict(self))
 
 
 @dataclass(frozen=True)
-class Draft:
+class Pending:
     """A change whose verdict, if it has a ratio, depends on the rest of the comparison."""
 
     change: Change
     ratio: Interval | None = None
     spent_s: float = 0.0  # on measuring one side of it
-    obstacle: str = MACHINE_DIFFERED  # what the part of its interval that budget cannot shrink stands for
+
+
+def _excludes_one(ratio: Interval, level: float) -> bool:
+    low, high = ratio.ends(confidence=1 - level)
+    return not low <= 1 <= high
 
 
 def _significance_level(ratios: list[Interval], false_alarms: float) -> float:
@@ -60,61 +55,56 @@ def _significance_level(ratios: list[Interval], false_alarms: float) -> float:
     standing = tested = [ratio for ratio in ratios if ratio.error]
     while True:
         level = false_alarms * max(1, len(standing)) / max(1, len(tested))
-        left = [ratio for ratio in standing if _excludes_one(ratio, 1 - level)]
+        left = [ratio for ratio in standing if _excludes_one(ratio, level)]
         if len(left) == len(standing):
             return level
         standing = left
 
 
-def _excludes_one(ratio: Interval, confidence: float) -> bool:
-    low, high = ratio.ends(confidence)
-    return not low <= 1 <= high
-
-
-def decide(ratio: Interval, threshold: float, confidence: float) -> str:
-    """`confidence` is what a change needs, which is more than 95% where there are many cases."""
+def _verdict(ratio: Interval, threshold: float, level: float) -> Verdict:
     limit, (low, high) = 1 + threshold, ratio.ends()
-    if ratio.value > limit and _excludes_one(ratio, confidence):
-        return "slower"
-    if ratio.value < 1 / limit and _excludes_one(ratio, confidence):
-        return "faster"
-    return "same" if low >= 1 / limit and high <= limit else "inconclusive"
+    if ratio.value > limit and _excludes_one(ratio, level):
+        return Verdict.SLOWER
+    if ratio.value < 1 / limit and _excludes_one(ratio, level):
+        return Verdict.FASTER
+    return Verdict.SAME if low >= 1 / limit and high <= limit else Verdict.INCONCLUSIVE
 
 
-def _inconclusive(
-    draft: Draft, ratio: Interval, threshold: float, confidence: float
-) -> tuple[str, float | None]:
-    """Why, and the budget that should decide it."""
+def _doubt(ratio: Interval, threshold: float, obstacle: Doubt) -> Doubt:
+    """For a ratio that no sensible budget would decide."""
     if ratio.error is None:
-        return TOO_FEW, None
-    if times := ratio.effort_needed(lambda better: decide(better, threshold, confidence) != "inconclusive"):
-        return TOO_NOISY, units.rounded_up(times * draft.spent_s)
-    if 2 * ratio.lasting + max(ratio.below, ratio.above) > threshold / 2:
-        return draft.obstacle, None
-    return (NEAR_THRESHOLD if ratio.half_width() < threshold else TOO_NOISY), None
+        return Doubt.TOO_FEW
+    if 2 * ratio.systematic + max(ratio.below, ratio.above) > threshold / 2:
+        return obstacle
+    return Doubt.NEAR_THRESHOLD if ratio.half_width() < threshold else Doubt.TOO_NOISY
 
 
-def settle(drafts: list[Draft], threshold: float) -> list[Change]:
-    """Give a verdict to each change that has a ratio.
+def _judged(pending: Pending, ratio: Interval, threshold: float, level: float, obstacle: Doubt) -> Change:
+    verdict, (low, high) = _verdict(ratio, threshold, level), ratio.bounds()
+    change = dataclasses.replace(pending.change, ratio=ratio.value, low=low, high=high, verdict=verdict)
+    if verdict != Verdict.INCONCLUSIVE:
+        return change
+    factor = ratio.passes_factor(
+        lambda narrower: _verdict(narrower, threshold, level) != Verdict.INCONCLUSIVE
+    )
+    doubt = Doubt.TOO_NOISY if factor else _doubt(ratio, threshold, obstacle)
+    budget_s = units.rounded_up(factor * pending.spent_s) if factor else None
+    return dataclasses.replace(change, reason=change.reason if change.reason else doubt, budget_s=budget_s)
+
+
+def judge(pending: list[Pending], threshold: float, obstacle: Doubt = Doubt.MACHINE_DIFFERED) -> list[Change]:
+    """`obstacle` is what the part of an interval that more passes cannot shrink stands for.
 
     Each runtime is tested apart, so that changes in one make no false alarm in another more likely.
     """
     ratios = defaultdict(list)
-    for draft in drafts:
-        if draft.ratio:
-            ratios[draft.change.runtime].append(draft.ratio)
+    for one in pending:
+        if one.ratio:
+            ratios[one.change.runtime].append(one.ratio)
     levels = {
         runtime: _significance_level(own, _FALSE_ALARMS / len(ratios)) for runtime, own in ratios.items()
     }
-    changes = []
-    for draft in drafts:
-        change, ratio = draft.change, draft.ratio
-        if ratio:
-            confidence = 1 - levels[change.runtime]
-            verdict, (low, high) = decide(ratio, threshold, confidence), ratio.bounds()
-            change = dataclasses.replace(change, ratio=ratio.value, low=low, high=high, verdict=verdict)
-            if verdict == "inconclusive":
-                why, budget_s = _inconclusive(draft, ratio, threshold, confidence)
-                change = dataclasses.replace(change, reason=change.reason or why, budget_s=budget_s)
-        changes.append(change)
-    return changes
+    return [
+        _judged(one, one.ratio, threshold, levels[one.change.runtime], obstacle) if one.ratio else one.change
+        for one in pending
+    ]

@@ -4,7 +4,3 @@ This package must start in any interpreter (Python 3.9 and up, numpy 1 or 2) tha
 It imports the standard library, numpy and the runtime under test, and nothing above itself.
 onnx and ml_dtypes are imported only where an adapter or an element type needs them.
 """
-
-# Replies travel on the worker's first standard output, each on a line that starts with this.
-# Whatever a wrapper script or a sitecustomize printed before the worker took it over is ignored.
-REPLY_MARK = b"\x1ebenchbench "

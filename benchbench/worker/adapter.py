@@ -11,12 +11,14 @@ import os
 import platform
 import sys
 from collections.abc import Iterable
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from .adapters import BUILT_IN
 from .adapters.common import BadOption, unknown_option
+from .protocol import Identity
 
 _GIVEN = ("model", "threads", "model_path", "custom_ops", "converted")
 
@@ -33,7 +35,7 @@ def file_digest(path: str) -> str:
     return digest.hexdigest()[:16]
 
 
-def _import_file(path: str) -> Any:
+def _import_file(path: str) -> ModuleType:
     sys.path.append(os.path.dirname(path))  # last, so that a file named numpy.py shadows nothing
     spec = importlib.util.spec_from_file_location("benchbench_runtime", path)
     assert spec and spec.loader
@@ -82,8 +84,8 @@ class Adapter:
             self.module.validate(self.options)
         elif not any(p.kind == p.VAR_KEYWORD for p in parameters):
             known = [name for name in self.names if name not in _GIVEN]
-            for option in sorted(set(options) - set(known)):
-                raise unknown_option(option, known)
+            if unknown := sorted(set(options) - set(known)):
+                raise unknown_option(unknown[0], known)
 
     def prime_before_forking(self, model: bytes) -> None:
         """Do as much of `prime` as starts no thread, so that it is done once for all forked workers."""
@@ -95,14 +97,14 @@ class Adapter:
 
     def prime(self, model: bytes) -> None:
         """Run a trivial model, so that a library's one-time set-up is not charged to the first case."""
-        if self.what in BUILT_IN and BUILT_IN[self.what].primed:
+        if self.what in BUILT_IN and BUILT_IN[self.what].is_primed:
             with contextlib.suppress(Exception):  # a real fault will show on the first real model
                 self.function(model, 1)({"X": np.zeros(1, np.float32)})
 
-    def identity(self, package: str | None) -> dict[str, Any]:
+    def identity(self, package: str | None) -> Identity:
         """The versions that this process really imported."""
-        version = getattr(self.module, "VERSION", None) or getattr(self.module, "__version__", None)
-        found = {"version": version, "python": platform.python_version(), "numpy": np.__version__}
+        version = getattr(self.module, "VERSION", getattr(self.module, "__version__", None))
+        found = Identity(version=version, python=platform.python_version(), numpy=np.__version__)
         if self.what.endswith(".py"):
             found["file_sha256"] = file_digest(self.what)
         if package and (self.what not in BUILT_IN or BUILT_IN[self.what].package != package):
@@ -111,7 +113,7 @@ class Adapter:
             found["version"] = metadata.version(package)
         return found
 
-    def converted(self, model: bytes, folder: str) -> dict[str, Any]:
+    def converted(self, model: bytes, folder: str) -> dict[str, object]:
         """The keyword for a built-in runtime that needs the model in a form of its own.
 
         Converting is our work, not the runtime's. It is kept in `folder`, and is no part of the load time.
@@ -120,10 +122,13 @@ class Adapter:
             return {"converted": self.module.convert(model, folder)}
         return {}
 
-    def arguments(self, model_path: str, custom_ops: Iterable[str]) -> tuple[dict[str, Any], list[str]]:
+    def arguments(self, model_path: str, custom_ops: Iterable[str]) -> tuple[dict[str, object], list[str]]:
         """The keywords for `load`, and the custom-op libraries among them, each with its digest."""
         libraries = [_library(entry) for entry in custom_ops]
         offered = {"model_path": model_path, "custom_ops": libraries}
-        keywords = {**self.options, **{name: offered[name] for name in offered if name in self.names}}
+        keywords: dict[str, object] = {
+            **self.options,
+            **{name: offered[name] for name in offered if name in self.names},
+        }
         used = libraries if "custom_ops" in self.names else []
         return keywords, [f"{os.path.basename(path)} sha256:{file_digest(path)}" for path in used]

@@ -17,7 +17,9 @@ def threads() -> list[int]:
 
 def pin(cpus: list[int]) -> None:
     """Confine every thread, and so each one that they start, to `cpus`."""
-    for task in threads() if cpus else []:
+    if not cpus:
+        return
+    for task in threads():
         with contextlib.suppress(OSError):
             os.sched_setaffinity(task, cpus)
 

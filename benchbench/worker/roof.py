@@ -13,7 +13,7 @@ from time import perf_counter
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
-_BYTES_A_TRY = 32 << 20
+_BYTES_PER_TRY = 32 << 20
 _TRIES = 8
 _LARGE = 1 << 18
 
@@ -21,7 +21,7 @@ _LARGE = 1 << 18
 def copy_bandwidth(working_set: int, threads: int, cpus: list[int]) -> float:
     """Bytes read plus bytes written per second, with `working_set` bytes split between the threads."""
     share = max(64, working_set // 2 // threads)
-    repeats = max(1, min(50_000, _BYTES_A_TRY // share))
+    repeats = max(1, min(50_000, _BYTES_PER_TRY // share))
     together = threading.Barrier(threads)
 
     def copy(index: int) -> list[tuple[float, float]]:

@@ -4,30 +4,24 @@ from __future__ import annotations
 
 import os
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 
-from . import accuracy, host, tensors
+from . import accuracy, host, protocol, tensors
 from .adapter import Adapter
+from .protocol import Difference
 from .timing import Timer
-
-Outputs = list[tuple[str, np.ndarray]]
 
 
 class Session:
-    """`work` holds the model's path, its custom-op libraries, its output names, one set of input
-    handles for each turn of the rotation, and a scratch folder that lasts for the run."""
-
-    def __init__(self, adapter: Adapter, work: dict[str, Any], threads: int) -> None:
+    def __init__(self, adapter: Adapter, work: protocol.Work, threads: int) -> None:
         self.work = work
-        self.feeds = [{name: tensors.read(handle) for name, handle in f.items()} for f in work["feeds"]]
+        self.feeds = [{name: tensors.read(handle) for name, handle in one.items()} for one in work["feeds"]]
         keywords, self.libraries = adapter.arguments(work["model"], work["custom_ops"])
-        path = work["model"]
-        if work["external"] and "model_path" not in keywords:
-            path = work["inline"]
-            if path is None:
-                raise NotImplementedError("a model above 2 GB needs a load() with a model_path parameter")
+        needs_inline = work["has_external_data"] and "model_path" not in keywords
+        path = work["inline_model"] if needs_inline else work["model"]
+        if path is None:
+            raise NotImplementedError("a model above 2 GB needs a load() with a model_path parameter")
         with open(path, "rb") as file:
             model = file.read()
         keywords.update(adapter.converted(model, work["scratch"]))
@@ -39,78 +33,71 @@ class Session:
             raise TypeError(f"load() returned {type(self.run).__name__}; it must return run(feeds)")
         self.prepared = [getattr(self.run, "prepare", lambda feeds: feeds)(feeds) for feeds in self.feeds]
         self.timer = Timer(self.run, self.prepared)
-        self.first: list[Any] = []
+        self._unseen: list[object] = []  # the first call's outputs, until they have been looked at
 
-    def first_call(self, keep_outputs: bool) -> dict[str, Any]:
+    def first_call(self, keep_outputs: bool) -> protocol.FirstCallDone:
         start = perf_counter()
-        self.first = [self.run(self.prepared[0])]
-        elapsed = perf_counter() - start
+        outputs = self.run(self.prepared[0])
+        seconds = perf_counter() - start
         memory = None if self.memory_before is None else max(0, host.peak_memory() - self.memory_before)
-        if not keep_outputs:
-            self.first.clear()
+        self._unseen = [outputs] if keep_outputs else []
         settings = dict(self.run.describe()) if hasattr(self.run, "describe") else {}
         if cpus := host.cpus_in_use():
             settings["cpus"] = cpus
         if self.libraries:
             settings["custom_ops"] = self.libraries
-        return {"first_call_s": elapsed, "memory_bytes": memory, "settings": settings}
+        return {"seconds": seconds, "memory_bytes": memory, "settings": settings}
 
-    def _outputs(self, variant: int) -> Outputs:
-        """The first call's outputs if they have not been looked at yet, else those of a new call."""
-        native = self.first.pop() if self.first and variant == 0 else self.run(self.prepared[variant])
+    def _outputs(self, number: int) -> dict[str, np.ndarray]:
+        """For that set of inputs."""
+        native = self._unseen.pop() if self._unseen and number == 0 else self.run(self.prepared[number])
         collected = self.run.collect(native) if hasattr(self.run, "collect") else native
         return tensors.flatten(collected, self.work["outputs"])
 
-    def _changed_input(self, spot: float | None) -> str | None:
+    def _changed_input(self, position: float | None) -> str | None:
         for feeds, handles in zip(self.feeds, self.work["feeds"]):
             for name, handle in handles.items():
-                if name not in feeds or not accuracy.identical(
-                    *accuracy.stretch(np.asarray(feeds[name]), tensors.view(handle), spot)
-                ):
-                    return f"it changed its input '{name}'"
+                if name not in feeds:
+                    return name
+                now, before = accuracy.window(np.asarray(feeds[name]), tensors.view(handle), position)
+                if not accuracy.identical(now, before):
+                    return name
         return None
 
-    def verify(
-        self, expected: list[list[dict[str, Any]]], inputs: bool, spot: float | None = None
-    ) -> dict[str, Any]:
-        """Check the outputs for each set of `expected`, then, if asked, that the inputs are untouched.
-
-        With `spot`, a large tensor is looked at only there: see `accuracy.stretch`.
-        `problem` is the first fault. `outputs` has the worst finding for each output.
-        """
-        worst: dict[str, dict[str, Any]] = {}
-        problem = None
-        for variant, wanted in enumerate(expected):
-            outputs = dict(self._outputs(variant))
-            if wanted and list(outputs) != [want["name"] for want in wanted]:
-                problem = problem or f"it returned {len(outputs)} outputs, expected {len(wanted)}"
-            for want in wanted:
-                name = want["name"]
-                if want["tensor"] is None:
+    def verify(self, request: protocol.Verify) -> protocol.Verified:
+        worst: dict[str, Difference] = {}
+        problems = []
+        for number, expected in enumerate(request.expected):
+            outputs = self._outputs(number)
+            if expected and list(outputs) != [one["name"] for one in expected]:
+                problems.append(f"it returned {len(outputs)} outputs, expected {len(expected)}")
+            for one in expected:
+                name, tensor = one["name"], one["tensor"]
+                if tensor is None:
                     continue
-                found: dict[str, Any] = {"problem": "it is missing"}
+                found = Difference(problem="it is missing")
                 if name in outputs:
-                    found = accuracy.compare(
-                        outputs[name], tensors.view(want["tensor"]), want["limits"], spot
-                    )
+                    want = tensors.view(tensor)
+                    found = accuracy.compare(outputs[name], want, one["tolerances"], request.position)
                 if found["problem"]:
-                    problem = problem or f"output '{name}' against {want['source']}: {found['problem']}"
-                worst[name] = max(worst.get(name, found), found, key=_badness)
-        changed = self._changed_input(spot) if inputs or problem else None
-        return {"problem": changed or problem, "changed": changed, "outputs": worst}
+                    problems.append(f"output '{name}' against {one['source']}: {found['problem']}")
+                worst[name] = max(worst.get(name, found), found, key=_severity)
+        changed = self._changed_input(request.position) if request.checks_inputs or problems else None
+        if changed is not None:  # that would explain any wrong output
+            problems.insert(0, f"it changed its input '{changed}'")
+        return {"problem": next(iter(problems), None), "changed_input": changed is not None, "outputs": worst}
 
-    def save(self, stem: str, variants: int) -> list[list[tuple[str, tensors.Handle]]]:
+    def save(self, stem: str, sets: int) -> protocol.Outputs:
         os.makedirs(os.path.dirname(stem), exist_ok=True)
         return [
-            [
-                (name, tensors.write(array, f"{stem}-{v}-{i}"))
-                for i, (name, array) in enumerate(self._outputs(v))
-            ]
-            for v in range(variants)
+            {
+                name: tensors.write(array, f"{stem}-{number}-{at}")
+                for at, (name, array) in enumerate(self._outputs(number).items())
+            }
+            for number in range(sets)
         ]
 
-    def profile(self) -> list[dict[str, Any]] | None:
-        """The nodes that ran, in order, each with `name`, `op` and `seconds`."""
+    def profile(self) -> list[protocol.Node] | None:
         if not hasattr(self.run, "profile"):
             return None
         return [
@@ -119,5 +106,5 @@ class Session:
         ]
 
 
-def _badness(found: dict[str, Any]) -> tuple[bool, float]:
+def _severity(found: Difference) -> tuple[bool, float]:
     return bool(found["problem"]), found.get("max_error", np.inf)

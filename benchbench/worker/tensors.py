@@ -9,12 +9,17 @@ import json
 import math
 import mmap
 from collections.abc import Mapping
-from typing import Any
+from typing import TypedDict
 
 import numpy as np
 
-Handle = dict[str, Any]  # path, dtype, shape
 _PAGE = 4096
+
+
+class Handle(TypedDict):
+    path: str
+    dtype: str
+    shape: list[int]
 
 
 def dtype_of(name: str) -> np.dtype:
@@ -74,13 +79,14 @@ def read(handle: Handle) -> np.ndarray:
     dtype = dtype_of(handle["dtype"])
     size = math.prod(handle["shape"]) * dtype.itemsize
     block = np.empty(size + _PAGE, np.uint8)
-    data = block[-block.ctypes.data % _PAGE :][:size]
+    start = -block.ctypes.data % _PAGE
+    data = block[start : start + size]
     with open(handle["path"], "rb") as file:
         file.readinto(data.data)
     return data.view(dtype).reshape(handle["shape"])
 
 
-def flatten(outputs: Any, names: list[str]) -> list[tuple[str, np.ndarray]]:
+def flatten(outputs: object, names: list[str]) -> dict[str, np.ndarray]:
     """A runtime's outputs as named arrays.
 
     A sequence of maps (ZipMap) becomes a matrix with its columns in key order, and a sequence of
@@ -90,13 +96,13 @@ def flatten(outputs: Any, names: list[str]) -> list[tuple[str, np.ndarray]]:
         raise TypeError(
             f"the runtime returned {type(outputs).__name__}; return a list with one array an output"
         )
-    flat = []
+    flat = {}
     for index, value in enumerate(outputs):
         name = names[index] if index < len(names) else f"output {index}"
         if isinstance(value, list) and value and isinstance(value[0], Mapping):
-            flat.append((name, np.array([[row[key] for key in sorted(row)] for row in value], np.float32)))
+            flat[name] = np.array([[row[key] for key in sorted(row)] for row in value], np.float32)
         elif isinstance(value, list) and all(isinstance(item, np.ndarray) for item in value):
-            flat += [(f"{name}[{position}]", item) for position, item in enumerate(value)]
+            flat.update({f"{name}[{position}]": item for position, item in enumerate(value)})
         else:
-            flat.append((name, np.asarray(value)))
+            flat[name] = np.asarray(value)
     return flat

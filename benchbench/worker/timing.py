@@ -6,7 +6,7 @@ import gc
 import math
 from itertools import cycle, islice
 from time import perf_counter
-from typing import Any, Callable
+from typing import Callable
 
 _WARM_UP_S = 0.002
 
@@ -14,7 +14,7 @@ _WARM_UP_S = 0.002
 class Timer:
     """Calls `run` on each of `feeds` in rotation. The loop is as bare as timeit's."""
 
-    def __init__(self, run: Callable[[Any], Any], feeds: list[Any]) -> None:
+    def __init__(self, run: Callable[[object], object], feeds: list[object]) -> None:
         self._run = run
         self._feeds = cycle(feeds)
         self.total_s = 0.0  # of every call so far, timed or not

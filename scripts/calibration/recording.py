@@ -11,7 +11,8 @@ from pathlib import Path
 import numpy as np
 
 from benchbench import models
-from benchbench.api.planning import prepare
+from benchbench.options.settings import SweepOptions
+from benchbench.planning.job import plan_job
 
 from .looped import MODULES
 
@@ -42,7 +43,7 @@ def ours(name: str, *arguments: object) -> None:
 def theirs(name: str, tool: str, scenario: str, select: list[str]) -> None:
     """The peer gets the very models and inputs that benchbench builds."""
     Path(scenario).mkdir(exist_ok=True)
-    for number, planned in enumerate(prepare([scenario], [], "quick", select, 1).items):
+    for number, planned in enumerate(plan_job([scenario], [], SweepOptions(quick=True, select=select)).cases):
         plan = models.plan(planned.case)
         assert plan.build
         Path(scenario, f"{number}.onnx").write_bytes(plan.build({}).SerializeToString())

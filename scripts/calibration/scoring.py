@@ -66,7 +66,7 @@ def share(flags: Iterable[bool]) -> str:
 
 def error(ratios: Iterable[float | None]) -> str:
     """The 95th percentile of how far they are from 1, in either direction."""
-    gaps = np.abs(np.log([ratio or np.nan for ratio in ratios]))
+    gaps = np.abs(np.log(np.array(list(ratios), float)))
     return f"{np.expm1(np.quantile(gaps, 0.95)):.1%}" if len(gaps) else ""
 
 
@@ -109,7 +109,7 @@ def accuracy(kind: str) -> dict[str, str]:
         "the speedup of equal work in one run": error(e.speedup for e in equal),
         "its intervals that hold 1": share(bool(e.speedup_low) and e.is_unclear for e in equal),
         "the ratio between separate runs": error(change.ratio for change in changes),
-        "the same, with no correction": error((c.new_s or 0) / (c.old_s or 1) for c in changes),
+        "the same, with no correction": error(c.new_s / c.old_s for c in changes if c.new_s and c.old_s),
         "its intervals that hold 1 ": share(bool(c.low and c.high and c.low <= 1 <= c.high) for c in changes),
         "its verdicts that are 'same'": share(change.verdict == "same" for change in changes),
         "the slowdown that separate runs find in 90% of cases": f"{found - 1:.0%}" if found else "none",
@@ -207,14 +207,16 @@ def against_peers() -> list[list[str]]:
 
 def calling_share(results: benchbench.Results, wall_s: float) -> float:
     """Of the wall time, in the runtimes' calls: timed, or while they settle."""
-    return sum(visit.calling_s or 0 for visit in results.recording.visits) / wall_s
+    return sum(visit.calling_s for visit in results.recording.visits if visit.calling_s) / wall_s
 
 
 def costs() -> dict[str, str]:
     found = {}
     if stems("costs.imports"):
         bare = [min(json.loads(Path(f"{stem}.json").read_text())[0]) for stem in stems("costs.timeit")]
-        reported = [results.estimates[0].median_s or 0 for results in runs("costs.benchbench")]
+        reported = [
+            e.median_s for results in runs("costs.benchbench") for e in results.estimates if e.median_s
+        ]
         for name, top, bottom in (
             ("a 100-element Abs, over timeit's best of five", reported, bare),
             (

@@ -2,10 +2,32 @@
 
 import interface
 import pytest
+import typer.main
 from support import DATA
+
+import benchbench
+from benchbench.cli import app
 
 
 @pytest.mark.slow
 def test_all_that_was_released_is_still_there():
     released = (DATA / "released-interface.txt").read_text().splitlines()
     assert len(released) > 300 and set(released) - set(interface.lines()) == set()
+
+
+def test_every_command_has_a_function_of_its_name():
+    commands = typer.main.get_command(app).commands
+    assert [getattr(benchbench, name).__name__ for name in commands] == list(commands)
+
+
+def test_importing_everything_leaves_python_s_list_alone():
+    names = {}
+    exec("from benchbench import *", names)
+    assert "run" in names and "list" not in names
+
+
+def test_statuses_and_verdicts_pass_for_plain_strings():
+    comparison = benchbench.compare(DATA / "after.parquet", old="base", new="mine", select="size=1")
+    assert repr(comparison.counts()) == "{'faster': 1}"
+    assert type(comparison.changes[0].to_dict()["verdict"]) is str
+    assert {type(status) for status in benchbench.load(DATA / "after.parquet").summary().status} == {str}

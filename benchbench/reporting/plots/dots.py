@@ -2,90 +2,78 @@
 
 import itertools
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ... import units
 from ...axes import case_name
-from . import style
+from . import scales, style
 from .layout import free_axes
-from .lines import no_ratio
-from .points import Point
+from .lines import why_no_ratio
+from .points import Point, Side
 from .style import Sheet
+
+_GAP = 0.8  # between two cases, where each runtime takes 1
+
+
+def _case_names(cases: list[list[Point]]) -> list[str]:
+    """By the axes that tell them apart."""
+    free, names = free_axes([point for case in cases for point in case], []), []
+    for case in cases:
+        telling = {axis: value for axis, value in case[0].axes.items() if axis in free}
+        name = case_name(telling).removeprefix("name=").replace(",", ", ") if telling else ""
+        names.append(style.safe(name, 72, 36))
+    return names
+
+
+def _dot(axes: Axes, y: float, point: Point, side: Side, sheet: Sheet) -> None:
+    """With its interval, and its figure in the margin."""
+    look, figure = sheet.looks[point.runtime], point.on(side)
+    if figure:
+        face = "white" if side is Side.RATIO and point.is_unclear else look["color"]
+        axes.plot(figure.ends, [y, y], color=look["color"], linewidth=1.2, alpha=0.6)
+        axes.plot(figure.middle, y, markersize=5.5, markerfacecolor=face, **look)
+    if side is Side.RATIO:
+        text = point.text.replace("\n", ", ")
+    else:
+        text = sheet.show(figure.middle) + point.marks if figure else point.why
+        if point.before:
+            axes.plot(point.before, y, marker="|", markersize=9, color=look["color"])
+    axes.text(1.015, y, text, transform=axes.get_yaxis_transform(), va="center", size=8, color=look["color"])
+
+
+def _panel(axes: Axes, cases: list[list[Point]], runtimes: list[str], side: Side, sheet: Sheet) -> None:
+    points, step = [point for case in cases for point in case], len(runtimes) + _GAP
+    figures = scales.extent(point.on(side) for point in points)
+    if side is Side.VALUE:
+        figures += [point.before for point in points if point.before]
+    if not figures:
+        style.explain(axes, why_no_ratio(points, sheet) if side is Side.RATIO else "No times.")
+        return
+    if side is Side.VALUE:
+        scales.log_scale(axes, "x", figures, sheet.show)
+    else:
+        scales.log_scale(axes, "x", [*figures, 0.95, 1.05], units.factor)
+    for index, case in enumerate(cases):
+        axes.axhline(index * step - 0.9, color="#cccccc", linewidth=0.6)
+        for point in case:
+            _dot(axes, index * step + runtimes.index(point.runtime), point, side, sheet)
+    if side is Side.VALUE:
+        middles = [index * step + (len(runtimes) - 1) / 2 for index in range(len(cases))]
+        axes.set_yticks(middles, _case_names(cases))
+    else:
+        axes.axvline(1, color=sheet.baseline_colour, linewidth=1, linestyle="--")
+        axes.set_yticks([], [])
+    axes.tick_params(axis="y", length=0)
+    axes.set(ylim=(len(cases) * step - 0.9, -0.9), xlabel=style.safe(sheet.name_of(side), 80, 44))
 
 
 def draw(points: list[Point], sheet: Sheet) -> Figure:
     cases = [list(group) for _, group in itertools.groupby(points, lambda point: point.axes)]
     runtimes = list(dict.fromkeys(point.runtime for point in points))
-    step, free = len(runtimes) + 0.8, free_axes(points, [])
-    alone = runtimes == [sheet.baseline]
-    figure, panels = style.frame(
-        sheet, 1, 1 if alone else 2, 0.9 + max(0.19 * step, 0.42) * len(cases), runtimes
-    )
-    names = []
-    for case in cases:
-        telling = {axis: value for axis, value in case[0].axes.items() if axis in free}
-        names.append(
-            style.safe(case_name(telling).removeprefix("name=").replace(",", ", ") * bool(telling), 72, 36)
-        )
-    for axes, side in zip(panels[0], ("value", "ratio"), strict=False):
-        figures = style.extent(getattr(point, side) for point in points)
-        figures += (
-            [point.before for point in points if point.before]
-            if side == "value"
-            else [0.95, 1.05] * bool(figures)
-        )
-        if not figures:
-            style.explain(axes, no_ratio(points, sheet) if side == "ratio" else "No times.")
-            continue
-        show = sheet.show if side == "value" else units.factor
-        style.log_scale(axes, "x", figures, show)
-        for index, case in enumerate(cases):
-            axes.axhline(index * step - 0.9, color="#cccccc", linewidth=0.6)
-            for point in case:
-                y, look = index * step + runtimes.index(point.runtime), sheet.styles[point.runtime]
-                text = point.text.replace("\n", ", ") if side == "ratio" else point.why
-                if found := getattr(point, side):
-                    hollow = side == "ratio" and point.unclear
-                    axes.plot(
-                        [found[1] or found[0], found[2] or found[0]],
-                        [y, y],
-                        color=look["color"],
-                        linewidth=1.2,
-                        alpha=0.6,
-                    )
-                    axes.plot(
-                        found[0],
-                        y,
-                        markersize=5.5,
-                        markerfacecolor="white" if hollow else look["color"],
-                        **look,
-                    )
-                    text = text if side == "ratio" else show(found[0]) + point.mark
-                if side == "value" and point.before:
-                    axes.plot(point.before, y, marker="|", markersize=9, color=look["color"])
-                axes.text(
-                    1.015,
-                    y,
-                    text,
-                    transform=axes.get_yaxis_transform(),
-                    va="center",
-                    size=8,
-                    color=look["color"],
-                )
-        if side == "ratio":
-            axes.axvline(
-                1,
-                color=sheet.styles[sheet.baseline]["color"] if sheet.baseline else style.GREY,
-                linewidth=1,
-                linestyle="--",
-            )
-        axes.set_yticks(
-            [index * step + (len(runtimes) - 1) / 2 for index in range(len(cases))] * (side == "value"),
-            names * (side == "value"),
-        )
-        axes.tick_params(axis="y", length=0)
-        axes.set(
-            ylim=(len(cases) * step - 0.9, -0.9),
-            xlabel=style.safe(sheet.value_name if side == "value" else sheet.ratio_name, 80, 44),
-        )
+    sides = sheet.sides(points)
+    inches = 0.9 + max(0.19 * (len(runtimes) + _GAP), 0.42) * len(cases)
+    figure, (row,) = style.frame(sheet, 1, len(sides), inches, runtimes)
+    for axes, side in zip(row, sides, strict=True):
+        _panel(axes, cases, runtimes, side, sheet)
     return figure

@@ -2,7 +2,6 @@
 
 import math
 import textwrap
-from typing import Any
 
 import numpy as np
 from matplotlib import colormaps
@@ -13,103 +12,101 @@ from matplotlib.figure import Figure
 
 from ... import units
 from ...axes import label
-from . import style
+from ..phrases import optional
+from . import scales, style
 from .layout import Layout, having, values
-from .points import Point
+from .points import Point, Side
 from .style import Sheet
 
+ColourScales = dict[Side, ScalarMappable]
+
 _EMPTY = (0.93, 0.93, 0.93, 1.0)
+_CHARACTERS = 54  # across a panel
 
 
-def scales(points: list[Point], sheet: Sheet) -> tuple[ScalarMappable, ScalarMappable]:
-    """For times and for ratios. They are made once for all the figures of a scenario."""
-    times = [point.value[0] for point in points if point.value] or [1.0]
-    reach = max([1.25, *(math.exp(abs(math.log(point.ratio[0]))) for point in points if point.ratio)])
+def colour_scales(points: list[Point], sheet: Sheet) -> ColourScales:
+    """They are made once for all the figures of a scenario."""
+    times = [point.value.middle for point in points if point.value]
+    least, most = min(times, default=1.0), max(times, default=1.0)
+    limit = max([1.25, *(math.exp(abs(math.log(point.ratio.middle))) for point in points if point.ratio)])
     diverging = colormaps["RdBu" if sheet.higher_is_better else "RdBu_r"]
-    return (
-        ScalarMappable(LogNorm(min(times) / 1.05, max(times) * 1.05), colormaps["viridis"]),
-        ScalarMappable(LogNorm(1 / reach, reach), diverging),
-    )
+    return {
+        Side.VALUE: ScalarMappable(LogNorm(least / 1.05, most * 1.05), colormaps["viridis"]),
+        Side.RATIO: ScalarMappable(LogNorm(1 / limit, limit), diverging),
+    }
 
 
-def ink(background: Any) -> str:
+def _text_colour(background: np.ndarray) -> str:
     """Black or white, whichever has the higher contrast."""
-    luminance = np.dot(np.array(background[:3]) ** 2.2, (0.2126, 0.7152, 0.0722))
+    luminance = np.dot(background[:3] ** 2.2, (0.2126, 0.7152, 0.0722))
     return "black" if luminance > 0.179 else "white"
 
 
-def _panel(
-    axes: Axes,
-    points: list[Point],
-    grid: tuple[list[Any], list[Any]],
-    layout: Layout,
-    side: str,
-    scale: ScalarMappable,
-    sheet: Sheet,
-) -> None:
-    xs, ys = grid
-    cells = {(label(p.axes.get(layout.x or "")), label(p.axes.get(layout.y or ""))): p for p in points}
-    colours = np.full((len(ys), len(xs), 4), _EMPTY)
-    room = 54 // len(xs)  # characters across a cell
-    for row, y in enumerate(ys):
-        for column, x in enumerate(xs):
-            point = cells.get((label(x), label(y)))
-            figure = getattr(point, side, None)
-            text = "not run" if point is None else point.text if side == "ratio" else point.why
-            if point and figure:
-                colours[row, column] = scale.cmap(scale.norm(figure[0]))
-                text = text if side == "ratio" else sheet.show(figure[0]) + point.mark
-            text = "\n".join(
-                textwrap.fill(line, max(room + 2, 8), break_long_words=False) for line in text.split("\n")
-            )
-            size = min(8.5, 8.5 * room / max(map(len, text.split("\n"))))
-            italic = "italic" if side == "ratio" and point and point.unclear else "normal"
-            axes.text(
-                column,
-                row,
-                text,
-                ha="center",
-                va="center",
-                size=size,
-                style=italic,
-                color=ink(colours[row, column]),
-                in_layout=False,
-            )
-    axes.pcolormesh(
-        np.arange(len(xs) + 1) - 0.5, np.arange(len(ys) + 1) - 0.5, colours, edgecolors="white", linewidth=0.6
+def _text(point: Point | None, side: Side, sheet: Sheet) -> str:
+    if point is None:
+        return "not run"
+    if side is Side.RATIO:
+        return point.text
+    return sheet.show(point.value.middle) + point.marks if point.value else point.why
+
+
+def _write(axes: Axes, place: tuple[int, int], text: str, room: int, colour: str, is_italic: bool) -> None:
+    """Wrapped and shrunk to fit a cell that is `room` characters across."""
+    text = "\n".join(
+        textwrap.fill(line, max(room + 2, 8), break_long_words=False) for line in text.split("\n")
     )
-    style.label_ticks(axes.xaxis, range(len(xs)), [style.tick(x) for x in xs])
-    axes.set_yticks(range(len(ys)), ["" if y is None else style.tick(y) for y in ys])
-    axes.set(xlabel=style.safe(layout.x or ""), ylabel=style.safe(layout.y or "", 24))
+    size = min(8.5, 8.5 * room / max(map(len, text.split("\n"))))
+    slant = "italic" if is_italic else "normal"
+    axes.text(*place, text, ha="center", va="center", size=size, style=slant, color=colour, in_layout=False)
+
+
+def _panel(
+    axes: Axes, cells: list[list[Point | None]], side: Side, scale: ScalarMappable, sheet: Sheet
+) -> None:
+    rows, columns = len(cells), len(cells[0])
+    colours = np.full((rows, columns, 4), _EMPTY)
+    for row, column in np.ndindex(rows, columns):
+        point = cells[row][column]
+        if point and (figure := point.on(side)):
+            colours[row, column] = scale.to_rgba(np.array([figure.middle]))[0]
+        is_italic = side is Side.RATIO and point is not None and point.is_unclear
+        text, colour = _text(point, side, sheet), _text_colour(colours[row, column])
+        _write(axes, (column, row), text, _CHARACTERS // columns, colour, is_italic)
+    edges = np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5
+    axes.pcolormesh(*edges, colours, edgecolors="white", linewidth=0.6)
+
+
+def _label(axes: Axes, layout: Layout, xs: list[object], ys: list[object]) -> None:
+    scales.label_ticks(axes.xaxis, range(len(xs)), [scales.tick(x) for x in xs])
+    axes.set_yticks(range(len(ys)), [optional(scales.tick, y) for y in ys])
+    axes.set(xlabel=optional(style.safe, layout.x), ylabel=style.safe(layout.y, 24) if layout.y else "")
     axes.tick_params(length=0)
     axes.spines[:].set_visible(False)
 
 
-def draw(
-    points: list[Point], layout: Layout, sheet: Sheet, shared: tuple[ScalarMappable, ScalarMappable]
-) -> Figure:
-    rows, grid = values(points, layout.rows), (values(points, layout.x), values(points, layout.y))
-    sides = ("value",) if points[0].runtime == sheet.baseline else ("value", "ratio")
-    slanted = 0.045 * max(len(style.tick(x)) for x in grid[0])
+def _colour_bar(figure: Figure, panels: np.ndarray, side: Side, scale: ScalarMappable, sheet: Sheet) -> None:
+    pad, name = 0.12 / (figure.get_figheight() - 1), style.safe(sheet.name_of(side), 64)
+    bar = figure.colorbar(scale, ax=panels, location="bottom", aspect=36, pad=pad, label=name)
+    ticks, show = scales.round_ticks(*scale.get_clim()), sheet.show if side is Side.VALUE else units.factor
+    bar.set_ticks(ticks, labels=[scales.trimmed(show, tick) for tick in ticks])
+    bar.minorticks_off()
+
+
+def draw(points: list[Point], layout: Layout, sheet: Sheet, shared: ColourScales) -> Figure:
+    rows, xs, ys = (values(points, axis) for axis in (layout.rows, layout.x, layout.y))
+    sides = sheet.sides(points)
+    slanted = 0.045 * max(len(scales.tick(x)) for x in xs)
     figure, panels = style.frame(
-        sheet, len(rows), len(sides), len(rows) * (0.65 + slanted + 0.36 * len(grid[1])) + 0.8
+        sheet, len(rows), len(sides), len(rows) * (0.65 + slanted + 0.36 * len(ys)) + 0.8
     )
     for column, side in enumerate(sides):
         for axes, row in zip(panels[:, column], rows, strict=True):
-            _panel(axes, having(points, layout.rows, row), grid, layout, side, shared[column], sheet)
+            own = {
+                (label(p.at(layout.x)), label(p.at(layout.y))): p for p in having(points, layout.rows, row)
+            }
+            _panel(axes, [[own.get((label(x), label(y))) for x in xs] for y in ys], side, shared[side], sheet)
+            _label(axes, layout, xs, ys)
             if layout.rows:
                 axes.set_title(style.safe(f"{layout.rows} = {label(row)}", 56), loc="left")
-        name, show = (sheet.value_name, sheet.show) if side == "value" else (sheet.ratio_name, units.factor)
-        pad = 0.12 / (figure.get_figheight() - 1)
-        bar = figure.colorbar(
-            shared[column],
-            ax=panels[:, column],
-            location="bottom",
-            aspect=36,
-            pad=pad,
-            label=style.safe(name, 64),
-        )
-        ticks = style.round_ticks(bar.norm.vmin or 1, bar.norm.vmax or 1)
-        bar.set_ticks(ticks, labels=[style.trimmed(show, tick) for tick in ticks])
-        bar.minorticks_off()
+        _colour_bar(figure, panels[:, column], side, shared[side], sheet)
     return figure

@@ -3,10 +3,11 @@
 import numpy as np
 from matplotlib.figure import Figure
 
+from ...results.findings import SavedOutput
 from . import style
 
 
-def as_image(array: np.ndarray) -> np.ndarray | None:
+def _as_image(array: np.ndarray) -> np.ndarray | None:
     """The first image of a tensor as [height, width, channels], if its shape is that of images."""
     if array.ndim not in (3, 4) or not array.size or array.dtype.kind in "OUSc":
         return None
@@ -17,19 +18,26 @@ def as_image(array: np.ndarray) -> np.ndarray | None:
     return None
 
 
-def draw(title: str, source: str, expected: np.ndarray | None, actual: np.ndarray) -> Figure:
-    """Both are shown on the scale of the expected one."""
-    panels = {"actual": actual} if expected is None else {f"expected ({source})": expected, "actual": actual}
-    finite = next(iter(panels.values()))[np.isfinite(next(iter(panels.values())))]
+def draw(output: SavedOutput) -> Figure | None:
+    """None if it is no image. It is shown on the scale of the expected one."""
+    actual = _as_image(output.actual)
+    expected = None if output.expected is None else _as_image(output.expected)
+    if actual is None:
+        return None
+    panels = {"actual": actual}
+    if expected is not None:
+        panels = {f"expected ({output.source})": expected, "actual": actual}
+    first = next(iter(panels.values()))
+    finite = first[np.isfinite(first)]
     low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
-    comparable = expected is not None and expected.shape == actual.shape
-    sheet = style.Sheet(title, [f"Black is {low:.3g} and white is {high:.3g}."], {}, "", "")
-    figure, (row,) = style.frame(sheet, 1, len(panels) + comparable, 3.3)
+    is_comparable = expected is not None and expected.shape == actual.shape
+    sheet = style.Sheet(" · ".join(output.names), [f"Black is {low:.3g} and white is {high:.3g}."], {})
+    figure, (row,) = style.frame(sheet, 1, 3 if is_comparable else len(panels), 3.3)
     for axes, (name, image) in zip(row, panels.items(), strict=False):
-        scaled = np.clip(np.nan_to_num((image - low) / (high - low or 1)), 0, 1)
+        scaled = np.clip(np.nan_to_num((image - low) / (high - low if high > low else 1)), 0, 1)
         axes.imshow(scaled.squeeze(), cmap="gray", vmin=0, vmax=1)
         axes.set_title(style.safe(name, 36))
-    if comparable:
+    if is_comparable:
         shown = row[-1].imshow(np.abs(actual - expected).max(axis=2), cmap="magma", vmin=0)
         row[-1].set_title("absolute difference")
         figure.colorbar(shown, ax=row[-1], shrink=0.85)

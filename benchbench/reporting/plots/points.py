@@ -3,76 +3,110 @@
 import dataclasses
 from collections import defaultdict
 from dataclasses import dataclass
-from typing import Any
+from enum import Enum, auto
+from typing import NamedTuple
 
 from ... import units
-from ...axes import case_name
+from ...axes import Axes, Value, case_name
+from ...enums import Status, Verdict
 from ...stats.estimates import Estimate
 from ...stats.verdicts import Change
 from .. import phrases
 
-Figure3 = tuple[float, float | None, float | None]  # a figure with the ends of its interval
+DOUBTFUL, WRONG = "*", "†"
+
+
+class Side(Enum):
+    """A figure has panels of values on its left, and of ratios on its right."""
+
+    VALUE = auto()
+    RATIO = auto()
+
+
+class Bounded(NamedTuple):
+    middle: float
+    low: float | None = None
+    high: float | None = None
+
+    @property
+    def ends(self) -> tuple[float, float]:
+        """Those of its interval, or itself where it has none."""
+        return (self.low, self.high) if self.low and self.high else (self.middle, self.middle)
 
 
 @dataclass(frozen=True)
 class Point:
-    axes: dict[str, Any]
+    axes: Axes
     runtime: str
     machine: str
-    value: Figure3 | None  # on the left: a time
-    ratio: Figure3 | None  # on the right: a speedup, or new over old
+    value: Bounded | None  # a time
+    ratio: Bounded | None  # a speedup, or new over old
     text: str  # the ratio in words, or why there is none
     why: str = ""  # why there is no value
-    unclear: bool = False
-    mark: str = ""  # follows the value
+    is_unclear: bool = False  # the ratio cannot be told from 1
+    marks: str = ""  # they follow the value
     before: float | None = None  # in a comparison, the old value
 
+    def on(self, side: Side) -> Bounded | None:
+        return self.value if side is Side.VALUE else self.ratio
 
-def _is_doubtful(estimate: Estimate) -> bool:
-    return estimate.is_busier_than_its_sweep or estimate.is_uneven or estimate.settled is False
+    def at(self, axis: str | None) -> "Value | None":
+        """Its value on an axis, if there is such an axis."""
+        return None if axis is None else self.axes.get(axis)
+
+
+def _of_estimate(e: Estimate, baseline: Estimate | None) -> Point:
+    if e.speedup is not None:
+        text = phrases.speedup(e)
+    else:
+        text = f"baseline {baseline.status}" if e.median_s and baseline else e.status
+    marks = ""
+    if e.status == Status.MISMATCH and e.median_s:
+        text, marks = f"{text}\n{phrases.wrongness(e)}", WRONG
+    if e.is_busier_than_its_sweep or e.is_uneven or e.settled is False:
+        marks += DOUBTFUL
+    value = Bounded(e.median_s, e.low_s, e.high_s) if e.median_s else None
+    ratio = Bounded(e.speedup, e.speedup_low, e.speedup_high) if e.speedup and not e.is_baseline else None
+    return Point(e.axes, e.runtime, e.machine, value, ratio, text, e.status, e.is_unclear, marks)
 
 
 def of_estimates(estimates: list[Estimate]) -> list[Point]:
     baselines = {(e.case, e.machine): e for e in estimates if e.is_baseline}
-    points = []
-    for e in estimates:
-        baseline = baselines.get((e.case, e.machine))
-        text = phrases.speedup(e) or (f"baseline {baseline.status}" if e.median_s and baseline else e.status)
-        wrong = e.status == "mismatch" and e.median_s
-        points.append(
-            Point(
-                e.axes,
-                e.runtime,
-                e.machine,
-                (e.median_s, e.low_s, e.high_s) if e.median_s else None,
-                (e.speedup, e.speedup_low, e.speedup_high) if e.speedup and not e.is_baseline else None,
-                f"{text}\n{phrases.wrongness(e)}" if wrong else text,
-                e.status,
-                e.is_unclear,
-                "†" * bool(wrong) + "*" * _is_doubtful(e),
-            )
-        )
-    return points
+    return [_of_estimate(e, baselines.get((e.case, e.machine))) for e in estimates]
 
 
-def of_changes(changes: list[Change]) -> list[Point]:
-    points = []
-    for c in changes:
-        new, unclear = c.new_s or c.new_bytes, c.verdict == "inconclusive"
-        text = (
-            "?" * unclear + units.factor(c.ratio)
-            if c.ratio
-            else "not run"
-            if c.verdict == "same" and not new
-            else c.verdict
+def of_change(change: Change) -> Point:
+    old = change.old_bytes if change.old_s is None else change.old_s
+    new = change.new_bytes if change.new_s is None else change.new_s
+    is_unclear = change.verdict == Verdict.INCONCLUSIVE
+    if change.ratio:
+        text = f"?{units.factor(change.ratio)}" if is_unclear else units.factor(change.ratio)
+    else:
+        text = "not run" if change.verdict == Verdict.SAME and not new else change.verdict
+    value = Bounded(new) if new else None
+    ratio = Bounded(change.ratio, change.low, change.high) if change.ratio else None
+    return Point(
+        change.axes, change.runtime, change.machine, value, ratio, text, text, is_unclear, before=old
+    )
+
+
+def _against(first: Point, point: Point) -> Point:
+    """With its speedup over `first`. The interval takes the worse end of each time's."""
+    if not (first.value and point.value and point.machine == first.machine):
+        return dataclasses.replace(
+            point, ratio=None, text="" if point is first else point.why, is_unclear=False
         )
-        value, ratio = (new, None, None) if new else None, (c.ratio, c.low, c.high) if c.ratio else None
-        points.append(
-            Point(
-                c.axes, c.runtime, c.machine, value, ratio, text, text, unclear, before=c.old_s or c.old_bytes
-            )
-        )
-    return points
+    if point is first:
+        return dataclasses.replace(point, ratio=Bounded(1.0), text="", is_unclear=False)
+    few, many = first.value, point.value
+    ratio, is_unclear = Bounded(few.middle / many.middle), True
+    if few.low and few.high and many.low and many.high:
+        low, high = few.low / many.high, few.high / many.low
+        ratio, is_unclear = Bounded(ratio.middle, low, high), low <= 1 <= high
+    text = phrases.factor(ratio.middle, is_unclear)
+    if DOUBTFUL in first.marks + point.marks:
+        text += DOUBTFUL
+    return dataclasses.replace(point, ratio=ratio, text=text, is_unclear=is_unclear)
 
 
 def scaling(points: list[Point]) -> list[Point]:
@@ -83,23 +117,8 @@ def scaling(points: list[Point]) -> list[Point]:
         groups[case_name(rest), point.runtime].append(point)
     scaled = []
     for (case, _), group in groups.items():
-        first = min(group, key=lambda point: point.axes["threads"])
+        first = min(group, key=lambda point: int(str(point.axes["threads"])))
         for point in group:
-            ratio: Figure3 | None = None
-            if first.value and point.value and point.machine == first.machine:
-                (one, one_low, one_high), (many, low, high) = first.value, point.value
-                ratio = one / many, None, None
-                if point is not first and one_low and one_high and low and high:
-                    ratio = one / many, one_low / high, one_high / low
-            unclear = bool(ratio and point is not first and (ratio[1] or 0) <= 1 <= (ratio[2] or 1))
-            text = (
-                ""
-                if point is first
-                else phrases.UNCLEAR * unclear + units.factor(ratio[0])
-                if ratio
-                else point.why
-            )
-            text += "*" * bool(ratio and text and "*" in first.mark + point.mark)
-            axes = {"case": case, "threads": point.axes["threads"]}
-            scaled.append(dataclasses.replace(point, axes=axes, ratio=ratio, text=text, unclear=unclear))
+            axes: Axes = {"case": case, "threads": point.axes["threads"]}
+            scaled.append(dataclasses.replace(_against(first, point), axes=axes))
     return scaled

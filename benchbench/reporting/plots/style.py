@@ -1,22 +1,21 @@
-"""What all figures share: colours, safe text, scales, and the frame with its title and footer."""
+"""What all figures share: colours, safe text, and the frame with its title and footer."""
 
 import math
 import textwrap
 import zlib
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
 from ... import units
-from ...axes import label
 from ...text import plain, shorten
+from .points import Point, Side
 
 WIDTH = 10.0  # inches
 GREY = "#555555"
@@ -57,7 +56,14 @@ _SLOTS = {
     "reference": 10,
 }
 
-Styles = dict[str, dict[str, Any]]
+Drawings = dict[str, Callable[[], Figure]]  # by the names that their files take
+
+
+class Look(TypedDict):
+    """Of one runtime, as matplotlib's keywords."""
+
+    color: str
+    marker: str
 
 
 @dataclass(frozen=True)
@@ -66,95 +72,39 @@ class Sheet:
 
     title: str
     footer: list[str]
-    styles: Styles
-    value_name: str
-    ratio_name: str
-    show: Callable[[float], str] = units.seconds
+    looks: dict[str, Look]  # by label
+    value_name: str = ""
+    ratio_name: str = ""
+    show: Callable[[float], str] = units.seconds  # a value in words
     baseline: str | None = None
     higher_is_better: bool = True
 
+    @property
+    def baseline_colour(self) -> str:
+        return self.looks[self.baseline]["color"] if self.baseline else GREY
 
-def styles(labels: Iterable[str]) -> Styles:
+    def name_of(self, side: Side) -> str:
+        return self.value_name if side is Side.VALUE else self.ratio_name
+
+    def sides(self, points: list[Point]) -> list[Side]:
+        """The baseline alone has no ratios."""
+        return [Side.VALUE] if all(point.runtime == self.baseline for point in points) else list(Side)
+
+
+def looks(labels: Iterable[str]) -> dict[str, Look]:
     """A colour follows from the label, so that a runtime keeps it from one file to the next."""
     slots: dict[str, int] = {}
     for name in sorted(set(labels), key=lambda name: (name not in _SLOTS, name)):
         start = _SLOTS.get(name, zlib.crc32(name.encode(errors="replace")) % 6)
         choices = ((start + step) % len(_COLOURS) for step in range(len(_COLOURS)))
         slots[name] = next((slot for slot in choices if slot not in slots.values()), start)
-    return {name: {"color": _COLOURS[slot], "marker": _MARKERS[slot]} for name, slot in slots.items()}
+    return {name: Look(color=_COLOURS[slot], marker=_MARKERS[slot]) for name, slot in slots.items()}
 
 
 def safe(text: object, most: int = 60, wrap: int | None = None) -> str:
     """Text that matplotlib shows as it is, with no mathtext."""
     short = shorten(plain(text), most)
     return (textwrap.fill(short, wrap) if wrap else short).replace("$", r"\$")
-
-
-def tick(value: Any) -> str:
-    if isinstance(value, int) and not isinstance(value, bool) and abs(value) >= 1000:
-        power = len(str(value)) - 1
-        if value >= 10**5 and value == 10**power:
-            return "10" + str(power).translate(str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹"))
-        return f"{value:,}"
-    return safe(label(value), 24)
-
-
-def label_ticks(axis: Axis, places: Iterable[float], labels: list[str], room: int = 52) -> None:
-    """Slanted, if they are more characters than there is `room` for."""
-    crowded = len(labels) * (max(map(len, labels), default=0) + 1) > room
-    slant: dict[str, Any] = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    axis.set_ticks(list(places), labels, **slant)
-    axis.set_ticks([], minor=True)
-
-
-def round_ticks(low: float, high: float, most: int = 7) -> list[float]:
-    """Round numbers for a logarithmic scale."""
-    powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    if high / low < 3:
-        step = next(
-            s * 10.0**p
-            for p in range(powers[0] - 4, powers[-1] + 1)
-            for s in (1, 2, 5)
-            if (high - low) / (s * 10.0**p) < most - 1
-        )
-        return [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
-    for steps in ((1, 2, 3, 5), (1, 2, 5), (1, 3), (1,)):
-        if len(ticks := [t for p in powers for s in steps if low <= (t := s * 10.0**p) <= high]) <= most:
-            break
-    return ticks[:: math.ceil(len(ticks) / most) or 1]
-
-
-def trimmed(show: Callable[[float], str], value: float) -> str:
-    """A figure without its trailing zeros."""
-    text = show(value)
-    number = text.split(" ")[0].removesuffix("×")
-    return (number.rstrip("0").rstrip(".") if "." in number and "e" not in number else number) + text[
-        len(number) :
-    ]
-
-
-def extent(figures: Iterable[tuple[float, float | None, float | None] | None]) -> list[float]:
-    """What a scale must hold: each figure, and its interval unless that would squeeze all the rest."""
-    return [
-        end
-        for middle, low, high in filter(None, figures)
-        for end in (max(low or middle, middle / 1.5), min(high or middle, middle * 1.5))
-    ]
-
-
-def log_scale(
-    axes: Axes, side: str, figures: list[float], show: Callable[[float], str], pad: float = 0.08
-) -> tuple[float, float]:
-    low, high = min(figures), max(figures)
-    room = max(1.03, (high / low) ** pad)
-    limits = low / room, high * room
-    axes.set(**{f"{side}scale": "log", f"{side}lim": limits})
-    ticks = round_ticks(*limits, most=7 if side == "y" else 6)
-    axis = axes.yaxis if side == "y" else axes.xaxis
-    axis.set_ticks(ticks, [trimmed(show, value) for value in ticks])
-    axis.set_ticks([], minor=True)
-    axis.grid(True)
-    return limits
 
 
 def explain(axes: Axes, sentence: str) -> None:
@@ -183,8 +133,9 @@ def frame(
     figure.text(0.012, 1 - 0.1 / whole, title, va="top", size=11, weight="bold")
     figure.text(0.012, 0.07 / whole, footer, va="bottom", size=7.3, color=GREY, linespacing=1.3)
     if names:
-        handles = [Line2D([], [], markersize=5, **sheet.styles[name]) for name in names]
-        labels = [" " * text.startswith("_") + text for text in names.values()]  # matplotlib hides the others
+        handles = [Line2D([], [], markersize=5, **sheet.looks[name]) for name in names]
+        # matplotlib would hide a label that starts with an underscore.
+        labels = [f" {text}" if text.startswith("_") else text for text in names.values()]
         anchor = (0.012, 1 - heading / whole)
         figure.legend(
             handles,

@@ -2,68 +2,67 @@
 
 import math
 
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ... import units
-from ...stats.history import Moment
-from . import style
-from .style import Sheet
+from ...stats.history import Observation, Series
+from . import scales, style
+from .style import Look, Sheet
 
 MOST_PANELS = 12
 
 
+def _time(observation: Observation) -> float:
+    assert observation.estimate.median_s
+    return observation.estimate.median_s
+
+
+def _ring(axes: Axes, observation: Observation, runs: int, colour: str) -> None:
+    """Around a step, with its size."""
+    step, place = observation.step, (observation.run, _time(observation))
+    assert step
+    text = f"{units.factor(step.ratio)} {step.verdict}" if step.ratio else "other work"
+    axes.plot(*place, marker="o", markersize=11, markerfacecolor="none", color=colour)
+    side = "right" if observation.run > (runs - 1) / 2 else "center"
+    axes.annotate(text, place, (0, 8), textcoords="offset points", ha=side, size=7.5, color=colour)
+
+
+def _line(axes: Axes, series: Series, runs: int, look: Look) -> None:
+    for one in series:
+        ends = [one.estimate.low_s, one.estimate.high_s]
+        axes.plot([one.run, one.run], np.array(ends, float), color=look["color"], alpha=0.5, linewidth=1)
+        if one.step:
+            _ring(axes, one, runs, look["color"])
+    axes.plot([one.run for one in series], list(map(_time, series)), markersize=4, linewidth=1.3, **look)
+    for one in series:
+        if one.estimate.disturbed:
+            axes.plot(one.run, _time(one), markersize=4, markerfacecolor="white", **look)
+
+
 def draw(
-    cases: list[list[list[Moment]]], labels: list[str], sheet: Sheet, names: dict[tuple[str, str], str]
+    cases: list[list[Series]], runs: list[str], sheet: Sheet, names: dict[tuple[str, str], str]
 ) -> Figure:
-    """`names` are those of the lines, by runtime and machine."""
-    columns = min(len(cases), 2 if len(labels) > 8 or len(cases) == 4 else 3)
+    """`runs` are their names. `names` are those of the lines, by runtime and machine."""
+
+    def name_of(series: Series) -> str:
+        return names[series[0].estimate.runtime, series[0].estimate.machine]
+
+    columns = min(len(cases), 2 if len(runs) > 8 or len(cases) == 4 else 3)
     rows = math.ceil(len(cases) / columns)
-    shown = range(0, len(labels), math.ceil(len(labels) / (24 // columns)))
-    ticks = [style.safe(labels[at], 22) for at in shown]
-    legend = dict.fromkeys(
-        names[line[0].estimate.runtime, line[0].estimate.machine] for case in cases for line in case
-    )
+    shown = range(0, len(runs), math.ceil(len(runs) / (24 // columns)))
+    ticks = [style.safe(runs[at], 22) for at in shown]
+    legend = dict.fromkeys(name_of(series) for case in cases for series in case)
     figure, panels = style.frame(sheet, rows, columns, rows * (2.1 + 0.04 * max(map(len, ticks))), legend)
     for axes in panels.flat[len(cases) :]:
         axes.set_axis_off()
     for axes, case in zip(panels.flat, cases, strict=False):
-        for line in case:
-            look = sheet.styles[names[line[0].estimate.runtime, line[0].estimate.machine]]
-            runs, times = [moment.run for moment in line], [moment.estimate.median_s or 0 for moment in line]
-            for at, moment in enumerate(line):
-                axes.plot(
-                    [moment.run] * 2,
-                    [moment.estimate.low_s, moment.estimate.high_s],
-                    color=look["color"],
-                    alpha=0.5,
-                    linewidth=1,
-                )
-                if step := moment.step:
-                    text = f"{units.factor(step.ratio)} {step.verdict}" if step.ratio else "other work"
-                    axes.plot(
-                        moment.run,
-                        times[at],
-                        marker="o",
-                        markersize=11,
-                        markerfacecolor="none",
-                        color=look["color"],
-                    )
-                    side = "right" if moment.run > (len(labels) - 1) / 2 else "center"
-                    axes.annotate(
-                        text,
-                        (moment.run, times[at]),
-                        (0, 8),
-                        textcoords="offset points",
-                        ha=side,
-                        size=7.5,
-                        color=look["color"],
-                    )
-            axes.plot(runs, times, markersize=4, linewidth=1.3, **look)
-            for moment in (moment for moment in line if moment.estimate.disturbed):
-                axes.plot(moment.run, moment.estimate.median_s, markersize=4, markerfacecolor="white", **look)
-        times = [moment.estimate.median_s or 0 for line in case for moment in line]
-        style.log_scale(axes, "y", [min(times) / 1.1, max(times) * 1.1], units.seconds, pad=0.2)
-        style.label_ticks(axes.xaxis, shown, ticks, room=110 // columns)
-        axes.set_xlim(-0.4, len(labels) - 0.6)
+        for series in case:
+            _line(axes, series, len(runs), sheet.looks[name_of(series)])
+        times = [_time(one) for series in case for one in series]
+        scales.log_scale(axes, "y", [min(times) / 1.1, max(times) * 1.1], units.seconds, pad=0.2)
+        scales.label_ticks(axes.xaxis, shown, ticks, room=110 // columns)
+        axes.set_xlim(-0.4, len(runs) - 0.6)
         axes.set_title(style.safe(case[0][0].estimate.case, 110 // columns), loc="left", size=8.5)
     return figure

@@ -8,38 +8,41 @@ from typing import NamedTuple
 class BuiltIn(NamedTuple):
     module: str
     package: str  # the distribution that ==VERSION refers to
-    needs: tuple[str, ...]  # importable modules
-    how: str  # how to get it
     family: str  # runtimes of one family share kernels, so they cannot vouch for each other
+    needs: tuple[str, ...] = ()  # importable modules
+    how: str = ""  # to get those
     options: dict[str, str] = {}  # noqa: RUF012
-    primed: bool = False
+    is_primed: bool = False  # with a trivial model, before the first case
 
 
-_LIGHT = "It is on no package index: build it from its source, with Python 3.12 or later"
+_FROM_SOURCE = "It is on no package index: build it from its source, with Python 3.12 or later"
+_EXTENDED = "Run: pip install onnx-extended (Linux x86-64 and Windows only)"
 
 BUILT_IN = {
     "onnxruntime": BuiltIn(
-        "ort", "onnxruntime", ("onnxruntime",), "Run: pip install onnxruntime", "onnxruntime", primed=True
+        "ort", "onnxruntime", "onnxruntime", ("onnxruntime",), "Run: pip install onnxruntime", is_primed=True
     ),
     "openvino": BuiltIn(
-        "ov", "openvino", ("openvino",), "Run: pip install openvino", "openvino", primed=True
+        "ov", "openvino", "openvino", ("openvino",), "Run: pip install openvino", is_primed=True
     ),
-    "numpy": BuiltIn("array_ops", "numpy", ("onnx",), "Run: pip install onnx", "numpy"),
-    "reference": BuiltIn("reference", "onnx", ("onnx",), "Run: pip install onnx", "reference", primed=True),
+    "numpy": BuiltIn("array_ops", "numpy", "numpy", ("onnx",), "Run: pip install onnx"),
+    "reference": BuiltIn(
+        "reference", "onnx", "reference", ("onnx",), "Run: pip install onnx", is_primed=True
+    ),
     "onnx-extended": BuiltIn(
-        "extended",
-        "onnx-extended",
-        ("onnx_extended", "onnx"),
-        "Run: pip install onnx-extended (Linux x86-64 and Windows only)",
-        "reference",
-        primed=True,
+        "extended", "onnx-extended", "reference", ("onnx_extended", "onnx"), _EXTENDED, is_primed=True
     ),
     "treelite": BuiltIn(
-        "gtil", "treelite", ("treelite", "onnx"), "Run: pip install treelite onnx", "treelite"
+        "gtil", "treelite", "treelite", ("treelite", "onnx"), "Run: pip install treelite onnx"
     ),
-    "tract": BuiltIn("sonos_tract", "tract", ("tract",), "Run: pip install tract", "tract"),
-    "onnx-light": BuiltIn("light", "onnx-light", ("onnx_light",), _LIGHT, "onnx-light"),
+    "tract": BuiltIn("sonos_tract", "tract", "tract", ("tract",), "Run: pip install tract"),
+    "onnx-light": BuiltIn("light", "onnx-light", "onnx-light", ("onnx_light",), _FROM_SOURCE),
     "onnx-light-cpu": BuiltIn(
-        "light", "onnx-light-cpu", ("onnx_light", "onnx_light_cpu"), _LIGHT, "onnx-light", {"kernels": "cpu"}
+        "light",
+        "onnx-light-cpu",
+        "onnx-light",
+        ("onnx_light", "onnx_light_cpu"),
+        _FROM_SOURCE,
+        {"kernels": "cpu"},
     ),
 }

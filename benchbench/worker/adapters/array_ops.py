@@ -7,7 +7,7 @@ from typing import Any, Callable
 import numpy as np
 import onnx
 
-from .common import Feeds, runner
+from .common import Feeds, Run, runner
 
 VERSION = np.__version__
 
@@ -50,7 +50,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def load(model: bytes, threads: int) -> Any:
+def load(model: bytes, threads: int) -> Run:
     graph = onnx.load_from_string(model).graph
     if len(graph.node) != 1:
         raise NotImplementedError("numpy runs models of a single node")

@@ -3,12 +3,16 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any, Callable
 
 import numpy as np
 
+from ..protocol import Node
+
 Feeds = dict[str, np.ndarray]
+Run = Callable[[Any], Any]  # from what `prepare` made of the feeds, to the runtime's own kind of outputs
+Hooks = dict[str, Callable[..., object]]
 SWITCH = {
     "true": True,
     "on": True,
@@ -36,7 +40,7 @@ def unknown_option(name: str, known: Collection[str]) -> BadOption:
     return BadOption(f"unknown option '{name}'. {_hint(name, known) if known else 'It takes no options.'}")
 
 
-def check_options(options: dict[str, str], choices: dict[str, Collection[str]]) -> None:
+def check_options(options: dict[str, str], choices: Mapping[str, Collection[str]]) -> None:
     for name, value in options.items():
         if name not in choices:
             raise unknown_option(name, choices)
@@ -44,12 +48,17 @@ def check_options(options: dict[str, str], choices: dict[str, Collection[str]]) 
             raise BadOption(f"option {name} cannot be '{value}'. {_hint(value, choices[name])}")
 
 
-def runner(call: Callable[..., Any], settings: dict[str, Any], **hooks: Callable[..., Any]) -> Any:
+def runner(call: Run, settings: Mapping[str, object], **hooks: Callable[..., object]) -> Run:
     """`call`, with `describe` and the other hooks attached. A partial adds no Python frame to the
     timed call, and a partial of a partial is flattened."""
     run = functools.partial(call)
-    vars(run).update(hooks, describe=lambda: settings)
+    vars(run).update({"describe": lambda: settings, **hooks})
     return run
+
+
+def median_nodes(times: dict[tuple[str, str], list[float]]) -> list[Node]:
+    """From the times of several calls, by a node's name and operator."""
+    return [Node(name=name, op=op, seconds=float(np.median(own))) for (name, op), own in times.items()]
 
 
 def is_native(dtype: np.dtype) -> bool:

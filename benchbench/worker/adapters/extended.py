@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import functools
 import os
-from typing import Any
+from typing import Callable
 
 import numpy as np
 import onnx
@@ -17,9 +17,11 @@ from onnx_extended.reference import CReferenceEvaluator
 from onnx_extended.reference.c_ops.c_op_tree_ensemble_regressor import TreeEnsembleRegressorCommon
 
 from . import forests, reference
-from .common import runner
+from .common import Run, runner
 
 VERSION = onnx_extended.__version__
+
+Kernel = Callable[..., tuple[np.ndarray]]
 
 
 def _rewrite(node: onnx.NodeProto) -> bytes:
@@ -58,9 +60,15 @@ def convert(model: bytes, folder: str | None = None) -> list[bytes]:
     ]
 
 
+def _kernels(native: list[bool]) -> str:
+    if all(native):
+        return "C++"
+    return "C++ and Python" if any(native) else "Python fallback"
+
+
 def load(
     model: bytes, threads: int, model_path: str | None = None, converted: list[bytes] | None = None
-) -> Any:
+) -> Run:
     proto = reference.parse(model, model_path)
     trees = _trees(proto)
     for node, rewritten in zip(trees, convert(model) if converted is None else converted):
@@ -75,11 +83,11 @@ def load(
             node._run = _as_columns(node._run)
     settings = {
         "threads": int(os.environ.get("OMP_NUM_THREADS", threads)) if any(native) else 1,
-        "kernels": "C++" if all(native) else "C++ and Python" if any(native) else "Python fallback",
+        "kernels": _kernels(native),
     }
     return runner(functools.partial(evaluator.run, None), settings)
 
 
-def _as_columns(kernel: Any) -> Any:
+def _as_columns(kernel: Kernel) -> Kernel:
     """With one target the kernel returns shape (N,), where the standard says (N, 1)."""
     return lambda x, **attributes: (kernel(x, **attributes)[0].reshape(len(x), -1),)

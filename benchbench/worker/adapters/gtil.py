@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from itertools import groupby
-from typing import Any, Callable
+from typing import Any
 
 import numpy as np
 import onnx
@@ -12,7 +12,7 @@ import treelite
 from treelite.model_builder import Metadata, ModelBuilder, PostProcessorFunc, TreeAnnotation
 
 from . import forests
-from .common import runner
+from .common import Run, runner
 
 VERSION = treelite.__version__
 
@@ -21,17 +21,12 @@ _TRANSFORMS = {"NONE": "identity", "LOGISTIC": "sigmoid", "SOFTMAX": "softmax"}
 _TYPES = {onnx.TensorProto.FLOAT: "float32", onnx.TensorProto.DOUBLE: "float64"}
 
 
-def _build(forest: dict[str, Any], prefix: str, width: int, features: int, dtype: str) -> Any:
+def _build(forest: dict[str, Any], prefix: str, width: int, features: int, dtype: str) -> treelite.Model:
     """A treelite model with `width` scores a row. `prefix` names the leaf attributes."""
     aggregate, transform = forest.get("aggregate_function", "SUM"), forest["post_transform"]
-    for what in {aggregate, transform, *forest["nodes_modes"]} - {
-        "SUM",
-        "AVERAGE",
-        "LEAF",
-        *_TESTS,
-        *_TRANSFORMS,
-    }:
-        raise NotImplementedError(f"treelite cannot represent {what}")
+    known = {"SUM", "AVERAGE", "LEAF", *_TESTS, *_TRANSFORMS}
+    if unknown := sorted({aggregate, transform, *forest["nodes_modes"]} - known):
+        raise NotImplementedError(f"treelite cannot represent {unknown[0]}")
     leaves: dict[tuple[int, int], list[float]] = {}
     columns: dict[int, set[int]] = {}
     for tree, node, column, weight in zip(
@@ -45,6 +40,7 @@ def _build(forest: dict[str, Any], prefix: str, width: int, features: int, dtype
     scalar = all(len(columns.get(tree, ())) == 1 for tree in trees)
     owners = {tree: min(columns[tree]) if scalar else -1 for tree in trees}
     scale = 1 / len(trees) if aggregate == "AVERAGE" else 1.0
+    base_scores = [float(value) for value in forest.get("base_values", [])][:width]
     builder = ModelBuilder(
         threshold_type=dtype,
         leaf_output_type=dtype,
@@ -58,7 +54,7 @@ def _build(forest: dict[str, Any], prefix: str, width: int, features: int, dtype
         ),
         tree_annotation=TreeAnnotation(len(trees), [0] * len(trees), list(owners.values())),
         postprocessor=PostProcessorFunc(_TRANSFORMS[transform]),
-        base_scores=[float(value) for value in forest.get("base_values", [])][:width] or [0.0] * width,
+        base_scores=base_scores if base_scores else [0.0] * width,
     )
     keys = ("treeids", "nodeids", "modes", "featureids", "values", "truenodeids", "falsenodeids")
     nodes = zip(*(forest[f"nodes_{key}"] for key in (*keys, "missing_value_tracks_true")))
@@ -103,7 +99,7 @@ def _serialized(node: onnx.NodeProto, features: int, dtype: str) -> bytes:
     return _build(forest, "class", 1 if binary else len(labels), features, dtype).serialize_bytes()
 
 
-def _kernel(node: onnx.NodeProto, model: Any, dtype: str, threads: int) -> Callable[[np.ndarray], list[Any]]:
+def _kernel(node: onnx.NodeProto, model: treelite.Model, dtype: str, threads: int) -> Run:
     out = dtype if node.op_type == "TreeEnsemble" else "float32"
     if node.op_type != "TreeEnsembleClassifier":
         predict = functools.partial(treelite.gtil.predict, nthread=threads)
@@ -111,7 +107,7 @@ def _kernel(node: onnx.NodeProto, model: Any, dtype: str, threads: int) -> Calla
 
     labels, binary = _classes(node)
 
-    def classify(x: np.ndarray) -> list[Any]:
+    def classify(x: np.ndarray) -> list[np.ndarray]:
         scores = treelite.gtil.predict(model, x, nthread=threads).reshape(len(x), -1).astype(out, copy=False)
         if binary:
             scores = np.hstack([1 - scores, scores])
@@ -144,7 +140,7 @@ def convert(model: bytes, folder: str | None = None) -> bytes:
     return forests.cached(folder, key, node, lambda: _serialized(node, features, dtype))
 
 
-def load(model: bytes, threads: int, converted: bytes | None = None) -> Any:
+def load(model: bytes, threads: int, converted: bytes | None = None) -> Run:
     proto = onnx.load_from_string(model)
     graph = proto.graph
     node, _, dtype = _forest(graph)

@@ -6,13 +6,12 @@ Written from that project's source. It is on no package index, so this has not b
 from __future__ import annotations
 
 import functools
-from typing import Any
 
 import onnx_light
 from onnx_light.onnx.reference import ReferenceEvaluator
 
 from .. import tensors
-from .common import SWITCH, Feeds, check_options, runner
+from .common import SWITCH, Feeds, Hooks, Run, check_options, runner
 
 VERSION = getattr(onnx_light, "__version__", None)
 
@@ -34,7 +33,7 @@ def _register_kernels() -> None:
     onnx_light_cpu.register_kernels()  # for the whole process
 
 
-def _prebuild(feeds: Feeds) -> dict[str, Any]:
+def _prebuild(feeds: Feeds) -> dict[str, object]:
     from onnx_light.onnx_py._onnxpykernels import runtime
 
     built = {}
@@ -48,16 +47,19 @@ def _prebuild(feeds: Feeds) -> dict[str, Any]:
     return built
 
 
-def load(model: bytes, threads: int, prebuilt: str = "off", kernels: str = "plain") -> Any:
+def load(model: bytes, threads: int, prebuilt: str = "off", kernels: str = "plain") -> Run:
     if kernels.lower() == "cpu":
         _register_kernels()
     # The worker is pinned already; a policy of onnx-light's own could leave that mask.
     evaluator = ReferenceEvaluator(model, cpu_execution={"num_threads": threads, "affinity_policy": "none"})
-    hooks = {"prepare": _prebuild} if SWITCH[prebuilt.lower()] else {}
-    run = runner(functools.partial(evaluator.run, None), {}, **hooks)
-    run.describe = lambda: {
-        "threads": evaluator.cpu_execution_resolution.effective_threads,
-        "kernels": [str(kernel) for kernel in evaluator.used_kernels()],
-        "prebuilt": bool(hooks),
-    }
-    return run
+    hooks: Hooks = {"prepare": _prebuild} if SWITCH[prebuilt.lower()] else {}
+
+    def describe() -> dict[str, object]:
+        """It is asked after the first call, when the kernels are known."""
+        return {
+            "threads": evaluator.cpu_execution_resolution.effective_threads,
+            "kernels": [str(kernel) for kernel in evaluator.used_kernels()],
+            "prebuilt": bool(hooks),
+        }
+
+    return runner(functools.partial(evaluator.run, None), {}, describe=describe, **hooks)

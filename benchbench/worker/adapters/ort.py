@@ -6,18 +6,31 @@ import contextlib
 import ctypes
 import functools
 import json
+import math
 import mmap
 import os
-import statistics
 import tempfile
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
 import onnxruntime as ort
 
 from .. import host, tensors
-from .common import SWITCH, BadOption, Feeds, bits, check_options, is_native, pack, runner, unpack
+from ..protocol import Node
+from .common import (
+    SWITCH,
+    BadOption,
+    Feeds,
+    Hooks,
+    Run,
+    bits,
+    check_options,
+    is_native,
+    median_nodes,
+    pack,
+    runner,
+    unpack,
+)
 
 VERSION = ort.__version__
 
@@ -61,8 +74,13 @@ def _providers() -> dict[str, str]:
 
 def validate(options: dict[str, str]) -> None:
     named = {name: value for name, value in options.items() if "." not in name}
-    choices = {"optimize": _LEVELS, "spinning": SWITCH, "prebuilt": SWITCH, "provider": _providers()}
-    check_options(named, choices)  # type: ignore[arg-type]
+    choices: dict[str, Collection[str]] = {
+        "optimize": _LEVELS,
+        "spinning": SWITCH,
+        "prebuilt": SWITCH,
+        "provider": _providers(),
+    }
+    check_options(named, choices)
     for key in sorted(options.keys() - named.keys()):
         # onnxruntime accepts a misspelled entry in silence. One that it reads is spelled out in its binary.
         path = ort.capi.onnxruntime_pybind11_state.__file__
@@ -83,7 +101,7 @@ def _unsupported() -> Iterator[None]:
         raise
 
 
-def _bind(session: Any, feeds: Feeds) -> Any:
+def _bind(session: ort.InferenceSession, feeds: Feeds) -> ort.IOBinding:
     binding = session.io_binding()
     binding.keep = []
     for name, array in feeds.items():
@@ -104,39 +122,39 @@ def _bind(session: Any, feeds: Feeds) -> Any:
     return binding
 
 
-def _array(value: Any) -> np.ndarray:
+def _array(value: ort.OrtValue) -> np.ndarray:
     if value.data_type() not in _RAW_TYPES:
         return value.numpy()
     dtype, shape = tensors.dtype_of(_RAW_TYPES[value.data_type()][0]), tuple(value.shape())
-    size = -(-int(np.prod(shape)) * bits(dtype) // 8)
-    data = np.frombuffer(ctypes.string_at(value.data_ptr() or 1, size), np.uint8)
+    size = math.ceil(math.prod(shape) * bits(dtype) / 8)
+    data = np.frombuffer(ctypes.string_at(value.data_ptr(), size) if size else b"", np.uint8)
     return unpack(data.copy(), dtype, shape)
 
 
-def _hooks(session: Any, bound: bool) -> tuple[Any, dict[str, Any]]:
+def _hooks(session: ort.InferenceSession, bound: bool) -> tuple[Run, Hooks]:
     """The timed call, and the hooks that go with it."""
     if not bound:
         return functools.partial(session.run, None), {}
 
-    def call(binding: Any) -> Any:
+    def call(binding: ort.IOBinding) -> ort.IOBinding:
         session.run_with_iobinding(binding)
         return binding
 
-    def collect(binding: Any) -> list[np.ndarray]:
+    def collect(binding: ort.IOBinding) -> list[np.ndarray]:
         return [_array(value) for value in binding.get_outputs()]
 
     return call, {"prepare": functools.partial(_bind, session), "collect": collect}
 
 
-def _nodes(path: str) -> list[dict[str, Any]]:
+def _nodes(path: str) -> list[Node]:
     """The median time of each node, from onnxruntime's trace."""
     with open(path) as file:
         events = [e for e in json.load(file) if e["cat"] == "Node" and e["name"].endswith("_kernel_time")]
     times: dict[tuple[str, str], list[float]] = {}
     for event in events:
-        node = event["name"][: -len("_kernel_time")], event["args"]["op_name"]
+        node = event["name"].removesuffix("_kernel_time"), event["args"]["op_name"]
         times.setdefault(node, []).append(event["dur"] * 1e-6)
-    return [{"name": name, "op": op, "seconds": statistics.median(t)} for (name, op), t in times.items()]
+    return median_nodes(times)
 
 
 def load(
@@ -149,7 +167,7 @@ def load(
     provider: str = "cpu",
     prebuilt: str = "off",
     **entries: str,
-) -> Any:
+) -> Run:
     config = ort.SessionOptions()
     config.intra_op_num_threads = threads  # the default, 0, escapes the affinity mask
     config.inter_op_num_threads = 1
@@ -172,7 +190,7 @@ def load(
     types = [value.type for value in session.get_inputs() + session.get_outputs()]
     bound = SWITCH[prebuilt.lower()] or any(name in _RAW_TYPES for name in types)
 
-    def profile(feeds: Feeds) -> list[dict[str, Any]]:
+    def profile(feeds: Feeds) -> list[Node]:
         with tempfile.TemporaryDirectory() as folder:
             config.enable_profiling, config.profile_file_prefix = True, os.path.join(folder, "trace")
             traced = ort.InferenceSession(source, config, providers=providers)

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import functools
 import re
-import statistics
 import sys
-from typing import Any
 
 import numpy as np
 
 from .. import tensors
-from .common import SWITCH, Feeds, check_options, is_native, pack, runner, unpack
+from ..protocol import Node
+from .common import SWITCH, Feeds, Hooks, Run, check_options, is_native, median_nodes, pack, runner, unpack
 
 # The model converter is optional to openvino and unused here. It is slow to import, and holds the telemetry.
 sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
@@ -44,9 +43,9 @@ def preload(model: bytes) -> None:
     _CORE.get_versions("CPU")
 
 
-def _compile(model: bytes, path: str | None, config: dict[str, str]) -> Any:
+def _compile(model: bytes, path: str | None, config: dict[str, str]) -> ov.CompiledModel:
     try:
-        external = path and b"\n\x08location\x12" in model
+        external = path is not None and b"\n\x08location\x12" in model
         return _CORE.compile_model(_CORE.read_model(path if external else model), "CPU", config)
     except Exception as error:
         text = str(error)
@@ -56,7 +55,7 @@ def _compile(model: bytes, path: str | None, config: dict[str, str]) -> Any:
         raise
 
 
-def _tensor(array: np.ndarray, port: Any) -> Any:
+def _tensor(array: np.ndarray, port: ov.ConstOutput) -> ov.Tensor:
     if array.dtype == object:
         return ov.Tensor(array.astype(str))
     if is_native(array.dtype):
@@ -67,7 +66,7 @@ def _tensor(array: np.ndarray, port: Any) -> Any:
     return tensor
 
 
-def _array(tensor: Any) -> np.ndarray:
+def _array(tensor: ov.Tensor) -> np.ndarray:
     kind = tensor.element_type.get_type_name()
     if kind == "string":
         return tensor.str_data
@@ -77,12 +76,12 @@ def _array(tensor: Any) -> np.ndarray:
     return unpack(data, tensors.dtype_of(_RAW_TYPES[kind]), tuple(tensor.shape))
 
 
-def _hooks(compiled: Any, prebuilt: bool) -> tuple[Any, Any, dict[str, Any]]:
+def _hooks(compiled: ov.CompiledModel, prebuilt: bool) -> tuple[ov.InferRequest, Run, Hooks]:
     """The request, the timed call, and the hooks that go with it."""
     request = compiled.create_infer_request()
     ports = {name: port for port in compiled.inputs for name in port.get_names()}
 
-    def prepare(feeds: Feeds) -> dict[str, Any]:
+    def prepare(feeds: Feeds) -> dict[str, object]:
         return {
             name: array
             if is_native(array.dtype) and array.dtype != object and not prebuilt
@@ -91,7 +90,7 @@ def _hooks(compiled: Any, prebuilt: bool) -> tuple[Any, Any, dict[str, Any]]:
             if name in ports
         }
 
-    def collect(_: Any) -> list[np.ndarray]:
+    def collect(_: object) -> list[np.ndarray]:
         return [_array(request.get_output_tensor(index)) for index in range(len(compiled.outputs))]
 
     # By default `infer` copies both ways, which would be timed in place of the kernel.
@@ -106,7 +105,7 @@ def load(
     precision: str = "f32",  # left to itself, it computes float32 models in bfloat16 where it can
     hint: str = "latency",
     prebuilt: str = "off",
-) -> Any:
+) -> Run:
     config = {
         "INFERENCE_NUM_THREADS": str(threads),
         "INFERENCE_PRECISION_HINT": precision.lower(),
@@ -114,7 +113,7 @@ def load(
     }
     compiled = _compile(model, model_path, config)
 
-    def profile(feeds: Feeds) -> list[dict[str, Any]]:
+    def profile(feeds: Feeds) -> list[Node]:
         request, call, hooks = _hooks(_compile(model, model_path, {**config, "PERF_COUNT": "YES"}), False)
         times: dict[tuple[str, str], list[float]] = {}
         for _ in range(7):
@@ -124,7 +123,7 @@ def load(
                     times.setdefault((node.node_name, node.node_type), []).append(
                         node.real_time.total_seconds()
                     )
-        return [{"name": name, "op": op, "seconds": statistics.median(t)} for (name, op), t in times.items()]
+        return median_nodes(times)
 
     settings = {
         "threads": int(compiled.get_property("INFERENCE_NUM_THREADS")),

@@ -10,7 +10,7 @@ import onnx
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
-from .common import runner
+from .common import Run, runner
 
 VERSION = onnx.__version__
 
@@ -21,16 +21,16 @@ class ZipMap(OpRun):
     op_domain = "ai.onnx.ml"
 
     def _run(self, x: np.ndarray, classlabels_int64s: Any = None, classlabels_strings: Any = None) -> Any:
-        labels = list(classlabels_strings or classlabels_int64s)
+        labels = list(classlabels_strings if classlabels_strings else classlabels_int64s)
         return ([dict(zip(labels, row)) for row in x.reshape(-1, len(labels)).tolist()],)
 
     def _check_and_fix_outputs(self, res: Any) -> Any:
         return res
 
 
-def evaluator(model: onnx.ModelProto, kind: Any = ReferenceEvaluator, operators: Any = ()) -> Any:
+def evaluator(model: onnx.ModelProto, kind: type[ReferenceEvaluator] = ReferenceEvaluator) -> Any:
     try:
-        return kind(model, new_ops=[ZipMap, *operators])
+        return kind(model, new_ops=[ZipMap])
     except NotImplementedError as error:
         raise NotImplementedError(str(error).split(", list of available")[0][:200]) from None
 
@@ -39,6 +39,6 @@ def parse(model: bytes, model_path: str | None) -> onnx.ModelProto:
     return onnx.load(model_path) if model_path else onnx.load_from_string(model)
 
 
-def load(model: bytes, threads: int, model_path: str | None = None) -> Any:
+def load(model: bytes, threads: int, model_path: str | None = None) -> Run:
     np.seterr(all="ignore")
     return runner(functools.partial(evaluator(parse(model, model_path)).run, None), {})

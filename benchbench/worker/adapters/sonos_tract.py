@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 import tract
 
-from .common import Feeds, is_native, runner
+from .common import Feeds, Run, is_native, runner
 
 VERSION = tract.version()
 
 
-def load(model: bytes, threads: int, model_path: str) -> Any:
+def load(model: bytes, threads: int, model_path: str) -> Run:
     try:
         typed = tract.onnx().load(model_path).into_model()
         names = [typed.input_name(index) for index in range(typed.input_count())]
@@ -26,7 +24,7 @@ def load(model: bytes, threads: int, model_path: str) -> Any:
                 raise NotImplementedError(f"tract's Python package takes no {array.dtype.name}")
         return [feeds[name] for name in names]
 
-    def collect(outputs: list[Any]) -> list[np.ndarray]:
+    def collect(outputs: list[tract.Tensor]) -> list[np.ndarray]:
         return [output.to_numpy() for output in outputs]
 
     return runner(runnable.run, {"threads": 1}, prepare=prepare, collect=collect)

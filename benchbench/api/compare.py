@@ -1,0 +1,81 @@
+"""`compare`: two results files, or two runtimes of one."""
+
+import os
+
+from ..enums import Metric
+from ..errors import BenchbenchError, suggest
+from ..options.commands import CompareOptions
+from ..options.declaration import takes
+from ..options.selection import parse_selection
+from ..reporting import cautions, changes
+from ..stats import comparison
+from ..stats.cautions import Partial
+from ..stats.comparison import Criteria
+from ..units import parse_fraction
+from .comparison import Comparison
+from .load import load
+from .results import Results
+
+
+def _require_runtime(flag: str, label: str, results: Results) -> None:
+    labels = [label for scenario in results.footer.scenarios.values() for label in scenario.runtimes]
+    if label not in labels:
+        raise BenchbenchError(f"{flag}: {results.path} has no runtime '{label}'. {suggest(label, labels)}")
+
+
+def _check_names(options: CompareOptions, criteria: Criteria, sides: list[Results]) -> None:
+    axes = [axis for side in sides for scenario in side.footer.scenarios.values() for axis in scenario.axes]
+    if unknown := [axis for axis in criteria.select if axis not in axes]:
+        raise BenchbenchError(
+            f"--select: {sides[-1].path} has no axis '{unknown[0]}'. {suggest(unknown[0], axes)}"
+        )
+    labels = {"--old": options.old, "--new": options.new, "--relative-to": options.relative_to}
+    for side in sides:
+        for flag, label in labels.items():
+            if label:
+                _require_runtime(flag, label, side)
+    if options.old and options.old == options.new:
+        raise BenchbenchError(f"--old and --new are both '{options.old}'. Name two runtimes.")
+
+
+def _name(side: Results, other: Results) -> str:
+    """Its tag, or as little of its path as tells it from the other."""
+    if side.footer.tag:
+        return side.footer.tag
+    if side.path.name == other.path.name:
+        return os.path.join(side.path.parent.name, side.path.name)
+    return side.path.name
+
+
+@takes(CompareOptions)
+def compare(options: CompareOptions) -> Comparison:
+    """Compare two results files, or with `old` and `new`, two runtimes of one.
+
+    With `only_new`, what the second file did not measure is left out, and not called removed.
+    """
+    criteria = Criteria(
+        parse_fraction("--threshold", options.threshold),
+        Metric(options.metric),
+        options.relative_to,
+        parse_selection(options.select),
+        options.only_new,
+    )
+    sides = [load(side) for side in (options.results, options.other) if side is not None]
+    _check_names(options, criteria, sides)
+    first, last = sides[0], sides[-1]
+    if options.old and options.new:
+        old, new = options.old, options.new
+        found = comparison.of_runtimes(first.recording, old, new, criteria)
+    else:
+        old, new = _name(first, last), _name(last, first)
+        found = comparison.of_runs(first.recording, last.recording, criteria)
+    if not found.cases_in_common:
+        held = " and ".join(f"{side.path} ({', '.join(side.footer.scenarios)})" for side in sides)
+        advice = "Compare runs of one scenario, with the same axes."
+        if criteria.select:
+            advice = "Select less narrowly."
+        raise BenchbenchError(f"nothing to compare: no case in common in {held}. {advice}")
+    footers = [side.footer for side in sides]
+    notes = cautions.in_words([*(Partial(side.path.name) for side in sides if side.partial), *found.cautions])
+    basis = changes.basis(footers, criteria)
+    return Comparison(found.changes, notes, criteria.threshold, criteria.metric, old, new, footers, basis)

@@ -1,0 +1,25 @@
+"""`load` and `show`: open a results file."""
+
+import logging
+from pathlib import Path
+
+from ..options.values import PathLike
+from ..results import store
+from .results import Results
+
+log = logging.getLogger("benchbench")
+
+
+def load(path: PathLike) -> Results:
+    """Open a results file, with whatever its run had measured if it was cut short."""
+    if isinstance(path, Results):
+        return path
+    results = Results(Path(path), store.read(Path(path)))
+    if results.partial:
+        log.warning("%s is partial: its sweep is not complete.", path)
+    return results
+
+
+def show(results: PathLike, *, format: str = "table", details: bool = False) -> str:
+    """The text that `benchbench show` prints."""
+    return load(results).render(format, details)

@@ -1,0 +1,35 @@
+"""`merge`: join the shards of one sweep."""
+
+import logging
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from ..errors import BenchbenchError, Incomplete, reason_of
+from ..options.values import PathLike, listed
+from ..output_paths import check_writable
+from ..results import merging, store
+from .load import load
+from .results import Results
+
+log = logging.getLogger("benchbench")
+
+
+def merge(results: Iterable[PathLike], output: PathLike, *, force: bool = False) -> Results:
+    """Join the shards of one sweep. If one is missing, the result is partial."""
+    paths, target = [Path(path) for path in listed(results)], Path(output)
+    if not paths:
+        raise BenchbenchError("merge needs the shards' results files. Name them.")
+    if os.path.exists(target) and not force:
+        raise BenchbenchError(
+            f"-o {target}: the file exists. Add --force to replace it, or choose another name."
+        )
+    joined = merging.join([(str(path), load(path).recording) for path in paths])
+    check_writable(target)
+    try:
+        store.write(joined, target)
+    except OSError as error:
+        raise Incomplete(f"{target}: cannot be written ({reason_of(error)}). Make room.") from None
+    if missing := [f"{number}/{joined.footer.shard_count}" for number in joined.footer.missing_shards]:
+        log.warning("Missing: shard %s. %s is marked as partial.", ", ".join(missing), target)
+    return Results(target, joined)

@@ -1,0 +1,62 @@
+"""`report`: plots and a page, from results files alone."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from ..errors import BenchbenchError
+from ..options.values import PathLike, listed
+from ..output_paths import plot_folder
+from ..reporting import history, page
+from ..reporting.plots import drawings, files
+from ..reporting.plots.style import Drawings
+from ..results import merging
+from ..stats.history import trace
+from .load import load
+
+
+@dataclass(frozen=True)
+class Report:
+    page: Path
+    files: list[Path]  # the plots, then the page
+    _drawings: Drawings = field(repr=False)
+
+    def figures(self) -> dict[str, Figure]:
+        return {name: draw() for name, draw in self._drawings.items()}
+
+
+def report(
+    results: PathLike | Iterable[PathLike],
+    output: PathLike | None = None,
+    *,
+    formats: str | Iterable[str] = "png",
+) -> Report:
+    """Draw the plots and write `index.html`. A scenario that several files hold also gets its history."""
+    runs = sorted(map(load, listed(results)), key=lambda run: run.footer.created)
+    if not runs:
+        raise BenchbenchError("report needs a results file. Name one.")
+    footers = [run.footer for run in runs]
+    latest = {name: run for run in runs for name in run.footer.scenarios}
+    footer = merging.latest_of_each_scenario(footers)
+    estimates = [one for name, run in latest.items() for one in run.estimates if one.scenario == name]
+    gates = [gate for name, run in latest.items() for gate in run.gates if gate.scenario == name]
+
+    plots: Drawings = {}
+    steps = None
+    if sum(len(one.scenarios) for one in footers) > len(latest):
+        lines = trace([(run.recording, run.estimates) for run in runs])
+        plots, steps = drawings.of_history(lines, footers), history.steps(lines, footers)
+    plots |= drawings.of_results(estimates, footer)
+
+    folder = plot_folder(runs[-1].path) if output is None else Path(output)
+    written = files.save(plots, folder, listed(formats))
+    pictures = {}
+    for name in list(plots)[: page.MOST_PICTURES]:
+        path = folder / f"{name}.png"
+        pictures[name] = path.read_bytes() if path in written else files.encode(plots[name](), "png")
+    index = folder / "index.html"
+    left_out = len(plots) - len(pictures)
+    index.write_text(page.render(estimates, gates, footer, pictures, left_out, steps), "utf-8")
+    return Report(index, [*written, index], plots)

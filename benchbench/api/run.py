@@ -1,0 +1,114 @@
+"""`run`: measure scenarios into a results file."""
+
+import contextlib
+import logging
+import os
+from pathlib import Path
+
+from .. import output_paths
+from ..axes import point
+from ..cluster import shards
+from ..errors import BenchbenchError
+from ..machine.lock import machine_lock
+from ..measure import local
+from ..options.commands import RunOptions
+from ..options.declaration import takes
+from ..options.settings import Settings
+from ..options.values import PathLike, listed, parse_shard
+from ..planning.job import Job, plan_job
+from ..results import earlier, resuming, store
+from ..results.records import Recording
+from ..runtimes import spec
+from ..text import listing, plain
+from .compare import compare
+from .load import load
+from .results import Results
+
+log = logging.getLogger("benchbench")
+
+
+def _output(job: Job, options: RunOptions) -> Path:
+    if options.output is None:
+        if options.resume:
+            return earlier.unfinished(job.scenarios)
+        return output_paths.default_results(job.scenarios)
+    if os.path.isfile(options.output) and not (options.resume or options.force):
+        raise BenchbenchError(
+            f"-o {options.output}: the file exists. Add --resume to finish it, or --force to replace it."
+        )
+    return Path(options.output)
+
+
+def _earlier_results(job: Job, against: PathLike, output: Path) -> Results | None:
+    """They are read before anything is measured or replaced."""
+    planned = {(one.case.scenario, point(one.case.axes)) for one in job.cases}
+
+    def has_a_planned_case(results: Results) -> bool:
+        return any((visit.scenario, visit.point) in planned for visit in results.recording.visits)
+
+    if against != "last":
+        if has_a_planned_case(results := load(against)):
+            return results
+        raise BenchbenchError(
+            f"--against: {against} has no case in common with this run. Name a run of the same cases."
+        )
+    for path, _ in earlier.latest_first(job.scenarios, beside=output):
+        if has_a_planned_case(results := load(path)):
+            return results
+    log.warning(
+        "--against last: there is no earlier run of these cases. The next run will be compared with this one."
+    )
+    return None
+
+
+def _empty_recording(job: Job, options: RunOptions) -> Recording:
+    footer = job.new_footer(Settings.of(options))
+    footer.command = options.command_line()
+    footer.tag = plain(options.tag) if options.tag else None
+    if options.shard is not None:
+        shard = parse_shard("--shard", options.shard)
+        footer.shards, footer.shard_count = [shard.number], shard.total
+    cluster = "each-host" if options.each_host else "spread"
+    for record in footer.scenarios.values():
+        record.settings["cluster"] = cluster if options.scheduler else None
+    return Recording(footer)
+
+
+def _measure(job: Job, options: RunOptions, path: Path) -> Recording:
+    recording, settings = _empty_recording(job, options), Settings.of(options)
+    if options.resume and path.exists():
+        begun = store.read(path)
+        resuming.check_same_sweep(path, begun.footer, recording.footer)
+        recording = begun
+    if recording.visits and not recording.footer.partial:
+        return recording
+    if options.scheduler:
+        from ..cluster import client
+
+        client.measure(job, settings, recording, path, options.scheduler, options.each_host, options.progress)
+    else:
+        local.measure(job, settings, recording, path, options.progress)
+    return recording
+
+
+@takes(RunOptions)
+def run(options: RunOptions) -> Results:
+    """Check and time scenarios. The arguments are the options of `benchbench run`.
+
+    Bad input raises BenchbenchError before anything is timed. A runtime that fails is a row of the results.
+    """
+    contenders = spec.from_command_line(listed(options.runtimes))
+    job = plan_job(listed(options.scenarios), contenders, options, is_local=not options.scheduler)
+    if options.shard is not None:
+        job = shards.of_job(job, parse_shard("--shard", options.shard))
+    path = _output(job, options)
+    before = None if options.against is None else _earlier_results(job, options.against, path)
+    output_paths.check_writable(path)
+    with contextlib.nullcontext() if options.scheduler else machine_lock(f"running {listing(job.scenarios)}"):
+        path = _output(job, options)  # another run may have taken it while this one waited
+        results = Results(path, _measure(job, options, path))
+    if before:
+        results.comparison = compare(before, results, threshold=options.threshold, only_new=True)
+    if options.plots:
+        results.save_plots()
+    return results

@@ -1,0 +1,67 @@
+"""What `check` does with one case and runtime: it checks the first call, and then a later one."""
+
+import contextlib
+
+from ..enums import OutputVerdict
+from ..results.findings import Finding, SavedOutput
+from ..runtimes.pool import Pool
+from ..runtimes.process import Failure, Worker
+from ..runtimes.spec import Contender
+from ..worker import tensors
+from ..worker.protocol import FirstCall, Load, Save, Unload
+from .staging import Staged
+from .verification import explain, verify
+
+
+def _findings(worker: Worker, staged: Staged, label: str) -> list[Finding]:
+    first, later = (verify(worker, staged, label, checks_inputs=True) for _ in range(2))
+    went_wrong_late = later.problem is not None and first.problem is None
+    case, findings = staged.workload.plan.case, []
+    for output in later.outputs if went_wrong_late else first.outputs:
+        reason, found = output.reason, output.difference
+        if went_wrong_late and output.verdict == OutputVerdict.REVIEW:
+            reason = f"on a later call, {reason}"
+        findings.append(
+            Finding(
+                *(case.scenario, case.name, label, output.name, output.verdict, reason, output.source),
+                max_error=found.get("max_error"),
+                mean_error=found.get("mean_error"),
+                rtol=found.get("rtol"),
+                atol=found.get("atol"),
+            )
+        )
+    return findings
+
+
+def _outputs(worker: Worker, staged: Staged, label: str) -> list[SavedOutput]:
+    case, saved = staged.workload.plan.case, []
+    expected = {one["name"]: one for one in staged.expected[label].sets[0]}
+    (handles,) = worker.ask(Save(str(staged.workload.folder / f"actual-{worker.id}"), sets=1))
+    for name, handle in handles.items():
+        tensor, source = (
+            (expected[name]["tensor"], expected[name]["source"]) if name in expected else (None, None)
+        )
+        wanted = tensors.view(tensor) if tensor else None
+        saved.append(
+            SavedOutput((case.scenario, case.name, label, name), tensors.view(handle), wanted, source)
+        )
+    return saved
+
+
+def inspect(
+    pool: Pool, staged: Staged, contender: Contender, keep_outputs: bool
+) -> tuple[list[Finding], list[SavedOutput]]:
+    label, worker = contender.label, None
+    try:
+        worker = pool.get(contender)
+        worker.forget_output()
+        worker.ask(Load(staged.workload.work(contender), pool.threads))
+        worker.ask(FirstCall())
+        return _findings(worker, staged, label), _outputs(worker, staged, label) if keep_outputs else []
+    except Failure as failure:
+        case, reason = staged.workload.plan.case, explain(failure, staged.workload)
+        return [Finding(case.scenario, case.name, label, None, failure.status, reason)], []
+    finally:
+        if worker and worker.alive:
+            with contextlib.suppress(Failure):
+                worker.ask(Unload())

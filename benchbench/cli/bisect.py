@@ -1,0 +1,32 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import benchbench
+
+from ..options.commands import BisectOptions
+from ..options.declaration import Flag
+from ..output_paths import check_writable
+from ..reporting.formats import DOCUMENT_FORMATS
+from .flags import command
+
+
+@command(BisectOptions)
+def bisect(
+    format: Annotated[
+        str, Flag("--format", "Default: markdown.", "markdown|table|json", choices=DOCUMENT_FORMATS)
+    ] = "markdown",
+    output: Annotated[
+        Path | None, Flag("-o --output", "Also write the Markdown report here.", "FILE")
+    ] = None,
+    **options: Any,
+) -> None:
+    """Find the first release of a runtime that is slower."""
+    if output:
+        check_writable(output)
+    found = benchbench.bisect(**options)
+    print(found.render(format), end="")
+    if output:
+        output.write_text(found.render("markdown"), "utf-8")
+    raise typer.Exit(found.exit_status())

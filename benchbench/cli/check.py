@@ -1,0 +1,26 @@
+from typing import Annotated, Any
+
+import typer
+
+import benchbench
+
+from ..options.commands import CheckOptions
+from ..options.declaration import Flag
+from ..reporting.formats import DOCUMENT_FORMATS
+from . import console
+from .flags import STRICT_HELP, command
+
+
+@command(CheckOptions)
+def check(
+    strict: Annotated[bool, Flag("--strict", STRICT_HELP, after="timeout")] = False,
+    format: Annotated[
+        str, Flag("--format", "Default: table.", choices=DOCUMENT_FORMATS, after="strict")
+    ] = "table",
+    **options: Any,
+) -> None:
+    """Check each runtime's outputs, with no timing."""
+    with console.progress() as progress:
+        checked = benchbench.check(**options, progress=progress)
+    print(checked.render(format), end="")
+    raise typer.Exit(checked.exit_status(strict))

@@ -1,0 +1,26 @@
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import benchbench
+
+from ..options.commands import CompareOptions
+from ..options.declaration import Flag
+from .flags import Format, PlotFormats, command
+
+
+@command(CompareOptions)
+def compare(
+    strict: Annotated[bool, Flag("--strict", "End with exit 3 if a case is inconclusive.")] = False,
+    format: Format = "table",
+    output: Annotated[Path | None, Flag("-o --output", "Draw the changes here.", "DIR")] = None,
+    plot_format: PlotFormats = None,
+    **options: Any,
+) -> None:
+    """Compare two results files, or two runtimes of one."""
+    comparison = benchbench.compare(**options)
+    if output:
+        comparison.save_plots(output, plot_format if plot_format else "png")
+    print(comparison.render(format), end="")
+    raise typer.Exit(comparison.exit_status(strict))

@@ -1,0 +1,59 @@
+"""Makes a typer command of a function whose options are declared with `Flag`."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..options.declaration import Flag, flagged
+from ..reporting.formats import DOCUMENT_FORMATS
+
+Command = Callable[..., None]
+
+Format = Annotated[str, Flag("--format", "Default: table.", choices=DOCUMENT_FORMATS)]
+PlotFormats = Annotated[list[str] | None, Flag("--plot-format", "Repeatable. Default: png.", "png|svg|pdf")]
+ResultsFiles = Annotated[list[Path], Flag("", "Results files from 'run'.", "RESULTS...")]
+STRICT_HELP = "End with exit 3 if anything is undecided, skipped or unchecked."
+
+
+def _is_negation(flag: Flag) -> bool:
+    return flag.name.startswith("--no-")
+
+
+def _for_typer(parameter: inspect.Parameter, flag: Flag) -> inspect.Parameter:
+    metavar = "|".join(flag.choices) if flag.choices and not flag.metavar else flag.metavar
+    if flag.names:
+        info = typer.Option(*flag.names.split(), help=flag.help, metavar=metavar, show_default=False)
+    else:  # benchbench has messages of its own for a file that cannot be read
+        info = typer.Argument(help=flag.help, metavar=metavar, show_default=False, readable=False)
+    kind = parameter.annotation if flag.type is None else flag.type
+    default = False if _is_negation(flag) else parameter.default
+    return parameter.replace(annotation=Annotated[kind, info], default=default, kind=parameter.KEYWORD_ONLY)
+
+
+def command(options: Callable[..., object] | None = None) -> Callable[[Command], Command]:
+    """The command has the flags of the function's own parameters, and gives it those of `options` too."""
+
+    def decorate(function: Command) -> Command:
+        declared = list(flagged(options)) if options else []
+        for parameter, flag in flagged(function):
+            names = [other.name for other, _ in declared]
+            declared.insert(names.index(flag.after) + 1 if flag.after else len(names), (parameter, flag))
+
+        @functools.wraps(function)
+        def call(**given: Any) -> None:
+            for parameter, flag in declared:
+                flag.validate(given[parameter.name])
+                if _is_negation(flag):
+                    given[parameter.name] = not given[parameter.name]
+            function(**given)
+
+        parameters = [_for_typer(parameter, flag) for parameter, flag in declared]
+        call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        call.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        return call
+
+    return decorate

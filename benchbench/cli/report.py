@@ -1,0 +1,21 @@
+from pathlib import Path
+from typing import Annotated
+
+import benchbench
+
+from ..options.declaration import Flag
+from ..text import plain
+from .flags import PlotFormats, ResultsFiles, command
+
+
+@command()
+def report(
+    results: ResultsFiles,
+    output: Annotated[
+        Path | None, Flag("-o --output", "Default: a folder beside the latest file, with its name.", "DIR")
+    ] = None,
+    plot_format: PlotFormats = None,
+) -> None:
+    """Draw the plots and an HTML page. Several files give a history."""
+    for path in benchbench.report(results, output, formats=plot_format if plot_format else "png").files:
+        print(plain(path))

@@ -1,0 +1,21 @@
+from pathlib import Path
+from typing import Annotated
+
+import benchbench
+
+from ..options.declaration import Flag
+from ..reporting.formats import RESULTS_FORMATS
+from .flags import command
+
+
+@command()
+def show(
+    results: Annotated[Path, Flag("", "A results file from 'run'.", "RESULTS")],
+    format: Annotated[str, Flag("--format", "Default: table.", choices=RESULTS_FORMATS)] = "table",
+    details: Annotated[
+        bool,
+        Flag("--details", "Add load time, first call, memory, rates and what outputs were checked against."),
+    ] = False,
+) -> None:
+    """Print a results file."""
+    print(benchbench.show(results, format=format, details=details), end="")

@@ -1,0 +1,1 @@
+"""Sweeps across machines: shards, and Dask."""

@@ -1,0 +1,84 @@
+"""What runs on a Dask worker."""
+
+import dataclasses
+import os
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+from .. import __version__
+from ..machine import description
+from ..machine.lock import machine_lock
+from ..machine.placement import Placement
+from ..measure.bench import Bench
+from ..measure.effort import Effort
+from ..measure.schedule import Schedule
+from ..planning.sweeps import Sweep
+from ..results.records import MachineRecord, Visit
+from ..scenario.cases import mirrored
+from .connection import distributed
+
+_ATTEMPTS = 2
+
+
+class Host(NamedTuple):
+    key: str
+    record: MachineRecord
+
+
+def describe_host() -> tuple[str, Host]:
+    """With its version of benchbench."""
+    return __version__, Host(*description.describe(Placement.find()))
+
+
+def _reading_from(mirror: Path, part: Sweep) -> Sweep:
+    """The part, with the user's files looked for in their copies under `mirror`."""
+
+    def moved(name: str) -> str:
+        return str(mirrored(Path(name), mirror)) if os.path.isabs(name) else name
+
+    contenders = [
+        dataclasses.replace(
+            one,
+            what=moved(one.what),
+            model=moved(one.model) if one.model else None,
+            custom_ops=tuple(map(moved, one.custom_ops)),
+        )
+        for one in part.contenders
+    ]
+    cases = [
+        dataclasses.replace(one, case=dataclasses.replace(one.case, mirror=mirror)) for one in part.cases
+    ]
+    return dataclasses.replace(part, contenders=contenders, cases=cases)
+
+
+def _claim_attempt(task: str) -> bool:
+    """False if workers have been lost over this task too often. The scheduler keeps the count."""
+    for number in range(1, _ATTEMPTS + 1):
+        attempt = distributed.Event(f"{task}-attempt-{number}")
+        if not attempt.is_set():
+            attempt.set()
+            return True
+    return False
+
+
+def measure_part(
+    part: Sweep, effort: Effort, files: dict[Path, bytes], task: str
+) -> tuple[Host, list[Visit]] | None:
+    """None if it is given up."""
+    with (
+        machine_lock("a cluster's task"),
+        tempfile.TemporaryDirectory(dir=distributed.get_worker().local_directory) as folder,
+    ):
+        if not _claim_attempt(task):
+            return None
+        for path, data in files.items():
+            copy = mirrored(path, Path(folder))
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(data)
+        part, settings = _reading_from(Path(folder), part), effort.settings
+        with Bench(Placement.find(settings.cpu_list, settings.pin), settings.timeout_s, [part]) as bench:
+            bench.preflight([part])
+            visits: list[Visit] = []
+            Schedule(bench, effort, part, [], visits.extend).run()
+        return Host(bench.key, bench.machine), visits

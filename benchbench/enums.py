@@ -1,0 +1,82 @@
+"""The fixed words of benchbench's output: statuses, verdicts and metrics."""
+
+from enum import StrEnum
+
+
+class Word(StrEnum):
+    """A program that takes these for plain strings sees no difference."""
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+def plain_words(record: dict[str, object]) -> dict[str, object]:
+    """With each word as an ordinary string, for serializers that know no other kind."""
+    return {name: str(value) if isinstance(value, Word) else value for name, value in record.items()}
+
+
+class Status(Word):
+    """Of one case on one runtime, from the best to the worst."""
+
+    OK = "ok"
+    UNAVAILABLE = "unavailable"
+    UNSUPPORTED = "unsupported"
+    TIMEOUT = "timeout"
+    ERROR = "error"
+    MISMATCH = "mismatch"
+
+
+class Verdict(Word):
+    """Of one row of a comparison, from the worst to the least remarkable."""
+
+    BROKEN = "broken"
+    REMOVED = "removed"
+    INCOMPARABLE = "incomparable"
+    SLOWER = "slower"
+    INCONCLUSIVE = "inconclusive"
+    FASTER = "faster"
+    ADDED = "added"
+    SAME = "same"
+
+
+class Doubt(Word):
+    """Why a ratio is inconclusive."""
+
+    TOO_FEW = "too few processes"
+    TOO_NOISY = "too noisy"
+    NEAR_THRESHOLD = "too near the threshold"
+    MACHINE_DIFFERED = "the machine's speed differed"
+    METHODS_DIFFER = "the methods differ"
+
+
+class GateOutcome(Word):
+    """From the best to the worst."""
+
+    SKIPPED = "skipped"
+    PASSED = "passed"
+    UNDECIDED = "undecided"
+    FAILED = "failed"
+
+
+class OutputVerdict(Word):
+    """Of one output of a runtime, against the expected one."""
+
+    PASS = "PASS"
+    REVIEW = "REVIEW"
+    UNCHECKED = "UNCHECKED"
+
+
+class ReleaseVerdict(Word):
+    """Of one release that `bisect` tried."""
+
+    GOOD = "good"
+    BAD = "bad"
+    INCONCLUSIVE = "inconclusive"
+    SKIPPED = "skipped"
+
+
+class Metric(Word):
+    TIME = "time"
+    LOAD = "load"
+    FIRST_CALL = "first-call"
+    MEMORY = "memory"

@@ -1,0 +1,40 @@
+"""The one rule by which every command chooses its exit status."""
+
+from collections.abc import Iterable
+
+from .enums import GateOutcome, OutputVerdict, ReleaseVerdict, Status, Verdict, Word
+
+SUCCESS = 0
+NEGATIVE_VERDICT = 1
+BAD_INPUT = 2
+INCOMPLETE = 3
+INTERRUPTED = 130
+
+_NEGATIVE = {
+    Status.MISMATCH,
+    Verdict.BROKEN,
+    Verdict.REMOVED,
+    Verdict.INCOMPARABLE,
+    Verdict.SLOWER,
+    GateOutcome.FAILED,
+    OutputVerdict.REVIEW,
+    ReleaseVerdict.BAD,
+}
+_FAILURES = {Status.ERROR, Status.TIMEOUT}
+_UNDECIDED = {
+    Verdict.INCONCLUSIVE,
+    GateOutcome.UNDECIDED,
+    GateOutcome.SKIPPED,
+    OutputVerdict.UNCHECKED,
+    ReleaseVerdict.INCONCLUSIVE,
+}
+
+
+def of(outcomes: Iterable[Word], *, strict: bool = False, partial: bool = False) -> int:
+    """`outcomes` are the statuses and verdicts that a command found. `partial`: some cases are missing."""
+    found = set(outcomes)
+    if found & _NEGATIVE:
+        return NEGATIVE_VERDICT
+    if partial or found & _FAILURES or (strict and found & _UNDECIDED):
+        return INCOMPLETE
+    return SUCCESS

@@ -1,0 +1,48 @@
+"""A working scenario file for a standard operator."""
+
+import tomllib
+from pathlib import Path
+
+from onnx import defs
+
+from ...errors import BenchbenchError, suggest
+from ..operator import default_opset, standard_operators
+from . import node_cases, tables
+
+_HEAD = """runtimes = ["onnxruntime", "openvino"]  # the first is the baseline
+threads = 1
+
+"""
+_ENDING = """
+# Tolerances follow the dtype and the outputs' scale. To set your own:
+# [check]
+# rtol = 1e-5
+# atol = 1e-6
+"""
+
+
+def operator_name(op: str) -> str:
+    """As the standard spells it."""
+    known = {name.lower(): name for name in standard_operators()}
+    if op.lower() not in known:
+        raise BenchbenchError(f"new: unknown operator '{op}'. {suggest(op, known.values())}")
+    return known[op.lower()]
+
+
+def scenario_text(op: str) -> str:
+    """From examples.toml, or else from the first of onnx's own test cases that works."""
+    op = operator_name(op)
+    domain = standard_operators()[op]
+    head = f'description = "{op}"\n{_HEAD}'
+    if about := tables.first_sentence(defs.get_schema(op, default_opset(op, domain), domain).doc):
+        head = f"# {op}: {about}.\n{head}"
+    examples = tomllib.loads(Path(__file__).with_name("examples.toml").read_text("utf-8"))
+    if op in examples:
+        return head + tables.of_example(op, examples[op]) + _ENDING
+    for body in node_cases.bodies(op, domain):
+        if node_cases.works(head + body):
+            return head + body + _ENDING
+    raise BenchbenchError(
+        f"new: this onnx has no usable example of {op}. Start from 'benchbench new Add', "
+        "and change its [model] and [inputs]."
+    )

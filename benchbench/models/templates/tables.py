@@ -1,0 +1,132 @@
+"""The tables of a new scenario file, as TOML with comments."""
+
+import json
+import re
+import textwrap
+from typing import NamedTuple
+
+import numpy as np
+import onnx
+from onnx import defs
+
+from ...worker import tensors
+
+_FEW = 64  # elements that are written out
+_AXES = '# Each axis is swept. "$name" stands for its value, in a shape or anywhere else.'
+_VARIADIC = defs.OpSchema.FormalParameterOption.Variadic
+
+
+class Sweep(NamedTuple):
+    shapes: dict[int, list[int | str]]  # of the inputs that it changes, by their position
+    axis: str | None  # its line under [axes]
+
+
+def first_sentence(description: str | None) -> str:
+    """Of a piece of the operator's documentation."""
+    if not description:
+        return ""
+    sentence = re.split(r"(?<=\w\w)\.\s", " ".join(description.split()))[0]
+    return textwrap.shorten(sentence, 100, placeholder="...").rstrip(".")
+
+
+def _elements(array: np.ndarray) -> list[float] | list[str]:
+    name = tensors.name_of(array.dtype)
+    if name == "string":
+        return tensors.strings(array)
+    if name != "bool":
+        array = array.astype(float if tensors.is_inexact(name) else np.int64)
+    return array.reshape(-1).tolist()
+
+
+def _toml(value: object) -> str:
+    if isinstance(value, bytes):
+        value = value.decode()
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_toml, value))}]"
+    if isinstance(value, onnx.TensorProto):
+        array = onnx.numpy_helper.to_array(value)
+        table = {"dtype": tensors.name_of(array.dtype), "shape": array.shape, "values": _elements(array)}
+        return f"{{ {', '.join(f'{key} = {_toml(item)}' for key, item in table.items())} }}"
+    if isinstance(value, onnx.GraphProto):
+        return f"'''\n{onnx.printer.to_text(value)}\n'''"
+    if isinstance(value, str):
+        return json.dumps(f"${value}" if value.startswith("$") else value, ensure_ascii=False)
+    return str(np.float32(value)) if isinstance(value, float) else str(value).lower()
+
+
+def _model(node: onnx.NodeProto, schema: defs.OpSchema, opset: int) -> list[str]:
+    """An attribute that the example leaves out is there as a comment."""
+    lines = ["[model]", f'op = "{node.op_type}"']
+    if node.domain:
+        lines.append(f'domain = "{node.domain}"')
+    lines.append(f"opset = {opset}")
+    if schema.attributes:
+        lines += ["", "[model.attributes]"]
+    given = {attribute.name: attribute for attribute in node.attribute}
+    for name, declared in schema.attributes.items():
+        attribute = given.get(name, declared.default_value)
+        value = _toml(onnx.helper.get_attribute_value(attribute)) if attribute.type else "..."
+        lines.append(f"# {first_sentence(declared.description)}.")
+        lines.append(f"{name} = {value}" if name in given else f"# {name} = {value}")
+    return lines
+
+
+def _input(array: np.ndarray, shape: list[int | str] | None, is_first: bool) -> list[str]:
+    """With a `shape` to sweep, its values are drawn from the range of the example's."""
+    dtype, elements = tensors.name_of(array.dtype), _elements(array)
+    lines = [f'dtype = "{dtype}"', f"shape = {json.dumps(list(array.shape) if shape is None else shape)}"]
+    if dtype == "string" or (shape is None and array.size <= _FEW):
+        lines.append(f"values = {_toml(elements)}")
+        if not is_first and dtype == "int64" and array.ndim < 2:  # such as a shape, or the axes
+            lines.append("constant = true")
+    elif tensors.is_inexact(dtype):
+        finite = [element for element in elements if np.isfinite(element)]
+        lines.append(f"uniform = [{min(finite, default=0):.3g}, {max(finite, default=1):.3g}]")
+    else:
+        lines.append(f"integers = [{int(min(elements))}, {int(max(elements)) + 1}]")
+    return lines
+
+
+def _inputs(node: onnx.NodeProto, schema: defs.OpSchema, arrays: list[np.ndarray], sweep: Sweep) -> list[str]:
+    lines, fed = [], enumerate(arrays)
+    for position, name in enumerate(node.input):
+        formal = schema.inputs[min(position, len(schema.inputs) - 1)]
+        about = first_sentence(formal.description) if formal.description else formal.name
+        key = f"{formal.name}_{position}" if formal.option == _VARIADIC else formal.name
+        lines += ["", f"# {about}.", f"[inputs.{key}]"]
+        if name:
+            at, array = next(fed)
+            lines += _input(array, sweep.shapes.get(at), is_first=at == 0)
+        else:
+            lines.append("omit = true")
+    return lines
+
+
+def of_node(
+    graph: onnx.GraphProto, schema: defs.OpSchema, opset: int, arrays: list[np.ndarray], sweep: Sweep
+) -> str:
+    """For a graph of one node, with an example of its inputs."""
+    node = graph.node[0]
+    lines = _model(node, schema, opset) + _inputs(node, schema, arrays, sweep)
+    if len(node.output) > 1 or schema.outputs[0].option == _VARIADIC:
+        for output in graph.output:
+            lines += ["", f"[outputs.{json.dumps('out_' + output.name)}]"]
+    axes = ["[axes]", sweep.axis] if sweep.axis else ["# [axes]", "# size = [100, 10_000]"]
+    return "\n".join([*lines, "", _AXES, *axes, ""])
+
+
+def of_example(op: str, example: dict[str, str]) -> str:
+    """For an entry of examples.toml."""
+    if "graph" in example:
+        opsets = '"" : 18, "ai.onnx.ml" : 3' if "ai.onnx.ml" in example["graph"] else '"" : 18'
+        graph = re.sub(r" \{ (.*) \}$", r"\n{\n    \1\n}", example["graph"], flags=re.DOTALL)
+        body = "# Only tensors can be fed, so the operator sits in a small graph, which is timed whole.\n"
+        body += f"[model]\ntext = '''\n<opset_import: [{opsets}]>\nexample {graph}\n'''\n"
+    else:
+        body = f'[model]\nop = "{op}"\n'
+        if "attributes" in example:
+            body += f"\n[model.attributes]\n{example['attributes'].strip()}\n"
+        body += "\n" + example.get("inputs", '[inputs.X]\ndtype = "float32"\nshape = ["$batch", 4]\n')
+    if "batch" in body:
+        body += f"\n{_AXES}\n[axes]\nbatch = [1, 8, 64]\n"
+    return body

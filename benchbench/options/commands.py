@@ -1,0 +1,154 @@
+"""The options of the commands that have many."""
+
+import dataclasses
+import os
+import shlex
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Annotated
+
+from ..enums import Metric
+from ..errors import BenchbenchError
+from ..text import plain, without_paths
+from ..units import parse_fraction
+from . import values
+from .declaration import Flag, Options
+from .settings import Select, Settings, SweepOptions, TimeoutOption, TimingOptions
+from .values import PathLike, listed
+
+Progress = Callable[[float, str], None]  # is told the share that is done, and the scenario in hand
+
+_SCENARIO_HELP = "A bundled name, a .toml file or an .onnx file."
+_THRESHOLD = "5%"
+
+Force = Annotated[bool, Flag("--force", "Replace the file if it exists.")]
+Threshold = Annotated[
+    str | float,
+    Flag("--threshold", "The smallest change that counts. Default: 5%.", "P", type=str, check=parse_fraction),
+]
+MetricName = Annotated[str, Flag("--metric", "What to compare. Default: time.", choices=tuple(Metric))]
+
+
+def _command_line(start: list[str], options: SweepOptions, keywords: Collection[str]) -> str:
+    """It names the tier, which the machine may have chosen, and no folder of this machine."""
+    is_big = True if options.tier == "big" else None
+    flags = dataclasses.replace(options, quick=options.tier == "quick", big=is_big).as_words(keywords)
+    return shlex.join(plain(without_paths(word)) for word in ["benchbench", *start, *flags])
+
+
+@dataclass(frozen=True)
+class ScenarioOptions(Options):
+    scenarios: Annotated[
+        PathLike | Iterable[PathLike], Flag("", _SCENARIO_HELP, "SCENARIO...", type=list[str])
+    ]
+    _: KW_ONLY
+    runtimes: Annotated[
+        str | Iterable[str] | None,
+        Flag(
+            "--runtime",
+            "[LABEL=]WHAT[==VERSION][,OPTION=VALUE...][@PYTHON]. Repeat it; the first is the baseline.",
+            "SPEC",
+            type=list[str] | None,
+        ),
+    ] = None
+    progress: Progress | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(Settings, ScenarioOptions):
+    against: Annotated[
+        PathLike | None,
+        Flag("--against", "Afterwards, compare with these results.", "FILE|last", type=str | None),
+    ] = None
+    threshold: Threshold = _THRESHOLD
+    tag: Annotated[str | None, Flag("--tag", "A name for this run in a history.", "TEXT")] = None
+    output: Annotated[
+        PathLike | None,
+        Flag("-o --output", "Default: results/SCENARIO-TIMESTAMP.parquet.", "FILE", type=Path | None),
+    ] = None
+    resume: Annotated[bool, Flag("--resume", "Keep the file's samples and finish its sweep.")] = False
+    force: Force = False
+    plots: Annotated[bool, Flag("--no-plots", "Draw nothing.")] = True
+    shard: Annotated[
+        str | None, Flag("--shard", "Only part K of N, for 'merge' to join.", "K/N", check=values.parse_shard)
+    ] = None
+    scheduler: Annotated[str | None, Flag("--scheduler", "Measure on this Dask cluster.", "ADDRESS")] = None
+    each_host: Annotated[bool, Flag("--each-host", "With --scheduler: every case on every host.")] = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.each_host and not self.scheduler:
+            raise BenchbenchError("--each-host runs on the hosts of a cluster. Add --scheduler ADDRESS.")
+        if self.resume and self.force:
+            raise BenchbenchError("--resume keeps a file's samples and --force replaces them. Choose one.")
+
+    def command_line(self) -> str:
+        """The command that measures the same again."""
+        scenarios = [os.fspath(name) for name in listed(self.scenarios)]
+        return _command_line(["run", *scenarios], self, ["runtimes", *Settings.keywords()])
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckOptions(TimeoutOption, SweepOptions, ScenarioOptions):
+    output: Annotated[
+        PathLike | None,
+        Flag(
+            "-o --output", "Save the outputs, and pictures of those that are images.", "DIR", type=Path | None
+        ),
+    ] = None
+
+
+@dataclass(frozen=True)
+class ReleaseOptions(Options):
+    scenario: Annotated[PathLike, Flag("", _SCENARIO_HELP, "SCENARIO", type=str)]
+    _: KW_ONLY
+    good: Annotated[str, Flag("--good", "A release that is fast.", "VERSION")]
+    bad: Annotated[str, Flag("--bad", "A later release that is slow.", "VERSION")]
+    package: Annotated[str, Flag("--package", "Default: onnxruntime.", "NAME")] = "onnxruntime"
+    runtime: Annotated[
+        str | None,
+        Flag("--runtime", "How to run each release: a runtime with options, or a runtime file.", "SPEC"),
+    ] = None
+    metric: MetricName = "time"
+    threshold: Threshold = _THRESHOLD
+
+
+@dataclass(frozen=True, kw_only=True)
+class BisectOptions(TimingOptions, ReleaseOptions):
+    def command_line(self, good: str, bad: str) -> str:
+        """The command that shows the difference between two releases, on any machine."""
+        start = ["bisect", os.fspath(self.scenario), "--package", self.package, "--good", good, "--bad", bad]
+        return _command_line(start, self, ["runtime", "metric", "quick", "big", "select", "threads", "check"])
+
+
+@dataclass(frozen=True)
+class CompareOptions(Options):
+    results: Annotated[PathLike, Flag("", "The earlier results, or one paired run.", "OLD", type=Path)]
+    other: Annotated[PathLike | None, Flag("", "The later results.", "[NEW]", type=Path | None)] = None
+    _: KW_ONLY
+    old: Annotated[str | None, Flag("--old", "With one file: the runtime to compare against.", "LABEL")] = (
+        None
+    )
+    new: Annotated[str | None, Flag("--new", "With one file: the runtime under test.", "LABEL")] = None
+    threshold: Threshold = _THRESHOLD
+    relative_to: Annotated[
+        str | None,
+        Flag(
+            "--relative-to", "Compare speedups over this runtime, for files from different machines.", "LABEL"
+        ),
+    ] = None
+    metric: MetricName = "time"
+    select: Select = None
+    only_new: bool = False  # what the second file did not measure is left out, and not called removed
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.other is None:
+            is_complete = bool(self.old and self.new and not self.relative_to)
+        else:
+            is_complete = not self.old and not self.new
+        if not is_complete:
+            raise BenchbenchError(
+                "compare takes two files, or one file with both --old and --new and no --relative-to."
+            )

@@ -1,0 +1,63 @@
+"""`--select`: values for some axes."""
+
+import json
+import re
+import tomllib
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from ..axes import AxisValues, Value, label
+from ..errors import BenchbenchError
+
+Selection = Mapping[str, Any] | Iterable[str] | str | None
+
+
+def _split(text: str) -> list[str]:
+    """Split at the commas that are outside brackets."""
+    items, depth, start = [], 0, 0
+    for at, char in enumerate(text):
+        if char in "[{":
+            depth += 1
+        elif char in "]}":
+            depth -= 1
+        elif char == "," and depth == 0:
+            items.append(text[start:at])
+            start = at + 1
+    return [item.strip() for item in [*items, text[start:]]]
+
+
+def _value(text: str, whole: str) -> Value:
+    """As TOML reads it, or else as text."""
+    if not text:
+        raise BenchbenchError(f"--select {whole}: a value is missing. Write AXIS=V or AXIS=V,V.")
+    if re.fullmatch(r"0\d\d", text):
+        raise BenchbenchError(f"--select {whole}: commas separate values. Write 1000 or 1e3 for a thousand.")
+    try:
+        value = tomllib.loads(f"v = {text}")["v"]
+        json.dumps(value)  # a date is taken as text
+    except (ValueError, TypeError, RecursionError):
+        return text
+    return value
+
+
+def parse_selection(select: Selection) -> AxisValues:
+    """`["size=100,1e3"]` or `{"size": [100, 1000]}`, as the latter."""
+    if select is None:
+        return {}
+    if isinstance(select, Mapping):
+        return {
+            axis: list(values) if isinstance(values, list | tuple | range) else [values]
+            for axis, values in select.items()
+        }
+    chosen: AxisValues = {}
+    for item in [select] if isinstance(select, str) else select:
+        name, equals, values = item.partition("=")
+        if not equals or not name.strip():
+            raise BenchbenchError(f"--select {item}: write AXIS=V[,V...], such as size=100,1000.")
+        chosen.setdefault(name.strip(), []).extend(_value(text, item) for text in _split(values))
+    return chosen
+
+
+def spell_selection(select: Selection) -> list[str]:
+    """As it is typed after `--select`, once for each axis."""
+    return [f"{axis}={','.join(map(label, values))}" for axis, values in parse_selection(select).items()]

@@ -1,0 +1,204 @@
+"""The options that decide what is measured, and how. Several commands share them."""
+
+import dataclasses
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Annotated
+
+from ..axes import AxisValues
+from ..errors import BenchbenchError
+from ..units import parse_fraction
+from . import values
+from .declaration import Flag, Options
+from .selection import Selection, parse_selection, spell_selection
+from .values import Threads
+
+_PRECISION = 0.015
+_TIMEOUT_S = 60.0
+_BIG_ABOVE_CORES = 64
+
+Select = Annotated[
+    Selection,
+    Flag(
+        "--select",
+        "These values for that axis. Repeatable.",
+        "AXIS=V[,V...]",
+        type=list[str] | None,
+        spell=spell_selection,
+    ),
+]
+
+
+def _has_many_cores() -> bool:
+    import psutil
+
+    cores = psutil.cpu_count(logical=False)
+    return cores is not None and cores > _BIG_ABOVE_CORES
+
+
+@dataclass(frozen=True, kw_only=True)
+class SweepOptions(Options):
+    """Which cases are run, and on which CPUs."""
+
+    quick: Annotated[bool, Flag("--quick", "The scenario's quick tier.")] = False
+    big: Annotated[
+        bool | None, Flag("--big/--no-big", "The scenario's big tier. On by itself above 64 cores.")
+    ] = None
+    select: Select = None
+    threads: Annotated[
+        Threads | Iterable[Threads] | None,
+        Flag(
+            "--threads",
+            "A count, or 'all'. Several add a threads axis.",
+            "N[,N...]",
+            type=str | None,
+            check=values.parse_threads,
+            spell=lambda threads: [values.comma_separated(threads)],
+        ),
+    ] = None
+    cpus: Annotated[
+        str | Iterable[int] | None,
+        Flag(
+            "--cpus",
+            "The CPUs to pin to, such as 0-3,8.",
+            "LIST",
+            type=str | None,
+            check=values.parse_cpus,
+            spell=lambda cpus: [values.comma_separated(values.parse_cpus("--cpus", cpus))],
+        ),
+    ] = None
+    pin: Annotated[bool, Flag("--no-pin", "Leave the placement of threads to the system.")] = True
+
+    def __post_init__(self) -> None:
+        if self.cpus is not None and not self.pin:
+            raise BenchbenchError("--cpus pins the threads and --no-pin does not. Choose one.")
+        super().__post_init__()
+
+    @property
+    def tier(self) -> str | None:
+        if self.quick or os.environ.get("UNITTEST_GOING", "").lower() in ("1", "true"):
+            return "quick"
+        is_big = _has_many_cores() if self.big is None else self.big
+        return "big" if is_big else None
+
+    @property
+    def selection(self) -> AxisValues:
+        return parse_selection(self.select)
+
+    @property
+    def thread_counts(self) -> list[Threads]:
+        return values.parse_threads("--threads", self.threads)
+
+    @property
+    def cpu_list(self) -> list[int] | None:
+        return None if self.cpus is None else values.parse_cpus("--cpus", self.cpus)
+
+
+@dataclass(frozen=True, kw_only=True)
+class EffortOptions(Options):
+    """How long each case is measured."""
+
+    warmup: Annotated[
+        int | None, Flag("-w --warmup", "Warm-up calls after each load.", "N", check=values.check_count)
+    ] = None
+    repeat: Annotated[
+        int | None,
+        Flag(
+            "-r --repeat",
+            "Timed samples per case and runtime, in place of the adaptive count.",
+            "N",
+            check=values.check_positive_count,
+        ),
+    ] = None
+    max_repeat_time: Annotated[
+        float | None,
+        Flag(
+            "-t --max-repeat-time",
+            "A cap on the timed seconds per case and runtime, and on its warm-up.",
+            "S",
+            check=values.check_seconds,
+        ),
+    ] = None
+    precision: Annotated[
+        str | float | None,
+        Flag(
+            "--precision",
+            "Stop a case once its intervals are this tight. Default: 1.5%.",
+            "P",
+            type=str | None,
+            check=parse_fraction,
+        ),
+    ] = None
+    budget: Annotated[
+        float | None,
+        Flag(
+            "--budget",
+            "Seconds to spend per case and runtime, on average. Default: 0.4 to 4, by the sweep.",
+            "S",
+            check=values.check_seconds,
+        ),
+    ] = None
+
+    @property
+    def precision_share(self) -> float:
+        return _PRECISION if self.precision is None else parse_fraction("--precision", self.precision)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimeoutOption(Options):
+    timeout: Annotated[
+        float | None,
+        Flag(
+            "--timeout",
+            "A load or call that takes longer ends as timeout. Default: 60.",
+            "S",
+            check=values.check_seconds,
+        ),
+    ] = None
+
+    @property
+    def timeout_s(self) -> float:
+        return _TIMEOUT_S if self.timeout is None else self.timeout
+
+
+@dataclass(frozen=True, kw_only=True)
+class TimingOptions(TimeoutOption, EffortOptions, SweepOptions):
+    """What `run` and `bisect` have in common."""
+
+    check: Annotated[
+        str,
+        Flag(
+            "--check",
+            "With warn, a wrong output is timed all the same, and marked.",
+            choices=("error", "warn"),
+        ),
+    ] = "error"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(TimingOptions):
+    """All that the schedule obeys. A results file records it, and the command that repeats it."""
+
+    latency: Annotated[
+        bool, Flag("--latency", "Time single calls, filter none out, and give p50, p95 and p99.")
+    ] = False
+    profile: Annotated[
+        bool, Flag("--profile", "Also record the graph that ran, and the time of each node.")
+    ] = False
+
+    @classmethod
+    def keywords(cls) -> list[str]:
+        return [field.name for field in dataclasses.fields(cls)]
+
+    @classmethod
+    def of(cls, options: TimingOptions) -> "Settings":
+        """Those among a command's options."""
+        return cls(**{name: value for name, value in vars(options).items() if name in cls.keywords()})
+
+    def recorded(self) -> dict[str, object]:
+        """For the footer. The tier and the selection are left out, since it lists the cases."""
+        given = {name: getattr(self, name) for name in self.keywords()}
+        for name in ("quick", "big", "select", "threads"):
+            del given[name]
+        return given | {"cpus": self.cpu_list, "timeout": self.timeout_s, "precision": self.precision_share}

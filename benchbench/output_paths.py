@@ -1,0 +1,48 @@
+"""Where results and plots go, and whether they can be written there."""
+
+import os
+import re
+import time
+from pathlib import Path
+
+from .errors import BenchbenchError
+
+RESULTS_FOLDER = Path("results")
+
+
+def default_results(scenarios: list[str]) -> Path:
+    """A name that no file has yet."""
+    name = re.sub(r"[^\w+-]", "_", "+".join(scenarios))[:60].lstrip("-")
+    stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
+    path, number = RESULTS_FOLDER / f"{stem}.parquet", 1
+    while os.path.exists(path):
+        number += 1
+        path = RESULTS_FOLDER / f"{stem}-{number}.parquet"
+    return path
+
+
+def plot_folder(results: Path) -> Path:
+    return results.with_suffix("") if results.suffix else results.with_name(results.name + "-plots")
+
+
+def check_writable(path: Path) -> None:
+    """Makes its folder. A trial file finds a full disk before any work is done."""
+    try:
+        if path.exists() and not path.is_file():
+            raise BenchbenchError(f"-o {path}: this is not a file. Give a name such as results/a.parquet.")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        trial = path.with_name(f"{path.name}.{os.getpid():07}")
+        try:
+            trial.write_bytes(bytes(4096))
+        finally:
+            trial.unlink(missing_ok=True)
+    except OSError as error:
+        raise BenchbenchError(
+            f"-o {path}: cannot be written ({error.strerror}). Choose another place."
+        ) from None
+
+
+def make_folder(folder: Path) -> None:
+    if os.path.exists(folder) and not folder.is_dir():
+        raise BenchbenchError(f"-o: {folder} is a file, and a folder is needed there. Choose another name.")
+    check_writable(folder / "probe")

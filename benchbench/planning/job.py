@@ -1,0 +1,166 @@
+"""A job: all that one command is to measure."""
+
+import dataclasses
+import datetime
+import os
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import __version__, models, units
+from ..axes import AxisValues
+from ..errors import BenchbenchError, suggest
+from ..machine import system
+from ..machine.placement import Placement
+from ..models import graph
+from ..options.settings import Settings, SweepOptions
+from ..options.values import PathLike, Threads
+from ..results.columns import RESERVED
+from ..results.records import Footer, ScenarioRecord
+from ..runtimes import spec
+from ..runtimes.spec import Contender
+from ..scenario.cases import Case, expand
+from ..scenario.scenario import Scenario, load
+from .record import scenario_record
+from .sweeps import PlannedCase, Sweep
+
+_BASE_COST_S = 0.6  # of the smallest case
+_BYTES_PER_S, _FLOPS_PER_S = 2e8, 1e9  # rough rates, by which larger cases cost more
+
+
+@dataclass(frozen=True)
+class Job:
+    cases: list[PlannedCase]
+    contenders: dict[str, list[Contender]]  # by scenario, as are the records
+    records: dict[str, ScenarioRecord]
+    files: set[Path]  # every file of the user's that it reads
+    pairs: int  # cases times the runtimes that are not known to be missing, in all shards together
+
+    @property
+    def scenarios(self) -> list[str]:
+        return list(self.records)
+
+    def sweeps(self) -> list[Sweep]:
+        groups: dict[str, list[PlannedCase]] = defaultdict(list)
+        for planned in self.cases:
+            groups[planned.case.scenario].append(planned)
+        return [Sweep(scenario, self.contenders[scenario], own) for scenario, own in groups.items()]
+
+    def new_footer(self, settings: Settings) -> Footer:
+        recorded = settings.recorded() | {"pairs": self.pairs}
+        records = {
+            name: record.model_copy(update={"settings": record.settings | recorded})
+            for name, record in self.records.items()
+        }
+        created = datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
+        return Footer(benchbench=__version__, created=created, scenarios=records)
+
+    def with_contenders(self, contenders: dict[str, list[Contender]]) -> "Job":
+        records = {
+            name: record.model_copy(update={"runtimes": {one.label: one.spec for one in contenders[name]}})
+            for name, record in self.records.items()
+        }
+        pairs = _pairs(self.cases, contenders)
+        return dataclasses.replace(self, contenders=contenders, records=records, pairs=pairs)
+
+
+def _pairs(cases: list[PlannedCase], contenders: dict[str, list[Contender]]) -> int:
+    present = {scenario: spec.count_present(own) for scenario, own in contenders.items()}
+    return max(1, sum(present[planned.case.scenario] for planned in cases))
+
+
+def _selectable(scenario: Scenario, select: AxisValues) -> list[str]:
+    """Its axes, and its model's symbolic dimensions if the selection may mean those."""
+    names = [*scenario.axis_names(), "threads"]
+    if select.keys() - set(names):
+        case = expand(scenario, None, {axis: values for axis, values in select.items() if axis in names})[0]
+        if case.recipe.model.file or case.recipe.model.text:
+            names += [name for name in graph.source(case).symbols() if name not in RESERVED]
+    return names
+
+
+def _selections(scenarios: list[Scenario], select: AxisValues) -> list[AxisValues]:
+    """The part of the selection that applies to each scenario. An axis that none has is refused."""
+    selectable = [_selectable(scenario, select) for scenario in scenarios]
+    known = [name for names in selectable for name in names]
+    if unknown := [axis for axis in select if axis not in known]:
+        raise BenchbenchError(
+            f"--select: {scenarios[0].source} has no axis '{unknown[0]}'. {suggest(unknown[0], known)}"
+        )
+    return [{axis: values for axis, values in select.items() if axis in names} for names in selectable]
+
+
+def _plan_case(case: Case, threads: Threads, copies: int, free_bytes: int) -> tuple[PlannedCase, list[Path]]:
+    """The case, and the user's files that it reads. `copies` of its tensors must fit in memory."""
+    plan, recipe = models.plan(case), case.recipe
+    if plan.size * copies > free_bytes:
+        raise case.error(
+            "inputs",
+            f"its tensors take {units.size(plan.size)}, "
+            f"so {units.size(plan.size * copies)} with a copy for each runtime, "
+            f"and {units.size(free_bytes)} of memory is free. "
+            "Choose smaller sizes, with --select or --quick.",
+        )
+    named = [table.file for table in recipe.inputs.values() if table.file]
+    named += [*recipe.check.expected.values(), *recipe.model.custom_ops]
+    files = [*plan.files, *filter(os.path.isfile, map(case.path, named))]
+    cost_s = _BASE_COST_S + plan.size / _BYTES_PER_S
+    if plan.work.flops:
+        cost_s += plan.work.flops / _FLOPS_PER_S
+    return PlannedCase(case, threads if case.threads is None else case.threads, plan.size, cost_s), files
+
+
+def _contender_files(contender: Contender) -> list[Path]:
+    names = [contender.what, *contender.custom_ops]
+    files = [Path(name) for name in names if os.path.isabs(name) and os.path.isfile(name)]
+    if contender.model:
+        try:
+            files += graph.read_file(Path(contender.model)).files
+        except BenchbenchError as error:
+            raise BenchbenchError(f"runtime '{contender.label}': {error}") from None
+    return files
+
+
+def _plan_scenario(
+    scenario: Scenario, contenders: list[Contender], selection: AxisValues, options: SweepOptions, free: int
+) -> tuple[list[PlannedCase], ScenarioRecord, set[Path]]:
+    threads: list[Threads] = options.thread_counts if options.thread_counts else [*scenario.sweep.threads]
+    replaces_axis = bool(options.thread_counts) and "threads" in scenario.axis_names()
+    if len(threads) > 1 or replaces_axis:
+        counts = [Placement.find().threads(count) if count == "all" else count for count in threads]
+        selection = {**selection, "threads": selection.get("threads", [*counts])}
+    cases = expand(scenario, options.tier, selection)
+    files = {path for contender in contenders for path in _contender_files(contender)}
+    planned, copies = [], spec.count_present(contenders) + 1
+    for case in reversed(cases):  # sweeps grow towards their end, so a case that is too large is met first
+        one, its_files = _plan_case(case, threads[0], copies, free)
+        planned.append(one)
+        files.update(its_files)
+    record = scenario_record(scenario, cases, contenders, files)
+    record.settings = {"tier": options.tier, "threads": threads}
+    return planned[::-1], record, files
+
+
+def plan_job(
+    names: Sequence[PathLike], runtimes: list[Contender], options: SweepOptions, is_local: bool = True
+) -> Job:
+    """`runtimes` replace the scenarios' own. Unless the job is local, this machine's memory sets no limit."""
+    if not names:
+        raise BenchbenchError("no scenario was given. Name one: 'benchbench list' shows the bundled ones.")
+    scenarios = [load(name) for name in names]
+    free_bytes = system.free_memory() if is_local else 2**62
+    cases, contenders, records, files = [], {}, {}, set()
+    for scenario, selection in zip(scenarios, _selections(scenarios, options.selection), strict=True):
+        if scenario.name in records:
+            raise BenchbenchError(
+                f"two scenarios are called '{scenario.name}'. Rename one file, or name it once."
+            )
+        own = runtimes
+        if not own:
+            own = spec.parse(scenario.sweep.runtimes, scenario.folder, f"{scenario.source}: runtimes:")
+        planned, record, its_files = _plan_scenario(scenario, own, selection, options, free_bytes)
+        cases += planned
+        contenders[scenario.name], records[scenario.name] = own, record
+        files |= its_files
+    return Job(cases, contenders, records, files, _pairs(cases, contenders))

@@ -1,0 +1,49 @@
+"""What a results file says of a scenario."""
+
+import hashlib
+from pathlib import Path
+
+from .. import units
+from ..axes import Value, label
+from ..errors import suggest
+from ..results.records import Claim, ScenarioRecord
+from ..runtimes.spec import Contender
+from ..runtimes.workload import digest
+from ..scenario.cases import Case, gate_filters
+from ..scenario.scenario import Scenario
+from ..text import without_home
+
+
+def _claims(scenario: Scenario, contenders: list[Contender]) -> list[Claim]:
+    """A gate may name a runtime that the command line left out, but not one that the file lacks."""
+    labels = [contender.label for contender in contenders]
+    claims = []
+    for gate, where in zip(scenario.sweep.gates, gate_filters(scenario), strict=True):
+        if gate.runtime not in labels and not contenders[0].required:
+            raise scenario.error(
+                "gates.runtime", f"no runtime has the label '{gate.runtime}'. {suggest(gate.runtime, labels)}"
+            )
+        for kind, limit in gate.model_dump(exclude={"runtime", "where"}, exclude_none=True).items():
+            number = units.parse_duration(limit) if isinstance(limit, str) else limit
+            claims.append(Claim(runtime=gate.runtime, where=where, kind=kind, limit=number))
+    return claims
+
+
+def scenario_record(
+    scenario: Scenario, cases: list[Case], contenders: list[Contender], files: set[Path]
+) -> ScenarioRecord:
+    axes: dict[str, dict[str, Value]] = {}
+    for case in cases:
+        for name, value in case.axes.items():
+            axes.setdefault(name, {})[label(value)] = value
+    summary = repr([[case.name for case in cases], sorted(map(digest, files))])
+    return ScenarioRecord(
+        text=without_home(scenario.text),
+        description=without_home(scenario.sweep.description),
+        runtimes={contender.label: contender.spec for contender in contenders},
+        axes={name: list(values.values()) for name, values in axes.items()},
+        cases=len(cases),
+        digest=hashlib.sha256(summary.encode()).hexdigest()[:16],
+        plot=scenario.sweep.plot.model_dump(exclude_none=True),
+        gates=_claims(scenario, contenders),
+    )

@@ -1,0 +1,53 @@
+"""Cautions about a comparison, in words."""
+
+from collections.abc import Iterable
+from typing import assert_never
+
+from ..enums import Metric
+from ..stats.cautions import (
+    Caution,
+    CpusDiffer,
+    MethodsDiffer,
+    Partial,
+    PythonsDiffer,
+    SettingChanged,
+    Unsteady,
+)
+from ..text import listing
+
+
+def _methods_differ(caution: MethodsDiffer) -> str:
+    if caution.metric == Metric.TIME:
+        effect = "took its samples before a woken runtime had settled, so its times may be too high"
+    else:
+        effect = f"did not give each case a process of its own, which changes {caution.metric}"
+    earlier = "old" if caution.old_is_format_1 else "new"
+    return (
+        f"The files were measured by different methods. The {earlier} one (format 1) {effect}. "
+        "The intervals allow for that."
+    )
+
+
+def _sentence(caution: Caution) -> str:
+    match caution:
+        case Partial(file):
+            return f"{file} is partial: its sweep is not complete."
+        case CpusDiffer(old, new):
+            return f"The CPUs differ: {old}, then {new}. Ratios are of raw times; use --relative-to."
+        case PythonsDiffer():
+            return "The harness's Python differs, so ratios are not corrected for the machine's speed."
+        case SettingChanged(runtime, name):
+            was, now = ("unset" if value is None else value for value in (caution.old, caution.new))
+            subject = name if runtime is None else f"{runtime}: {name}"
+            return f"{subject} was {was}, and is {now}."
+        case MethodsDiffer():
+            return _methods_differ(caution)
+        case Unsteady(runtime, cases, is_uneven):
+            what = "some calls are much slower than the median" if is_uneven else "its time never settles"
+            return f"{runtime}: in {listing(cases)}, {what}."
+        case _:
+            assert_never(caution)
+
+
+def in_words(cautions: Iterable[Caution]) -> list[str]:
+    return [_sentence(caution) for caution in cautions]

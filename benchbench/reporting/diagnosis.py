@@ -1,0 +1,36 @@
+"""What `doctor` found."""
+
+import dataclasses
+import json
+from dataclasses import dataclass
+
+from ..stats.noise import Noise
+from .document import Document, Table
+
+
+def _share(value: float | None) -> str:
+    return "unknown" if value is None else f"{value:.1%}"
+
+
+@dataclass(frozen=True)
+class Diagnosis(Noise):
+    advice: list[str]
+
+    def render(self, format: str = "table") -> str:
+        if format == "json":
+            return json.dumps(dataclasses.asdict(self), indent=1) + "\n"
+        slowdown = "-" if self.busy_slowdown is None else f"{self.busy_slowdown:.0%}"
+        rows = [
+            ["the core was quiet", f"{self.quiet_share:.0%} of the time"],
+            ["at other times, code ran slower by", slowdown],
+            ["its clock varied by", _share(self.clock_spread)],
+            ["onnxruntime against itself measured", f"{self.self_speedup:.3f}×"],
+            ["smallest change to trust within one run", _share(self.smallest_paired_change)],
+            ["smallest change to trust between two runs", _share(self.smallest_change_between_runs)],
+        ]
+        document = Document()
+        document.table(Table([self.cpu, ">measured"], rows))
+        document.say(*self.advice)
+        if not self.advice:
+            document.say("Nothing was found that would make this machine quieter.")
+        return document.render(format)

@@ -1,0 +1,14 @@
+"""Estimates for other programs. The format NAME is the function `export` in the file `to_NAME.py`."""
+
+import importlib
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:  # --help lists the formats, and must import nothing heavy
+    from ...results.records import Footer
+    from ...stats.estimates import Estimate
+
+EXPORTS = ("csv", "json", "pyperf")
+
+
+def export(format: str, estimates: "list[Estimate]", footer: "Footer") -> str:
+    return importlib.import_module(f".to_{format}", __name__).export(estimates, footer)

@@ -1,0 +1,18 @@
+"""A row for each case and runtime."""
+
+from ...results.records import Footer
+from ...stats.estimates import Estimate
+from ...text import plain
+from ..frame import frame
+
+
+def _no_formula(cell: object) -> object:
+    """A spreadsheet would evaluate text that starts as a formula does, unless a quote comes first."""
+    if not isinstance(cell, str):
+        return cell
+    return f"'{plain(cell)}" if cell.lstrip().startswith(("=", "+", "-", "@")) else plain(cell)
+
+
+def export(estimates: list[Estimate], footer: Footer) -> str:
+    table = frame(estimates).convert_dtypes().astype(object).map(_no_formula).rename(columns=_no_formula)
+    return table.to_csv(index=False, lineterminator="\n")

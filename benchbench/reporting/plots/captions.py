@@ -1,0 +1,47 @@
+"""The title of one figure, and the key to its marks."""
+
+import dataclasses
+
+from ...axes import label
+from ...text import joined, listing
+from .layout import Kind, Layout
+from .points import DOUBTFUL, WRONG, Point
+from .style import Sheet
+
+_DOUBTS = "met no quiet moment, is uneven, or never settles"
+_MEANINGS = {
+    "~": "the interval includes 1",
+    "?": "inconclusive",
+    DOUBTFUL: _DOUBTS,
+    WRONG: "the output is wrong",
+}
+
+
+def _fixed_axes(page: list[Point], layout: Layout) -> str:
+    """Those that are the same throughout the page."""
+    return ", ".join(
+        f"{axis}={label(value)}"
+        for axis, value in page[0].axes.items()
+        if axis not in (layout.x, layout.y, layout.rows)
+        and all(label(p.at(axis)) == label(value) for p in page)
+    )
+
+
+def _key(page: list[Point], kind: Kind) -> list[str]:
+    marks = "".join(point.marks for point in page)
+    written = "".join(point.text for point in page) + ("" if kind == Kind.LINES else marks)
+    key = [] if kind == Kind.HEATMAP else ["Bars are 95% intervals"]
+    key += [f"{mark} {meaning}" for mark, meaning in _MEANINGS.items() if mark in written]
+    if kind == Kind.LINES and DOUBTFUL in marks:
+        key.append(f"a hollow time {_DOUBTS}")
+    if kind != Kind.HEATMAP and any(point.before for point in page):
+        key.append("old values are dotted" if kind == Kind.LINES else "a stroke marks the old value")
+    if kind == Kind.LINES and (gaps := dict.fromkeys(f"{p.runtime} {p.why}" for p in page if not p.value)):
+        key.append(f"gaps: {listing(gaps)}")
+    return key
+
+
+def for_page(sheet: Sheet, page: list[Point], layout: Layout, runtime: str | None = None) -> Sheet:
+    title, key = joined(" · ", sheet.title, runtime, _fixed_axes(page, layout)), _key(page, layout.kind)
+    footer = [" · ".join(key), *sheet.footer] if key else sheet.footer
+    return dataclasses.replace(sheet, title=title, footer=footer)

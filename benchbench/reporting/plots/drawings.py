@@ -1,0 +1,150 @@
+"""The figures of results, of a comparison and of a history, by the names that their files take."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Callable
+from typing import ParamSpec
+
+import matplotlib
+from matplotlib.figure import Figure
+
+from ... import units
+from ...axes import case_name
+from ...enums import Metric
+from ...results.records import Footer, MachineRecord
+from ...stats.estimates import Estimate
+from ...stats.history import Series
+from ...text import file_name, listing
+from .. import phrases
+from ..changes import Changes
+from ..history import run_name
+from ..summary import by_scenario
+from . import captions, dots, heatmap, layout, lines, points, style, timeline
+from .layout import Kind, Layout
+from .points import Point
+from .style import Drawings, Sheet
+
+P = ParamSpec("P")
+
+_HISTORY_KEY = (
+    "Bars are 95% intervals · a ring marks a step that compare confirms, "
+    "after correcting for the machine's own speed · hollow times were measured on a busy machine"
+)
+
+
+def _later(draw: Callable[P, Figure], *arguments: P.args, **keywords: P.kwargs) -> Callable[[], Figure]:
+    def drawing() -> Figure:
+        with matplotlib.rc_context(style.RC):
+            return draw(*arguments, **keywords)
+
+    return drawing
+
+
+def _machines(footers: list[Footer]) -> dict[str, MachineRecord]:
+    return {key: machine for footer in footers for key, machine in footer.machines.items()}
+
+
+def _with_hosts(found: list[Point], machines: dict[str, MachineRecord]) -> list[Point]:
+    """Where a case was measured on several machines, the machine becomes an axis."""
+    if len({(case_name(p.axes), p.runtime) for p in found}) == len(found):
+        return found
+    return [dataclasses.replace(p, axes=p.axes | {"machine": machines[p.machine].name}) for p in found]
+
+
+def _pages(stem: list[str], found: list[Point], plan: Layout, sheet: Sheet) -> Drawings:
+    drawings: Drawings = {}
+    shared = heatmap.colour_scales(found, sheet)
+    for words, page in layout.pages(found, plan):
+        if plan.kind == Kind.DOTS:
+            drawings[file_name(*stem, *words)] = _later(dots.draw, page, captions.for_page(sheet, page, plan))
+        elif plan.kind == Kind.LINES:
+            captioned = captions.for_page(sheet, page, plan)
+            drawings[file_name(*stem, *words)] = _later(lines.draw, page, plan, captioned)
+        else:
+            for runtime in dict.fromkeys(point.runtime for point in page):
+                own = [point for point in page if point.runtime == runtime]
+                captioned = captions.for_page(sheet, own, plan, runtime)
+                drawings[file_name(*stem, runtime, *words)] = _later(
+                    heatmap.draw, own, plan, captioned, shared
+                )
+    return drawings
+
+
+def _sheet_of_results(name: str, estimates: list[Estimate], timed: set[str], footer: Footer) -> Sheet:
+    record, baseline = footer.scenarios[name], estimates[0].baseline
+    title = record.description if record.description else name
+    if len({footer.machines[e.machine].cpu for e in estimates}) > 1:
+        title += " (mixes CPU models)"
+    notes = [*phrases.cautions(footer), *phrases.busy_machine(estimates), phrases.setting(estimates, footer)]
+    if absent := dict.fromkeys(f"{e.runtime} ({e.status})" for e in estimates if e.runtime not in timed):
+        notes.insert(0, f"Not timed: {listing(absent)}")
+    looks = style.looks(record.runtimes)
+    return Sheet(title, notes, looks, "median time per call", f"speedup over {baseline}", baseline=baseline)
+
+
+def of_results(estimates: list[Estimate], footer: Footer) -> Drawings:
+    drawings: Drawings = {}
+    for name, own in by_scenario(estimates).items():
+        record, timed = footer.scenarios[name], {e.runtime for e in own if e.median_s}
+        if not timed:
+            continue
+        drawn = [e for e in own if e.runtime in timed or e.is_baseline]
+        found = _with_hosts(points.of_estimates(drawn), footer.machines)
+        sheet, plan = _sheet_of_results(name, own, timed, footer), layout.choose(found, record.plot)
+        drawings |= _pages([name, str(plan.kind)], found, plan, sheet)
+        if len(record.axes.get("threads", ())) > 1:
+            ratio_name = f"speedup over itself at threads={min(record.axes['threads'])}"
+            sheet = dataclasses.replace(sheet, ratio_name=ratio_name, baseline=None)
+            plan = Layout(Kind.LINES, x="threads", rows="case")
+            drawings |= _pages([name, "scaling"], points.scaling(found), plan, sheet)
+    return drawings
+
+
+def of_comparison(comparison: Changes) -> Drawings:
+    drawings: Drawings = {}
+    records = {name: record for footer in comparison.footers for name, record in footer.scenarios.items()}
+    machines = _machines(comparison.footers)
+    cpus = dict.fromkeys(machine.cpu for machine in machines.values())
+    for name, record in records.items():
+        found = [points.of_change(change) for change in comparison.changes if change.scenario == name]
+        ran = {point.runtime for point in found if point.value or point.before}
+        if not ran:
+            continue
+        found = _with_hosts([point for point in found if point.runtime in ran], machines)
+        versions = phrases.versions(comparison.footers[-1], name)
+        subject = record.description if record.description else name
+        sheet = Sheet(
+            title=f"{subject}: {comparison.new} against {comparison.old}",
+            footer=[
+                *comparison.notes[:4],
+                " · ".join([f"Threshold {comparison.threshold * 100:g}%", *cpus, *versions]),
+            ],
+            looks=style.looks([*record.runtimes, *ran]),
+            value_name=f"new {comparison.metric}",
+            ratio_name="new over old (above 1 is worse)",
+            show=units.size if comparison.metric == Metric.MEMORY else units.seconds,
+            higher_is_better=False,
+        )
+        plan = layout.choose(found, record.plot)
+        drawings |= _pages([name, f"change-in-{comparison.metric}"], found, plan, sheet)
+    return drawings
+
+
+def of_history(all_series: list[Series], footers: list[Footer]) -> Drawings:
+    machines, runs = _machines(footers), [run_name(footer) for footer in footers]
+    scenarios: dict[str, dict[str, list[Series]]] = defaultdict(lambda: defaultdict(list))
+    names = {}
+    for series in all_series:
+        first = series[0].estimate
+        scenarios[first.scenario][first.measurement.head.point].append(series)
+        with_host = f"{first.runtime} on {machines[first.machine].name}"
+        names[first.runtime, first.machine] = with_host if len(machines) > 1 else first.runtime
+    notes = [_HISTORY_KEY, listing(dict.fromkeys(f"{one.name}: {one.cpu}" for one in machines.values()))]
+    drawings: Drawings = {}
+    for name, by_case in scenarios.items():
+        cases, most = list(by_case.values()), timeline.MOST_PANELS
+        sheet = Sheet(f"{name}: median time per call, run by run", notes, style.looks(names.values()))
+        for number, at in enumerate(range(0, len(cases), most), 1):
+            words = [name, "history", f"part{number}"] if len(cases) > most else [name, "history"]
+            drawings[file_name(*words)] = _later(timeline.draw, cases[at : at + most], runs, sheet, names)
+    return drawings

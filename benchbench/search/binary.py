@@ -1,0 +1,35 @@
+"""A binary search over releases, some of which cannot be judged."""
+
+from collections.abc import Callable
+
+from ..enums import ReleaseVerdict
+from ..results.findings import Step
+from ..stats.verdicts import Change
+
+
+def search(versions: list[str], judge: Callable[[str], ReleaseVerdict]) -> tuple[int, int]:
+    """The places of the last good and the first bad of `versions`, whose ends are known to be those."""
+    good, bad, tried = 0, len(versions) - 1, set()
+    while between := [at for at in range(good + 1, bad) if at not in tried]:
+        middle = between[(len(between) - 1) // 2]
+        verdict = judge(versions[middle])
+        if verdict == ReleaseVerdict.GOOD:
+            good = middle
+        elif verdict == ReleaseVerdict.BAD:
+            bad = middle
+        tried.add(middle)
+    return good, bad
+
+
+def classify(version: str, change: Change, cutoff: float) -> Step:
+    """A release is bad if its whole interval is above `cutoff`, and good if it is below."""
+    if change.ratio is None:
+        return Step(version, ReleaseVerdict.SKIPPED, reason=change.reason)
+    if change.low is not None and change.low > cutoff:
+        verdict = ReleaseVerdict.BAD
+    elif change.high is not None and change.high < cutoff:
+        verdict = ReleaseVerdict.GOOD
+    else:
+        verdict = ReleaseVerdict.INCONCLUSIVE
+    reason = change.reason if change.reason.startswith("mismatch") else ""
+    return Step(version, verdict, change.ratio, change.low, change.high, reason)

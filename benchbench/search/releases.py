@@ -1,0 +1,144 @@
+"""The search for the first bad release of a package. Each step is a paired run against the good one."""
+
+import dataclasses
+import logging
+import math
+from dataclasses import dataclass
+
+from .. import units
+from ..enums import Metric, ReleaseVerdict, Verdict
+from ..errors import BenchbenchError, CannotStart, suggest
+from ..measure import local
+from ..measure.effort import BUDGET_S
+from ..options.commands import BisectOptions
+from ..options.settings import Settings
+from ..planning.job import Job, plan_job
+from ..results.findings import Step
+from ..results.records import Recording
+from ..runtimes import environments, registry, spec
+from ..runtimes.spec import Contender
+from ..stats import comparison
+from ..stats.estimates import estimate
+from ..stats.verdicts import Change
+from . import binary
+
+log = logging.getLogger("benchbench")
+
+_SECOND_TRY = 4  # times the budget, for a step that could not tell
+_STEP_BUDGET_S = 1.5  # for all the cases of a step, on one release
+
+
+@dataclass(frozen=True)
+class Found:
+    ends: Recording  # the race of the two releases that the user named
+    steps: list[Step]  # the first is the later of those two
+    good: str
+    bad: str
+    case: str | None = None  # the one that the search followed. None if the ends do not differ
+    unresolved: list[str] = dataclasses.field(default_factory=list)  # the releases between good and bad
+
+
+def _contender(package: str, runtime: str | None) -> Contender:
+    """How each release is run, so far with no version."""
+    if not runtime:
+        by_package = {owner: name for name, owner in registry.packages().items() if owner}
+        if package not in by_package:
+            raise BenchbenchError(
+                f"--package: no runtime is known for '{package}'. "
+                f"{suggest(package, by_package)} Or give a runtime file with --runtime."
+            )
+        runtime = by_package[package]
+    (contender,) = spec.from_command_line([runtime])
+    if contender.version or contender.package not in (None, package):
+        raise BenchbenchError(
+            f"--runtime '{runtime}': bisect chooses the version, of --package {package}. Remove it, "
+            "or correct --package."
+        )
+    return dataclasses.replace(contender, package=package)
+
+
+def _severity(change: Change) -> tuple[bool, bool, float | None]:
+    return change.verdict == Verdict.SLOWER, change.verdict == Verdict.INCONCLUSIVE, change.ratio
+
+
+class ReleaseSearch:
+    """Making one refuses bad input. The caller of `run` holds the machine's lock."""
+
+    def __init__(self, options: BisectOptions) -> None:
+        if environments.version_of(options.good) >= environments.version_of(options.bad):
+            raise BenchbenchError(
+                f"--good {options.good} must be an earlier release than --bad {options.bad}. "
+                "Swap them, or choose others."
+            )
+        self.options = options
+        self.criteria = comparison.Criteria(
+            units.parse_fraction("--threshold", options.threshold), Metric(options.metric)
+        )
+        self.contender = _contender(options.package, options.runtime)
+        self.job = plan_job([options.scenario], [self.contender], options)
+
+    def run(self) -> Found:
+        options = self.options
+        ends, worst = self._race_the_ends()
+        verdicts = {Verdict.SLOWER: ReleaseVerdict.BAD, Verdict.INCONCLUSIVE: ReleaseVerdict.INCONCLUSIVE}
+        verdict = verdicts.get(worst.verdict, ReleaseVerdict.GOOD)
+        steps = [Step(options.bad, verdict, worst.ratio, worst.low, worst.high)]
+        if verdict != ReleaseVerdict.BAD:
+            return Found(ends, steps, options.good, options.bad)
+        self._log(steps[0])
+        assert worst.ratio
+        cutoff = max(1 + self.criteria.threshold, math.sqrt(worst.ratio))
+        job = dataclasses.replace(
+            self.job, cases=[one for one in self.job.cases if one.case.name == worst.case]
+        )
+
+        def judge(version: str) -> ReleaseVerdict:
+            steps.append(self._step(job, version, cutoff))
+            self._log(steps[-1])
+            return steps[-1].verdict
+
+        between = environments.releases(options.package, options.good, options.bad)
+        versions = [options.good, *between, options.bad]
+        good, bad = binary.search(versions, judge)
+        return Found(ends, steps, versions[good], versions[bad], worst.case, versions[good + 1 : bad])
+
+    def _race(self, job: Job, version: str, budget_factor: int = 1) -> tuple[Recording, list[Change]]:
+        good, budget_s = self.options.good, self.options.budget
+        if budget_s is None:
+            budget_s = max(BUDGET_S, _STEP_BUDGET_S / len(job.cases))
+        settings = dataclasses.replace(Settings.of(self.options), budget=budget_factor * budget_s)
+        pair = [dataclasses.replace(self.contender, label=one, version=one) for one in (good, version)]
+        job = job.with_contenders(dict.fromkeys(job.scenarios, pair))
+        recording = Recording(job.new_footer(settings))
+        local.measure(job, settings, recording)
+        return recording, comparison.of_runtimes(recording, good, version, self.criteria).changes
+
+    def _race_the_ends(self) -> tuple[Recording, Change]:
+        """The race, and the case that changed most."""
+        recording, changes = self._race(self.job, self.options.bad)
+        verdicts = {change.verdict for change in changes}
+        if Verdict.SLOWER not in verdicts and Verdict.INCONCLUSIVE in verdicts:
+            recording, changes = self._race(self.job, self.options.bad, _SECOND_TRY)
+        if compared := [change for change in changes if change.ratio]:
+            return recording, max(compared, key=_severity)
+        failed = next(one for one in estimate(recording) if not one.median_s)
+        raise BenchbenchError(
+            f"{self.options.package} {failed.runtime} gives no time for {failed.case} ({failed.status}: "
+            f"{failed.reason}). Choose ends that both run it."
+        )
+
+    def _step(self, job: Job, version: str, cutoff: float) -> Step:
+        try:
+            for budget_factor in (1, _SECOND_TRY):
+                _, (change,) = self._race(job, version, budget_factor)
+                step = binary.classify(version, change, cutoff)
+                if step.verdict != ReleaseVerdict.INCONCLUSIVE:
+                    break
+        except BenchbenchError as error:
+            reason = error.reason if isinstance(error, CannotStart) else str(error)
+            return Step(version, ReleaseVerdict.SKIPPED, reason=reason)
+        return step
+
+    def _log(self, step: Step) -> None:
+        detail = units.factor(step.ratio) if step.ratio else step.reason
+        log.info("%s %s: %s %s", self.options.package, step.version, step.verdict, detail)

@@ -1,0 +1,219 @@
+"""What the parent asks of a worker, and what it answers.
+
+A request travels as one line of JSON: its class's name, and its fields. The answer is one line too.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import ClassVar, Generic, Optional, TypedDict, TypeVar
+
+from .tensors import Handle
+
+# A reply is a line of the worker's first standard output that starts with this. Whatever a wrapper
+# script or a sitecustomize printed before the worker took that over is ignored.
+REPLY_MARK = b"\x1ebenchbench "
+
+Answer = TypeVar("Answer")
+Outputs = list[dict[str, Handle]]  # for each set of inputs, by name
+
+
+class FailureKind(str, Enum):
+    UNSUPPORTED = "unsupported"
+    UNAVAILABLE = "unavailable"
+    BAD_OPTION = "bad option"
+    ERROR = "error"
+
+
+class Reply(TypedDict, total=False):
+    """It has either an answer, or a failure and its reason."""
+
+    answer: object
+    failure: FailureKind
+    reason: str
+
+
+class Identity(TypedDict, total=False):
+    """What a worker really imported."""
+
+    version: str | None
+    python: str
+    numpy: str
+    file_sha256: str
+
+
+class Started(TypedDict):
+    identity: Identity
+    pid: int
+
+
+class Work(TypedDict):
+    """One case, as files."""
+
+    model: str
+    has_external_data: bool
+    inline_model: str | None  # with its external data inside it, if it has some and that fits
+    custom_ops: list[str]
+    outputs: list[str]
+    feeds: list[dict[str, Handle]]  # a set of inputs for each call of the rotation
+    scratch: str  # a folder that lasts for the run
+
+
+class FirstCallDone(TypedDict):
+    seconds: float
+    memory_bytes: int | None
+    settings: dict[str, object]
+
+
+class Tolerances(TypedDict, total=False):
+    rtol: float
+    atol: float
+    max_mean_error: float
+
+
+class Expected(TypedDict):
+    """One output."""
+
+    name: str
+    tensor: Handle | None  # None: there is nothing to check it against
+    source: str | None
+    tolerances: Tolerances
+
+
+class Difference(TypedDict, total=False):
+    """Between an output and the expected one. A wrong shape or dtype leaves only the problem."""
+
+    problem: str | None  # None if the output is right
+    max_error: float
+    mean_error: float
+    rtol: float
+    atol: float
+    is_all_nan: bool  # the expected output is, so it proves nothing
+
+
+class Verified(TypedDict):
+    problem: str | None  # the first fault of any kind
+    changed_input: bool  # that is the fault
+    outputs: dict[str, Difference]  # the worst for each
+
+
+class TurnDone(TypedDict):
+    seconds: list[float]  # per call, for each sample
+    total_s: float  # of every call that this worker has made, timed or not
+
+
+class Node(TypedDict):
+    name: str
+    op: str
+    seconds: float
+
+
+class Request(Generic[Answer]):
+    activity: ClassVar[str] = "call"  # what a timeout's message calls it
+
+
+@dataclass
+class Start(Request[Started]):
+    """Import the runtime."""
+
+    activity = "start"
+    what: str
+    options: dict[str, str]
+    package: str | None
+    cpus: list[int]
+    primer: str  # a trivial model, in hexadecimal
+
+
+@dataclass
+class Fork(Request[list[int]]):
+    """A worker for each log, on the first of the inherited sockets. Their pids: none, if it is not safe."""
+
+    activity = "start"
+    channels: list[int]
+    logs: list[str]
+
+
+@dataclass
+class Prime(Request[None]):
+    """Run the trivial model, so that a library's one-time set-up is not charged to the case."""
+
+
+@dataclass
+class Load(Request[float]):
+    """The answer is the seconds that it took."""
+
+    activity = "load"
+    work: Work
+    threads: int
+
+
+@dataclass
+class FirstCall(Request[FirstCallDone]):
+    keep_outputs: bool = True  # for the next `Verify` or `Save`
+
+
+@dataclass
+class Verify(Request[Verified]):
+    expected: list[list[Expected]]  # for each set of inputs
+    checks_inputs: bool  # that they are untouched, even if the outputs are right
+    position: float | None = None  # from 0 to 1: a large tensor is looked at only around there
+
+
+@dataclass
+class Save(Request[Outputs]):
+    """Write the outputs for the first `sets` of inputs, to files whose paths start with `stem`."""
+
+    stem: str
+    sets: int
+
+
+@dataclass
+class Warm(Request[float]):
+    """Make `calls` calls, or a few milliseconds' worth. The answer is the shortest."""
+
+    calls: int | None
+    limit_s: float
+
+
+@dataclass
+class Trace(Request[list[float]]):
+    """A call's median time in each window of time after the wake."""
+
+    ends_s: list[float]
+    batch: int  # calls between two looks at the clock
+
+
+@dataclass
+class Turn(Request[TurnDone]):
+    """Untimed calls for `settle_s`, then samples of `calls` calls each."""
+
+    settle_s: float
+    batch: int
+    calls: int
+    samples: int
+
+
+@dataclass
+class Profile(Request[Optional[list[Node]]]):
+    """The nodes that ran, in order. None if the runtime cannot tell."""
+
+
+@dataclass
+class Unload(Request[None]):
+    pass
+
+
+@dataclass
+class CopyRoof(Request[float]):
+    """The machine's copy bandwidth, in bytes per second."""
+
+    working_set: int
+    threads: int
+
+
+@dataclass
+class MatMulRoof(Request[float]):
+    """The machine's matrix-multiply rate, in FLOPs per second."""
+
+    dtype: str

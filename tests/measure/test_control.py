@@ -1,0 +1,29 @@
+"""What the control makes of its probes' answers."""
+
+import pytest
+
+from benchbench.machine.placement import Placement
+from benchbench.measure import control
+
+
+def load_read(monkeypatch, loads, cpus):
+    """`loads` are what the probes answer, one after another, on a machine whose level is 1."""
+    monkeypatch.setattr(control, "_RECOVERY_S", 60)
+    reader, answers = control.Control(Placement.find(), cpus, known_level=1.0), iter(loads)
+    reader._probes = [None] * cpus
+    reader._ask = lambda name, numbers: [[1.0, next(answers)]] * cpus
+    return reader.read().load
+
+
+@pytest.mark.parametrize(
+    ("loads", "cpus", "load"),
+    [
+        ([1.32, 1.3, 1.05, 1.0], 2, 1.05),
+        ([1.7, 1.0], 2, 1.7),
+        ([1.3, 1.8, 1.0], 2, 1.8),
+        ([1.3, 1.0], 1, 1.3),
+    ],
+    ids=["a pool's after-effect passes", "a shared core", "a shared core that shows late", "one thread"],
+)
+def test_a_reading_between_quiet_and_shared_is_taken_again(monkeypatch, loads, cpus, load):
+    assert load_read(monkeypatch, loads, cpus) == load

@@ -1,0 +1,45 @@
+"""When measuring stops. No clock is involved."""
+
+import numpy as np
+import pytest
+from synthetic import LEVEL, Machine, still
+
+from benchbench.measure.effort import Effort
+from benchbench.options.settings import Settings
+from benchbench.stats import measurements
+
+T = 1e-5
+
+
+def measured_adaptively(machine, effort):
+    """The number of passes, and the speedup of equal work."""
+    history, visits = {"a": [], "b": []}, []
+    while effort.pending({"default": history}, found := measurements.of_sweep(visits, {1: LEVEL}, False)):
+        for visit in machine.one_pass([({}, {"a": T, "b": T})], len(history["a"])):
+            history[visit.runtime].append(visit)
+            visits.append(visit)
+    return len(history["a"]), found["default"]["a"].time.minus(found["default"]["b"].time).interval()
+
+
+@pytest.mark.slow
+def test_stopping_early_keeps_the_coverage():
+    found = [measured_adaptively(still(seed, luck=0.008), Effort(Settings(budget=3))) for seed in range(150)]
+    assert len({passes for passes, _ in found}) > 3
+    assert np.mean([ratio.bounds()[0] <= 1 <= ratio.bounds()[1] for _, ratio in found]) >= 0.91
+
+
+def test_a_quiet_machine_finishes_early_and_a_noisy_one_spends_its_budget():
+    def passes(machine, pairs=1, **options):
+        return measured_adaptively(machine, Effort(Settings(**options), pairs))[0]
+
+    assert passes(still()) == 5
+    assert passes(Machine()) == int(0.85 / 0.07) and passes(Machine(), budget=3) == int(3 / 0.07)
+    assert passes(Machine(), budget=3, precision=0.06) < 15
+    assert passes(Machine(), budget=0.01) == 3
+    assert passes(Machine(), pairs=1000) == 5
+
+
+@pytest.mark.parametrize("call_s", [1e-6, 1e-3, 5e-3])
+def test_latency_gets_the_500_calls_that_p99_needs_from_five_passes_of_six_rounds(call_s):
+    turns = Effort(Settings(latency=True)).turns(call_s, 0.004, [])
+    assert turns.calls == 1 and 5 * 6 * turns.samples >= 500

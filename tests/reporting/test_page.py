@@ -1,0 +1,71 @@
+"""The HTML page, in headless Chromium."""
+
+import os
+import shutil
+
+import pytest
+from playwright.sync_api import sync_playwright
+from synthetic import calm, grid
+
+import benchbench
+
+BROWSER = (
+    os.environ.get("BENCHBENCH_TEST_BROWSER") or shutil.which("chromium") or shutil.which("google-chrome")
+)
+OFFLINE = [
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--disable-quic",
+]
+HOSTILE = "</script><img src=x onerror=alert(1)>'\""
+
+pytestmark = [pytest.mark.slow, pytest.mark.skipif(not BROWSER, reason="Chromium is not installed")]
+
+
+@pytest.fixture
+def page():
+    def truths(axes):
+        return {"base": 1e-6 * axes["size"], HOSTILE: 5e-7 * axes["size"], "absent": "unsupported"}
+
+    results = calm(truths, grid(size=[9, 2000, 10]), command="benchbench run s", description=HOSTILE)
+    address = benchbench.report(results, "out").page.absolute().as_uri()
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=shutil.which(BROWSER), args=OFFLINE)
+        page, events = browser.new_page(), []
+        page.on("request", lambda request: events.append(request.url))
+        for kind in ("pageerror", "dialog", "console"):
+            page.on(kind, lambda event: events.append(repr(event)))
+        page.goto(address)
+        yield page
+        browser.close()
+    assert [event for event in events if not event.startswith("data:")] == [address]
+
+
+def column(page, index):
+    return page.locator(f"#results tbody tr:visible td:nth-child({index})").all_inner_texts()
+
+
+def test_it_holds_the_whole_report(page):
+    text = page.inner_text("main")
+    assert f"{HOSTILE} has 2.00× the speed of base (geometric mean of 3 cases, 95% interval" in text
+    assert all(part in text for part in ("it is unsupported", "Simulated", "benchbench run s"))
+    assert page.eval_on_selector_all("img", "all => all.map(img => img.naturalWidth > 0)") == [True]
+    for width in (360, 1400):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+
+
+def test_its_table_filters_sorts_by_value_and_shows_samples(page):
+    page.fill("#filter", "baseline")
+    assert column(page, 1) == ["size=9", "size=2000", "size=10"]
+    page.get_by_role("button", name="median").click()
+    assert column(page, 1) == ["size=9", "size=10", "size=2000"]
+    page.get_by_role("button", name="median").click()
+    assert column(page, 1) == ["size=2000", "size=10", "size=9"]
+    page.locator("#results tbody tr:visible").first.click()
+    assert page.inner_text("#distribution h2") == "Samples of size=2000"
+    assert sorted(page.locator("figcaption").all_inner_texts()) == [
+        f"{HOSTILE}: 24 samples",
+        "base: 24 samples",
+    ]

@@ -1,0 +1,60 @@
+"""==VERSION: on a package index that is a local folder, and, if marked, on the real one."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from support import ROOT, run
+
+from benchbench import BenchbenchError
+from benchbench.runtimes import environments, index, spec
+
+LRN = ROOT / "docs/examples/lrn.toml"
+
+
+@pytest.mark.slow
+def test_a_release_is_installed_once_recorded_listed_and_cleared(local_index, cli):
+    contenders = spec.parse(["mine.py==1.1,package=kernel"], Path.cwd(), "--runtime") * 3
+    with ThreadPoolExecutor() as pool:
+        assert len({provided.python for provided in pool.map(environments.provide, contenders)}) == 1
+    results = run("small.toml", "old=mine.py==1.1,package=kernel")
+    assert "old 1.1" in results.render() and "index" not in results.footer.model_dump_json()
+    assert "kernel   1.1" in cli("cache", "list").stdout
+    assert "Removed 1 environment" in cli("cache", "clear").stdout and environments.cached() == []
+
+
+@pytest.mark.slow
+def test_a_release_that_cannot_be_had_says_why(local_index):
+    with pytest.raises(BenchbenchError, match=r"kernel has no version 9\.9"):
+        run("small.toml", "mine.py==9.9,package=kernel")
+    with pytest.raises(BenchbenchError, match="no wheel for this Python"):
+        run("small.toml", "mine.py==1.5,package=kernel")
+
+
+@pytest.mark.slow
+def test_the_version_that_is_imported_must_be_the_one_asked_for(local_index):
+    run("small.toml", "mine.py==1.1,package=kernel")
+    (metadata,) = Path("cache").rglob("kernel-1.1.dist-info/METADATA")
+    text = metadata.read_text()
+    metadata.unlink()
+    metadata.write_text(text.replace("Version: 1.1", "Version: 1.0"))
+    with pytest.raises(BenchbenchError, match=r"1\.1 was asked for, and 1\.0 was imported"):
+        run("small.toml", "mine.py==1.1,package=kernel")
+
+
+def test_pip_s_index_settings_reach_uv(monkeypatch, write):
+    for name in ("UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_CONFIG_FILE", "PIP_INDEX_URL"):
+        monkeypatch.delenv(name, raising=False)
+    monkeypatch.setenv(
+        "PIP_CONFIG_FILE", write("pip.conf", "[global]\nindex-url = https://example.invalid/s")
+    )
+    assert index.uv_environment()["UV_DEFAULT_INDEX"] == "https://example.invalid/s"
+
+
+@pytest.mark.slow
+@pytest.mark.releases
+def test_an_old_release_gets_its_own_numpy_and_is_paired_with_this_one():
+    results = run(LRN, ["old=onnxruntime==1.17.3", "onnxruntime"], repeat=6)
+    facts = next(iter(results.footer.machines.values())).runtimes["lrn"]
+    assert facts["old"]["version"] == "1.17.3" and facts["old"]["numpy"].startswith("1.")
+    assert results.exit_status() == 0 and results.estimates[1].speedup_low

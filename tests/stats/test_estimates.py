@@ -1,0 +1,205 @@
+"""Figures within one run: coverage, false alarms and power, on seeded samples of a simulated machine."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+import synthetic
+from synthetic import Machine, grid, still
+
+import benchbench
+from benchbench.stats import headline, latency
+
+T = 1e-5
+HUNDRED = grid(size=range(100))
+
+
+def contenders(results):
+    return [e for e in results.estimates if e.runtime == "b"]
+
+
+def covers_one(e):
+    return e.speedup_low <= 1 <= e.speedup_high
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("passes", "busy"), [(3, 0), (3, 0.4), (5, 0.4), (8, 0.7), (30, 0.4)])
+def test_equal_work_is_covered_and_the_speedup_is_the_quotient_of_the_times(passes, busy):
+    results = synthetic.results({"a": T, "b": T}, HUNDRED, Machine(busy=busy), passes)
+    assert np.mean([covers_one(e) for e in contenders(results)]) >= 0.9
+    expected = 1.96 * 0.03 * math.sqrt(2 / passes)  # from the processes' luck alone
+    assert np.quantile([abs(e.speedup - 1) for e in contenders(results)], 0.95) < 1.5 * expected
+    for a, b in zip(results.estimates[::2], results.estimates[1::2], strict=True):
+        assert b.speedup == pytest.approx(a.median_s / b.median_s)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("busy", [0, 0.4, 0.7])
+def test_every_time_of_a_sweep_is_the_quiet_one(busy):
+    found = synthetic.results({"a": T}, HUNDRED, Machine(busy=busy, drift=0)).estimates
+    assert np.mean([e.low_s <= T <= e.high_s for e in found]) >= 0.9
+    assert max(abs(e.median_s / T - 1) for e in found) < 0.06
+    assert not any(e.disturbed or e.is_uneven or not e.settled for e in found)
+
+
+@pytest.mark.slow
+def test_one_more_pass_never_lowers_the_power():
+    whole = synthetic.results({"a": T, "b": 1.15 * T}, HUNDRED, passes=30).recording
+
+    def found(passes):
+        first = type(whole)(whole.footer, [visit for visit in whole.visits if visit.pass_ < passes])
+        return benchbench.compare(benchbench.Results("r", first), old="a", new="b").counts().get("slower", 0)
+
+    counts = [found(passes) for passes in (3, 4, 5, 6, 7, 8, 10, 15, 30)]
+    assert counts == sorted(counts) and counts[5] >= 95 and counts[-1] == 100
+
+
+@pytest.mark.slow
+def test_five_passes_find_every_doubling():
+    results = synthetic.results({"a": T, "b": 2 * T}, HUNDRED, passes=5)
+    assert benchbench.compare(results, old="a", new="b").counts() == {"slower": 100}
+
+
+@pytest.mark.slow
+def test_false_alarms_are_per_file_not_per_case():
+    runs = (synthetic.results({"a": T, "b": T}, HUNDRED, Machine(seed), 5, 4) for seed in range(20))
+    assert sum(benchbench.compare(run, old="a", new="b", threshold="0%").exit_status() for run in runs) <= 2
+
+
+def test_blocks_that_met_another_clock_are_brought_to_one_scale():
+    slow, fast = (
+        synthetic.results(
+            {"a": T}, grid(size=range(at, at + 10)), still(at, clock=clock, drift=0.03, follows=1)
+        )
+        for at, clock in ((0, 1.1), (10, 0.9))
+    )
+    slow.recording.visits += fast.recording.visits
+    times = [e.median_s for e in slow.estimates]
+    assert len(times) == 20 and max(times) / min(times) < 1.01
+
+
+def test_a_run_inside_one_burst_says_so_once():
+    results = synthetic.results({"a": T, "b": T}, grid(size=range(10)), Machine(busy=1, drift=0))
+    assert all(e.disturbed and e.median_s > 1.6 * T for e in results.estimates)
+    assert results.render().count("busy") == 1 and "Close other programs" in results.render()
+
+
+def test_a_case_that_missed_every_quiet_moment_gets_an_interval_that_says_so():
+    results = synthetic.results({"a": T}, grid(size=range(5)), still())
+    for visit, column in itertools.product(results.recording.visits[1::5], ["seconds", "contention_after"]):
+        visit.samples[column] *= 1.7
+    quiet, missed = results.estimates[:2]
+    assert missed.disturbed and not quiet.disturbed and "busy: this case" in results.render()
+    assert quiet.high_s < 1.01 * T and missed.low_s < T
+
+
+@pytest.mark.parametrize("wild", [1, 2])
+def test_processes_that_are_100_times_too_slow_move_no_time(wild):
+    results = synthetic.results({"a": T, "b": T}, grid(size=[1]), still(luck=0.03), passes=6)
+    for visit in results.recording.visits[1 : 2 * wild : 2]:
+        visit.samples["seconds"] *= 100
+    e = results.estimates[1]
+    assert e.median_s == pytest.approx(T, rel=0.04) and covers_one(e)
+    assert (e.high_s > 2 * T) == (wild == 2)  # one is a stray, and two of six are a reason for doubt
+
+
+def test_a_pass_whose_clock_reads_far_off_is_not_adjusted_but_left_out():
+    results = synthetic.results({"a": T}, grid(size=[1]), still(drift=0.03, follows=1))
+    before = results.estimates[0].median_s
+    samples = results.recording.visits[3].samples
+    for column in ("clock_before", "contention_before", "clock_after", "contention_after"):
+        samples[column] *= 2
+    samples["seconds"] *= 1.4
+    assert benchbench.Results("r", results.recording).estimates[0].median_s == pytest.approx(before, rel=0.01)
+
+
+def test_one_lucky_process_does_not_set_the_time():
+    results = synthetic.results({"a": T}, grid(size=[1]), Machine(drift=0))
+    results.recording.visits[2].samples["seconds"] *= 0.6
+    assert results.estimates[0].median_s == pytest.approx(T, rel=0.04)
+
+
+def test_calls_that_are_mostly_slow_are_not_reported_by_the_fast_ones():
+    results = synthetic.results({"a": T}, grid(size=[1]), Machine(drift=0), rounds=30)
+    for visit in results.recording.visits:
+        visit.samples["seconds"][::5] *= 0.3
+    assert results.estimates[0].median_s == pytest.approx(T, rel=0.04)
+
+
+def test_a_runtime_that_is_slow_on_every_tenth_call_is_marked():
+    results = synthetic.results({"a": T, "b": T}, grid(size=[1]), still(), rounds=30)
+    for visit in results.recording.visits[1::2]:
+        visit.samples["seconds"][::10] *= 11
+    a, b = results.estimates
+    assert (b.median_s, b.mean_s) == pytest.approx((T, 2 * T), rel=0.02) and not a.is_uneven
+    assert "uneven: mean 20.0 µs" in results.render()
+    assert (
+        "b: in size=1, some calls are much slower" in benchbench.compare(results, old="a", new="b").render()
+    )
+
+
+def test_a_runtime_that_slows_from_turn_to_turn_never_settles():
+    results = synthetic.results({"a": T, "b": T}, grid(size=[1]), still(), rounds=12)
+    for visit in results.recording.visits[1::2]:
+        visit.samples["seconds"] *= np.linspace(1, 1.3, 12)
+    assert [e.settled for e in results.estimates] == [True, False] and "never settles" in results.render()
+
+
+@pytest.mark.slow
+def test_more_samples_of_the_same_processes_do_not_narrow_an_interval():
+    def width(rounds):
+        found = synthetic.results({"a": T}, grid(size=range(30)), Machine(busy=0), rounds=rounds)
+        return np.mean([math.log(e.high_s / e.low_s) for e in found.estimates])
+
+    assert width(100) > 0.75 * width(10)
+
+
+@pytest.mark.slow
+def test_a_mean_over_cases_allows_for_their_shared_interpreters():
+    covered = []
+    for seed in range(60):
+        results = synthetic.results({"a": T, "b": T}, grid(size=range(8)), still(seed), rounds=2)
+        luck = np.exp(np.random.default_rng(seed).normal(0, 0.02, 8))
+        for visit in results.recording.visits[1::2]:
+            visit.samples["seconds"] *= luck[visit.pass_]
+        low, high = headline.headlines(results.estimates, results.footer)[0].mean.bounds()
+        covered.append(low <= 1 <= high)
+    assert np.mean(covered) >= 0.88
+
+
+def test_a_speedup_is_that_of_the_quiet_machine_where_runtimes_suffer_unlike():
+    """Only the baseline feels the bursts, and only the first two passes were quiet."""
+    results = synthetic.results({"a": T, "b": T}, grid(size=[1]), still())
+    for visit in results.recording.visits[4:]:
+        visit.samples["contention_before"] *= 1.6
+        visit.samples["contention_after"] *= 1.6
+        visit.samples["seconds"] *= 1.6 if visit.runtime == "a" else 1
+    e = results.estimates[1]
+    assert e.speedup == pytest.approx(1, rel=0.01) and e.speedup_high > 1.3  # two processes prove little
+
+
+def test_one_process_gives_a_median_and_no_interval():
+    e = synthetic.calm({"a": T, "b": 2 * T}, passes=1, rounds=1).estimates[1]
+    assert e.median_s == pytest.approx(2 * T, rel=0.02) and e.speedup == pytest.approx(0.5, rel=0.02)
+    assert (e.low_s, e.high_s, e.speedup_low, e.speedup_high) == (None,) * 4
+    assert e.is_unclear
+
+
+def test_samples_with_no_variance_get_no_interval():
+    e = synthetic.results({"a": T}, machine=still(luck=0, noise=0)).estimates[0]
+    assert e.median_s == pytest.approx(T) and e.low_s is None
+
+
+def test_latency_keeps_every_call_and_needs_enough_of_them():
+    options = {"machine": still(), "settings": {"latency": True}}
+    results = synthetic.results({"a": T}, rounds=80, **options)
+    for visit in results.recording.visits:
+        visit.samples["seconds"][::10] *= 3
+        visit.samples["contention_after"][::10] *= 2
+    many = results.estimates[0]
+    assert (many.p50_s, many.p95_s, many.p99_s) == pytest.approx((T, 3 * T, 3 * T), rel=0.02)
+    few = synthetic.results({"a": T}, rounds=5, **options).estimates[0]
+    assert few.p50_s and few.p95_s is None and few.p99_s is None
+    value, low, high = latency.percentile(many.measurement, 0.95)
+    assert low <= value <= high

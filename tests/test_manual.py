@@ -1,0 +1,66 @@
+"""The commands of the README and of the walk-throughs work at quick sizes, and no link is broken."""
+
+import re
+from pathlib import Path
+
+import pytest
+import walkthroughs
+from support import ROOT
+
+README = ROOT / "README.md"
+
+
+def needs_the_index(command):
+    return "==" in command or "--good" in command
+
+
+@pytest.fixture
+def perform(monkeypatch):
+    monkeypatch.setenv("UNITTEST_GOING", "1")
+    walkthroughs.copy_examples(Path())
+
+    def perform(command, *statuses):
+        done = walkthroughs.perform(command, Path())
+        assert done.status in statuses and "Traceback" not in done.output, done.transcript()
+
+    return perform
+
+
+def pages():
+    for page in walkthroughs.PAGES:
+        installs = any(needs_the_index(step.command) for step in walkthroughs.documented(page))
+        yield pytest.param(page, id=page.stem, marks=[pytest.mark.releases] if installs else [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("page", list(pages()))
+def test_a_walk_through(page, perform):
+    steps = walkthroughs.documented(page)
+    assert len(steps) > 2
+    for step in steps:
+        perform(step.command, step.status)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("installs", [False, pytest.param(True, marks=pytest.mark.releases)])
+def test_the_readme(installs, perform):
+    """Two runs of the same work may differ on a busy machine, and the README's bisect finds a regression."""
+    commands = re.findall(
+        r"(?m)^(?:python3 scripts/dev.py )?(benchbench .*?)(?: +#.*)?$", README.read_text("utf-8")
+    )
+    commands = [one for one in commands if one.split()[1].isalpha() and not one.endswith(".")]
+    assert len(commands) > 5
+    perform("python make_model.py", 0)
+    for command in (command for command in commands if needs_the_index(command) == installs):
+        arguments = " --budget 0.1" if command.startswith("benchbench run") else ""
+        perform(command + arguments, *((0, 1) if re.search("compare|against|bisect", command) else (0,)))
+
+
+@pytest.mark.parametrize("page", [README, *sorted((ROOT / "docs").rglob("*.md"))], ids=lambda page: page.stem)
+def test_links(page):
+    for target, anchor in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text("utf-8")):
+        linked = page.parent / target if target else page
+        assert linked.exists(), target
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", linked.read_text("utf-8"))
+            assert anchor in [re.sub(r"[^\w -]", "", one).lower().replace(" ", "-") for one in headings]
