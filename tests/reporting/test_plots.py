@@ -130,3 +130,13 @@ def test_svg_and_pdf(cli):
     calm(TWO, path="r.parquet")
     cli("report", "r.parquet", "--plot-format", "svg", "--plot-format", "pdf")
     assert b"<svg" in Path("r/s.lines.svg").read_bytes() and Path("r/s.lines.pdf").read_bytes()[:4] == b"%PDF"
+
+
+def test_a_heatmap_marks_a_cell_whose_interval_is_wide():
+    results = calm(TWO, FORESTS, plot=HEATMAP)
+    for visit in results.recording.visits:
+        if visit.runtime == "mine" and visit.axes == FORESTS[0]:
+            visit.samples["seconds"] *= (0.7, 1, 1.4)[visit.pass_ % 3]
+    found = texts(results.figures()["s.heatmap.mine"])
+    assert sum(text.startswith("≈") and "interval" not in text for text in found) == 2
+    assert any("≈ the interval is wider" in text for text in found)

@@ -5,7 +5,7 @@ import dataclasses
 from ...axes import label
 from ...text import joined, listing
 from .layout import Kind, Layout
-from .points import DOUBTFUL, WRONG, Point
+from .points import DOUBTFUL, ROUGH, WRONG, Point
 from .style import Sheet
 
 _DOUBTS = "met no quiet moment, is uneven, or never settles"
@@ -32,6 +32,9 @@ def _key(page: list[Point], kind: Kind) -> list[str]:
     written = "".join(point.text for point in page) + ("" if kind == Kind.LINES else marks)
     key = [] if kind == Kind.HEATMAP else ["Bars are 95% intervals"]
     key += [f"{mark} {meaning}" for mark, meaning in _MEANINGS.items() if mark in written]
+    figures = [point.value for point in page] + [point.ratio for point in page if not point.is_unclear]
+    if kind == Kind.HEATMAP and any(figure.is_rough for figure in figures if figure):
+        key.append(f"{ROUGH} the interval is wider than ±25%")
     if kind == Kind.LINES and DOUBTFUL in marks:
         key.append(f"a hollow time {_DOUBTS}")
     if kind != Kind.HEATMAP and any(point.before for point in page):

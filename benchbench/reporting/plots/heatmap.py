@@ -15,7 +15,7 @@ from ...axes import label
 from ..phrases import optional
 from . import scales, style
 from .layout import Layout, having, values
-from .points import Point, Side
+from .points import ROUGH, Point, Side
 from .style import Sheet
 
 ColourScales = dict[Side, ScalarMappable]
@@ -45,9 +45,13 @@ def _text_colour(background: np.ndarray) -> str:
 def _text(point: Point | None, side: Side, sheet: Sheet) -> str:
     if point is None:
         return "not run"
-    if side is Side.RATIO:
+    figure = point.on(side)
+    if figure is None:
+        return point.text if side is Side.RATIO else point.why
+    if side is Side.RATIO and point.is_unclear:  # it has a mark of its own
         return point.text
-    return sheet.show(point.value.middle) + point.marks if point.value else point.why
+    text = point.text if side is Side.RATIO else sheet.show(figure.middle) + point.marks
+    return ROUGH + text if figure.is_rough else text
 
 
 def _write(axes: Axes, place: tuple[int, int], text: str, room: int, colour: str, is_italic: bool) -> None:

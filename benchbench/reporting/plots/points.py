@@ -13,7 +13,8 @@ from ...stats.estimates import Estimate
 from ...stats.verdicts import Change
 from .. import phrases
 
-DOUBTFUL, WRONG = "*", "†"
+DOUBTFUL, WRONG, ROUGH = "*", "†", "≈"
+_ROUGH_ABOVE = 1.25
 
 
 class Side(Enum):
@@ -27,6 +28,11 @@ class Bounded(NamedTuple):
     middle: float
     low: float | None = None
     high: float | None = None
+
+    @property
+    def is_rough(self) -> bool:
+        """Its interval is so wide that a step to its neighbour may be chance."""
+        return self.ends[1] > _ROUGH_ABOVE * self.middle
 
     @property
     def ends(self) -> tuple[float, float]:
