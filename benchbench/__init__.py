@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .api.compare import compare
     from .api.comparison import Comparison
     from .api.doctor import doctor
+    from .api.keep import keep
     from .api.list_ import list as list
     from .api.load import load, show
     from .api.merge import merge
@@ -43,6 +44,7 @@ _MODULES = {
     "check": "api.check",
     "compare": "api.compare",
     "doctor": "api.doctor",
+    "keep": "api.keep",
     "list": "api.list_",
     "load": "api.load",
     "merge": "api.merge",
@@ -65,6 +67,7 @@ __all__ = [
     "check",
     "compare",
     "doctor",
+    "keep",
     "load",
     "merge",
     "new",

@@ -49,6 +49,14 @@ class Doubt(Word):
     METHODS_DIFFER = "the methods differ"
 
 
+class Method(Word):
+    """What the ratio in a comparison rests on, from the best evidence to the weakest."""
+
+    PAIRED = "paired"  # both sides in one run
+    RELATIVE = "relative"  # each side's ratio to a runtime that is in both runs
+    SEPARATE = "separate"  # the two times
+
+
 class GateOutcome(Word):
     """From the best to the worst."""
 

@@ -20,6 +20,21 @@ class Incomplete(BenchbenchError):
     exit_status = INCOMPLETE
 
 
+class BuildChanged(Incomplete):
+    """A runtime's code is not what its earlier samples were taken with."""
+
+    def __init__(self, label: str, names: list[str]) -> None:
+        super().__init__(label, names)
+        self.what = (
+            f"the build of '{label}' changed ({', '.join(names[:4])})"
+            if names
+            else f"the build of '{label}' changed"
+        )
+
+    def __str__(self) -> str:
+        return f"{self.what} during the run, which has stopped so as not to mix the two. Run it again."
+
+
 class CannotStart(BenchbenchError):
     """A runtime that the user named cannot be installed or imported, or refuses its options."""
 

@@ -1,5 +1,7 @@
 """A package index that is a local folder."""
 
+import base64
+import hashlib
 import zipfile
 from pathlib import Path
 
@@ -10,6 +12,12 @@ from support import runtime, saved
 FAST, SLOW = "import time\nwork = lambda: time.sleep(1e-4)", "import time\nwork = lambda: time.sleep(1e-2)"
 
 
+def record(file):
+    path, text = file
+    digest = base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).rstrip(b"=").decode()
+    return f"{path},sha256={digest},{len(text)}\n"
+
+
 def wheel(name, version, files, tag="py3-none-any"):
     info = f"{name}-{version}.dist-info"
     with zipfile.ZipFile(f"index/{name}-{version}-{tag}.whl", "w") as archive:
@@ -17,7 +25,7 @@ def wheel(name, version, files, tag="py3-none-any"):
             archive.writestr(path, text)
         archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
         archive.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n")
-        archive.writestr(f"{info}/RECORD", "")
+        archive.writestr(f"{info}/RECORD", "".join(map(record, files.items())))
 
 
 @pytest.fixture
@@ -35,7 +43,7 @@ def local_index(monkeypatch, tmp_path, write):
         "1.6": SLOW,
     }
     for version, source in sources.items():
-        wheel("kernel", version, {"kernel.py": source})
+        wheel("kernel", version, {"kernel.py": f"VERSION = {version!r}\n{source}"})
     wheel("kernel", "1.5", {"kernel.py": SLOW}, tag="cp27-cp27m-win32")
     write(
         "uv.toml", f"no-index = true\nfind-links = ['{tmp_path / 'index'}']\ncache-dir = '{tmp_path / 'uv'}'"

@@ -4,20 +4,21 @@ import os
 
 from ..enums import Metric
 from ..errors import BenchbenchError, suggest
-from ..options.commands import CompareOptions
+from ..options.commands import CompareOptions, Progress
 from ..options.declaration import takes
 from ..options.selection import parse_selection
 from ..reporting import cautions, changes
 from ..stats import comparison
 from ..stats.cautions import Partial
-from ..stats.comparison import Criteria
+from ..stats.comparison import Compared, Criteria
+from ..stats.evidence import Races
 from ..units import parse_fraction
 from .comparison import Comparison
 from .load import load
 from .results import Results
 
 
-def _require_runtime(flag: str, label: str, results: Results) -> None:
+def require_runtime(flag: str, label: str, results: Results) -> None:
     labels = [label for scenario in results.footer.scenarios.values() for label in scenario.runtimes]
     if label not in labels:
         raise BenchbenchError(f"{flag}: {results.path} has no runtime '{label}'. {suggest(label, labels)}")
@@ -33,7 +34,7 @@ def _check_names(options: CompareOptions, criteria: Criteria, sides: list[Result
     for side in sides:
         for flag, label in labels.items():
             if label:
-                _require_runtime(flag, label, side)
+                require_runtime(flag, label, side)
     if options.old and options.old == options.new:
         raise BenchbenchError(f"--old and --new are both '{options.old}'. Name two runtimes.")
 
@@ -45,6 +46,37 @@ def _name(side: Results, other: Results) -> str:
     if side.path.name == other.path.name:
         return os.path.join(side.path.parent.name, side.path.name)
     return side.path.name
+
+
+def _described(found: Compared, sides: list[Results], old: str, new: str, criteria: Criteria) -> Comparison:
+    if not found.cases_in_common:
+        held = " and ".join(f"{side.path} ({', '.join(side.footer.scenarios)})" for side in sides)
+        advice = "Compare runs of one scenario, with the same axes."
+        if criteria.select:
+            advice = "Select less narrowly."
+        raise BenchbenchError(f"nothing to compare: no case in common in {held}. {advice}")
+    footers, partial = (
+        [side.footer for side in sides],
+        [Partial(side.path.name) for side in sides if side.partial],
+    )
+    notes = cautions.in_words([*partial, *found.cautions], criteria.metric)
+    basis = changes.basis(found.changes, footers, criteria)
+    return Comparison(found.changes, notes, criteria.threshold, criteria.metric, old, new, footers, basis)
+
+
+def of_runs(olds: list[Results], new: Results, criteria: Criteria, reruns: Races | None = None) -> Comparison:
+    """Each row is set against the first of `olds` that has a time for it."""
+    found = comparison.of_runs([old.recording for old in olds], new.recording, criteria, reruns)
+    old_name = _name(olds[0], new) if len(olds) == 1 else f"each case's last time, from {len(olds)} files"
+    return _described(found, [*olds, new], old_name, _name(new, olds[0]), criteria)
+
+
+def _rerun(old: Results, new: Results, criteria: Criteria, progress: Progress | None) -> Races:
+    from ..machine.lock import machine_lock
+    from ..search import rerun
+
+    with machine_lock("racing two builds"):
+        return rerun.race(comparison.comparable(old.recording, new.recording, criteria), progress)
 
 
 @takes(CompareOptions)
@@ -62,20 +94,10 @@ def compare(options: CompareOptions) -> Comparison:
     )
     sides = [load(side) for side in (options.results, options.other) if side is not None]
     _check_names(options, criteria, sides)
-    first, last = sides[0], sides[-1]
     if options.old and options.new:
-        old, new = options.old, options.new
-        found = comparison.of_runtimes(first.recording, old, new, criteria)
-    else:
-        old, new = _name(first, last), _name(last, first)
-        found = comparison.of_runs(first.recording, last.recording, criteria)
-    if not found.cases_in_common:
-        held = " and ".join(f"{side.path} ({', '.join(side.footer.scenarios)})" for side in sides)
-        advice = "Compare runs of one scenario, with the same axes."
-        if criteria.select:
-            advice = "Select less narrowly."
-        raise BenchbenchError(f"nothing to compare: no case in common in {held}. {advice}")
-    footers = [side.footer for side in sides]
-    notes = cautions.in_words([*(Partial(side.path.name) for side in sides if side.partial), *found.cautions])
-    basis = changes.basis(footers, criteria)
-    return Comparison(found.changes, notes, criteria.threshold, criteria.metric, old, new, footers, basis)
+        found = comparison.of_runtimes(sides[0].recording, options.old, options.new, criteria)
+        return _described(found, sides, options.old, options.new, criteria)
+    old, new = sides
+    return of_runs(
+        [old], new, criteria, _rerun(old, new, criteria, options.progress) if options.rerun else None
+    )

@@ -6,21 +6,23 @@ import os
 from pathlib import Path
 
 from .. import output_paths
-from ..axes import point
 from ..cluster import shards
-from ..errors import BenchbenchError
+from ..errors import BenchbenchError, choose
 from ..machine.lock import machine_lock
 from ..measure import local
 from ..options.commands import RunOptions
 from ..options.declaration import takes
 from ..options.settings import Settings
-from ..options.values import PathLike, listed, parse_shard
+from ..options.values import listed, parse_shard
 from ..planning.job import Job, plan_job
 from ..results import earlier, resuming, store
 from ..results.records import Recording
 from ..runtimes import spec
+from ..search import last
+from ..stats.comparison import Criteria
 from ..text import listing, plain
-from .compare import compare
+from ..units import parse_fraction
+from . import compare
 from .load import load
 from .results import Results
 
@@ -39,26 +41,30 @@ def _output(job: Job, options: RunOptions) -> Path:
     return Path(options.output)
 
 
-def _earlier_results(job: Job, against: PathLike, output: Path) -> Results | None:
+def _earlier_results(job: Job, options: RunOptions, output: Path) -> list[Results]:
     """They are read before anything is measured or replaced."""
-    planned = {(one.case.scenario, point(one.case.axes)) for one in job.cases}
-
-    def has_a_planned_case(results: Results) -> bool:
-        return any((visit.scenario, visit.point) in planned for visit in results.recording.visits)
-
-    if against != "last":
-        if has_a_planned_case(results := load(against)):
-            return results
-        raise BenchbenchError(
-            f"--against: {against} has no case in common with this run. Name a run of the same cases."
+    if options.against is None:
+        return []
+    if options.against == "last":
+        runs = [Results(*run) for run in last.last_runs(job, output, options.resume)]
+    else:
+        runs = [load(options.against)]
+        if not last.has_a_case_of(job, runs[0].recording):
+            raise BenchbenchError(
+                f"--against: {options.against} has no case in common with this run. "
+                "Name a run of the same cases."
+            )
+    if options.relative_to:
+        labels = [contender.label for own in job.contenders.values() for contender in own]
+        choose("--relative-to", options.relative_to, labels)
+    if options.relative_to and len(runs) == 1:
+        compare.require_runtime("--relative-to", options.relative_to, runs[0])
+    if not runs:
+        log.warning(
+            "--against last: there is no earlier run of these cases. "
+            "The next run will be compared with this one."
         )
-    for path, _ in earlier.latest_first(job.scenarios, beside=output):
-        if has_a_planned_case(results := load(path)):
-            return results
-    log.warning(
-        "--against last: there is no earlier run of these cases. The next run will be compared with this one."
-    )
-    return None
+    return runs
 
 
 def _empty_recording(job: Job, options: RunOptions) -> Recording:
@@ -102,13 +108,17 @@ def run(options: RunOptions) -> Results:
     if options.shard is not None:
         job = shards.of_job(job, parse_shard("--shard", options.shard))
     path = _output(job, options)
-    before = None if options.against is None else _earlier_results(job, options.against, path)
+    before = _earlier_results(job, options, path)
+    if not options.scheduler and not options.relative_to:  # a cluster's hosts have no kept builds
+        job = last.with_earlier_builds(job, [results.recording for results in before])
     output_paths.check_writable(path)
     with contextlib.nullcontext() if options.scheduler else machine_lock(f"running {listing(job.scenarios)}"):
         path = _output(job, options)  # another run may have taken it while this one waited
         results = Results(path, _measure(job, options, path))
     if before:
-        results.comparison = compare(before, results, threshold=options.threshold, only_new=True)
+        threshold = parse_fraction("--threshold", options.threshold)
+        criteria = Criteria(threshold, relative_to=options.relative_to, only_new=True)
+        results.comparison = compare.of_runs(before, results, criteria)
     if options.plots:
         results.save_plots()
     return results

@@ -1,12 +1,13 @@
 """What `check` does with one case and runtime: it checks the first call, and then a later one."""
 
 import contextlib
+import time
 
 from ..enums import OutputVerdict
 from ..results.findings import Finding, SavedOutput
+from ..runtimes.contender import Contender
 from ..runtimes.pool import Pool
 from ..runtimes.process import Failure, Worker
-from ..runtimes.spec import Contender
 from ..worker import tensors
 from ..worker.protocol import FirstCall, Load, Save, Unload
 from .staging import Staged
@@ -55,8 +56,11 @@ def inspect(
     try:
         worker = pool.get(contender)
         worker.forget_output()
+        since_ns = time.time_ns()
         worker.ask(Load(staged.workload.work(contender), pool.threads))
         worker.ask(FirstCall())
+        if pool.tracker and contender.kept:
+            pool.tracker.read(worker, contender, since_ns)
         return _findings(worker, staged, label), _outputs(worker, staged, label) if keep_outputs else []
     except Failure as failure:
         case, reason = staged.workload.plan.case, explain(failure, staged.workload)

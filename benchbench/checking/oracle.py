@@ -5,9 +5,9 @@ import math
 from dataclasses import dataclass
 
 from ..enums import Status
+from ..runtimes.contender import Contender
 from ..runtimes.pool import Pool
 from ..runtimes.process import Failure
-from ..runtimes.spec import Contender
 from ..runtimes.workload import Workload
 from ..worker import tensors
 from ..worker.protocol import Expected, Load, Outputs, Save, Unload

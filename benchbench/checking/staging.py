@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .. import models
 from ..errors import Incomplete
-from ..runtimes.spec import Contender
+from ..runtimes.contender import Contender
 from ..runtimes.workload import Workload
 from ..scenario.cases import Case
 from .oracle import Expectation, Oracle

@@ -15,7 +15,7 @@ import typer
 from .. import __version__, exit_status
 from ..errors import BenchbenchError, reason_of
 from ..text import plain
-from . import bisect, cache, check, compare, doctor, list_, merge, new, report, run, schema, show
+from . import bisect, cache, check, compare, doctor, keep, list_, merge, new, report, run, schema, show
 from .console import Messages
 
 app = typer.Typer(
@@ -36,6 +36,7 @@ app.command()(bisect.bisect)
 app.command()(doctor.doctor)
 app.command()(merge.merge)
 app.command()(schema.schema)
+app.command()(keep.keep)
 app.command()(cache.cache)
 
 

@@ -7,6 +7,9 @@ from .flags import command
 
 
 @command()
-def cache(action: Annotated[str, Flag("", None, "[list|clear]")] = "list") -> None:
-    """List or clear the cached releases of runtimes."""
-    print(benchbench.cache(action).render(), end="")
+def cache(
+    action: Annotated[str, Flag("", None, "[list|clear|remove]")] = "list",
+    name: Annotated[str | None, Flag("", "For remove: a name that 'keep' gave.", "[NAME]")] = None,
+) -> None:
+    """List or clear the cached releases and builds of runtimes."""
+    print(benchbench.cache(action, name).render(), end="")

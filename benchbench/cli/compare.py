@@ -7,6 +7,7 @@ import benchbench
 
 from ..options.commands import CompareOptions
 from ..options.declaration import Flag
+from . import console
 from .flags import Format, PlotFormats, command
 
 
@@ -19,7 +20,8 @@ def compare(
     **options: Any,
 ) -> None:
     """Compare two results files, or two runtimes of one."""
-    comparison = benchbench.compare(**options)
+    with console.progress() as progress:
+        comparison = benchbench.compare(**options, progress=progress)
     if output:
         comparison.save_plots(output, plot_format if plot_format else "png")
     print(comparison.render(format), end="")

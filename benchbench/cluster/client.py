@@ -12,7 +12,7 @@ from pathlib import Path
 
 from .. import __version__
 from ..enums import Status
-from ..errors import BenchbenchError, Incomplete
+from ..errors import BenchbenchError, BuildChanged, Incomplete
 from ..measure.effort import Effort
 from ..options.commands import Progress
 from ..options.settings import Settings
@@ -151,6 +151,9 @@ def measure(
         try:
             for done, future in enumerate(_as_completed(client, tasks), 1):
                 host, visits = _result(future, tasks[future], hosts)
+                known = recording.footer.machines.get(host.key)
+                if known and (changed := known.changed_code(host.record)):
+                    raise BuildChanged(*changed)
                 add_machine(recording.footer.machines, host.key, host.record)
                 writer.add(visits)
                 future.release()

@@ -1,5 +1,6 @@
 """This machine, while it measures: its description, its scratch folder, its pools and its controls."""
 
+import contextlib
 import math
 from collections import Counter
 from typing import Self
@@ -9,10 +10,13 @@ from ..machine import description, system
 from ..machine.placement import Placement
 from ..planning.sweeps import PlannedCase, Sweep
 from ..results.merging import add_machine
-from ..results.records import MachineRecord, Visit
-from ..runtimes import spec
+from ..results.records import CodeRecord, MachineRecord, Visit
+from ..runtimes.builds import store
+from ..runtimes.builds.tracker import Tracker
+from ..runtimes.contender import count_present
 from ..runtimes.pool import Pool
 from ..runtimes.workspace import Workspace
+from .build_watch import BuildWatch, code_record
 from .control import Control
 from .earlier_runs import EarlierRuns
 from .quiet_levels import QuietLevelCache
@@ -31,12 +35,13 @@ class Bench:
         self, placement: Placement, timeout_s: float, sweeps: list[Sweep], forks: bool = True
     ) -> None:
         self.placement, self.timeout_s, self.forks = placement, timeout_s, forks
+        store.limit_bytes()  # a bad limit is refused before anything is timed
         self.key, self.machine = description.describe(self.placement)
         self.free_bytes = system.free_memory()
         self.staged_bytes = int(_STAGED_SHARE * self.free_bytes)
         sizes = [sum(planned.size for planned in sweep.cases) for sweep in sweeps]
         self.workspace = Workspace(min(max(sizes, default=0), 2 * self.staged_bytes))
-        self.roofs = Roofs()
+        self.roofs, self.tracker, self.builds = Roofs(), Tracker(self.workspace), BuildWatch()
         self._levels = QuietLevelCache(self.key, self.machine)
         self.earlier_runs = EarlierRuns(self.key, self.machine)
         self._controls: dict[int, Control] = {}
@@ -51,6 +56,9 @@ class Bench:
         for pool in self._pools.values():
             pool.close()
         self.workspace.close()
+        self.tracker.reader.digests.save()
+        with contextlib.suppress(OSError):
+            store.trim()
         levels = {threads: control.own_level() for threads, control in self._controls.items()}
         self._levels.keep({threads: level for threads, level in levels.items() if level})
 
@@ -61,7 +69,8 @@ class Bench:
             workers = min(
                 _MOST_WORKERS, _MOST_THREADS // threads, (system.open_files_limit() - _SPARE_FILES) // 2
             )
-            blocks = math.ceil(cases / max(1, workers // max(1, spec.count_present(sweep.contenders))))
+            per_case = count_present(sweep.contenders) + len({build.of for build in sweep.earlier_builds})
+            blocks = math.ceil(cases / max(1, workers // max(1, per_case)))
             self._add_pool(sweep.scenario, threads, forks=math.ceil(cases / blocks) if self.forks else 0)
         return self._pools[sweep.scenario, threads]
 
@@ -77,7 +86,8 @@ class Bench:
 
     def _add_pool(self, scenario: str | None, threads: int, forks: int) -> None:
         cpus = self.placement.cpus(threads)
-        self._pools[scenario, threads] = Pool(threads, cpus, self.workspace, self.timeout_s, forks)
+        tracker = None if scenario is None else self.tracker
+        self._pools[scenario, threads] = Pool(threads, cpus, self.workspace, self.timeout_s, forks, tracker)
 
     def control(self, threads: int) -> Control:
         if threads not in self._controls:
@@ -100,8 +110,16 @@ class Bench:
             for contender in sweep.contenders:
                 facts = {"spec": contender.spec, **pool.identities.get(contender.label, {})}
                 self.machine.runtimes.setdefault(sweep.scenario, {})[contender.label] = facts
+                if pool.can_start(contender):
+                    code = pool.get(contender).code
+                    imported = [file for file in code.files if file.path not in code.fresh]
+                    self.code_of(sweep.scenario, contender.label).add(code_record(contender, imported))
             if sweep is not sweeps[0]:
                 pool.close()
+
+    def code_of(self, scenario: str, label: str) -> CodeRecord:
+        """The machine's own record, to be added to."""
+        return self.machine.code.setdefault(scenario, {}).setdefault(label, CodeRecord())
 
     def close_pools(self, scenario: str) -> None:
         """End the interpreters of a scenario, and the oracle's. They start again when they are needed."""

@@ -14,7 +14,7 @@ import numpy as np
 
 from ..machine.cache import CacheFile
 from ..results.records import MachineRecord, Visit
-from ..runtimes.spec import Contender
+from ..runtimes.contender import Contender
 from ..stats.measurements import Measurement
 from ..worker.adapters import BUILT_IN
 
@@ -53,7 +53,12 @@ class EarlierRuns:
 
     def _work(self, contender: Contender, visit: Visit) -> str | None:
         """None unless the runtime's version tells its code: an edit must not be taken for noise."""
-        if contender.what not in BUILT_IN or contender.python or "custom_ops" in visit.settings:
+        if (
+            contender.what not in BUILT_IN
+            or contender.python
+            or contender.kept
+            or "custom_ops" in visit.settings
+        ):
             return None
         if not contender.version and not _is_from_an_index(BUILT_IN[contender.what].package):
             return None

@@ -2,8 +2,10 @@
 
 import functools
 import logging
+import sys
 from pathlib import Path
 
+from ..errors import BenchbenchError, BuildChanged, Incomplete
 from ..machine.placement import Placement
 from ..options.commands import Progress
 from ..options.settings import Settings
@@ -16,6 +18,14 @@ from .effort import Effort
 from .schedule import Schedule
 
 log = logging.getLogger("benchbench")
+
+
+def _say_saved(path: Path) -> None:
+    """After a change of build, finishing it would need the old one back."""
+    if isinstance(sys.exception(), BuildChanged):
+        log.warning("What was measured before the change is saved in %s", path)
+    elif not isinstance(sys.exception(), BenchbenchError) or isinstance(sys.exception(), Incomplete):
+        log.warning("What was measured is saved in %s. Finish it with --resume -o %s", path, path)
 
 
 def measure(
@@ -46,13 +56,18 @@ def measure(
             store.Writer(recording, path, keep_old_file=path.exists() and not is_resumed) if path else None
         )
         save, is_complete = writer.add if writer else recording.visits.extend, False
+        visits_before = len(recording.visits)
         try:
             for sweep in sweeps:
                 earlier = [visit for visit in recording.visits if visit.scenario == sweep.scenario]
                 Schedule(bench, effort, sweep, earlier, save, functools.partial(report, sweep)).run()
             is_complete = True
+        except BuildChanged as change:
+            if path and is_resumed and len(recording.visits) == visits_before:
+                raise resuming.refusal(path, change.what) from None
+            raise
         finally:
             if writer:
                 writer.close(is_complete)
                 if writer.started and not is_complete:
-                    log.warning("What was measured is saved in %s. Finish it with --resume -o %s", path, path)
+                    _say_saved(writer.path)

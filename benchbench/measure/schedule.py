@@ -13,12 +13,13 @@ from collections.abc import Callable
 from ..checking.oracle import Oracle
 from ..checking.staging import Staged, stage
 from ..enums import Status
+from ..errors import BuildChanged
 from ..machine import system
 from ..planning.sweeps import PlannedCase, Sweep
 from ..results.records import Visit
+from ..runtimes.contender import Contender, count_present
 from ..runtimes.pool import Pool
 from ..runtimes.process import close_all
-from ..runtimes.spec import Contender, count_present
 from ..stats import measurements
 from .bench import Bench
 from .effort import Effort
@@ -48,8 +49,11 @@ class Schedule:
         self._history: dict[str, dict[str, list[Visit]]] = {
             name: {contender.label: [] for contender in sweep.contenders} for name in self._cases
         }
+        self._contenders = {one.label: one for one in sweep.contenders}
+        self._contenders |= {build.contender.label: build.contender for build in sweep.earlier_builds}
         for visit in earlier:
-            self._history[visit.case][visit.runtime].append(visit)
+            if visit.runtime in self._contenders:  # a run may be resumed without its --against
+                self._history[visit.case].setdefault(visit.runtime, []).append(visit)
         self._pass = 1 + max((visit.pass_ for visit in earlier), default=-1)
         self._staged: dict[str, Staged] = {}
         self._settling: dict[tuple[str, str], Settling | None] = {}
@@ -76,16 +80,18 @@ class Schedule:
             self._remember()
 
     def _remember(self) -> None:
-        contenders = {contender.label: contender for contender in self.sweep.contenders}
         timed = [one for case in self._measured().values() for one in case.values() if one.is_timed]
-        self.bench.earlier_runs.keep([(contenders[one.head.runtime], one) for one in timed])
+        self.bench.earlier_runs.keep([(self._contenders[one.head.runtime], one) for one in timed])
 
     def _new_visit(self, planned: PlannedCase, label: str, threads: int | None) -> Visit:
         case = planned.case
         axes = json.dumps(case.axes)
-        return Visit(
+        visit = Visit(
             case.scenario, case.name, label, self.bench.key, axes, pass_=self._pass, thread_count=threads
         )
+        owners = {build.contender.label: build.of for build in self.sweep.earlier_builds}
+        visit.earlier_build_of = owners.get(label)
+        return visit
 
     def _record(self, visits: list[Visit]) -> None:
         for visit in visits:
@@ -120,7 +126,7 @@ class Schedule:
 
     def _open_contenders(self, planned: PlannedCase) -> list[Contender]:
         history = self._history[planned.case.name]
-        return [one for one in self.sweep.contenders if self.effort.is_open(history[one.label])]
+        return [self._contenders[label] for label, visits in history.items() if self.effort.is_open(visits)]
 
     def _measure_block(self, threads: int, waiting: list[PlannedCase]) -> None:
         """Takes the cases that it measures from `waiting`. What was sampled is saved even on Ctrl-C."""
@@ -136,13 +142,20 @@ class Schedule:
                     visitor.leave()
         finally:
             visitors = [visitor for case in block for visitor in case]
-            visits = [visit for visitor in visitors if (visit := visitor.finished())]
+            # A library that was written over in place changed the code of the workers that had it open.
+            overwritten = {
+                one: self.bench.tracker.reader.overwritten(one.code) for one in visitors if one.code
+            }
+            visits = [visit for one in visitors if not overwritten.get(one) and (visit := one.finished())]
             close_all([visitor.worker for visitor in visitors if visitor.worker])
             shared_s = time.monotonic() - start - sum(visit.visit_s for visit in visits)
             was_suspended = self.bench.workspace.suspensions() != suspensions
             for visit in visits:
                 visit.visit_s = 0.0 if was_suspended else visit.visit_s + shared_s / len(visits)
             self._record(visits)
+        for visitor, files in overwritten.items():
+            if files:
+                raise BuildChanged(visitor.contender.label, [file.name for file in files])
         self._unstage_what_does_not_fit()
 
     def _load(self, pool: Pool, waiting: list[PlannedCase], block: Block) -> None:
@@ -162,18 +175,44 @@ class Schedule:
             waiting.pop()
             block.append([self._visitor(planned, contender, pool, oracle) for contender in contenders])
             oracle.pool.wait_until_ready()  # nothing else may be running while a load is timed
+            workers_wanted = most - len(block) + 1
             for visitor in random.sample(block[-1], len(contenders)):
-                visitor.enter(pool, workers_wanted=most - len(block) + 1)
-                visit = visitor.visit
-                visit.run_deviation = self.bench.earlier_runs.deviation(visitor.contender, visit)
-                self._settling[planned.case.name, visitor.contender.label] = visitor.settling
+                self._enter(visitor, pool, workers_wanted)
+            for contender in self._newly_outdated(planned, block[-1]):
+                self._history[planned.case.name][contender.label] = []
+                block[-1].append(self._visitor(planned, contender, pool, oracle))
+                self._enter(block[-1][-1], pool, workers_wanted)
             self._tick()
         self.bench.close_pools(self.sweep.scenario)
+
+    def _enter(self, visitor: Visitor, pool: Pool, workers_wanted: int) -> None:
+        visit, contender = visitor.visit, visitor.contender
+        visitor.enter(pool, workers_wanted)
+        if visitor.code:
+            known = self.bench.code_of(visit.scenario, visit.runtime)
+            self.bench.builds.admit(contender, visit, visitor.code, visitor.earlier, known)
+            self.bench.builds.keep(contender, visitor.code, visitor.staged.workload)
+        visit.run_deviation = self.bench.earlier_runs.deviation(contender, visit)
+        self._settling[visit.case, visit.runtime] = visitor.settling
+
+    def _newly_outdated(self, planned: PlannedCase, visitors: list[Visitor]) -> list[Contender]:
+        """The earlier builds of those runtimes that have just been seen to load another."""
+        name, builds = (
+            planned.case.name,
+            {one.contender.label: one.visit.build_hash for one in visitors if one.worker},
+        )
+        return [
+            earlier.contender
+            for earlier in self.sweep.earlier_builds
+            if name in earlier.cases
+            and earlier.contender.label not in self._history[name]
+            and builds.get(earlier.of, earlier.contender.build) != earlier.contender.build
+        ]
 
     def _visitor(self, planned: PlannedCase, contender: Contender, pool: Pool, oracle: Oracle) -> Visitor:
         name, label = planned.case.name, contender.label
         if name not in self._staged:
-            running = [one for one in self.sweep.contenders if pool.can_start(one)]
+            running = [one for one in self._contenders.values() if pool.can_start(one)]
             self._staged[name] = stage(planned.case, running, oracle, self.bench.workspace.folder)
         staged = self._staged[name]
         work = staged.workload.plan.work
@@ -184,7 +223,15 @@ class Schedule:
         visit.roof_bytes_per_s = self.bench.roofs.bytes_per_s(oracle.pool, work)
         visit.roof_flops_per_s = self.bench.roofs.flops_per_s(oracle.pool, work)
         earlier = list(self._history[name][label])
-        return Visitor(contender, staged, visit, earlier, self.effort, self._settling.get((name, label)))
+        return Visitor(
+            contender,
+            staged,
+            visit,
+            earlier,
+            self.effort,
+            self.bench.tracker,
+            self._settling.get((name, label)),
+        )
 
     def _unstage_what_does_not_fit(self) -> None:
         """Those cases are built again in their next pass."""

@@ -13,9 +13,11 @@ from ..checking.staging import Staged
 from ..checking.verification import explain, verify
 from ..enums import Status
 from ..results.records import SAMPLE, Visit
+from ..runtimes.builds.reading import Code
+from ..runtimes.builds.tracker import Tracker
+from ..runtimes.contender import Contender
 from ..runtimes.pool import Pool
 from ..runtimes.process import Failure, Worker
-from ..runtimes.spec import Contender
 from ..text import without_paths
 from ..worker.protocol import FirstCall, Load, Prime, Profile, Trace, Turn, Warm
 from .control import Reading
@@ -37,8 +39,10 @@ class Visitor:
     visit: Visit
     earlier: list[Visit]
     effort: Effort
+    tracker: Tracker
     settling: Settling | None  # None before the first visit
     worker: Worker | None = None  # None once it has failed
+    code: Code | None = None  # what it had loaded after its first call
     turns_taken: int = 0
     _turns: Turns = field(init=False)
     _call_s: float = field(init=False)
@@ -91,7 +95,10 @@ class Visitor:
         """Load the case in a fresh worker, and warm it up. Only a first visit is checked before its turns."""
         with self._attempt():
             worker = self.worker = pool.take(self.contender, workers_wanted)
+            since_ns = time.time_ns()
             first_call_s = self._load(worker, pool.threads)
+            self.code = self.tracker.read_after_first_call(worker, self.contender, since_ns)
+            self.visit.build_hash = self.code.build
             if self.earlier:
                 before = self.earlier[0]
                 self.visit.status, self.visit.reason = before.status, before.reason
@@ -167,6 +174,8 @@ class Visitor:
         if self.worker:
             with self._attempt():
                 self._verify(self.worker, after_turns=True)
+                if self.contender.kept:  # it may have opened a library only on a later call
+                    self.tracker.read(self.worker, self.contender, time.time_ns())
         if self.worker and self.effort.settings.profile and not self.earlier:
             with contextlib.suppress(Failure):  # the times stand without it
                 nodes = self.worker.ask(Profile(), 10 * self.worker.timeout_s)

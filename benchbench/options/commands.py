@@ -59,9 +59,12 @@ class ScenarioOptions(Options):
 class RunOptions(Settings, ScenarioOptions):
     against: Annotated[
         PathLike | None,
-        Flag("--against", "Afterwards, compare with these results.", "FILE|last", type=str | None),
+        Flag("--against", "Compare with these results, and race their builds.", "FILE|last", type=str | None),
     ] = None
     threshold: Threshold = _THRESHOLD
+    relative_to: Annotated[
+        str | None, Flag("--relative-to", "With --against: compare speedups over this runtime.", "LABEL")
+    ] = None
     tag: Annotated[str | None, Flag("--tag", "A name for this run in a history.", "TEXT")] = None
     output: Annotated[
         PathLike | None,
@@ -80,6 +83,8 @@ class RunOptions(Settings, ScenarioOptions):
         super().__post_init__()
         if self.each_host and not self.scheduler:
             raise BenchbenchError("--each-host runs on the hosts of a cluster. Add --scheduler ADDRESS.")
+        if self.relative_to and self.against is None:
+            raise BenchbenchError("--relative-to says how to compare. Add --against FILE, or --against last.")
         if self.resume and self.force:
             raise BenchbenchError("--resume keeps a file's samples and --force replaces them. Choose one.")
 
@@ -140,10 +145,14 @@ class CompareOptions(Options):
     ] = None
     metric: MetricName = "time"
     select: Select = None
+    rerun: Annotated[bool, Flag("--rerun", "Race the two files' builds now.")] = False
+    progress: Progress | None = None  # of that race
     only_new: bool = False  # what the second file did not measure is left out, and not called removed
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.rerun and (self.other is None or self.relative_to):
+            raise BenchbenchError("--rerun races the builds of two files. Name both, and no --relative-to.")
         if self.other is None:
             is_complete = bool(self.old and self.new and not self.relative_to)
         else:

@@ -19,11 +19,11 @@ from ..options.values import PathLike, Threads
 from ..results.columns import RESERVED
 from ..results.records import Footer, ScenarioRecord
 from ..runtimes import spec
-from ..runtimes.spec import Contender
+from ..runtimes.contender import Contender, count_present
 from ..scenario.cases import Case, expand
 from ..scenario.scenario import Scenario, load
 from .record import scenario_record
-from .sweeps import PlannedCase, Sweep
+from .sweeps import EarlierBuild, PlannedCase, Sweep
 
 _BASE_COST_S = 0.6  # of the smallest case
 _BYTES_PER_S, _FLOPS_PER_S = 2e8, 1e9  # rough rates, by which larger cases cost more
@@ -36,6 +36,7 @@ class Job:
     records: dict[str, ScenarioRecord]
     files: set[Path]  # every file of the user's that it reads
     pairs: int  # cases times the runtimes that are not known to be missing, in all shards together
+    earlier_builds: dict[str, list[EarlierBuild]] = dataclasses.field(default_factory=dict)
 
     @property
     def scenarios(self) -> list[str]:
@@ -45,7 +46,10 @@ class Job:
         groups: dict[str, list[PlannedCase]] = defaultdict(list)
         for planned in self.cases:
             groups[planned.case.scenario].append(planned)
-        return [Sweep(scenario, self.contenders[scenario], own) for scenario, own in groups.items()]
+        return [
+            Sweep(scenario, self.contenders[scenario], own, self.earlier_builds.get(scenario, []))
+            for scenario, own in groups.items()
+        ]
 
     def new_footer(self, settings: Settings) -> Footer:
         recorded = settings.recorded() | {"pairs": self.pairs}
@@ -66,7 +70,7 @@ class Job:
 
 
 def _pairs(cases: list[PlannedCase], contenders: dict[str, list[Contender]]) -> int:
-    present = {scenario: spec.count_present(own) for scenario, own in contenders.items()}
+    present = {scenario: count_present(own) for scenario, own in contenders.items()}
     return max(1, sum(present[planned.case.scenario] for planned in cases))
 
 
@@ -112,7 +116,7 @@ def _plan_case(case: Case, threads: Threads, copies: int, free_bytes: int) -> tu
 
 
 def _contender_files(contender: Contender) -> list[Path]:
-    names = [contender.what, *contender.custom_ops]
+    names = [] if contender.kept else [contender.what, *contender.custom_ops]
     files = [Path(name) for name in names if os.path.isabs(name) and os.path.isfile(name)]
     if contender.model:
         try:
@@ -132,7 +136,7 @@ def _plan_scenario(
         selection = {**selection, "threads": selection.get("threads", [*counts])}
     cases = expand(scenario, options.tier, selection)
     files = {path for contender in contenders for path in _contender_files(contender)}
-    planned, copies = [], spec.count_present(contenders) + 1
+    planned, copies = [], count_present(contenders) + 1
     for case in reversed(cases):  # sweeps grow towards their end, so a case that is too large is met first
         one, its_files = _plan_case(case, threads[0], copies, free)
         planned.append(one)
@@ -143,12 +147,15 @@ def _plan_scenario(
 
 
 def plan_job(
-    names: Sequence[PathLike], runtimes: list[Contender], options: SweepOptions, is_local: bool = True
+    names: Sequence[PathLike | Scenario],
+    runtimes: list[Contender],
+    options: SweepOptions,
+    is_local: bool = True,
 ) -> Job:
     """`runtimes` replace the scenarios' own. Unless the job is local, this machine's memory sets no limit."""
     if not names:
         raise BenchbenchError("no scenario was given. Name one: 'benchbench list' shows the bundled ones.")
-    scenarios = [load(name) for name in names]
+    scenarios = [name if isinstance(name, Scenario) else load(name) for name in names]
     free_bytes = system.free_memory() if is_local else 2**62
     cases, contenders, records, files = [], {}, {}, set()
     for scenario, selection in zip(scenarios, _selections(scenarios, options.selection), strict=True):

@@ -7,7 +7,7 @@ from .. import units
 from ..axes import Value, label
 from ..errors import suggest
 from ..results.records import Claim, ScenarioRecord
-from ..runtimes.spec import Contender
+from ..runtimes.contender import Contender
 from ..runtimes.workload import digest
 from ..scenario.cases import Case, gate_filters
 from ..scenario.scenario import Scenario

@@ -1,9 +1,9 @@
 """The cases to be measured, grouped by scenario."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ..options.values import Threads
-from ..runtimes.spec import Contender
+from ..runtimes.contender import Contender
 from ..scenario.cases import Case
 
 
@@ -16,9 +16,19 @@ class PlannedCase:
 
 
 @dataclass(frozen=True)
+class EarlierBuild:
+    """It joins those of its cases in which its runtime now loads another build."""
+
+    contender: Contender
+    of: str  # that runtime's label
+    cases: set[str]  # by name
+
+
+@dataclass(frozen=True)
 class Sweep:
     """Cases of one scenario that are measured together, on one machine."""
 
     scenario: str
     contenders: list[Contender]
     cases: list[PlannedCase]
+    earlier_builds: list[EarlierBuild] = field(default_factory=list)

@@ -8,19 +8,21 @@ from ..stats.cautions import (
     Caution,
     CpusDiffer,
     MethodsDiffer,
+    NotRaced,
     Partial,
     PythonsDiffer,
+    SameBuild,
     SettingChanged,
     Unsteady,
 )
-from ..text import listing
+from ..text import listing, sentence, shorten
 
 
-def _methods_differ(caution: MethodsDiffer) -> str:
-    if caution.metric == Metric.TIME:
+def _methods_differ(caution: MethodsDiffer, metric: Metric) -> str:
+    if metric == Metric.TIME:
         effect = "took its samples before a woken runtime had settled, so its times may be too high"
     else:
-        effect = f"did not give each case a process of its own, which changes {caution.metric}"
+        effect = f"did not give each case a process of its own, which changes {metric}"
     earlier = "old" if caution.old_is_format_1 else "new"
     return (
         f"The files were measured by different methods. The {earlier} one (format 1) {effect}. "
@@ -28,8 +30,17 @@ def _methods_differ(caution: MethodsDiffer) -> str:
     )
 
 
-def _sentence(caution: Caution) -> str:
+def _sentence(caution: Caution, metric: Metric) -> str:
     match caution:
+        case SameBuild(runtime):
+            return f"{runtime}: the build is the same on both sides."
+        case NotRaced(runtime, None):
+            return (
+                f"{runtime}: the build changed. 'compare --rerun' races the two builds, which is more exact."
+            )
+        case NotRaced(runtime, reason):
+            why = sentence(shorten(str(reason), 300))
+            return f"{runtime}: the builds could not be raced, so the two runs are compared: {why}"
         case Partial(file):
             return f"{file} is partial: its sweep is not complete."
         case CpusDiffer(old, new):
@@ -41,7 +52,7 @@ def _sentence(caution: Caution) -> str:
             subject = name if runtime is None else f"{runtime}: {name}"
             return f"{subject} was {was}, and is {now}."
         case MethodsDiffer():
-            return _methods_differ(caution)
+            return _methods_differ(caution, metric)
         case Unsteady(runtime, cases, is_uneven):
             what = "some calls are much slower than the median" if is_uneven else "its time never settles"
             return f"{runtime}: in {listing(cases)}, {what}."
@@ -49,5 +60,5 @@ def _sentence(caution: Caution) -> str:
             assert_never(caution)
 
 
-def in_words(cautions: Iterable[Caution]) -> list[str]:
-    return [_sentence(caution) for caution in cautions]
+def in_words(cautions: Iterable[Caution], metric: Metric) -> list[str]:
+    return [_sentence(caution, metric) for caution in cautions]

@@ -7,7 +7,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from .. import units
-from ..enums import Doubt, Metric, Verdict
+from ..enums import Doubt, Method, Metric, Verdict
 from ..errors import choose
 from ..results.records import Footer
 from ..stats.comparison import Criteria
@@ -27,22 +27,36 @@ _ADVICE = {
 }
 
 
-def basis(footers: list[Footer], criteria: Criteria) -> str:
-    """Why a ratio need not be the quotient of the two figures beside it."""
+def basis(changes: list[Change], footers: list[Footer], criteria: Criteria) -> str:
+    """What the ratios rest on, which need not be the quotient of the two figures beside them."""
     if criteria.relative_to:
         return f"Each time is first divided by that of {criteria.relative_to}."
     if len(footers) == 1:
         return "Ratios are paired."
     controls = {machine.control for footer in footers for machine in footer.machines.values()}
-    if criteria.metric == Metric.TIME and len(controls) == 1:
-        return "Ratios are corrected for the machine's own speed."
-    return ""
+    is_corrected = criteria.metric == Metric.TIME and len(controls) == 1
+    meanings = {
+        Method.PAIRED: "from a race of the two builds in one run",
+        Method.RELATIVE: "taken against a runtime that did not change",
+        Method.SEPARATE: "corrected for the machine's own speed" if is_corrected else "those of the two runs",
+    }
+    methods = _methods(changes)
+    if len(methods) > 1:
+        return " ".join(f"{method.capitalize()} ratios are {meanings[method]}." for method in methods)
+    method = methods[0] if methods else Method.SEPARATE
+    return f"Ratios are {meanings[method]}." if is_corrected or method != Method.SEPARATE else ""
+
+
+def _methods(changes: list[Change]) -> list[Method]:
+    used = {change.method for change in changes if change.ratio}
+    return [method for method in Method if method in used]
 
 
 def table(changes: list[Change], whole: list[Change]) -> Table:
     """`whole` is the comparison that they are from: it decides which columns tell its rows apart."""
     has_scenarios = len({change.scenario for change in whole}) > 1
     has_machines = len({(change.scenario, change.case, change.runtime) for change in whole}) < len(whole)
+    has_methods = len(_methods(whole)) > 1
     rows = [
         [
             change.scenario if has_scenarios else "",
@@ -53,13 +67,14 @@ def table(changes: list[Change], whole: list[Change]) -> Table:
             optional(units.seconds, change.new_s) + optional(units.size, change.new_bytes),
             optional(units.factor, change.ratio),
             span(change.low, change.high),
+            change.method if has_methods and change.ratio else "",
             change.verdict,
             shorten(change.reason, 120),
         ]
         for change in changes
     ]
     names = ["scenario", "case", "machine", "runtime"]
-    return Table([*names, ">old", ">new", ">ratio", ">95% interval", "verdict", "why"], rows)
+    return Table([*names, ">old", ">new", ">ratio", ">95% interval", "method", "verdict", "why"], rows)
 
 
 def _worst_first(change: Change) -> tuple[int, float]:
@@ -141,6 +156,7 @@ class Changes:
         settings = [record.settings for footer in self.footers for record in footer.scenarios.values()]
         if any(one.get(name) for one in settings for name in ("repeat", "max_repeat_time")):
             options += " in place of -r and -t"
-        running = "running both" if len(self.footers) > 1 else "running"
+        is_paired = all(change.method == Method.PAIRED for change in noisy)
+        running = "running" if is_paired else "running both"
         decided = sum(one <= budget for one in budgets)
         return f"{running} again with {options} should decide about {decided:,} of {len(noisy):,}."

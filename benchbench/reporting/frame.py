@@ -12,9 +12,14 @@ _FIGURES = [
 ]
 
 
+# An axis of one of these names takes the figure's column. The threads axis is that figure, and the others
+# are newer than scenarios that may have such an axis.
+_YIELDING = ("threads", "mean_s", "settle_s", "settled", "build")
+
+
 def _column(axis: str) -> str:
-    """An axis that has the name of a figure gets a prefix. The threads axis is that figure."""
-    return f"axis_{axis}" if axis in _FIGURES and axis != "threads" else axis
+    """An axis that has the name of any other figure gets a prefix."""
+    return f"axis_{axis}" if axis in _FIGURES and axis not in _YIELDING else axis
 
 
 def frame(estimates: list[Estimate]) -> pd.DataFrame:

@@ -30,7 +30,7 @@ _SINCE_1 = {
     "node_profile": "string",
 }
 
-# The columns of a visit that format 2 added.
+# The columns of a visit that later formats added.
 _SINCE_2 = {
     "settle_s": "double",
     "settled": "bool",
@@ -39,6 +39,11 @@ _SINCE_2 = {
     "handover_s": "double",
     "copy_s": "double",
     "run_deviation": "double",
+}
+
+_SINCE_3 = {
+    "build_hash": "string",
+    "earlier_build_of": "string",
 }
 
 # Null on the one row of a visit that has no sample.
@@ -51,8 +56,8 @@ OF_SAMPLE = {
     "contention_after": "double",
 }
 
-OF_VISIT_IN = {1: _SINCE_1, 2: _SINCE_1 | _SINCE_2}  # by format version
-OF_VISIT = OF_VISIT_IN[2]
+OF_VISIT_IN = {1: _SINCE_1, 2: _SINCE_1 | _SINCE_2, 3: _SINCE_1 | _SINCE_2 | _SINCE_3}  # by format version
+OF_VISIT = OF_VISIT_IN[3]
 
 # No axis may have these names. The list cannot grow, since that would refuse scenarios that once ran.
 RESERVED = frozenset(_SINCE_1 | OF_SAMPLE)

@@ -1,7 +1,7 @@
 """Joins recordings: the shards of one sweep, or the footers of several runs."""
 
 from ..errors import BenchbenchError
-from .records import Footer, MachineRecord, Recording
+from .records import CodeRecord, Footer, MachineRecord, Recording
 
 # How a host was used may differ between shards. What was measured may not.
 _OF_THE_SWEEP = {"text": "scenario file", "digest": "cases or input files", "runtimes": "runtimes"}
@@ -31,6 +31,9 @@ def add_machine(machines: dict[str, MachineRecord], key: str, new: MachineRecord
     for scenario, runtimes in new.runtimes.items():
         for label, facts in runtimes.items():
             known.runtimes.setdefault(scenario, {}).setdefault(label, {}).update(facts)
+    for scenario, codes in new.code.items():
+        for label, code in codes.items():
+            known.code.setdefault(scenario, {}).setdefault(label, CodeRecord()).add(code)
     for threads, level in new.quiet_levels.items():
         known.quiet_levels[threads] = min(level, known.quiet_levels.get(threads, level))
 

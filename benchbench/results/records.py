@@ -12,7 +12,7 @@ from ..axes import Axes, point
 from ..enums import Status
 from .columns import OF_SAMPLE, OF_VISIT
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SAMPLE = np.dtype(list(OF_SAMPLE.items()))
 _LARGE_BYTES = 4 << 20
 _NO_SAMPLES = np.empty(0, SAMPLE)
@@ -69,6 +69,8 @@ class Visit:
     handover_s: float | None = None
     copy_s: float | None = None
     run_deviation: float | None = None
+    build_hash: str | None = None
+    earlier_build_of: str | None = None  # the label of the runtime whose earlier build this is
     samples: np.ndarray = field(default_factory=lambda: _NO_SAMPLES)  # of the type SAMPLE
 
     @property
@@ -148,6 +150,26 @@ class ScenarioRecord(Record):
         return bool(self.settings.get("latency"))
 
 
+class CodeRecord(Record):
+    """What one runtime was asked for, and the code that it loaded."""
+
+    options: dict[str, str] = {}
+    releases: dict[str, str] = {}  # published packages, with their versions
+    files: dict[
+        str, str
+    ] = {}  # the rest, with their hashes. A key is a name, a slash, and a hash of the folder
+
+    def conflicts(self, other: "CodeRecord") -> list[str]:
+        """The names of the packages and files that both have, and that differ."""
+        ours, theirs = self.releases | self.files, other.releases | other.files
+        return [key.split("/")[0] for key, value in theirs.items() if ours.get(key, value) != value]
+
+    def add(self, other: "CodeRecord") -> None:
+        self.options = other.options
+        self.releases |= other.releases
+        self.files |= other.files
+
+
 class MachineRecord(Record):
     name: str
     cpu: str
@@ -156,12 +178,24 @@ class MachineRecord(Record):
     details: dict[str, Any] = {}
     environment: dict[str, str] = {}
     runtimes: dict[str, dict[str, dict[str, Any]]] = {}  # scenario -> label -> versions and settings
+    code: dict[str, dict[str, CodeRecord]] = {}  # by scenario and label
     quiet_levels: dict[int, float] = {}  # threads -> the control's level when it was last seen quiet
     throttled_s: float = 0.0
 
     def facts(self, scenario: str, label: str) -> dict[str, Any]:
         """What is known of one runtime."""
         return self.runtimes.get(scenario, {}).get(label, {})
+
+    def code_of(self, scenario: str, label: str) -> CodeRecord:
+        return self.code.get(scenario, {}).get(label, CodeRecord())
+
+    def changed_code(self, other: "MachineRecord") -> tuple[str, list[str]] | None:
+        """The first runtime whose code is not the same in both, with the names of what differs."""
+        for scenario, runtimes in other.code.items():
+            for label, code in runtimes.items():
+                if names := self.code_of(scenario, label).conflicts(code):
+                    return label, names
+        return None
 
     @property
     def control(self) -> tuple[str, str]:
@@ -181,6 +215,11 @@ class Footer(Record):
     shard_count: int | None = None
     scenarios: dict[str, ScenarioRecord] = {}
     machines: dict[str, MachineRecord] = {}
+
+    @property
+    def is_of_first_method(self) -> bool:
+        """Its samples were taken straight after a wake."""
+        return self.format_version == 1
 
     @property
     def missing_shards(self) -> list[int]:

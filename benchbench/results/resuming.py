@@ -3,13 +3,14 @@
 from pathlib import Path
 
 from ..errors import BenchbenchError
+from ..text import listing
 from .records import Footer, MachineRecord
 
 # Other settings, such as the budget, only decide how much more is measured.
 _FIXED_SETTINGS = ("tier", "threads", "latency", "check", "repeat", "warmup", "cpus", "pin", "cluster")
 
 
-def _refusal(path: Path, what: str) -> BenchbenchError:
+def refusal(path: Path, what: str) -> BenchbenchError:
     return BenchbenchError(
         f"--resume: {what} since {path} was begun. Put that back, or start again with --force."
     )
@@ -18,38 +19,37 @@ def _refusal(path: Path, what: str) -> BenchbenchError:
 def check_same_sweep(path: Path, old: Footer, new: Footer) -> None:
     if old.partial and old.format_version != new.format_version:
         raise BenchbenchError(
-            f"--resume: {path} was begun by benchbench {old.benchbench}, which measured by another method. "
+            f"--resume: {path} was begun by benchbench {old.benchbench}, which measured by another method "
+            "or wrote another format. "
             "Finish it with that version, or start again with --force."
         )
     if list(old.scenarios) != list(new.scenarios):
-        raise _refusal(path, f"the scenarios changed (they were {', '.join(old.scenarios)})")
+        raise refusal(path, f"the scenarios changed (they were {', '.join(old.scenarios)})")
     if (old.shards, old.shard_count) != (new.shards, new.shard_count):
-        raise _refusal(path, "--shard changed")
+        raise refusal(path, "--shard changed")
     for name, now in new.scenarios.items():
         was = old.scenarios[name]
         if was.text != now.text:
-            raise _refusal(path, f"the scenario '{name}' changed")
+            raise refusal(path, f"the scenario '{name}' changed")
         if list(was.runtimes.items()) != list(now.runtimes.items()):
-            raise _refusal(path, f"the runtimes changed (they were {', '.join(was.runtimes.values())})")
+            raise refusal(path, f"the runtimes changed (they were {', '.join(was.runtimes.values())})")
         for key in _FIXED_SETTINGS:
             if was.settings.get(key) != now.settings.get(key):
-                raise _refusal(path, f"the setting '{key}' changed (it was {was.settings.get(key)})")
+                raise refusal(path, f"the setting '{key}' changed (it was {was.settings.get(key)})")
         if was.digest != now.digest:
-            raise _refusal(
-                path, f"the cases of scenario '{name}', or a runtime, model or input file, changed"
-            )
+            raise refusal(path, f"the cases of scenario '{name}', or a runtime, model or input file, changed")
 
 
 def check_same_machine(path: Path, old: Footer, key: str, now: MachineRecord) -> None:
     was = old.machines.get(key)
     if was is None or (was.python, was.numpy, was.environment) != (now.python, now.numpy, now.environment):
-        raise _refusal(path, "the machine, or its Python, numpy or environment, changed")
+        raise refusal(path, "the machine, or its Python, numpy or environment, changed")
     if was.details.get("cpus_allowed") != now.details.get("cpus_allowed"):
-        raise _refusal(path, "the CPUs that this machine allows changed")
+        raise refusal(path, "the CPUs that this machine allows changed")
+    if changed := was.changed_code(now):
+        raise refusal(path, f"the build of '{changed[0]}' changed ({listing(changed[1])})")
     for scenario, runtimes in now.runtimes.items():
         for label, facts in runtimes.items():
             known = was.runtimes.get(scenario, {}).get(label, facts)
             if any(value and known.get(name) != value for name, value in facts.items()):
-                raise _refusal(
-                    path, f"the runtime '{label}' changed (its version was {known.get('version')})"
-                )
+                raise refusal(path, f"the runtime '{label}' changed (its version was {known.get('version')})")

@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import filelock
@@ -18,10 +19,13 @@ from ..machine.cache import cache_folder
 from ..text import shorten, without_paths
 from ..worker.adapters import BUILT_IN
 from . import index
-from .spec import Contender
+from .contender import Contender
 
 log = logging.getLogger("benchbench")
 
+Finished = subprocess.CompletedProcess[str]
+
+_PYTHON = "Scripts/python.exe" if os.name == "nt" else "bin/python"
 # Before these releases the package needs numpy 1, and its metadata does not always say so.
 _NUMPY_2_FROM = {"onnxruntime": "1.19", "openvino": "2024.4", "onnx": "1.17", "treelite": "4.3"}
 
@@ -45,7 +49,7 @@ class Environment:
             shutil.rmtree(self.folder)
 
 
-def _uv(*arguments: str, feed: str = "") -> subprocess.CompletedProcess[str]:
+def _uv(*arguments: str, feed: str = "") -> Finished:
     import uv
 
     command = [uv.find_uv_bin(), "--quiet", "--color=never", "--no-python-downloads", *arguments]
@@ -80,21 +84,26 @@ def _refusal(package: str, version: str, stderr: str) -> CannotInstall:
     return CannotInstall(f"{package} {version} could not be installed. uv says: {shorten(text, 500)}")
 
 
-def _install(contender: Contender, package: str, version: str, folder: Path, python: Path) -> None:
-    log.info("Installing %s %s in an environment of its own", package, version)
-    old = version_of(version) < Version(_NUMPY_2_FROM.get(package, "0"))
-    wanted = [f"{package}=={version}", "numpy<2" if old else "numpy", "ml_dtypes"]
-    if contender.what in BUILT_IN and "onnx" in BUILT_IN[contender.what].needs:
-        wanted.append("onnx")
-    shutil.rmtree(folder, ignore_errors=True)
-    base = contender.python if contender.python else sys.executable
-    done = _uv("venv", "--no-project", "--python", base, str(folder))
-    if not done.returncode:
-        done = _uv("pip", "install", "--python", str(python), "--only-binary=:all:", *wanted)
-    if done.returncode:
-        shutil.rmtree(folder, ignore_errors=True)
-        raise _refusal(package, version, done.stderr)
-    (folder / "ready").touch()
+def _cached(package: str, version: str, variant: str, install: Callable[[Path], Finished]) -> Path:
+    """The folder that `install` fills, unless it has before. `variant` also decides its content."""
+    name = f"{package}-{version_of(version)}-{hashlib.sha256(variant.encode()).hexdigest()[:8]}"
+    folder = cache_folder() / "environments" / name
+    try:
+        folder.parent.mkdir(parents=True, exist_ok=True)
+        with filelock.FileLock(f"{folder}.lock"):
+            python = folder / _PYTHON
+            if not (folder / "ready").exists() or (python.is_symlink() and not python.exists()):
+                log.info("Installing %s %s in an environment of its own", package, version)
+                shutil.rmtree(folder, ignore_errors=True)
+                if (done := install(folder)).returncode:
+                    shutil.rmtree(folder, ignore_errors=True)
+                    raise _refusal(package, version, done.stderr)
+                (folder / "ready").touch()
+    except OSError as error:
+        raise CannotInstall(
+            f"the cache cannot be written ({error.strerror}). Set BENCHBENCH_CACHE."
+        ) from None
+    return folder
 
 
 def provide(contender: Contender) -> Contender:
@@ -102,22 +111,31 @@ def provide(contender: Contender) -> Contender:
     package, version = contender.package, contender.version
     if not package or not version:
         return contender
-    # Besides the release, these decide what an environment holds.
+    is_old = version_of(version) < Version(_NUMPY_2_FROM.get(package, "0"))
+    wanted = [f"{package}=={version}", "numpy<2" if is_old else "numpy", "ml_dtypes"]
+    if contender.what in BUILT_IN and "onnx" in BUILT_IN[contender.what].needs:
+        wanted.append("onnx")
+
+    def install(folder: Path) -> Finished:
+        base = contender.python if contender.python else sys.executable
+        done = _uv("venv", "--no-project", "--python", base, str(folder))
+        if done.returncode:
+            return done
+        return _uv("pip", "install", "--python", str(folder / _PYTHON), "--only-binary=:all:", *wanted)
+
     prefix = contender.python if contender.python else sys.base_prefix
-    base = f"{prefix} {sys.version} {contender.what if contender.what in BUILT_IN else False}"
-    name = f"{package}-{version_of(version)}-{hashlib.sha256(base.encode()).hexdigest()[:8]}"
-    folder = cache_folder() / "environments" / name
-    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
-    try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(f"{folder}.lock"):
-            if not ((folder / "ready").exists() and python.exists()):
-                _install(contender, package, version, folder, python)
-    except OSError as error:
-        raise CannotInstall(
-            f"the cache cannot be written ({error.strerror}). Set BENCHBENCH_CACHE."
-        ) from None
-    return dataclasses.replace(contender, python=str(python))
+    variant = f"{prefix} {sys.version} {contender.what if contender.what in BUILT_IN else False}"
+    return dataclasses.replace(contender, python=str(_cached(package, version, variant, install) / _PYTHON))
+
+
+def alone(package: str, version: str, python: str) -> Path:
+    """A folder with that release and nothing else, to go on the path of `python`."""
+
+    def install(folder: Path) -> Finished:
+        options = "--python", python, "--target", str(folder), "--no-deps", "--only-binary=:all:"
+        return _uv("pip", "install", *options, "--compile-bytecode", f"{package}=={version}")
+
+    return _cached(package, version, f"alone {os.path.realpath(python)}", install)
 
 
 def releases(package: str, after: str, before: str) -> list[str]:

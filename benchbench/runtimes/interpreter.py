@@ -6,6 +6,7 @@ import os
 import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import onnx
@@ -14,9 +15,11 @@ import psutil
 from .. import worker
 from ..enums import Status
 from ..machine import processes
+from ..text import joined
 from ..worker.protocol import Fork, Identity, Start
+from .builds.restoring import Restored
+from .contender import Contender
 from .process import Failure, Worker
-from .spec import Contender
 from .workspace import MARK, Workspace
 
 _BOOT = str(Path(worker.__file__).with_name("boot.py"))
@@ -44,17 +47,24 @@ class Interpreter:
         workspace: Workspace,
         timeout_s: float,
         forks: int,
+        restored: Restored | None,
     ) -> None:
+        self.started_ns = time.time_ns()
         pairs = [socket.socketpair() for _ in range(forks if processes.CAN_FORK else 0)]
         self._channels = [ours for ours, _ in pairs]
         self._inherited = [theirs.fileno() for _, theirs in pairs]
         environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads)) | {MARK: workspace.mark}
         command = [contender.python, "-I"] if contender.python else [sys.executable]
+        command += ["-u", _BOOT]
+        if restored:
+            command.append(str(restored.redirection))
+            folders = [*restored.library_folders, os.environ.get("LD_LIBRARY_PATH")]
+            environment["LD_LIBRARY_PATH"] = joined(os.pathsep, *folders)
         log = workspace.new_log()
         try:
             with log.open("ab") as output:
                 process = psutil.Popen(
-                    [*command, "-u", _BOOT],
+                    command,
                     bufsize=0,
                     stdin=subprocess.PIPE,
                     stdout=subprocess.PIPE,
@@ -107,6 +117,7 @@ class Interpreter:
         for pid, channel, log in zip(pids, self._channels, logs, strict=False):
             file = io.FileIO(channel.detach(), "r+")
             workers.append(Worker(psutil.Process(pid), file, file, log, workspace, timeout_s))
+            workers[-1].code = self.worker.code
             processes.pause(workers[-1].process)
         return workers
 

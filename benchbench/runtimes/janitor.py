@@ -1,7 +1,7 @@
 """A script that outlives its parent just long enough to clean up after it, even after SIGKILL.
 
 A paused worker cannot notice that its parent died. The parent writes `+PID` and `-PID` lines here;
-when the pipe closes, the groups still listed are killed and the scratch folder is removed.
+when the pipe closes, the groups still listed are killed and the scratch folders are removed.
 """
 
 import contextlib
@@ -28,7 +28,7 @@ def _marked(mark: bytes) -> list[int]:
     return found
 
 
-def main(folder: str, mark: str) -> None:
+def main(mark: str, *folders: str) -> None:
     groups: set[int] = set()
     for line in sys.stdin:
         if line[0] == "+":
@@ -39,7 +39,8 @@ def main(folder: str, mark: str) -> None:
         _kill(pid, group=True)
     for pid in _marked(mark.encode()):
         _kill(pid, group=False)
-    shutil.rmtree(folder, ignore_errors=True)
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 if __name__ == "__main__":

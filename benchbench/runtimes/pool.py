@@ -7,20 +7,28 @@ from ..errors import CannotStart
 from ..text import sentence
 from ..worker.protocol import Identity
 from . import environments
+from .builds.tracker import Tracker
+from .contender import Contender
 from .interpreter import Interpreter
 from .process import Failure, Worker, close_all
-from .spec import Contender
 from .workspace import Workspace
 
 
 class Pool:
-    """Each interpreter can fork up to `forks` workers."""
+    """Each interpreter can fork up to `forks` workers. Without a `tracker`, builds are not looked at."""
 
     def __init__(
-        self, threads: int, cpus: list[int], workspace: Workspace, timeout_s: float, forks: int = 0
+        self,
+        threads: int,
+        cpus: list[int],
+        workspace: Workspace,
+        timeout_s: float,
+        forks: int = 0,
+        tracker: Tracker | None = None,
     ) -> None:
         self.threads, self.cpus, self.forks = threads, cpus, forks
         self.workspace, self.timeout_s = workspace, timeout_s
+        self.tracker = tracker
         self.identities: dict[str, Identity] = {}  # by label: the versions that were imported
         self._interpreters: dict[str, Interpreter] = {}
         self._forked: dict[str, list[Worker]] = {}  # by label: those that nobody has taken yet
@@ -36,9 +44,10 @@ class Pool:
             try:
                 if reason := contender.missing():
                     raise Failure(Status.UNAVAILABLE, reason)
-                provided = environments.provide(contender)
+                restored = self.tracker.restored(contender) if self.tracker and contender.kept else None
+                provided = restored.contender if restored else environments.provide(contender)
                 self._interpreters[contender.label] = Interpreter(
-                    provided, self.threads, self.cpus, self.workspace, self.timeout_s, self.forks
+                    provided, self.threads, self.cpus, self.workspace, self.timeout_s, self.forks, restored
                 )
                 self._starting.append(contender)
             except environments.CannotInstall as error:
@@ -51,12 +60,15 @@ class Pool:
         while self._starting:
             contender = self._starting.pop(0)
             try:
-                self._admit(contender, self._interpreters[contender.label].ready())
+                self._admit(contender, self._interpreters[contender.label])
             except Failure as failure:
                 self._interpreters.pop(contender.label).close()
                 self._refusals[contender.label] = failure
 
-    def _admit(self, contender: Contender, identity: Identity) -> None:
+    def _admit(self, contender: Contender, interpreter: Interpreter) -> None:
+        identity = interpreter.ready()
+        if self.tracker:
+            self.tracker.read(interpreter.worker, contender, interpreter.started_ns)
         imported = str(identity["version"])
         if contender.version and not environments.same_version(contender.version, imported):
             raise Failure(
@@ -64,8 +76,7 @@ class Pool:
                 f"version {contender.version} was asked for, and {imported} was imported. "
                 "Run 'benchbench cache clear'",
             )
-        if self.identities.setdefault(contender.label, identity) != identity:
-            raise Failure(Status.ERROR, "the runtime changed while it was being measured. Run again")
+        self.identities.setdefault(contender.label, identity)
 
     def get(self, contender: Contender) -> Worker:
         """The runtime's interpreter, to load cases one after another. Raises Failure if it cannot start."""

@@ -18,6 +18,7 @@ from ..enums import Status
 from ..machine import processes
 from ..text import plain, shorten, without_paths
 from ..worker.protocol import REPLY_MARK, Answer, FailureKind, Reply, Request
+from .builds.reading import Code
 from .workspace import Workspace
 
 _SLICE_S = 0.25
@@ -61,6 +62,7 @@ class Worker:
     ) -> None:
         self.id = secrets.randbits(48)
         self.alive = True
+        self.code = Code()  # as far as it has been read
         self.process, self.workspace, self.timeout_s = process, workspace, timeout_s
         self._requests, self._replies, self._log = requests, replies, log
         self._buffer = self._old_output = b""

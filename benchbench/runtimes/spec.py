@@ -1,46 +1,21 @@
 """Runtime specs: [LABEL=]WHAT[==VERSION][,OPTION=VALUE...][@PYTHON]."""
 
+import dataclasses
 import os
 import re
 import shutil
-from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
 from ..errors import BenchbenchError, suggest
 from ..text import sentence, shorten, without_paths
 from ..worker.adapters import BUILT_IN
 from . import registry
+from .builds import store
+from .contender import Contender
 
+KEPT_NAME = r"\w[\w.-]{0,60}"
 _FORM = "[LABEL=]WHAT[==VERSION][,OPTION=VALUE...][@PYTHON]"
 _FILE_ENDINGS = (".py", ".onnx", ".so", ".dll", ".dylib")
-
-
-@dataclass(frozen=True)
-class Contender:
-    label: str
-    what: str  # a built-in's name, the path of a runtime file, or an entry point's target
-    spec: str = ""  # as typed, with no folder of this machine
-    version: str | None = None
-    package: str | None = None  # the distribution that `version` is of
-    python: str | None = None
-    options: dict[str, str] = field(default_factory=dict)
-    model: str | None = None  # a variant of the scenario's model
-    custom_ops: tuple[str, ...] = ()  # in place of the scenario's
-    required: bool = False  # named on the command line, so it must start
-
-    @property
-    def family(self) -> str | None:
-        """Whose kernels it runs on the scenario's own model."""
-        return BUILT_IN[self.what].family if self.what in BUILT_IN and not self.model else None
-
-    def missing(self) -> str | None:
-        """Why this interpreter cannot have it, where that is known without starting a process."""
-        return None if self.python or self.version else registry.why_missing(self.what)
-
-
-def count_present(contenders: list[Contender]) -> int:
-    """How many are not known to be missing."""
-    return sum(not contender.missing() for contender in contenders)
 
 
 def _split_python(text: str) -> tuple[str, str | None]:
@@ -123,10 +98,25 @@ def _default_label(name: str, version: str | None, options: dict[str, str], pyth
     return ",".join(parts) + (f"@{_interpreter_name(python)}" if python else "")
 
 
+def _kept(name: str, label: str | None, text: str, required: bool) -> Contender:
+    if not re.fullmatch(KEPT_NAME, name):
+        raise ValueError(
+            "a kept build runs as it was kept, with no version, option or interpreter. Write kept:NAME"
+        )
+    try:
+        build = store.named(name)
+    except BenchbenchError as error:
+        raise ValueError(error) from None
+    label = f"kept:{name}" if label is None else label
+    return dataclasses.replace(build.contender, label=label, spec=text, required=required, kept=build.key)
+
+
 def _parse(text: str, folder: Path, required: bool) -> Contender:
     if re.search("[\0\ud800-\udfff]", text):
         raise ValueError("it holds bytes that are not text. Retype it")
     label, rest = _split_label(text)
+    if label != "" and rest.strip().startswith("kept:"):
+        return _kept(rest.strip().removeprefix("kept:"), label, text, required)
     head, python = _split_python(rest)
     first, *items = head.split(",")
     name, pinned, version = (part.strip() for part in first.partition("=="))

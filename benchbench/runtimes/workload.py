@@ -14,7 +14,7 @@ from ..models.plan import Plan
 from ..worker import tensors
 from ..worker.adapter import file_digest
 from ..worker.protocol import Work
-from .spec import Contender
+from .contender import Contender
 
 
 @functools.lru_cache(maxsize=256)

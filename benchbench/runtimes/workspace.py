@@ -27,7 +27,10 @@ class Workspace:
         root = _IN_MEMORY if roomy and "TMPDIR" not in os.environ else tempfile.gettempdir()
         self.mark = secrets.token_hex(8)
         self.folder = Path(root, f"benchbench-{self.mark}")
-        command = [sys.executable, "-I", "-S", janitor.__file__, str(self.folder), f"{MARK}={self.mark}"]
+        # Shared memory often forbids running code from it.
+        self._code_folder = Path(tempfile.gettempdir(), f"benchbench-{self.mark}-code")
+        folders = self.folder, self._code_folder
+        command = [sys.executable, "-I", "-S", janitor.__file__, f"{MARK}={self.mark}", *map(str, folders)]
         quiet = subprocess.DEVNULL
         self._janitor = subprocess.Popen(
             command, 0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, **processes.DETACHED
@@ -44,6 +47,12 @@ class Workspace:
         path = self.folder / f"{secrets.token_hex(6)}.log"
         path.touch()
         return path
+
+    def new_code_folder(self) -> Path:
+        """For a kept build. It is not made yet."""
+        with contextlib.suppress(OSError):  # then the build cannot be restored, which says why
+            self._code_folder.mkdir(0o700, exist_ok=True)
+        return self._code_folder / secrets.token_hex(4)
 
     def note_suspension(self, *_: object) -> None:
         self._suspensions += 1

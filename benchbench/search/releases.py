@@ -16,7 +16,7 @@ from ..planning.job import Job, plan_job
 from ..results.findings import Step
 from ..results.records import Recording
 from ..runtimes import environments, registry, spec
-from ..runtimes.spec import Contender
+from ..runtimes.contender import Contender
 from ..stats import comparison
 from ..stats.estimates import estimate
 from ..stats.verdicts import Change

@@ -56,6 +56,14 @@ def _busy_excess(measurement: Measurement, level: float) -> float:
     return 0.0
 
 
+def felt_unequally(old: Measurement, new: Measurement, same_control: bool) -> float:
+    """What differed in the machine that one runtime may feel and another not, so that no ratio cancels it."""
+    if not same_control:
+        return _unseen_by_the_clock(old, new) + max(old.state.slowdown, new.state.slowdown)
+    level = min(old.level, new.level)
+    return _unseen_by_the_clock(old, new) + max(_busy_excess(old, level), _busy_excess(new, level))
+
+
 def _corrected(old: Measurement, new: Measurement) -> Interval:
     """For the clock. A time that may be that of a busy machine can only be too high."""
     slope = processes.slope(old.passes, new.passes)

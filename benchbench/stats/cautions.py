@@ -37,7 +37,6 @@ class SettingChanged:
 @dataclass(frozen=True)
 class MethodsDiffer:
     old_is_format_1: bool  # if not, the new file is
-    metric: Metric
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,22 @@ class Unsteady:
     is_uneven: bool  # if not, its time never settles
 
 
-Caution = Partial | CpusDiffer | PythonsDiffer | SettingChanged | MethodsDiffer | Unsteady
+@dataclass(frozen=True)
+class SameBuild:
+    runtime: str
+
+
+@dataclass(frozen=True)
+class NotRaced:
+    """The build changed, and the two were not measured in one run."""
+
+    runtime: str
+    reason: str | None  # None: that was not tried
+
+
+Caution = (
+    SameBuild | NotRaced | Partial | CpusDiffer | PythonsDiffer | SettingChanged | MethodsDiffer | Unsteady
+)
 
 
 def of_machines(old: MachineRecord, new: MachineRecord) -> Iterator[Caution]:

@@ -2,19 +2,21 @@
 
 import dataclasses
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from ..axes import AxisValues, matches
-from ..enums import Doubt, Metric, Status, Verdict
-from ..results.records import MachineRecord, Recording, Visit
-from . import between_runs, cautions, metrics
+from ..enums import Doubt, Method, Metric, Status, Verdict
+from ..results.records import Recording, Visit
+from . import cautions, evidence, metrics
 from .cautions import Caution
-from .intervals import Interval
+from .evidence import Evidence, Race, Races, Side
 from .measurements import ByRuntime, Measurement, by_case
 from .verdicts import Change, Pending, judge
 
 Key = tuple[str, str, str | None]  # scenario, point, and the machine where a file has a case from several
+Row = tuple[Side | None, Side | None]  # one case and runtime, in the old run and in the new
 
 
 @dataclass(frozen=True)
@@ -60,24 +62,28 @@ def _one_sided(old: Measurement | None, new: Measurement | None) -> NoRatio:
 
 
 def _pending(
-    old: Measurement | None, new: Measurement | None, metric: Metric, ratio: Interval | NoRatio
+    old: Measurement | None, new: Measurement | None, metric: Metric, found: Evidence | NoRatio, usual: Method
 ) -> Pending:
+    """`usual` is the method of a row that has no ratio."""
     latest = new if new else old
     assert latest
     head = latest.head
-    change = Change(head.scenario, head.case, head.runtime, axes=head.axes, machine=head.machine)
-    before, after = (metrics.value(one, metric) if one and one.is_timed else None for one in (old, new))
+    method, shown = (found.method, found.shown) if isinstance(found, Evidence) else (usual, (old, new))
+    change = Change(
+        head.scenario, head.case, head.runtime, axes=head.axes, machine=head.machine, method=method
+    )
+    before, after = (metrics.value(one, metric) if one and one.is_timed else None for one in shown)
     if metric == Metric.MEMORY:
         change = dataclasses.replace(change, old_bytes=before, new_bytes=after)
     else:
         change = dataclasses.replace(change, old_s=before, new_s=after)
-    if isinstance(ratio, NoRatio):
-        return Pending(dataclasses.replace(change, verdict=ratio.verdict, reason=ratio.reason))
-    return Pending(dataclasses.replace(change, reason=_failure(new)), ratio, latest.spent_s)
+    if isinstance(found, NoRatio):
+        return Pending(dataclasses.replace(change, verdict=found.verdict, reason=found.reason))
+    return Pending(dataclasses.replace(change, reason=_failure(new)), found.ratio, found.shown.new.spent_s)
 
 
-def _not_recorded(metric: Metric) -> NoRatio:
-    return NoRatio(Verdict.INCONCLUSIVE, f"{metric} was not recorded")
+def _if_recorded(found: Evidence | None, metric: Metric) -> Evidence | NoRatio:
+    return found if found else NoRatio(Verdict.INCONCLUSIVE, f"{metric} was not recorded")
 
 
 def of_runtimes(recording: Recording, old: str, new: str, criteria: Criteria) -> Compared:
@@ -86,90 +92,132 @@ def of_runtimes(recording: Recording, old: str, new: str, criteria: Criteria) ->
         before, after = case.get(old), case.get(new)
         if not before and not after:
             continue
-        ratio: Interval | NoRatio
         if before and after and before.is_timed and after.is_timed:
-            paired = metrics.paired(before, after, metric)
-            ratio = metrics.interval(paired, metric) if paired else _not_recorded(metric)
+            found = _if_recorded(evidence.paired(Race(before, after), metric), metric)
         else:
-            ratio = _one_sided(before, after)
-        pending.append(_pending(before, after, metric, ratio))
+            found = _one_sided(before, after)
+        pending.append(_pending(before, after, metric, found, Method.PAIRED))
         sides += [one for one in (before, after) if one]
     return Compared(judge(pending, criteria.threshold), cautions.of_steadiness(sides, metric), len(pending))
 
 
-def _by_key(old: Recording, new: Recording, criteria: Criteria) -> list[dict[Key, ByRuntime]]:
-    sides = [_selected(side, criteria) for side in (old, new)]
-    counts = [Counter((_head(case).scenario, _head(case).point) for case in side) for side in sides]
-    on_several_machines = {key for side in counts for key, count in side.items() if count > 1}
+def _sides(recordings: list[Recording], criteria: Criteria) -> list[dict[Key, dict[str, Side]]]:
+    """For each recording, by case and label. Earlier builds that were raced get no row of their own."""
+    selected = [_selected(recording, criteria) for recording in recordings]
+    counts = [Counter((_head(case).scenario, _head(case).point) for case in cases) for cases in selected]
+    on_several_machines = {key for own in counts for key, count in own.items() if count > 1}
 
     def key(head: Visit) -> Key:
         machine = head.machine if (head.scenario, head.point) in on_several_machines else None
         return head.scenario, head.point, machine
 
-    return [{key(_head(case)): case for case in side} for side in sides]
+    return [
+        {
+            key(_head(case)): {
+                label: Side(case, label, recording.footer)
+                for label, one in case.items()
+                if not one.head.earlier_build_of
+            }
+            for case in cases
+        }
+        for recording, cases in zip(recordings, selected, strict=True)
+    ]
 
 
-def _relative(
-    old: ByRuntime, new: ByRuntime, label: str, reference: str, metric: Metric
-) -> Interval | NoRatio:
-    """The change in a runtime's ratio to the reference."""
-    if label == reference:
-        return NoRatio(Verdict.SAME, "the others are measured against it")
-    before, after = (
-        metrics.paired(case[reference], case[label], metric)
-        if reference in case and case[reference].is_timed
-        else None
-        for case in (old, new)
-    )
-    if not before or not after:
-        return NoRatio(Verdict.INCONCLUSIVE, f"{reference} has no time for this case")
-    ratio = between_runs.independent(old[label], new[label], (before, after), metric)
-    ratio = between_runs.allow_for_methods(ratio, old[label], new[label], metric)
-    return between_runs.allow_for_methods(ratio, new[reference], old[reference], metric)
+def _rows(olds: list[Recording], new: Recording, criteria: Criteria) -> tuple[list[Row], int]:
+    """With the number of cases in common. A row's old side is the first of `olds` that has a time for it."""
+    *earlier, after = _sides([*olds, new], criteria)
+    before: dict[Key, dict[str, Side]] = {}
+    for run in earlier:
+        for key, sides in run.items():
+            chosen = before.setdefault(key, {})
+            chosen |= {label: side for label, side in sides.items() if not _has_time(chosen.get(label))}
+    rows = []
+    for key in after if criteria.only_new else after | before:
+        was, now = before.get(key, {}), after.get(key, {})
+        rows += [(was.get(label), now.get(label)) for label in (now if criteria.only_new else now | was)]
+    return rows, len(after.keys() & before.keys())
 
 
-def _between_runs(
-    cases: tuple[ByRuntime, ByRuntime], label: str, machines: list[MachineRecord], criteria: Criteria
-) -> Interval | NoRatio:
-    old, new, metric = cases[0][label], cases[1][label], criteria.metric
-    if old.outcome.status == Status.OK and new.outcome.status != Status.OK:
-        return NoRatio(Verdict.BROKEN, _failure(new))
+def _has_time(side: Side | None) -> TypeGuard[Side]:
+    return side is not None and side.measurement.is_timed
+
+
+def _obstacle(old: Side, new: Side, criteria: Criteria) -> NoRatio | None:
+    """What rules out a ratio between two sides that both have a time."""
+    was, now = old.measurement, new.measurement
+    if was.outcome.status == Status.OK and now.outcome.status != Status.OK:
+        return NoRatio(Verdict.BROKEN, _failure(now))
     if old.head.fingerprint != new.head.fingerprint:
         return NoRatio(Verdict.INCOMPARABLE, "the model or its inputs differ")
     if criteria.relative_to:
-        return _relative(*cases, label, criteria.relative_to, metric)
+        is_reference = new.label == criteria.relative_to
+        return NoRatio(Verdict.SAME, "the others are measured against it") if is_reference else None
     if old.head.thread_count != new.head.thread_count:
         return NoRatio(
             Verdict.INCOMPARABLE, f"threads: {old.head.thread_count}, then {new.head.thread_count}"
         )
-    if old.is_latency != new.is_latency and metric == Metric.TIME:
+    return None
+
+
+def comparable(old: Recording, new: Recording, criteria: Criteria) -> list[tuple[Side, Side]]:
+    """The rows that can have a ratio."""
+    return [
+        (was, now)
+        for was, now in _rows([old], new, criteria)[0]
+        if _has_time(was) and _has_time(now) and not _obstacle(was, now, criteria)
+    ]
+
+
+def _between_runs(old: Side, new: Side, criteria: Criteria, rerun: Race | None) -> Evidence | NoRatio:
+    metric, reference = criteria.metric, criteria.relative_to
+    if obstacle := _obstacle(old, new, criteria):
+        return obstacle
+    if reference:
+        found = evidence.relative(old, new, reference, metric)
+        return found if found else NoRatio(Verdict.INCONCLUSIVE, f"{reference} has no time for this case")
+    if race := rerun if rerun else evidence.race_in_run(old, new):
+        return _if_recorded(evidence.paired(race, metric), metric)
+    if old.measurement.is_latency != new.measurement.is_latency and metric == Metric.TIME:
         return NoRatio(Verdict.INCONCLUSIVE, "only one run used --latency")
-    ratio = between_runs.ratio(old, new, metric, machines[0], machines[1])
-    return ratio if ratio else _not_recorded(metric)
+    return _if_recorded(evidence.without_a_race(old, new, metric), metric)
 
 
-def of_runs(old: Recording, new: Recording, criteria: Criteria) -> Compared:
-    before, after = _by_key(old, new, criteria)
-    pending: list[Pending] = []
-    found: list[Caution] = []
-    for key in after if criteria.only_new else after | before:
-        cases = before.get(key, {}), after.get(key, {})
-        for label in cases[1] if criteria.only_new else cases[1] | cases[0]:
-            was, now = cases[0].get(label), cases[1].get(label)
-            if was and now and was.is_timed and now.is_timed:
-                machines = [old.footer.machines[was.head.machine], new.footer.machines[now.head.machine]]
-                if not criteria.relative_to:
-                    found += cautions.of_machines(*machines)
-                found += cautions.of_settings(was, now, machines)
-                ratio = _between_runs(cases, label, machines, criteria)
-            else:
-                ratio = _one_sided(was, now)
-            pending.append(_pending(was, now, criteria.metric, ratio))
-    shared = [key for key in after if key in before]
-    sides = [one for key in shared for side in (before, after) for one in side[key].values()]
-    found += cautions.of_steadiness(sides, criteria.metric)
-    obstacle = Doubt.MACHINE_DIFFERED
-    if old.footer.format_version != new.footer.format_version:
-        found.insert(0, cautions.MethodsDiffer(old.footer.format_version == 1, criteria.metric))
-        obstacle = Doubt.METHODS_DIFFER
-    return Compared(judge(pending, criteria.threshold, obstacle), list(dict.fromkeys(found)), len(shared))
+def _cautions(old: Side, new: Side, found: Evidence | NoRatio, why_no_rerun: str | None) -> Iterator[Caution]:
+    method = found.method if isinstance(found, Evidence) else None
+    if old.footer.is_of_first_method != new.footer.is_of_first_method and method != Method.PAIRED:
+        yield cautions.MethodsDiffer(old.footer.is_of_first_method)
+    if method == Method.SEPARATE:
+        yield from cautions.of_machines(old.machine, new.machine)
+    yield from cautions.of_settings(old.measurement, new.measurement, [old.machine, new.machine])
+    is_hashed = old.build is not None and new.build is not None
+    if is_hashed and old.build == new.build:
+        yield cautions.SameBuild(new.label)
+    elif method not in (Method.PAIRED, None) and (is_hashed or why_no_rerun):
+        yield cautions.NotRaced(new.label, why_no_rerun if why_no_rerun else evidence.why_not_raced(new))
+
+
+def of_runs(
+    olds: list[Recording], new: Recording, criteria: Criteria, reruns: Races | None = None
+) -> Compared:
+    """`olds` are from the latest to the earliest."""
+    rows, cases_in_common = _rows(olds, new, criteria)
+    usual = Method.RELATIVE if criteria.relative_to else Method.SEPARATE
+    pending, timed = [], []
+    warnings: list[Caution] = []
+    for was, now in rows:
+        before, after = (side.measurement if side else None for side in (was, now))
+        if _has_time(was) and _has_time(now):
+            rerun = reruns.get(now.row) if reruns else None
+            found = _between_runs(was, now, criteria, rerun if isinstance(rerun, Race) else None)
+            warnings += _cautions(was, now, found, rerun if isinstance(rerun, str) else None)
+            timed += [was.measurement, now.measurement]
+        else:
+            found = _one_sided(before, after)
+        pending.append(_pending(before, after, criteria.metric, found, usual))
+    warnings += cautions.of_steadiness(timed, criteria.metric)
+    methods_differ = any(isinstance(warning, cautions.MethodsDiffer) for warning in warnings)
+    obstacle = Doubt.METHODS_DIFFER if methods_differ else Doubt.MACHINE_DIFFERED
+    return Compared(
+        judge(pending, criteria.threshold, obstacle), list(dict.fromkeys(warnings)), cases_in_common
+    )

@@ -52,6 +52,7 @@ class Estimate:
     mean_s: float | None = None  # of the calls in a typical process, where `median_s` is their median
     settle_s: float | None = None  # of untimed calls after each wake
     settled: bool | None = None  # whether its time came to rest. None: not examined
+    build: str | None = None  # a hash of the code that the runtime loaded
     # What further analysis needs. These are not exported.
     _measurement: Measurement | None = field(default=None, repr=False, compare=False)
     _log_speedup: Mean | None = field(default=None, repr=False, compare=False)
@@ -171,6 +172,7 @@ def _untimed(measurement: Measurement, baseline: str) -> Estimate:
         load_s=metrics.value(measurement, Metric.LOAD),
         first_call_s=metrics.value(measurement, Metric.FIRST_CALL),
         memory_bytes=metrics.value(measurement, Metric.MEMORY),
+        build=head.build_hash,
         _measurement=measurement,
     )
 
@@ -179,6 +181,8 @@ def estimate(recording: Recording) -> list[Estimate]:
     estimates = []
     for case in by_case(recording):
         for measurement in case.values():
+            if measurement.head.earlier_build_of:
+                continue
             baseline = next(iter(recording.footer.scenarios[measurement.head.scenario].runtimes))
             found = _untimed(measurement, baseline)
             if measurement.is_timed:

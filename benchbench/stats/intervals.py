@@ -43,6 +43,11 @@ class Interval:
         """Without the room for a bias."""
         return math.inf if self.error is None else t_quantile(round(self.degrees, 1), confidence) * self.error
 
+    @property
+    def width(self) -> float:
+        """From one end to the other."""
+        return 2 * self.half_width() + self.below + self.above
+
     def bounds(self, confidence: float = 0.95) -> tuple[float, float] | tuple[None, None]:
         if self.error is None:
             return None, None

@@ -168,7 +168,7 @@ def of_sweep(
 
 
 def by_case(recording: Recording) -> list[ByRuntime]:
-    """Each case and machine in the sweep's order, with its runtimes in the scenario's."""
+    """Each case and machine in the sweep's order. Earlier builds follow the scenario's own runtimes."""
     footer, cases = recording.footer, []
     sweeps: dict[tuple[str, str], list[Visit]] = defaultdict(list)
     for visit in recording.visits:
@@ -177,7 +177,7 @@ def by_case(recording: Recording) -> list[ByRuntime]:
         scenario = footer.scenarios[name]
         levels, warns = footer.machines[machine].quiet_levels, scenario.settings.get("check") == "warn"
         for case in of_sweep(visits, levels, scenario.is_latency, warns).values():
-            cases.append({runtime: case[runtime] for runtime in scenario.runtimes if runtime in case})
+            cases.append({runtime: case[runtime] for runtime in scenario.runtimes if runtime in case} | case)
     places = {
         name: {
             axis: {label(value): at for at, value in enumerate(values)}

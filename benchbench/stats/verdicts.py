@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from .. import units
 from ..axes import Axes
-from ..enums import Doubt, Verdict, plain_words
+from ..enums import Doubt, Method, Verdict, plain_words
 from .intervals import Interval
 
 _FALSE_ALARMS = 0.05  # the chance of any, in a whole comparison of equal work
@@ -31,6 +31,7 @@ class Change:
     old_bytes: float | None = None  # in place of the times, for the memory metric
     new_bytes: float | None = None
     budget_s: float | None = None  # a --budget that should decide an inconclusive case, if one would
+    method: Method = Method.SEPARATE
 
     def to_dict(self) -> dict[str, object]:
         return plain_words(dataclasses.asdict(self))

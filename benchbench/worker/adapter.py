@@ -19,7 +19,9 @@ import numpy as np
 from .adapters import BUILT_IN
 from .adapters.common import BadOption, unknown_option
 from .protocol import Identity
+from .redirection import copy_of
 
+RUNTIME_MODULE = "benchbench_runtime"  # the name under which a runtime file is imported
 _GIVEN = ("model", "threads", "model_path", "custom_ops", "converted")
 
 
@@ -37,7 +39,7 @@ def file_digest(path: str) -> str:
 
 def _import_file(path: str) -> ModuleType:
     sys.path.append(os.path.dirname(path))  # last, so that a file named numpy.py shadows nothing
-    spec = importlib.util.spec_from_file_location("benchbench_runtime", path)
+    spec = importlib.util.spec_from_file_location(RUNTIME_MODULE, path)
     assert spec and spec.loader
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     # Compiled afresh: cached bytecode would miss an edit of the same size within the same second.
@@ -64,10 +66,10 @@ def _library(entry: str) -> str:
     if entry.isidentifier():
         if importlib.util.find_spec(entry) is None:
             raise Unavailable(f"the custom-op package {entry} is not installed. Install it with pip")
-        return str(importlib.import_module(entry).get_library_path())
-    if not os.path.isfile(entry):
+        return copy_of(str(importlib.import_module(entry).get_library_path()))
+    if not os.path.isfile(copy_of(entry)):
         raise Unavailable(f"the custom-op library {entry} is missing. Build it, or correct custom_ops")
-    return entry
+    return copy_of(entry)
 
 
 class Adapter:

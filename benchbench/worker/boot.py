@@ -1,13 +1,17 @@
 """The script that a worker interpreter runs. It loads its package by location, not by name, so that
 the parent's site-packages never gets on the path of another interpreter."""
 
+from __future__ import annotations
+
 import importlib
 import importlib.util
+import json
 import os
 import sys
 
 
-def boot() -> None:
+def boot(redirection: str | None = None) -> None:
+    """`redirection` is a file that says where the copies of a kept build are."""
     here = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != os.path.realpath(here)]
     # Keep the pipes for the protocol. What the runtime prints goes to the log, and it reads nothing.
@@ -19,9 +23,13 @@ def boot() -> None:
     assert spec and spec.loader
     sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[name])
-    importlib.import_module(f"{name}.server").serve(requests, replies)
+    code = importlib.import_module(f"{name}.loaded").LoadedCode()
+    if redirection:
+        with open(redirection) as file:
+            importlib.import_module(f"{name}.redirection").install(json.load(file))
+    importlib.import_module(f"{name}.server").serve(requests, replies, code)
     os._exit(0)  # a runtime's threads or exit handlers must not keep the process alive
 
 
 if __name__ == "__main__":
-    boot()
+    boot(*sys.argv[1:])

@@ -6,8 +6,13 @@ import contextlib
 import ctypes
 import os
 import sys
+from collections.abc import Iterator
 
 LINUX = sys.platform == "linux"
+SYSTEM_FOLDERS = (
+    *("/lib/", "/lib64/", "/usr/lib/", "/usr/lib64/", "/System/"),
+    os.path.join(os.path.realpath(os.environ.get("SYSTEMROOT", "/System")), ""),
+)
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if LINUX else None
 
 
@@ -31,6 +36,38 @@ def cpus_in_use() -> list[int]:
         with contextlib.suppress(OSError):
             cpus |= os.sched_getaffinity(task)
     return sorted(cpus)
+
+
+def _libraries_of_linux() -> Iterator[tuple[str, bool]]:
+    with open("/proc/self/maps", "rb") as file:
+        mappings = [line.split(None, 5) for line in file.read().splitlines() if b"xp " in line]
+    for path in (os.fsdecode(fields[5]) for fields in mappings if len(fields) == 6):
+        is_gone = path.endswith(" (deleted)")
+        if path.startswith("/") and (not is_gone or ".so" in path):  # the rest is generated machine code
+            yield path.removesuffix(" (deleted)"), is_gone
+
+
+def _libraries_of_macos() -> Iterator[str]:
+    system = ctypes.CDLL(None)
+    system._dyld_get_image_name.restype = ctypes.c_char_p
+    return (os.fsdecode(system._dyld_get_image_name(at)) for at in range(system._dyld_image_count()))
+
+
+def _libraries_of_windows() -> Iterator[str]:
+    kernel = ctypes.CDLL("kernel32")
+    handles, size, name = (ctypes.c_void_p * 4096)(), ctypes.c_ulong(), ctypes.create_unicode_buffer(32768)
+    kernel.K32EnumProcessModules(ctypes.c_void_p(-1), handles, ctypes.sizeof(handles), ctypes.byref(size))
+    for handle in filter(None, handles):
+        kernel.GetModuleFileNameW(ctypes.c_void_p(handle), name, len(name))
+        yield name.value
+
+
+def libraries() -> Iterator[tuple[str, bool]]:
+    """The real path of each loaded library, and whether that file has since been removed or replaced."""
+    if LINUX:
+        return _libraries_of_linux()
+    paths = _libraries_of_windows() if os.name == "nt" else _libraries_of_macos()
+    return ((os.path.realpath(path), False) for path in paths)
 
 
 def _write(path: str, text: str) -> bool:

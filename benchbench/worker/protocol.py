@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import ClassVar, Generic, Optional, TypedDict, TypeVar
 
+from .loaded import LoadedFile
 from .tensors import Handle
 
 # A reply is a line of the worker's first standard output that starts with this. Whatever a wrapper
@@ -151,6 +152,11 @@ class Load(Request[float]):
 @dataclass
 class FirstCall(Request[FirstCallDone]):
     keep_outputs: bool = True  # for the next `Verify` or `Save`
+
+
+@dataclass
+class ListCode(Request[list[LoadedFile]]):
+    """The files that have been loaded since this process, or the one that it was forked from, was asked."""
 
 
 @dataclass

@@ -13,6 +13,7 @@ from typing import IO
 from . import forking, host, protocol
 from .adapter import Adapter, Unavailable
 from .adapters.common import BadOption
+from .loaded import LoadedCode, LoadedFile
 from .protocol import FailureKind, Reply
 from .session import Session
 
@@ -25,6 +26,9 @@ class Server:
 
     adapter: Adapter
     session: Session
+
+    def __init__(self, code: LoadedCode) -> None:
+        self.code = code
 
     def start(self, request: protocol.Start) -> protocol.Started:
         # Most libraries size their pools from the mask that they see at import. onnxruntime does not,
@@ -58,6 +62,9 @@ class Server:
 
     def first_call(self, request: protocol.FirstCall) -> protocol.FirstCallDone:
         return self.session.first_call(request.keep_outputs)
+
+    def list_code(self, _: protocol.ListCode) -> list[LoadedFile]:
+        return self.code.since_last_asked()
 
     def verify(self, request: protocol.Verify) -> protocol.Verified:
         return self.session.verify(request)
@@ -126,6 +133,6 @@ def _failure(error: BaseException) -> Reply:
     return Reply(failure=FailureKind.ERROR, reason=f"{type(error).__name__}: {text[:1500]}{place}")
 
 
-def serve(requests: IO[bytes], replies: IO[bytes]) -> None:
+def serve(requests: IO[bytes], replies: IO[bytes], code: LoadedCode) -> None:
     host.volunteer_for_oom_kill()
-    Server().serve(requests, replies)
+    Server(code).serve(requests, replies)

@@ -118,5 +118,5 @@ def test_a_late_failure_marks_the_earlier_samples():
 @pytest.mark.slow
 def test_an_axis_may_have_the_name_of_a_newer_column():
     results = run(saved(ABS + "settled = ['yes']"), output="r.parquet")
-    assert set(pd.read_parquet("r.parquet").axis_settled) == {"yes"} == set(results.summary().axis_settled)
+    assert set(pd.read_parquet("r.parquet").axis_settled) == {"yes"} == set(results.summary().settled)
     assert benchbench.load("r.parquet").estimates[0].axes == {"size": 4, "settled": "yes"}

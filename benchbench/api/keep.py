@@ -1,0 +1,84 @@
+"""`keep`: hold on to a build under a name."""
+
+import contextlib
+import dataclasses
+import re
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import models, units
+from ..enums import Status
+from ..errors import BenchbenchError, Incomplete
+from ..machine.lock import machine_lock
+from ..runtimes import spec as specs
+from ..runtimes.builds import store
+from ..runtimes.builds.nearby import code_near
+from ..runtimes.builds.reading import Code
+from ..runtimes.builds.tracker import Tracker
+from ..runtimes.contender import Contender
+from ..runtimes.pool import Pool
+from ..runtimes.process import Failure
+from ..runtimes.workload import Workload
+from ..runtimes.workspace import Workspace
+from ..scenario import scenario
+from ..scenario.cases import expand
+from ..worker.protocol import FirstCall, Load
+
+_TRIAL = 'model = { op = "Abs" }\ninputs.X = { dtype = "float32", shape = [8] }'
+_TIMEOUT_S = 60.0
+
+
+@dataclass(frozen=True)
+class Kept:
+    name: str
+    build: str
+    size: int  # of the copies, in bytes
+    replaced: str | None  # the build that had the name before
+
+    def render(self) -> str:
+        text = f"Kept build {self.build} ({units.size(self.size)}) as {self.name}"
+        if self.replaced is not None and self.replaced != self.build:
+            text += f", in place of {self.replaced}"
+        return f"{text}. Run it with --runtime kept:{self.name}\n"
+
+
+def _loaded_code(contender: Contender, workspace: Workspace, tracker: Tracker) -> Code:
+    """A runtime may open its libraries only once it has a model, so it is given one. It may refuse that."""
+    (case,) = expand(scenario.parse(_TRIAL, "keep", "keep", Path()))
+    work = Workload(models.plan(case), workspace.folder / "trial").work(contender)
+    with contextlib.closing(Pool(1, [], workspace, _TIMEOUT_S, tracker=tracker)) as pool:
+        pool.require_started([contender])
+        worker, since_ns = pool.get(contender), time.time_ns()
+        try:
+            worker.ask(Load(work, threads=1))
+            worker.ask(FirstCall())
+        except Failure as failure:
+            if failure.status == Status.UNAVAILABLE:
+                raise BenchbenchError(
+                    f"keep: '{contender.spec}' cannot be loaded: {failure.reason}."
+                ) from None
+        return tracker.read(worker, contender, since_ns) if worker.alive else worker.code
+
+
+def keep(name: str, spec: str) -> Kept:
+    """Keep the build that `spec` loads now, so that the spec `kept:NAME` runs it."""
+    if not re.fullmatch(specs.KEPT_NAME, name):
+        raise BenchbenchError(f"keep: '{name}' cannot be a name. Use letters, digits, '-', '_' and '.'.")
+    (contender,) = specs.parse([spec], Path.cwd(), "keep", required=True)
+    before = store.find(store.key_of_name(name))
+    with machine_lock(f"keeping {name}"), contextlib.closing(Workspace()) as workspace:
+        if contender.kept:
+            raise BenchbenchError(f"keep: '{spec}' is kept already. Name a runtime that is not.")
+        tracker = Tracker(workspace)
+        code = _loaded_code(contender, workspace, tracker)
+        if code.build is None:
+            raise Incomplete(f"keep: a library of '{spec}' was removed or replaced as it loaded. Try again.")
+        nearby = code_near(code.files, tracker.reader.digests)
+        build = dataclasses.replace(store.of_contender(contender, code.files), nearby=nearby, name=name)
+        try:
+            store.keep(build)
+        except store.CannotKeep as error:
+            raise Incomplete(f"keep: {error}.") from None
+        tracker.reader.digests.save()
+    return Kept(name, build.id, build.size(), before.id if before else None)

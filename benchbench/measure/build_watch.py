@@ -1,0 +1,79 @@
+"""Makes sure that all the samples of a runtime are of one build, and keeps that build."""
+
+import dataclasses
+import logging
+import os
+from collections import defaultdict
+
+from ..errors import BuildChanged
+from ..results.records import CodeRecord, Visit
+from ..runtimes.builds import store
+from ..runtimes.builds.build import CodeFile, build_id, short_hash
+from ..runtimes.builds.reading import Code
+from ..runtimes.contender import Contender
+from ..runtimes.workload import Workload
+from ..text import without_paths
+
+log = logging.getLogger("benchbench")
+
+
+def _key(file: CodeFile) -> str:
+    """It tells a file from others of its name, and gives no path away."""
+    return f"{file.name}/{short_hash([os.path.dirname(file.path)])[:6]}"
+
+
+def code_record(contender: Contender, files: list[CodeFile]) -> CodeRecord:
+    """A kept build's files are in another folder each time, and are verified in full anyway."""
+    return CodeRecord(
+        options={name: without_paths(value) for name, value in contender.options.items()},
+        releases={file.release.package: file.release.version for file in files if file.release},
+        files={_key(file): file.sha256[:16] for file in files if not file.release and not contender.kept},
+    )
+
+
+class BuildWatch:
+    """A runtime may compile a library while it loads. Such a *generated* file may differ from case to case,
+    and may have another path each time."""
+
+    def __init__(self) -> None:
+        self._generated: dict[tuple[str, str], set[str]] = defaultdict(set)  # paths, by scenario and label
+        self._first: dict[tuple[str, ...], str | None] = {}  # hashes, as the first visit of a case found them
+        self._kept: set[str] = set()
+        self._has_warned = False
+
+    def admit(
+        self, contender: Contender, visit: Visit, code: Code, earlier: list[Visit], known: CodeRecord
+    ) -> None:
+        """Raises BuildChanged, or adds the visit's code to what is `known` of its runtime."""
+        generated = self._generated[visit.scenario, visit.runtime]
+        generated |= {
+            file.path for file in code.files if file.path in code.fresh and _key(file) not in known.files
+        }
+        lasting = [file for file in code.files if file.path not in generated]
+        record = code_record(contender, lasting)
+        if changed := known.conflicts(record):
+            raise BuildChanged(visit.runtime, changed)
+        known.add(record)
+
+        case = visit.scenario, visit.case, visit.runtime
+        if earlier and case not in self._first and earlier[0].build_hash != code.build:  # a resumed run
+            raise BuildChanged(visit.runtime, [])
+        hashes: dict[tuple[str, ...], str | None] = {case: build_id(lasting) if code.is_known else None}
+        hashes |= {(*case, file.path): file.sha256 for file in code.files if file.path in generated}
+        if any(self._first.setdefault(key, digest) != digest for key, digest in hashes.items()):
+            raise BuildChanged(visit.runtime, [])
+
+    def keep(self, contender: Contender, code: Code, workload: Workload) -> None:
+        if code.build is None or contender.kept or store.key_of(code.build, contender.spec) in self._kept:
+            return
+        as_run = dataclasses.replace(contender, custom_ops=tuple(workload.work(contender)["custom_ops"]))
+        build = store.of_contender(as_run, code.files)
+        self._kept.add(build.key)
+        try:
+            store.keep(dataclasses.replace(build, scenario_folder=str(workload.plan.case.folder)))
+        except store.CannotKeep as error:
+            if not self._has_warned:
+                log.warning(
+                    "The build of %s was not kept, so --against cannot race it: %s.", contender.label, error
+                )
+            self._has_warned = True

@@ -1,0 +1,43 @@
+"""The hashes of files. They are remembered, so an unchanged file is read only once."""
+
+import hashlib
+from typing import NamedTuple
+
+from ...machine.cache import CacheFile
+from ...worker.loaded import signature
+
+_MOST_KEPT = 10_000
+
+
+class Known(NamedTuple):
+    signature: list[int]
+    sha256: str
+
+
+class Digests:
+    def __init__(self) -> None:
+        self._file = CacheFile("digests.json", dict[str, Known])
+        self._known = self._file.read()
+        self._has_news = False
+
+    def of(self, path: str, as_seen: list[int] | None = None) -> str | None:
+        """None if it cannot be read, or is no longer the file whose signature was `as_seen`."""
+        wanted = signature(path) if as_seen is None else as_seen
+        if wanted is None:
+            return None
+        if path in self._known and self._known[path].signature == wanted:
+            return self._known[path].sha256
+        try:
+            with open(path, "rb") as file:
+                sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        except OSError:
+            return None
+        if signature(path) != wanted:
+            return None
+        self._known.pop(path, None)  # the newest are at the end
+        self._known[path], self._has_news = Known(wanted, sha256), True
+        return sha256
+
+    def save(self) -> None:
+        if self._has_news:
+            self._file.write(dict(list(self._known.items())[-_MOST_KEPT:]))

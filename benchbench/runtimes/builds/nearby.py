@@ -1,0 +1,37 @@
+"""The code that lies beside what a runtime has loaded. A case that is not known yet may load it."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from ...worker.adapter import RUNTIME_MODULE
+from .build import CodeFile, local_files
+from .digests import Digests
+
+_CODE = re.compile(r".*\.(py|pyd|dll|dylib|so(\.\d+)*)")
+_DEPTH = 2  # of the folders under a runtime file's in which libraries are looked for
+
+
+def _libraries_under(folder: Path, depth: int) -> Iterator[Path]:
+    for path in folder.iterdir():
+        if not path.is_dir():
+            if path.suffix != ".py":
+                yield path
+        elif depth and not path.name.startswith(".") and not (path / "pyvenv.cfg").exists():
+            yield from _libraries_under(path, depth - 1)
+
+
+def _candidates(file: CodeFile) -> Iterator[Path]:
+    folder = Path(file.path).parent
+    if file.module == RUNTIME_MODULE:
+        yield from folder.glob("*.py")
+        yield from _libraries_under(folder, _DEPTH)
+    elif file.name == "__init__.py" and file.module and "." not in file.module:
+        yield from folder.rglob("*")
+
+
+def code_near(files: list[CodeFile], digests: Digests) -> list[CodeFile]:
+    """The rest of each package, and the modules and libraries that are with the runtime file."""
+    paths = {path for file in local_files(files) for path in _candidates(file) if _CODE.fullmatch(path.name)}
+    real = {str(path.resolve()) for path in paths} - {file.path for file in files}
+    return [CodeFile(path, sha256) for path in sorted(real) if (sha256 := digests.of(path))]

@@ -1,0 +1,58 @@
+"""Finds out which code a worker has loaded."""
+
+from dataclasses import dataclass, field
+
+from ...worker.loaded import signature
+from ...worker.protocol import LoadedFile
+from .build import CodeFile, build_id
+from .digests import Digests
+from .releases import Releases
+
+_CLOCK_LAG_NS = 10_000_000  # a file's times come from a coarser clock
+
+
+@dataclass(frozen=True)
+class Code:
+    """What one process has loaded so far."""
+
+    files: list[CodeFile] = field(default_factory=list)
+    inodes: dict[str, int] = field(default_factory=dict)  # by path
+    fresh: frozenset[str] = frozenset()  # paths that were written while it loaded, presumably by itself
+    is_known: bool = True  # false if a file was removed or replaced before it could be hashed
+
+    @property
+    def build(self) -> str | None:
+        return build_id(self.files) if self.is_known else None
+
+
+class CodeReader:
+    def __init__(self) -> None:
+        self.digests, self._releases = Digests(), Releases()
+
+    def extended(self, code: Code, loaded: list[LoadedFile], since_ns: int) -> Code:
+        """With the files that the process has loaded since that time."""
+        if not loaded:
+            return code
+        files, inodes, fresh, is_known = list(code.files), dict(code.inodes), set(code.fresh), code.is_known
+        for one in loaded:
+            path, seen = one["path"], one["signature"]
+            sha256 = self.digests.of(path, seen) if seen else None
+            if seen is None or sha256 is None:
+                is_known = False
+                continue
+            files.append(CodeFile(path, sha256, one["module"]))
+            inodes[path] = seen[0]
+            if seen[-1] > since_ns - _CLOCK_LAG_NS:
+                fresh.add(path)
+        return Code(self._releases.attribute(files), inodes, frozenset(fresh), is_known)
+
+    def overwritten(self, code: Code) -> list[CodeFile]:
+        """Libraries that were written over in place, which changes the code of a running process."""
+        return [
+            file
+            for file in code.files
+            if not file.path.endswith(".py")
+            and (now := signature(file.path))
+            and now[0] == code.inodes[file.path]
+            and self.digests.of(file.path, now) != file.sha256
+        ]

@@ -1,0 +1,129 @@
+"""Makes a kept build ready to run.
+
+Its files are copied to a *mirror*: a folder in which each has its original path. Whatever else lay beside
+them, such as data, is linked to its original, so that paths relative to a copy lead where they did.
+"""
+
+import contextlib
+import dataclasses
+import json
+import os
+import sys
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...errors import reason_of
+from ...scenario.cases import mirrored
+from ...worker.redirection import Redirection
+from .. import environments
+from ..contender import Contender
+from . import store
+from .build import CodeFile, Release, local_files
+from .digests import Digests
+from .store import CannotRestore, KeptBuild
+
+
+@dataclass(frozen=True)
+class Restored:
+    build: KeptBuild
+    contender: Contender  # with its runtime file and its interpreter as they are to be used
+    redirection: Path  # the file that the worker reads
+    library_folders: list[str]
+
+    def stranger(self, loaded: list[CodeFile]) -> CodeFile | None:
+        """The first of the files that is not this build's. It may load a release that it did not before."""
+        own = [*self.build.files, *self.build.nearby]
+        hashes, releases = {file.sha256 for file in own}, {file.release for file in own if file.release}
+        packages = {release.package for release in releases}
+        folders = tuple(
+            {
+                os.path.join(os.path.dirname(file.path), "")
+                for file in self.build.copied
+                if file.name == "__init__.py"
+            }
+        )
+        for file in loaded:
+            if file.sha256 in hashes or file.release in releases:
+                continue
+            if file.release is None or file.release.package in packages or file.path.startswith(folders):
+                return file
+        return None
+
+
+def _link_the_rest(folder: Path, mirror: Path) -> None:
+    """Bytecode and the lists of installed packages describe the originals, so they are left out."""
+    with contextlib.suppress(OSError):
+        for original in folder.iterdir():
+            link = mirrored(original, mirror)
+            if not os.path.lexists(link) and not original.name.endswith(("__pycache__", ".dist-info")):
+                link.symlink_to(original, target_is_directory=original.is_dir())
+
+
+def _fill(mirror: Path, files: list[CodeFile]) -> None:
+    for file in files:
+        copy = mirrored(Path(file.path), mirror)
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        store.copy_out(file, copy)
+        for alias in file.aliases:
+            copy.with_name(alias).symlink_to(copy.name)
+    for folder in {parent for file in files for parent in Path(file.path).parents}:
+        _link_the_rest(folder, mirror)
+
+
+def _replaced_releases(build: KeptBuild, digests: Digests) -> list[Release]:
+    files: dict[Release, list[CodeFile]] = defaultdict(list)
+    for file in build.files:
+        if file.release:
+            files[file.release].append(file)
+    return [
+        release for release, own in files.items() if any(digests.of(one.path) != one.sha256 for one in own)
+    ]
+
+
+def _redirection(build: KeptBuild, mirror: Path, releases: list[Path]) -> Redirection:
+    modules: dict[str, str] = {}
+    libraries: dict[str, str] = {}
+    for file in build.copied:
+        copy = str(mirrored(Path(file.path), mirror))
+        if file.module:
+            modules[file.module] = copy
+        libraries |= {str(Path(file.path).with_name(name)): copy for name in (file.name, *file.aliases)}
+    binaries = [file for file in local_files(build.files) if not file.path.endswith(".py")]
+    linked = [file for file in binaries if not file.module] if len(binaries) > 1 else []
+    return Redirection(
+        modules=modules,
+        libraries=libraries,
+        linked=[name for file in linked for name in (*file.aliases, file.name)],
+        releases=list(map(str, releases)),
+        uses_cffi=any(file.module == "cffi" for file in build.files),
+    )
+
+
+def restore(contender: Contender, folder: Path, digests: Digests) -> Restored:
+    """`contender` names a kept build. A release that has been replaced since is installed again."""
+    assert contender.kept
+    build = store.find(contender.kept)
+    if build is None:
+        raise CannotRestore("the cache does not have it")
+    if contender.version:
+        contender = environments.provide(contender)
+    elif build.interpreter != sys.executable and os.path.exists(build.interpreter):
+        contender = dataclasses.replace(contender, python=build.interpreter)
+    python = contender.python if contender.python else sys.executable
+    releases = [
+        environments.alone(one.package, one.version, python) for one in _replaced_releases(build, digests)
+    ]
+    mirror, path = folder / "mirror", folder / "redirection.json"
+    try:
+        mirror.mkdir(parents=True)
+        _fill(mirror, build.copied)
+        path.write_text(json.dumps(_redirection(build, mirror, releases)))
+    except OSError as error:
+        raise CannotRestore(f"it cannot be copied from the cache ({reason_of(error)})") from None
+    if contender.what.endswith(".py"):
+        contender = dataclasses.replace(contender, what=str(mirrored(Path(build.runtime_file), mirror)))
+    libraries = (Path(file.path).parent for file in build.copied if not file.module)
+    return Restored(
+        build, contender, path, list(dict.fromkeys(str(mirrored(one, mirror)) for one in libraries))
+    )

@@ -1,0 +1,211 @@
+"""Builds in the cache: a list of files for each build, and a copy of each file, named by its hash."""
+
+import contextlib
+import dataclasses
+import hashlib
+import os
+import secrets
+import shutil
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter
+
+from ...errors import BenchbenchError, reason_of, suggest
+from ...machine.cache import cache_folder
+from ...units import size
+from ...worker.adapter import RUNTIME_MODULE
+from ..contender import Contender
+from .build import CodeFile, build_id, local_files, short_hash
+
+_LIMIT_MIB = 2048
+
+
+class CannotKeep(Exception):
+    """The message says why, and what to do."""
+
+
+class CannotRestore(Exception):
+    """The message says why."""
+
+
+@dataclass(frozen=True)
+class KeptBuild:
+    contender: Contender  # how it was run
+    interpreter: str
+    files: list[CodeFile]  # those that it loaded
+    nearby: list[CodeFile] = dataclasses.field(default_factory=list)  # code that another case may load
+    scenario_folder: str | None = None  # of its latest run, to which that scenario's paths are relative
+    name: str | None = None  # that the user gave it, so that it stays
+
+    @property
+    def id(self) -> str:
+        return build_id(self.files)
+
+    @property
+    def key(self) -> str:
+        return key_of_name(self.name) if self.name is not None else key_of(self.id, self.contender.spec)
+
+    @property
+    def copied(self) -> list[CodeFile]:
+        return local_files([*self.files, *self.nearby])
+
+    @property
+    def runtime_file(self) -> str:
+        return next(file.path for file in self.files if file.module == RUNTIME_MODULE)
+
+    def size(self) -> int:
+        return sum(_size(_copy_path(sha256)) for sha256 in {file.sha256 for file in self.copied})
+
+
+def of_contender(contender: Contender, files: list[CodeFile]) -> KeptBuild:
+    return KeptBuild(contender, contender.python if contender.python else sys.executable, files)
+
+
+def key_of(build: str, spec: str) -> str:
+    """One build can be run with several sets of options. Either part may come from a results file."""
+    return f"run-{short_hash([build, spec])}"
+
+
+def key_of_name(name: str) -> str:
+    return f"named-{short_hash([name])}"
+
+
+def _folder() -> Path:
+    return cache_folder() / "builds"
+
+
+def _list_path(key: str) -> Path:
+    return _folder() / f"{key}.json"
+
+
+def _copy_path(sha256: str) -> Path:
+    return _folder() / "files" / sha256
+
+
+def _size(path: Path) -> int:
+    try:
+        return path.stat().st_size
+    except OSError:
+        return 0
+
+
+def limit_bytes() -> int:
+    text = os.environ.get("BENCHBENCH_BUILDS_MIB", "").strip()
+    if text and not text.isdecimal():
+        raise BenchbenchError(f"BENCHBENCH_BUILDS_MIB: '{text}' is not a size. Give whole MiB, such as 2048.")
+    return (int(text) if text else _LIMIT_MIB) << 20
+
+
+def find(key: str) -> KeptBuild | None:
+    """None if it is not there, or is damaged."""
+    try:
+        return TypeAdapter(KeptBuild).validate_json(_list_path(key).read_bytes())
+    except (OSError, ValueError):
+        return None
+
+
+def everything() -> list[KeptBuild]:
+    """From the one that was used longest ago."""
+    paths = sorted(_folder().glob("*.json"), key=lambda path: path.stat().st_mtime_ns)
+    return [build for path in paths if (build := find(path.stem))]
+
+
+def named(name: str) -> KeptBuild:
+    if build := find(key_of_name(name)):
+        return build
+    hint = suggest(name, [build.name for build in everything() if build.name])
+    raise BenchbenchError(f"no build is kept as '{name}'. {hint} 'benchbench keep NAME SPEC' keeps one.")
+
+
+def _holds(path: Path, sha256: str) -> bool:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == sha256
+
+
+def _copy_in(file: CodeFile) -> None:
+    target = _copy_path(file.sha256)
+    if target.exists() and _size(target) == _size(Path(file.path)):
+        return
+    draft = target.with_suffix(f".{secrets.token_hex(4)}")
+    try:
+        shutil.copyfile(file.path, draft)
+        if not _holds(draft, file.sha256):
+            raise CannotKeep(f"{file.name} changed while it was being copied")
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def copy_out(file: CodeFile, target: Path) -> None:
+    source = _copy_path(file.sha256)
+    if not source.exists():
+        raise CannotRestore(f"the cache no longer has its {file.name}")
+    shutil.copyfile(source, target)
+    if not _holds(target, file.sha256):
+        with contextlib.suppress(OSError):
+            source.unlink()  # so that the next run of this build keeps it anew
+        raise CannotRestore(f"the cache's copy of its {file.name} is damaged")
+
+
+def _with_aliases(file: CodeFile) -> CodeFile:
+    if file.module or file.release:
+        return file
+    links = [path for path in Path(file.path).parent.iterdir() if path.is_symlink()]
+    return dataclasses.replace(
+        file, aliases=tuple(link.name for link in links if str(link.resolve()) == file.path)
+    )
+
+
+def keep(build: KeptBuild) -> None:
+    """One that has a name is kept whatever its size."""
+    needed = sum(_size(Path(file.path)) for file in build.copied)
+    if build.name is None and needed > limit_bytes():
+        raise CannotKeep(f"its {size(needed)} are over the cache's limit. Raise BENCHBENCH_BUILDS_MIB")
+    draft = _list_path(build.key).with_suffix(".draft")
+    try:
+        (_folder() / "files").mkdir(parents=True, exist_ok=True)
+        for file in build.copied:
+            _copy_in(file)
+        files, nearby = ([_with_aliases(file) for file in own] for own in (build.files, build.nearby))
+        draft.write_bytes(
+            TypeAdapter(KeptBuild).dump_json(dataclasses.replace(build, files=files, nearby=nearby))
+        )
+        draft.replace(_list_path(build.key))
+    except (OSError, ValueError) as error:
+        reason = reason_of(error) if isinstance(error, OSError) else "a file's name is not text"
+        raise CannotKeep(
+            f"the cache cannot be written ({reason}). Make room, or set BENCHBENCH_CACHE"
+        ) from None
+
+
+def remove(builds: list[KeptBuild]) -> None:
+    """With the files that no other build needs."""
+    for build in builds:
+        _list_path(build.key).unlink(missing_ok=True)
+    needed = {file.sha256 for build in everything() for file in build.copied}
+    for path in _folder().glob("files/*"):
+        if path.name not in needed:
+            path.unlink(missing_ok=True)
+
+
+def trim() -> None:
+    """Drop the builds that were used longest ago, until those without a name fit the limit."""
+    if sum(map(_size, _folder().rglob("*"))) <= limit_bytes():
+        return
+    builds = everything()
+    counted = {file.sha256 for build in builds if build.name is not None for file in build.copied}
+    total, dropped = 0, []
+    for build in reversed([build for build in builds if build.name is None]):
+        own = {file.sha256 for file in build.copied} - counted
+        counted |= own
+        total += _size(_list_path(build.key)) + sum(_size(_copy_path(sha256)) for sha256 in own)
+        if total > limit_bytes():
+            dropped.append(build)
+    remove(dropped)
+
+
+def clear() -> None:
+    if _folder().exists():
+        shutil.rmtree(_folder())

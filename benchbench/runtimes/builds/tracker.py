@@ -1,0 +1,45 @@
+"""For one command: restores the kept builds that it runs, and reads what its workers have loaded."""
+
+from ...enums import Status
+from ...worker.protocol import ListCode
+from .. import environments
+from ..contender import Contender
+from ..process import Failure, Worker
+from ..workspace import Workspace
+from .reading import Code, CodeReader
+from .restoring import Restored, restore
+from .store import CannotRestore
+
+
+class Tracker:
+    def __init__(self, workspace: Workspace) -> None:
+        self.reader, self._workspace = CodeReader(), workspace
+        self._restored: dict[str, Restored] = {}  # by key
+
+    def restored(self, contender: Contender) -> Restored:
+        """Once that has succeeded, the command no longer needs the cache's copies."""
+        key = str(contender.kept)
+        if key not in self._restored:
+            try:
+                self._restored[key] = restore(
+                    contender, self._workspace.new_code_folder(), self.reader.digests
+                )
+            except (CannotRestore, environments.CannotInstall) as error:
+                raise Failure(Status.UNAVAILABLE, str(error)) from None
+        return self._restored[key]
+
+    def read(self, worker: Worker, contender: Contender, since_ns: int) -> Code:
+        """All that the worker has loaded. Raises Failure if it is to run a kept build, and has other code."""
+        code = worker.code = self.reader.extended(worker.code, worker.ask(ListCode()), since_ns)
+        if contender.kept and not code.is_known:
+            raise Failure(Status.ERROR, "it loaded a library that cannot be verified")
+        if contender.kept and (stranger := self.restored(contender).stranger(code.files)):
+            raise Failure(Status.ERROR, f"it loaded a {stranger.name} that is not the kept build's")
+        return code
+
+    def read_after_first_call(self, worker: Worker, contender: Contender, since_ns: int) -> Code:
+        """By then a build is whole, so it must be the very one that the contender names."""
+        code = self.read(worker, contender, since_ns)
+        if contender.build is not None and code.build != contender.build:
+            raise Failure(Status.ERROR, "what it loaded does not have the hash of the earlier build")
+        return code

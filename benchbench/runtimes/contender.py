@@ -1,0 +1,36 @@
+"""A runtime as one spec names it."""
+
+from dataclasses import dataclass, field
+
+from ..worker.adapters import BUILT_IN
+from . import registry
+
+
+@dataclass(frozen=True)
+class Contender:
+    label: str
+    what: str  # a built-in's name, the path of a runtime file, or an entry point's target
+    spec: str = ""  # as typed, with no folder of this machine
+    version: str | None = None
+    package: str | None = None  # the distribution that `version` is of
+    python: str | None = None
+    options: dict[str, str] = field(default_factory=dict)
+    model: str | None = None  # a variant of the scenario's model
+    custom_ops: tuple[str, ...] = ()  # in place of the scenario's
+    required: bool = False  # named on the command line, so it must start
+    kept: str | None = None  # the key of the kept build that is to run, in place of what is there now
+    build: str | None = None  # the hash that its code must have
+
+    @property
+    def family(self) -> str | None:
+        """Whose kernels it runs on the scenario's own model."""
+        return BUILT_IN[self.what].family if self.what in BUILT_IN and not self.model else None
+
+    def missing(self) -> str | None:
+        """Why this interpreter cannot have it, where that is known without starting a process."""
+        return None if self.python or self.version or self.kept else registry.why_missing(self.what)
+
+
+def count_present(contenders: list[Contender]) -> int:
+    """How many are not known to be missing."""
+    return sum(not contender.missing() for contender in contenders)

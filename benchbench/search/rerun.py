@@ -1,0 +1,99 @@
+"""`compare --rerun`: races the builds of two results files now."""
+
+import dataclasses
+from collections import defaultdict
+from pathlib import Path
+
+from ..axes import point
+from ..errors import BenchbenchError, CannotStart
+from ..measure import local
+from ..options.commands import Progress
+from ..options.settings import Settings
+from ..planning.earlier_builds import contender_for
+from ..planning.job import Job, plan_job
+from ..results.records import Recording
+from ..runtimes.builds import store
+from ..runtimes.contender import Contender
+from ..scenario import scenario
+from ..stats.evidence import Race, Races, Side
+from ..stats.measurements import ByRuntime, by_case
+
+Row = tuple[Side, Side]  # one case and runtime, in the old file and in the new
+
+
+def _differ(old: Side, new: Side) -> bool:
+    """A file from before builds were hashed has only the spec to go by."""
+    if old.build is not None and new.build is not None:
+        return old.build != new.build
+    return old.spec != new.spec
+
+
+def _settings(side: Side, named_axes: set[str]) -> Settings:
+    """Those that give every case of the side's run. The keys of named cases need no selecting."""
+    record = side.footer.scenarios[side.head.scenario]
+    select = {axis: values for axis, values in record.axes.items() if axis not in named_axes}
+    threads = None if "threads" in record.axes else side.head.thread_count
+    check = "warn" if record.settings.get("check") == "warn" else "error"
+    return Settings(select=select, threads=threads, big=False, latency=record.is_latency, check=check)
+
+
+def _job(rows: list[Row], pair: list[Contender], folder: Path) -> tuple[Job, Settings]:
+    """The scenario's text comes from a results file, so the libraries that it names are not loaded."""
+    new = rows[0][1]
+    name = new.head.scenario
+    parsed = scenario.parse(new.footer.scenarios[name].text, name, f"the scenario {name}", folder)
+    if isinstance(parsed.recipe["model"], dict):
+        parsed.recipe["model"].pop("custom_ops", None)
+    settings = _settings(new, {key for case in parsed.sweep.cases for key in case})
+    job, wanted = plan_job([parsed], pair, settings), {side.head.point for _, side in rows}
+    return dataclasses.replace(
+        job, cases=[one for one in job.cases if point(one.case.axes) in wanted]
+    ), settings
+
+
+def _measure(rows: list[Row], progress: Progress | None) -> Recording:
+    pair = [
+        dataclasses.replace(contender_for(side.head, side.footer, label), required=True)
+        for side, label in zip(rows[0], ("old", "new"), strict=True)
+    ]
+    kept = [store.find(contender.kept) for contender in reversed(pair) if contender.kept]
+    folders = [Path(one.scenario_folder) for one in kept if one and one.scenario_folder]
+    job, settings = _job(rows, pair, next(filter(Path.is_dir, folders), Path.cwd()))
+    recording = Recording(job.new_footer(settings))
+    if job.cases:
+        local.measure(job, settings, recording, progress=progress)
+    return recording
+
+
+def _race(case: ByRuntime | None, new: Side) -> Race | str:
+    """The race of one case, or why there is none."""
+    if case is None or any(one.head.fingerprint != new.head.fingerprint for one in case.values()):
+        return "the scenario does not give the same model and inputs here"
+    for label, one in case.items():
+        if not one.is_timed:
+            return f"the {label} one: {one.outcome.reason}"
+    if case["new"].head.thread_count != new.head.thread_count:
+        return f"this machine cannot give them {new.head.thread_count} threads"
+    return Race(case["old"], case["new"])
+
+
+def race(rows: list[Row], progress: Progress | None) -> Races:
+    """Those rows whose builds differ. The caller holds the machine's lock."""
+    groups: dict[tuple[str | None, ...], list[Row]] = defaultdict(list)
+    for old, new in rows:
+        if _differ(old, new):
+            groups[new.head.scenario, new.head.runtime, old.build, new.build].append((old, new))
+    races: Races = {}
+    for group in groups.values():
+        try:
+            cases = {
+                next(iter(case.values())).head.point: case for case in by_case(_measure(group, progress))
+            }
+        except BenchbenchError as error:
+            reason = (
+                f"the {error.label} one: {error.reason}" if isinstance(error, CannotStart) else str(error)
+            )
+            races |= {new.row: reason for _, new in group}
+        else:
+            races |= {new.row: _race(cases.get(new.head.point), new) for _, new in group}
+    return races

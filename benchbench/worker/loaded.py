@@ -1,0 +1,77 @@
+"""The files of code that this process has loaded, other than Python's, the system's and the worker's own."""
+
+from __future__ import annotations
+
+import os
+import sys
+import sysconfig
+from collections.abc import Iterator
+from typing import TypedDict
+
+from . import host
+
+_OWN = os.path.join(os.path.dirname(os.path.realpath(__file__)), "")
+_STANDARD = os.path.join(os.path.realpath(sysconfig.get_path("stdlib")), "")
+_PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
+_HARNESS = "ml_dtypes"  # the worker imports it for some element types, whatever the runtime
+
+
+class LoadedFile(TypedDict):
+    path: str  # with its links resolved
+    module: str | None  # None for a shared library that is not imported
+    signature: list[int] | None  # None if the file that was loaded has been removed or replaced
+
+
+def _is_runtime_code(path: str) -> bool:
+    folders = path.split(os.sep)
+    if path.startswith(_OWN) or _HARNESS in folders:
+        return False
+    return bool(_PACKAGE_FOLDERS & set(folders)) or not path.startswith((_STANDARD, *host.SYSTEM_FOLDERS))
+
+
+def signature(path: str) -> list[int] | None:
+    """It differs once the file has been written again. None if there is no file."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return [status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns]
+
+
+class LoadedCode:
+    """It is made before numpy is imported. What the interpreter had by then is no part of any build."""
+
+    def __init__(self) -> None:
+        self._modules = set(sys.modules)
+        self._paths = {path for path, _ in host.libraries()}
+        self._folders: dict[str, str] = {}  # with their links resolved
+
+    def _real(self, path: str) -> str:
+        folder, name = os.path.split(path)
+        if folder not in self._folders:
+            self._folders[folder] = os.path.realpath(folder)
+        path = os.path.join(self._folders[folder], name)
+        return os.path.realpath(path) if os.path.islink(path) else path
+
+    def _candidates(self) -> Iterator[tuple[str, str | None, bool]]:
+        """Each with its module's name, and whether its file has since been removed or replaced."""
+        for name, module in list(sys.modules.items()):
+            if name in self._modules:
+                continue
+            self._modules.add(name)
+            attributes = getattr(module, "__dict__", {})  # a lazy module would import on any other access
+            path, spec = attributes.get("__file__"), attributes.get("__spec__")
+            if isinstance(path, str) and getattr(spec, "name", None) == name and os.path.isfile(path):
+                yield self._real(path), name, False
+        for path, is_gone in host.libraries():
+            yield path, None, is_gone
+
+    def since_last_asked(self) -> list[LoadedFile]:
+        found = []
+        for path, module, is_gone in self._candidates():
+            if path not in self._paths and _is_runtime_code(path):
+                found.append(
+                    LoadedFile(path=path, module=module, signature=None if is_gone else signature(path))
+                )
+            self._paths.add(path)
+        return found
