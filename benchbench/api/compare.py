@@ -76,7 +76,9 @@ def _rerun(old: Results, new: Results, criteria: Criteria, progress: Progress | 
     from ..search import rerun
 
     with machine_lock("racing two builds"):
-        return rerun.race(comparison.comparable(old.recording, new.recording, criteria), progress)
+        return rerun.race(
+            comparison.comparable(old.recording, new.recording, criteria), criteria.threshold, progress
+        )
 
 
 @takes(CompareOptions)

@@ -109,15 +109,16 @@ def run(options: RunOptions) -> Results:
         job = shards.of_job(job, parse_shard("--shard", options.shard))
     path = _output(job, options)
     before = _earlier_results(job, options, path)
+    criteria = Criteria(
+        parse_fraction("--threshold", options.threshold), relative_to=options.relative_to, only_new=True
+    )
     if not options.scheduler and not options.relative_to:  # a cluster's hosts have no kept builds
-        job = last.with_earlier_builds(job, [results.recording for results in before])
+        job = last.with_earlier_builds(job, [results.recording for results in before], criteria.threshold)
     output_paths.check_writable(path)
     with contextlib.nullcontext() if options.scheduler else machine_lock(f"running {listing(job.scenarios)}"):
         path = _output(job, options)  # another run may have taken it while this one waited
         results = Results(path, _measure(job, options, path))
     if before:
-        threshold = parse_fraction("--threshold", options.threshold)
-        criteria = Criteria(threshold, relative_to=options.relative_to, only_new=True)
         results.comparison = compare.of_runs(before, results, criteria)
     if options.plots:
         results.save_plots()

@@ -3,6 +3,7 @@
 Those functions are imported when they are first called, so that --help stays fast.
 """
 
+import gc
 import io
 import logging
 import os
@@ -58,6 +59,8 @@ def _top(
 
 
 def main() -> None:
+    # Imports make many objects and no garbage. Searching them again and again costs a tenth of a short run.
+    gc.set_threshold(100_000)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -82,3 +85,5 @@ def main() -> None:
         sys.exit(exit_status.INCOMPLETE)
     except KeyboardInterrupt:
         sys.exit(exit_status.INTERRUPTED)
+    finally:
+        gc.freeze()  # nor need they be searched when Python ends

@@ -1,6 +1,7 @@
 """This machine, while it measures: its description, its scratch folder, its pools and its controls."""
 
 import contextlib
+import importlib
 import math
 from collections import Counter
 from typing import Self
@@ -106,6 +107,7 @@ class Bench:
             pool.launch(sweep.contenders)
             if sweep is sweeps[0] and not first.case.recipe.model.generator:
                 self._oracle_pool(threads).launch([REFERENCE])
+            importlib.import_module("scipy.special")  # intervals need it, and this is time spent waiting
             pool.require_started(sweep.contenders)
             for contender in sweep.contenders:
                 facts = {"spec": contender.spec, **pool.identities.get(contender.label, {})}

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from enum import Enum
 
 from ..options.settings import Settings
 from ..results.records import Visit
@@ -21,6 +22,9 @@ _LEAST_ROUNDS_S = 0.1  # so that a block is worth the start of its interpreters
 _STOPPING_PASSES = 5  # before an interval may end a case
 _MOST_PASSES = 30  # at the default budget
 _AFFORDABLE_S = 15.0  # a case that has cost less gets its trusted passes whatever the default budget says
+_ANSWERING_PASSES = 4  # before a decided race may end a case
+_OVERTIME = 3  # times the default budget, on top of it, for close races
+_MOST_OVERTIME_S = 20.0
 _TIMED_S = 0.0015  # of a turn, or a third of its settling if that is longer
 _SAMPLES = 3  # in a turn, so that an interrupt spoils only one
 _LATENCY_CALLS, _LATENCY_S = 40, 0.15  # in a turn, at most. Percentiles need many calls
@@ -56,6 +60,23 @@ def _spent_s(case: History) -> float:
 
 def _last_pass_s(case: History) -> float:
     return sum(visits[-1].visit_s for visits in case.values() if visits)
+
+
+class RaceState(Enum):
+    """Of a race with an earlier build, from the one that needs least to the one that needs most."""
+
+    DECIDED = 1  # its interval is clear of the threshold
+    OPEN = 2
+    CLOSE = 3  # it is open, and its ratio is over half way to the threshold
+
+
+def race_state(old: Measurement, new: Measurement, threshold: float) -> RaceState:
+    """As for precision, the interval is taken at 99%."""
+    ratio = new.time.minus(old.time).interval()
+    low, high = ratio.ends(0.99)
+    if not any(low <= limit <= high for limit in (1 + threshold, 1 / (1 + threshold))):
+        return RaceState.DECIDED
+    return RaceState.CLOSE if abs(ratio.center) > math.log1p(threshold) / 2 else RaceState.OPEN
 
 
 @dataclass(frozen=True)
@@ -149,22 +170,43 @@ class Effort:
             interval.half_width(0.99) <= math.log1p(self.settings.precision_share) for interval in intervals()
         )
 
-    def pending(self, sweep: Mapping[str, History], measured: Mapping[str, ByRuntime]) -> list[str]:
-        """The names of the cases that get another pass. What one does not need, the others may spend."""
-        required, wanted = [], []
+    def pending(
+        self, sweep: Mapping[str, History], measured: Mapping[str, ByRuntime], races: Mapping[str, RaceState]
+    ) -> list[str]:
+        """The names of the cases that get another pass. What one does not need, the others may spend.
+
+        A close race may go on past the default budget.
+        """
+        required, racing, wanted = [], [], []
         for name, case in sweep.items():
             labels = [label for label, visits in case.items() if self.is_open(visits)]
             if not labels:
                 continue
             passes = min(len(case[label]) for label in labels)
+            if races.get(name) is RaceState.DECIDED and passes >= _ANSWERING_PASSES and self._is_default:
+                continue
             is_cheap = not self.settings.budget and _spent_s(case) < _AFFORDABLE_S
             if self.settings.repeat or passes < (_STOPPING_PASSES if is_cheap else FEWEST_PROCESSES):
                 required.append(name)
+            elif passes < self._most_passes and races.get(name) is RaceState.CLOSE:
+                racing.append(name)
             elif passes < self._most_passes and not self.is_precise([measured[name][one] for one in labels]):
                 wanted.append(name)
-        cost_s = sum(_last_pass_s(sweep[name]) for name in required + wanted)
-        is_funded = sum(map(_spent_s, sweep.values())) + cost_s <= self.sweep_budget_s(sweep)
-        return required + wanted if is_funded else required
+        budget_s = self.sweep_budget_s(sweep)
+        overtime_s = 0.0 if self.settings.budget else min(_OVERTIME * budget_s, _MOST_OVERTIME_S)
+        left_s = budget_s - sum(map(_spent_s, sweep.values()))
+        for names, allowed_s in (
+            (required + racing + wanted, left_s),
+            (required + racing, left_s + overtime_s),
+        ):
+            if sum(_last_pass_s(sweep[name]) for name in names) <= allowed_s:
+                return names
+        return required
+
+    @property
+    def _is_default(self) -> bool:
+        settings = self.settings
+        return (settings.precision, settings.budget, settings.repeat) == (None,) * 3 and not settings.latency
 
     @property
     def _most_passes(self) -> float:

@@ -22,7 +22,7 @@ from ..runtimes.pool import Pool
 from ..runtimes.process import close_all
 from ..stats import measurements
 from .bench import Bench
-from .effort import Effort
+from .effort import Effort, RaceState, race_state
 from .rounds import Block, Rounds
 from .settling import Settling
 from .visitor import Visitor
@@ -113,10 +113,25 @@ class Schedule:
         return measurements.of_sweep(visits, self.bench.machine.quiet_levels, self.effort.settings.latency)
 
     def _pending(self) -> list[PlannedCase]:
-        names = self.effort.pending(self._history, self._measured())
+        measured = self._measured()
+        names = self.effort.pending(
+            self._history, measured, {name: self._race_state(case) for name, case in measured.items()}
+        )
         if self._pass:
             self._expected_s = self.effort.expected_s(self._history, names)
         return [self._cases[name] for name in names]
+
+    def _race_state(self, case: measurements.ByRuntime) -> RaceState:
+        """That of its neediest race. A runtime that is in none leaves it open."""
+        timed = {label: one for label, one in case.items() if one.is_timed}
+        states = [
+            race_state(timed[build.contender.label], timed[build.of], build.threshold)
+            for build in self.sweep.earlier_builds
+            if build.contender.label in timed and build.of in timed
+        ]
+        if not states or len(timed) > 2 * len(states):
+            states.append(RaceState.OPEN)
+        return max(states, key=lambda state: state.value)
 
     def _tick(self) -> None:
         if self.progress:

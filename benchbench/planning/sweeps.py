@@ -22,6 +22,7 @@ class EarlierBuild:
     contender: Contender
     of: str  # that runtime's label
     cases: set[str]  # by name
+    threshold: float  # of the comparison that the race is for
 
 
 @dataclass(frozen=True)

@@ -146,6 +146,10 @@ class ScenarioRecord(Record):
     gates: list[Claim] = []
 
     @property
+    def times_wrong_outputs(self) -> bool:
+        return self.settings.get("check") == "warn"
+
+    @property
     def is_latency(self) -> bool:
         return bool(self.settings.get("latency"))
 

@@ -11,7 +11,7 @@ from ..planning.job import Job
 from ..planning.sweeps import EarlierBuild
 from ..results import earlier, store
 from ..results.records import Recording, Visit
-from ..stats.measurements import by_case
+from ..stats.measurements import timed_heads
 
 Row = tuple[str, str, str]  # scenario, point and label
 
@@ -28,7 +28,7 @@ def _rows(job: Job) -> dict[Row, str]:
 
 def _timed(recording: Recording) -> dict[Row, Visit]:
     """The first visit of each."""
-    heads = (one.head for case in by_case(recording) for one in case.values() if one.is_timed)
+    heads = timed_heads(recording)
     return {(head.scenario, head.point, head.runtime): head for head in heads if not head.earlier_build_of}
 
 
@@ -54,7 +54,7 @@ def last_runs(job: Job, output: Path, is_resumed: bool) -> list[tuple[Path, Reco
     return found
 
 
-def with_earlier_builds(job: Job, recordings: list[Recording]) -> Job:
+def with_earlier_builds(job: Job, recordings: list[Recording], threshold: float) -> Job:
     """Each is raced only where the runtime turns out to load another build now."""
     unseen = _rows(job)
     builds: dict[tuple[str, str, str], EarlierBuild] = {}
@@ -67,7 +67,7 @@ def with_earlier_builds(job: Job, recordings: list[Recording]) -> Job:
             if key not in builds:
                 contender = contender_for(head, recording.footer, f"{head.runtime}@{head.build_hash}")
                 builds[key] = EarlierBuild(
-                    dataclasses.replace(contender, build=head.build_hash), head.runtime, set()
+                    dataclasses.replace(contender, build=head.build_hash), head.runtime, set(), threshold
                 )
             builds[key].cases.add(case)
     by_scenario = defaultdict(list)

@@ -11,6 +11,7 @@ from ..options.commands import Progress
 from ..options.settings import Settings
 from ..planning.earlier_builds import contender_for
 from ..planning.job import Job, plan_job
+from ..planning.sweeps import EarlierBuild
 from ..results.records import Recording
 from ..runtimes.builds import store
 from ..runtimes.contender import Contender
@@ -33,11 +34,11 @@ def _settings(side: Side, named_axes: set[str]) -> Settings:
     record = side.footer.scenarios[side.head.scenario]
     select = {axis: values for axis, values in record.axes.items() if axis not in named_axes}
     threads = None if "threads" in record.axes else side.head.thread_count
-    check = "warn" if record.settings.get("check") == "warn" else "error"
+    check = "warn" if record.times_wrong_outputs else "error"
     return Settings(select=select, threads=threads, big=False, latency=record.is_latency, check=check)
 
 
-def _job(rows: list[Row], pair: list[Contender], folder: Path) -> tuple[Job, Settings]:
+def _job(rows: list[Row], contender: Contender, folder: Path) -> tuple[Job, Settings]:
     """The scenario's text comes from a results file, so the libraries that it names are not loaded."""
     new = rows[0][1]
     name = new.head.scenario
@@ -45,20 +46,20 @@ def _job(rows: list[Row], pair: list[Contender], folder: Path) -> tuple[Job, Set
     if isinstance(parsed.recipe["model"], dict):
         parsed.recipe["model"].pop("custom_ops", None)
     settings = _settings(new, {key for case in parsed.sweep.cases for key in case})
-    job, wanted = plan_job([parsed], pair, settings), {side.head.point for _, side in rows}
+    job, wanted = plan_job([parsed], [contender], settings), {side.head.point for _, side in rows}
     return dataclasses.replace(
         job, cases=[one for one in job.cases if point(one.case.axes) in wanted]
     ), settings
 
 
-def _measure(rows: list[Row], progress: Progress | None) -> Recording:
-    pair = [
-        dataclasses.replace(contender_for(side.head, side.footer, label), required=True)
-        for side, label in zip(rows[0], ("old", "new"), strict=True)
-    ]
-    kept = [store.find(contender.kept) for contender in reversed(pair) if contender.kept]
+def _measure(rows: list[Row], threshold: float, progress: Progress | None) -> Recording:
+    old = contender_for(rows[0][0].head, rows[0][0].footer, "old")
+    new = dataclasses.replace(contender_for(rows[0][1].head, rows[0][1].footer, "new"), required=True)
+    kept = [store.find(contender.kept) for contender in (new, old) if contender.kept]
     folders = [Path(one.scenario_folder) for one in kept if one and one.scenario_folder]
-    job, settings = _job(rows, pair, next(filter(Path.is_dir, folders), Path.cwd()))
+    job, settings = _job(rows, new, next(filter(Path.is_dir, folders), Path.cwd()))
+    earlier = EarlierBuild(old, new.label, {one.case.name for one in job.cases}, threshold)
+    job = dataclasses.replace(job, earlier_builds={scenario: [earlier] for scenario in job.scenarios})
     recording = Recording(job.new_footer(settings))
     if job.cases:
         local.measure(job, settings, recording, progress=progress)
@@ -72,12 +73,14 @@ def _race(case: ByRuntime | None, new: Side) -> Race | str:
     for label, one in case.items():
         if not one.is_timed:
             return f"the {label} one: {one.outcome.reason}"
+    if "old" not in case:
+        return "both load the same build here"
     if case["new"].head.thread_count != new.head.thread_count:
         return f"this machine cannot give them {new.head.thread_count} threads"
     return Race(case["old"], case["new"])
 
 
-def race(rows: list[Row], progress: Progress | None) -> Races:
+def race(rows: list[Row], threshold: float, progress: Progress | None) -> Races:
     """Those rows whose builds differ. The caller holds the machine's lock."""
     groups: dict[tuple[str | None, ...], list[Row]] = defaultdict(list)
     for old, new in rows:
@@ -87,7 +90,8 @@ def race(rows: list[Row], progress: Progress | None) -> Races:
     for group in groups.values():
         try:
             cases = {
-                next(iter(case.values())).head.point: case for case in by_case(_measure(group, progress))
+                next(iter(case.values())).head.point: case
+                for case in by_case(_measure(group, threshold, progress))
             }
         except BenchbenchError as error:
             reason = (

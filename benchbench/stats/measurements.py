@@ -27,6 +27,12 @@ class State:
     shared: float = 0.0  # the share of a process's variance that is the machine's, not its own
 
 
+def _has_time(visits: list[Visit], times_wrong_outputs: bool) -> bool:
+    status = worst(visits).status
+    is_trusted = status == Status.OK or (status == Status.MISMATCH and times_wrong_outputs)
+    return is_trusted and all(len(visit.samples) for visit in visits)
+
+
 @dataclass(eq=False)
 class Measurement:
     """One case and runtime, on one machine."""
@@ -50,9 +56,7 @@ class Measurement:
 
     @property
     def is_timed(self) -> bool:
-        status = self.outcome.status
-        trusted = status == Status.OK or (status == Status.MISMATCH and self.times_wrong_outputs)
-        return trusted and all(len(visit.samples) for visit in self.visits)
+        return _has_time(self.visits, self.times_wrong_outputs)
 
     @functools.cached_property
     def samples(self) -> np.ndarray:
@@ -167,6 +171,17 @@ def of_sweep(
     return dict(cases)
 
 
+def timed_heads(recording: Recording) -> list[Visit]:
+    """The first visit of each case and runtime that has a time. No figure is computed."""
+    groups: dict[tuple[str, ...], list[Visit]] = defaultdict(list)
+    for visit in recording.visits:
+        groups[visit.scenario, visit.case, visit.runtime, visit.machine].append(visit)
+    scenarios = recording.footer.scenarios
+    return [
+        own[0] for own in groups.values() if _has_time(own, scenarios[own[0].scenario].times_wrong_outputs)
+    ]
+
+
 def by_case(recording: Recording) -> list[ByRuntime]:
     """Each case and machine in the sweep's order. Earlier builds follow the scenario's own runtimes."""
     footer, cases = recording.footer, []
@@ -175,7 +190,7 @@ def by_case(recording: Recording) -> list[ByRuntime]:
         sweeps[visit.scenario, visit.machine].append(visit)
     for (name, machine), visits in sweeps.items():
         scenario = footer.scenarios[name]
-        levels, warns = footer.machines[machine].quiet_levels, scenario.settings.get("check") == "warn"
+        levels, warns = footer.machines[machine].quiet_levels, scenario.times_wrong_outputs
         for case in of_sweep(visits, levels, scenario.is_latency, warns).values():
             cases.append({runtime: case[runtime] for runtime in scenario.runtimes if runtime in case} | case)
     places = {

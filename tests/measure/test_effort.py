@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from synthetic import LEVEL, Machine, still
 
-from benchbench.measure.effort import Effort
+from benchbench.measure.effort import Effort, race_state
 from benchbench.options.settings import Settings
 from benchbench.stats import measurements
 
@@ -14,7 +14,7 @@ T = 1e-5
 def measured_adaptively(machine, effort):
     """The number of passes, and the speedup of equal work."""
     history, visits = {"a": [], "b": []}, []
-    while effort.pending({"default": history}, found := measurements.of_sweep(visits, {1: LEVEL}, False)):
+    while effort.pending({"default": history}, found := measurements.of_sweep(visits, {1: LEVEL}, False), {}):
         for visit in machine.one_pass([({}, {"a": T, "b": T})], len(history["a"])):
             history[visit.runtime].append(visit)
             visits.append(visit)
@@ -43,3 +43,18 @@ def test_a_quiet_machine_finishes_early_and_a_noisy_one_spends_its_budget():
 def test_latency_gets_the_500_calls_that_p99_needs_from_five_passes_of_six_rounds(call_s):
     turns = Effort(Settings(latency=True)).turns(call_s, 0.004, [])
     assert turns.calls == 1 and 5 * 6 * turns.samples >= 500
+
+
+@pytest.mark.parametrize(
+    ("factor", "options", "passes"),
+    [(2, {}, 4), (2, {"precision": "0.1%"}, 12), (1.05, {}, 30), (1.05, {"budget": 0.85}, 12)],
+)
+def test_a_race_ends_when_it_is_decided_and_may_pass_the_default_budget(factor, options, passes):
+    machine, effort, history = Machine(), Effort(Settings(**options)), {"a": [], "b": []}
+    found, races = {}, {}
+    while effort.pending({"default": history}, found, races):
+        for visit in machine.one_pass([({}, {"a": T, "b": factor * T})], len(history["a"])):
+            history[visit.runtime].append(visit)
+        found = measurements.of_sweep(history["a"] + history["b"], {1: LEVEL}, False)
+        races = {"default": race_state(*found["default"].values(), threshold=0.05)}
+    assert len(history["a"]) == passes
