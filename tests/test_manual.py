@@ -19,9 +19,9 @@ def perform(monkeypatch):
     monkeypatch.setenv("UNITTEST_GOING", "1")
     walkthroughs.copy_examples(Path())
 
-    def perform(command, *statuses):
+    def perform(command, status):
         done = walkthroughs.perform(command, Path())
-        assert done.status in statuses and "Traceback" not in done.output, done.transcript()
+        assert done.status == status and "Traceback" not in done.output, done.transcript()
 
     return perform
 
@@ -44,7 +44,7 @@ def test_a_walk_through(page, perform):
 @pytest.mark.slow
 @pytest.mark.parametrize("installs", [False, pytest.param(True, marks=pytest.mark.releases)])
 def test_the_readme(installs, perform):
-    """Two runs of the same work may differ on a busy machine, and the README's bisect finds a regression."""
+    """The README's bisect is of a real regression."""
     commands = re.findall(
         r"(?m)^(?:python3 scripts/dev.py )?(benchbench .*?)(?: +#.*)?$", README.read_text("utf-8")
     )
@@ -52,8 +52,8 @@ def test_the_readme(installs, perform):
     assert len(commands) > 5
     perform("python make_model.py", 0)
     for command in (command for command in commands if needs_the_index(command) == installs):
-        arguments = " --budget 0.1" if command.startswith("benchbench run") else ""
-        perform(command + arguments, *((0, 1) if re.search("compare|against|bisect", command) else (0,)))
+        arguments = " -r 1" if command.startswith("benchbench run") else ""
+        perform(command + arguments, 1 if "bisect" in command else 0)
 
 
 @pytest.mark.parametrize("page", [README, *sorted((ROOT / "docs").rglob("*.md"))], ids=lambda page: page.stem)

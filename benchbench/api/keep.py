@@ -66,10 +66,10 @@ def keep(name: str, spec: str) -> Kept:
     if not re.fullmatch(specs.KEPT_NAME, name):
         raise BenchbenchError(f"keep: '{name}' cannot be a name. Use letters, digits, '-', '_' and '.'.")
     (contender,) = specs.parse([spec], Path.cwd(), "keep", required=True)
+    if contender.kept:
+        raise BenchbenchError(f"keep: '{spec}' is kept already. Name a runtime that is not.")
     before = store.find(store.key_of_name(name))
     with machine_lock(f"keeping {name}"), contextlib.closing(Workspace()) as workspace:
-        if contender.kept:
-            raise BenchbenchError(f"keep: '{spec}' is kept already. Name a runtime that is not.")
         tracker = Tracker(workspace)
         code = _loaded_code(contender, workspace, tracker)
         if code.build is None:
@@ -81,4 +81,5 @@ def keep(name: str, spec: str) -> Kept:
         except store.CannotKeep as error:
             raise Incomplete(f"keep: {error}.") from None
         tracker.reader.digests.save()
+        store.remove_unneeded_copies()
     return Kept(name, build.id, build.size(), before.id if before else None)

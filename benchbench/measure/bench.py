@@ -1,6 +1,5 @@
 """This machine, while it measures: its description, its scratch folder, its pools and its controls."""
 
-import contextlib
 import importlib
 import math
 from collections import Counter
@@ -12,7 +11,7 @@ from ..machine.placement import Placement
 from ..planning.sweeps import PlannedCase, Sweep
 from ..results.merging import add_machine
 from ..results.records import CodeRecord, MachineRecord, Visit
-from ..runtimes.builds import store
+from ..runtimes.builds.keeper import Keeper
 from ..runtimes.builds.tracker import Tracker
 from ..runtimes.contender import count_present
 from ..runtimes.pool import Pool
@@ -36,13 +35,13 @@ class Bench:
         self, placement: Placement, timeout_s: float, sweeps: list[Sweep], forks: bool = True
     ) -> None:
         self.placement, self.timeout_s, self.forks = placement, timeout_s, forks
-        store.limit_bytes()  # a bad limit is refused before anything is timed
+        self.keeper = Keeper()
         self.key, self.machine = description.describe(self.placement)
         self.free_bytes = system.free_memory()
         self.staged_bytes = int(_STAGED_SHARE * self.free_bytes)
         sizes = [sum(planned.size for planned in sweep.cases) for sweep in sweeps]
         self.workspace = Workspace(min(max(sizes, default=0), 2 * self.staged_bytes))
-        self.roofs, self.tracker, self.builds = Roofs(), Tracker(self.workspace), BuildWatch()
+        self.roofs, self.tracker, self.build_watch = Roofs(), Tracker(self.workspace), BuildWatch()
         self._levels = QuietLevelCache(self.key, self.machine)
         self.earlier_runs = EarlierRuns(self.key, self.machine)
         self._controls: dict[int, Control] = {}
@@ -58,8 +57,7 @@ class Bench:
             pool.close()
         self.workspace.close()
         self.tracker.reader.digests.save()
-        with contextlib.suppress(OSError):
-            store.trim()
+        self.keeper.close()
         levels = {threads: control.own_level() for threads, control in self._controls.items()}
         self._levels.keep({threads: level for threads, level in levels.items() if level})
 

@@ -1,20 +1,14 @@
-"""Makes sure that all the samples of a runtime are of one build, and keeps that build."""
+"""Makes sure that all the samples of a runtime are of one build."""
 
-import dataclasses
-import logging
 import os
 from collections import defaultdict
 
 from ..errors import BuildChanged
 from ..results.records import CodeRecord, Visit
-from ..runtimes.builds import store
 from ..runtimes.builds.build import CodeFile, build_id, short_hash
 from ..runtimes.builds.reading import Code
 from ..runtimes.contender import Contender
-from ..runtimes.workload import Workload
 from ..text import without_paths
-
-log = logging.getLogger("benchbench")
 
 
 def _key(file: CodeFile) -> str:
@@ -38,8 +32,6 @@ class BuildWatch:
     def __init__(self) -> None:
         self._generated: dict[tuple[str, str], set[str]] = defaultdict(set)  # paths, by scenario and label
         self._first: dict[tuple[str, ...], str | None] = {}  # hashes, as the first visit of a case found them
-        self._kept: set[str] = set()
-        self._has_warned = False
 
     def admit(
         self, contender: Contender, visit: Visit, code: Code, earlier: list[Visit], known: CodeRecord
@@ -62,18 +54,3 @@ class BuildWatch:
         hashes |= {(*case, file.path): file.sha256 for file in code.files if file.path in generated}
         if any(self._first.setdefault(key, digest) != digest for key, digest in hashes.items()):
             raise BuildChanged(visit.runtime, [])
-
-    def keep(self, contender: Contender, code: Code, workload: Workload) -> None:
-        if code.build is None or contender.kept or store.key_of(code.build, contender.spec) in self._kept:
-            return
-        as_run = dataclasses.replace(contender, custom_ops=tuple(workload.work(contender)["custom_ops"]))
-        build = store.of_contender(as_run, code.files)
-        self._kept.add(build.key)
-        try:
-            store.keep(dataclasses.replace(build, scenario_folder=str(workload.plan.case.folder)))
-        except store.CannotKeep as error:
-            if not self._has_warned:
-                log.warning(
-                    "The build of %s was not kept, so --against cannot race it: %s.", contender.label, error
-                )
-            self._has_warned = True

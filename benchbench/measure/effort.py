@@ -3,12 +3,12 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from enum import Enum
 
 from ..options.settings import Settings
 from ..results.records import Visit
 from ..stats.intervals import FEWEST_PROCESSES, Interval
 from ..stats.measurements import ByRuntime, Measurement
+from .races import RaceState
 
 History = Mapping[str, list[Visit]]  # one case's visits so far, by label, the baseline first
 
@@ -60,23 +60,6 @@ def _spent_s(case: History) -> float:
 
 def _last_pass_s(case: History) -> float:
     return sum(visits[-1].visit_s for visits in case.values() if visits)
-
-
-class RaceState(Enum):
-    """Of a race with an earlier build, from the one that needs least to the one that needs most."""
-
-    DECIDED = 1  # its interval is clear of the threshold
-    OPEN = 2
-    CLOSE = 3  # it is open, and its ratio is over half way to the threshold
-
-
-def race_state(old: Measurement, new: Measurement, threshold: float) -> RaceState:
-    """As for precision, the interval is taken at 99%."""
-    ratio = new.time.minus(old.time).interval()
-    low, high = ratio.ends(0.99)
-    if not any(low <= limit <= high for limit in (1 + threshold, 1 / (1 + threshold))):
-        return RaceState.DECIDED
-    return RaceState.CLOSE if abs(ratio.center) > math.log1p(threshold) / 2 else RaceState.OPEN
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,9 @@
 
 import functools
 import logging
-import sys
 from pathlib import Path
 
-from ..errors import BenchbenchError, BuildChanged, Incomplete
+from ..errors import BuildChanged
 from ..machine.placement import Placement
 from ..options.commands import Progress
 from ..options.settings import Settings
@@ -18,14 +17,6 @@ from .effort import Effort
 from .schedule import Schedule
 
 log = logging.getLogger("benchbench")
-
-
-def _say_saved(path: Path) -> None:
-    """After a change of build, finishing it would need the old one back."""
-    if isinstance(sys.exception(), BuildChanged):
-        log.warning("What was measured before the change is saved in %s", path)
-    elif not isinstance(sys.exception(), BenchbenchError) or isinstance(sys.exception(), Incomplete):
-        log.warning("What was measured is saved in %s. Finish it with --resume -o %s", path, path)
 
 
 def measure(
@@ -57,12 +48,14 @@ def measure(
         )
         save, is_complete = writer.add if writer else recording.visits.extend, False
         visits_before = len(recording.visits)
+        advice = f". Finish it with --resume -o {path}"
         try:
             for sweep in sweeps:
                 earlier = [visit for visit in recording.visits if visit.scenario == sweep.scenario]
                 Schedule(bench, effort, sweep, earlier, save, functools.partial(report, sweep)).run()
             is_complete = True
         except BuildChanged as change:
+            advice = ""  # that would need the old build back
             if path and is_resumed and len(recording.visits) == visits_before:
                 raise resuming.refusal(path, change.what) from None
             raise
@@ -70,4 +63,4 @@ def measure(
             if writer:
                 writer.close(is_complete)
                 if writer.started and not is_complete:
-                    _say_saved(writer.path)
+                    log.warning("What was measured is saved in %s%s", path, advice)

@@ -21,8 +21,9 @@ from ..runtimes.contender import Contender, count_present
 from ..runtimes.pool import Pool
 from ..runtimes.process import close_all
 from ..stats import measurements
+from . import races
 from .bench import Bench
-from .effort import Effort, RaceState, race_state
+from .effort import Effort
 from .rounds import Block, Rounds
 from .settling import Settling
 from .visitor import Visitor
@@ -114,24 +115,13 @@ class Schedule:
 
     def _pending(self) -> list[PlannedCase]:
         measured = self._measured()
-        names = self.effort.pending(
-            self._history, measured, {name: self._race_state(case) for name, case in measured.items()}
-        )
+        states = {
+            name: races.state_of_case(self.sweep.earlier_builds, case) for name, case in measured.items()
+        }
+        names = self.effort.pending(self._history, measured, states)
         if self._pass:
             self._expected_s = self.effort.expected_s(self._history, names)
         return [self._cases[name] for name in names]
-
-    def _race_state(self, case: measurements.ByRuntime) -> RaceState:
-        """That of its neediest race. A runtime that is in none leaves it open."""
-        timed = {label: one for label, one in case.items() if one.is_timed}
-        states = [
-            race_state(timed[build.contender.label], timed[build.of], build.threshold)
-            for build in self.sweep.earlier_builds
-            if build.contender.label in timed and build.of in timed
-        ]
-        if not states or len(timed) > 2 * len(states):
-            states.append(RaceState.OPEN)
-        return max(states, key=lambda state: state.value)
 
     def _tick(self) -> None:
         if self.progress:
@@ -193,10 +183,13 @@ class Schedule:
             workers_wanted = most - len(block) + 1
             for visitor in random.sample(block[-1], len(contenders)):
                 self._enter(visitor, pool, workers_wanted)
-            for contender in self._newly_outdated(planned, block[-1]):
-                self._history[planned.case.name][contender.label] = []
-                block[-1].append(self._visitor(planned, contender, pool, oracle))
-                self._enter(block[-1][-1], pool, workers_wanted)
+            history = self._history[planned.case.name]
+            loaded = {one.contender.label: one.visit.build_hash for one in block[-1] if one.worker}
+            for contender in races.joining(self.sweep.earlier_builds, planned.case.name, loaded):
+                if contender.label not in history:
+                    history[contender.label] = []
+                    block[-1].append(self._visitor(planned, contender, pool, oracle))
+                    self._enter(block[-1][-1], pool, workers_wanted)
             self._tick()
         self.bench.close_pools(self.sweep.scenario)
 
@@ -205,24 +198,10 @@ class Schedule:
         visitor.enter(pool, workers_wanted)
         if visitor.code:
             known = self.bench.code_of(visit.scenario, visit.runtime)
-            self.bench.builds.admit(contender, visit, visitor.code, visitor.earlier, known)
-            self.bench.builds.keep(contender, visitor.code, visitor.staged.workload)
+            self.bench.build_watch.admit(contender, visit, visitor.code, visitor.earlier, known)
+            self.bench.keeper.keep(contender, visitor.code, visitor.staged.workload)
         visit.run_deviation = self.bench.earlier_runs.deviation(contender, visit)
         self._settling[visit.case, visit.runtime] = visitor.settling
-
-    def _newly_outdated(self, planned: PlannedCase, visitors: list[Visitor]) -> list[Contender]:
-        """The earlier builds of those runtimes that have just been seen to load another."""
-        name, builds = (
-            planned.case.name,
-            {one.contender.label: one.visit.build_hash for one in visitors if one.worker},
-        )
-        return [
-            earlier.contender
-            for earlier in self.sweep.earlier_builds
-            if name in earlier.cases
-            and earlier.contender.label not in self._history[name]
-            and builds.get(earlier.of, earlier.contender.build) != earlier.contender.build
-        ]
 
     def _visitor(self, planned: PlannedCase, contender: Contender, pool: Pool, oracle: Oracle) -> Visitor:
         name, label = planned.case.name, contender.label

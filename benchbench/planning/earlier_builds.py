@@ -5,11 +5,13 @@ published release of a built-in runtime.
 """
 
 import dataclasses
+import os
 import re
 
 from ..results.records import Footer, Visit
 from ..runtimes.builds import store
 from ..runtimes.contender import Contender
+from ..runtimes.spec import KEPT_NAME
 from ..worker.adapters import BUILT_IN
 
 # With no interpreter, and no option whose value could be a path.
@@ -32,11 +34,14 @@ def _named_release(label: str, spec: str, releases: dict[str, str]) -> Contender
 def contender_for(visit: Visit, footer: Footer, label: str) -> Contender:
     """It fails to start, with the reason, if the build of that visit cannot be had."""
     spec = footer.scenarios[visit.scenario].runtimes[visit.runtime]
-    key = store.key_of(str(visit.build_hash), spec)
+    name = re.search(f"kept:({KEPT_NAME})$", spec)
+    key = store.key_of_name(name[1]) if name else store.key_of(str(visit.build_hash), spec)
     kept = store.find(key)
     if kept is None:
         releases = footer.machines[visit.machine].code_of(visit.scenario, visit.runtime).releases
         if release := _named_release(label, spec, releases):
             return release
     as_run = kept.contender if kept else Contender(label, "", spec)
+    if as_run.model and not os.path.isfile(as_run.model):  # restoring it will say so
+        as_run = dataclasses.replace(as_run, model=None)
     return dataclasses.replace(as_run, label=label, required=False, kept=key, build=visit.build_hash)

@@ -23,6 +23,7 @@ def boot(redirection: str | None = None) -> None:
     assert spec and spec.loader
     sys.modules[name] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[name])
+    importlib.import_module(f"{name}.bytecode").refuse_stale()
     code = importlib.import_module(f"{name}.loaded").LoadedCode()
     if redirection:
         with open(redirection) as file:

@@ -61,8 +61,8 @@ class LoadedCode:
             self._modules.add(name)
             attributes = getattr(module, "__dict__", {})  # a lazy module would import on any other access
             path, spec = attributes.get("__file__"), attributes.get("__spec__")
-            if isinstance(path, str) and getattr(spec, "name", None) == name and os.path.isfile(path):
-                yield self._real(path), name, False
+            if isinstance(path, str) and os.path.isfile(path):
+                yield self._real(path), getattr(spec, "name", name), False
         for path, is_gone in host.libraries():
             yield path, None, is_gone
 

@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 from synthetic import LEVEL, Machine, still
 
-from benchbench.measure.effort import Effort, race_state
+from benchbench.measure.effort import Effort
+from benchbench.measure.races import state
 from benchbench.options.settings import Settings
 from benchbench.stats import measurements
 
@@ -56,5 +57,5 @@ def test_a_race_ends_when_it_is_decided_and_may_pass_the_default_budget(factor, 
         for visit in machine.one_pass([({}, {"a": T, "b": factor * T})], len(history["a"])):
             history[visit.runtime].append(visit)
         found = measurements.of_sweep(history["a"] + history["b"], {1: LEVEL}, False)
-        races = {"default": race_state(*found["default"].values(), threshold=0.05)}
+        races = {"default": state(*found["default"].values(), threshold=0.05)}
     assert len(history["a"]) == passes

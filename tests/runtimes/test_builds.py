@@ -2,6 +2,7 @@
 
 import json
 import os
+import py_compile
 import shutil
 import sysconfig
 import time
@@ -114,6 +115,20 @@ def test_a_release_that_is_upgraded_in_place_is_installed_again_and_not_copied(l
     assert {file.name for one in store.everything() for file in one.copied} == {"mine.py"}
 
 
+def test_an_edit_of_the_same_length_in_the_same_second_is_what_runs():
+    second_ns = int(time.time() - 10) * 10**9
+
+    def edit(tag, at_ns):
+        Path("helper.py").write_text(f"def tag(): return {tag}")
+        os.utime("helper.py", ns=(at_ns, at_ns))
+
+    edit(1, second_ns)
+    os.utime(py_compile.compile("helper.py"), ns=(second_ns + 10**8, second_ns + 10**8))
+    runtime_file("import helper as library"), one_case("mine=mine.py")
+    edit(2, second_ns + 2 * 10**8)
+    assert_raced(one_case("mine=mine.py", against="last"))
+
+
 def test_a_custom_op_library_is_raced():
     shutil.copy(onnxruntime_extensions.get_library_path(), "ops.so")
     text = 'model = { op = "NegPos", domain = "ai.onnx.contrib", custom_ops = "ops.so" }\n'
@@ -221,3 +236,22 @@ def test_an_unchanged_file_is_hashed_once(monkeypatch, write):
     time.sleep(0.02)  # a file's times come from a coarse clock
     write("code.py", "2"), os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
     assert Digests().of(path) != first
+
+
+def test_an_extension_module_that_is_rebuilt_in_place_is_raced(write):
+    source = """#include <Python.h>
+        static PyObject *tag(PyObject *self, PyObject *none) { return PyLong_FromLong(TAG); }
+        static PyMethodDef methods[] = {{"tag", tag, METH_NOARGS}, {0}};
+        static PyModuleDef module = {PyModuleDef_HEAD_INIT, "_native", 0, -1, methods};
+        PyMODINIT_FUNC PyInit__native(void) { return PyModule_Create(&module); }"""
+    options = "kernel/_native.so", f"-I{sysconfig.get_path('include')}"
+    write("kernel/__init__.py", "from ._native import tag")
+    build(1, *options, source=source), runtime_file("import kernel as library"), one_case()
+    build(2, *options, source=source)
+    assert_raced(one_case(against="last"))
+
+
+def test_a_run_of_a_named_build_can_be_the_old_side():
+    build(1), runtime_file(), benchbench.keep("main", "mine.py"), one_case("mine=kept:main")
+    build(2)
+    assert_raced(one_case(against="last"))

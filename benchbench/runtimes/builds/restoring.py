@@ -106,6 +106,9 @@ def restore(contender: Contender, folder: Path, digests: Digests) -> Restored:
     build = store.find(contender.kept)
     if build is None:
         raise CannotRestore("the cache does not have it")
+    if build.contender.model and not os.path.isfile(build.contender.model):
+        raise CannotRestore(f"its model, {os.path.basename(build.contender.model)}, is gone")
+    store.mark_as_used(contender.kept)
     if contender.version:
         contender = environments.provide(contender)
     elif build.interpreter != sys.executable and os.path.exists(build.interpreter):

@@ -106,6 +106,11 @@ def find(key: str) -> KeptBuild | None:
         return None
 
 
+def mark_as_used(key: str) -> None:
+    with contextlib.suppress(OSError):
+        os.utime(_list_path(key))
+
+
 def everything() -> list[KeptBuild]:
     """From the one that was used longest ago."""
     paths = sorted(_folder().glob("*.json"), key=lambda path: path.stat().st_mtime_ns)
@@ -181,9 +186,12 @@ def keep(build: KeptBuild) -> None:
 
 
 def remove(builds: list[KeptBuild]) -> None:
-    """With the files that no other build needs."""
     for build in builds:
         _list_path(build.key).unlink(missing_ok=True)
+    remove_unneeded_copies()
+
+
+def remove_unneeded_copies() -> None:
     needed = {file.sha256 for build in everything() for file in build.copied}
     for path in _folder().glob("files/*"):
         if path.name not in needed:

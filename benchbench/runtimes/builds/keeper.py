@@ -1,0 +1,40 @@
+"""Keeps the builds that a run measures, so that a later run can race them."""
+
+import contextlib
+import dataclasses
+import logging
+
+from ..contender import Contender
+from ..workload import Workload
+from . import store
+from .reading import Code
+
+log = logging.getLogger("benchbench")
+
+
+class Keeper:
+    """A cache that cannot take a build costs the run one warning."""
+
+    def __init__(self) -> None:
+        store.limit_bytes()  # a bad limit is refused before anything is timed
+        self._tried: set[str] = set()  # keys
+        self._has_warned = False
+
+    def keep(self, contender: Contender, code: Code, workload: Workload) -> None:
+        if code.build is None or contender.kept or store.key_of(code.build, contender.spec) in self._tried:
+            return
+        as_run = dataclasses.replace(contender, custom_ops=tuple(workload.work(contender)["custom_ops"]))
+        build = store.of_contender(as_run, code.files)
+        self._tried.add(build.key)
+        try:
+            store.keep(dataclasses.replace(build, scenario_folder=str(workload.plan.case.folder)))
+        except store.CannotKeep as error:
+            if not self._has_warned:
+                message = "The build of %s was not kept, so --against cannot race it: %s."
+                log.warning(message, contender.label, error)
+            self._has_warned = True
+
+    def close(self) -> None:
+        if self._tried:
+            with contextlib.suppress(OSError):
+                store.trim()
