@@ -51,7 +51,8 @@ def test_the_readme(installs, perform):
     commands = [one for one in commands if one.split()[1].isalpha() and not one.endswith(".")]
     assert len(commands) > 5
     perform("python make_model.py", 0)
-    for command in (command for command in commands if needs_the_index(command) == installs):
+    chosen = [one for one in commands if needs_the_index(one) == installs or one.startswith("benchbench new")]
+    for command in chosen:
         arguments = " -r 1" if command.startswith("benchbench run") else ""
         perform(command + arguments, 1 if "bisect" in command else 0)
 
