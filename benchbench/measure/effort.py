@@ -23,8 +23,7 @@ _STOPPING_PASSES = 5  # before an interval may end a case
 _MOST_PASSES = 30  # at the default budget
 _AFFORDABLE_S = 15.0  # a case that has cost less gets its trusted passes whatever the default budget says
 _ANSWERING_PASSES = 4  # before a decided race may end a case
-_OVERTIME = 3  # times the default budget, on top of it, for close races
-_MOST_OVERTIME_S = 20.0
+_OVERTIME_S = 20.0  # on top of the default budget, for close races
 _TIMED_S = 0.0015  # of a turn, or a third of its settling if that is longer
 _SAMPLES = 3  # in a turn, so that an interrupt spoils only one
 _LATENCY_CALLS, _LATENCY_S = 40, 0.15  # in a turn, at most. Percentiles need many calls
@@ -176,7 +175,7 @@ class Effort:
             elif passes < self._most_passes and not self.is_precise([measured[name][one] for one in labels]):
                 wanted.append(name)
         budget_s = self.sweep_budget_s(sweep)
-        overtime_s = 0.0 if self.settings.budget else min(_OVERTIME * budget_s, _MOST_OVERTIME_S)
+        overtime_s = 0.0 if self.settings.budget else _OVERTIME_S
         left_s = budget_s - sum(map(_spent_s, sweep.values()))
         for names, allowed_s in (
             (required + racing + wanted, left_s),
