@@ -38,9 +38,9 @@ class BuildWatch:
     ) -> None:
         """Raises BuildChanged, or adds the visit's code to what is `known` of its runtime."""
         generated = self._generated[visit.scenario, visit.runtime]
-        generated |= {
-            file.path for file in code.files if file.path in code.fresh and _key(file) not in known.files
-        }
+        # A release's file looks fresh whenever an installer links it into another environment.
+        fresh = [file for file in code.files if file.path in code.fresh and not file.release]
+        generated |= {file.path for file in fresh if _key(file) not in known.files}
         lasting = [file for file in code.files if file.path not in generated]
         record = code_record(contender, lasting)
         if changed := known.conflicts(record):

@@ -129,6 +129,17 @@ def test_an_edit_of_the_same_length_in_the_same_second_is_what_runs():
     assert_raced(one_case("mine=mine.py", against="last"))
 
 
+def test_a_release_that_is_linked_elsewhere_during_a_run_has_not_changed(local_index):
+    venv.create("env", symlinks=True)
+    environments._uv("pip", "install", "--python", "env", "numpy", "kernel==1.0").check_returncode()
+    link = "os.path.exists('seen') and os.link(library.__file__, f'link{os.getpid()}'); open('seen', 'w')"
+    top = "import os, kernel as library\nlibrary.tag = lambda: library.VERSION"
+    runtime_file(f"{top}\n{link}")
+    time.sleep(0.05)
+    results = run(saved(), "mine=mine.py@env", repeat=4)
+    assert results.exit_status() == 0 and list(Path().glob("link*"))
+
+
 def test_a_custom_op_library_is_raced():
     shutil.copy(onnxruntime_extensions.get_library_path(), "ops.so")
     text = 'model = { op = "NegPos", domain = "ai.onnx.contrib", custom_ops = "ops.so" }\n'

@@ -32,7 +32,8 @@ class Digests:
                 sha256 = hashlib.file_digest(file, "sha256").hexdigest()
         except OSError:
             return None
-        if signature(path) != wanted:
+        now = signature(path)
+        if now is None or now[:-1] != wanted[:-1]:  # the last is its ctime, which a new hard link moves too
             return None
         self._known.pop(path, None)  # the newest are at the end
         self._known[path], self._has_news = Known(wanted, sha256), True
