@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from ..options.settings import Settings
 from ..results.records import Visit
-from ..stats.intervals import FEWEST_PROCESSES, Interval
+from ..stats.intervals import FEWEST_PROCESSES, ROUGH_ABOVE, Interval
 from ..stats.measurements import ByRuntime, Measurement
 from .races import RaceState
 
@@ -22,6 +22,7 @@ _LEAST_ROUNDS_S = 0.1  # so that a block is worth the start of its interpreters
 _STOPPING_PASSES = 5  # before an interval may end a case
 _MOST_PASSES = 30  # at the default budget
 _AFFORDABLE_S = 15.0  # a case that has cost less gets its trusted passes whatever the default budget says
+_ROUGH_PASSES = 9  # at most, for a dearer case, while one of its times is too rough to draw
 _ANSWERING_PASSES = 4  # before a decided race may end a case
 _OVERTIME_S = 20.0  # on top of the default budget, for close races
 _TIMED_S = 0.0015  # of a turn, or a third of its settling if that is longer
@@ -167,8 +168,7 @@ class Effort:
             passes = min(len(case[label]) for label in labels)
             if races.get(name) is RaceState.DECIDED and passes >= _ANSWERING_PASSES and self._is_default:
                 continue
-            is_cheap = not self.settings.budget and _spent_s(case) < _AFFORDABLE_S
-            if self.settings.repeat or passes < (_STOPPING_PASSES if is_cheap else FEWEST_PROCESSES):
+            if self.settings.repeat or passes < self._least_passes(case, measured.get(name, {})):
                 required.append(name)
             elif passes < self._most_passes and races.get(name) is RaceState.CLOSE:
                 racing.append(name)
@@ -184,6 +184,14 @@ class Effort:
             if sum(_last_pass_s(sweep[name]) for name in names) <= allowed_s:
                 return names
         return required
+
+    def _least_passes(self, case: History, measured: ByRuntime) -> int:
+        if self.settings.budget:
+            return FEWEST_PROCESSES
+        if _spent_s(case) < _AFFORDABLE_S:
+            return _STOPPING_PASSES
+        widths = [one.time.interval().half_width() for one in measured.values() if one.is_timed]
+        return _ROUGH_PASSES if max(widths, default=0.0) > math.log(ROUGH_ABOVE) else FEWEST_PROCESSES
 
     @property
     def _is_default(self) -> bool:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 FEWEST_PROCESSES = 3  # for an interval
+ROUGH_ABOVE = 1.25  # with an interval that reaches further, a step to the next case may be chance
 _HAMPEL = 3.0  # robust standard deviations from the median, beyond which a value is an outlier
 _LEAST_GAP = math.log(1.5)  # a few values can agree by luck, and that must not make outliers of the rest
 _STRAYS = 0.25  # the share of outliers up to which they are left out of the error too

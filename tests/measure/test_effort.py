@@ -40,6 +40,17 @@ def test_a_quiet_machine_finishes_early_and_a_noisy_one_spends_its_budget():
     assert passes(Machine(), pairs=1000) == 5
 
 
+@pytest.mark.parametrize(("luck", "passes"), [(0.01, 3), (0.4, 9)])
+def test_a_dear_case_stops_early_unless_its_time_is_too_rough_to_draw(luck, passes):
+    machine, effort, history, found = still(luck=luck), Effort(Settings()), {"a": [], "b": []}, {}
+    while effort.pending({"default": history}, found, {}):
+        for visit in machine.one_pass([({}, {"a": T, "b": T})], len(history["a"])):
+            visit.visit_s = 4.0
+            history[visit.runtime].append(visit)
+        found = measurements.of_sweep(history["a"] + history["b"], {1: LEVEL}, False)
+    assert len(history["a"]) == passes
+
+
 @pytest.mark.parametrize("call_s", [1e-6, 1e-3, 5e-3])
 def test_latency_gets_the_500_calls_that_p99_needs_from_five_passes_of_six_rounds(call_s):
     turns = Effort(Settings(latency=True)).turns(call_s, 0.004, [])

@@ -10,11 +10,11 @@ from ... import units
 from ...axes import Axes, Value, case_name
 from ...enums import Status, Verdict
 from ...stats.estimates import Estimate
+from ...stats.intervals import ROUGH_ABOVE
 from ...stats.verdicts import Change
 from .. import phrases
 
 DOUBTFUL, WRONG, ROUGH = "*", "†", "≈"
-_ROUGH_ABOVE = 1.25
 
 
 class Side(Enum):
@@ -32,7 +32,7 @@ class Bounded(NamedTuple):
     @property
     def is_rough(self) -> bool:
         """Its interval is so wide that a step to its neighbour may be chance."""
-        return self.ends[1] > _ROUGH_ABOVE * self.middle
+        return self.ends[1] > ROUGH_ABOVE * self.middle
 
     @property
     def ends(self) -> tuple[float, float]:
