@@ -1,4 +1,4 @@
-"""Measure the files in results/ again, and draw their plots. It takes about 15 minutes."""
+"""Measure the files in results/ again, and draw their plots. It takes about 20 minutes."""
 
 import shutil
 import time
