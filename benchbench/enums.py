@@ -72,6 +72,7 @@ class OutputVerdict(Word):
     PASS = "PASS"
     REVIEW = "REVIEW"
     UNCHECKED = "UNCHECKED"
+    DISPUTED = "DISPUTED"
 
 
 class ReleaseVerdict(Word):

@@ -26,6 +26,7 @@ _UNDECIDED = {
     GateOutcome.UNDECIDED,
     GateOutcome.SKIPPED,
     OutputVerdict.UNCHECKED,
+    OutputVerdict.DISPUTED,
     ReleaseVerdict.INCONCLUSIVE,
 }
 

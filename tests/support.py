@@ -7,6 +7,7 @@ import textwrap
 import time
 from pathlib import Path
 
+import onnx
 import psutil
 
 import benchbench
@@ -53,6 +54,26 @@ def runtime(body="pass", name="mine.py", top=""):
 def saved(text=ABS, name="small.toml"):
     Path(name).write_text(textwrap.dedent(text), "utf-8")
     return name
+
+
+def model_file(graph, name="m.onnx", opset=18, external=False, **weights):
+    """From a graph in ONNX's textual syntax."""
+    head = f'<ir_version: 8, opset_import: ["": {opset}, "ai.onnx.ml": 2, "com.microsoft": 1]>'
+    model = onnx.parser.parse_model(f"{head} {graph}")
+    model.graph.initializer.extend(onnx.numpy_helper.from_array(v, key) for key, v in weights.items())
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    onnx.save(model, name, save_as_external_data=external, location="weights")
+    return name
+
+
+def planned(*scenarios, **options):
+    """The plans of a command's cases."""
+    return [models.plan(one.case) for one in job(*scenarios, **options).cases]
+
+
+def fed(*scenarios, **options):
+    """What a runtime is given in the first case."""
+    return {tensor.name: tensor.feed(0) for tensor in planned(*scenarios, **options)[0].inputs}
 
 
 def run(scenarios, runtimes=None, **options):

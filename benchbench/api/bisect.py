@@ -7,7 +7,7 @@ from .. import exit_status
 from ..machine.lock import machine_lock
 from ..options.commands import BisectOptions
 from ..options.declaration import takes
-from ..reporting import phrases
+from ..reporting import inputs, phrases
 from ..reporting.bisection import BisectionReport
 from ..search.releases import ReleaseSearch
 from .compare import compare
@@ -45,4 +45,5 @@ def bisect(options: BisectOptions) -> Bisection:
         setting=f"{setting} · {machine.details.get('platform')} · Python {machine.python}",
         command=options.command_line(found.good, found.bad),
         scenario_text=scenario.text,
+        inputs=inputs.of_estimates(ends.estimates),
     )

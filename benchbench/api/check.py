@@ -1,6 +1,6 @@
 """`check`: outputs only, with no timing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from .. import exit_status
@@ -10,6 +10,7 @@ from ..enums import Status
 from ..machine.lock import machine_lock
 from ..machine.placement import Placement
 from ..measure.bench import Bench
+from ..models import made_up
 from ..options.commands import CheckOptions
 from ..options.declaration import takes
 from ..options.values import listed
@@ -18,6 +19,7 @@ from ..planning.job import plan_job
 from ..planning.sweeps import PlannedCase, Sweep
 from ..reporting import checks
 from ..results.findings import Finding
+from ..results.records import MadeUp
 from ..runtimes import spec
 from ..text import listing
 
@@ -27,34 +29,38 @@ _REFERENCE_LIMIT_S = 20.0
 @dataclass(frozen=True)
 class Checked:
     findings: list[Finding]
+    made_up: dict[str, list[MadeUp]] = field(default_factory=dict)  # the inputs of all the cases, by scenario
 
     def exit_status(self, strict: bool = False) -> int:
         return exit_status.of((finding.verdict for finding in self.findings), strict=strict)
 
     def render(self, format: str = "table") -> str:
-        return checks.render(self.findings, format)
+        return checks.render(self.findings, self.made_up, format)
 
 
-def _check_case(bench: Bench, sweep: Sweep, planned: PlannedCase, folder: Path | None) -> list[Finding]:
+def _check_case(
+    bench: Bench, sweep: Sweep, planned: PlannedCase, folder: Path | None, checked: Checked
+) -> None:
+    """Adds to `checked`."""
     case, threads = planned.case, bench.placement.threads(planned.threads)
     if reason := bench.why_impossible(planned):
         labels = [contender.label for contender in sweep.contenders]
-        return [
+        checked.findings.extend(
             Finding(case.scenario, case.name, label, None, Status.UNAVAILABLE, reason) for label in labels
-        ]
+        )
+        return
     pool = bench.pool(sweep, threads)
     pool.launch(sweep.contenders)
     pool.wait_until_ready()
     running = [contender for contender in sweep.contenders if pool.can_start(contender)]
-    staged = stage(case, running, bench.oracle(threads, _REFERENCE_LIMIT_S), bench.workspace.folder)
-    findings = []
+    staged = stage(case, running, bench.judges(threads, _REFERENCE_LIMIT_S), bench.workspace.folder)
+    checked.made_up.setdefault(case.scenario, []).extend(made_up.records(staged.workload.plan))
     for contender in sweep.contenders:
         found, outputs = inspection.inspect(pool, staged, contender, keep_outputs=folder is not None)
-        findings += found
+        checked.findings.extend(found)
         if folder is not None:
             checks.save(outputs, folder)
     staged.workload.remove()
-    return findings
 
 
 @takes(CheckOptions)
@@ -64,7 +70,7 @@ def check(options: CheckOptions) -> Checked:
     folder = None if options.output is None else Path(options.output)
     if folder is not None:
         make_folder(folder)
-    sweeps, findings, done = job.sweeps(), [], 0
+    sweeps, checked, done = job.sweeps(), Checked([]), 0
     with (
         machine_lock(f"checking {listing(job.scenarios)}"),
         Bench(Placement.find(options.cpu_list, options.pin), options.timeout_s, sweeps, forks=False) as bench,
@@ -72,9 +78,9 @@ def check(options: CheckOptions) -> Checked:
         bench.preflight(sweeps)
         for sweep in sweeps:
             for planned in sweep.cases:
-                findings += _check_case(bench, sweep, planned, folder)
+                _check_case(bench, sweep, planned, folder, checked)
                 done += 1
                 if options.progress:
                     options.progress(done / len(job.cases), sweep.scenario)
             bench.close_pools(sweep.scenario)
-    return Checked(findings)
+    return checked

@@ -23,7 +23,7 @@ from ..runtimes.workload import Workload
 from ..runtimes.workspace import Workspace
 from ..scenario import scenario
 from ..scenario.cases import expand
-from ..worker.protocol import FirstCall, Load
+from ..worker.protocol import FirstCall
 
 _TRIAL = 'model = { op = "Abs" }\ninputs.X = { dtype = "float32", shape = [8] }'
 _TIMEOUT_S = 60.0
@@ -46,12 +46,12 @@ class Kept:
 def _loaded_code(contender: Contender, workspace: Workspace, tracker: Tracker) -> Code:
     """A runtime may open its libraries only once it has a model, so it is given one. It may refuse that."""
     (case,) = expand(scenario.parse(_TRIAL, "keep", "keep", Path()))
-    work = Workload(models.plan(case), workspace.folder / "trial").work(contender)
+    workload = Workload(models.plan(case), workspace.folder / "trial")
     with contextlib.closing(Pool(1, [], workspace, _TIMEOUT_S, tracker=tracker)) as pool:
         pool.require_started([contender])
         worker, since_ns = pool.get(contender), time.time_ns()
         try:
-            worker.ask(Load(work, threads=1))
+            workload.load(worker, dataclasses.replace(contender, model=None), threads=1)
             worker.ask(FirstCall())
         except Failure as failure:
             if failure.status == Status.UNAVAILABLE:

@@ -2,19 +2,49 @@
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 
-from ..errors import BenchbenchError
+from ..errors import BenchbenchError, choose
 from ..models import templates
 from ..options.values import PathLike
 from ..output_paths import check_writable
+from ..scenario import catalog
+from ..scenario.scenario import MODEL_SUFFIXES
 
 
-def new(op: str, output: PathLike | None = None, *, force: bool = False) -> Path:
-    """Write a scenario file for an operator, and return its path."""
-    path = Path(f"{templates.operator_name(op)}.toml" if output is None else output)
+class Draft(NamedTuple):
+    name: str  # of its file, unless the user gives one
+    text: str
+
+
+def draft(op: PathLike | None, copy: str | None, folder: Path) -> Draft:
+    """`folder` is where it will be saved."""
+    if copy is not None and op is None:
+        bundled = catalog.bundled()
+        return Draft(copy, bundled[choose("--copy", copy, bundled)].read_text("utf-8"))
+    if op is None or copy is not None:
+        raise BenchbenchError("new takes one of: an operator, a model's file, or --copy SCENARIO.")
+    path = Path(op)
+    if path.suffix.lower() in MODEL_SUFFIXES:
+        return Draft(path.stem, templates.model_text(path, folder))
+    if path.is_dir() and not templates.is_operator(os.fspath(op)):
+        return Draft(path.resolve().name, templates.model_text(path, folder))
+    name = templates.operator_name(os.fspath(op))
+    return Draft(name, templates.scenario_text(name))
+
+
+def new(
+    op: PathLike | None = None,
+    output: PathLike | None = None,
+    *,
+    force: bool = False,
+    copy: str | None = None,
+) -> Path:
+    """Write a scenario file for an operator or a model, or copy a bundled one. Returns its path."""
+    name, text = draft(op, copy, Path() if output is None else Path(output).parent)
+    path = Path(f"{name}.toml" if output is None else output)
     if os.path.isfile(path) and not force:
         raise BenchbenchError(f"{path} exists. Add --force to replace it, or choose another name with -o.")
-    text = templates.scenario_text(op)
     check_writable(path)
     path.write_text(text, "utf-8")
     return path

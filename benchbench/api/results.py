@@ -104,6 +104,7 @@ class Results:
         """What `benchbench run` ends with. A wrong output that `--check warn` let through does not count."""
         outcomes: list[Word] = [one.status for one in self.estimates if one.median_s is None]
         outcomes += [OutputVerdict.UNCHECKED for one in self.estimates if one.is_unchecked]
+        outcomes += [OutputVerdict.DISPUTED for one in self.estimates if one.disputed_by]
         outcomes += [gate.verdict for gate in self.gates]
         if self.comparison:
             outcomes += self.comparison.counts()

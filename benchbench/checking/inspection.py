@@ -9,13 +9,14 @@ from ..runtimes.contender import Contender
 from ..runtimes.pool import Pool
 from ..runtimes.process import Failure, Worker
 from ..worker import tensors
-from ..worker.protocol import FirstCall, Load, Save, Unload
+from ..worker.protocol import FirstCall, Save, Unload
 from .staging import Staged
-from .verification import explain, verify
+from .suspects import explain
+from .verification import verify
 
 
-def _findings(worker: Worker, staged: Staged, label: str) -> list[Finding]:
-    first, later = (verify(worker, staged, label, checks_inputs=True) for _ in range(2))
+def _findings(worker: Worker, staged: Staged, contender: Contender) -> list[Finding]:
+    first, later = (verify(worker, staged, contender, checks_inputs=True) for _ in range(2))
     went_wrong_late = later.problem is not None and first.problem is None
     case, findings = staged.workload.plan.case, []
     for output in later.outputs if went_wrong_late else first.outputs:
@@ -24,11 +25,21 @@ def _findings(worker: Worker, staged: Staged, label: str) -> list[Finding]:
             reason = f"on a later call, {reason}"
         findings.append(
             Finding(
-                *(case.scenario, case.name, label, output.name, output.verdict, reason, output.source),
+                *(
+                    case.scenario,
+                    case.name,
+                    contender.label,
+                    output.name,
+                    output.verdict,
+                    reason,
+                    output.source,
+                ),
                 max_error=found.get("max_error"),
                 mean_error=found.get("mean_error"),
                 rtol=found.get("rtol"),
                 atol=found.get("atol"),
+                relative_error=found.get("relative_error"),
+                cosine=found.get("cosine"),
             )
         )
     return findings
@@ -52,19 +63,21 @@ def _outputs(worker: Worker, staged: Staged, label: str) -> list[SavedOutput]:
 def inspect(
     pool: Pool, staged: Staged, contender: Contender, keep_outputs: bool
 ) -> tuple[list[Finding], list[SavedOutput]]:
-    label, worker = contender.label, None
+    label, worker, is_loaded = contender.label, None, False
     try:
         worker = pool.get(contender)
         worker.forget_output()
         since_ns = time.time_ns()
-        worker.ask(Load(staged.workload.work(contender), pool.threads))
+        staged.workload.load(worker, contender, pool.threads)
+        is_loaded = True
         worker.ask(FirstCall())
         if pool.tracker and contender.kept:
             pool.tracker.read(worker, contender, since_ns)
-        return _findings(worker, staged, label), _outputs(worker, staged, label) if keep_outputs else []
+        return _findings(worker, staged, contender), _outputs(worker, staged, label) if keep_outputs else []
     except Failure as failure:
-        case, reason = staged.workload.plan.case, explain(failure, staged.workload)
-        return [Finding(case.scenario, case.name, label, None, failure.status, reason)], []
+        plan = staged.workload.plan
+        reason = explain(failure, plan) if is_loaded else failure.reason
+        return [Finding(plan.case.scenario, plan.case.name, label, None, failure.status, reason)], []
     finally:
         if worker and worker.alive:
             with contextlib.suppress(Failure):

@@ -1,145 +1,122 @@
-"""Expected outputs, from something that is independent of the runtime being checked."""
+"""The outputs that each runtime must give for one case, from something that is independent of it."""
 
-import contextlib
-import math
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 
-from ..enums import Status
 from ..runtimes.contender import Contender
-from ..runtimes.pool import Pool
-from ..runtimes.process import Failure
 from ..runtimes.workload import Workload
-from ..worker import tensors
-from ..worker.protocol import Expected, Load, Outputs, Save, Unload
+from ..worker.protocol import Difference, Expected, Tolerances
+from . import judges
+from .judges import Judges, Opinion
 
-REFERENCE = Contender("onnx.reference", "reference")
-_JUDGES = (REFERENCE, Contender("onnxruntime", "onnxruntime"), Contender("openvino", "openvino"))
-_JUDGE_LIMIT_S = 60.0  # at least, however short the user's timeout is
-_SETS_CHECKED = 8  # of the sets of inputs in a rotation
+
+@dataclass(frozen=True)
+class Dispute:
+    """A runtime and a judge differ over an output, and nothing can say which is right."""
+
+    rival: str
+    difference: Difference
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """Of an appeal, on one output."""
+
+    opinion: Opinion  # that it is checked against from now on. In a dispute, the runtime's own
+    is_wrong: bool = False
+    dispute: Dispute | None = None
 
 
 @dataclass(frozen=True)
 class Expectation:
     sets: list[list[Expected]]  # for each set of inputs
     why_unchecked: str  # why some output has nothing to be checked against
+    disputes: dict[str, Dispute] = field(default_factory=dict)  # by the name of a tensor
 
 
-@dataclass(frozen=True)
-class Opinion:
-    """What something takes the outputs to be, or why there is none."""
-
-    source: str | None = None
-    outputs: Outputs | None = None
-    why_not: str = ""
+def _layout(opinion: Opinion) -> dict[str, tuple[str, list[int]]]:
+    return {name: (handle["dtype"], handle["shape"]) for name, handle in opinion.outputs[0].items()}
 
 
-def _sets(workload: Workload) -> int:
-    return min(workload.plan.rotation, _SETS_CHECKED)
+class Panel:
+    """Each judge is asked once, and only when its opinion is needed."""
 
+    def __init__(self, workload: Workload, contenders: list[Contender], asker: Judges) -> None:
+        self.workload, self._plan, self._asker = workload, workload.plan, asker
+        self.golden = judges.golden(workload)
+        self._evaluated = [judges.evaluated(workload)] if self._plan.evaluate and self._needs_judges else []
+        self._judges = judges.runtimes_for(workload, contenders)
+        self._opinions: dict[str, Opinion] = {}
 
-def _golden(workload: Workload) -> Outputs:
-    plan = workload.plan
-    return [
-        {
-            name: workload.store(array, f"golden-{number}-{at}")
-            for at, name in enumerate(plan.outputs)
-            if (array := plan.golden(name, number)) is not None
-        }
-        for number in range(_sets(workload))
-    ]
+    @property
+    def _needs_judges(self) -> bool:
+        return not all(all(self.golden.of(output)) for output in self._plan.outputs)
 
+    def _opinion(self, judge: Contender) -> Opinion:
+        if judge.label not in self._opinions:
+            self._opinions[judge.label] = self._asker.ask(judge, self.workload)
+        return self._opinions[judge.label]
 
-def _evaluated(workload: Workload) -> Opinion:
-    """By the generator's own evaluator."""
-    plan, outputs = workload.plan, []
-    assert plan.evaluate
-    for number, feeds in enumerate(workload.feeds[: _sets(workload)]):
-        arrays = plan.evaluate({name: tensors.view(handle) for name, handle in feeds.items()})
-        named = enumerate(zip(plan.outputs, arrays, strict=True))
-        outputs.append({name: workload.store(array, f"formula-{number}-{at}") for at, (name, array) in named})
-    return Opinion("numpy evaluator", outputs)
+    def conforms(self, opinion: Opinion, output: str) -> bool:
+        """To the type and the shape that the model declares."""
+        declared, handle = self._plan.outputs[output], opinion.outputs[0].get(output)
+        if handle is None:
+            return declared.dtype is None
+        return declared.admits(handle["dtype"], handle["shape"])
 
+    def _has_a_vote(self, opinion: Opinion) -> bool:
+        """Not if it contradicts the model, unless a second judge shows that the model declares it wrongly."""
+        if not opinion.outputs:
+            return False
+        if all(self.conforms(opinion, output) for output in self._plan.outputs):
+            return True
+        others = (other for other in map(self._opinion, self._judges) if other is not opinion)
+        return any(other.outputs and _layout(other) == _layout(opinion) for other in others)
 
-def _expectation(workload: Workload, golden: Outputs, opinion: Opinion) -> Expectation:
-    """A golden file overrules the opinion."""
-    plan, sets = workload.plan, []
-    for number, files in enumerate(golden):
-        given = opinion.outputs[number] if opinion.outputs else {}
-        names = plan.outputs if any(golden) and not given else given
-        sets.append(
-            [
-                Expected(
-                    name=name,
-                    tensor=files.get(name, given.get(name)),
-                    source="golden file" if name in files else opinion.source,
-                    tolerances=plan.tolerances(name),
-                )
-                for name in names
-            ]
+    def votes(self, outside: str | None = None) -> Iterator[Opinion]:
+        """The opinions that count, but for that of the family `outside`."""
+        yield from self._evaluated
+        opinions = (self._opinion(judge) for judge in self._judges if judge.family != outside)
+        yield from filter(self._has_a_vote, opinions)
+
+    def first_opinion(self, contender: Contender) -> Opinion:
+        if not self._needs_judges:
+            return Opinion("")
+        if self._plan.is_random:
+            return Opinion("", why_not="its outputs are random")
+        if opinion := next(self.votes(outside=contender.family), None):
+            return opinion
+        opinions = [self._opinion(judge) for judge in self._judges if judge.family != contender.family]
+        excuses = ", ".join(
+            f"{one.source}: {one.why_not if one.why_not else 'contradicts the declared shape or type'}"
+            for one in opinions
         )
-    return Expectation(sets, opinion.why_not)
+        return Opinion("", why_not=f"nothing independent can run it ({excuses}). Give [check.expected]")
 
+    def tolerances(self, output: str, contender: Contender | None = None) -> Tolerances:
+        """A variant of the model has its own arithmetic, and its own types."""
+        found = self._plan.tolerances(output)
+        if variant := self.workload.variant(contender) if contender else None:
+            found["rounding"] = max(found.get("rounding", 0.0), variant.source.rounding)
+            if dtype := variant.outputs.get(output):
+                found["dtype"] = dtype
+        return found
 
-class Oracle:
-    """In order: golden files, the generator's own evaluator, onnx.reference, another family's runtime.
-
-    onnx.reference is written in Python, and gets `reference_limit_s` before the next is asked.
-    """
-
-    def __init__(self, pool: Pool, reference_limit_s: float) -> None:
-        self.pool, self.reference_limit_s = pool, reference_limit_s
-        self._too_large: dict[str, int] = {}  # by scenario: the smallest case that onnx.reference gave up on
-
-    def expect(self, workload: Workload, contenders: list[Contender]) -> dict[str, Expectation]:
-        """By label."""
-        plan, golden = workload.plan, _golden(workload)
-        families = dict.fromkeys(contender.family for contender in contenders)
-        if all(len(files) == len(plan.outputs) for files in golden):
-            opinions = dict.fromkeys(families, Opinion())
-        elif plan.evaluate:
-            opinions = dict.fromkeys(families, _evaluated(workload))
-        elif plan.is_random:
-            opinions = dict.fromkeys(families, Opinion(why_not="its outputs are random"))
-        else:
-            asked: dict[str, Opinion] = {}
-            opinions = {family: self._independent(family, workload, asked) for family in families}
-        return {one.label: _expectation(workload, golden, opinions[one.family]) for one in contenders}
-
-    def _independent(self, family: str | None, workload: Workload, asked: dict[str, Opinion]) -> Opinion:
-        """That of the first judge outside the family that has one. `asked` keeps each judge's."""
-        judges = [judge for judge in _JUDGES if judge.family != family]
-        for judge in judges:
-            if judge.label not in asked:
-                asked[judge.label] = self._ask(judge, workload)
-            if asked[judge.label].outputs:
-                return asked[judge.label]
-        excuses = ", ".join(f"{judge.label}: {asked[judge.label].why_not}" for judge in judges)
-        return Opinion(why_not=f"nothing independent can run it ({excuses}). Give [check.expected]")
-
-    def _ask(self, judge: Contender, workload: Workload) -> Opinion:
-        plan = workload.plan
-        if judge is REFERENCE and plan.size >= self._too_large.get(plan.case.scenario, math.inf):
-            return Opinion(why_not="too slow")
-        try:
-            outputs = self._run(judge, workload)
-        except Failure as failure:
-            if failure.status != Status.TIMEOUT:
-                return Opinion(why_not=failure.status)
-            if judge is REFERENCE:
-                self._too_large[plan.case.scenario] = plan.size
-            return Opinion(why_not="too slow")
-        dtypes = {name: handle["dtype"] for name, handle in outputs[0].items()}
-        if any(dtype and dtypes.get(name) != dtype for name, dtype in plan.outputs.items()):
-            return Opinion(why_not=Status.MISMATCH)  # a judge that contradicts the model's own types is wrong
-        return Opinion(judge.label, outputs)
-
-    def _run(self, judge: Contender, workload: Workload) -> Outputs:
-        worker = self.pool.get(judge)
-        limit_s = self.reference_limit_s if judge is REFERENCE else max(worker.timeout_s, _JUDGE_LIMIT_S)
-        try:
-            worker.ask(Load(workload.work(judge), self.pool.threads), limit_s)
-            return worker.ask(Save(str(workload.folder / judge.what), _sets(workload)), limit_s)
-        finally:
-            if worker.alive:
-                with contextlib.suppress(Failure):
-                    worker.ask(Unload(), limit_s)
+    def expect(self, contender: Contender, rulings: Mapping[str, Ruling]) -> Expectation:
+        """A golden file overrules any opinion. `rulings` are by the model's outputs."""
+        first, disputes = self.first_opinion(contender), {}
+        sets: list[list[Expected]] = [[] for _ in self.golden.outputs]
+        for output in self._plan.outputs:
+            ruling, tolerances = rulings.get(output, Ruling(first)), self.tolerances(output, contender)
+            for number, expected in enumerate(sets):
+                opinion = self.golden if self.golden.of(output)[number] else ruling.opinion
+                if not opinion.outputs:
+                    expected.append(Expected(name=output, tensor=None, source=None, tolerances=tolerances))
+                    continue
+                for name, tensor in opinion.of(output)[number].items():
+                    one = Expected(name=name, tensor=tensor, source=opinion.source, tolerances=tolerances)
+                    if ruling.dispute and opinion is not self.golden:
+                        disputes[name] = ruling.dispute
+                        one["tensor"] = one["source"] = None
+                    expected.append(one)
+        return Expectation(sets, first.why_not, disputes)

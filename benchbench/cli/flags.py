@@ -16,7 +16,7 @@ Command = Callable[..., None]
 Format = Annotated[str, Flag("--format", "Default: table.", choices=DOCUMENT_FORMATS)]
 PlotFormats = Annotated[list[str] | None, Flag("--plot-format", "Repeatable. Default: png.", "png|svg|pdf")]
 ResultsFiles = Annotated[list[Path], Flag("", "Results files from 'run'.", "RESULTS...")]
-STRICT_HELP = "End with exit 3 if anything is undecided, skipped or unchecked."
+STRICT_HELP = "End with exit 3 if anything is undecided, skipped, unchecked or disputed."
 
 
 def _is_negation(flag: Flag) -> bool:

@@ -11,16 +11,19 @@ from .flags import command
 
 @command()
 def new(
-    op: Annotated[str, Flag("", "A standard operator, such as Softmax.", "OP")],
+    op: Annotated[
+        str | None, Flag("", "A standard operator such as Softmax, or a model.", "[OP|MODEL]")
+    ] = None,
+    copy: Annotated[str | None, Flag("--copy", "Copy this bundled scenario.", "SCENARIO")] = None,
     output: Annotated[
-        Path | None, Flag("-o --output", "Default: the operator's name, with .toml. '-' prints it.", "FILE")
+        Path | None, Flag("-o --output", "Default: its name, with .toml. '-' prints it.", "FILE")
     ] = None,
     force: Force = False,
 ) -> None:
-    """Write a working scenario file for an operator."""
+    """Write a working scenario file for an operator or a model."""
     if str(output) == "-":
-        from ..models.templates import scenario_text
+        from ..api.new import draft
 
-        print(scenario_text(op), end="")
+        print(draft(op, copy, Path()).text, end="")
     else:
-        print(plain(benchbench.new(op, output, force=force)))
+        print(plain(benchbench.new(op, output, force=force, copy=copy)))

@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from typing import Self
 
-from ..checking.oracle import REFERENCE, Oracle
+from ..checking.judges import REFERENCE, Judges
 from ..machine import description, system
 from ..machine.placement import Placement
 from ..planning.sweeps import PlannedCase, Sweep
@@ -45,7 +45,7 @@ class Bench:
         self._levels = QuietLevelCache(self.key, self.machine)
         self.earlier_runs = EarlierRuns(self.key, self.machine)
         self._controls: dict[int, Control] = {}
-        self._oracles: dict[int, Oracle] = {}
+        self._judges: dict[int, Judges] = {}
         self._pools: dict[tuple[str | None, int], Pool] = {}
         self._throttled_before = system.throttled_s()
 
@@ -73,15 +73,15 @@ class Bench:
             self._add_pool(sweep.scenario, threads, forks=math.ceil(cases / blocks) if self.forks else 0)
         return self._pools[sweep.scenario, threads]
 
-    def _oracle_pool(self, threads: int) -> Pool:
+    def _judges_pool(self, threads: int) -> Pool:
         if (None, threads) not in self._pools:
             self._add_pool(None, threads, forks=0)
         return self._pools[None, threads]
 
-    def oracle(self, threads: int, reference_limit_s: float) -> Oracle:
-        if threads not in self._oracles:
-            self._oracles[threads] = Oracle(self._oracle_pool(threads), reference_limit_s)
-        return self._oracles[threads]
+    def judges(self, threads: int, reference_limit_s: float) -> Judges:
+        if threads not in self._judges:
+            self._judges[threads] = Judges(self._judges_pool(threads), reference_limit_s)
+        return self._judges[threads]
 
     def _add_pool(self, scenario: str | None, threads: int, forks: int) -> None:
         cpus = self.placement.cpus(threads)
@@ -104,7 +104,7 @@ class Bench:
             pool = self.pool(sweep, threads)
             pool.launch(sweep.contenders)
             if sweep is sweeps[0] and not first.case.recipe.model.generator:
-                self._oracle_pool(threads).launch([REFERENCE])
+                self._judges_pool(threads).launch([REFERENCE])
             importlib.import_module("scipy.special")  # intervals need it, and this is time spent waiting
             pool.require_started(sweep.contenders)
             for contender in sweep.contenders:
@@ -122,7 +122,7 @@ class Bench:
         return self.machine.code.setdefault(scenario, {}).setdefault(label, CodeRecord())
 
     def close_pools(self, scenario: str) -> None:
-        """End the interpreters of a scenario, and the oracle's. They start again when they are needed."""
+        """End the interpreters of a scenario, and the judges'. They start again when they are needed."""
         for (owner, _), pool in self._pools.items():
             if owner in (scenario, None):
                 pool.close()

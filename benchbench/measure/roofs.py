@@ -2,7 +2,7 @@
 
 import math
 
-from ..checking.oracle import REFERENCE
+from ..checking.judges import REFERENCE
 from ..models.work import Work
 from ..runtimes.pool import Pool
 from ..runtimes.process import Failure

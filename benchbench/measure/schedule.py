@@ -5,16 +5,18 @@ sweep that needs several blocks is dealt into them anew in every pass, so no cas
 """
 
 import json
+import os
 import random
 import time
 from collections import defaultdict
 from collections.abc import Callable
 
-from ..checking.oracle import Oracle
+from ..checking.judges import Judges
 from ..checking.staging import Staged, stage
 from ..enums import Status
 from ..errors import BuildChanged
 from ..machine import system
+from ..models import made_up
 from ..planning.sweeps import PlannedCase, Sweep
 from ..results.records import Visit
 from ..runtimes.contender import Contender, count_present
@@ -170,7 +172,7 @@ class Schedule:
             {one.label: one for case in waiting[-most:] for one in self._open_contenders(case)}.values()
         )
         pool.wait_until_ready()
-        oracle = self.bench.oracle(pool.threads, _REFERENCE_LIMIT_S)
+        judges = self.bench.judges(pool.threads, _REFERENCE_LIMIT_S)
         while len(block) < most:
             planned = waiting[-1]
             contenders = self._open_contenders(planned)
@@ -178,8 +180,8 @@ class Schedule:
             if block and system.free_memory() - needed < _KEPT_FREE * self.bench.free_bytes:
                 break
             waiting.pop()
-            block.append([self._visitor(planned, contender, pool, oracle) for contender in contenders])
-            oracle.pool.wait_until_ready()  # nothing else may be running while a load is timed
+            block.append([self._visitor(planned, contender, pool, judges) for contender in contenders])
+            judges.pool.wait_until_ready()  # nothing else may be running while a load is timed
             workers_wanted = most - len(block) + 1
             for visitor in random.sample(block[-1], len(contenders)):
                 self._enter(visitor, pool, workers_wanted)
@@ -188,7 +190,7 @@ class Schedule:
             for contender in races.joining(self.sweep.earlier_builds, planned.case.name, loaded):
                 if contender.label not in history:
                     history[contender.label] = []
-                    block[-1].append(self._visitor(planned, contender, pool, oracle))
+                    block[-1].append(self._visitor(planned, contender, pool, judges))
                     self._enter(block[-1][-1], pool, workers_wanted)
             self._tick()
         self.bench.close_pools(self.sweep.scenario)
@@ -203,19 +205,22 @@ class Schedule:
         visit.run_deviation = self.bench.earlier_runs.deviation(contender, visit)
         self._settling[visit.case, visit.runtime] = visitor.settling
 
-    def _visitor(self, planned: PlannedCase, contender: Contender, pool: Pool, oracle: Oracle) -> Visitor:
+    def _visitor(self, planned: PlannedCase, contender: Contender, pool: Pool, judges: Judges) -> Visitor:
         name, label = planned.case.name, contender.label
         if name not in self._staged:
             running = [one for one in self._contenders.values() if pool.can_start(one)]
-            self._staged[name] = stage(planned.case, running, oracle, self.bench.workspace.folder)
+            self._staged[name] = stage(planned.case, running, judges, self.bench.workspace.folder)
         staged = self._staged[name]
         work = staged.workload.plan.work
         visit = self._new_visit(planned, label, pool.threads)
         visit.fingerprint = staged.workload.fingerprint(contender)
         visit.work_elements, visit.work_bytes, visit.work_flops = work.elements, work.bytes, work.flops
         visit.working_set_bytes = planned.size
-        visit.roof_bytes_per_s = self.bench.roofs.bytes_per_s(oracle.pool, work)
-        visit.roof_flops_per_s = self.bench.roofs.flops_per_s(oracle.pool, work)
+        visit.variant = os.path.basename(contender.model) if contender.model else None
+        if records := made_up.records(staged.workload.plan):
+            visit.made_up_inputs = json.dumps(records)
+        visit.roof_bytes_per_s = self.bench.roofs.bytes_per_s(judges.pool, work)
+        visit.roof_flops_per_s = self.bench.roofs.flops_per_s(judges.pool, work)
         earlier = list(self._history[name][label])
         return Visitor(
             contender,

@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..checking.staging import Staged
-from ..checking.verification import explain, verify
-from ..enums import Status
+from ..checking.suspects import explain
+from ..checking.verification import verify
+from ..enums import OutputVerdict, Status
 from ..results.records import SAMPLE, Visit
 from ..runtimes.builds.reading import Code
 from ..runtimes.builds.tracker import Tracker
@@ -19,7 +20,7 @@ from ..runtimes.contender import Contender
 from ..runtimes.pool import Pool
 from ..runtimes.process import Failure, Worker
 from ..text import without_paths
-from ..worker.protocol import FirstCall, Load, Prime, Profile, Trace, Turn, Warm
+from ..worker.protocol import FirstCall, Prime, Profile, Trace, Turn, Warm
 from .control import Reading
 from .effort import Effort, Turns, turn_s
 from .settling import Settling
@@ -46,6 +47,7 @@ class Visitor:
     turns_taken: int = 0
     _turns: Turns = field(init=False)
     _call_s: float = field(init=False)
+    _is_loaded: bool = False
     _traces_taken: int = 0
     _least_settle_s: float = 0.0
     _rows: list[tuple[float, ...]] = field(default_factory=list)
@@ -57,7 +59,9 @@ class Visitor:
             yield
         except Failure as failure:
             self.visit.status = failure.status
-            self.visit.reason = explain(failure, self.staged.workload)
+            self.visit.reason = (
+                explain(failure, self.staged.workload.plan) if self._is_loaded else failure.reason
+            )
             self._rows, self.visit.calls = [], None
             if self.worker:
                 self.worker.close()
@@ -102,7 +106,10 @@ class Visitor:
             if self.earlier:
                 before = self.earlier[0]
                 self.visit.status, self.visit.reason = before.status, before.reason
-                self.visit.checked_against = before.checked_against
+                self.visit.checked_against, self.visit.disputed_by = (
+                    before.checked_against,
+                    before.disputed_by,
+                )
             else:
                 self._verify(worker, after_turns=False)
             known_s = [float(np.median(before.samples["seconds"])) for before in self.earlier]
@@ -118,7 +125,8 @@ class Visitor:
         worker.ask(Prime(), max(worker.timeout_s, _PRIME_LIMIT_S))
         worker.forget_output()
         suspensions = worker.workspace.suspensions()
-        load_s = worker.ask(Load(self.staged.workload.work(self.contender), threads))
+        load_s = self.staged.workload.load(worker, self.contender, threads)
+        self._is_loaded = True
         first = worker.ask(FirstCall(keep_outputs=not self.earlier))
         if worker.workspace.suspensions() == suspensions:
             visit.load_s, visit.first_call_s = load_s, first["seconds"]
@@ -196,9 +204,13 @@ class Visitor:
 
     def _verify(self, worker: Worker, after_turns: bool) -> None:
         visit, position = self.visit, random.random() if self.earlier else None
-        found = verify(worker, self.staged, self.contender.label, after_turns, position)
+        found = verify(worker, self.staged, self.contender, after_turns, position)
         errors = [error for error in (found.max_error, visit.max_error) if error is not None]
         visit.max_error, visit.checked_against = max(errors, default=None), found.checked_against
+        visit.relative_error, visit.cosine = (
+            found.furthest.get("relative_error"),
+            found.furthest.get("cosine"),
+        )
         if found.problem:
             went_wrong_late = after_turns and visit.status == Status.OK and not found.changed_input
             reason = f"after repeated calls, {found.problem}" if went_wrong_late else found.problem
@@ -206,5 +218,7 @@ class Visitor:
             if found.changed_input or self.effort.settings.check != "warn":
                 raise failure
             visit.status, visit.reason = failure.status, failure.reason
-        elif found.why_unchecked and visit.status == Status.OK:
-            visit.reason = f"UNCHECKED: {found.why_unchecked}"
+        elif visit.status == Status.OK and (disputed := found.first(OutputVerdict.DISPUTED)):
+            visit.reason, visit.disputed_by = f"disputed: {disputed.reason}", disputed.source
+        elif visit.status == Status.OK and (unchecked := found.first(OutputVerdict.UNCHECKED)):
+            visit.reason = f"UNCHECKED: {unchecked.reason}"

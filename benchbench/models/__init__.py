@@ -15,3 +15,11 @@ def plan(case: Case) -> Plan:
         made = graph.plan(case)
     made.validate()
     return made
+
+
+def input_names(case: Case) -> list[str]:
+    if case.recipe.model.op is not None:
+        return list(case.recipe.inputs)
+    if case.recipe.model.generator:
+        return list(generated.blueprint_of(case).inputs)
+    return [value.name for value in graph.source(case).inputs]

@@ -1,25 +1,20 @@
-"""Values for the inputs that a scenario says nothing about."""
+"""Values for the inputs that the user says nothing about."""
 
+import contextlib
 import dataclasses
+import math
 
 import onnx
 
 from ..worker.tensors import is_inexact
-from .inputs import Tensor, value_range
-from .work import Types
+from . import categories
+from .declarations import Types
+from .flow import Flow, attribute
+from .guesses import Guess, Guesser
+from .inputs import Tensor, literal, value_range
 
-# Operators that hand their first input's values on unchanged.
-_RESHAPING = {
-    "Cast",
-    "Expand",
-    "Flatten",
-    "Identity",
-    "Reshape",
-    "Slice",
-    "Squeeze",
-    "Transpose",
-    "Unsqueeze",
-}
+Keys = dict[str, object]  # of an input's table
+
 # Operators that take any small positive integer as data, in any input.
 _ARITHMETIC = {
     *("Abs", "Add", "BitwiseAnd", "BitwiseNot", "BitwiseOr", "BitwiseXor", "Concat", "Div", "Equal", "Gemm"),
@@ -28,28 +23,36 @@ _ARITHMETIC = {
 _INDEXING = {"Gather", "GatherElements", "ScatterElements"}
 
 
-def _uses(graph: onnx.GraphProto, name: str) -> list[tuple[onnx.NodeProto, int]]:
-    """The nodes that compute with a tensor's values, each with the position at which it takes them."""
-    names, found = {name}, []
-    for node in graph.node:
-        for position, taken in enumerate(node.input):
-            if taken not in names or node.op_type in ("Shape", "Size"):
-                continue
-            if node.op_type in _RESHAPING and position == 0:
-                names.add(node.output[0])
-            else:
-                found.append((node, position))
-    return found
-
-
 def _index_bound(node: onnx.NodeProto, types: Types) -> int:
-    shape = types.get(node.input[0], (None, None))[1]
-    axis = next((attribute.i for attribute in node.attribute if attribute.name == "axis"), 0)
+    shape, axis = types.get(node.input[0], (None, None))[1], attribute(node, "axis", 0)
     size = shape[axis] if shape and -len(shape) <= axis < len(shape) else None
     return size if size else 1
 
 
-def _source(tensor: Tensor, graph: onnx.GraphProto, types: Types) -> dict[str, object]:
+def _as_index(tensor: Tensor, flow: Flow, types: Types) -> Keys | None:
+    """An integer that indexes a table spans the table."""
+    uses = [use for use in flow.direct_uses(tensor.name) if use.op in _INDEXING and use.position == 1]
+    if not uses or "int" not in tensor.dtype or "mask" in tensor.name.lower():
+        return None
+    bounds = [_index_bound(use.node, types) for use in uses]
+    return {"integers": [0, min(*bounds, int(value_range(tensor.dtype)[1]) + 1)]}
+
+
+def _as_guessed(tensor: Tensor, guess: Guess | None) -> Keys | None:
+    """The first of the guess's values that fits."""
+    for value in guess.values if guess else []:
+        with contextlib.suppress(ValueError):
+            if not isinstance(value, list):
+                literal(value, tensor.dtype, ())
+                return {"fill": value}
+            literal(value, tensor.dtype, tensor.shape)
+            return {"values": value} if math.prod(tensor.shape) > 1 else {"fill": value[0]}
+    return None
+
+
+def _as_data(tensor: Tensor, flow: Flow) -> Keys:
+    """Floats are standard normal and masks are ones. An integer whose use cannot be told is zero, which
+    is safe as any index."""
     if tensor.dtype == "string":
         return {}
     if "mask" in tensor.name.lower():
@@ -57,27 +60,36 @@ def _source(tensor: Tensor, graph: onnx.GraphProto, types: Types) -> dict[str, o
     if is_inexact(tensor.dtype):
         return {"uniform": [0.5, 2.0]} if tensor.dtype == "float8_e8m0fnu" else {}  # it has no sign
     low, high = (int(end) for end in value_range(tensor.dtype))
-    uses = _uses(graph, tensor.name)
-    if bounds := [_index_bound(node, types) for node, at in uses if node.op_type in _INDEXING and at == 1]:
-        return {"integers": [0, min(*bounds, high + 1)]}
-    divides = any(node.op_type in ("Div", "Mod") and at == 1 for node, at in uses)
+    uses = flow.direct_uses(tensor.name)
+    divides = any(use.op in ("Div", "Mod") and use.position == 1 for use in uses)
     if high <= 255:
         return {"integers": [1 if divides else low, high + 1]}
-    outputs = {output.name for output in graph.output}
     # The first input of most operators is data. Whatever feeds further nodes may end up as an index.
     if divides or all(
-        (node.op_type in _ARITHMETIC or at == 0) and node.output[0] in outputs for node, at in uses
+        (use.op in _ARITHMETIC or use.position == 0) and use.node.output[0] in flow.outputs for use in uses
     ):
         return {"integers": [1, 100]}
     return {"fill": 0}
 
 
-def complete(inputs: list[Tensor], graph: onnx.GraphProto, types: Types) -> list[Tensor]:
-    """Floats are standard normal and masks are ones. An integer that indexes a table spans the table,
-    and one whose use cannot be told is zero, which is safe as any index."""
-    return [
-        tensor
-        if tensor.has_source
-        else dataclasses.replace(tensor, spec=tensor.spec.model_copy(update=_source(tensor, graph, types)))
-        for tensor in inputs
-    ]
+def complete(inputs: list[Tensor], flow: Flow, types: Types) -> list[Tensor]:
+    """Each has values afterwards, and knows whether they were made up."""
+    if all(tensor.has_source for tensor in inputs):
+        return inputs
+    guesser, known = Guesser(flow, types, inputs), categories.by_column(flow, types, inputs)
+
+    def made_up(tensor: Tensor) -> Tensor:
+        guess, choice = guesser.guess(tensor), categories.choice(tensor, known, types)
+        keys: Keys | None = {"choice": choice} if choice else _as_index(tensor, flow, types)
+        if keys is None:
+            keys = _as_guessed(tensor, guess)
+        if keys is None:
+            keys = _as_data(tensor, flow)
+        return dataclasses.replace(
+            tensor,
+            spec=tensor.spec.model_copy(update=keys),
+            is_made_up=True,
+            decides=guess.decides if guess else None,
+        )
+
+    return [tensor if tensor.has_source else made_up(tensor) for tensor in inputs]

@@ -1,36 +1,114 @@
-"""Tensors in the user's .npy and .pb files. Reading them runs no code."""
+"""Tensors in the user's .npy, .npz and .pb files. Reading them runs no code."""
 
+import contextlib
 import functools
 import os
+import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 import onnx
+from onnx import numpy_helper
 
+from ..errors import suggest
 from ..scenario.cases import Case
 from ..worker import tensors
+from ..worker.feeds import Value
+from . import lfs
+
+SUFFIXES = (".npy", ".npz", ".pb")
+
+
+class Unreadable(Exception):
+    """The message completes a sentence that starts with the file's name."""
+
+
+@contextlib.contextmanager
+def readable(path: Path) -> Iterator[None]:
+    """Whatever goes wrong in reading the file is raised as Unreadable."""
+    try:
+        if lfs.is_pointer(path):
+            raise Unreadable(f"is {lfs.ADVICE}.")
+        yield
+    except Unreadable:
+        raise
+    except Exception as error:  # numpy, pandas and protobuf raise many kinds for a damaged file
+        raise Unreadable(f"holds no readable tensor ({error}). Save it again.") from None
+
+
+@contextlib.contextmanager
+def reading(case: Case, key: str, written: str) -> Iterator[Path]:
+    """The path of a file that the case names. Whatever goes wrong with it becomes a message."""
+    path = case.path(written)
+    if not os.path.isfile(path):
+        advice = "Correct the path." if os.path.isabs(written) else "Paths are relative to the scenario file."
+        raise case.error(key, f"there is no file '{written}'. {advice}")
+    try:
+        with readable(path):
+            yield path
+    except Unreadable as error:
+        raise case.error(key, f"'{path.name}' {error}") from None
+
+
+def names_in_archive(path: Path) -> list[str]:
+    with zipfile.ZipFile(path) as archive:
+        return [name.removesuffix(".npy") for name in archive.namelist()]
+
+
+def _load_array(path: Path, name: str) -> np.ndarray:
+    if path.suffix.lower() == ".npy":
+        return np.load(path, mmap_mode="r", allow_pickle=False)
+    with np.load(path, allow_pickle=False) as archive:
+        if name not in archive:
+            raise Unreadable(f"has no array '{name}'. {suggest(name, archive)}")
+        return archive[name]
 
 
 @functools.lru_cache(maxsize=8)
-def _read(path: Path, _changed: int) -> np.ndarray:
-    if path.suffix.lower() == ".npy":
-        array = np.load(path, mmap_mode="r", allow_pickle=False)
-        if array.dtype.kind in "VMm":
-            raise ValueError(".npy cannot name this dtype; save it as .pb, or as float32")
-        return array
-    return onnx.numpy_helper.to_array(onnx.load_tensor(str(path), "protobuf"))
-
-
-def read(case: Case, key: str, written: str) -> np.ndarray:
-    path = case.path(written)
-    if path.suffix.lower() not in (".npy", ".pb"):
-        raise case.error(key, f"'{written}' is neither a .npy nor a .pb file. Save it with numpy.save.")
-    if not os.path.isfile(path):
-        raise case.error(key, f"there is no file '{written}'. Paths are relative to the scenario file.")
+def _read(path: Path, _changed: int, name: str) -> np.ndarray:
+    if path.suffix.lower() not in SUFFIXES:
+        raise Unreadable("is not a .npy, .npz or .pb file. Save it with numpy.save.")
+    if path.suffix.lower() == ".pb":
+        tensor = onnx.load_tensor(str(path), "protobuf")
+        if tensor.external_data:
+            raise Unreadable("keeps its values in another file. Save it with them inside.")
+        return numpy_helper.to_array(tensor)
     try:
-        return _read(path, path.stat().st_mtime_ns)
-    except Exception as error:  # numpy and protobuf raise many kinds for a damaged file
-        raise case.error(key, f"'{written}' holds no readable tensor ({error}). Save it again.") from None
+        array = _load_array(path, name)
+    except ValueError as error:
+        if "object" not in str(error).lower():
+            raise
+        raise Unreadable(
+            "holds Python objects, and reading those could run code. "
+            "Save text as numpy.save(path, array.astype(str))."
+        ) from None
+    if array.dtype.kind in "VMm":
+        raise Unreadable("has a dtype that numpy's files cannot name. Save it as .pb, or as float32.")
+    return array
+
+
+def read(case: Case, key: str, written: str, name: str) -> np.ndarray:
+    """`name` is that of the array, in a file that has several."""
+    with reading(case, key, written) as path:
+        return _read(path, path.stat().st_mtime_ns, name)
+
+
+def read_container(case: Case, key: str, written: str, kind: onnx.TypeProto) -> Value:
+    """From a .pb file, whose bytes do not say which type they are."""
+    with reading(case, key, written) as path:
+        if kind.HasField("sequence_type"):
+            return numpy_helper.to_list(onnx.SequenceProto.FromString(path.read_bytes()))
+        if kind.HasField("map_type"):
+            entries = numpy_helper.to_dict(onnx.MapProto.FromString(path.read_bytes()))
+            return {_text(name): np.asarray(value).item() for name, value in entries.items()}
+        optional = onnx.OptionalProto.FromString(path.read_bytes())
+        is_empty = not any(field.name.endswith("_value") for field, _ in optional.ListFields())
+        return None if is_empty else numpy_helper.to_optional(optional)
+
+
+def _text(key: bytes | int) -> str | int:
+    return key.decode() if isinstance(key, bytes) else key
 
 
 def convert(array: np.ndarray, dtype: str | None) -> np.ndarray:

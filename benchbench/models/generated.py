@@ -10,7 +10,8 @@ from ..generators.generator import Blueprint, Refusal, TensorType
 from ..scenario.cases import Case
 from ..scenario.schema import Input
 from .building import new_model
-from .inputs import Tensor, describe, onnx_type
+from .declarations import Declared, onnx_type
+from .inputs import Tensor, describe
 from .plan import Arrays, Plan
 from .work import Work
 
@@ -28,11 +29,15 @@ def _inputs(case: Case, blueprint: Blueprint) -> list[Tensor]:
     return inputs
 
 
-def plan(case: Case) -> Plan:
+def blueprint_of(case: Case) -> Blueprint:
     try:
-        blueprint = case.recipe.model.generator_keys().blueprint()
+        return case.recipe.model.generator_keys().blueprint()
     except Refusal as refusal:
         raise case.error(refusal.key, refusal.message) from None
+
+
+def plan(case: Case) -> Plan:
+    blueprint = blueprint_of(case)
     inputs = _inputs(case, blueprint)
     is_dynamic = any(tensor.spec.dynamic for tensor in inputs)
 
@@ -54,7 +59,7 @@ def plan(case: Case) -> Plan:
     return Plan(
         case,
         inputs,
-        {name: kind.dtype for name, kind in blueprint.outputs.items()},
+        {name: Declared(kind.dtype, kind.shape) for name, kind in blueprint.outputs.items()},
         build,
         Work(elements=elements, output_bytes=_WIDEST_ELEMENT * elements),
         blueprint.model_bytes,

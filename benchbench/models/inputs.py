@@ -1,34 +1,25 @@
 """Input tensors: what each one is, and its values."""
 
+import contextlib
 import hashlib
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import ml_dtypes
 import numpy as np
-import onnx
 
 from ..scenario.cases import Case
 from ..scenario.schema import SOURCES, Input
 from ..worker import tensors
-from . import files
+from ..worker.feeds import Value
+from . import columns, files
+from .declarations import onnx_type
 
 _CHUNK = 1 << 20
 _SMALL = 1024  # elements
-
-
-def onnx_type(dtype: str) -> int:
-    if dtype == "string":
-        return onnx.TensorProto.STRING
-    return onnx.helper.np_dtype_to_tensor_dtype(tensors.dtype_of(dtype))
-
-
-def dtype_from_onnx(number: int) -> str | None:
-    try:
-        return tensors.name_of(onnx.helper.tensor_dtype_to_np_dtype(number))
-    except KeyError:
-        return None
+_TRUTHS = {"true": 1, "false": 0}
 
 
 def value_range(dtype: str) -> tuple[float, float]:
@@ -41,15 +32,25 @@ def value_range(dtype: str) -> tuple[float, float]:
     return int(whole.min), int(whole.max)
 
 
+def _as_number(item: Any) -> Any:
+    """A value from the command line is text."""
+    if isinstance(item, str):
+        for parse in (int, float):
+            with contextlib.suppress(ValueError):
+                return parse(item)
+        return _TRUTHS.get(item.strip().lower(), item)
+    return item
+
+
 def literal(values: Any, dtype: str, shape: tuple[int, ...] | None) -> np.ndarray:
     """Written values as an array. Raises ValueError rather than round, wrap or overflow them."""
     array = np.array(values, object)
-    items = array.reshape(-1).tolist()
+    items = [item if dtype == "string" else _as_number(item) for item in array.reshape(-1).tolist()]
     if any(isinstance(item, list | dict) for item in items):
         raise ValueError("the rows of values differ in length, or hold tables")
     low, high = (0, 0) if dtype == "string" else value_range(dtype)
     for item in items:
-        if isinstance(item, str) or dtype == "string":
+        if not isinstance(item, int | float) or dtype == "string":
             fits = isinstance(item, str) and dtype == "string"
         elif tensors.is_inexact(dtype):
             fits = low <= item <= high or not math.isfinite(item)
@@ -71,7 +72,14 @@ class Tensor:
     dtype: str
     shape: tuple[int, ...]
     spec: Input
-    file_rows: int = 0  # the rows of its file, if it has one
+    dims: Sequence[int | str] = ()  # as the model declares them
+    stored: np.ndarray | None = field(default=None, compare=False)  # what its file holds
+    is_made_up: bool = False
+    decides: str | None = None  # such as "a trip count", if its made-up values may decide the work
+
+    @property
+    def file_rows(self) -> int:
+        return len(self.stored) if self.stored is not None and self.stored.ndim else 0
 
     @property
     def constant(self) -> bool:
@@ -109,9 +117,8 @@ class Tensor:
 
     def values(self, variant: int = 0) -> np.ndarray:
         spec = self.spec
-        if spec.file:
-            array = files.read(self.case, f"inputs.{self.name}.file", spec.file)
-            return files.convert(array[self.rows(variant)] if self.shape else array, self.dtype)
+        if self.stored is not None:
+            return files.convert(self.stored[self.rows(variant)] if self.shape else self.stored, self.dtype)
         if spec.values is not None:
             return literal(spec.values, self.dtype, self.shape)
         array = np.empty(self.shape, tensors.dtype_of(self.dtype))
@@ -122,6 +129,10 @@ class Tensor:
         identity = (self.name, self.shape, spec.uniform, spec.normal, spec.integers, spec.seed)
         seed = int.from_bytes(hashlib.sha256(repr(identity).encode(errors="replace")).digest()[:8])
         generator = np.random.default_rng([seed, variant % self.rotation])
+        if spec.choice:
+            choices = literal(spec.choice, self.dtype, None)
+            draws = generator.integers(len(choices), size=self.shape[: len(self.shape) + 1 - choices.ndim])
+            return np.asarray(choices[draws], array.dtype)
         flat = array.reshape(-1)
         with np.errstate(over="ignore"):
             for at in range(0, flat.size, _CHUNK):
@@ -131,6 +142,10 @@ class Tensor:
                     draw + 1j * self._draw(generator, size) if "complex" in self.dtype else draw
                 )
         return array
+
+    def feed(self, variant: int) -> Value:
+        """What a runtime is given."""
+        return self.values(variant)
 
     def _draw(self, generator: np.random.Generator, size: int) -> np.ndarray:
         spec = self.spec
@@ -162,9 +177,15 @@ def _check_source(tensor: Tensor) -> None:
         literal(spec.values, dtype, tensor.shape)
     elif spec.fill is not None:
         literal(spec.fill, dtype, ())
+    elif spec.choice:
+        row = literal(spec.choice, dtype, None).shape[1:]
+        if row != tensor.shape[len(tensor.shape) - len(row) :]:
+            raise ValueError(
+                f"each choice has shape {list(row)}, which is not the end of {list(tensor.shape)}"
+            )
     elif dtype == "string":
         if spec.uniform or spec.normal:
-            raise ValueError("strings take values, fill, file or integers")
+            raise ValueError("strings take values, fill, choice, file or integers")
     elif spec.integers:
         literal([spec.integers[0], spec.integers[1] - 1], dtype, None)
     elif spec.uniform:
@@ -193,26 +214,51 @@ def _check_file(tensor: Tensor, array: np.ndarray) -> None:
         literal([int(array.min()), int(array.max())], tensor.dtype, None)
 
 
-def written_shape(case: Case, name: str, spec: Input) -> tuple[int, ...] | None:
+def _stored(
+    case: Case, name: str, spec: Input, dtype: str | None, dims: Sequence[int | str] | None
+) -> np.ndarray | None:
+    key = f"inputs.{name}.file"
+    if not spec.file:
+        return None
+    if not spec.file.lower().endswith(columns.SUFFIXES):
+        return files.read(case, key, spec.file, name)
+    if dtype is None:
+        raise case.error(key, 'a table does not say its type. Add one, such as dtype = "float32".')
+    with files.reading(case, key, spec.file) as path:
+        return columns.read(path, name, dtype, dims)
+
+
+def written_shape(
+    case: Case, name: str, spec: Input, dtype: str | None, dims: Sequence[int | str] | None
+) -> tuple[int, ...] | None:
     """The shape that the scenario gives an input, outright or through its values."""
     if spec.shape is not None:
         return tuple(spec.shape)
-    if spec.file:
-        return files.read(case, f"inputs.{name}.file", spec.file).shape
+    if (array := _stored(case, name, spec, dtype, dims)) is not None:
+        return array.shape
     return None if spec.values is None else np.array(spec.values, object).shape
 
 
-def describe(case: Case, name: str, spec: Input, dtype: str | None, shape: tuple[int, ...] | None) -> Tensor:
+def describe(
+    case: Case,
+    name: str,
+    spec: Input,
+    dtype: str | None,
+    shape: tuple[int, ...] | None,
+    dims: Sequence[int | str] | None = None,
+) -> Tensor:
     """An input, from its table and from what the model says of it."""
     key = f"inputs.{name}"
     if dtype and spec.dtype and dtype != spec.dtype:
         raise case.error(f"{key}.dtype", f"the model takes {dtype}, not {spec.dtype}. Remove the key.")
-    array = files.read(case, f"{key}.file", spec.file) if spec.file else None
     if dtype is None:
         dtype = spec.dtype
+    if dims is None:
+        dims = spec.shape if shape is None else shape
+    array = _stored(case, name, spec, dtype, dims)
     if dtype is None and array is not None:
         dtype = tensors.name_of(array.dtype)
-    shape = written_shape(case, name, spec) if shape is None else shape
+    shape = written_shape(case, name, spec, dtype, dims) if shape is None else shape
     if dtype is None:
         raise case.error(key, 'it needs a dtype. Add one, such as dtype = "float32".')
     if shape is None:
@@ -225,7 +271,7 @@ def describe(case: Case, name: str, spec: Input, dtype: str | None, shape: tuple
         raise case.error(f"{key}.dtype", f"{dtype} needs a newer onnx and ml_dtypes. Upgrade them.") from None
     if math.prod(filter(None, shape)) >= 2**59:
         raise case.error(f"{key}.shape", f"{list(shape)} is more than any memory holds. Use smaller sizes.")
-    tensor = Tensor(case, name, dtype, shape, spec, len(array) if array is not None and array.ndim else 0)
+    tensor = Tensor(case, name, dtype, shape, spec, dims if dims else (), array)
     try:
         if array is None:
             _check_source(tensor)

@@ -11,10 +11,12 @@ from ..dtypes import dtype_name
 from ..errors import suggest
 from ..scenario.cases import Case
 from ..scenario.schema import Output
-from . import defaults, work
+from . import arithmetic, declarations, defaults, work
 from .attributes import attribute
 from .building import ONNX_ERRORS, explain, new_model
-from .inputs import Tensor, describe, onnx_type
+from .declarations import Types, onnx_type
+from .flow import Flow
+from .inputs import Tensor, describe
 from .plan import Arrays, Plan
 
 # Unless the file names one, the opset is the oldest that has the operator as it stood at this version,
@@ -152,7 +154,7 @@ def _stated_type(schema: defs.OpSchema | None, position: int, inputs: list[Tenso
     return next(alike, dtype_name(kind.removeprefix("tensor(").rstrip(")")))
 
 
-def _type_outputs(case: Case, outline: onnx.ModelProto, types: work.Types) -> None:
+def _type_outputs(case: Case, outline: onnx.ModelProto, types: Types) -> None:
     """Declare the outputs as inference finds them. Where it finds no rank, the real sizes give one."""
     inferred = onnx.shape_inference.infer_shapes(outline).graph.output
     for output, found in zip(outline.graph.output, inferred, strict=True):
@@ -224,11 +226,13 @@ def plan(case: Case) -> Plan:
         model.graph.initializer.extend(onnx.numpy_helper.from_array(v, name) for name, v in constants.items())
         return model
 
+    flow = Flow(outline.graph)
     return Plan(
         case,
-        defaults.complete(inputs, outline.graph, types),
-        {output.name: work.declared(output)[0] for output in outline.graph.output},
+        defaults.complete(inputs, flow, types),
+        {output.name: declarations.of_output(output, {}) for output in outline.graph.output},
         build,
         work.measure(outline.graph, inputs, types),
-        is_random=work.is_random(outline.graph),
+        flow=flow,
+        rounding=arithmetic.rounding(flow, types),
     )

@@ -10,9 +10,14 @@ import onnx
 
 from .. import limits, units
 from ..scenario.cases import Case
+from ..worker import tensors
+from ..worker.feeds import Value
 from ..worker.protocol import Tolerances
 from . import files
+from .declarations import Declared
+from .flow import Flow
 from .inputs import Tensor
+from .sources import Source
 from .work import Work
 
 Arrays = dict[str, np.ndarray]
@@ -22,13 +27,23 @@ Arrays = dict[str, np.ndarray]
 class Plan:
     case: Case
     inputs: list[Tensor]
-    outputs: dict[str, str | None]  # name -> dtype, where it is known
+    outputs: dict[str, Declared]
     build: Callable[[Arrays], onnx.ModelProto] | None  # from the constants. None: the user's file, as it is
     work: Work = field(default_factory=Work)
     model_bytes: int = 0
-    files: tuple[Path, ...] = ()  # the user's model, then its external data
+    source: Source | None = None  # if the model is the user's
     evaluate: Callable[[Arrays], list[np.ndarray]] | None = None  # the generator's own evaluator
-    is_random: bool = False  # its outputs differ from call to call
+    flow: Flow | None = None  # unless a generator builds it
+    rounding: float = 0.0  # the error that its arithmetic allows, as a share of an output
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """The user's model, then its external data."""
+        return self.source.files if self.source else ()
+
+    @property
+    def is_random(self) -> bool:
+        return self.flow is not None and self.flow.is_random
 
     @property
     def rotation(self) -> int:
@@ -41,26 +56,36 @@ class Plan:
         return inputs + self.work.output_bytes + self.model_bytes
 
     def tolerances(self, output: str) -> Tolerances:
-        """The file's own. An element of a sequence, `Y[0]`, takes those of `Y`."""
+        """The scenario's own, and what follows from the model's arithmetic."""
         recipe = self.case.recipe
-        found: dict[str, float] = {}
-        own = recipe.outputs.get(output, recipe.outputs.get(output.rpartition("[")[0]))
-        for table in filter(None, (recipe.check, own)):
-            found |= table.model_dump(include=set(Tolerances.__annotations__), exclude_none=True)
+        found: dict[str, float] = {"rounding": self.rounding}
+        for table in filter(None, (recipe.check, recipe.outputs.get(output))):
+            found |= table.model_dump(include=set(Tolerances.__annotations__) - {"dtype"}, exclude_none=True)
         return cast(Tolerances, found)
 
-    def golden(self, output: str, variant: int) -> np.ndarray | None:
-        """An output's golden values, for the rows of the input files that this turn of the rotation uses."""
-        written = self.case.recipe.check.expected.get(output)
-        if written is None:
-            return None
-        array = files.read(self.case, f"check.expected.{output}", written)
+    def _read_golden(self, output: str) -> Value:
+        written, key = self.case.recipe.check.expected[output], f"check.expected.{output}"
+        container = self.outputs[output].container
+        if container is not None and written.lower().endswith(".pb"):
+            return files.read_container(self.case, key, written, container)
+        return files.read(self.case, key, written, output)
+
+    def golden(self, output: str, variant: int) -> Arrays:
+        """An output's golden tensors, for the rows of the input files that this turn of the rotation uses."""
+        if output not in self.case.recipe.check.expected:
+            return {}
+        array = self._read_golden(output)
+        if not isinstance(array, np.ndarray):
+            return {} if variant else tensors.flatten([array], [output])
         fed = [tensor for tensor in self.inputs if not tensor.constant]
         sliced = next((t for t in fed if t.file_rows and array.ndim and len(array) == t.file_rows), None)
         if variant and (sliced is None or any(t.rotation > 1 and not t.file_rows for t in fed)):
-            return None
-        array = array[sliced.rows(variant)] if sliced else array
-        return files.convert(array, self.outputs[output])
+            return {}
+        return {
+            output: files.convert(
+                array[sliced.rows(variant)] if sliced else array, self.outputs[output].dtype
+            )
+        }
 
     def validate(self) -> None:
         case = self.case
@@ -79,5 +104,5 @@ class Plan:
             )
         for key, names in (("outputs", case.recipe.outputs), ("check.expected", case.recipe.check.expected)):
             case.require_known(key, "output", names, self.outputs)
-        for name, written in case.recipe.check.expected.items():
-            files.read(case, f"check.expected.{name}", written)
+        for name in case.recipe.check.expected:
+            self._read_golden(name)

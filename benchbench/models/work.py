@@ -6,19 +6,9 @@ from dataclasses import dataclass
 import onnx
 
 from ..worker.tensors import dtype_of
-from .inputs import Tensor, dtype_from_onnx, onnx_type
+from .declarations import Types, dtype_from_onnx, of_tensor, onnx_type
+from .inputs import Tensor
 
-Shape = tuple[int | None, ...]
-Types = dict[str, tuple[str | None, Shape | None]]
-
-_RANDOM = {
-    "Bernoulli",
-    "Multinomial",
-    "RandomNormal",
-    "RandomNormalLike",
-    "RandomUniform",
-    "RandomUniformLike",
-}
 # Operators that need not read all of their inputs, or whose cost is not in moving them.
 _NOT_STREAMING = {
     *("CenterCropPad", "Compress", "EyeLike", "Flatten", "Gather", "GatherElements", "GatherND"),
@@ -36,22 +26,6 @@ class Work:
     flops: int | None = None  # multiplications and additions of matrix products and convolutions
     dtype: str = "float32"  # whose matrix-multiply peak the FLOPs are set against
     output_bytes: int = 0
-
-
-def is_random(graph: onnx.GraphProto) -> bool:
-    return any(
-        node.op_type in _RANDOM or any(is_random(a.g) for a in node.attribute if a.type == a.GRAPH)
-        for node in graph.node
-    )
-
-
-def declared(value: onnx.ValueInfoProto) -> tuple[str | None, Shape | None]:
-    tensor = value.type.tensor_type
-    shape = tuple(
-        dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else None
-        for dim in tensor.shape.dim
-    )
-    return dtype_from_onnx(tensor.elem_type), shape if tensor.HasField("shape") else None
 
 
 def infer(outline: onnx.ModelProto, inputs: list[Tensor], strict: bool) -> Types:
@@ -80,7 +54,9 @@ def infer(outline: onnx.ModelProto, inputs: list[Tensor], strict: bool) -> Types
         if strict:
             raise
     types: Types = {t.name: (dtype_from_onnx(t.data_type), tuple(t.dims)) for t in graph.initializer}
-    return types | {value.name: declared(value) for value in (*graph.value_info, *graph.output, *graph.input)}
+    return types | {
+        value.name: of_tensor(value.type) for value in (*graph.value_info, *graph.output, *graph.input)
+    }
 
 
 def _dims(types: Types, name: str) -> list[int]:

@@ -19,7 +19,7 @@ from .values import PathLike, listed
 
 Progress = Callable[[float, str], None]  # is told the share that is done, and the scenario in hand
 
-_SCENARIO_HELP = "A bundled name, a .toml file or an .onnx file."
+_SCENARIO_HELP = "A bundled name, a .toml file, an .onnx or .ort file, or a folder that holds one."
 _THRESHOLD = "5%"
 
 Force = Annotated[bool, Flag("--force", "Replace the file if it exists.")]
@@ -124,7 +124,19 @@ class BisectOptions(TimingOptions, ReleaseOptions):
     def command_line(self, good: str, bad: str) -> str:
         """The command that shows the difference between two releases, on any machine."""
         start = ["bisect", os.fspath(self.scenario), "--package", self.package, "--good", good, "--bad", bad]
-        return _command_line(start, self, ["runtime", "metric", "quick", "big", "select", "threads", "check"])
+        keywords = [
+            "runtime",
+            "metric",
+            "threshold",
+            "quick",
+            "big",
+            "select",
+            "input",
+            "inputs",
+            "threads",
+            "check",
+        ]
+        return _command_line(start, self, keywords)
 
 
 @dataclass(frozen=True)

@@ -12,17 +12,17 @@ from ..errors import BenchbenchError
 Selection = Mapping[str, Any] | Iterable[str] | str | None
 
 
-def _split(text: str) -> list[str]:
-    """Split at the commas that are outside brackets."""
+def split_at_commas(text: str) -> list[str]:
+    """Those that are outside brackets and quotes."""
     items, depth, start = [], 0, 0
-    for at, char in enumerate(text):
-        if char in "[{":
+    for match in re.finditer(r"""(?<!\w)(?:"(?:\\.|[^"\\])*"|'[^']*')|[\[\]{},]""", text):
+        if match[0] in ("[", "{"):
             depth += 1
-        elif char in "]}":
+        elif match[0] in ("]", "}"):
             depth -= 1
-        elif char == "," and depth == 0:
-            items.append(text[start:at])
-            start = at + 1
+        elif match[0] == "," and depth == 0:
+            items.append(text[start : match.start()])
+            start = match.end()
     return [item.strip() for item in [*items, text[start:]]]
 
 
@@ -54,7 +54,7 @@ def parse_selection(select: Selection) -> AxisValues:
         name, equals, values = item.partition("=")
         if not equals or not name.strip():
             raise BenchbenchError(f"--select {item}: write AXIS=V[,V...], such as size=100,1000.")
-        chosen.setdefault(name.strip(), []).extend(_value(text, item) for text in _split(values))
+        chosen.setdefault(name.strip(), []).extend(_value(text, item) for text in split_at_commas(values))
     return chosen
 
 

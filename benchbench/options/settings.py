@@ -8,11 +8,13 @@ from typing import Annotated
 
 from ..axes import AxisValues
 from ..errors import BenchbenchError
+from ..text import without_paths
 from ..units import parse_fraction
 from . import values
 from .declaration import Flag, Options
+from .inputs import Inputs, spell_inputs
 from .selection import Selection, parse_selection, spell_selection
-from .values import Threads
+from .values import PathLike, Threads
 
 _PRECISION = 0.015
 _TIMEOUT_S = 60.0
@@ -39,13 +41,33 @@ def _has_many_cores() -> bool:
 
 @dataclass(frozen=True, kw_only=True)
 class SweepOptions(Options):
-    """Which cases are run, and on which CPUs."""
+    """Which cases are run, with which inputs, and on which CPUs."""
 
     quick: Annotated[bool, Flag("--quick", "The scenario's quick tier.")] = False
     big: Annotated[
         bool | None, Flag("--big/--no-big", "The scenario's big tier. On by itself above 64 cores.")
     ] = None
     select: Select = None
+    input: Annotated[
+        Inputs,
+        Flag(
+            "--input",
+            "Feed this input a number, text, a list such as [1,2], or a .npy or .pb file. Repeatable.",
+            "NAME=VALUE",
+            type=list[str] | None,
+            spell=spell_inputs,
+        ),
+    ] = None
+    inputs: Annotated[
+        PathLike | None,
+        Flag(
+            "--inputs",
+            "A .npz, .csv or .parquet file whose names or columns are the model's inputs.",
+            "FILE",
+            type=str | None,
+            check=values.check_path,
+        ),
+    ] = None
     threads: Annotated[
         Threads | Iterable[Threads] | None,
         Flag(
@@ -201,4 +223,6 @@ class Settings(TimingOptions):
         given = {name: getattr(self, name) for name in self.keywords()}
         for name in ("quick", "big", "select", "threads"):
             del given[name]
+        given["input"] = [without_paths(text) for text in spell_inputs(self.input)]
+        given["inputs"] = None if self.inputs is None else without_paths(os.fspath(self.inputs))
         return given | {"cpus": self.cpu_list, "timeout": self.timeout_s, "precision": self.precision_share}

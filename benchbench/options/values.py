@@ -53,6 +53,11 @@ def check_seconds(flag: str, value: float) -> None:
         raise BenchbenchError(f"{flag}: {value} is not a usable time. Give seconds above 0, such as 2.5.")
 
 
+def check_path(flag: str, value: object) -> None:
+    if not isinstance(value, str | os.PathLike):
+        raise BenchbenchError(f"{flag} takes the path of a file. Give values by name with --input.")
+
+
 def parse_threads(flag: str, value: Threads | Iterable[Threads] | None) -> list[Threads]:
     counts: list[Threads] = []
     for item in (part.strip().lower() for whole in listed(value) for part in str(whole).split(",")):

@@ -1,10 +1,11 @@
 """A job: all that one command is to measure."""
 
+import contextlib
 import dataclasses
 import datetime
 import os
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,8 @@ from ..axes import AxisValues
 from ..errors import BenchbenchError, suggest
 from ..machine import system
 from ..machine.placement import Placement
-from ..models import graph
+from ..models import graph, sources, variants
+from ..models.dimensions import Dimensions
 from ..options.settings import Settings, SweepOptions
 from ..options.values import PathLike, Threads
 from ..results.columns import RESERVED
@@ -21,7 +23,8 @@ from ..results.records import Footer, ScenarioRecord
 from ..runtimes import spec
 from ..runtimes.contender import Contender, count_present
 from ..scenario.cases import Case, expand
-from ..scenario.scenario import Scenario, load
+from ..scenario.scenario import Scenario, load, with_distinct_names
+from .given import Given
 from .record import scenario_record
 from .sweeps import EarlierBuild, PlannedCase, Sweep
 
@@ -80,7 +83,7 @@ def _selectable(scenario: Scenario, select: AxisValues) -> list[str]:
     if select.keys() - set(names):
         case = expand(scenario, None, {axis: values for axis, values in select.items() if axis in names})[0]
         if case.recipe.model.file or case.recipe.model.text:
-            names += [name for name in graph.source(case).symbols() if name not in RESERVED]
+            names += [name for name in Dimensions(graph.source(case)).names if name not in RESERVED]
     return names
 
 
@@ -95,9 +98,24 @@ def _selections(scenarios: list[Scenario], select: AxisValues) -> list[AxisValue
     return [{axis: values for axis, values in select.items() if axis in names} for names in selectable]
 
 
-def _plan_case(case: Case, threads: Threads, copies: int, free_bytes: int) -> tuple[PlannedCase, list[Path]]:
-    """The case, and the user's files that it reads. `copies` of its tensors must fit in memory."""
-    plan, recipe = models.plan(case), case.recipe
+@contextlib.contextmanager
+def _naming(contender: Contender) -> Iterator[None]:
+    try:
+        yield
+    except BenchbenchError as error:
+        raise BenchbenchError(f"runtime '{contender.label}': {error}") from None
+
+
+def _plan_case(
+    case: Case, contenders: list[Contender], threads: Threads, free_bytes: int
+) -> tuple[PlannedCase, list[Path]]:
+    """The case, and the user's files that it reads."""
+    plan, copies = models.plan(case), count_present(contenders) + 1
+    recipe = plan.case.recipe
+    for contender in contenders:
+        with _naming(contender):
+            if contender.model:
+                variants.of(plan, Path(contender.model))
     if plan.size * copies > free_bytes:
         raise case.error(
             "inputs",
@@ -119,26 +137,33 @@ def _contender_files(contender: Contender) -> list[Path]:
     names = [] if contender.kept else [contender.what, *contender.custom_ops]
     files = [Path(name) for name in names if os.path.isabs(name) and os.path.isfile(name)]
     if contender.model:
-        try:
-            files += graph.read_file(Path(contender.model)).files
-        except BenchbenchError as error:
-            raise BenchbenchError(f"runtime '{contender.label}': {error}") from None
+        with _naming(contender):
+            files += sources.from_file(Path(contender.model)).files
     return files
 
 
-def _plan_scenario(
-    scenario: Scenario, contenders: list[Contender], selection: AxisValues, options: SweepOptions, free: int
-) -> tuple[list[PlannedCase], ScenarioRecord, set[Path]]:
-    threads: list[Threads] = options.thread_counts if options.thread_counts else [*scenario.sweep.threads]
+def _threads(scenario: Scenario, options: SweepOptions) -> list[Threads]:
+    return options.thread_counts if options.thread_counts else [*scenario.sweep.threads]
+
+
+def _cases(scenario: Scenario, selection: AxisValues, options: SweepOptions) -> list[Case]:
+    threads = _threads(scenario, options)
     replaces_axis = bool(options.thread_counts) and "threads" in scenario.axis_names()
     if len(threads) > 1 or replaces_axis:
-        counts = [Placement.find().threads(count) if count == "all" else count for count in threads]
+        placement = Placement.find(options.cpu_list, options.pin)
+        counts = [placement.threads(count) if count == "all" else count for count in threads]
         selection = {**selection, "threads": selection.get("threads", [*counts])}
-    cases = expand(scenario, options.tier, selection)
+    return expand(scenario, options.tier, selection)
+
+
+def _plan_scenario(
+    scenario: Scenario, cases: list[Case], contenders: list[Contender], options: SweepOptions, free: int
+) -> tuple[list[PlannedCase], ScenarioRecord, set[Path]]:
+    threads = _threads(scenario, options)
     files = {path for contender in contenders for path in _contender_files(contender)}
-    planned, copies = [], count_present(contenders) + 1
+    planned = []
     for case in reversed(cases):  # sweeps grow towards their end, so a case that is too large is met first
-        one, its_files = _plan_case(case, threads[0], copies, free)
+        one, its_files = _plan_case(case, contenders, threads[0], free)
         planned.append(one)
         files.update(its_files)
     record = scenario_record(scenario, cases, contenders, files)
@@ -155,10 +180,16 @@ def plan_job(
     """`runtimes` replace the scenarios' own. Unless the job is local, this machine's memory sets no limit."""
     if not names:
         raise BenchbenchError("no scenario was given. Name one: 'benchbench list' shows the bundled ones.")
-    scenarios = [name if isinstance(name, Scenario) else load(name) for name in names]
+    scenarios = with_distinct_names([name if isinstance(name, Scenario) else load(name) for name in names])
+    given, selections = Given.of(options), _selections(scenarios, options.selection)
+    expanded = [
+        [given.apply(case) for case in _cases(scenario, selection, options)]
+        for scenario, selection in zip(scenarios, selections, strict=True)
+    ]
+    given.require_used(scenarios[0].source)
     free_bytes = system.free_memory() if is_local else 2**62
     cases, contenders, records, files = [], {}, {}, set()
-    for scenario, selection in zip(scenarios, _selections(scenarios, options.selection), strict=True):
+    for scenario, its_cases in zip(scenarios, expanded, strict=True):
         if scenario.name in records:
             raise BenchbenchError(
                 f"two scenarios are called '{scenario.name}'. Rename one file, or name it once."
@@ -166,7 +197,7 @@ def plan_job(
         own = runtimes
         if not own:
             own = spec.parse(scenario.sweep.runtimes, scenario.folder, f"{scenario.source}: runtimes:")
-        planned, record, its_files = _plan_scenario(scenario, own, selection, options, free_bytes)
+        planned, record, its_files = _plan_scenario(scenario, its_cases, own, options, free_bytes)
         cases += planned
         contenders[scenario.name], records[scenario.name] = own, record
         files |= its_files

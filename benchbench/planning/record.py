@@ -8,7 +8,7 @@ from ..axes import Value, label
 from ..errors import suggest
 from ..results.records import Claim, ScenarioRecord
 from ..runtimes.contender import Contender
-from ..runtimes.workload import digest
+from ..runtimes.model_files import digest
 from ..scenario.cases import Case, gate_filters
 from ..scenario.scenario import Scenario
 from ..text import without_home

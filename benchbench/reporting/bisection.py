@@ -40,6 +40,7 @@ class BisectionReport:
     setting: str
     command: str
     scenario_text: str
+    inputs: list[str]  # lines on those that were made up
 
     def _finding(self) -> str:
         if self.first_bad:
@@ -75,6 +76,7 @@ class BisectionReport:
                 f"The change may have come earlier: {', '.join(self.unresolved)} could not be judged."
             )
         document.say(self.setting)
+        document.say(*self.inputs)
         document.say(
             f"Each release was measured against {self.ends.old} in one paired run. "
             f"Ratios are of {self.ends.metric}; above 1 is worse."

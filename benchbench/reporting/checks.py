@@ -4,6 +4,7 @@ import dataclasses
 import json
 import math
 from collections import Counter
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -12,13 +13,15 @@ import onnx
 from ..enums import OutputVerdict, Status
 from ..errors import choose
 from ..results.findings import Finding, SavedOutput
+from ..results.records import MadeUp
 from ..text import count, file_name
+from . import inputs
 from .document import Document, Table
 from .formats import DOCUMENT_FORMATS
-from .phrases import optional
+from .phrases import optional, share
 
 # Their reasons differ from case to case. The others are said once for a runtime.
-_OF_ONE_CASE = (OutputVerdict.REVIEW, Status.ERROR, Status.TIMEOUT)
+_OF_ONE_CASE = (OutputVerdict.REVIEW, OutputVerdict.DISPUTED, Status.ERROR, Status.TIMEOUT)
 
 
 def _table(findings: list[Finding]) -> Table:
@@ -34,6 +37,8 @@ def _table(findings: list[Finding]) -> Table:
                 optional("{:.2g}".format, value)
                 for value in (one.max_error, one.mean_error, one.rtol, one.atol)
             ),
+            optional(share, one.relative_error),
+            optional("{:.6g}".format, one.cosine),
             optional(str, one.checked_against),
             one.verdict,
         ]
@@ -42,7 +47,7 @@ def _table(findings: list[Finding]) -> Table:
     ]
     names, figures = (
         ["scenario", "case", "runtime", "output"],
-        [">max error", ">mean error", ">rtol", ">atol"],
+        [">max error", ">mean error", ">rtol", ">atol", ">relative", ">cosine"],
     )
     return Table([*names, *figures, "checked against", "verdict"], rows, group=2)
 
@@ -52,7 +57,8 @@ def _reason(finding: Finding) -> str:
     return f"{subject}: {finding.verdict}: {finding.reason}"
 
 
-def render(findings: list[Finding], format: str) -> str:
+def render(findings: list[Finding], made_up: Mapping[str, list[MadeUp]], format: str) -> str:
+    """`made_up` has the inputs of all the cases, by scenario."""
     if choose("--format", format, DOCUMENT_FORMATS) == "json":
         rows = [
             {name: None if value == math.inf else value for name, value in dataclasses.asdict(one).items()}
@@ -60,6 +66,8 @@ def render(findings: list[Finding], format: str) -> str:
         ]
         return json.dumps(rows, indent=1) + "\n"
     document = Document()
+    for scenario, records in made_up.items():
+        document.say(*inputs.lines(records, scenario if len(made_up) > 1 else None))
     document.table(_table(findings))
     document.say(*dict.fromkeys(_reason(finding) for finding in findings if finding.reason))
     counts = Counter(finding.verdict for finding in findings)

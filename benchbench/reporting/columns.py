@@ -61,5 +61,7 @@ DETAILS = [
         lambda e: e.quiet_samples,
     ),
     _figure("processes", "processes", lambda number: str(number) if number else ""),
+    _figure("error", "relative_error", phrases.share),
+    _figure("cosine", "cosine", "{:.6g}".format),
     Column("checked against", lambda e: optional(str, e.checked_against)),
 ]

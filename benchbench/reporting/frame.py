@@ -14,7 +14,10 @@ _FIGURES = [
 
 # An axis of one of these names takes the figure's column. The threads axis is that figure, and the others
 # are newer than scenarios that may have such an axis.
-_YIELDING = ("threads", "mean_s", "settle_s", "settled", "build")
+_YIELDING = (
+    *("threads", "mean_s", "settle_s", "settled", "build"),
+    *("relative_error", "cosine", "disputed_by", "guessed"),
+)
 
 
 def _column(axis: str) -> str:
@@ -26,6 +29,6 @@ def frame(estimates: list[Estimate]) -> pd.DataFrame:
     rows = []
     for estimate in estimates:
         axes = {_column(k): label(v) if isinstance(v, list | dict) else v for k, v in estimate.axes.items()}
-        rows.append(estimate.to_dict() | axes)
+        rows.append(estimate.to_dict() | {"guessed": ", ".join(estimate.guessed)} | axes)
     of_axes = [_column(axis) for estimate in estimates for axis in estimate.axes]
     return pd.DataFrame(rows, columns=list(dict.fromkeys(["scenario", "case", *of_axes, *_FIGURES])))

@@ -13,7 +13,7 @@ from .. import units
 from ..results.records import Footer, MachineRecord
 from ..stats.estimates import Estimate
 from ..text import plain, plain_lines
-from . import phrases, profiles, summary
+from . import inputs, phrases, profiles, summary
 from .columns import DETAILS, TIMES, Column
 from .document import Table
 from .gates import GateVerdict
@@ -119,6 +119,7 @@ def render(
             "name": name,
             "description": footer.scenarios[name].description,
             "setting": phrases.setting(own, footer),
+            "inputs": inputs.of_estimates(own),
             "sentences": summary.sentences(own, footer),
             "gates": [gate for gate in gates if gate.scenario == name],
             "skipped": summary.skipped(own),

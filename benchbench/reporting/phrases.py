@@ -8,7 +8,7 @@ from ..enums import Status
 from ..results.records import Footer, MachineRecord
 from ..stats.estimates import Estimate
 from ..stats.headline import Headline
-from ..text import count, listing
+from ..text import count, joined, listing
 
 T = TypeVar("T")
 
@@ -53,12 +53,31 @@ def wrongness(estimate: Estimate) -> str:
     return "wrong" if estimate.max_error is None else f"wrong by {estimate.max_error:.2g}"
 
 
+def share(value: float) -> str:
+    if 0 < value < 1e-5:
+        return "<0.001%"
+    return f"{100 * value:.2g}%" if value < 0.995 else f"{100 * value:,.0f}%"
+
+
+def scale_of_error(estimate: Estimate) -> str:
+    """Against the whole output."""
+    if estimate.relative_error is None:
+        return ""
+    return joined(
+        ", ", f"error {share(estimate.relative_error)}", optional("cosine {:.6g}".format, estimate.cosine)
+    )
+
+
 def remark(estimate: Estimate) -> str:
     if estimate.median_s is None:
         return estimate.status
     marks = []
     if estimate.status == Status.MISMATCH:
         marks.append(f"mismatch: {wrongness(estimate)}")
+    if estimate.disputed_by:
+        marks.append("disputed")
+    if (marks or estimate.measurement.head.variant) and (scale := scale_of_error(estimate)):
+        marks.append(scale)
     if estimate.is_unchecked:
         marks.append("UNCHECKED")
     if estimate.is_busier_than_its_sweep:

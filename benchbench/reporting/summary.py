@@ -7,7 +7,7 @@ from ..results.records import Footer
 from ..stats.estimates import Estimate
 from ..stats.headline import headlines
 from ..text import count
-from . import phrases, profiles
+from . import inputs, phrases, profiles
 from .columns import DETAILS, TIMES, Column
 from .document import Document, Table
 from .gates import GateVerdict
@@ -60,6 +60,7 @@ def describe(estimates: list[Estimate], gates: list[GateVerdict], footer: Footer
         record = footer.scenarios[scenario]
         document.heading(f"{scenario}: {record.description}" if record.description else scenario)
         document.say(phrases.setting(own, footer))
+        document.say(*inputs.of_estimates(own))
         shown = with_rows(own)
         document.table(_table(shown, TIMES, footer))
         if details or record.settings.get("profile"):

@@ -1,5 +1,8 @@
 """The columns of a results file, each with its Arrow type. docs/results.md says what they mean."""
 
+import itertools
+import operator
+
 # The same on every row of one visit.
 _SINCE_1 = {
     "scenario": "string",
@@ -46,6 +49,14 @@ _SINCE_3 = {
     "earlier_build_of": "string",
 }
 
+_SINCE_4 = {
+    "relative_error": "double",
+    "cosine": "double",
+    "disputed_by": "string",
+    "variant": "string",
+    "made_up_inputs": "string",
+}
+
 # Null on the one row of a visit that has no sample.
 OF_SAMPLE = {
     "round": "int64",
@@ -56,8 +67,9 @@ OF_SAMPLE = {
     "contention_after": "double",
 }
 
-OF_VISIT_IN = {1: _SINCE_1, 2: _SINCE_1 | _SINCE_2, 3: _SINCE_1 | _SINCE_2 | _SINCE_3}  # by format version
-OF_VISIT = OF_VISIT_IN[3]
+_ADDED = (_SINCE_1, _SINCE_2, _SINCE_3, _SINCE_4)
+OF_VISIT_IN = dict(enumerate(itertools.accumulate(_ADDED, operator.or_), start=1))  # by format version
+OF_VISIT = OF_VISIT_IN[len(_ADDED)]
 
 # No axis may have these names. The list cannot grow, since that would refuse scenarios that once ran.
 RESERVED = frozenset(_SINCE_1 | OF_SAMPLE)

@@ -22,6 +22,8 @@ class Finding:
     mean_error: float | None = None
     rtol: float | None = None
     atol: float | None = None
+    relative_error: float | None = None
+    cosine: float | None = None
 
 
 @dataclass(frozen=True)

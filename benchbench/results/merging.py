@@ -5,7 +5,7 @@ from .records import CodeRecord, Footer, MachineRecord, Recording
 
 # How a host was used may differ between shards. What was measured may not.
 _OF_THE_SWEEP = {"text": "scenario file", "digest": "cases or input files", "runtimes": "runtimes"}
-_OF_THE_MEASURING = ("latency", "check")
+_OF_THE_MEASURING = ("latency", "check", "input", "inputs")
 
 
 def _difference(first: Footer, other: Footer) -> str | None:

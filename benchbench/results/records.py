@@ -12,7 +12,7 @@ from ..axes import Axes, point
 from ..enums import Status
 from .columns import OF_SAMPLE, OF_VISIT
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 SAMPLE = np.dtype(list(OF_SAMPLE.items()))
 _LARGE_BYTES = 4 << 20
 _NO_SAMPLES = np.empty(0, SAMPLE)
@@ -24,6 +24,17 @@ class Node(TypedDict):
     name: str
     op: str
     seconds: float
+
+
+class MadeUp(TypedDict):
+    """An input that the user gave no values for."""
+
+    name: str
+    dtype: str
+    shape: list[int]
+    fed: str  # its values, in words
+    decides: str | None  # such as "a trip count", if they may decide how much work is done
+    flag: str  # what follows --input to set it
 
 
 @functools.lru_cache(maxsize=256)
@@ -71,6 +82,11 @@ class Visit:
     run_deviation: float | None = None
     build_hash: str | None = None
     earlier_build_of: str | None = None  # the label of the runtime whose earlier build this is
+    relative_error: float | None = None
+    cosine: float | None = None
+    disputed_by: str | None = None
+    variant: str | None = None
+    made_up_inputs: str | None = None
     samples: np.ndarray = field(default_factory=lambda: _NO_SAMPLES)  # of the type SAMPLE
 
     @property
@@ -98,6 +114,10 @@ class Visit:
     @property
     def profile(self) -> list[Node]:
         return json.loads(self.node_profile) if self.node_profile else []
+
+    @property
+    def made_up(self) -> list[MadeUp]:
+        return json.loads(self.made_up_inputs) if self.made_up_inputs else []
 
     def cells(self) -> dict[str, object]:
         return {name: getattr(self, "pass_" if name == "pass" else name) for name in OF_VISIT}

@@ -7,7 +7,10 @@ from ..text import listing
 from .records import Footer, MachineRecord
 
 # Other settings, such as the budget, only decide how much more is measured.
-_FIXED_SETTINGS = ("tier", "threads", "latency", "check", "repeat", "warmup", "cpus", "pin", "cluster")
+_FIXED_SETTINGS = (
+    *("tier", "input", "inputs", "threads", "latency", "check", "repeat", "warmup", "cpus", "pin"),
+    "cluster",
+)
 
 
 def refusal(path: Path, what: str) -> BenchbenchError:

@@ -15,7 +15,7 @@ from .contender import Contender
 
 KEPT_NAME = r"\w[\w.-]{0,60}"
 _FORM = "[LABEL=]WHAT[==VERSION][,OPTION=VALUE...][@PYTHON]"
-_FILE_ENDINGS = (".py", ".onnx", ".so", ".dll", ".dylib")
+_FILE_ENDINGS = (".py", ".onnx", ".ort", ".so", ".dll", ".dylib")
 
 
 def _split_python(text: str) -> tuple[str, str | None]:

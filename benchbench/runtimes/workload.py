@@ -1,29 +1,23 @@
 """A case's model and inputs, built once and kept as files that every worker reads."""
 
-import functools
 import hashlib
 import shutil
 from pathlib import Path
 
 import numpy as np
-import onnx
 
-from .. import limits
-from ..models.graph import read_file
+from ..enums import Status
+from ..models import files, variants
 from ..models.plan import Plan
-from ..worker import tensors
+from ..models.variants import Variant
+from ..worker import feeds, tensors
 from ..worker.adapter import file_digest
-from ..worker.protocol import Work
+from ..worker.feeds import Feed
+from ..worker.protocol import Load, TakesPath, Work
+from . import model_files
 from .contender import Contender
-
-
-@functools.lru_cache(maxsize=256)
-def _digest(path: Path, _changed: int) -> str:
-    return file_digest(str(path))
-
-
-def digest(path: Path) -> str:
-    return _digest(path, path.stat().st_mtime_ns)
+from .model_files import digest
+from .process import Failure, Worker
 
 
 class Workload:
@@ -31,63 +25,86 @@ class Workload:
         self.plan, self.folder = plan, folder
         folder.mkdir()
         self._hash = hashlib.sha256()
-        self.files = plan.files
         if plan.build:
             model = plan.build({tensor.name: tensor.values() for tensor in plan.inputs if tensor.constant})
             data = model.SerializeToString(deterministic=True)
-            self.files = (folder / "model.onnx",)
-            self.files[0].write_bytes(data)
+            (folder / "model.onnx").write_bytes(data)
             self._hash.update(data)
         else:
             self._hash.update(" ".join(map(digest, plan.files)).encode())
-        self.feeds: list[dict[str, tensors.Handle]] = [{} for _ in range(plan.rotation)]
+        self.feeds: list[dict[str, Feed]] = [{} for _ in range(plan.rotation)]
         for index, tensor in enumerate(tensor for tensor in plan.inputs if not tensor.constant):
-            handles = [
-                self.store(tensor.values(turn), f"in-{index}-{turn}") for turn in range(tensor.rotation)
+            written = [
+                feeds.write(tensor.feed(turn), str(folder / f"in-{index}-{turn}"))
+                for turn in range(tensor.rotation)
             ]
-            for handle in handles:
+            for handle in (handle for feed in written for handle in feed["parts"]):
                 self._hash.update(
                     f"{tensor.name} {tensor.dtype} {tensor.shape} {file_digest(handle['path'])}".encode()
                 )
-            for turn, feeds in enumerate(self.feeds):
-                feeds[tensor.name] = handles[turn % len(handles)]
+            for turn, own in enumerate(self.feeds):
+                own[tensor.name] = written[turn % len(written)]
+        self._cast: dict[tuple[str, str], tensors.Handle] = {}  # by the original's path, and the dtype
 
     def store(self, array: np.ndarray, name: str) -> tensors.Handle:
         return tensors.write(array, str(self.folder / name))
 
-    def _files(self, contender: Contender) -> tuple[Path, ...]:
-        return read_file(Path(contender.model)).files if contender.model else self.files
+    def variant(self, contender: Contender) -> Variant | None:
+        return variants.of(self.plan, Path(contender.model)) if contender.model else None
 
     def fingerprint(self, contender: Contender) -> str:
         """The same for the same model and inputs, wherever and whenever they were built."""
         whole = self._hash.copy()
-        if contender.model:
-            whole.update("".join(map(digest, self._files(contender))).encode())
+        if variant := self.variant(contender):
+            whole.update("".join(map(digest, variant.source.files)).encode())
         return whole.hexdigest()[:16]
 
-    def _inline(self, files: tuple[Path, ...]) -> str | None:
-        """The model with its external data inside it, for a runtime that takes only bytes."""
-        if sum(path.stat().st_size for path in files) > limits.MODEL_BYTES:
-            return None
-        path = self.folder.parent / f"inline-{''.join(map(digest, files[:4]))}.onnx"
-        if not path.exists():
-            path.write_bytes(onnx.load(files[0], "protobuf").SerializeToString())
-        return str(path)
-
-    def work(self, contender: Contender) -> Work:
-        """What a worker needs to load it."""
-        case, files = self.plan.case, self._files(contender)
+    def custom_ops(self, contender: Contender) -> list[str]:
+        case = self.plan.case
         written = case.recipe.model.custom_ops
         libraries = [entry if entry.isidentifier() else str(case.path(entry)) for entry in written]
-        return {
-            "model": str(files[0]),
-            "has_external_data": len(files) > 1,
-            "inline_model": self._inline(files) if len(files) > 1 else None,
-            "custom_ops": list(contender.custom_ops) if contender.custom_ops else libraries,
-            "outputs": list(self.plan.outputs),
-            "feeds": self.feeds,
-            "scratch": str(self.folder.parent),
-        }
+        return list(contender.custom_ops) if contender.custom_ops else libraries
+
+    def _in_dtype(self, feed: Feed, dtype: str) -> Feed:
+        def cast(handle: tensors.Handle) -> tensors.Handle:
+            if handle["dtype"] == dtype or feed["kind"] == "map":
+                return handle
+            key = handle["path"], dtype
+            if key not in self._cast:
+                self._cast[key] = tensors.write(files.convert(tensors.view(handle), dtype), ".".join(key))
+            return self._cast[key]
+
+        return Feed(kind=feed["kind"], parts=[cast(handle) for handle in feed["parts"]])
+
+    def _work(self, contender: Contender, worker: Worker) -> Work:
+        scratch, variant, fed = self.folder.parent, self.variant(contender), self.feeds
+        source = None if self.plan.build else self.plan.source
+        if variant:
+            source = variant.source
+            fed = [
+                {name: self._in_dtype(own[name], dtype) for name, dtype in variant.inputs.items()}
+                for own in fed
+            ]
+        if source is None:
+            path: Path | None = self.folder / "model.onnx"
+        elif not source.weights or worker.ask(TakesPath()):
+            path = model_files.without_links(source, scratch)
+        else:
+            path = model_files.with_weights_inside(source, scratch)
+        if path is None:
+            raise Failure(Status.UNSUPPORTED, "a model above 2 GB needs a load() with a model_path parameter")
+        return Work(
+            model=str(path),
+            is_ort=source is not None and source.is_ort,
+            custom_ops=self.custom_ops(contender),
+            outputs=list(self.plan.outputs),
+            feeds=fed,
+            scratch=str(scratch),
+        )
+
+    def load(self, worker: Worker, contender: Contender, threads: int, limit_s: float | None = None) -> float:
+        """Have the worker load it. Returns the seconds that its runtime took."""
+        return worker.ask(Load(self._work(contender, worker), threads), limit_s)
 
     def remove(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

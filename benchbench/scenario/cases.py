@@ -4,7 +4,7 @@ import itertools
 import math
 import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,7 @@ from .schema import GENERATOR_FIELDS, Recipe
 
 # The keys that take whole numbers.
 _COUNTS = {"shape", "dims", "opset", "rotate"}
-_COUNTS |= {key for key, field in GENERATOR_FIELDS.items() if field.annotation is int}
+_COUNTS |= {key for key, info in GENERATOR_FIELDS.items() if info.annotation is int}
 _UNSET = object()
 
 
@@ -30,6 +30,9 @@ class Case:
     source: str  # the scenario file, for messages
     folder: Path
     mirror: Path | None = None  # on another host: the folder under which the user's files were copied
+    flags: dict[str, str] = field(
+        default_factory=dict
+    )  # by table: the flag that gave its values, for messages
 
     @property
     def name(self) -> str:
@@ -46,6 +49,7 @@ class Case:
         return mirrored(Path(os.path.abspath(self.folder / os.path.expanduser(written))), self.mirror)
 
     def error(self, key: str, message: str) -> BenchbenchError:
+        key = self.flags.get(key, self.flags.get(key.rpartition(".")[0], key))
         if self.axes:
             message += f" (case {self.name})"
         return BenchbenchError(f"{self.source}: {key}: {message}")

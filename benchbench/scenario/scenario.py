@@ -1,5 +1,7 @@
 """A scenario: a file that has been found, read and validated as far as it can be without its cases."""
 
+import dataclasses
+import itertools
 import json
 import os
 import re
@@ -13,12 +15,14 @@ from pydantic_core import ErrorDetails
 
 from ..errors import BenchbenchError, suggest
 from ..results.columns import RESERVED
-from ..text import joined, sentence, shorten
+from ..text import joined, listing, sentence, shorten
 from . import catalog, document
 from .schema import Recipe, ScenarioFile, Sweep
 
 T = TypeVar("T", bound=BaseModel)
 
+MODEL_SUFFIXES = (".onnx", ".ort")
+_TEST_DATA = "test_data_set_0"
 _EXPECTED = {
     "missing": "it is missing. Add it",
     "dict_type": "expected a table",
@@ -113,18 +117,68 @@ def _check_axes(scenario: Scenario) -> None:
         raise scenario.error("plot", "x, y and rows must name different axes.")
 
 
+def toml_text(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def quoted(text: str) -> str:
+    """As a value in a scenario file, where it must not be taken for an axis."""
+    return toml_text(f"${text}" if text.startswith("$") else text)
+
+
+def _of_folder(folder: Path) -> Scenario:
+    """One model, with the test data that the model zoo puts beside it."""
+    files = sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
+    found = next(
+        filter(None, ([n for n in files if n.lower().endswith(kind)] for kind in MODEL_SUFFIXES)), []
+    )
+    if len(found) != 1:
+        held = f"has several models ({listing(found)})" if found else "has no .onnx file"
+        raise BenchbenchError(f"the folder '{folder}' {held}. Name the file to run.")
+    text = f"[model]\nfile = {quoted(found[0])}\n"
+    if (folder / _TEST_DATA / "input_0.pb").is_file():
+        text += f"test_data = {quoted(_TEST_DATA)}\n"
+    return parse(text, Path(os.path.abspath(folder)).name, str(folder), folder.absolute())
+
+
 def load(name: str | os.PathLike[str]) -> Scenario:
-    """A bundled scenario by name, a .toml file, or an .onnx file with everything left at its default."""
+    """A bundled scenario by name, a .toml file, or a model's file or folder with all left at its default."""
     path, bundled = Path(name), catalog.bundled()
     if isinstance(name, str) and name in bundled:
         return parse(document.read_text(bundled[name]), name, f"{name}.toml", catalog.FOLDER)
+    if os.fspath(name) and os.path.isdir(path):
+        return _of_folder(path)
     if not os.path.isfile(path):
-        nearby = [str(other) for kind in ("*.toml", "*.onnx") for other in path.parent.glob(kind)]
+        nearby = [str(other) for kind in (".toml", *MODEL_SUFFIXES) for other in path.parent.glob(f"*{kind}")]
         hint = suggest(str(name), [*bundled, *nearby])
         raise BenchbenchError(f"'{name}' is neither a bundled scenario nor a file. {hint}")
-    if path.suffix.lower() == ".onnx":
-        file = json.dumps(f"${path.name}" if path.name.startswith("$") else path.name, ensure_ascii=False)
-        text = f"[model]\nfile = {file}\n"
+    if path.suffix.lower() in MODEL_SUFFIXES:
+        text = f"[model]\nfile = {quoted(path.name)}\n"
     else:
         text = document.read_text(path)
     return parse(text, path.stem, str(path), path.absolute().parent)
+
+
+def with_distinct_names(scenarios: list[Scenario]) -> list[Scenario]:
+    """Those that share a name, as two `model.onnx` do, take the nearest part of their paths that differs."""
+    named = []
+    for scenario in scenarios:
+        paths = [Path(os.path.abspath(one.source)) for one in scenarios if one.name == scenario.name]
+        if len(set(paths)) < len(paths):
+            raise BenchbenchError(f"'{scenario.source}' is named twice. Name it once.")
+        own = Path(os.path.abspath(scenario.source))
+        depths = {_first_difference(own, other) for other in paths if other != own}
+        folders = [
+            own.parts[-1 - depth]
+            for depth in sorted(depths - {0}, reverse=True)
+            if depth < len(own.parts) - 1
+        ]
+        name = "/".join([*folders, own.name if 0 in depths else scenario.name])
+        named.append(dataclasses.replace(scenario, name=name))
+    return named
+
+
+def _first_difference(path: Path, other: Path) -> int:
+    """The place of the first part that differs, counted from the end."""
+    pairs = itertools.zip_longest(reversed(path.parts), reversed(other.parts))
+    return next(depth for depth, (ours, theirs) in enumerate(pairs) if ours != theirs)

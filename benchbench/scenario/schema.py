@@ -30,7 +30,7 @@ from ..tables import (
     lower_case,
 )
 
-SOURCES = ("uniform", "normal", "integers", "fill", "values", "file")
+SOURCES = ("uniform", "normal", "integers", "choice", "fill", "values", "file")
 GENERATOR_FIELDS = {
     key: field for one in generators.GENERATORS.values() for key, field in one.model_fields.items()
 }
@@ -54,7 +54,9 @@ class Model(Table):
     text: str | None = None
     """A graph in ONNX's textual syntax."""
     file: PathText | None = None
-    """An .onnx file, relative to the scenario file."""
+    """An .onnx or .ort file, relative to the scenario file."""
+    test_data: PathText | None = None
+    """A folder of input_N.pb and output_N.pb, as in the ONNX model zoo."""
     dims: dict[str, Size] = {}
     """Sizes for the symbolic dimensions of text or file. An axis of the same name also sets one."""
     custom_ops: Annotated[list[PathText], BeforeValidator(as_list)] = []
@@ -77,7 +79,7 @@ class Model(Table):
         owners = (
             (("op",), ("domain", "opset", "attributes")),
             (("generator",), tuple(GENERATOR_FIELDS)),
-            (("text", "file"), ("dims",)),
+            (("text", "file"), ("dims", "test_data")),
         )
         for owner, keys in owners:
             if kinds[0] not in owner and (stray := self.given(keys)):
@@ -100,12 +102,14 @@ class Input(Table):
     """[mean, standard deviation]"""
     integers: Annotated[list[Whole], Field(min_length=2, max_length=2)] | None = None
     """[low, high], high excluded."""
+    choice: Values | None = None
+    """Random draws from these values, or from these rows."""
     fill: Any = None
     """One value for every element."""
     values: Any = None
     """The elements themselves, nested or flat."""
     file: PathText | None = None
-    """A .npy or .pb file. Rows beyond the shape's first dimension are left for rotation."""
+    """A .npy, .npz, .pb, .csv or .parquet file. Rows beyond the shape's are left for rotation."""
     distribution: Any = None
     """One of the keys above as a table, such as {normal = [0, 1]}, so that an axis can choose it."""
     constant: bool = False
@@ -113,7 +117,7 @@ class Input(Table):
     dynamic: bool | None = None
     """Declare its dimensions as symbolic."""
     omit: bool = False
-    """Leave out this optional input of the operator."""
+    """Leave out this optional input."""
     rotate: Rotate | None = None
     """Cycle through this many different values while timing."""
     seed: Size = 0

@@ -35,7 +35,15 @@ def _settings(side: Side, named_axes: set[str]) -> Settings:
     select = {axis: values for axis, values in record.axes.items() if axis not in named_axes}
     threads = None if "threads" in record.axes else side.head.thread_count
     check = "warn" if record.times_wrong_outputs else "error"
-    return Settings(select=select, threads=threads, big=False, latency=record.is_latency, check=check)
+    return Settings(
+        input=record.settings.get("input"),
+        inputs=record.settings.get("inputs"),
+        select=select,
+        threads=threads,
+        big=False,
+        latency=record.is_latency,
+        check=check,
+    )
 
 
 def _job(rows: list[Row], contender: Contender, folder: Path) -> tuple[Job, Settings]:

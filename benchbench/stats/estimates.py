@@ -53,6 +53,10 @@ class Estimate:
     settle_s: float | None = None  # of untimed calls after each wake
     settled: bool | None = None  # whether its time came to rest. None: not examined
     build: str | None = None  # a hash of the code that the runtime loaded
+    relative_error: float | None = None  # the norm of an output's error, over that of the expected output
+    cosine: float | None = None  # the cosine similarity of those two outputs
+    disputed_by: str | None = None  # what gives other outputs, where nothing can say which are right
+    guessed: list[str] = field(default_factory=list)  # the inputs whose made-up values may decide the work
     # What further analysis needs. These are not exported.
     _measurement: Measurement | None = field(default=None, repr=False, compare=False)
     _log_speedup: Mean | None = field(default=None, repr=False, compare=False)
@@ -95,7 +99,7 @@ class Estimate:
 
     @property
     def is_unchecked(self) -> bool:
-        return self.status == Status.OK and self.checked_against is None
+        return self.status == Status.OK and self.checked_against is None and self.disputed_by is None
 
     @property
     def profile(self) -> list[Node]:
@@ -162,6 +166,7 @@ def _with_speedup(estimate: Estimate, baseline: Measurement) -> Estimate:
 
 def _untimed(measurement: Measurement, baseline: str) -> Estimate:
     head, outcome, visits = measurement.head, measurement.outcome, measurement.visits
+    furthest = max(visits, key=lambda visit: -1.0 if visit.relative_error is None else visit.relative_error)
     return Estimate(
         *(head.scenario, head.case, head.axes, head.runtime, outcome.status, outcome.reason),
         baseline=baseline,
@@ -173,6 +178,10 @@ def _untimed(measurement: Measurement, baseline: str) -> Estimate:
         first_call_s=metrics.value(measurement, Metric.FIRST_CALL),
         memory_bytes=metrics.value(measurement, Metric.MEMORY),
         build=head.build_hash,
+        relative_error=furthest.relative_error,
+        cosine=furthest.cosine,
+        disputed_by=outcome.disputed_by,
+        guessed=[one["name"] for one in head.made_up if one["decides"]],
         _measurement=measurement,
     )
 

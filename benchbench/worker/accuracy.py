@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from . import tensors
@@ -19,28 +21,44 @@ _RTOL = {
     "float16": 1e-2,
     "bfloat16": 4e-2,
 }
+_WORST_OVER_TYPICAL = 5  # of the errors that rounding makes in the elements of an output
+_TYPICAL_STEPS = 32  # the spread of a quantized output, in its own units
 
 
 def _wide(array: np.ndarray) -> np.ndarray:
     return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
 
 
-def default_tolerance(expected: np.ndarray) -> tuple[float, float]:
-    """(rtol, atol). Sums cancel, so a small element may carry the rounding error of a large one:
-    atol is rtol times the outputs' scale, the 90th percentile of their nonzero magnitudes."""
-    name = tensors.name_of(expected.dtype)
-    if not tensors.is_inexact(name):
-        return 0.0, 0.0
+def _scale(expected: np.ndarray) -> float:
+    """The 90th percentile of its nonzero magnitudes."""
     flat = expected.reshape(-1)
     step = flat.size // 4096 | 1  # odd, so that it does not keep to one column
     size = np.sort(np.abs(_wide(flat[::step])))
     size = size[np.isfinite(size) & (size > 0)]
-    scale = float(size[int(0.9 * (size.size - 1))]) if size.size else 1e-2
+    return float(size[int(0.9 * (size.size - 1))]) if size.size else 1e-2
+
+
+def default_tolerance(expected: np.ndarray, dtype: np.dtype) -> tuple[float, float]:
+    """(rtol, atol), for an output of `dtype`. Sums cancel, so a small element may carry the rounding
+    error of a large one: atol is rtol times the output's scale."""
+    name = tensors.name_of(dtype)
+    if not tensors.is_inexact(name):
+        return 0.0, 0.0
     if name not in _RTOL:
         import ml_dtypes
 
-        return float(ml_dtypes.finfo(expected.dtype).eps), 0.0
-    return _RTOL[name], _RTOL[name] * scale
+        return float(ml_dtypes.finfo(dtype).eps), 0.0
+    return _RTOL[name], _RTOL[name] * _scale(expected)
+
+
+def _for_rounding(expected: np.ndarray, rounding: float) -> Tolerances | None:
+    """What coarse arithmetic inside the model allows each element."""
+    name = tensors.name_of(expected.dtype)
+    if name in ("int8", "uint8"):
+        steps = max(1, round(_TYPICAL_STEPS * rounding))
+        return Tolerances(rtol=0.0, atol=steps, max_mean_error=steps / 4)
+    rtol = _WORST_OVER_TYPICAL * rounding
+    return Tolerances(rtol=rtol, atol=rtol * _scale(expected)) if tensors.is_inexact(name) else None
 
 
 def identical(left: np.ndarray, right: np.ndarray) -> bool:
@@ -69,7 +87,7 @@ def _errors(got: np.ndarray, want: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     if name == "string":
         differs = np.array(tensors.strings(got), object) != np.array(tensors.strings(want), object)
         return differs.astype(float), np.zeros(len(differs))
-    if name in ("int64", "uint64"):  # a double cannot tell large neighbours apart
+    if name in ("int64", "uint64") and got.dtype == want.dtype:  # a double cannot tell large neighbours apart
         gap = np.maximum(got, want).view(np.uint64) - np.minimum(got, want).view(np.uint64)
         return _wide(gap), np.abs(_wide(want))
     got, want = _wide(got), _wide(want)
@@ -89,14 +107,40 @@ def _is_all_nan(array: np.ndarray) -> bool:
     return all(np.isnan(_wide(flat[at : at + 4096])).all() for at in range(0, flat.size, 4096))
 
 
+def _squares(array: np.ndarray) -> float:
+    return float(np.square(np.abs(array)).sum())  # not by BLAS, which would wake its threads
+
+
+def _add_scale(found: Difference, errors: float, given: float, expected: float) -> None:
+    """From the three sums of squares."""
+    if expected and math.isfinite(errors + given + expected):
+        found["relative_error"] = math.sqrt(errors / expected)
+        if given:
+            cosine = (given + expected - errors) / (2 * math.sqrt(given) * math.sqrt(expected))
+            found["cosine"] = max(-1.0, min(1.0, cosine))
+
+
+def in_words(found: Difference) -> str:
+    """The size of an error, with its scale."""
+    scales = []
+    if "relative_error" in found:
+        scales.append(f"{100 * found['relative_error']:.3g}% of the output")
+    if "cosine" in found:
+        scales.append(f"cosine similarity {found['cosine']:.6g}")
+    largest = f"up to {found['max_error']:.3g}"
+    return f"{largest} ({', '.join(scales)})" if scales else largest
+
+
 def _compare_values(got: np.ndarray, want: np.ndarray, tolerances: Tolerances) -> Difference:
     rtol, atol = tolerances["rtol"], tolerances["atol"]
     found = Difference(problem=None, max_error=0.0, mean_error=0.0, rtol=rtol, atol=atol)
     found["is_all_nan"] = _is_all_nan(want)
-    if identical(got, want):
+    if identical(got, want) or not want.size:
+        found["relative_error"], found["cosine"] = 0.0, 1.0
         return found
     got, want = got.reshape(-1), want.reshape(-1)
     largest, total, wrong, first = 0.0, 0.0, 0, 0
+    squares = np.zeros(3)
     for at in range(0, want.size, _CHUNK):
         error, size = _errors(got[at : at + _CHUNK], want[at : at + _CHUNK])
         beyond = np.flatnonzero(error > atol + rtol * size)
@@ -105,15 +149,29 @@ def _compare_values(got: np.ndarray, want: np.ndarray, tolerances: Tolerances) -
         largest = max(largest, float(error.max()))
         total += float(error.sum())
         wrong += beyond.size
+        if tensors.name_of(want.dtype) != "string":
+            given = _wide(got[at : at + _CHUNK])
+            squares += _squares(error), _squares(given[np.isfinite(given)]), _squares(size)
     found["max_error"], found["mean_error"] = largest, total / want.size
+    _add_scale(found, *squares.tolist())
     if wrong:
         found["problem"] = (
-            f"{wrong:,} of {want.size:,} values are off (rtol {rtol:.2g}, atol {atol:.2g}), by up to "
-            f"{largest:.3g}; element {first} is {got[first]!s}, expected {want[first]!s}"
+            f"{wrong:,} of {want.size:,} values are off (rtol {rtol:.2g}, atol {atol:.2g}), by "
+            f"{in_words(found)}; element {first} is {got[first]!s}, expected {want[first]!s}"
         )
     elif found["mean_error"] > (limit := tolerances.get("max_mean_error", np.inf)):
         found["problem"] = f"mean error {found['mean_error']:.3g}, above max_mean_error {limit:g}"
     return found
+
+
+def _compare_in_part(
+    got: np.ndarray, want: np.ndarray, tolerances: Tolerances, position: float | None
+) -> Difference:
+    if position is not None and want.size > _WINDOW:
+        in_part = _compare_values(*window(got, want, position), tolerances)
+        if not in_part["problem"] and not in_part["is_all_nan"]:
+            return in_part
+    return _compare_values(got, want, tolerances)
 
 
 def compare(
@@ -123,13 +181,19 @@ def compare(
     got_type, want_type = tensors.name_of(got.dtype), tensors.name_of(want.dtype)
     if got.shape != want.shape:
         return Difference(problem=f"shape {list(got.shape)}, expected {list(want.shape)}")
-    if got_type != want_type:
+    is_text_for_numbers = (got_type == "string") != (want_type == "string")
+    if got_type not in (want_type, tolerances.get("dtype")) or is_text_for_numbers:
         return Difference(problem=f"dtype {got_type}, expected {want_type}")
-    rtol, atol = default_tolerance(want)
-    tolerances = {"rtol": rtol, "atol": atol, **tolerances}
+    rtol, atol = default_tolerance(want, min(got.dtype, want.dtype, key=lambda dtype: dtype.itemsize))
+    rounding = tolerances.get("rounding", 0.0)
     with np.errstate(all="ignore"):
-        if position is not None and want.size > _WINDOW:
-            in_part = _compare_values(*window(got, want, position), tolerances)
-            if not in_part["problem"] and not in_part["is_all_nan"]:
-                return in_part
-        return _compare_values(got, want, tolerances)
+        found = _compare_in_part(got, want, {"rtol": rtol, "atol": atol, **tolerances}, position)
+        if not found["problem"] or not rounding or "rtol" in tolerances or "atol" in tolerances:
+            return found
+        looser = _for_rounding(want, rounding)
+        if looser is None or (looser["rtol"] <= rtol and looser["atol"] <= atol):
+            return found
+        found = _compare_values(got, want, {**looser, **tolerances})
+    if not found["problem"] and tensors.is_inexact(want_type) and found.get("relative_error", 0.0) > rounding:
+        found["problem"] = f"it is off by {in_words(found)}, and its arithmetic allows {100 * rounding:.2g}%"
+    return found

@@ -105,7 +105,8 @@ class Adapter:
 
     def identity(self, package: str | None) -> Identity:
         """The versions that this process really imported."""
-        version = getattr(self.module, "VERSION", getattr(self.module, "__version__", None))
+        versions = (getattr(self.module, name, None) for name in ("VERSION", "__version__"))
+        version = next(filter(None, versions), None)
         found = Identity(version=version, python=platform.python_version(), numpy=np.__version__)
         if self.what.endswith(".py"):
             found["file_sha256"] = file_digest(self.what)
@@ -114,6 +115,15 @@ class Adapter:
 
             found["version"] = metadata.version(package)
         return found
+
+    def require_support(self, is_ort: bool, kinds: set[str]) -> None:
+        """Refuse what the runtime would only fail on. `kinds` are those of the inputs."""
+        if is_ort and not getattr(self.module, "READS_ORT_FILES", False):
+            raise NotImplementedError("only onnxruntime reads an .ort file. Give the .onnx that it came from")
+        containers = sorted(kinds - {"tensor"})
+        if containers and self.what in BUILT_IN and not BUILT_IN[self.what].takes_containers:
+            what = "an empty optional" if containers[0] == "none" else f"a {containers[0]}"
+            raise NotImplementedError(f"it cannot be fed {what}")
 
     def converted(self, model: bytes, folder: str) -> dict[str, object]:
         """The keyword for a built-in runtime that needs the model in a form of its own.

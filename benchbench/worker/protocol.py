@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import ClassVar, Generic, Optional, TypedDict, TypeVar
 
+from .feeds import Feed
 from .loaded import LoadedFile
 from .tensors import Handle
 
@@ -53,11 +54,10 @@ class Work(TypedDict):
     """One case, as files."""
 
     model: str
-    has_external_data: bool
-    inline_model: str | None  # with its external data inside it, if it has some and that fits
+    is_ort: bool  # it is in onnxruntime's own format
     custom_ops: list[str]
     outputs: list[str]
-    feeds: list[dict[str, Handle]]  # a set of inputs for each call of the rotation
+    feeds: list[dict[str, Feed]]  # a set of inputs for each call of the rotation
     scratch: str  # a folder that lasts for the run
 
 
@@ -71,6 +71,8 @@ class Tolerances(TypedDict, total=False):
     rtol: float
     atol: float
     max_mean_error: float
+    rounding: float  # the error that the model's arithmetic allows, as a share of the output
+    dtype: str  # in which it is given, if that may not be the expected tensor's
 
 
 class Expected(TypedDict):
@@ -88,6 +90,8 @@ class Difference(TypedDict, total=False):
     problem: str | None  # None if the output is right
     max_error: float
     mean_error: float
+    relative_error: float  # the norm of the error, over that of the expected output
+    cosine: float  # of the angle between the two outputs
     rtol: float
     atol: float
     is_all_nan: bool  # the expected output is, so it proves nothing
@@ -138,6 +142,11 @@ class Fork(Request[list[int]]):
 @dataclass
 class Prime(Request[None]):
     """Run the trivial model, so that a library's one-time set-up is not charged to the case."""
+
+
+@dataclass
+class TakesPath(Request[bool]):
+    """Whether the runtime can find a model's external data by itself."""
 
 
 @dataclass

@@ -55,6 +55,9 @@ class Server:
     def prime(self, _: protocol.Prime) -> None:
         self.adapter.prime(self.primer)
 
+    def takes_path(self, _: protocol.TakesPath) -> bool:
+        return "model_path" in self.adapter.names
+
     def load(self, request: protocol.Load) -> float:
         host.pin(self.cpus)  # the last case's runtime may have narrowed this thread's mask
         self.session = Session(self.adapter, request.work, request.threads)

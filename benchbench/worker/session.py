@@ -7,7 +7,7 @@ from time import perf_counter
 
 import numpy as np
 
-from . import accuracy, host, protocol, tensors
+from . import accuracy, feeds, host, protocol, tensors
 from .adapter import Adapter
 from .protocol import Difference
 from .timing import Timer
@@ -16,13 +16,10 @@ from .timing import Timer
 class Session:
     def __init__(self, adapter: Adapter, work: protocol.Work, threads: int) -> None:
         self.work = work
-        self.feeds = [{name: tensors.read(handle) for name, handle in one.items()} for one in work["feeds"]]
+        self.feeds = [{name: feeds.read(feed) for name, feed in one.items()} for one in work["feeds"]]
+        adapter.require_support(work["is_ort"], {feed["kind"] for feed in work["feeds"][0].values()})
         keywords, self.libraries = adapter.arguments(work["model"], work["custom_ops"])
-        needs_inline = work["has_external_data"] and "model_path" not in keywords
-        path = work["inline_model"] if needs_inline else work["model"]
-        if path is None:
-            raise NotImplementedError("a model above 2 GB needs a load() with a model_path parameter")
-        with open(path, "rb") as file:
+        with open(work["model"], "rb") as file:
             model = file.read()
         keywords.update(adapter.converted(model, work["scratch"]))
         self.memory_before = host.reset_peak_memory()
@@ -31,7 +28,7 @@ class Session:
         self.load_s = perf_counter() - start
         if not callable(self.run):
             raise TypeError(f"load() returned {type(self.run).__name__}; it must return run(feeds)")
-        self.prepared = [getattr(self.run, "prepare", lambda feeds: feeds)(feeds) for feeds in self.feeds]
+        self.prepared = [getattr(self.run, "prepare", lambda same: same)(one) for one in self.feeds]
         self.timer = Timer(self.run, self.prepared)
         self._unseen: list[object] = []  # the first call's outputs, until they have been looked at
 
@@ -55,13 +52,14 @@ class Session:
         return tensors.flatten(collected, self.work["outputs"])
 
     def _changed_input(self, position: float | None) -> str | None:
-        for feeds, handles in zip(self.feeds, self.work["feeds"]):
-            for name, handle in handles.items():
-                if name not in feeds:
+        for values, written in zip(self.feeds, self.work["feeds"]):
+            for name, feed in written.items():
+                parts = feeds.parts(values.get(name))
+                if len(parts) != len(feed["parts"]):
                     return name
-                now, before = accuracy.window(np.asarray(feeds[name]), tensors.view(handle), position)
-                if not accuracy.identical(now, before):
-                    return name
+                for part, handle in zip(parts, feed["parts"]):
+                    if not accuracy.identical(*accuracy.window(part, tensors.view(handle), position)):
+                        return name
         return None
 
     def verify(self, request: protocol.Verify) -> protocol.Verified:
@@ -69,7 +67,8 @@ class Session:
         problems = []
         for number, expected in enumerate(request.expected):
             outputs = self._outputs(number)
-            if expected and list(outputs) != [one["name"] for one in expected]:
+            is_known = any(one["tensor"] for one in expected)
+            if is_known and list(outputs) != [one["name"] for one in expected]:
                 problems.append(f"it returned {len(outputs)} outputs, expected {len(expected)}")
             for one in expected:
                 name, tensor = one["name"], one["tensor"]

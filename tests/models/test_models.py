@@ -61,7 +61,10 @@ def test_several_outputs_get_their_types_from_inference():
         X = { dtype = "float16", shape = [9] }
         K = { dtype = "int64", values = [2], constant = true }
     """)[0]
-    assert plan.outputs == {"Values": "float16", "Indices": "int64"}
+    assert {name: output.dtype for name, output in plan.outputs.items()} == {
+        "Values": "float16",
+        "Indices": "int64",
+    }
 
 
 @pytest.mark.slow

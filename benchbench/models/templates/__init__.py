@@ -7,7 +7,7 @@ from onnx import defs
 
 from ...errors import BenchbenchError, suggest
 from ..operator import default_opset, standard_operators
-from . import node_cases, tables
+from . import node_cases, of_model, tables
 
 _HEAD = """runtimes = ["onnxruntime", "openvino"]  # the first is the baseline
 threads = 1
@@ -19,6 +19,15 @@ _ENDING = """
 # rtol = 1e-5
 # atol = 1e-6
 """
+
+
+def model_text(model: Path, folder: Path) -> str:
+    """`folder` is where it will be saved."""
+    return _HEAD + of_model.text(model, folder) + _ENDING
+
+
+def is_operator(op: str) -> bool:
+    return op.lower() in map(str.lower, standard_operators())
 
 
 def operator_name(op: str) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 from onnx import defs
 
+from ...scenario.scenario import quoted
 from ...worker import tensors
 
 _FEW = 64  # elements that are written out
@@ -38,19 +39,19 @@ def _elements(array: np.ndarray) -> list[float] | list[str]:
     return array.reshape(-1).tolist()
 
 
-def _toml(value: object) -> str:
+def to_toml(value: object) -> str:
     if isinstance(value, bytes):
         value = value.decode()
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_toml, value))}]"
+        return f"[{', '.join(map(to_toml, value))}]"
     if isinstance(value, onnx.TensorProto):
         array = onnx.numpy_helper.to_array(value)
         table = {"dtype": tensors.name_of(array.dtype), "shape": array.shape, "values": _elements(array)}
-        return f"{{ {', '.join(f'{key} = {_toml(item)}' for key, item in table.items())} }}"
+        return f"{{ {', '.join(f'{key} = {to_toml(item)}' for key, item in table.items())} }}"
     if isinstance(value, onnx.GraphProto):
         return f"'''\n{onnx.printer.to_text(value)}\n'''"
     if isinstance(value, str):
-        return json.dumps(f"${value}" if value.startswith("$") else value, ensure_ascii=False)
+        return quoted(value)
     return str(np.float32(value)) if isinstance(value, float) else str(value).lower()
 
 
@@ -65,7 +66,7 @@ def _model(node: onnx.NodeProto, schema: defs.OpSchema, opset: int) -> list[str]
     given = {attribute.name: attribute for attribute in node.attribute}
     for name, declared in schema.attributes.items():
         attribute = given.get(name, declared.default_value)
-        value = _toml(onnx.helper.get_attribute_value(attribute)) if attribute.type else "..."
+        value = to_toml(onnx.helper.get_attribute_value(attribute)) if attribute.type else "..."
         lines.append(f"# {first_sentence(declared.description)}.")
         lines.append(f"{name} = {value}" if name in given else f"# {name} = {value}")
     return lines
@@ -76,7 +77,7 @@ def _input(array: np.ndarray, shape: list[int | str] | None, is_first: bool) -> 
     dtype, elements = tensors.name_of(array.dtype), _elements(array)
     lines = [f'dtype = "{dtype}"', f"shape = {json.dumps(list(array.shape) if shape is None else shape)}"]
     if dtype == "string" or (shape is None and array.size <= _FEW):
-        lines.append(f"values = {_toml(elements)}")
+        lines.append(f"values = {to_toml(elements)}")
         if not is_first and dtype == "int64" and array.ndim < 2:  # such as a shape, or the axes
             lines.append("constant = true")
     elif tensors.is_inexact(dtype):
@@ -120,7 +121,7 @@ def of_example(op: str, example: dict[str, str]) -> str:
     if "graph" in example:
         opsets = '"" : 18, "ai.onnx.ml" : 3' if "ai.onnx.ml" in example["graph"] else '"" : 18'
         graph = re.sub(r" \{ (.*) \}$", r"\n{\n    \1\n}", example["graph"], flags=re.DOTALL)
-        body = "# Only tensors can be fed, so the operator sits in a small graph, which is timed whole.\n"
+        body = "# The operator sits in a small graph, which is timed whole.\n"
         body += f"[model]\ntext = '''\n<opset_import: [{opsets}]>\nexample {graph}\n'''\n"
     else:
         body = f'[model]\nop = "{op}"\n'

@@ -78,6 +78,10 @@ def _sheet_of_results(name: str, estimates: list[Estimate], timed: set[str], foo
     notes = [*phrases.cautions(footer), *phrases.busy_machine(estimates), phrases.setting(estimates, footer)]
     if absent := dict.fromkeys(f"{e.runtime} ({e.status})" for e in estimates if e.runtime not in timed):
         notes.insert(0, f"Not timed: {listing(absent)}")
+    if guessed := dict.fromkeys(name for e in estimates for name in e.guessed):
+        notes.insert(0, f"Guessed inputs, which decide the work: {listing(guessed)}")
+    if disputed := dict.fromkeys(e.runtime for e in estimates if e.disputed_by):
+        notes.insert(0, f"Disputed outputs: {listing(disputed)}")
     looks = style.looks(record.runtimes)
     return Sheet(title, notes, looks, "median time per call", f"speedup over {baseline}", baseline=baseline)
 

@@ -23,7 +23,7 @@ class Keeper:
     def keep(self, contender: Contender, code: Code, workload: Workload) -> None:
         if code.build is None or contender.kept or store.key_of(code.build, contender.spec) in self._tried:
             return
-        as_run = dataclasses.replace(contender, custom_ops=tuple(workload.work(contender)["custom_ops"]))
+        as_run = dataclasses.replace(contender, custom_ops=tuple(workload.custom_ops(contender)))
         build = store.of_contender(as_run, code.files)
         self._tried.add(build.key)
         try:

@@ -13,6 +13,7 @@ class BuiltIn(NamedTuple):
     how: str = ""  # to get those
     options: dict[str, str] = {}  # noqa: RUF012
     is_primed: bool = False  # with a trivial model, before the first case
+    takes_containers: bool = False  # sequences, maps and empty optionals, as inputs
 
 
 _FROM_SOURCE = "It is on no package index: build it from its source, with Python 3.12 or later"
@@ -20,17 +21,35 @@ _EXTENDED = "Run: pip install onnx-extended (Linux x86-64 and Windows only)"
 
 BUILT_IN = {
     "onnxruntime": BuiltIn(
-        "ort", "onnxruntime", "onnxruntime", ("onnxruntime",), "Run: pip install onnxruntime", is_primed=True
+        "ort",
+        "onnxruntime",
+        "onnxruntime",
+        ("onnxruntime",),
+        "Run: pip install onnxruntime",
+        is_primed=True,
+        takes_containers=True,
     ),
     "openvino": BuiltIn(
         "ov", "openvino", "openvino", ("openvino",), "Run: pip install openvino", is_primed=True
     ),
     "numpy": BuiltIn("array_ops", "numpy", "numpy", ("onnx",), "Run: pip install onnx"),
     "reference": BuiltIn(
-        "reference", "onnx", "reference", ("onnx",), "Run: pip install onnx", is_primed=True
+        "reference",
+        "onnx",
+        "reference",
+        ("onnx",),
+        "Run: pip install onnx",
+        is_primed=True,
+        takes_containers=True,
     ),
     "onnx-extended": BuiltIn(
-        "extended", "onnx-extended", "reference", ("onnx_extended", "onnx"), _EXTENDED, is_primed=True
+        "extended",
+        "onnx-extended",
+        "reference",
+        ("onnx_extended", "onnx"),
+        _EXTENDED,
+        is_primed=True,
+        takes_containers=True,
     ),
     "treelite": BuiltIn(
         "gtil", "treelite", "treelite", ("treelite", "onnx"), "Run: pip install treelite onnx"

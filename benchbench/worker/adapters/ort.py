@@ -33,6 +33,7 @@ from .common import (
 )
 
 VERSION = ort.__version__
+READS_ORT_FILES = True
 
 _LEVELS = {
     "off": ort.GraphOptimizationLevel.ORT_DISABLE_ALL,
@@ -62,6 +63,7 @@ _UNSUPPORTED = (
     "ValidateOpsetForDomain",
     "Type Error: Type",
     "is not supported",
+    "are not supported",
     "Invalid tensor data type",
 )
 
@@ -105,8 +107,8 @@ def _bind(session: ort.InferenceSession, feeds: Feeds) -> ort.IOBinding:
     binding = session.io_binding()
     binding.keep = []
     for name, array in feeds.items():
-        if array.dtype == object:
-            raise NotImplementedError("io_binding takes no strings")
+        if not isinstance(array, np.ndarray) or array.dtype == object:
+            raise NotImplementedError("io_binding takes only tensors of numbers")
         if is_native(array.dtype):
             binding.bind_cpu_input(name, array)
         elif hasattr(ort.OrtValue, "ortvalue_from_numpy_with_onnx_type"):

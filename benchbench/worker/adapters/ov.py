@@ -50,8 +50,9 @@ def _compile(model: bytes, path: str | None, config: dict[str, str]) -> ov.Compi
     except Exception as error:
         text = str(error)
         sign = r"No conversion rule found[^\n]*|[^\n]*(?:[Uu]nsupported|[Nn]ot supported|n't support)[^\n]*"
-        if match := re.search(sign, text):
-            raise NotImplementedError(match[0].strip("- ")) from None
+        for pattern in (sign, r"Conversion is failed for: [^\n]*"):  # it has the operator, but not this form
+            if match := re.search(pattern, text):
+                raise NotImplementedError(match[0].strip("- ")) from None
         raise
 
 

@@ -1,0 +1,49 @@
+"""A call that fails may be the fault of its inputs. This names them."""
+
+import re
+import shlex
+
+from ..enums import Status
+from ..models import made_up
+from ..models.inputs import Tensor
+from ..models.plan import Plan
+from ..runtimes.process import Failure
+from ..text import sentence
+from ..worker.tensors import is_inexact
+
+_OUT_OF_RANGE = re.compile(r"out of (\w+ )?(bounds|range)|must be within", re.IGNORECASE)
+_MOST_NAMED = 4
+
+
+def _made_up_suspects(plan: Plan, reason: str) -> list[Tensor]:
+    """Those that reach the failing node, if the message names it. Random floats suit nearly any node."""
+    assert plan.flow
+    words = set(re.findall(r"[^\s'\"]+", reason)) | set(re.findall(r"\w+", reason))
+    failing = [node for node in plan.flow.nodes if node.name in words]
+    if not failing:
+        failing = [node for node in plan.flow.nodes if node.op_type in words]
+    odd = [one for one in plan.inputs if one.is_made_up and (one.decides or not is_inexact(one.dtype))]
+    if not failing:
+        return odd
+    taken = {name for node in failing for name in node.input}
+    return [one for one in odd if taken & plan.flow.reached(one.name)]
+
+
+def explain(failure: Failure, plan: Plan) -> str:
+    """The reason of a failure in a call."""
+    if failure.status == Status.TIMEOUT:
+        suspects = [tensor for tensor in plan.inputs if tensor.decides]
+    elif failure.status == Status.ERROR and plan.flow:
+        suspects = _made_up_suspects(plan, failure.reason)
+    else:
+        suspects = []
+    if suspects := suspects[:_MOST_NAMED]:
+        names = " and ".join(f"'{tensor.name}'" for tensor in suspects)
+        flags = shlex.join(word for tensor in suspects for word in ("--input", made_up.flag(tensor)))
+        advice = f"The values made up for {names} may be the cause. Give others, in place of: {flags}"
+        return f"{sentence(failure.reason)} {advice}"
+    indices = [tensor for tensor in plan.inputs if "int" in tensor.dtype]
+    if failure.status != Status.ERROR or not indices or not _OUT_OF_RANGE.search(failure.reason):
+        return failure.reason
+    keys = " and ".join(f"[inputs.{tensor.name}]" for tensor in indices[:_MOST_NAMED])
+    return f"an index is out of range: check the range of {keys}, such as integers = [0, 5]. {failure.reason}"

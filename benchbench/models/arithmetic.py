@@ -1,0 +1,46 @@
+"""How far two right answers of a model may differ, because of the arithmetic inside it."""
+
+import math
+
+import onnx
+
+from .declarations import Types
+from .flow import RESHAPING, Flow
+
+# The error of one step, as a share of its output.
+_HALF = {"float16": 2e-3, "bfloat16": 8e-3}
+_PER_TENSOR = 5e-2  # 8 bits with one scale, which a few large values stretch
+_PER_BLOCK = 2e-2
+_MOST_STEPS = 25  # errors add as independent ones do, but a network's later layers also damp them
+
+_COPYING = RESHAPING | {"CastLike", "Concat", "Gather", "Shape", "Split", "Tile", "Where"}
+_PRODUCTS = {"Conv", "ConvTranspose", "Gemm", "MatMul"}
+# They round their activations to 8 bits, or a runtime may. So does every QLinear operator.
+_QUANTIZED = {
+    **dict.fromkeys(("DynamicQuantizeLSTM", "DynamicQuantizeMatMul", "QAttention", "QGemm"), _PER_TENSOR),
+    **dict.fromkeys(("MatMulBnb4", "MatMulNBits", "QMoE"), _PER_BLOCK),
+}
+
+
+def _quantizing_error(node: onnx.NodeProto, flow: Flow) -> float | None:
+    """Quantizing a model's own input, and multiplying integers, have one right answer."""
+    op = node.op_type
+    if op in ("QuantizeLinear", "DynamicQuantizeLinear"):
+        is_alone = node.output[0] in flow.outputs and flow.maker(node.input[0]) is None
+        return None if is_alone else _PER_TENSOR
+    if op in _PRODUCTS:
+        makers = filter(None, map(flow.maker, node.input[:2]))
+        return _PER_BLOCK if any(maker.op_type == "DequantizeLinear" for maker in makers) else None
+    return _PER_TENSOR if op.startswith("QLinear") else _QUANTIZED.get(op)
+
+
+def rounding(flow: Flow, types: Types) -> float:
+    """The error to allow, as a share of the output. It is 0 where all is computed in 32 bits or more."""
+    steps = []
+    for node in flow.nodes:
+        dtypes = {types[name][0] for name in node.input if name in types}
+        if node.input and node.output and (error := _quantizing_error(node, flow)):
+            steps.append(error)
+        elif node.op_type not in _COPYING:
+            steps += [error for dtype, error in _HALF.items() if dtype in dtypes]
+    return math.hypot(*sorted(steps)[-_MOST_STEPS:])

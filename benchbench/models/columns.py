@@ -1,0 +1,140 @@
+"""Inputs in the columns of the user's CSV and parquet files."""
+
+import functools
+import io
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ..errors import suggest
+from ..worker.tensors import is_inexact
+from .files import Unreadable
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SUFFIXES = (".csv", ".tsv", ".parquet")
+_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")
+_TRUTHS = {"true": "1", "false": "0"}
+_GROUPED = r"[-+]?[1-9]\d{0,2},\d{3}"  # thousands, or three decimals
+
+
+def _read_csv(path: Path) -> "pd.DataFrame":
+    """Every cell is kept as text, since only the model knows whether 007 is a number. Rows are lines."""
+    import pandas as pd
+
+    data = path.read_bytes()
+    try:
+        text = data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError:
+        raise Unreadable("is not UTF-8 text. Save it as CSV UTF-8.") from None
+    separator = max(",;\t|", key=text.lstrip().partition("\n")[0].count)
+    blank_lines = text[: len(text) - len(text.lstrip("\r\n"))].count("\n")
+    try:
+        table = pd.read_csv(
+            io.StringIO(text.lstrip("\r\n"), newline=None),
+            sep=separator,
+            header=None,
+            dtype=str,
+            na_filter=False,
+            skip_blank_lines=False,
+        )
+    except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
+        raise Unreadable(
+            f"is not one table ({str(error).rpartition('C error: ')[2].strip()}). "
+            "Keep a line of names and the rows, with nothing above them."
+        ) from None
+    table = table.apply(lambda column: column.str.strip())
+    table.index += 1 + blank_lines
+    table = table.loc[(table != "").any(axis=1), (table != "").any(axis=0)]
+    names = list(table.iloc[0])
+    has_names = names[-1] in (str(len(names) - 1), str(len(names) - 2)) and "0" in names[:2]  # pandas' own
+    if has_names or pd.to_numeric(table.iloc[0].str.replace(",", "."), errors="coerce").isna().any():
+        table = table.iloc[1:].set_axis(names, axis=1)
+        table = table.loc[:, table.columns != ""]  # pandas' index
+    table.attrs["has_decimal_commas"] = separator != ","
+    return table
+
+
+@functools.lru_cache(maxsize=4)
+def _read(path: Path, _changed: int) -> "pd.DataFrame":
+    import pandas as pd
+
+    if path.suffix.lower() == ".parquet":
+        table = pd.read_parquet(path)
+        table.index = pd.RangeIndex(1, len(table) + 1)
+    else:
+        table = _read_csv(path)
+    if table.empty:
+        raise Unreadable("has no rows. Add at least one.")
+    return table.rename(columns=str)
+
+
+def names(path: Path) -> list[str]:
+    return list(_read(path, path.stat().st_mtime_ns).columns)
+
+
+def _simplified(name: str) -> str:
+    """Exporters turn a column's spaces and signs into underscores."""
+    return re.sub(r"[\W_]+", "_", name).strip("_").casefold()
+
+
+def matching(name: str, columns: Sequence[str]) -> list[str]:
+    """The columns that may stand for an input."""
+    exact = [column for column in columns if column == name]
+    return exact if exact else [column for column in columns if _simplified(column) == _simplified(name)]
+
+
+def _numbers(column: "pd.Series", dtype: str, has_decimal_commas: bool) -> np.ndarray:
+    import pandas as pd
+
+    cells = column.astype(object).where(column.notna(), "").astype(str).str.lower().replace(_TRUTHS)
+    with_comma = cells[cells.str.contains(",")]
+    is_unambiguous = not with_comma.str.fullmatch(_GROUPED).all() and not cells.str.contains(r"\.").any()
+    if has_decimal_commas and is_unambiguous:
+        cells = cells.str.replace(",", ".")
+    numbers = pd.to_numeric(cells, errors="coerce")
+    is_bad = (
+        numbers.isna() & ~cells.isin(_MISSING) if is_inexact(dtype) else numbers.isna() | (numbers % 1 != 0)
+    )
+    if is_bad.any():
+        row, cell = next(iter(column[is_bad].items()))
+        raise Unreadable(
+            f"has '{cell}' in row {row} of column '{column.name}', where the model takes {dtype}. "
+            f"Write a plain number, such as {'1234.5' if is_inexact(dtype) else '1234'}."
+        )
+    return numbers.to_numpy(np.float64 if is_inexact(dtype) else np.int64)
+
+
+def _values(table: "pd.DataFrame", at: int, dtype: str) -> np.ndarray:
+    column = table.iloc[:, at]
+    if isinstance(column.iloc[0], np.ndarray):  # a list in each row
+        return np.array(column.map(np.ndarray.tolist).tolist())
+    if dtype == "string":
+        return column.astype(object).where(column.notna(), "").astype(str).to_numpy(object)
+    if column.dtype.kind == "f" and is_inexact(dtype):
+        return column.to_numpy(np.float64, na_value=np.nan)
+    return _numbers(column, dtype, table.attrs.get("has_decimal_commas", False))
+
+
+def read(path: Path, name: str, dtype: str, dims: Sequence[int | str] | None) -> np.ndarray:
+    """The column of that name, or else all the columns as one matrix. `dims` are those of the input."""
+    table = _read(path, path.stat().st_mtime_ns)
+    columns = list(table.columns)
+    found = matching(name, columns)
+    if len(found) > 1:
+        raise Unreadable(f"has {len(found)} columns for the input '{name}'. Keep one.")
+    if found:
+        array = _values(table, columns.index(found[0]), dtype)
+        rank = array.ndim if dims is None else len(dims)
+        return array.reshape(array.shape + (1,) * (rank - array.ndim)) if rank else array[0, ...]
+    if dims is None or len(dims) != 2 or (isinstance(dims[1], int) and dims[1] != len(columns)):
+        as_matrix = (
+            f" As a matrix it takes {dims[1]} columns, not {len(columns)}." if dims and dims[1:2] else ""
+        )
+        raise Unreadable(f"has no column '{name}'. {suggest(name, columns)}{as_matrix}")
+    return np.column_stack([_values(table, at, dtype) for at in range(len(columns))])

@@ -1,0 +1,48 @@
+"""What a results file says of the inputs that were made up."""
+
+from ..axes import label
+from ..results.records import MadeUp
+from ..text import shorten
+from .inputs import Tensor
+from .plan import Plan
+
+_SHOWN = 3  # of the values that an input is drawn from
+
+
+def _fed(tensor: Tensor) -> str:
+    spec = tensor.spec
+    if spec.choice:
+        shown = [shorten(label(value), 24) for value in spec.choice[:_SHOWN]]
+        more = ["..."] if len(spec.choice) > _SHOWN else []
+        return f"drawn from the model's own values: {', '.join(shown + more)}"
+    if spec.fill is not None:
+        return f"all {label(spec.fill)}" if tensor.shape else label(spec.fill)
+    if spec.values is not None:
+        return label(spec.values)
+    if spec.integers:
+        return f"random, from {spec.integers[0]} to {spec.integers[1] - 1}"
+    if spec.uniform:
+        return f"random, from {spec.uniform[0]:g} to {spec.uniform[1]:g}"
+    return "random words" if tensor.dtype == "string" else "random, standard normal"
+
+
+def flag(tensor: Tensor) -> str:
+    """What follows `--input` to set it."""
+    value = tensor.spec.fill if tensor.spec.values is None else tensor.spec.values
+    return f"{tensor.name}={'FILE.npy' if value is None else label(value)}"
+
+
+def records(plan: Plan) -> list[MadeUp]:
+    """The scenario of an operator or a generator spells out its inputs, so there only a guess is told."""
+    return [
+        MadeUp(
+            name=tensor.name,
+            dtype=tensor.dtype,
+            shape=list(tensor.shape),
+            fed=_fed(tensor),
+            decides=tensor.decides,
+            flag=flag(tensor),
+        )
+        for tensor in plan.inputs
+        if tensor.is_made_up and (plan.source or tensor.decides)
+    ]

@@ -1,0 +1,157 @@
+"""Reads the graph of an .ort file, onnxruntime's own format, without its weights.
+
+It is a FlatBuffer. The numbers below are the slots of the fields in onnxruntime's ort.fbs.
+"""
+
+import mmap
+import struct
+from dataclasses import dataclass
+
+import onnx
+from onnx import AttributeProto, helper
+
+_LARGE = 1 << 16  # bytes
+_TENSOR, _SEQUENCE, _MAP = 1, 2, 3  # the kinds of a type
+_SIZE, _NAME = 1, 2  # and of a dimension
+
+
+@dataclass(frozen=True)
+class _Table:
+    data: mmap.mmap
+    at: int
+
+    def _unpack(self, code: str, at: int) -> int:
+        return struct.unpack_from(f"<{code}", self.data, at)[0]
+
+    def _field(self, slot: int) -> int | None:
+        index = self.at - self._unpack("i", self.at)
+        entry = 4 + 2 * slot
+        offset = self._unpack("H", index + entry) if entry < self._unpack("H", index) else 0
+        return self.at + offset if offset else None
+
+    def _target(self, at: int) -> int:
+        return at + self._unpack("I", at)
+
+    def _items(self, at: int | None, width: int) -> range:
+        """The places of a vector's items."""
+        if at is None:
+            return range(0)
+        start = self._target(at) + 4
+        return range(start, start + width * self._unpack("I", start - 4), width)
+
+    def _bytes(self, at: int | None) -> bytes:
+        """Empty if there are many."""
+        items = self._items(at, 1)
+        return self.data[items.start : items.stop] if len(items) < _LARGE else b""
+
+    def number(self, slot: int, code: str) -> int:
+        at = self._field(slot)
+        return 0 if at is None else self._unpack(code, at)
+
+    def numbers(self, slot: int, code: str) -> list[int]:
+        return [self._unpack(code, at) for at in self._items(self._field(slot), struct.calcsize(code))]
+
+    def raw(self, slot: int) -> bytes:
+        return self._bytes(self._field(slot))
+
+    def text(self, slot: int) -> str:
+        return self.raw(slot).decode()
+
+    def texts(self, slot: int) -> list[str]:
+        return [self._bytes(at).decode() for at in self._items(self._field(slot), 4)]
+
+    def has(self, slot: int) -> bool:
+        return self._field(slot) is not None
+
+    def table(self, slot: int) -> "_Table":
+        at = self._field(slot)
+        if at is None:
+            raise ValueError("a part of it is missing")
+        return _Table(self.data, self._target(at))
+
+    def tables(self, slot: int) -> list["_Table"]:
+        return [_Table(self.data, self._target(at)) for at in self._items(self._field(slot), 4)]
+
+
+def _dimension(table: _Table) -> int | str | None:
+    kind = table.table(0).number(0, "b") if table.has(0) else None
+    if kind == _SIZE:
+        return table.table(0).number(1, "q")
+    return table.table(0).text(2) if kind == _NAME else None
+
+
+def _type(table: _Table) -> onnx.TypeProto:
+    kind = table.number(1, "B")
+    if kind == _SEQUENCE:
+        return helper.make_sequence_type_proto(_type(table.table(2).table(0)))
+    if kind == _MAP:
+        return helper.make_map_type_proto(table.table(2).number(0, "i"), _type(table.table(2).table(1)))
+    if kind != _TENSOR:
+        return onnx.TypeProto()
+    tensor = table.table(2)
+    dims = [_dimension(dim) for dim in tensor.table(1).tables(0)] if tensor.has(1) else None
+    return helper.make_tensor_type_proto(tensor.number(0, "i"), dims)
+
+
+def _tensor(table: _Table) -> onnx.TensorProto:
+    tensor = onnx.TensorProto(name=table.text(0), dims=table.numbers(2, "q"), data_type=table.number(3, "i"))
+    if raw := table.raw(4):
+        tensor.raw_data = raw
+    tensor.string_data.extend(text.encode() for text in table.texts(5))
+    return tensor
+
+
+def _attribute(table: _Table) -> AttributeProto:
+    attribute = AttributeProto(name=table.text(0))
+    attribute.type = table.number(2, "i")  # type: ignore[assignment]
+    match attribute.type:
+        case AttributeProto.FLOAT:
+            attribute.f = table.number(3, "f")
+        case AttributeProto.INT:
+            attribute.i = table.number(4, "q")
+        case AttributeProto.STRING:
+            attribute.s = table.raw(5)
+        case AttributeProto.TENSOR:
+            attribute.t.CopyFrom(_tensor(table.table(6)))
+        case AttributeProto.GRAPH:
+            attribute.g.CopyFrom(_graph(table.table(7)))
+        case AttributeProto.FLOATS:
+            attribute.floats.extend(table.numbers(8, "f"))
+        case AttributeProto.INTS:
+            attribute.ints.extend(table.numbers(9, "q"))
+        case AttributeProto.STRINGS:
+            attribute.strings.extend(text.encode() for text in table.texts(10))
+    return attribute
+
+
+def _node(table: _Table) -> onnx.NodeProto:
+    node = helper.make_node(
+        table.text(5), table.texts(8), table.texts(9), table.text(0), domain=table.text(2)
+    )
+    node.attribute.extend(_attribute(one) for one in table.tables(10))
+    return node
+
+
+def _graph(table: _Table) -> onnx.GraphProto:
+    types = {value.text(0): _type(value.table(2)) for value in table.tables(1) if value.has(2)}
+    inputs, outputs = (
+        [helper.make_value_info(name, types.get(name, onnx.TypeProto())) for name in table.texts(slot)]
+        for slot in (5, 6)
+    )
+    nodes, initializers = [_node(one) for one in table.tables(2)], [_tensor(one) for one in table.tables(0)]
+    return helper.make_graph(nodes, "graph", inputs, outputs, initializers)
+
+
+def is_ort(data: mmap.mmap) -> bool:
+    return data[4:8] == b"ORTM"
+
+
+def read(data: mmap.mmap) -> onnx.ModelProto:
+    try:
+        model = _Table(data, struct.unpack_from("<I", data)[0]).table(1)
+        opsets = [helper.make_opsetid(one.text(0), one.number(1, "q")) for one in model.tables(1)]
+        return onnx.ModelProto(
+            ir_version=model.number(0, "q"), opset_import=opsets, graph=_graph(model.table(7))
+        )
+    except struct.error:
+        raise ValueError("it is cut short, or damaged") from None

@@ -1,0 +1,103 @@
+"""The inputs that the command line gives, in place of those of a scenario."""
+
+import dataclasses
+import logging
+import os
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from .. import models
+from ..errors import BenchbenchError, suggest
+from ..models import columns, files
+from ..options.inputs import Table, parse_inputs
+from ..options.settings import SweepOptions
+from ..scenario.cases import Case
+from ..scenario.scenario import validate
+from ..scenario.schema import SOURCES, Input
+from ..text import listing
+
+log = logging.getLogger("benchbench")
+
+
+def _names_in(path: Path) -> list[str]:
+    if not path.is_file():
+        raise BenchbenchError(f"--inputs: there is no file '{path}'. Correct the path.")
+    if path.suffix.lower() not in (".npz", *columns.SUFFIXES):
+        raise BenchbenchError(
+            f"--inputs: '{path.name}' is not a .npz, .csv or .parquet file. "
+            "Save it as one, or give one tensor with --input NAME=FILE."
+        )
+    try:
+        with files.readable(path):
+            return files.names_in_archive(path) if path.suffix.lower() == ".npz" else columns.names(path)
+    except files.Unreadable as error:
+        raise BenchbenchError(f"--inputs: '{path.name}' {error}") from None
+
+
+@dataclass
+class Given:
+    tables: dict[str, Table]  # from --input
+    file: Path | None  # from --inputs
+    names_in_file: list[str]
+    _known: dict[str, None] = field(default_factory=dict)  # the inputs of the models so far
+    _used: set[str] = field(default_factory=set)  # of the names in the file
+    _without_golden: dict[str, None] = field(default_factory=dict)  # scenarios
+
+    @classmethod
+    def of(cls, options: SweepOptions) -> "Given":
+        if options.inputs is None:
+            return cls(parse_inputs(options.input), None, [])
+        path = Path(os.path.abspath(os.path.expanduser(options.inputs)))
+        return cls(parse_inputs(options.input), path, _names_in(path))
+
+    def _from_file(self, names: list[str]) -> list[str]:
+        """The inputs that it gives. A table may also be the one matrix that is left to give."""
+        is_table = self.file is not None and self.file.suffix.lower() in columns.SUFFIXES
+        found = {
+            name: columns.matching(name, self.names_in_file) if is_table else {name} & {*self.names_in_file}
+            for name in names
+        }
+        left = [name for name in names if name not in self.tables]
+        if is_table and len(left) == 1 and not any(found.values()):
+            found[left[0]] = self.names_in_file
+        self._used.update(*found.values())
+        return [name for name in names if found[name]]
+
+    def apply(self, case: Case) -> Case:
+        """Golden files hold for the scenario's own inputs alone, so they go when an input is replaced."""
+        if not self.tables and self.file is None:
+            return case
+        names, recipe = models.input_names(case), case.recipe
+        self._known |= dict.fromkeys(names)
+        given = {name: ({"file": str(self.file)}, "--inputs") for name in self._from_file(names)}
+        given |= {name: (self.tables[name], f"--input {name}") for name in names if name in self.tables}
+        if not given:
+            return case
+        inputs = dict(recipe.inputs)
+        for name, (table, flag) in given.items():
+            own = inputs.get(name, Input()).model_dump(exclude_unset=True, exclude={*SOURCES, "omit"})
+            inputs[name] = validate(Input, own | table, flag)
+        if recipe.check.expected:
+            self._without_golden[case.source] = None
+        check = recipe.check.model_copy(update={"expected": {}})
+        return dataclasses.replace(
+            case,
+            recipe=recipe.model_copy(update={"inputs": inputs, "check": check}),
+            flags={f"inputs.{name}": flag for name, (_, flag) in given.items()},
+        )
+
+    def require_used(self, source: str) -> None:
+        """Once `apply` has seen every case. Refuses what no model takes, and tells what is passed over."""
+        if unknown := [name for name in self.tables if name not in self._known]:
+            raise BenchbenchError(
+                f"--input: {source} has no input '{unknown[0]}'. {suggest(unknown[0], self._known)}"
+            )
+        if self.file and not self._used:
+            raise BenchbenchError(
+                f"--inputs: '{self.file.name}' has {listing(self.names_in_file)}, and {source} takes "
+                f"{listing(self._known)}. Give them the inputs' names, in the first line of a CSV file."
+            )
+        if self.file and (unused := [name for name in self.names_in_file if name not in self._used]):
+            log.warning("--inputs: not fed, since the model has no such input: %s.", listing(unused))
+        for source in self._without_golden:
+            log.warning("The golden files of %s are not used, since its inputs were replaced.", source)

@@ -1,0 +1,51 @@
+"""A user's model in the forms that runtimes need. Each is made once in a run, and only on demand."""
+
+import functools
+import hashlib
+import shutil
+from pathlib import Path
+
+from .. import limits
+from ..models.sources import Source
+from ..worker.adapter import file_digest
+
+
+@functools.lru_cache(maxsize=256)
+def _digest(path: Path, _changed: int) -> str:
+    return file_digest(str(path))
+
+
+def digest(path: Path) -> str:
+    return _digest(path, path.stat().st_mtime_ns)
+
+
+def _key(source: Source) -> str:
+    return hashlib.sha256("".join(map(digest, source.files)).encode()).hexdigest()[:16]
+
+
+def without_links(source: Source, scratch: Path) -> Path:
+    """onnx, and runtimes like it, refuse weights behind a link. Such a model is copied."""
+    assert source.path
+    folder = source.path.parent.resolve()
+    is_linked = source.path.is_symlink() or any(
+        path.resolve() != folder / location or path.stat().st_nlink > 1
+        for location, path in source.weights.items()
+    )
+    if not source.weights or not is_linked:
+        return source.path
+    copy = scratch / f"model-{_key(source)}" / source.path.name
+    if not copy.exists():
+        for location, path in (source.weights | {copy.name: source.path}).items():
+            (copy.parent / location).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy.parent / location)
+    return copy
+
+
+def with_weights_inside(source: Source, scratch: Path) -> Path | None:
+    """For a runtime that takes only bytes. None if that is more than protobuf holds."""
+    if source.size > limits.MODEL_BYTES:
+        return None
+    path = scratch / f"inline-{_key(source)}.onnx"
+    if not path.exists():
+        path.write_bytes(source.whole().SerializeToString())
+    return path
