@@ -21,8 +21,9 @@ def of_function(name, function):
     yield name
     for position, parameter in enumerate(inspect.signature(function).parameters.values()):
         place = "keyword" if parameter.kind == parameter.KEYWORD_ONLY else f"argument {position}"
-        default = "" if parameter.default is parameter.empty else f"={parameter.default!r}"
-        yield f"{name}: {place} {parameter.name}{default}"
+        yield f"{name}: {place} {parameter.name}"
+        if parameter.default is not parameter.empty:
+            yield f"{name}: {place} {parameter.name}={parameter.default!r}"
 
 
 def of_class(name, kind):
