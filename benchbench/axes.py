@@ -6,14 +6,24 @@ from collections.abc import Mapping
 from typing import Any, TypeAlias
 
 from .dtypes import dtype_name
+from .text import without_home
 
 Value: TypeAlias = "bool | int | float | str | list[Value] | dict[str, Value]"
 Axes = dict[str, Value]  # one case's value on each axis
 AxisValues = dict[str, list[Value]]  # several values for each axis
 
 
+class Dotted(float):
+    """A number that was typed as 1.000, which is a thousand in much of the world."""
+
+
 def canonical(value: Any) -> Any:
-    """The one form of a user's value that JSON can hold: 1e6 and 1_000_000 are the same point."""
+    """The one form of a user's value that JSON can hold: 1e6 and 1_000_000 are the same point.
+
+    Results are meant to be shared, so a path loses its home folder.
+    """
+    if isinstance(value, str) and ("/" in value or "\\" in value):
+        return without_home(value)
     if isinstance(value, float):
         if not math.isfinite(value):
             return str(value)
@@ -47,7 +57,7 @@ def case_name(axes: Axes) -> str:
 
 def point(axes: Axes) -> str:
     """What identifies a case, whatever the order of its axes."""
-    return json.dumps(sorted((name, label(value)) for name, value in axes.items()))
+    return json.dumps(sorted((name, label(canonical(value))) for name, value in axes.items()))
 
 
 def _is_same(recorded: Value, wanted: Value) -> bool:

@@ -12,7 +12,13 @@ class Word(StrEnum):
 
 def plain_words(record: dict[str, object]) -> dict[str, object]:
     """With each word as an ordinary string, for serializers that know no other kind."""
-    return {name: str(value) if isinstance(value, Word) else value for name, value in record.items()}
+
+    def plain(value: object) -> object:
+        if isinstance(value, list):
+            return [plain(item) for item in value]
+        return str(value) if isinstance(value, Word) else value
+
+    return {name: plain(value) for name, value in record.items()}
 
 
 class Status(Word):
@@ -26,10 +32,25 @@ class Status(Word):
     MISMATCH = "mismatch"
 
 
+class RowFlag(Word):
+    """Why a time is not what its table's heading says."""
+
+    STORED_ANSWER = "stored answer"
+    UNTIMED_WORK = "untimed work"
+    OTHER_CPUS = "other CPUs"
+    MORE_THREADS = "more threads"
+    FEWER_THREADS = "fewer threads"
+
+    @property
+    def is_of_no_work(self) -> bool:
+        return self in (RowFlag.STORED_ANSWER, RowFlag.UNTIMED_WORK)
+
+
 class Verdict(Word):
     """Of one row of a comparison, from the worst to the least remarkable."""
 
     BROKEN = "broken"
+    FAILING = "failing"  # on the new side, and the old has no time either
     REMOVED = "removed"
     INCOMPARABLE = "incomparable"
     SLOWER = "slower"
@@ -46,6 +67,7 @@ class Doubt(Word):
     TOO_NOISY = "too noisy"
     NEAR_THRESHOLD = "too near the threshold"
     MACHINE_DIFFERED = "the machine's speed differed"
+    NO_WORK = "a time leaves out the work"
     METHODS_DIFFER = "the methods differ"
 
 

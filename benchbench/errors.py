@@ -20,19 +20,24 @@ class Incomplete(BenchbenchError):
     exit_status = INCOMPLETE
 
 
-class BuildChanged(Incomplete):
-    """A runtime's code is not what its earlier samples were taken with."""
+class Changed(Incomplete):
+    """Something is not what the earlier samples of a run were taken with."""
 
-    def __init__(self, label: str, names: list[str]) -> None:
-        super().__init__(label, names)
-        self.what = (
-            f"the build of '{label}' changed ({', '.join(names[:4])})"
-            if names
-            else f"the build of '{label}' changed"
-        )
+    def __init__(self, what: str) -> None:
+        super().__init__(what)
+        self.what = what
 
     def __str__(self) -> str:
         return f"{self.what} during the run, which has stopped so as not to mix the two. Run it again."
+
+
+class BuildChanged(Changed):
+    """A runtime's code did. `names` are those of its files that differ."""
+
+    def __init__(self, label: str, names: list[str]) -> None:
+        files = f" ({', '.join(names[:4])})" if names else ""
+        super().__init__(f"the build of '{label}' changed{files}")
+        self.args = label, names  # by which it is pickled
 
 
 class CannotStart(BenchbenchError):

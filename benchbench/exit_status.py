@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from .enums import GateOutcome, OutputVerdict, ReleaseVerdict, Status, Verdict, Word
+from .enums import GateOutcome, OutputVerdict, ReleaseVerdict, RowFlag, Status, Verdict, Word
 
 SUCCESS = 0
 NEGATIVE_VERDICT = 1
@@ -28,7 +28,14 @@ _UNDECIDED = {
     OutputVerdict.UNCHECKED,
     OutputVerdict.DISPUTED,
     ReleaseVerdict.INCONCLUSIVE,
+    RowFlag.STORED_ANSWER,
+    RowFlag.UNTIMED_WORK,
 }
+
+
+def undecided(outcomes: Iterable[Word]) -> list[Word]:
+    """Those that only `strict` minds."""
+    return [outcome for outcome in dict.fromkeys(outcomes) if outcome in _UNDECIDED]
 
 
 def of(outcomes: Iterable[Word], *, strict: bool = False, partial: bool = False) -> int:

@@ -10,14 +10,26 @@ from .errors import BenchbenchError
 RESULTS_FOLDER = Path("results")
 
 
-def default_results(scenarios: list[str]) -> Path:
+def folder_meant(output: str | os.PathLike[str]) -> Path | None:
+    """As for cp: a folder that exists, or a name that ends with a slash."""
+    path = Path(os.path.expanduser(output))
+    return path if os.fspath(output).endswith(("/", os.sep)) or path.is_dir() else None
+
+
+def file_meant(output: str | os.PathLike[str], name: str) -> Path:
+    """`name` is the file's, if `output` is a folder."""
+    folder = folder_meant(output)
+    return Path(os.path.expanduser(output)) if folder is None else folder / name
+
+
+def default_results(scenarios: list[str], folder: Path) -> Path:
     """A name that no file has yet."""
     name = re.sub(r"[^\w+-]", "_", "+".join(scenarios))[:60].lstrip("-")
     stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
-    path, number = RESULTS_FOLDER / f"{stem}.parquet", 1
+    path, number = folder / f"{stem}.parquet", 1
     while os.path.exists(path):
         number += 1
-        path = RESULTS_FOLDER / f"{stem}-{number}.parquet"
+        path = folder / f"{stem}-{number}.parquet"
     return path
 
 

@@ -4,7 +4,8 @@ import getpass
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Any
 
 _HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PATH = re.compile(r"(?<![\w.:/\\)\]~-])(?:~|[A-Za-z]:)?(?:[/\\][^\s/\\'\":,;()<>]+){2,}")
@@ -75,6 +76,15 @@ def without_home(text: str) -> str:
         return _CREDENTIALS.sub("", text)
     text = re.sub(rf"(?<=[/\\-]){user}(?=[/\\])|(?<=[/\\]){user}(?![\w.-])", "USER", text)
     return _CREDENTIALS.sub("", text)
+
+
+def in_every_text(change: Callable[[str], str], value: Any) -> Any:
+    """JSON, with `change` made to each of its texts and keys."""
+    if isinstance(value, dict):
+        return {change(key): in_every_text(change, item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [in_every_text(change, item) for item in value]
+    return change(value) if isinstance(value, str) else value
 
 
 def without_paths(text: str) -> str:

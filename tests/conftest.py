@@ -29,6 +29,7 @@ def _own_lock_and_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BENCHBENCH_LOCK", str(folder / "lock"))
         patch.setenv("BENCHBENCH_CACHE", str(folder / "cache"))
+        patch.setenv("COLUMNS", "80")
         patch.delenv("UNITTEST_GOING", raising=False)
         yield
 

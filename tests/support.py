@@ -85,6 +85,11 @@ def job(*scenarios, **options):
     return plan_job(scenarios, [], SweepOptions(**options))
 
 
+def said(text):
+    """On one line, however it was wrapped."""
+    return " ".join(text.split())
+
+
 def statuses(results):
     return {(e.case, e.runtime): e.status for e in results.estimates}
 

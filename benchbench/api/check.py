@@ -1,5 +1,6 @@
 """`check`: outputs only, with no timing."""
 
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -34,8 +35,8 @@ class Checked:
     def exit_status(self, strict: bool = False) -> int:
         return exit_status.of((finding.verdict for finding in self.findings), strict=strict)
 
-    def render(self, format: str = "table") -> str:
-        return checks.render(self.findings, self.made_up, format)
+    def render(self, format: str = "table", all: bool = False) -> str:
+        return checks.render(self.findings, self.made_up, format, all)
 
 
 def _check_case(
@@ -67,7 +68,7 @@ def _check_case(
 def check(options: CheckOptions) -> Checked:
     """Check each runtime's outputs. With `output`, they are saved in that folder."""
     job = plan_job(listed(options.scenarios), spec.from_command_line(listed(options.runtimes)), options)
-    folder = None if options.output is None else Path(options.output)
+    folder = None if options.output is None else Path(os.path.expanduser(options.output))
     if folder is not None:
         make_folder(folder)
     sweeps, checked, done = job.sweeps(), Checked([]), 0

@@ -1,10 +1,12 @@
 """What `compare` returns."""
 
+import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .. import exit_status
+from ..enums import Verdict, Word
 from ..options.values import PathLike, listed
 from ..reporting.changes import Changes
 
@@ -14,7 +16,13 @@ if TYPE_CHECKING:
 
 class Comparison(Changes):
     def exit_status(self, strict: bool = False) -> int:
-        return exit_status.of(self.counts(), strict=strict)
+        return exit_status.of(self.outcomes(), strict=strict)
+
+    def outcomes(self) -> list[Word]:
+        """A failing case counts as it did for `run`. A wrong output that was timed decides nothing."""
+        found: list[Word] = [*self.counts()]
+        found += [one.status for one in self.changes if one.verdict == Verdict.FAILING and one.status]
+        return found + [Verdict.INCONCLUSIVE for one in self.changes if one.has_wrong_output]
 
     def figures(self) -> dict[str, "Figure"]:
         from ..reporting.plots import drawings
@@ -24,4 +32,4 @@ class Comparison(Changes):
     def save_plots(self, folder: PathLike, formats: str | Iterable[str] = "png") -> list[Path]:
         from ..reporting.plots import drawings, files
 
-        return files.save(drawings.of_comparison(self), Path(folder), listed(formats))
+        return files.save(drawings.of_comparison(self), Path(os.path.expanduser(folder)), listed(formats))

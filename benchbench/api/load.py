@@ -1,6 +1,7 @@
 """`load` and `show`: open a results file."""
 
 import logging
+import os
 from pathlib import Path
 
 from ..options.values import PathLike
@@ -14,12 +15,13 @@ def load(path: PathLike) -> Results:
     """Open a results file, with whatever its run had measured if it was cut short."""
     if isinstance(path, Results):
         return path
-    results = Results(Path(path), store.read(Path(path)))
+    file = Path(os.path.expanduser(path))
+    results = Results(file, store.read(file))
     if results.partial:
         log.warning("%s is partial: its sweep is not complete.", path)
     return results
 
 
-def show(results: PathLike, *, format: str = "table", details: bool = False) -> str:
+def show(results: PathLike, *, format: str = "table", details: bool = False, all: bool = False) -> str:
     """The text that `benchbench show` prints."""
-    return load(results).render(format, details)
+    return load(results).render(format, details, all)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..errors import BenchbenchError, Incomplete, reason_of
 from ..options.values import PathLike, listed
-from ..output_paths import check_writable
+from ..output_paths import check_writable, file_meant
 from ..results import merging, store
 from .load import load
 from .results import Results
@@ -17,7 +17,7 @@ log = logging.getLogger("benchbench")
 
 def merge(results: Iterable[PathLike], output: PathLike, *, force: bool = False) -> Results:
     """Join the shards of one sweep. If one is missing, the result is partial."""
-    paths, target = [Path(path) for path in listed(results)], Path(output)
+    paths, target = [Path(path) for path in listed(results)], file_meant(output, "merged.parquet")
     if not paths:
         raise BenchbenchError("merge needs the shards' results files. Name them.")
     if os.path.exists(target) and not force:

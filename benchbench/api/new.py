@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..errors import BenchbenchError, choose
 from ..models import templates
 from ..options.values import PathLike
-from ..output_paths import check_writable
+from ..output_paths import check_writable, file_meant
 from ..scenario import catalog
 from ..scenario.scenario import MODEL_SUFFIXES
 
@@ -41,8 +41,10 @@ def new(
     copy: str | None = None,
 ) -> Path:
     """Write a scenario file for an operator or a model, or copy a bundled one. Returns its path."""
-    name, text = draft(op, copy, Path() if output is None else Path(output).parent)
-    path = Path(f"{name}.toml" if output is None else output)
+    if output is None:
+        output = os.curdir
+    name, text = draft(op, copy, file_meant(output, "any").parent)
+    path = file_meant(output, f"{name}.toml")
     if os.path.isfile(path) and not force:
         raise BenchbenchError(f"{path} exists. Add --force to replace it, or choose another name with -o.")
     check_writable(path)

@@ -1,5 +1,6 @@
 """`report`: plots and a page, from results files alone."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,12 +10,14 @@ from matplotlib.figure import Figure
 from ..errors import BenchbenchError
 from ..options.values import PathLike, listed
 from ..output_paths import plot_folder
-from ..reporting import history, page
+from ..reporting import history, page, summary
+from ..reporting.document import Document
 from ..reporting.plots import drawings, files
 from ..reporting.plots.style import Drawings
 from ..results import merging
 from ..stats.history import trace
 from .load import load
+from .results import Results
 
 
 @dataclass(frozen=True)
@@ -22,9 +25,29 @@ class Report:
     page: Path
     files: list[Path]  # the plots, then the page
     _drawings: Drawings = field(repr=False)
+    findings: list[str] = field(default_factory=list)  # the sentences that the page opens with
+
+    def render(self) -> str:
+        return Document(answer=self.findings).render("table")
 
     def figures(self) -> dict[str, Figure]:
         return {name: draw() for name, draw in self._drawings.items()}
+
+
+def _with_shards_joined(runs: list[Results]) -> list[Results]:
+    """The shards of one sweep are one run, and no history."""
+    whole: list[Results] = []
+    for run in runs:
+        at = next(
+            (at for at, one in enumerate(whole) if merging.belong_together(one.footer, run.footer)), None
+        )
+        if at is None:
+            whole.append(run)
+        else:
+            whole[at] = Results(
+                run.path, merging.join([(str(one.path), one.recording) for one in (whole[at], run)])
+            )
+    return whole
 
 
 def report(
@@ -34,7 +57,7 @@ def report(
     formats: str | Iterable[str] = "png",
 ) -> Report:
     """Draw the plots and write `index.html`. A scenario that several files hold also gets its history."""
-    runs = sorted(map(load, listed(results)), key=lambda run: run.footer.created)
+    runs = _with_shards_joined(sorted(map(load, listed(results)), key=lambda run: run.footer.created))
     if not runs:
         raise BenchbenchError("report needs a results file. Name one.")
     footers = [run.footer for run in runs]
@@ -50,7 +73,7 @@ def report(
         plots, steps = drawings.of_history(lines, footers), history.steps(lines, footers)
     plots |= drawings.of_results(estimates, footer)
 
-    folder = plot_folder(runs[-1].path) if output is None else Path(output)
+    folder = plot_folder(runs[-1].path) if output is None else Path(os.path.expanduser(output))
     written = files.save(plots, folder, listed(formats))
     pictures = {}
     for name in list(plots)[: page.MOST_PICTURES]:
@@ -59,4 +82,5 @@ def report(
     index = folder / "index.html"
     left_out = len(plots) - len(pictures)
     index.write_text(page.render(estimates, gates, footer, pictures, left_out, steps), "utf-8")
-    return Report(index, [*written, index], plots)
+    findings = summary.findings(estimates, gates, footer, with_range=True)
+    return Report(index, [*written, index], plots, findings + history.findings(steps) if steps else findings)

@@ -12,6 +12,7 @@ from .. import exit_status, output_paths
 from ..enums import OutputVerdict, Word
 from ..errors import BenchbenchError, choose
 from ..reporting import exports, summary
+from ..reporting.document import Document
 from ..reporting.formats import RESULTS_FORMATS, TEXT_FORMATS
 from ..reporting.gates import GateVerdict
 from ..results import parquet
@@ -34,6 +35,7 @@ class Results:
     path: Path
     recording: Recording = field(repr=False)
     comparison: Comparison | None = field(default=None, repr=False)  # set by run(against=...)
+    is_saved: bool = field(default=True, repr=False)  # False: it has no sample, so an older file was kept
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -94,18 +96,28 @@ class Results:
             return None
         return folder
 
-    def render(self, format: str = "table", details: bool = False) -> str:
-        """With `details`, a table also shows load time, memory, rates and the source of each check."""
+    def document(self, format: str = "table", details: bool = False, all: bool = False) -> Document:
+        style = summary.Style(format == "markdown", details, all)
+        return summary.describe(self.estimates, self.gates, self.footer, style)
+
+    def render(self, format: str = "table", details: bool = False, all: bool = False) -> str:
+        """With `details`, a table also shows load time, memory, rates and the source of each check.
+
+        With `all`, it has a row for every case and runtime, however many they are.
+        """
         if choose("--format", format, RESULTS_FORMATS) in TEXT_FORMATS:
-            return summary.describe(self.estimates, self.gates, self.footer, details).render(format)
+            return self.document(format, details, all).render(format)
         return exports.export(format, self.estimates, self.footer)
 
+    def outcomes(self) -> list[Word]:
+        """A wrong output that `--check warn` let through does not count."""
+        found: list[Word] = [one.status for one in self.estimates if one.median_s is None]
+        found += [OutputVerdict.UNCHECKED for one in self.estimates if one.is_unchecked]
+        found += [OutputVerdict.DISPUTED for one in self.estimates if one.disputed_by]
+        found += [flag for one in self.estimates for flag in one.flags]
+        found += [gate.verdict for gate in self.gates]
+        return found + self.comparison.outcomes() if self.comparison else found
+
     def exit_status(self, strict: bool = False) -> int:
-        """What `benchbench run` ends with. A wrong output that `--check warn` let through does not count."""
-        outcomes: list[Word] = [one.status for one in self.estimates if one.median_s is None]
-        outcomes += [OutputVerdict.UNCHECKED for one in self.estimates if one.is_unchecked]
-        outcomes += [OutputVerdict.DISPUTED for one in self.estimates if one.disputed_by]
-        outcomes += [gate.verdict for gate in self.gates]
-        if self.comparison:
-            outcomes += self.comparison.counts()
-        return exit_status.of(outcomes, strict=strict, partial=self.partial)
+        """What `benchbench run` ends with."""
+        return exit_status.of(self.outcomes(), strict=strict, partial=self.partial)

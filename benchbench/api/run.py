@@ -20,7 +20,7 @@ from ..results.records import Recording
 from ..runtimes import spec
 from ..search import last
 from ..stats.comparison import Criteria
-from ..text import listing, plain
+from ..text import listing, plain, without_home
 from ..units import parse_fraction
 from . import compare
 from .load import load
@@ -30,15 +30,17 @@ log = logging.getLogger("benchbench")
 
 
 def _output(job: Job, options: RunOptions) -> Path:
-    if options.output is None:
+    output = f"{output_paths.RESULTS_FOLDER}/" if options.output is None else options.output
+    if folder := output_paths.folder_meant(output):
         if options.resume:
-            return earlier.unfinished(job.scenarios)
-        return output_paths.default_results(job.scenarios)
-    if os.path.isfile(options.output) and not (options.resume or options.force):
+            return earlier.unfinished(job.scenarios, folder)
+        return output_paths.default_results(job.scenarios, folder)
+    path = Path(os.path.expanduser(output))
+    if os.path.isfile(path) and not (options.resume or options.force):
         raise BenchbenchError(
-            f"-o {options.output}: the file exists. Add --resume to finish it, or --force to replace it."
+            f"-o {output}: the file exists. Add --resume to finish it, or --force to replace it."
         )
-    return Path(options.output)
+    return path
 
 
 def _earlier_results(job: Job, options: RunOptions, output: Path) -> list[Results]:
@@ -70,7 +72,7 @@ def _earlier_results(job: Job, options: RunOptions, output: Path) -> list[Result
 def _empty_recording(job: Job, options: RunOptions) -> Recording:
     footer = job.new_footer(Settings.of(options))
     footer.command = options.command_line()
-    footer.tag = plain(options.tag) if options.tag else None
+    footer.tag = without_home(plain(options.tag)) if options.tag else None
     if options.shard is not None:
         shard = parse_shard("--shard", options.shard)
         footer.shards, footer.shard_count = [shard.number], shard.total
@@ -80,21 +82,25 @@ def _empty_recording(job: Job, options: RunOptions) -> Recording:
     return Recording(footer)
 
 
-def _measure(job: Job, options: RunOptions, path: Path) -> Recording:
+def _measure(job: Job, options: RunOptions, path: Path) -> Results:
     recording, settings = _empty_recording(job, options), Settings.of(options)
     if options.resume and path.exists():
         begun = store.read(path)
         resuming.check_same_sweep(path, begun.footer, recording.footer)
         recording = begun
     if recording.visits and not recording.footer.partial:
-        return recording
+        return Results(path, recording)
     if options.scheduler:
         from ..cluster import client
 
-        client.measure(job, settings, recording, path, options.scheduler, options.each_host, options.progress)
+        is_saved = client.measure(
+            job, settings, recording, path, options.scheduler, options.each_host, options.progress
+        )
     else:
-        local.measure(job, settings, recording, path, options.progress)
-    return recording
+        is_saved = local.measure(job, settings, recording, path, options.progress)
+    if not is_saved:
+        log.warning("Nothing could be timed, so %s was left as it was.", path)
+    return Results(path, recording, is_saved=is_saved)
 
 
 @takes(RunOptions)
@@ -117,7 +123,7 @@ def run(options: RunOptions) -> Results:
     output_paths.check_writable(path)
     with contextlib.nullcontext() if options.scheduler else machine_lock(f"running {listing(job.scenarios)}"):
         path = _output(job, options)  # another run may have taken it while this one waited
-        results = Results(path, _measure(job, options, path))
+        results = _measure(job, options, path)
     if before:
         results.comparison = compare.of_runs(before, results, criteria)
     if options.plots:

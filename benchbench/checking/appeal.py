@@ -10,7 +10,7 @@ from .judges import Opinion
 from .panel import Dispute, Panel, Ruling
 
 
-def _difference(given: Opinion, judge: Opinion, output: str, tolerances: Tolerances) -> Difference | None:
+def difference(given: Opinion, judge: Opinion, output: str, tolerances: Tolerances) -> Difference | None:
     """None if the two agree on that output."""
     for got, want in zip(given.of(output), judge.of(output), strict=True):
         if got.keys() != want.keys():
@@ -25,20 +25,20 @@ def _difference(given: Opinion, judge: Opinion, output: str, tolerances: Toleran
 def _rule(panel: Panel, contender: Contender, own: Opinion, output: str) -> Ruling | None:
     """None if it agrees with the first judge."""
     tolerances, first = panel.tolerances(output, contender), panel.first_opinion(contender)
-    difference = _difference(own, first, output, tolerances)
-    if difference is None:
+    gap = difference(own, first, output, tolerances)
+    if gap is None:
         return None
     allies: list[Opinion] = []
     rivals: list[Opinion] = []
     for vote in panel.votes():
-        if vote is first or _difference(own, vote, output, tolerances):
+        if vote is first or difference(own, vote, output, tolerances):
             rivals.append(vote)
         elif vote.family != contender.family:  # its own family may testify against it, but not for it
             allies.append(vote)
     agreeing = (
         (one, other)
         for one, other in itertools.combinations(rivals, 2)
-        if not _difference(other, one, output, panel.tolerances(output))
+        if not difference(other, one, output, panel.tolerances(output))
     )
     pair = next(agreeing, None)
     # A runtime file may well be calling the judge that agrees with it, so those two are one voice.
@@ -47,7 +47,7 @@ def _rule(panel: Panel, contender: Contender, own: Opinion, output: str) -> Ruli
     if allies and not pair:
         return Ruling(allies[0])
     is_malformed = not contender.model and not panel.conforms(own, output) and panel.conforms(first, output)
-    return Ruling(first, True) if is_malformed else Ruling(own, dispute=Dispute(first.source, difference))
+    return Ruling(first, True) if is_malformed else Ruling(own, dispute=Dispute(first.source, gap))
 
 
 def hear(panel: Panel, contender: Contender, own: Opinion) -> dict[str, Ruling]:

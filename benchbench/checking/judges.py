@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import math
+import time
 from dataclasses import dataclass, field
 
 from ..enums import Status
@@ -38,7 +39,7 @@ class Opinion:
 
 
 def sets_checked(workload: Workload) -> int:
-    return min(workload.plan.rotation, _SETS_CHECKED)
+    return min(len(workload.feeds), _SETS_CHECKED)
 
 
 def golden(workload: Workload) -> Opinion:
@@ -99,7 +100,10 @@ class Judges:
         limit_s = self.reference_limit_s if judge is REFERENCE else max(worker.timeout_s, _JUDGE_LIMIT_S)
         try:
             workload.load(worker, judge, self.pool.threads, limit_s)
-            return worker.ask(Save(str(workload.folder / judge.what), sets_checked(workload)), limit_s)
+            return worker.ask(
+                Save(str(workload.folder / f"{judge.what}-{time.monotonic_ns()}"), sets_checked(workload)),
+                limit_s,
+            )
         finally:
             if worker.alive:
                 with contextlib.suppress(Failure):

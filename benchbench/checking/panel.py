@@ -42,7 +42,7 @@ class Panel:
     """Each judge is asked once, and only when its opinion is needed."""
 
     def __init__(self, workload: Workload, contenders: list[Contender], asker: Judges) -> None:
-        self.workload, self._plan, self._asker = workload, workload.plan, asker
+        self.workload, self._plan, self.asker = workload, workload.plan, asker
         self.golden = judges.golden(workload)
         self._evaluated = [judges.evaluated(workload)] if self._plan.evaluate and self._needs_judges else []
         self._judges = judges.runtimes_for(workload, contenders)
@@ -52,9 +52,9 @@ class Panel:
     def _needs_judges(self) -> bool:
         return not all(all(self.golden.of(output)) for output in self._plan.outputs)
 
-    def _opinion(self, judge: Contender) -> Opinion:
+    def opinion(self, judge: Contender) -> Opinion:
         if judge.label not in self._opinions:
-            self._opinions[judge.label] = self._asker.ask(judge, self.workload)
+            self._opinions[judge.label] = self.asker.ask(judge, self.workload)
         return self._opinions[judge.label]
 
     def conforms(self, opinion: Opinion, output: str) -> bool:
@@ -70,14 +70,18 @@ class Panel:
             return False
         if all(self.conforms(opinion, output) for output in self._plan.outputs):
             return True
-        others = (other for other in map(self._opinion, self._judges) if other is not opinion)
+        others = (other for other in map(self.opinion, self._judges) if other is not opinion)
         return any(other.outputs and _layout(other) == _layout(opinion) for other in others)
 
     def votes(self, outside: str | None = None) -> Iterator[Opinion]:
         """The opinions that count, but for that of the family `outside`."""
         yield from self._evaluated
-        opinions = (self._opinion(judge) for judge in self._judges if judge.family != outside)
+        opinions = (self.opinion(judge) for judge in self._judges if judge.family != outside)
         yield from filter(self._has_a_vote, opinions)
+
+    def first_judge(self) -> Contender | None:
+        """The first runtime that can run the model."""
+        return next((judge for judge in self._judges if self.opinion(judge).outputs), None)
 
     def first_opinion(self, contender: Contender) -> Opinion:
         if not self._needs_judges:
@@ -86,7 +90,7 @@ class Panel:
             return Opinion("", why_not="its outputs are random")
         if opinion := next(self.votes(outside=contender.family), None):
             return opinion
-        opinions = [self._opinion(judge) for judge in self._judges if judge.family != contender.family]
+        opinions = [self.opinion(judge) for judge in self._judges if judge.family != contender.family]
         excuses = ", ".join(
             f"{one.source}: {one.why_not if one.why_not else 'contradicts the declared shape or type'}"
             for one in opinions

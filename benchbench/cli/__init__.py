@@ -1,89 +1,86 @@
 """The command line. Each command has a file, which calls the Python function of its name and prints.
 
-Those functions are imported when they are first called, so that --help stays fast.
+Nothing slow is imported before `main` can catch Ctrl-C, and those functions only when they are called.
 """
 
 import gc
-import io
-import logging
 import os
 import signal
 import sys
-from typing import Annotated
 
-import typer
+from .. import exit_status
+from ..errors import BenchbenchError, Incomplete, reason_of
+from ..text import plain, shorten
+from . import streams
 
-from .. import __version__, exit_status
-from ..errors import BenchbenchError, reason_of
-from ..text import plain
-from . import bisect, cache, check, compare, doctor, keep, list_, merge, new, report, run, schema, show
-from .console import Messages
-
-app = typer.Typer(
-    add_completion=False,
-    no_args_is_help=True,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-app.command("list")(list_.list_)
-app.command()(run.run)
-app.command()(check.check)
-app.command()(show.show)
-app.command()(report.report)
-app.command()(compare.compare)
-app.command()(new.new)
-app.command()(bisect.bisect)
-app.command()(doctor.doctor)
-app.command()(merge.merge)
-app.command()(schema.schema)
-app.command()(keep.keep)
-app.command()(cache.cache)
+_TRACEBACK = "BENCHBENCH_TRACEBACK"
+_LEAST_ADDRESS_MIB = 640  # with less, numpy's and scipy's libraries hang or exit as they load
 
 
-def _version(asked: bool) -> None:
-    if asked:
-        print(f"benchbench {__version__}")
-        raise typer.Exit
+def _address_limit() -> int | None:
+    """In bytes, as `ulimit -v` has set it."""
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    limit = resource.getrlimit(resource.RLIMIT_AS)[0]
+    return None if limit == resource.RLIM_INFINITY else limit
 
 
-@app.callback()
-def _top(
-    version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_version)] = False,
-) -> None:
-    """A CPU microbenchmark harness for ONNX runtimes. Try: benchbench run abs --quick
+def _in_words(error: Exception) -> str:
+    if isinstance(error, BenchbenchError):
+        return str(error)
+    what = shorten(" ".join(f"{type(error).__name__}: {error}".split()).rstrip(".:"), 300)
+    if _address_limit():
+        return f"{what}. This process's memory is limited: raise 'ulimit -v'."
+    if isinstance(error, MemoryError):
+        return "out of memory. Choose smaller sizes, with --select or --quick."
+    if isinstance(error, OSError) and error.errno:
+        place = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
+        return f"{place}{reason_of(error)}. Check the path, and the room on its disk."
+    return f"unexpected {what}. Set {_TRACEBACK}=1 to see where, and please report it."
 
-    Exit status: 0 no regression and no failure, 1 a regression, a failed gate or a wrong output,
-    2 bad input, 3 incomplete, 130 interrupted.
-    """
 
-
-def main() -> None:
+def _run() -> None:
     # Imports make many objects and no garbage. Searching them again and again costs a tenth of a short run.
     gc.set_threshold(100_000)
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")
+    streams.make_safe()
+    if (limit := _address_limit()) and limit < _LEAST_ADDRESS_MIB << 20:
+        raise Incomplete(
+            f"'ulimit -v' allows {limit >> 20} MiB, and benchbench needs {_LEAST_ADDRESS_MIB}. Raise it."
+        )
+    os.environ["OPENBLAS_NUM_THREADS"] = (
+        "1"  # each takes memory, and only workers need them. They set their own
+    )
     for name in ("SIGTERM", "SIGHUP"):  # end as Ctrl-C does, with the results saved
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)
-    log = logging.getLogger("benchbench")
-    log.addHandler(Messages())
-    log.setLevel(logging.INFO)
-    log.propagate = False
+    from . import commands, console
+
+    console.show_messages()
+    commands.app(prog_name="benchbench")
+
+
+def main() -> None:
+    """Exit 1 is left for verdicts."""
     try:
-        app(prog_name="benchbench")
-    except BenchbenchError as error:
-        print(f"error: {plain(error)}", file=sys.stderr)
-        sys.exit(error.exit_status)
-    except OSError as error:
-        place = f"{os.fsdecode(error.filename)}: " if isinstance(error.filename, str | bytes) else ""
-        print(
-            f"error: {plain(place)}{reason_of(error)}. Check the path, and the room on its disk.",
-            file=sys.stderr,
-        )
-        sys.exit(exit_status.INCOMPLETE)
+        _run()
     except KeyboardInterrupt:
         sys.exit(exit_status.INTERRUPTED)
+    except Exception as error:
+        if isinstance(error.__cause__ if error.__cause__ else error.__context__, KeyboardInterrupt):
+            sys.exit(exit_status.INTERRUPTED)  # a library that is being imported turns it into an error
+        if os.environ.get(_TRACEBACK):
+            sys.excepthook(type(error), error, error.__traceback__)
+        print(f"error: {plain(_in_words(error))}", file=sys.stderr)
+        sys.exit(error.exit_status if isinstance(error, BenchbenchError) else exit_status.INCOMPLETE)
     finally:
         gc.freeze()  # nor need they be searched when Python ends
+
+
+def __getattr__(name: str) -> object:
+    if name != "app":
+        raise AttributeError(name)
+    from .commands import app
+
+    return app

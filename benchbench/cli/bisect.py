@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -7,7 +6,7 @@ import benchbench
 
 from ..options.commands import BisectOptions
 from ..options.declaration import Flag
-from ..output_paths import check_writable
+from ..output_paths import check_writable, file_meant
 from ..reporting.formats import DOCUMENT_FORMATS
 from .flags import command
 
@@ -17,16 +16,15 @@ def bisect(
     format: Annotated[
         str, Flag("--format", "Default: markdown.", "markdown|table|json", choices=DOCUMENT_FORMATS)
     ] = "markdown",
-    output: Annotated[
-        Path | None, Flag("-o --output", "Also write the Markdown report here.", "FILE")
-    ] = None,
+    output: Annotated[str | None, Flag("-o --output", "Also write the Markdown report here.", "FILE")] = None,
     **options: Any,
 ) -> None:
     """Find the first release of a runtime that is slower."""
-    if output:
-        check_writable(output)
+    path = file_meant(output, "bisect.md") if output else None
+    if path:
+        check_writable(path)
     found = benchbench.bisect(**options)
     print(found.render(format), end="")
-    if output:
-        output.write_text(found.render("markdown"), "utf-8")
+    if path:
+        path.write_text(found.render("markdown"), "utf-8")
     raise typer.Exit(found.exit_status())

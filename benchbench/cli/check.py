@@ -8,7 +8,7 @@ from ..options.commands import CheckOptions
 from ..options.declaration import Flag
 from ..reporting.formats import DOCUMENT_FORMATS
 from . import console
-from .flags import STRICT_HELP, command
+from .flags import STRICT_HELP, All, command
 
 
 @command(CheckOptions)
@@ -17,10 +17,11 @@ def check(
     format: Annotated[
         str, Flag("--format", "Default: table.", choices=DOCUMENT_FORMATS, after="strict")
     ] = "table",
+    all: All = False,
     **options: Any,
 ) -> None:
     """Check each runtime's outputs, with no timing."""
     with console.progress() as progress:
         checked = benchbench.check(**options, progress=progress)
-    print(checked.render(format), end="")
+    print(checked.render(format, all), end="")
     raise typer.Exit(checked.exit_status(strict))

@@ -8,13 +8,16 @@ import benchbench
 from ..options.commands import CompareOptions
 from ..options.declaration import Flag
 from . import console
-from .flags import Format, PlotFormats, command
+from .flags import All, Format, PlotFormats, command
 
 
 @command(CompareOptions)
 def compare(
-    strict: Annotated[bool, Flag("--strict", "End with exit 3 if a case is inconclusive.")] = False,
+    strict: Annotated[
+        bool, Flag("--strict", "End with exit 3 if a case is inconclusive, or its output is wrong.")
+    ] = False,
     format: Format = "table",
+    all: All = False,
     output: Annotated[Path | None, Flag("-o --output", "Draw the changes here.", "DIR")] = None,
     plot_format: PlotFormats = None,
     **options: Any,
@@ -24,5 +27,5 @@ def compare(
         comparison = benchbench.compare(**options, progress=progress)
     if output:
         comparison.save_plots(output, plot_format if plot_format else "png")
-    print(comparison.render(format), end="")
+    print(comparison.render(format, all), end="")
     raise typer.Exit(comparison.exit_status(strict))

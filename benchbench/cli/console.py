@@ -13,10 +13,17 @@ _BAR_EVERY_S = 0.2
 _LINE_EVERY_S = 15.0  # where there is no terminal
 
 
-class Messages(logging.Handler):
+class _Messages(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         with contextlib.suppress(OSError):
             print(plain(record.getMessage()), file=sys.stderr)
+
+
+def show_messages() -> None:
+    log = logging.getLogger("benchbench")
+    log.addHandler(_Messages())
+    log.setLevel(logging.INFO)
+    log.propagate = False
 
 
 def _left(done: float, elapsed: float) -> str:
@@ -44,10 +51,11 @@ def progress() -> Iterator[Progress]:
         )
         task = bar.add_task("starting", total=1, left="")
     start: float | None = None
-    shown = time.monotonic()
+    shown, furthest = time.monotonic(), 0.0
 
     def advance(done: float, scenario: str) -> None:
-        nonlocal start, shown
+        nonlocal start, shown, furthest
+        done = furthest = max(furthest, done)
         now, name = time.monotonic(), shorten(plain(scenario), 30)
         if start is None:  # what came before, such as installing a release, says nothing of the pace
             start = now

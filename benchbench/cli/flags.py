@@ -15,6 +15,7 @@ Command = Callable[..., None]
 
 Format = Annotated[str, Flag("--format", "Default: table.", choices=DOCUMENT_FORMATS)]
 PlotFormats = Annotated[list[str] | None, Flag("--plot-format", "Repeatable. Default: png.", "png|svg|pdf")]
+All = Annotated[bool, Flag("--all", "Print every row, however many there are.")]
 ResultsFiles = Annotated[list[Path], Flag("", "Results files from 'run'.", "RESULTS...")]
 STRICT_HELP = "End with exit 3 if anything is undecided, skipped, unchecked or disputed."
 
@@ -49,7 +50,10 @@ def command(options: Callable[..., object] | None = None) -> Callable[[Command],
                 flag.validate(given[parameter.name])
                 if _is_negation(flag):
                     given[parameter.name] = not given[parameter.name]
-            function(**given)
+            try:
+                function(**given)
+            except (EOFError, BrokenPipeError) as error:  # typer would end with exit 1 for these
+                raise RuntimeError(repr(error)) from error
 
         parameters = [_for_typer(parameter, flag) for parameter, flag in declared]
         call.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]

@@ -16,12 +16,12 @@ def new(
     ] = None,
     copy: Annotated[str | None, Flag("--copy", "Copy this bundled scenario.", "SCENARIO")] = None,
     output: Annotated[
-        Path | None, Flag("-o --output", "Default: its name, with .toml. '-' prints it.", "FILE")
+        str | None, Flag("-o --output", "Default: its name, with .toml. '-' prints it.", "FILE")
     ] = None,
     force: Force = False,
 ) -> None:
     """Write a working scenario file for an operator or a model."""
-    if str(output) == "-":
+    if output == "-":
         from ..api.new import draft
 
         print(draft(op, copy, Path()).text, end="")

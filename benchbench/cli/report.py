@@ -17,5 +17,7 @@ def report(
     plot_format: PlotFormats = None,
 ) -> None:
     """Draw the plots and an HTML page. Several files give a history."""
-    for path in benchbench.report(results, output, formats=plot_format if plot_format else "png").files:
+    written = benchbench.report(results, output, formats=plot_format if plot_format else "png")
+    for path in written.files:
         print(plain(path))
+    print("\n" + written.render(), end="")

@@ -1,17 +1,38 @@
 import logging
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 import benchbench
 
+from .. import exit_status
 from ..options.commands import RunOptions
 from ..options.declaration import Flag
 from ..reporting.formats import RESULTS_FORMATS, TEXT_FORMATS
 from . import console
-from .flags import STRICT_HELP, command
+from .flags import STRICT_HELP, All, command
+
+if TYPE_CHECKING:
+    from ..api.results import Results
 
 log = logging.getLogger("benchbench")
+
+
+def _print_tables(results: "Results", format: str, all_rows: bool) -> str:
+    """Returns the answer, which is printed last."""
+    if format not in TEXT_FORMATS:
+        print(results.render(format), end="", flush=True)
+        if results.comparison:
+            log.info("%s.", results.comparison.conclusion())
+        return ""
+    document = results.document(format, all=all_rows)
+    if results.comparison:
+        document.next_step = ""
+        print(document.render(format))
+        document = results.comparison.document(format, all_rows)
+    print(document.render_body(format), end="", flush=True)
+    answer = document.render_answer(format)
+    return f"\n{answer}" if answer else ""
 
 
 @command(RunOptions)
@@ -21,6 +42,7 @@ def run(
         str,
         Flag("--format", "As for 'show'. Default: table.", "FORMAT", choices=RESULTS_FORMATS, after="plots"),
     ] = "table",
+    all: All = False,
     *,
     plots: bool,
     **options: Any,
@@ -28,12 +50,12 @@ def run(
     """Check and time scenarios; write results and plots."""
     with console.progress() as progress:
         results = benchbench.run(**options, plots=False, progress=progress)  # the table comes first
-    print(results.render(format), end="", flush=True)
-    if results.comparison and format in TEXT_FORMATS:
-        print("\n" + results.comparison.render(format), end="", flush=True)
-    elif results.comparison:
-        log.info("%s.", results.comparison.conclusion())
-    log.info("Results: %s", results.path)
+    ending = _print_tables(results, format, all)
+    if results.is_saved:
+        log.info("Results: %s", results.path)
     if plots and (folder := results.save_plots()):
         log.info("Plots: %s", folder)
+    if strict and results.exit_status(strict) != results.exit_status():
+        log.info("--strict does not accept: %s.", ", ".join(exit_status.undecided(results.outcomes())))
+    print(ending, end="")
     raise typer.Exit(results.exit_status(strict))

@@ -5,7 +5,7 @@ import benchbench
 
 from ..options.declaration import Flag
 from ..reporting.formats import RESULTS_FORMATS
-from .flags import command
+from .flags import All, command
 
 
 @command()
@@ -16,6 +16,7 @@ def show(
         bool,
         Flag("--details", "Add load time, first call, memory, rates and what outputs were checked against."),
     ] = False,
+    all: All = False,
 ) -> None:
     """Print a results file."""
-    print(benchbench.show(results, format=format, details=details), end="")
+    print(benchbench.show(results, format=format, details=details, all=all), end="")

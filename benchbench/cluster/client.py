@@ -21,7 +21,7 @@ from ..planning.sweeps import Sweep
 from ..results import store
 from ..results.merging import add_machine
 from ..results.records import Recording, Visit
-from ..text import shorten, without_home
+from ..text import shorten
 from .connection import connected, distributed, within
 from .tasks import Host, describe_host, measure_part
 
@@ -131,8 +131,8 @@ def measure(
     address: str,
     each_host: bool,
     progress: Progress | None,
-) -> None:
-    """Measure what `recording` lacks, and save each part to `path` as it arrives."""
+) -> bool:
+    """Measure what `recording` lacks, and save each part to `path` as it arrives. Returns whether it did."""
     effort = Effort(settings, job.pairs)
     with connected(address) as client:
         hosts = _hosts(client)
@@ -147,7 +147,7 @@ def measure(
                 measure_part, task.part, effort, files, name, key=name, workers=task.workers
             )
             tasks[future] = task
-        writer, is_complete = store.Writer(recording, path, keep_old_file=True), False
+        writer, is_complete = store.Writer(recording, path, keep_old_file=not recording.visits), False
         try:
             for done, future in enumerate(_as_completed(client, tasks), 1):
                 host, visits = _result(future, tasks[future], hosts)
@@ -160,9 +160,6 @@ def measure(
                 if progress:
                     progress(done / len(tasks), tasks[future].part.scenario)
             is_complete = True
-        except (OSError, distributed.CancelledError):
-            raise Incomplete(
-                f"the scheduler at {without_home(address)} was lost. Add --resume to go on."
-            ) from None
         finally:
             writer.close(is_complete)
+    return writer.has_saved

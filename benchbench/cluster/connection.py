@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from typing import TypeVar
 
-from ..errors import BenchbenchError
+from ..errors import BenchbenchError, Incomplete
 from ..text import without_home
 
 try:
@@ -57,6 +57,14 @@ def connected(address: str) -> Iterator[distributed.Client]:
         ) from None
     try:
         yield client
+    except BenchbenchError:
+        raise
+    except Exception as error:  # Dask raises many kinds once its scheduler is gone
+        if client.status == "running" and not isinstance(error, OSError | distributed.CancelledError):
+            raise
+        raise Incomplete(
+            f"the scheduler at {without_home(address)} was lost. Start it again, then add --resume."
+        ) from None
     finally:
         with contextlib.suppress(Exception):  # the scheduler may be gone
             within(_CLOSE_S, client.close)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ..options.settings import Settings
 from ..results.records import Visit
 from ..stats.intervals import FEWEST_PROCESSES, ROUGH_ABOVE, Interval
+from ..stats.latency import calls_needed
 from ..stats.measurements import ByRuntime, Measurement
 from .races import RaceState
 
@@ -24,7 +25,7 @@ _MOST_PASSES = 30  # at the default budget
 _AFFORDABLE_S = 15.0  # a case that has cost less gets its trusted passes whatever the default budget says
 _ROUGH_PASSES = 9  # at most, for a dearer case, while one of its times is too rough to draw
 _ANSWERING_PASSES = 4  # before a decided race may end a case
-_OVERTIME_S = 20.0  # on top of the default budget, for close races
+_OVERTIME_S = 20.0  # on top of the default budget, for close races and for p95
 _TIMED_S = 0.0015  # of a turn, or a third of its settling if that is longer
 _SAMPLES = 3  # in a turn, so that an interrupt spoils only one
 _LATENCY_CALLS, _LATENCY_S = 40, 0.15  # in a turn, at most. Percentiles need many calls
@@ -103,7 +104,7 @@ class Effort:
         for case in (sweep[name] for name in pending):
             passes = max(len(visits) for visits in case.values())
             pass_s = _last_pass_s(case)
-            if passes == 1:  # about half of the first pass goes on building, checking and tracing
+            if passes == 1:  # about half of the first pass goes on building, checking and tpressing
                 pass_s /= 2
             required_s += max(1, _STOPPING_PASSES - passes) * pass_s
         return max(required_s, self.sweep_budget_s(sweep), BUDGET_S)
@@ -158,9 +159,9 @@ class Effort:
     ) -> list[str]:
         """The names of the cases that get another pass. What one does not need, the others may spend.
 
-        A close race may go on past the default budget.
+        A close race, and a latency that lacks its p95, may go on past the default budget.
         """
-        required, racing, wanted = [], [], []
+        required, pressing, wanted = [], [], []
         for name, case in sweep.items():
             labels = [label for label, visits in case.items() if self.is_open(visits)]
             if not labels:
@@ -170,16 +171,18 @@ class Effort:
                 continue
             if self.settings.repeat or passes < self._least_passes(case, measured.get(name, {})):
                 required.append(name)
-            elif passes < self._most_passes and races.get(name) is RaceState.CLOSE:
-                racing.append(name)
+            elif (
+                self.settings.latency and any(_samples(case[label]) < calls_needed("p95") for label in labels)
+            ) or (passes < self._most_passes and races.get(name) is RaceState.CLOSE):
+                pressing.append(name)
             elif passes < self._most_passes and not self.is_precise([measured[name][one] for one in labels]):
                 wanted.append(name)
         budget_s = self.sweep_budget_s(sweep)
         overtime_s = 0.0 if self.settings.budget else _OVERTIME_S
         left_s = budget_s - sum(map(_spent_s, sweep.values()))
         for names, allowed_s in (
-            (required + racing + wanted, left_s),
-            (required + racing, left_s + overtime_s),
+            (required + pressing + wanted, left_s),
+            (required + pressing, left_s + overtime_s),
         ):
             if sum(_last_pass_s(sweep[name]) for name in names) <= allowed_s:
                 return names

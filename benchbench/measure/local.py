@@ -4,7 +4,7 @@ import functools
 import logging
 from pathlib import Path
 
-from ..errors import BuildChanged
+from ..errors import Changed
 from ..machine.placement import Placement
 from ..options.commands import Progress
 from ..options.settings import Settings
@@ -25,9 +25,10 @@ def measure(
     recording: Recording,
     path: Path | None = None,
     progress: Progress | None = None,
-) -> None:
+) -> bool:
     """Add to `recording`, which may hold a run to be resumed. With a `path`, it is saved as it grows.
 
+    Returns whether it was saved: an older file stays if there is no sample to replace it.
     The caller holds the machine's lock.
     """
     sweeps, effort = job.sweeps(), Effort(settings, job.pairs)
@@ -54,13 +55,14 @@ def measure(
                 earlier = [visit for visit in recording.visits if visit.scenario == sweep.scenario]
                 Schedule(bench, effort, sweep, earlier, save, functools.partial(report, sweep)).run()
             is_complete = True
-        except BuildChanged as change:
-            advice = ""  # that would need the old build back
+        except Changed as change:
+            advice = ""  # that would need the old build or file back
             if path and is_resumed and len(recording.visits) == visits_before:
                 raise resuming.refusal(path, change.what) from None
             raise
         finally:
             if writer:
                 writer.close(is_complete)
-                if writer.started and not is_complete:
+                if writer.has_saved and not is_complete:
                     log.warning("What was measured is saved in %s%s", path, advice)
+    return writer is not None and writer.has_saved

@@ -80,8 +80,9 @@ class Rounds:
     def _round(self, number: int) -> None:
         """The runtimes of a case take their turns one after another, so that they meet the same machine."""
         order = [visitor for case in _shuffled(self._going()) for visitor in _shuffled(case)]
+        needs_every_turn = self.effort.settings.repeat or self.effort.settings.latency
         before = self.control.read()
-        for visitor in (one for one in order if self.effort.settings.repeat or _is_due(one, number)):
+        for visitor in (one for one in order if needs_every_turn or _is_due(one, number)):
             while visitor.worker:
                 suspensions = self.workspace.suspensions()
                 seconds = visitor.turn()

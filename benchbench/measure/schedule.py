@@ -5,7 +5,6 @@ sweep that needs several blocks is dealt into them anew in every pass, so no cas
 """
 
 import json
-import os
 import random
 import time
 from collections import defaultdict
@@ -23,6 +22,7 @@ from ..runtimes.contender import Contender, count_present
 from ..runtimes.pool import Pool
 from ..runtimes.process import close_all
 from ..stats import measurements
+from ..text import plain
 from . import races
 from .bench import Bench
 from .effort import Effort
@@ -153,13 +153,15 @@ class Schedule:
             overwritten = {
                 one: self.bench.tracker.reader.overwritten(one.code) for one in visitors if one.code
             }
-            visits = [visit for one in visitors if not overwritten.get(one) and (visit := one.finished())]
+            trusted = visitors if self.bench.file_watch.is_unchanged() else []
+            visits = [visit for one in trusted if not overwritten.get(one) and (visit := one.finished())]
             close_all([visitor.worker for visitor in visitors if visitor.worker])
             shared_s = time.monotonic() - start - sum(visit.visit_s for visit in visits)
             was_suspended = self.bench.workspace.suspensions() != suspensions
             for visit in visits:
                 visit.visit_s = 0.0 if was_suspended else visit.visit_s + shared_s / len(visits)
             self._record(visits)
+        self.bench.file_watch.require_unchanged()
         for visitor, files in overwritten.items():
             if files:
                 raise BuildChanged(visitor.contender.label, [file.name for file in files])
@@ -198,6 +200,7 @@ class Schedule:
     def _enter(self, visitor: Visitor, pool: Pool, workers_wanted: int) -> None:
         visit, contender = visitor.visit, visitor.contender
         visitor.enter(pool, workers_wanted)
+        self.bench.file_watch.require_unchanged()
         if visitor.code:
             known = self.bench.code_of(visit.scenario, visit.runtime)
             self.bench.build_watch.admit(contender, visit, visitor.code, visitor.earlier, known)
@@ -207,16 +210,21 @@ class Schedule:
 
     def _visitor(self, planned: PlannedCase, contender: Contender, pool: Pool, judges: Judges) -> Visitor:
         name, label = planned.case.name, contender.label
+        self.bench.file_watch.require_unchanged()
         if name not in self._staged:
             running = [one for one in self._contenders.values() if pool.can_start(one)]
             self._staged[name] = stage(planned.case, running, judges, self.bench.workspace.folder)
         staged = self._staged[name]
+        variant = staged.workload.variant(contender)
+        self.bench.file_watch.add(
+            [*staged.workload.plan.data_files, *(variant.source.files if variant else ())]
+        )
         work = staged.workload.plan.work
         visit = self._new_visit(planned, label, pool.threads)
         visit.fingerprint = staged.workload.fingerprint(contender)
         visit.work_elements, visit.work_bytes, visit.work_flops = work.elements, work.bytes, work.flops
         visit.working_set_bytes = planned.size
-        visit.variant = os.path.basename(contender.model) if contender.model else None
+        visit.variant = plain(variant.source.files[0].name) if variant else None
         if records := made_up.records(staged.workload.plan):
             visit.made_up_inputs = json.dumps(records)
         visit.roof_bytes_per_s = self.bench.roofs.bytes_per_s(judges.pool, work)

@@ -9,18 +9,19 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ..checking.scrutiny import scrutinize
 from ..checking.staging import Staged
 from ..checking.suspects import explain
 from ..checking.verification import verify
-from ..enums import OutputVerdict, Status
+from ..enums import OutputVerdict, RowFlag, Status
 from ..results.records import SAMPLE, Visit
 from ..runtimes.builds.reading import Code
 from ..runtimes.builds.tracker import Tracker
 from ..runtimes.contender import Contender
-from ..runtimes.pool import Pool
+from ..runtimes.pool import FalseStart, Pool
 from ..runtimes.process import Failure, Worker
-from ..text import without_paths
-from ..worker.protocol import FirstCall, Prime, Profile, Trace, Turn, Warm
+from ..text import in_every_text, without_home, without_paths
+from ..worker.protocol import FirstCall, Prime, Profile, ReadConditions, TimeCollect, Trace, Turn, Warm
 from .control import Reading
 from .effort import Effort, Turns, turn_s
 from .settling import Settling
@@ -28,6 +29,7 @@ from .settling import Settling
 _PRIME_LIMIT_S = 30.0  # at least, however short the user's timeout is
 _UNWARMED_S = 2.0  # a first call this long is warm-up enough
 _BATCH_S = 0.0001  # of untimed calls, between two looks at the clock
+_SPARE_CPU = 0.3  # that a runtime may keep busy beyond its threads, as a helper thread does
 _QUICKEST_S = 2e-8  # no call from Python is quicker, whatever a coarse clock says
 
 
@@ -57,6 +59,8 @@ class Visitor:
         start = time.monotonic()
         try:
             yield
+        except FalseStart:  # it has no worker and no status, so nothing of it is saved
+            pass
         except Failure as failure:
             self.visit.status = failure.status
             self.visit.reason = (
@@ -106,12 +110,14 @@ class Visitor:
             if self.earlier:
                 before = self.earlier[0]
                 self.visit.status, self.visit.reason = before.status, before.reason
-                self.visit.checked_against, self.visit.disputed_by = (
-                    before.checked_against,
-                    before.disputed_by,
-                )
+                self.visit.checked_against = before.checked_against
+                self.visit.disputed_by, self.visit.times_collect = before.disputed_by, before.times_collect
             else:
                 self._verify(worker, after_turns=False)
+                flags, self.visit.times_collect = scrutinize(worker, self.staged, self.contender)
+                self.visit.add_flags(flags)
+            if self.visit.times_collect:
+                worker.ask(TimeCollect())
             known_s = [float(np.median(before.samples["seconds"])) for before in self.earlier]
             self._call_s = max(min([self._warm_up(worker, first_call_s), *known_s]), _QUICKEST_S)
             if self.settling is None or not self.settling.traces:
@@ -131,9 +137,7 @@ class Visitor:
         if worker.workspace.suspensions() == suspensions:
             visit.load_s, visit.first_call_s = load_s, first["seconds"]
         visit.memory_bytes = first["memory_bytes"]
-        visit.runtime_settings = json.dumps(
-            {k: without_paths(v) if isinstance(v, str) else v for k, v in first["settings"].items()}
-        )
+        visit.runtime_settings = json.dumps(in_every_text(without_paths, first["settings"]))
         return first["seconds"]
 
     def _warm_up(self, worker: Worker, first_call_s: float) -> float:
@@ -181,13 +185,26 @@ class Visitor:
         """Check the outputs and the inputs once more, and take the profile."""
         if self.worker:
             with self._attempt():
+                self._read_conditions(self.worker)
                 self._verify(self.worker, after_turns=True)
                 if self.contender.kept:  # it may have opened a library only on a later call
                     self.tracker.read(self.worker, self.contender, time.time_ns())
         if self.worker and self.effort.settings.profile and not self.earlier:
             with contextlib.suppress(Failure):  # the times stand without it
                 nodes = self.worker.ask(Profile(), 10 * self.worker.timeout_s)
-                self.visit.node_profile = json.dumps(nodes) if nodes else None
+                self.visit.node_profile = json.dumps(in_every_text(without_home, nodes)) if nodes else None
+
+    def _read_conditions(self, worker: Worker) -> None:
+        """The runtime says how many threads it has, and the system how many CPUs it kept busy."""
+        conditions, visit = worker.ask(ReadConditions()), self.visit
+        given, reported, busy = visit.thread_count, visit.settings.get("threads"), conditions["busy_cpus"]
+        assert given
+        if conditions["left_its_cpus"]:
+            visit.add_flags({RowFlag.OTHER_CPUS})
+        if (isinstance(reported, int) and reported > given) or (busy and busy > given + _SPARE_CPU):
+            visit.add_flags({RowFlag.MORE_THREADS})
+        elif isinstance(reported, int) and reported < given:
+            visit.add_flags({RowFlag.FEWER_THREADS})
 
     def finished(self) -> Visit | None:
         """None if it was interrupted before it had a sample or a failure."""

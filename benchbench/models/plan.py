@@ -42,6 +42,14 @@ class Plan:
         return self.source.files if self.source else ()
 
     @property
+    def data_files(self) -> list[Path]:
+        """Those, with the files of its inputs and its golden outputs."""
+        recipe = self.case.recipe
+        named = [table.file for table in recipe.inputs.values() if table.file]
+        paths = map(self.case.path, [*named, *recipe.check.expected.values()])
+        return [*self.files, *filter(Path.is_file, paths)]
+
+    @property
     def is_random(self) -> bool:
         return self.flow is not None and self.flow.is_random
 

@@ -68,7 +68,7 @@ class RunOptions(Settings, ScenarioOptions):
     tag: Annotated[str | None, Flag("--tag", "A name for this run in a history.", "TEXT")] = None
     output: Annotated[
         PathLike | None,
-        Flag("-o --output", "Default: results/SCENARIO-TIMESTAMP.parquet.", "FILE", type=Path | None),
+        Flag("-o --output", "Default: results/SCENARIO-TIMESTAMP.parquet.", "FILE", type=str | None),
     ] = None
     resume: Annotated[bool, Flag("--resume", "Keep the file's samples and finish its sweep.")] = False
     force: Force = False

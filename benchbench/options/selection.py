@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..axes import AxisValues, Value, label
+from ..axes import AxisValues, Dotted, Value, label
 from ..errors import BenchbenchError
 
 Selection = Mapping[str, Any] | Iterable[str] | str | None
@@ -32,6 +32,8 @@ def _value(text: str, whole: str) -> Value:
         raise BenchbenchError(f"--select {whole}: a value is missing. Write AXIS=V or AXIS=V,V.")
     if re.fullmatch(r"0\d\d", text):
         raise BenchbenchError(f"--select {whole}: commas separate values. Write 1000 or 1e3 for a thousand.")
+    if re.fullmatch(r"[1-9]\d{0,2}\.000", text):
+        return Dotted(text)
     try:
         value = tomllib.loads(f"v = {text}")["v"]
         json.dumps(value)  # a date is taken as text
@@ -56,6 +58,19 @@ def parse_selection(select: Selection) -> AxisValues:
             raise BenchbenchError(f"--select {item}: write AXIS=V[,V...], such as size=100,1000.")
         chosen.setdefault(name.strip(), []).extend(_value(text, item) for text in split_at_commas(values))
     return chosen
+
+
+def doubts(select: Selection) -> list[str]:
+    """A sentence for each list that may have been meant as one number. 1,128 is plainly two."""
+    if select is None or isinstance(select, Mapping):
+        return []
+    items = [select] if isinstance(select, str) else select
+    matches = (re.fullmatch(r"([^=]+)=\s*([1-9]\d?),([1-9][05]0)\s*", item) for item in items)
+    return [
+        f"--select {match[0]} is ambiguous. It is read as two values, {match[2]} and {match[3]}. "
+        f"For one, write {match[1]}={match[2]}{match[3]}."
+        for match in filter(None, matches)
+    ]
 
 
 def spell_selection(select: Selection) -> list[str]:

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import datetime
+import logging
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,6 +17,7 @@ from ..machine import system
 from ..machine.placement import Placement
 from ..models import graph, sources, variants
 from ..models.dimensions import Dimensions
+from ..options.selection import doubts
 from ..options.settings import Settings, SweepOptions
 from ..options.values import PathLike, Threads
 from ..results.columns import RESERVED
@@ -27,6 +29,8 @@ from ..scenario.scenario import Scenario, load, with_distinct_names
 from .given import Given
 from .record import scenario_record
 from .sweeps import EarlierBuild, PlannedCase, Sweep
+
+log = logging.getLogger("benchbench")
 
 _BASE_COST_S = 0.6  # of the smallest case
 _BYTES_PER_S, _FLOPS_PER_S = 2e8, 1e9  # rough rates, by which larger cases cost more
@@ -111,7 +115,6 @@ def _plan_case(
 ) -> tuple[PlannedCase, list[Path]]:
     """The case, and the user's files that it reads."""
     plan, copies = models.plan(case), count_present(contenders) + 1
-    recipe = plan.case.recipe
     for contender in contenders:
         with _naming(contender):
             if contender.model:
@@ -124,9 +127,7 @@ def _plan_case(
             f"and {units.size(free_bytes)} of memory is free. "
             "Choose smaller sizes, with --select or --quick.",
         )
-    named = [table.file for table in recipe.inputs.values() if table.file]
-    named += [*recipe.check.expected.values(), *recipe.model.custom_ops]
-    files = [*plan.files, *filter(os.path.isfile, map(case.path, named))]
+    files = [*plan.data_files, *filter(os.path.isfile, map(case.path, case.recipe.model.custom_ops))]
     cost_s = _BASE_COST_S + plan.size / _BYTES_PER_S
     if plan.work.flops:
         cost_s += plan.work.flops / _FLOPS_PER_S
@@ -187,6 +188,8 @@ def plan_job(
         for scenario, selection in zip(scenarios, selections, strict=True)
     ]
     given.require_used(scenarios[0].source)
+    for doubt in doubts(options.select):
+        log.warning("%s", doubt)
     free_bytes = system.free_memory() if is_local else 2**62
     cases, contenders, records, files = [], {}, {}, set()
     for scenario, its_cases in zip(scenarios, expanded, strict=True):

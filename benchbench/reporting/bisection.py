@@ -6,15 +6,14 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from .. import units
 from ..enums import Metric, ReleaseVerdict
 from ..errors import choose
 from ..results.findings import Step
-from . import changes
+from . import changes, ratios
 from .changes import Changes
 from .document import Document, Table
 from .formats import DOCUMENT_FORMATS
-from .phrases import optional, span
+from .phrases import optional
 
 _IS_WORSE = {
     Metric.TIME: "is slower",
@@ -44,7 +43,14 @@ class BisectionReport:
 
     def _finding(self) -> str:
         if self.first_bad:
-            return f"{self.package} {self.first_bad} {_IS_WORSE[self.ends.metric]} than {self.last_good}"
+            finding = f"{self.package} {self.first_bad} {_IS_WORSE[self.ends.metric]} than {self.last_good}"
+            ratio = next(step.ratio for step in self.steps if step.version == self.first_bad)
+            size = optional(lambda ratio: ratios.of_change(ratio, self.ends.metric), ratio)
+            return (
+                f"{finding}: {size} than {self.ends.old}"
+                if self.last_good != self.ends.old
+                else f"{finding}: {size}"
+            )
         is_unclear = self.steps[0].verdict == ReleaseVerdict.INCONCLUSIVE
         relation = "cannot be told from" if is_unclear else "is no worse than"
         return f"Nothing to bisect: {self.package} {self.ends.new} {relation} {self.ends.old}"
@@ -53,14 +59,13 @@ class BisectionReport:
         rows = [
             [
                 step.version,
-                optional(units.factor, step.ratio),
-                span(step.low, step.high),
+                changes.ratio_in_words(step.ratio, step.low, step.high, self.ends.metric),
                 step.verdict,
                 step.reason,
             ]
             for step in sorted(self.steps, key=lambda step: Version(step.version))
         ]
-        return Table(["release", ">ratio", ">95% interval", "verdict", "why"], rows)
+        return Table(["release", f">against {self.ends.old}", "verdict", "why"], rows, keys=1)
 
     def render(self, format: str = "markdown") -> str:
         if choose("--format", format, DOCUMENT_FORMATS) == "json":
@@ -70,7 +75,10 @@ class BisectionReport:
                 json.dumps({name: getattr(self, name) for name in names} | {"steps": steps}, indent=1) + "\n"
             )
         document = Document()
-        document.heading(self._finding())
+        if format == "markdown":
+            document.heading(self._finding())
+        else:
+            document.answer = [f"{self._finding()}."]
         if self.unresolved:
             document.say(
                 f"The change may have come earlier: {', '.join(self.unresolved)} could not be judged."
@@ -79,9 +87,9 @@ class BisectionReport:
         document.say(*self.inputs)
         document.say(
             f"Each release was measured against {self.ends.old} in one paired run. "
-            f"Ratios are of {self.ends.metric}; above 1 is worse."
+            f"The figures are of {self.ends.metric}, and ± is a 95% interval."
         )
-        document.table(changes.table(self.ends.changes, self.ends.changes))
+        self.ends.add_rows(document, self.ends.changes)
         if self.first_bad:
             document.say(f"The search followed {self.case}. {_RULE}" if len(self.ends.changes) > 1 else _RULE)
             document.table(self._steps())

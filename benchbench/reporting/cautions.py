@@ -1,6 +1,5 @@
 """Cautions about a comparison, in words."""
 
-from collections.abc import Iterable
 from typing import assert_never
 
 from ..enums import Metric
@@ -15,7 +14,7 @@ from ..stats.cautions import (
     SettingChanged,
     Unsteady,
 )
-from ..text import listing, sentence, shorten
+from ..text import count, sentence, shorten
 
 
 def _methods_differ(caution: MethodsDiffer, metric: Metric) -> str:
@@ -55,10 +54,13 @@ def _sentence(caution: Caution, metric: Metric) -> str:
             return _methods_differ(caution, metric)
         case Unsteady(runtime, cases, is_uneven):
             what = "some calls are much slower than the median" if is_uneven else "its time never settles"
-            return f"{runtime}: in {listing(cases)}, {what}."
+            return f"{runtime}: in {cases[0] if len(cases) == 1 else count(len(cases), 'case')}, {what}."
         case _:
             assert_never(caution)
 
 
-def in_words(cautions: Iterable[Caution], metric: Metric) -> list[str]:
-    return [_sentence(caution, metric) for caution in cautions]
+def in_words(cautions: list[Caution], metric: Metric) -> list[str]:
+    """The runtimes whose builds are the same share a sentence."""
+    same = [caution.runtime for caution in cautions if isinstance(caution, SameBuild)]
+    others = [caution for caution in cautions if not isinstance(caution, SameBuild)]
+    return [_sentence(one, metric) for one in ([SameBuild(", ".join(same)), *others] if same else others)]

@@ -2,29 +2,27 @@
 
 import json
 import math
-import statistics
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from .. import units
-from ..enums import Doubt, Method, Metric, Verdict
+from ..enums import Doubt, Method, Metric, Status, Verdict
 from ..errors import choose
 from ..results.records import Footer
 from ..stats.comparison import Criteria
+from ..stats.intervals import is_too_noisy
 from ..stats.verdicts import Change
-from ..text import count, joined, shorten
+from ..text import count, joined
+from . import advice, marks, notes, phrases, ratios
 from .document import Document, Table
 from .formats import DOCUMENT_FORMATS
-from .phrases import optional, span
+from .marks import Footnotes, Mark
+from .phrases import optional
 
 _MOST_ROWS = 150  # in one Markdown table, so that a pull request's comment can hold it
-_RACE = "race both in one run and use --old and --new"
-_ADVICE = {
-    Doubt.TOO_FEW: "an interval needs three. Run again without -r and -t, or with larger values.",
-    Doubt.NEAR_THRESHOLD: "a longer run would hardly tell on which side it is. Change --threshold.",
-    Doubt.MACHINE_DIFFERED: f"a longer run would not help. Use a quieter machine, or {_RACE}.",
-    Doubt.METHODS_DIFFER: "measure the older side again with this benchbench.",
-}
+_SCREEN_ROWS = 16
+_MOST_REASONS = 6
 
 
 def basis(changes: list[Change], footers: list[Footer], criteria: Criteria) -> str:
@@ -32,7 +30,7 @@ def basis(changes: list[Change], footers: list[Footer], criteria: Criteria) -> s
     if criteria.relative_to:
         return f"Each time is first divided by that of {criteria.relative_to}."
     if len(footers) == 1:
-        return "Ratios are paired."
+        return "Both ran in the same rounds."
     controls = {machine.control for footer in footers for machine in footer.machines.values()}
     is_corrected = criteria.metric == Metric.TIME and len(controls) == 1
     meanings = {
@@ -52,34 +50,42 @@ def _methods(changes: list[Change]) -> list[Method]:
     return [method for method in Method if method in used]
 
 
-def table(changes: list[Change], whole: list[Change]) -> Table:
-    """`whole` is the comparison that they are from: it decides which columns tell its rows apart."""
-    has_scenarios = len({change.scenario for change in whole}) > 1
-    has_machines = len({(change.scenario, change.case, change.runtime) for change in whole}) < len(whole)
-    has_methods = len(_methods(whole)) > 1
-    rows = [
-        [
-            change.scenario if has_scenarios else "",
-            change.case,
-            change.machine if has_machines else "",
-            change.runtime,
-            optional(units.seconds, change.old_s) + optional(units.size, change.old_bytes),
-            optional(units.seconds, change.new_s) + optional(units.size, change.new_bytes),
-            optional(units.factor, change.ratio),
-            span(change.low, change.high),
-            change.method if has_methods and change.ratio else "",
-            change.verdict,
-            shorten(change.reason, 120),
-        ]
-        for change in changes
-    ]
-    names = ["scenario", "case", "machine", "runtime"]
-    return Table([*names, ">old", ">new", ">ratio", ">95% interval", "method", "verdict", "why"], rows)
+def ratio_in_words(ratio: float | None, low: float | None, high: float | None, metric: Metric) -> str:
+    """With its margin."""
+    if ratio is None:
+        return ""
+    words = ratios.hedged(1 / ratio, 1 / high if high else None, 1 / low if low else None, metric)
+    return ratios.with_margin(words, ratios.margin(ratio, low, high))
+
+
+def in_words(change: Change, metric: Metric) -> str:
+    return ratio_in_words(change.ratio, change.low, change.high, metric)
+
+
+def _marks(change: Change) -> list[Mark]:
+    found = [marks.of_flag(flag) for flag in dict.fromkeys(change.flags + change.old_flags)]
+    return [Mark("wrong output"), *found] if change.has_wrong_output else found
 
 
 def _worst_first(change: Change) -> tuple[int, float]:
-    size = abs(math.log(change.ratio)) if change.ratio else 0.0
+    is_telling = change.ratio and not is_too_noisy(change.low, change.high)
+    size = abs(math.log(change.ratio)) if change.ratio and is_telling else 0.0
     return list(Verdict).index(change.verdict), -size
+
+
+def _that_matter(changes: list[Change]) -> list[Change]:
+    """The largest changes and the failures. A few of each other kind stand for the rest."""
+    by_verdict = defaultdict(list)
+    for change in sorted(changes, key=_worst_first):
+        by_verdict[change.verdict].append(change)
+    is_decided = bool(by_verdict.keys() & {Verdict.SLOWER, Verdict.FASTER})
+    most = {
+        Verdict.SLOWER: 10,
+        Verdict.FASTER: 5,
+        Verdict.SAME: 0,
+        Verdict.INCONCLUSIVE: 0 if is_decided else 3,
+    }
+    return [change for verdict, own in by_verdict.items() for change in own[: most.get(verdict, 3)]]
 
 
 @dataclass(frozen=True)
@@ -93,70 +99,171 @@ class Changes:
     footers: list[Footer] = field(repr=False)
     basis: str = ""
 
+    @property
+    def _ran(self) -> list[Change]:
+        return [change for change in self.changes if not change.was_not_run]
+
+    @property
+    def _is_of_one_run(self) -> bool:
+        return len(self.footers) == 1
+
     def counts(self) -> dict[Verdict, int]:
-        """How many changes have each verdict, the worst first."""
-        found = Counter(change.verdict for change in self.changes)
+        """How many changes have each verdict, the worst first. A row that neither side ran has none."""
+        found = Counter(change.verdict for change in self._ran)
         return {verdict: found[verdict] for verdict in Verdict if found[verdict]}
 
+    def _whose_output_is_wrong(self) -> str:
+        wrong = [change for change in self.changes if change.has_wrong_output]
+        names = [
+            self.old if self._is_of_one_run and one.status != Status.MISMATCH else one.runtime
+            for one in wrong
+        ]
+        return " and ".join(dict.fromkeys(names))
+
     def conclusion(self) -> str:
-        counts = self.counts()
+        counts, wrong = self.counts(), self._whose_output_is_wrong()
         if counts.keys() & {Verdict.SLOWER, Verdict.BROKEN}:
             words = "Regression"
+        elif Verdict.FAILING in counts:
+            words = "Some cases fail"
         elif counts.keys() & {Verdict.REMOVED, Verdict.INCOMPARABLE}:
             words = "Not the same cases"
+        elif wrong:
+            words = "No verdict"
         elif Verdict.INCONCLUSIVE in counts:
             words = "No regression found, but some cases are inconclusive"
         else:
-            words = "No regression"
-        return f"{words}: {', '.join(f'{number:,} {verdict}' for verdict, number in counts.items())}"
+            words = "No regression" if counts else "Neither side could run these cases"
+        tally = ", ".join(f"{number:,} {verdict}" for verdict, number in counts.items())
+        return joined("; ", joined(": ", words, tally), f"the output of {wrong} is wrong" if wrong else "")
 
-    def render(self, format: str = "table") -> str:
+    def render(self, format: str = "table", all: bool = False) -> str:
+        """With `all`, a table has every row, and not only those that matter."""
         if choose("--format", format, DOCUMENT_FORMATS) == "json":
             return json.dumps([change.to_dict() for change in self.changes], indent=1) + "\n"
+        return self.document(format, all).render(format)
+
+    def document(self, format: str, all: bool = False) -> Document:
         if format == "markdown":
-            return self._for_a_pull_request().render(format)
-        document = Document()
+            return self._for_a_pull_request()
+        document, shown = Document(), self._ran
+        if not all and len(shown) > _SCREEN_ROWS:
+            shown = _that_matter(shown)
         document.say(self._terms(), *self.notes)
-        document.table(table(self.changes, self.changes))
-        document.say(f"{self.conclusion()}.", *self._advice())
-        return document.render(format)
+        self.add_rows(document, shown)
+        left_out = len(self._ran) - len(shown)
+        more = [f"--all shows {count(left_out, 'more row' if shown else 'row')}."] if left_out else []
+        document.say(*more, *self._not_run(), *self._advice())
+        document.answer = [f"{self.conclusion()}.", *filter(None, [self._largest()])]
+        document.next_step = self._next_step()
+        return document
+
+    def add_rows(self, document: Document, changes: list[Change]) -> None:
+        """Their table, and the lines that explain it."""
+        footnotes, table = Footnotes(), self._table(changes, "note", marks.in_words)
+        legend = marks.legend([mark for change in changes for mark in _marks(change)])
+        if not table.fits():
+            table = self._table(changes, "", footnotes.signs)
+            legend = footnotes.legend()
+        document.table(table)
+        document.say(*legend, *self._reasons(changes))
+
+    def _table(self, changes: list[Change], note: str, show: Callable[[list[Mark]], str]) -> Table:
+        """The whole comparison decides which columns tell its rows apart."""
+        whole = self._ran
+        has_scenarios = len({change.scenario for change in whole}) > 1
+        has_machines = len({(change.scenario, change.case, change.runtime) for change in whole}) < len(whole)
+        has_methods = len(_methods(whole)) > 1
+        rows = [
+            [
+                change.scenario if has_scenarios else "",
+                change.case if change.axes else "",
+                change.machine if has_machines else "",
+                "" if self._is_of_one_run else change.runtime,
+                optional(units.seconds, change.old_s) + optional(units.size, change.old_bytes),
+                optional(units.seconds, change.new_s) + optional(units.size, change.new_bytes),
+                in_words(change, self.metric),
+                change.method if has_methods and change.ratio else "",
+                change.verdict,
+                show(_marks(change)),
+            ]
+            for change in changes
+        ]
+        sides = [f">{self.old}", f">{self.new}"] if self._is_of_one_run else [">old", ">new"]
+        headers = ["scenario", "case", "machine", "runtime", *sides, ">change", "method", "verdict", note]
+        return Table(headers, rows, group=3, keys=1)
+
+    def _reasons(self, changes: list[Change]) -> list[str]:
+        """Each is said once. The advice gives those of inconclusive rows."""
+        cases = defaultdict(list)
+        for change in changes:
+            if change.reason and change.reason not in list(Doubt):
+                cases[change.runtime, change.reason].append(change.case)
+        return notes.without_repeats(
+            f"{runtime}, {own[0] if len(own) == 1 else count(len(own), 'case')}: {reason}"
+            for (runtime, reason), own in list(cases.items())[:_MOST_REASONS]
+        )
+
+    def _not_run(self) -> list[str]:
+        numbers = Counter(change.runtime for change in self.changes if change.was_not_run)
+        listed = ", ".join(f"{runtime} ({count(number, 'case')})" for runtime, number in numbers.items())
+        return [f"Neither side ran: {listed}."] if numbers else []
+
+    def _largest(self) -> str:
+        """The worst slowdown, or else the best gain."""
+        decided = [
+            one for one in self.changes if one.verdict in (Verdict.SLOWER, Verdict.FASTER) and one.ratio
+        ]
+        if not decided:
+            return ""
+        change = min(decided, key=_worst_first)
+        assert change.ratio
+        verb = "uses" if self.metric == Metric.MEMORY else "is"
+        text = f"{change.runtime} {verb} {ratios.of_change(change.ratio, self.metric)}"
+        text += f" than {self.old if self._is_of_one_run else 'before'}"
+        text += f" in {change.case}" if change.axes else ""
+        if sum(one.verdict == change.verdict for one in decided) > 1:
+            return f"At {'worst' if change.verdict == Verdict.SLOWER else 'best'}, {text}."
+        return f"{text}."
+
+    def _next_step(self) -> str:
+        counts = self.counts()
+        if counts.keys() & {Verdict.BROKEN, Verdict.FAILING} or self._whose_output_is_wrong():
+            return "Next: 'benchbench check' shows what goes wrong."
+        if Verdict.SLOWER in counts and self.metric == Metric.TIME:
+            return "Next: 'benchbench run --profile' shows which nodes take the time."
+        return ""
 
     def _for_a_pull_request(self) -> Document:
         document = Document()
         document.heading(self.conclusion())
-        document.say(self._terms(), *self.notes, *self._advice())
-        ordered = sorted(self.changes, key=_worst_first)
+        document.say(
+            *filter(None, [self._largest()]), self._terms(), *self.notes, *self._advice(), *self._not_run()
+        )
+        ordered = sorted(self._ran, key=_worst_first)
         changed = [change for change in ordered if change.verdict != Verdict.SAME]
         same = [change for change in ordered if change.verdict == Verdict.SAME]
         for part, folded_as in ((changed, None), (same, f"{len(same):,} unchanged")):
-            document.table(table(part[:_MOST_ROWS], self.changes), folded_as)
+            document.table(self._table(part[:_MOST_ROWS], "note", marks.in_words), folded_as)
             if len(part) > _MOST_ROWS:
                 left_out = count(len(part) - _MOST_ROWS, "further row")
                 document.say(f"{left_out} left out; --format json has them all.")
+        document.say(
+            *marks.legend([mark for change in ordered for mark in _marks(change)]), *self._reasons(ordered)
+        )
+        latest = self.footers[-1]
+        document.say(
+            *(f"Model of {name}: {phrases.model(record)}." for name, record in latest.scenarios.items())
+        )
+        if commands := dict.fromkeys(footer.command for footer in self.footers if footer.command):
+            document.code("\n".join(commands), "sh")
         return document
 
     def _terms(self) -> str:
-        ratio = f"Ratio is {self.new} over {self.old}, in {self.metric}; above 1 is worse."
-        return joined(" ", ratio, f"The threshold is {self.threshold * 100:g}%.", self.basis)
+        what = f"{self.new} against {self.old}, in {self.metric}."
+        return joined(
+            " ", what, f"The threshold is {self.threshold * 100:g}%, and ± is a 95% interval.", self.basis
+        )
 
     def _advice(self) -> list[str]:
-        reasons = {change.reason for change in self.changes}
-        advice = _ADVICE | {Doubt.TOO_NOISY: self._budget_advice()}
-        return [f"Inconclusive, {doubt}: {text}" for doubt, text in advice.items() if doubt in reasons]
-
-    def _budget_advice(self) -> str:
-        noisy = [change for change in self.changes if change.reason == Doubt.TOO_NOISY]
-        budgets = [change.budget_s for change in noisy if change.budget_s]
-        if not budgets:
-            return "no sensible budget would decide it. Use a quieter machine, or raise --threshold."
-        budget = statistics.median_high(budgets)
-        options = f"--budget {budget:g}"
-        if self.threshold < 0.05:  # the default precision would end the run too soon
-            options += f" --precision {100 * self.threshold / 4:g}%"
-        settings = [record.settings for footer in self.footers for record in footer.scenarios.values()]
-        if any(one.get(name) for one in settings for name in ("repeat", "max_repeat_time")):
-            options += " in place of -r and -t"
-        is_paired = all(change.method == Method.PAIRED for change in noisy)
-        running = "running" if is_paired else "running both"
-        decided = sum(one <= budget for one in budgets)
-        return f"{running} again with {options} should decide about {decided:,} of {len(noisy):,}."
+        return advice.on_doubts(self.changes, self.footers, self.threshold)

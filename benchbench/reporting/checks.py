@@ -4,7 +4,7 @@ import dataclasses
 import json
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -14,42 +14,46 @@ from ..enums import OutputVerdict, Status
 from ..errors import choose
 from ..results.findings import Finding, SavedOutput
 from ..results.records import MadeUp
-from ..text import count, file_name
-from . import inputs
+from ..text import count, file_name, joined
+from . import inputs, notes
 from .document import Document, Table
 from .formats import DOCUMENT_FORMATS
 from .phrases import optional, share
 
+_SCREEN_ROWS = 20
 # Their reasons differ from case to case. The others are said once for a runtime.
 _OF_ONE_CASE = (OutputVerdict.REVIEW, OutputVerdict.DISPUTED, Status.ERROR, Status.TIMEOUT)
 
 
-def _table(findings: list[Finding]) -> Table:
-    has_scenarios = len({finding.scenario for finding in findings}) > 1
-    present = {finding.runtime for finding in findings if finding.verdict != Status.UNAVAILABLE}
+def _table(findings: list[Finding], whole: list[Finding], has_room: bool) -> Table:
+    """Without room, it leaves out what is the same throughout, and the lesser figures."""
+
+    def telling(values: Iterable[str | None]) -> bool:
+        return has_room or len(set(filter(None, values))) > 1
+
+    has_scenarios = len({one.scenario for one in whole}) > 1
+    has_cases, has_outputs = telling(one.case for one in whole), telling(one.output for one in whole)
     rows = [
         [
             one.scenario if has_scenarios else "",
-            one.case,
+            one.case if has_cases else "",
             one.runtime,
-            optional(str, one.output),
-            *(
-                optional("{:.2g}".format, value)
-                for value in (one.max_error, one.mean_error, one.rtol, one.atol)
-            ),
+            optional(str, one.output if has_outputs else None),
+            optional("{:.2g}".format, one.max_error),
             optional(share, one.relative_error),
             optional("{:.6g}".format, one.cosine),
-            optional(str, one.checked_against),
+            *(
+                optional("{:.2g}".format, v if has_room else None)
+                for v in (one.mean_error, one.rtol, one.atol)
+            ),
+            optional(str, one.checked_against if has_room else None),
             one.verdict,
         ]
         for one in findings
-        if one.runtime in present
     ]
-    names, figures = (
-        ["scenario", "case", "runtime", "output"],
-        [">max error", ">mean error", ">rtol", ">atol", ">relative", ">cosine"],
-    )
-    return Table([*names, *figures, "checked against", "verdict"], rows, group=2)
+    names = ["scenario", "case", "runtime", "output"]
+    figures = [">max error", ">of output", ">cosine", ">mean error", ">rtol", ">atol"]
+    return Table([*names, *figures, "checked against", "verdict"], rows, group=2, keys=2)
 
 
 def _reason(finding: Finding) -> str:
@@ -57,7 +61,27 @@ def _reason(finding: Finding) -> str:
     return f"{subject}: {finding.verdict}: {finding.reason}"
 
 
-def render(findings: list[Finding], made_up: Mapping[str, list[MadeUp]], format: str) -> str:
+def _furthest_first(finding: Finding) -> tuple[bool, float]:
+    return finding.verdict not in _OF_ONE_CASE, -finding.relative_error if finding.relative_error else 0.0
+
+
+def _answer(findings: list[Finding]) -> str:
+    counts = Counter(finding.verdict for finding in findings)
+    tally = ", ".join(f"{number} {verdict}" for verdict, number in counts.items())
+    judges = dict.fromkeys(
+        name for one in findings if one.checked_against for name in one.checked_against.split(" and ")
+    )
+    against = f", against {', '.join(judges)}" if judges else ""
+    wrong = dict.fromkeys(one.runtime for one in findings if one.verdict == OutputVerdict.REVIEW)
+    verdict = f"The output of {' and '.join(wrong)} is wrong." if wrong else ""
+    if set(counts) == {OutputVerdict.PASS}:
+        verdict = "Every output is right."
+    return joined(
+        " ", f"{count(len(findings), 'result')}: {tally}{against}." if findings else "Nothing ran.", verdict
+    )
+
+
+def render(findings: list[Finding], made_up: Mapping[str, list[MadeUp]], format: str, all_rows: bool) -> str:
     """`made_up` has the inputs of all the cases, by scenario."""
     if choose("--format", format, DOCUMENT_FORMATS) == "json":
         rows = [
@@ -65,14 +89,26 @@ def render(findings: list[Finding], made_up: Mapping[str, list[MadeUp]], format:
             for one in findings
         ]
         return json.dumps(rows, indent=1) + "\n"
-    document = Document()
+    document, has_room = Document(), format == "markdown"
     for scenario, records in made_up.items():
         document.say(*inputs.lines(records, scenario if len(made_up) > 1 else None))
-    document.table(_table(findings))
-    document.say(*dict.fromkeys(_reason(finding) for finding in findings if finding.reason))
-    counts = Counter(finding.verdict for finding in findings)
-    tally = ", ".join(f"{number} {verdict}" for verdict, number in counts.items())
-    document.say(f"{count(len(findings), 'result')}: {tally}.")
+    present = {one.runtime for one in findings if one.verdict != Status.UNAVAILABLE}
+    shown = ran = [one for one in findings if one.runtime in present]
+    if not (has_room or all_rows) and len(ran) > _SCREEN_ROWS:
+        furthest = sorted(ran, key=_furthest_first)[: _SCREEN_ROWS // 2]
+        shown = [one for one in ran if one in furthest]
+    document.table(_table(shown, ran, has_room))
+    explained = [one for one in ran if one.reason and (one in shown or one.verdict not in _OF_ONE_CASE)]
+    document.say(
+        *(
+            [f"Those are the furthest off. --all shows {len(ran) - len(shown):,} more."]
+            if shown != ran
+            else []
+        ),
+        *notes.without_repeats(dict.fromkeys(map(_reason, explained))),
+        *notes.of_absent({one.runtime: one.reason for one in findings if one.runtime not in present}),
+    )
+    document.answer = [_answer(ran)]
     return document.render(format)
 
 

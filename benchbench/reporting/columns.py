@@ -6,8 +6,10 @@ from operator import attrgetter
 
 from .. import units
 from ..stats.estimates import Estimate
-from . import phrases
+from . import marks, phrases, ratios
 from .phrases import optional
+
+_TELLING_ROOF = 0.1  # a smaller share says only that the time goes elsewhere
 
 
 @dataclass(frozen=True)
@@ -26,39 +28,51 @@ def _figure(name: str, attribute: str, show: Callable[[float], str]) -> Column:
     return Column(name, lambda e: optional(show, getattr(e, attribute)), attrgetter(attribute))
 
 
-def _width(e: Estimate) -> float | None:
-    return e.high_s / e.low_s if e.high_s and e.low_s else None
-
-
 def _roof(e: Estimate) -> str:
-    if e.roof_share is None:
+    return f"{e.roof_share:.0%} of {e.roof}" if e.roof_share and e.roof_share >= _TELLING_ROOF else ""
+
+
+def time(e: Estimate) -> str:
+    """Or why there is none."""
+    if e.median_s is None:
+        return e.status
+    return ratios.with_margin(units.seconds(e.median_s), ratios.margin(e.median_s, e.low_s, e.high_s))
+
+
+def speedup(e: Estimate) -> str:
+    if e.speedup is None or e.is_baseline:
         return ""
-    return f"{e.roof_share:.1%} of {e.roof}" if e.roof_share < 0.095 else f"{e.roof_share:.0%} of {e.roof}"
+    return ratios.with_margin(phrases.speedup(e), ratios.margin(e.speedup, e.speedup_low, e.speedup_high))
 
 
-TIMES = [
-    _figure("median", "median_s", units.seconds),
-    Column("95%", phrases.margin, _width),
-    _figure("p50", "p50_s", units.seconds),
-    _figure("p95", "p95_s", units.seconds),
-    _figure("p99", "p99_s", units.seconds),
-    Column("speedup", phrases.speedup, lambda e: e.speedup),
-    Column("95% interval", lambda e: phrases.span(e.speedup_low, e.speedup_high), lambda e: e.speedup_low),
-    Column("roof", _roof, lambda e: e.roof_share),
-    Column("note", phrases.remark),
-]
+def times(estimates: list[Estimate]) -> list[Column]:
+    baselines = {e.baseline for e in estimates}
+    return [
+        Column("median time", time, attrgetter("median_s")),
+        *(_figure(f"{name} latency", f"{name}_s", units.seconds) for name in ("p50", "p95", "p99")),
+        Column(
+            f"against {baselines.pop() if len(baselines) == 1 else 'the baseline'}",
+            speedup,
+            attrgetter("speedup"),
+        ),
+    ]
+
+
+NOTE = Column("note", lambda e: marks.in_words(marks.of_estimate(e)))
 DETAILS = [
+    _figure("mean time", "mean_s", units.seconds),
     _figure("load", "load_s", units.seconds),
     _figure("first call", "first_call_s", units.seconds),
     _figure("peak memory", "memory_bytes", units.size),
     _figure("elements", "elements_per_s", lambda rate: units.rate(rate, "")),
     _figure("bytes", "bytes_per_s", lambda rate: units.rate(rate, "B")),
     _figure("FLOPs", "flops_per_s", lambda rate: units.rate(rate, "FLOP")),
+    Column("share of roof", _roof, attrgetter("roof_share")),
     _figure("settling", "settle_s", lambda seconds: units.seconds(seconds) if seconds else ""),
     Column(
         "quiet samples",
         lambda e: f"{e.quiet_samples} of {e.samples}" if e.samples else "",
-        lambda e: e.quiet_samples,
+        attrgetter("quiet_samples"),
     ),
     _figure("processes", "processes", lambda number: str(number) if number else ""),
     _figure("error", "relative_error", phrases.share),

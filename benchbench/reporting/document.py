@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rich.cells import cell_len
-
-from ..text import plain, plain_lines, shorten
+from ..text import joined, plain, plain_lines, shorten
+from . import terminal
+from .terminal import Cells
 
 _ALWAYS = r"[\\`*\[\]|~$&<>]|(?<![^\W_])_|_(?![^\W_])"  # an underscore inside a word is not emphasis
 _ENTITIES = {"<": "&lt;", ">": "&gt;", "&": "&amp;"}
@@ -21,12 +21,8 @@ def escape(text: str) -> str:
     return re.sub(r"(?<!\w)@(?=\w)", "@&#8203;", text)
 
 
-class Cells(NamedTuple):
-    """One column."""
-
-    name: str
-    is_numeric: bool
-    cells: list[str]
+def _printable(cell: str) -> str:
+    return shorten(plain(cell), _WIDEST_CELL)
 
 
 class Part(NamedTuple):
@@ -40,36 +36,52 @@ class Table:
 
     headers: list[str]
     rows: Sequence[Sequence[str]]
-    group: int = 0  # in a terminal, so many leading cells are left blank while they repeat
+    group: int = 0  # in a terminal, so many leading cells are given once while they repeat
+    keys: int = 0  # so many further cells name the row, and are repeated if the table must be cut in two
+    title: str = ""
 
-    def columns(self) -> list[Cells]:
+    def columns(self, start: int = 0, end: int | None = None) -> list[Cells]:
         found = [
             Cells(name.removeprefix(">"), name.startswith(">"), [row[at] for row in self.rows])
-            for at, name in enumerate(self.headers)
+            for at, name in list(enumerate(self.headers))[start:end]
         ]
         return [column for column in found if any(column.cells)]
 
+    def _printable(self, start: int = 0, end: int | None = None) -> list[Cells]:
+        return [
+            Cells(_printable(name), is_numeric, [_printable(cell) for cell in cells])
+            for name, is_numeric, cells in self.columns(start, end)
+        ]
+
+    def fits(self) -> bool:
+        """In the terminal, as it is."""
+        return terminal.fits(self._printable())
+
     def text(self) -> str:
-        padded = []
-        keys = [row[: self.group] for row in self.rows]
-        grouped = {name.removeprefix(">") for name in self.headers[: self.group]}
-        for name, numeric, cells in self.columns():
-            if name in grouped:
-                cells = ["" if at and keys[at] == keys[at - 1] else cell for at, cell in enumerate(cells)]
-            cells = [shorten(plain(cell), _WIDEST_CELL) for cell in (name, *cells)]
-            size = max(map(cell_len, cells))
-            gaps = [" " * (size - cell_len(cell)) for cell in cells]
-            padded.append(
-                [gap + cell if numeric else cell + gap for gap, cell in zip(gaps, cells, strict=True)]
-            )
-        return "\n".join("  ".join(line).rstrip() for line in zip(*padded, strict=True))
+        named = self.group + self.keys
+        lines = terminal.table(
+            self._printable(0, self.group), self._printable(self.group, named), self._printable(named)
+        )
+        return f"{terminal.wrap(plain(self.title))}\n{lines}" if self.title else lines
 
     def markdown(self) -> str:
         columns = [
-            [escape(name), "---:" if numeric else "---", *map(escape, cells)]
+            [escape(name), "---:" if numeric else "---", *(escape(cell.strip()) for cell in cells)]
             for name, numeric, cells in self.columns()
         ]
         return "\n".join(f"| {' | '.join(line)} |" for line in zip(*columns, strict=True))
+
+
+def _sentences(lines: Sequence[str]) -> Part:
+    bullet, hanging = ("- ", "  ") if len(lines) > 1 else ("", "")
+    return Part(
+        "\n".join(terminal.wrap(plain(line), hanging) for line in lines),
+        "\n".join(bullet + escape(line.strip()) for line in lines),
+    )
+
+
+def _joined(parts: list[Part], format: str) -> str:
+    return "\n".join(f"{part.markdown if format == 'markdown' else part.text}\n" for part in parts)
 
 
 @dataclass
@@ -77,15 +89,16 @@ class Document:
     """Each part is kept in both forms."""
 
     parts: list[Part] = field(default_factory=list)
+    answer: list[str] = field(default_factory=list)  # it stands last, where the eye ends
+    next_step: str = ""
 
-    def heading(self, text: str) -> None:
-        self.parts.append(Part(plain(text), f"### {escape(text)}"))
+    def heading(self, text: str, setting: str = "") -> None:
+        lines = [terminal.wrap(plain(text)), *terminal.wrap_facts(plain(setting))]
+        self.parts.append(Part("\n".join(lines), f"### {escape(text)}\n\n{escape(setting)}".rstrip()))
 
     def say(self, *lines: str) -> None:
         if lines:
-            bullet = "- " if len(lines) > 1 else ""
-            listed = "\n".join(bullet + escape(line) for line in lines)
-            self.parts.append(Part("\n".join(map(plain, lines)), listed))
+            self.parts.append(_sentences(lines))
 
     def table(self, table: Table, folded_as: str | None = None) -> None:
         if table.rows:
@@ -98,5 +111,12 @@ class Document:
         fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
         self.parts.append(Part(text, f"{fence}{language}\n{text}\n{fence}"))
 
+    def render_body(self, format: str) -> str:
+        return _joined(self.parts, format)
+
+    def render_answer(self, format: str) -> str:
+        lines = [*self.answer, self.next_step] if self.next_step else self.answer
+        return _joined([_sentences(lines)] if lines else [], format)
+
     def render(self, format: str) -> str:
-        return "\n\n".join(part.markdown if format == "markdown" else part.text for part in self.parts) + "\n"
+        return joined("\n", self.render_body(format), self.render_answer(format))

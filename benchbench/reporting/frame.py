@@ -16,7 +16,7 @@ _FIGURES = [
 # are newer than scenarios that may have such an axis.
 _YIELDING = (
     *("threads", "mean_s", "settle_s", "settled", "build"),
-    *("relative_error", "cosine", "disputed_by", "guessed"),
+    *("relative_error", "cosine", "disputed_by", "guessed", "flags"),
 )
 
 
@@ -29,6 +29,10 @@ def frame(estimates: list[Estimate]) -> pd.DataFrame:
     rows = []
     for estimate in estimates:
         axes = {_column(k): label(v) if isinstance(v, list | dict) else v for k, v in estimate.axes.items()}
-        rows.append(estimate.to_dict() | {"guessed": ", ".join(estimate.guessed)} | axes)
+        rows.append(
+            estimate.to_dict()
+            | {"guessed": ", ".join(estimate.guessed), "flags": ", ".join(estimate.flags)}
+            | axes
+        )
     of_axes = [_column(axis) for estimate in estimates for axis in estimate.axes]
     return pd.DataFrame(rows, columns=list(dict.fromkeys(["scenario", "case", *of_axes, *_FIGURES])))

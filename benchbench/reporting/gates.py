@@ -8,9 +8,10 @@ from ..axes import label
 from ..enums import GateOutcome, Status
 from ..results.records import Claim
 from ..stats.gates import Evidence, Judgement, Skip
+from . import ratios
 
 _SKIPS = {
-    Skip.RUNTIME_ABSENT: "that runtime was not in this run",
+    Skip.RUNTIME_ABSENT: "that runtime was not in this run, or is unavailable",
     Skip.CASES_ABSENT: "none of its cases were in this run",
     Skip.NEEDS_LATENCY: "it needs --latency",
     Skip.IS_BASELINE: "that runtime is this run's baseline",
@@ -36,11 +37,10 @@ def _advice(evidence: Evidence) -> str:
 def _of_speedup(claim: Claim, evidence: Evidence) -> str:
     assert evidence.figure
     value, low, high = evidence.figure
-    interval = (
-        f"{units.factor(low)} to {units.factor(high)}" if low > 0 and high < math.inf else "no interval"
-    )
-    subject = "the median is" if claim.kind == "median_speedup" else f"{evidence.case.case} has"
-    text = f"{subject} {units.factor(value)} ({interval})"
+    margin = ratios.margin(value, low, high) if low > 0 and high < math.inf else "no interval"
+    subject = "the median case" if claim.kind == "median_speedup" else evidence.case.case
+    words = ratios.of_speedup(value)
+    text = f"{subject} is {'as fast' if words == 'same' else words} ({margin})"
     return f"{text}. {_advice(evidence)}" if evidence.outcome == GateOutcome.UNDECIDED else text
 
 
@@ -49,7 +49,7 @@ def _of_percentile(name: str, evidence: Evidence) -> str:
         return f"{evidence.case.case} has too few calls for {name}. Take more, with -r"
     text = f"{evidence.case.case} has {name} {units.seconds(evidence.figure[0])}"
     if evidence.outcome == GateOutcome.UNDECIDED:
-        return f"{text}, too near the limit to tell. Take more calls, with -r"
+        return f"{text}, but its interval reaches past the limit. Take more calls, with -r"
     return text
 
 
@@ -57,6 +57,8 @@ def _detail(judgement: Judgement) -> str:
     claim = judgement.claim
     if judgement.skip:
         return _SKIPS[judgement.skip]
+    if row := judgement.flagged:
+        return f"{row.runtime} is flagged in {row.case} ({', '.join(row.flags)})"
     if case := judgement.unmeasured:
         why = "the baseline has no time" if case.status == Status.OK else case.status
         if judgement.outcome == GateOutcome.SKIPPED:
@@ -74,10 +76,14 @@ class GateVerdict:
     claim: str
     verdict: GateOutcome
     detail: str
+    is_moot: bool = False  # its runtime was left out or is not installed, so it is not shown
 
     @classmethod
     def of(cls, judgement: Judgement) -> "GateVerdict":
-        return cls(judgement.scenario, _claim(judgement.claim), judgement.outcome, _detail(judgement))
+        is_moot = judgement.skip == Skip.RUNTIME_ABSENT
+        return cls(
+            judgement.scenario, _claim(judgement.claim), judgement.outcome, _detail(judgement), is_moot
+        )
 
     def line(self) -> str:
         return f"gate {self.verdict}: {self.claim}: {self.detail}."

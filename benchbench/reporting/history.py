@@ -1,10 +1,11 @@
 """Several runs of a scenario, in words."""
 
-from .. import units
+from ..enums import Metric
 from ..results.records import Footer
 from ..stats.history import Series
+from ..text import count
+from . import changes
 from .document import Table
-from .phrases import optional, span
 
 
 def run_name(footer: Footer) -> str:
@@ -20,8 +21,17 @@ def steps(series: list[Series], footers: list[Footer]) -> Table:
     rows = [
         [
             *(run_name(footers[run]), change.scenario, change.case, change.runtime),
-            *(optional(units.factor, change.ratio), span(change.low, change.high), change.verdict),
+            *(changes.in_words(change, Metric.TIME), change.verdict),
         ]
         for run, change in found
     ]
-    return Table(["run", "scenario", "case", "runtime", ">ratio", ">95% interval", "verdict"], rows)
+    return Table(["run", "scenario", "case", "runtime", ">change", "verdict"], rows, keys=4)
+
+
+def findings(found: Table) -> list[str]:
+    """Of what `steps` found."""
+    if not found.rows:
+        return ["No run differs clearly from the one before it."]
+    run, _, case, runtime, change, verdict = found.rows[-1]
+    last = f"{runtime} in {case}, at {run}: {change.strip() if change else verdict}"
+    return [f"The history has {count(len(found.rows), 'step')}. The last is of {last}."]

@@ -12,9 +12,9 @@ import numpy as np
 from .. import units
 from ..results.records import Footer, MachineRecord
 from ..stats.estimates import Estimate
-from ..text import plain, plain_lines
-from . import inputs, phrases, profiles, summary
-from .columns import DETAILS, TIMES, Column
+from ..text import joined, plain, plain_lines
+from . import inputs, marks, notes, phrases, profiles, summary
+from .columns import DETAILS, NOTE, Column, times
 from .document import Table
 from .gates import GateVerdict
 
@@ -24,7 +24,7 @@ _BINS = 36
 
 class Cell(NamedTuple):
     text: str
-    is_numeric: bool
+    classes: str
     sort_key: float | None  # where that is not its text
 
 
@@ -59,16 +59,22 @@ def _columns(estimates: list[Estimate], footer: Footer) -> list[Column]:
         Column("case", lambda e: e.case),
         Column("machine", lambda e: phrases.machine_name(footer, e.machine)),
         Column("runtime", lambda e: e.runtime),
-        *TIMES,
+        *times(estimates),
+        NOTE,
         *DETAILS,
     ]
     return [column for column in columns if any(map(column.text, estimates))]
 
 
+def classes(column: Column) -> str:
+    return joined(" ", "n" if column.number else "", "detail" if column in DETAILS else "")
+
+
 def _cell(column: Column, estimate: Estimate, case_number: int) -> Cell:
+    text = column.text(estimate).strip()
     if column.number:
-        return Cell(column.text(estimate), True, column.number(estimate))
-    return Cell(column.text(estimate), False, case_number if column.name == "case" else None)
+        return Cell(text, classes(column), column.number(estimate))
+    return Cell(text, classes(column), case_number if column.name == "case" else None)
 
 
 def _rows(estimates: list[Estimate], columns: list[Column]) -> Iterator[Row]:
@@ -120,24 +126,29 @@ def render(
             "description": footer.scenarios[name].description,
             "setting": phrases.setting(own, footer),
             "inputs": inputs.of_estimates(own),
-            "sentences": summary.sentences(own, footer),
-            "gates": [gate for gate in gates if gate.scenario == name],
-            "skipped": summary.skipped(own),
+            "gates": [gate for gate in gates if gate.scenario == name and not gate.is_moot],
+            "skipped": notes.reasons(own, is_brief=False) + notes.missing_percentile(own),
             "profiles": list(profiles.of_cases(own)),
         }
         for name, own in summary.by_scenario(estimates).items()
     ]
-    shown = summary.with_rows(estimates)
+    shown = notes.with_rows(estimates)
     columns = _columns(shown, footer)
     return environment.get_template("page.html").render(
         footer=footer,
+        findings=summary.findings(estimates, gates, footer, with_range=True),
         scenarios=scenarios,
-        cautions=phrases.cautions(footer),
+        cautions=phrases.cautions(footer) + phrases.busy_machine(estimates),
         pictures={name: base64.b64encode(data).decode() for name, data in pictures.items()},
         left_out=left_out,
         steps=steps,
         columns=columns,
+        classes=classes,
         rows=_rows(shown, columns),
-        legend=phrases.legend(estimates),
+        legend=[
+            "± is a 95% interval; ~ may be no real difference.",
+            *marks.legend([mark for e in shown for mark in marks.of_estimate(e)]),
+            *notes.roof(shown),
+        ],
         machines=[_machine(machine) for machine in footer.machines.values()],
     )

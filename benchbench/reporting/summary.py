@@ -1,42 +1,23 @@
 """One results file as tables."""
 
 from collections import defaultdict
+from dataclasses import dataclass
 
-from ..enums import Status
+from ..axes import case_name
 from ..results.records import Footer
 from ..stats.estimates import Estimate
-from ..stats.headline import headlines
-from ..text import count
-from . import inputs, phrases, profiles
-from .columns import DETAILS, TIMES, Column
-from .document import Document, Table
+from ..text import joined
+from . import answer, inputs, notes, overview, phrases, profiles, ratios
+from .columns import DETAILS
+from .document import Document
 from .gates import GateVerdict
 
 
-def _table(estimates: list[Estimate], columns: list[Column], footer: Footer) -> Table:
-    rows = [
-        [e.case, phrases.machine_name(footer, e.machine), e.runtime, *(column.text(e) for column in columns)]
-        for e in estimates
-    ]
-    return Table(["case", "machine", "runtime", *(column.header for column in columns)], rows, group=2)
-
-
-def with_rows(estimates: list[Estimate]) -> list[Estimate]:
-    """A runtime that is not there at all gets one line under the table, and no row for each case."""
-    present = {(e.scenario, e.runtime) for e in estimates if e.status != Status.UNAVAILABLE}
-    return [e for e in estimates if (e.scenario, e.runtime) in present]
-
-
-def skipped(estimates: list[Estimate]) -> list[str]:
-    """A line for each runtime and reason."""
-    groups: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for e in estimates:
-        if e.reason:
-            groups[e.runtime, e.reason if e.status == Status.OK else f"{e.status}: {e.reason}"].append(e.case)
-    return [
-        f"{runtime}, {cases[0] if len(cases) == 1 else count(len(cases), 'case')}: {reason}"
-        for (runtime, reason), cases in groups.items()
-    ]
+@dataclass(frozen=True)
+class Style:
+    is_markdown: bool = False  # which has room for every row, and must stand on its own
+    details: bool = False
+    all_rows: bool = False
 
 
 def by_scenario(estimates: list[Estimate]) -> dict[str, list[Estimate]]:
@@ -46,34 +27,75 @@ def by_scenario(estimates: list[Estimate]) -> dict[str, list[Estimate]]:
     return groups
 
 
-def sentences(estimates: list[Estimate], footer: Footer) -> list[str]:
-    lines = headlines(estimates, footer)
-    return [phrases.headline(line, len({line.cpu for line in lines}) > 1) for line in lines]
+def _heading(estimates: list[Estimate], footer: Footer) -> str:
+    """With the axes that are the same in every case, which the rows leave out."""
+    first, varying = estimates[0], overview.varying_axes(estimates)
+    fixed = {axis: value for axis, value in first.axes.items() if axis not in varying}
+    title = joined(": ", first.scenario, footer.scenarios[first.scenario].description)
+    return f"{title} ({case_name(fixed)})" if fixed else title
 
 
-def describe(estimates: list[Estimate], gates: list[GateVerdict], footer: Footer, details: bool) -> Document:
-    document = Document()
-    document.say(*phrases.cautions(footer))
-    if not estimates:
-        document.say("No case has been measured.")
-    for scenario, own in by_scenario(estimates).items():
-        record = footer.scenarios[scenario]
-        document.heading(f"{scenario}: {record.description}" if record.description else scenario)
-        document.say(phrases.setting(own, footer))
-        document.say(*inputs.of_estimates(own))
-        shown = with_rows(own)
-        document.table(_table(shown, TIMES, footer))
-        if details or record.settings.get("profile"):
-            document.table(_table([e for e in shown if e.median_s], DETAILS, footer))
-        for title, graphs, tables in profiles.of_cases(own):
-            document.say(
-                f"Profile of {title}. Node times come from each runtime's profiler, which adds its own cost.",
-                *graphs,
-            )
-            for table in tables:
-                document.table(table)
-        document.say(*sentences(own, footer))
-        document.say(*skipped(own))
-        document.say(*(gate.line() for gate in gates if gate.scenario == scenario))
-    document.say(*phrases.legend(estimates))
+def key(texts: list[str]) -> str:
+    """To the signs that these texts use."""
+    written = " ".join(texts)
+    meanings = {"±": "± is a 95% interval", ratios.UNCLEAR: f"{ratios.UNCLEAR} may be no real difference"}
+    return "; ".join(meaning for sign, meaning in meanings.items() if sign in written)
+
+
+def _describe_scenario(document: Document, estimates: list[Estimate], footer: Footer, style: Style) -> bool:
+    """Returns whether every row is shown."""
+    record, rows = footer.scenarios[estimates[0].scenario], notes.with_rows(estimates)
+    document.heading(_heading(estimates, footer), phrases.setting(estimates, footer))
+    if style.is_markdown:
+        document.say(f"Model: {phrases.model(record)}.")
+    document.say(*inputs.of_estimates(estimates))
+    varying = overview.varying_axes(estimates)
+    if style.all_rows or style.is_markdown or not rows:
+        tables, legend, is_whole = overview.every_row(rows, varying, footer, has_room=style.is_markdown)
+    else:
+        tables, legend, is_whole = overview.of_scenario(rows, footer)
+    for table in tables:
+        document.table(table)
+    if style.details or record.settings.get("profile"):
+        document.table(overview.long_table([e for e in rows if e.median_s], DETAILS, varying, footer))
+    for title, graphs, compared in profiles.of_cases(estimates):
+        document.say(
+            f"Profile of {title}. Node times come from each runtime's profiler, which adds its own cost.",
+            *graphs,
+        )
+        for table in compared:
+            document.table(table)
+    signs = key([cell for table in tables for row in table.rows for cell in row])
+    document.say(
+        *([f"{signs}."] if signs else []),
+        *legend,
+        *notes.reasons(estimates, is_brief=not style.all_rows),
+        *notes.missing_percentile(estimates),
+        *notes.roof(estimates),
+    )
+    return is_whole
+
+
+def findings(
+    estimates: list[Estimate], gates: list[GateVerdict], footer: Footer, with_range: bool
+) -> list[str]:
+    """Of every scenario."""
+    groups, lines = by_scenario(estimates), []
+    for name, own in groups.items():
+        found = answer.findings(own, [gate for gate in gates if gate.scenario == name], footer, with_range)
+        lines += [f"{name}: {line}" if len(groups) > 1 else line for line in found]
+    return lines if lines else ["No case has been measured."]
+
+
+def describe(estimates: list[Estimate], gates: list[GateVerdict], footer: Footer, style: Style) -> Document:
+    document, is_whole = Document(), True
+    for name, own in by_scenario(estimates).items():
+        is_whole &= _describe_scenario(document, own, footer, style)
+        document.say(*(gate.line() for gate in gates if gate.scenario == name and not gate.is_moot))
+    document.say(*phrases.cautions(footer), *phrases.busy_machine(estimates))
+    if style.is_markdown and footer.command:
+        document.code(footer.command, "sh")
+    is_large = len({(e.scenario, e.case) for e in estimates}) > overview.MOST_CASES
+    document.answer = findings(estimates, gates, footer, with_range=style.is_markdown or is_large)
+    document.next_step = "" if style.is_markdown else answer.next_step(estimates, footer, is_whole)
     return document

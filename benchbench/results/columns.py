@@ -55,6 +55,8 @@ _SINCE_4 = {
     "disputed_by": "string",
     "variant": "string",
     "made_up_inputs": "string",
+    "row_flags": "string",
+    "times_collect": "bool",
 }
 
 # Null on the one row of a visit that has no sample.

@@ -30,11 +30,11 @@ def latest_first(scenarios: list[str], beside: Path | None = None) -> Iterator[t
             yield path, footer
 
 
-def unfinished(scenarios: list[str]) -> Path:
+def unfinished(scenarios: list[str], folder: Path) -> Path:
     """The latest run that `--resume` could finish."""
-    for path, footer in latest_first(scenarios):
+    for path, footer in latest_first(scenarios, beside=folder / "any"):
         if footer.partial:
             return path
     raise BenchbenchError(
-        f"--resume: {RESULTS_FOLDER}/ has no unfinished run of this scenario. Name its file with -o."
+        f"--resume: {folder}/ has no unfinished run of this scenario. Name its file with -o."
     )

@@ -5,7 +5,7 @@ from .records import CodeRecord, Footer, MachineRecord, Recording
 
 # How a host was used may differ between shards. What was measured may not.
 _OF_THE_SWEEP = {"text": "scenario file", "digest": "cases or input files", "runtimes": "runtimes"}
-_OF_THE_MEASURING = ("latency", "check", "input", "inputs")
+_OF_THE_MEASURING = ("latency", "check", "input", "inputs", "threads")
 
 
 def _difference(first: Footer, other: Footer) -> str | None:
@@ -84,5 +84,16 @@ def join(parts: list[tuple[str, Recording]]) -> Recording:
     footer = joined.footer
     footer.shards.sort()
     footer.created = min(part.footer.created for _, part in parts)
-    footer.partial = any(part.footer.partial for _, part in parts) or bool(footer.missing_shards)
+    footer.cut_short = any(_is_cut_short(part.footer) for _, part in parts)
+    footer.partial = footer.cut_short or bool(footer.missing_shards)
     return joined
+
+
+def _is_cut_short(footer: Footer) -> bool:
+    return footer.partial if footer.cut_short is None else footer.cut_short
+
+
+def belong_together(first: Footer, other: Footer) -> bool:
+    """Whether they hold different shards of one sweep."""
+    is_disjoint = not set(first.shards) & set(other.shards)
+    return first.shard_count is not None and is_disjoint and _difference(first, other) is None

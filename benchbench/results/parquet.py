@@ -90,15 +90,24 @@ def write(recording: Recording, file: IO[bytes]) -> None:
             writer.write_table(table, row_group_size=len(table))
 
 
+def _visit_numbers(table: pa.Table) -> np.ndarray:
+    """For each row, the place of its visit's first row."""
+    codes = np.zeros(len(table), np.int64)
+    for name in ("scenario", "case", "machine", "runtime", "pass"):
+        own = arrays.to_numpy(table[name].combine_chunks().dictionary_encode().indices)
+        _, firsts, inverse = np.unique(codes * len(table) + own, return_index=True, return_inverse=True)
+        codes = firsts[inverse]
+    return codes
+
+
 def _visits(table: pa.Table, of_visit: list[str]) -> Iterator[Visit]:
     if not len(table):
         return
-    starts = np.zeros(len(table), bool)
-    starts[0] = True
-    for name in ("scenario", "case", "machine", "runtime", "pass"):
-        codes = arrays.to_numpy(table[name].combine_chunks().dictionary_encode().indices)
-        starts[1:] |= codes[1:] != codes[:-1]
-    firsts = np.flatnonzero(starts)
+    numbers = _visit_numbers(table)
+    if (np.diff(numbers) < 0).any():  # another program has sorted the rows
+        order = np.argsort(numbers, kind="stable")
+        table, numbers = arrays.take(table, order), numbers[order]
+    firsts = np.flatnonzero(np.diff(numbers, prepend=-1))
     samples = np.empty(len(table) - table["seconds"].null_count, SAMPLE)
     for name in OF_SAMPLE:
         samples[name] = arrays.to_numpy(table[name].combine_chunks())
@@ -110,9 +119,29 @@ def _visits(table: pa.Table, of_visit: list[str]) -> Iterator[Visit]:
         yield Visit.from_cells(shared, block)
 
 
+def _in_order(parts: list[Visit]) -> list[Visit]:
+    """Whole visits, by their passes, with their samples by their rounds. The order of rows means nothing."""
+    visits: dict[tuple[str, str, str, str, int], Visit] = {}
+    for part in parts:
+        whole = visits.setdefault((part.scenario, part.case, part.machine, part.runtime, part.pass_), part)
+        if whole is not part:
+            whole.samples = np.concatenate([whole.samples, part.samples])
+    passes: dict[tuple[str, ...], list[int]] = defaultdict(list)
+    for key, visit in visits.items():
+        visit.samples = visit.samples[np.argsort(visit.samples["round"], kind="stable")]
+        passes[key[:4]].append(visit.pass_)
+    is_in_order = all(own == sorted(own) for own in passes.values())
+    return list(visits.values()) if is_in_order else sorted(visits.values(), key=lambda visit: visit.pass_)
+
+
 def footer(file: pq.ParquetFile) -> Footer:
     metadata = file.metadata.metadata
     if metadata is None or _KEY not in metadata:
+        if {"scenario", "case", "runtime"} <= set(file.schema_arrow.names):
+            raise Unreadable(
+                "has benchbench's columns but not its metadata, which pandas drops when it saves a file. "
+                "Give the file from 'run'; --select narrows a comparison."
+            )
         raise Unreadable("is a parquet file, but not one that benchbench wrote. Give the file from 'run'.")
     fields = json.loads(metadata[_KEY])
     if fields["format_version"] > FORMAT_VERSION:
@@ -142,7 +171,10 @@ def read(source: IO[bytes], rows: bool = True) -> Recording:
     if not rows:
         return recording
     of_visit = list(OF_VISIT_IN[recording.footer.format_version])
+    if missing := [name for name in (*of_visit, *OF_SAMPLE) if name not in file.schema_arrow.names]:
+        raise Unreadable(f"lacks the column '{missing[0]}'. Give the file as 'run' wrote it.")
     for group in range(file.num_row_groups):
         table = file.read_row_group(group, [*of_visit, *OF_SAMPLE], use_threads=False)
         recording.visits += _visits(table, of_visit)
+    recording.visits = _in_order(recording.visits)
     return recording

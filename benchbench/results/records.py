@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from ..axes import Axes, point
-from ..enums import Status
+from ..enums import RowFlag, Status
 from .columns import OF_SAMPLE, OF_VISIT
 
 FORMAT_VERSION = 4
@@ -87,6 +87,8 @@ class Visit:
     disputed_by: str | None = None
     variant: str | None = None
     made_up_inputs: str | None = None
+    row_flags: str | None = None
+    times_collect: bool | None = None
     samples: np.ndarray = field(default_factory=lambda: _NO_SAMPLES)  # of the type SAMPLE
 
     @property
@@ -118,6 +120,14 @@ class Visit:
     @property
     def made_up(self) -> list[MadeUp]:
         return json.loads(self.made_up_inputs) if self.made_up_inputs else []
+
+    @property
+    def flags(self) -> set[RowFlag]:
+        return {RowFlag(word) for word in self.row_flags.split(",")} if self.row_flags else set()
+
+    def add_flags(self, flags: set[RowFlag]) -> None:
+        if flags:
+            self.row_flags = ",".join(sorted(self.flags | flags))
 
     def cells(self) -> dict[str, object]:
         return {name: getattr(self, "pass_" if name == "pass" else name) for name in OF_VISIT}
@@ -235,6 +245,7 @@ class Footer(Record):
     tag: str | None = None
     partial: bool = False
     journal: str | None = None  # the first line of the journal that continues this file
+    cut_short: bool | None = None  # in a merged file: whether it is partial for more than its missing shards
     shards: list[int] = []
     shard_count: int | None = None
     scenarios: dict[str, ScenarioRecord] = {}

@@ -72,6 +72,7 @@ def _draft(path: Path) -> Path:
 def write(recording: Recording, path: Path) -> None:
     """The file at `path` is either the old one or the new one, whenever this is cut short."""
     path = Path(os.path.realpath(path))
+    path.parent.mkdir(parents=True, exist_ok=True)  # it may have been removed since the run began
     try:
         with _draft(path).open("wb") as file:
             parquet.write(recording, file)
@@ -87,20 +88,24 @@ class Writer:
     there stays until there is a sample to replace it with."""
 
     def __init__(self, recording: Recording, path: Path, keep_old_file: bool = False) -> None:
-        self.recording, self.path = recording, path
+        self.recording, self.path, self._name = recording, path.absolute(), path
         self.started = False
         self._machines_written = ""
         recording.footer.partial = True
         if not keep_old_file:
             self._checkpoint()
 
+    @property
+    def has_saved(self) -> bool:
+        return self.started and self.path.is_file()
+
     @contextlib.contextmanager
     def _explaining_failures(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            message = f"{self.path}: cannot be written ({reason_of(error)})."
-            if self.started:
+            message = f"{self._name}: cannot be written ({reason_of(error)})."
+            if self.has_saved:
                 message += " What was measured before is saved: make room, then add --resume."
             raise Incomplete(message) from None
 
@@ -124,6 +129,9 @@ class Writer:
             if any(len(visit.samples) for visit in visits):
                 self._checkpoint()
             return
+        if not _journal(self.path).exists() or not self.path.exists():
+            self._checkpoint()
+            return
         machines = {key: machine.model_dump() for key, machine in self.recording.footer.machines.items()}
         entry = {
             "machines": {} if repr(machines) == self._machines_written else machines,
@@ -138,7 +146,8 @@ class Writer:
     def close(self, is_complete: bool) -> None:
         if is_complete:
             self.recording.footer.partial = False
-            self._checkpoint()
+            if self.started or not self.path.exists():
+                self._checkpoint()
         elif self.started:
             with contextlib.suppress(Incomplete):  # the journal still holds everything
                 self._checkpoint()

@@ -28,6 +28,13 @@ def _marked(mark: bytes) -> list[int]:
     return found
 
 
+def clear(mark: str, *folders: str) -> None:
+    for pid in _marked(mark.encode()):
+        _kill(pid, group=False)
+    for folder in folders:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
 def main(mark: str, *folders: str) -> None:
     groups: set[int] = set()
     for line in sys.stdin:
@@ -37,10 +44,7 @@ def main(mark: str, *folders: str) -> None:
             groups.discard(int(line[1:]))
     for pid in groups:
         _kill(pid, group=True)
-    for pid in _marked(mark.encode()):
-        _kill(pid, group=False)
-    for folder in folders:
-        shutil.rmtree(folder, ignore_errors=True)
+    clear(mark, *folders)
 
 
 if __name__ == "__main__":

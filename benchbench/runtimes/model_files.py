@@ -10,13 +10,14 @@ from ..models.sources import Source
 from ..worker.adapter import file_digest
 
 
-@functools.lru_cache(maxsize=256)
-def _digest(path: Path, _changed: int) -> str:
+@functools.cache
+def _digest(path: Path, _signature: tuple[int, ...]) -> str:
     return file_digest(str(path))
 
 
 def digest(path: Path) -> str:
-    return _digest(path, path.stat().st_mtime_ns)
+    status = path.stat()
+    return _digest(path, (status.st_mtime_ns, status.st_ctime_ns, status.st_size))
 
 
 def _key(source: Source) -> str:

@@ -1,5 +1,7 @@
 """The interpreters of one thread count: one for each runtime, replaced when it ends."""
 
+import logging
+from collections import Counter
 from collections.abc import Iterable
 
 from ..enums import Status
@@ -12,6 +14,14 @@ from .contender import Contender
 from .interpreter import Interpreter
 from .process import Failure, Worker, close_all
 from .workspace import Workspace
+
+log = logging.getLogger("benchbench")
+
+_MOST_FALSE_STARTS = 2  # in a row, before a runtime that had started is taken to be broken
+
+
+class FalseStart(Failure):
+    """A runtime that has started before did not this time. It will be tried again."""
 
 
 class Pool:
@@ -33,6 +43,7 @@ class Pool:
         self._interpreters: dict[str, Interpreter] = {}
         self._forked: dict[str, list[Worker]] = {}  # by label: those that nobody has taken yet
         self._refusals: dict[str, Failure] = {}
+        self._false_starts: Counter[str] = Counter()  # by label, since its last worker
         self._starting: list[Contender] = []
 
     def launch(self, contenders: Iterable[Contender]) -> None:
@@ -83,12 +94,22 @@ class Pool:
         self.launch([contender])
         self.wait_until_ready()
         if refusal := self._refusals.get(contender.label):
-            raise Failure(refusal.status, refusal.reason)
+            raise self._after_failing(contender, refusal)
         return self._interpreters[contender.label].worker
+
+    def _after_failing(self, contender: Contender, failure: Failure) -> Failure:
+        """What to raise for a runtime that did not start."""
+        label = contender.label
+        if not self.forks or label not in self.identities or self._false_starts[label] >= _MOST_FALSE_STARTS:
+            return Failure(failure.status, failure.reason)
+        self._false_starts[label] += 1
+        self._refusals.pop(label, None)
+        log.warning("%s failed to start once, and is tried again: %s", label, sentence(failure.reason))
+        return FalseStart(failure.status, failure.reason)
 
     def can_start(self, contender: Contender) -> bool:
         """As far as is known."""
-        return contender.label not in self._refusals
+        return contender.label in self.identities or contender.label not in self._refusals
 
     def take(self, contender: Contender, wanted: int) -> Worker:
         """A fresh worker, which the caller closes. `wanted` is how many will be taken, this one included.
@@ -97,7 +118,11 @@ class Pool:
         """
         if not self._forked.get(contender.label):
             self.get(contender)
-            self._forked[contender.label] = self._interpreters.pop(contender.label).into_workers(wanted)
+            try:
+                self._forked[contender.label] = self._interpreters.pop(contender.label).into_workers(wanted)
+            except Failure as failure:
+                raise self._after_failing(contender, failure) from None
+            self._false_starts[contender.label] = 0
         return self._forked[contender.label].pop()
 
     def require_started(self, contenders: list[Contender]) -> None:

@@ -1,5 +1,6 @@
 """A case's model and inputs, built once and kept as files that every worker reads."""
 
+import copy
 import hashlib
 import shutil
 from pathlib import Path
@@ -48,6 +49,12 @@ class Workload:
 
     def store(self, array: np.ndarray, name: str) -> tensors.Handle:
         return tensors.write(array, str(self.folder / name))
+
+    def with_feeds(self, one_set: dict[str, Feed]) -> "Workload":
+        """The same model, in the same folder, with other inputs."""
+        other = copy.copy(self)
+        other.feeds = [self.feeds[0] | one_set]
+        return other
 
     def variant(self, contender: Contender) -> Variant | None:
         return variants.of(self.plan, Path(contender.model)) if contender.model else None

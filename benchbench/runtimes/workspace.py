@@ -1,6 +1,7 @@
 """A run's scratch folder, the janitor that clears it, and the watch for suspensions."""
 
 import contextlib
+import glob
 import os
 import secrets
 import shutil
@@ -12,23 +13,43 @@ import threading
 import time
 from pathlib import Path
 
+import filelock
+
 from ..machine import processes
 from . import janitor
 
 MARK = "BENCHBENCH_RUN"
 _IN_MEMORY = "/dev/shm"  # no write-back to disturb the timing
+_LOCK, _LOCKED = "lock", "locked"  # the second file is made once the first is held
+
+
+def _code_folder(mark: str) -> Path:
+    """Shared memory often forbids running code from it."""
+    return Path(tempfile.gettempdir(), f"benchbench-{mark}-code")
+
+
+def _clear_abandoned() -> None:
+    """What runs left behind when they were killed together with their janitors."""
+    for root in {_IN_MEMORY, tempfile.gettempdir()}:
+        for name in glob.glob(f"benchbench-*/{_LOCKED}", root_dir=root):
+            folder = Path(root, name).parent
+            mark = folder.name.removeprefix("benchbench-")
+            with contextlib.suppress(OSError):  # it is in use, or someone else's
+                with filelock.FileLock(folder / _LOCK, timeout=0):
+                    pass
+                janitor.clear(f"{MARK}={mark}", str(folder), str(_code_folder(mark)))
 
 
 class Workspace:
     def __init__(self, needed_bytes: int = 0) -> None:
+        _clear_abandoned()
         roomy = (
             os.access(_IN_MEMORY, os.W_OK) and shutil.disk_usage(_IN_MEMORY).free > 2 * needed_bytes + 2**28
         )
         root = _IN_MEMORY if roomy and "TMPDIR" not in os.environ else tempfile.gettempdir()
         self.mark = secrets.token_hex(8)
         self.folder = Path(root, f"benchbench-{self.mark}")
-        # Shared memory often forbids running code from it.
-        self._code_folder = Path(tempfile.gettempdir(), f"benchbench-{self.mark}-code")
+        self._code_folder = _code_folder(self.mark)
         folders = self.folder, self._code_folder
         command = [sys.executable, "-I", "-S", janitor.__file__, f"{MARK}={self.mark}", *map(str, folders)]
         quiet = subprocess.DEVNULL
@@ -36,6 +57,9 @@ class Workspace:
             command, 0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, **processes.DETACHED
         )
         self.folder.mkdir(0o700)
+        self._lock = filelock.FileLock(self.folder / _LOCK, thread_local=False)
+        self._lock.acquire()
+        (self.folder / _LOCKED).touch()
         self._suspensions = 0
         self._clocks_apart = time.time() - time.monotonic()
         self._handler = None
@@ -74,4 +98,5 @@ class Workspace:
         if self._handler is not None:
             signal.signal(signal.SIGCONT, self._handler)
         self._janitor.communicate()
+        self._lock.release()
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import limits
-from ..axes import Axes, AxisValues, canonical, case_name, label, matches, point
+from ..axes import Axes, AxisValues, Dotted, canonical, case_name, label, matches, point
 from ..errors import BenchbenchError, suggest
 from ..tables import element_type, whole_number
 from ..text import sentence
@@ -107,6 +107,16 @@ class _Normalizer:
         except ValueError as error:
             raise self.scenario.error(f"{key}{axis}", sentence(error)) from None
 
+    def refuse_dotted(self, key: str, axis: str, values: list[Any]) -> None:
+        """Unless the file gives the axis fractions."""
+        sweep = self.scenario.sweep
+        listed = [*sweep.axes.get(axis, []), *(case.get(axis) for case in sweep.cases)]
+        takes_fractions = axis not in self.roles and any(isinstance(value, float) for value in listed)
+        for value in values:
+            if isinstance(value, Dotted) and not takes_fractions:
+                advice = f"Write {value:.0f} or {1000 * value:.0f}."
+                raise self.scenario.error(key + axis, f"{value:.3f} is ambiguous. {advice}")
+
     def named_cases(self) -> list[Axes]:
         """A file that names none has one, which sets nothing."""
         cases = self.scenario.sweep.cases if self.scenario.sweep.cases else [{}]
@@ -129,6 +139,7 @@ def _points(scenario: Scenario, tier: str | None, select: AxisValues) -> Iterato
     changes |= {axis: ("--select ", values) for axis, values in select.items()}
     narrowing: AxisValues = {}
     for axis, (key, values) in changes.items():
+        normalizer.refuse_dotted(key, axis, values)
         spelled = normalizer.all(key, {axis: values})
         if not any(axis in case for case in named):
             axes |= spelled

@@ -146,6 +146,8 @@ def load(name: str | os.PathLike[str]) -> Scenario:
     path, bundled = Path(name), catalog.bundled()
     if isinstance(name, str) and name in bundled:
         return parse(document.read_text(bundled[name]), name, f"{name}.toml", catalog.FOLDER)
+    if re.search("[\ud800-\udfff]", os.fspath(name)):
+        raise BenchbenchError(f"'{name}': this name is not UTF-8 text, which results need. Rename it.")
     if os.fspath(name) and os.path.isdir(path):
         return _of_folder(path)
     if not os.path.isfile(path):

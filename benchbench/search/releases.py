@@ -140,5 +140,5 @@ class ReleaseSearch:
         return step
 
     def _log(self, step: Step) -> None:
-        detail = units.factor(step.ratio) if step.ratio else step.reason
-        log.info("%s %s: %s %s", self.options.package, step.version, step.verdict, detail)
+        detail = f" ({step.reason})" if step.reason else ""
+        log.info("%s %s: %s%s", self.options.package, step.version, step.verdict, detail)

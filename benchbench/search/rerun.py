@@ -95,11 +95,16 @@ def race(rows: list[Row], threshold: float, progress: Progress | None) -> Races:
         if _differ(old, new):
             groups[new.head.scenario, new.head.runtime, old.build, new.build].append((old, new))
     races: Races = {}
-    for group in groups.values():
+    for number, group in enumerate(groups.values()):
+
+        def report(done: float, name: str, number: int = number) -> None:
+            if progress:
+                progress((number + done) / len(groups), name)
+
         try:
             cases = {
                 next(iter(case.values())).head.point: case
-                for case in by_case(_measure(group, threshold, progress))
+                for case in by_case(_measure(group, threshold, report))
             }
         except BenchbenchError as error:
             reason = (

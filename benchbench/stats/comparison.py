@@ -18,6 +18,8 @@ from .verdicts import Change, Pending, judge
 Key = tuple[str, str, str | None]  # scenario, point, and the machine where a file has a case from several
 Row = tuple[Side | None, Side | None]  # one case and runtime, in the old run and in the new
 
+_FAILURES = (Status.TIMEOUT, Status.ERROR, Status.MISMATCH)
+
 
 @dataclass(frozen=True)
 class Criteria:
@@ -57,6 +59,8 @@ def _failure(measurement: Measurement | None) -> str:
 def _one_sided(old: Measurement | None, new: Measurement | None) -> NoRatio:
     """For a case that at most one side has a time for."""
     if not old or not old.is_timed:
+        if new and not new.is_timed and new.outcome.status in _FAILURES:
+            return NoRatio(Verdict.FAILING, _failure(new))
         return NoRatio(Verdict.ADDED if new and new.is_timed else Verdict.SAME, _failure(new))
     return NoRatio(Verdict.BROKEN, _failure(new)) if new else NoRatio(Verdict.REMOVED)
 
@@ -70,7 +74,16 @@ def _pending(
     head = latest.head
     method, shown = (found.method, found.shown) if isinstance(found, Evidence) else (usual, (old, new))
     change = Change(
-        head.scenario, head.case, head.runtime, axes=head.axes, machine=head.machine, method=method
+        head.scenario,
+        head.case,
+        head.runtime,
+        axes=head.axes,
+        machine=head.machine,
+        method=method,
+        status=new.outcome.status if new else None,
+        old_status=old.outcome.status if old else None,
+        flags=new.flags if new else [],
+        old_flags=old.flags if old else [],
     )
     before, after = (metrics.value(one, metric) if one and one.is_timed else None for one in shown)
     if metric == Metric.MEMORY:

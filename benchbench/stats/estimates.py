@@ -6,10 +6,10 @@ import statistics
 from dataclasses import dataclass, field
 
 from ..axes import Axes
-from ..enums import Metric, Status, plain_words
+from ..enums import Metric, RowFlag, Status, plain_words
 from ..results.records import Node, Recording
 from . import latency, metrics, steadiness
-from .intervals import Mean
+from .intervals import Mean, is_too_noisy
 from .measurements import Measurement, by_case
 
 
@@ -57,6 +57,7 @@ class Estimate:
     cosine: float | None = None  # the cosine similarity of those two outputs
     disputed_by: str | None = None  # what gives other outputs, where nothing can say which are right
     guessed: list[str] = field(default_factory=list)  # the inputs whose made-up values may decide the work
+    flags: list[RowFlag] = field(default_factory=list)  # why the time is not what it seems
     # What further analysis needs. These are not exported.
     _measurement: Measurement | None = field(default=None, repr=False, compare=False)
     _log_speedup: Mean | None = field(default=None, repr=False, compare=False)
@@ -96,6 +97,13 @@ class Estimate:
             or self.speedup_high is None
             or self.speedup_low <= 1 <= self.speedup_high
         )
+
+    @property
+    def is_too_noisy(self) -> bool:
+        """Its speedup is, or its time where it has none."""
+        if self.speedup is None or self.is_baseline:
+            return is_too_noisy(self.low_s, self.high_s)
+        return is_too_noisy(self.speedup_low, self.speedup_high)
 
     @property
     def is_unchecked(self) -> bool:
@@ -178,6 +186,7 @@ def _untimed(measurement: Measurement, baseline: str) -> Estimate:
         first_call_s=metrics.value(measurement, Metric.FIRST_CALL),
         memory_bytes=metrics.value(measurement, Metric.MEMORY),
         build=head.build_hash,
+        flags=measurement.flags,
         relative_error=furthest.relative_error,
         cosine=furthest.cosine,
         disputed_by=outcome.disputed_by,

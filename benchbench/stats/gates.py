@@ -6,7 +6,7 @@ from enum import Enum, auto
 
 from .. import units
 from ..axes import matches
-from ..enums import GateOutcome
+from ..enums import GateOutcome, RowFlag, Status
 from ..results.records import Claim, Footer
 from . import latency
 from .estimates import Estimate
@@ -37,6 +37,7 @@ class Judgement:
     skip: Skip | None = None
     evidence: Evidence | None = None
     unmeasured: Estimate | None = None  # a case that lacks the figure, where that decides the outcome
+    flagged: Estimate | None = None  # a case, or its baseline, whose time can support no claim
 
 
 def _speedup(case: Estimate) -> Interval:
@@ -100,9 +101,11 @@ def _evidence(claim: Claim, cases: list[Estimate]) -> Evidence:
     return _median_speedup(claim.limit, cases)
 
 
-def _skip(claim: Claim, cases: list[Estimate], footer: Footer, scenario: str) -> Skip | None:
+def _skip(
+    claim: Claim, cases: list[Estimate], footer: Footer, scenario: str, is_installed: bool
+) -> Skip | None:
     record = footer.scenarios[scenario]
-    if claim.runtime not in record.runtimes:
+    if claim.runtime not in record.runtimes or not is_installed:
         return Skip.RUNTIME_ABSENT
     if not cases:
         return Skip.CASES_ABSENT
@@ -113,13 +116,22 @@ def _skip(claim: Claim, cases: list[Estimate], footer: Footer, scenario: str) ->
     return Skip.SHARDS_MISSING if claim.kind == "median_speedup" and footer.missing_shards else None
 
 
+def _flagged(claim: Claim, cases: list[Estimate], estimates: list[Estimate]) -> Estimate | None:
+    """The gravest of the rows that the claim rests on."""
+    keys = {(case.scenario, case.case, case.machine) for case in cases}
+    baselines = [e for e in estimates if e.is_baseline and (e.scenario, e.case, e.machine) in keys]
+    rows = [row for row in (cases if claim.percentile else cases + baselines) if row.flags]
+    return min(rows, key=lambda row: list(RowFlag).index(row.flags[0]), default=None)
+
+
 def _judge(claim: Claim, estimates: list[Estimate], footer: Footer, scenario: str) -> Judgement:
     cases = [
         one
         for one in estimates
         if (one.scenario, one.runtime) == (scenario, claim.runtime) and matches(one.axes, claim.where)
     ]
-    if skip := _skip(claim, cases, footer, scenario):
+    statuses = {one.status for one in estimates if (one.scenario, one.runtime) == (scenario, claim.runtime)}
+    if skip := _skip(claim, cases, footer, scenario, is_installed=statuses != {Status.UNAVAILABLE}):
         return Judgement(scenario, claim, GateOutcome.SKIPPED, skip)
     measured, unmeasured = [], []
     for case in cases:
@@ -130,6 +142,11 @@ def _judge(claim: Claim, estimates: list[Estimate], footer: Footer, scenario: st
     if not measured:
         return Judgement(scenario, claim, GateOutcome.SKIPPED, unmeasured=unmeasured[0])
     evidence = _evidence(claim, measured)
+    if evidence.outcome != GateOutcome.FAILED and (flagged := _flagged(claim, measured, estimates)):
+        is_false = RowFlag.STORED_ANSWER in flagged.flags and flagged.runtime == claim.runtime
+        return Judgement(
+            scenario, claim, GateOutcome.FAILED if is_false else GateOutcome.UNDECIDED, flagged=flagged
+        )
     if unmeasured and evidence.outcome == GateOutcome.PASSED:
         return Judgement(scenario, claim, GateOutcome.UNDECIDED, unmeasured=unmeasured[0])
     return Judgement(scenario, claim, evidence.outcome, evidence=evidence)

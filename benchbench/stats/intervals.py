@@ -12,6 +12,7 @@ import numpy as np
 
 FEWEST_PROCESSES = 3  # for an interval
 ROUGH_ABOVE = 1.25  # with an interval that reaches further, a step to the next case may be chance
+_TOO_NOISY_ABOVE = 4.0  # times its low end, for the high end of an interval
 _HAMPEL = 3.0  # robust standard deviations from the median, beyond which a value is an outlier
 _LEAST_GAP = math.log(1.5)  # a few values can agree by luck, and that must not make outliers of the rest
 _STRAYS = 0.25  # the share of outliers up to which they are left out of the error too
@@ -23,6 +24,11 @@ def t_quantile(degrees: float, confidence: float) -> float:
     from scipy.special import stdtrit
 
     return float(stdtrit(degrees, 0.5 + confidence / 2))
+
+
+def is_too_noisy(low: float | None, high: float | None) -> bool:
+    """The interval is too wide for the figure within it to mean anything."""
+    return low is not None and high is not None and high > _TOO_NOISY_ABOVE * low
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,10 @@ PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}
 _BEYOND = 5  # samples that must lie beyond a percentile for it to be given
 
 
+def calls_needed(name: str) -> int:
+    return round(_BEYOND / (1 - PERCENTILES[name]))
+
+
 def percentile(measurement: Measurement, share: float) -> tuple[float, float, float] | None:
     """The percentile with its 95% interval, in seconds. An end that the data leave open is 0 or infinity.
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..axes import label
-from ..enums import Status
+from ..enums import RowFlag, Status
 from ..results.records import Recording, Visit, worst
 from . import processes, quiet
 from .intervals import Mean
@@ -61,6 +61,11 @@ class Measurement:
     @functools.cached_property
     def samples(self) -> np.ndarray:
         return np.concatenate([visit.samples for visit in self.visits])
+
+    @functools.cached_property
+    def flags(self) -> list[RowFlag]:
+        found = {flag for visit in self.visits for flag in visit.flags}
+        return [flag for flag in RowFlag if flag in found and self.is_timed]
 
     @property
     def spent_s(self) -> float:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from .. import units
 from ..axes import Axes
-from ..enums import Doubt, Method, Verdict, plain_words
+from ..enums import Doubt, Method, RowFlag, Status, Verdict, plain_words
 from .intervals import Interval
 
 _FALSE_ALARMS = 0.05  # the chance of any, in a whole comparison of equal work
@@ -32,6 +32,25 @@ class Change:
     new_bytes: float | None = None
     budget_s: float | None = None  # a --budget that should decide an inconclusive case, if one would
     method: Method = Method.SEPARATE
+    status: Status | None = None  # of the new side, if there is one
+    old_status: Status | None = None
+    flags: list[RowFlag] = field(default_factory=list)  # of the new side
+    old_flags: list[RowFlag] = field(default_factory=list)
+
+    @property
+    def was_not_run(self) -> bool:
+        """By either side, and that is no failure."""
+        return self.verdict == Verdict.SAME and self.status in (None, Status.UNAVAILABLE, Status.UNSUPPORTED)
+
+    @property
+    def has_wrong_output(self) -> bool:
+        """On a side that was timed all the same."""
+        is_new_wrong = self.status == Status.MISMATCH and (self.new_s, self.new_bytes) != (None, None)
+        return is_new_wrong or (self.old_status == Status.MISMATCH and self.ratio is not None)
+
+    @property
+    def is_of_no_work(self) -> bool:
+        return any(flag.is_of_no_work for flag in self.flags + self.old_flags)
 
     def to_dict(self) -> dict[str, object]:
         return plain_words(dataclasses.asdict(self))
@@ -83,6 +102,8 @@ def _doubt(ratio: Interval, threshold: float, obstacle: Doubt) -> Doubt:
 def _judged(pending: Pending, ratio: Interval, threshold: float, level: float, obstacle: Doubt) -> Change:
     verdict, (low, high) = _verdict(ratio, threshold, level), ratio.bounds()
     change = dataclasses.replace(pending.change, ratio=ratio.value, low=low, high=high, verdict=verdict)
+    if change.is_of_no_work:
+        return dataclasses.replace(change, verdict=Verdict.INCONCLUSIVE, reason=Doubt.NO_WORK)
     if verdict != Verdict.INCONCLUSIVE:
         return change
     factor = ratio.passes_factor(

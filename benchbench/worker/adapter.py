@@ -22,6 +22,7 @@ from .protocol import Identity
 from .redirection import copy_of
 
 RUNTIME_MODULE = "benchbench_runtime"  # the name under which a runtime file is imported
+RUNTIME_FILE = "BENCHBENCH_RUNTIME_FILE"  # tells its path to a process that multiprocessing spawns
 _GIVEN = ("model", "threads", "model_path", "custom_ops", "converted")
 
 
@@ -37,7 +38,8 @@ def file_digest(path: str) -> str:
     return digest.hexdigest()[:16]
 
 
-def _import_file(path: str) -> ModuleType:
+def import_file(path: str) -> ModuleType:
+    os.environ[RUNTIME_FILE] = path
     sys.path.append(os.path.dirname(path))  # last, so that a file named numpy.py shadows nothing
     spec = importlib.util.spec_from_file_location(RUNTIME_MODULE, path)
     assert spec and spec.loader
@@ -50,7 +52,7 @@ def _import_file(path: str) -> ModuleType:
 
 def _import(what: str) -> Any:
     if what.endswith(".py"):
-        return _import_file(what)
+        return import_file(what)
     if what not in BUILT_IN:  # the target of an entry point
         module, _, attribute = what.partition(":")
         found = importlib.import_module(module)

@@ -8,29 +8,50 @@ import importlib.util
 import json
 import os
 import sys
+from typing import Any
+
+_NAME = "benchbench_worker"
 
 
-def boot(redirection: str | None = None) -> None:
-    """`redirection` is a file that says where the copies of a kept build are."""
+def _module(name: str) -> Any:
+    return importlib.import_module(f"{_NAME}.{name}")
+
+
+def _set_up(redirection: str | None = None) -> Any:
+    """`redirection` is a file that says where the copies of a kept build are. Returns the `LoadedCode`."""
     here = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != os.path.realpath(here)]
+    spec = importlib.util.spec_from_file_location(_NAME, os.path.join(here, "__init__.py"))
+    assert spec and spec.loader
+    sys.modules[_NAME] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules[_NAME])
+    _module("bytecode").refuse_stale()
+    code = _module("loaded").LoadedCode()
+    if redirection:
+        with open(redirection) as file:
+            _module("redirection").install(json.load(file))
+    return code
+
+
+def boot() -> None:
     # Keep the pipes for the protocol. What the runtime prints goes to the log, and it reads nothing.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
-    name = "benchbench_worker"
-    spec = importlib.util.spec_from_file_location(name, os.path.join(here, "__init__.py"))
-    assert spec and spec.loader
-    sys.modules[name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(sys.modules[name])
-    importlib.import_module(f"{name}.bytecode").refuse_stale()
-    code = importlib.import_module(f"{name}.loaded").LoadedCode()
-    if redirection:
-        with open(redirection) as file:
-            importlib.import_module(f"{name}.redirection").install(json.load(file))
-    importlib.import_module(f"{name}.server").serve(requests, replies, code)
+    code = _set_up(*sys.argv[1:])
+    _module("server").serve(requests, replies, code)
     os._exit(0)  # a runtime's threads or exit handlers must not keep the process alive
 
 
+def boot_spawned() -> None:
+    """In a process of a runtime file's own pool, which will look for that file's functions."""
+    _set_up(*sys.argv[1:])
+    adapter = _module("adapter")
+    if path := os.environ.get(adapter.RUNTIME_FILE):
+        adapter.import_file(path)
+
+
 if __name__ == "__main__":
-    boot(*sys.argv[1:])
+    boot()
+elif __name__ == "__mp_main__":
+    boot_spawned()

@@ -25,6 +25,12 @@ def parts(value: Value) -> list[np.ndarray]:
     return [] if value is None else [np.asarray(value)]
 
 
+def copy(value: Value) -> Value:
+    if isinstance(value, list):
+        return [element.copy() for element in value]
+    return None if value is None else value.copy()
+
+
 def write(value: Value, stem: str) -> Feed:
     handles = [tensors.write(part, f"{stem}-{at}") for at, part in enumerate(parts(value))]
     if isinstance(value, dict):

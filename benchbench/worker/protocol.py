@@ -103,6 +103,20 @@ class Verified(TypedDict):
     outputs: dict[str, Difference]  # the worst for each
 
 
+class Scrutiny(TypedDict, total=False):
+    defers: bool  # it reads its inputs only when its outputs are read
+    collects_slowly: bool  # getting arrays from its outputs takes far longer than the call
+    stores_answer: bool
+    unchanged_by: dict[str, Feed]  # other inputs, for which it gave the same outputs
+
+
+class Conditions(TypedDict):
+    """Under which a worker's turns were taken."""
+
+    left_its_cpus: bool
+    busy_cpus: float | None  # its CPU time over the wall time
+
+
 class TurnDone(TypedDict):
     seconds: list[float]  # per call, for each sample
     total_s: float  # of every call that this worker has made, timed or not
@@ -181,6 +195,23 @@ class Save(Request[Outputs]):
 
     stem: str
     sets: int
+
+
+@dataclass
+class Scrutinize(Request[Scrutiny]):
+    """Find whether the call does the work. Any files that it writes have paths that start with `stem`."""
+
+    stem: str
+
+
+@dataclass
+class TimeCollect(Request[None]):
+    """From now on, a timed call includes getting arrays from what it returns."""
+
+
+@dataclass
+class ReadConditions(Request[Conditions]):
+    pass
 
 
 @dataclass

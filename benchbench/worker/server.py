@@ -10,7 +10,7 @@ import sys
 import traceback
 from typing import IO
 
-from . import forking, host, protocol
+from . import forking, host, protocol, scrutiny
 from .adapter import Adapter, Unavailable
 from .adapters.common import BadOption
 from .loaded import LoadedCode, LoadedFile
@@ -75,6 +75,16 @@ class Server:
     def save(self, request: protocol.Save) -> protocol.Outputs:
         return self.session.save(request.stem, request.sets)
 
+    def scrutinize(self, request: protocol.Scrutinize) -> protocol.Scrutiny:
+        return scrutiny.scrutinize(self.session, request.stem)
+
+    def time_collect(self, _: protocol.TimeCollect) -> None:
+        self.session.time_collect()
+
+    def read_conditions(self, _: protocol.ReadConditions) -> protocol.Conditions:
+        left_its_cpus = bool(self.cpus) and not set(host.cpus_in_use()) <= set(self.cpus)
+        return {"left_its_cpus": left_its_cpus, "busy_cpus": self.session.timer.busy_cpus()}
+
     def warm(self, request: protocol.Warm) -> float:
         return self.session.timer.warm(request.calls, request.limit_s)
 
@@ -108,6 +118,7 @@ class Server:
         self.serve(os.fdopen(channel, "rb"), os.fdopen(os.dup(channel), "wb"))
 
     def serve(self, requests: IO[bytes], replies: IO[bytes]) -> None:
+        pid = os.getpid()
         for line in requests:
             name, fields = json.loads(line)
             method = getattr(self, re.sub(r"\B(?=[A-Z])", "_", name).lower())
@@ -115,6 +126,8 @@ class Server:
                 reply = json.dumps(Reply(answer=method(getattr(protocol, name)(**fields))), default=str)
             except BaseException as error:  # a runtime may raise anything, SystemExit included
                 reply = json.dumps(_failure(error))
+            if os.getpid() != pid:  # the runtime forked, and its child came back here too
+                os._exit(0)
             replies.write(b"\n" + protocol.REPLY_MARK + reply.encode() + b"\n")
             replies.flush()
 

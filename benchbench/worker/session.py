@@ -28,9 +28,26 @@ class Session:
         self.load_s = perf_counter() - start
         if not callable(self.run):
             raise TypeError(f"load() returned {type(self.run).__name__}; it must return run(feeds)")
-        self.prepared = [getattr(self.run, "prepare", lambda same: same)(one) for one in self.feeds]
+        self.prepared = [self.prepare(one) for one in self.feeds]
         self.timer = Timer(self.run, self.prepared)
         self._unseen: list[object] = []  # the first call's outputs, until they have been looked at
+
+    def prepare(self, values: dict[str, feeds.Value]) -> object:
+        return self.run.prepare(values) if hasattr(self.run, "prepare") else values
+
+    def materialize(self, native: object) -> object:
+        """What a call returned, with an array in place of each object that stands for one."""
+        outputs = self.run.collect(native) if hasattr(self.run, "collect") else native
+        if not isinstance(outputs, (list, tuple)):
+            return outputs
+        return [output if isinstance(output, list) else np.asarray(output) for output in outputs]
+
+    def collect(self, native: object) -> dict[str, np.ndarray]:
+        return tensors.flatten(self.materialize(native), self.work["outputs"])
+
+    def time_collect(self) -> None:
+        run, materialize = self.run, self.materialize
+        self.timer = Timer(lambda prepared: materialize(run(prepared)), self.prepared)
 
     def first_call(self, keep_outputs: bool) -> protocol.FirstCallDone:
         start = perf_counter()
@@ -48,8 +65,7 @@ class Session:
     def _outputs(self, number: int) -> dict[str, np.ndarray]:
         """For that set of inputs."""
         native = self._unseen.pop() if self._unseen and number == 0 else self.run(self.prepared[number])
-        collected = self.run.collect(native) if hasattr(self.run, "collect") else native
-        return tensors.flatten(collected, self.work["outputs"])
+        return self.collect(native)
 
     def _changed_input(self, position: float | None) -> str | None:
         for values, written in zip(self.feeds, self.work["feeds"]):

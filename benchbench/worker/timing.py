@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import gc
 import math
+import os
 from itertools import cycle, islice
-from time import perf_counter
+from time import perf_counter, process_time
 from typing import Callable
 
 _WARM_UP_S = 0.002
+_CPU_CLOCK_NEEDS_S = 1.0 if os.name == "nt" else 0.02
 
 
 class Timer:
@@ -18,6 +20,7 @@ class Timer:
         self._run = run
         self._feeds = cycle(feeds)
         self.total_s = 0.0  # of every call so far, timed or not
+        self._turns_s = self._turns_cpu_s = 0.0
 
     def _time(self, calls: int) -> float:
         """Seconds per call."""
@@ -58,9 +61,17 @@ class Timer:
     def turn(self, settle_s: float, batch: int, calls: int, samples: int) -> list[float]:
         """Untimed calls for `settle_s`, then samples of `calls` calls each, as seconds per call."""
         _collect_garbage()
+        start, cpu_start = perf_counter(), process_time()
         if settle_s:
-            self._until(perf_counter() + settle_s, batch)
-        return [self._time(calls) for _ in range(samples)]
+            self._until(start + settle_s, batch)
+        seconds = [self._time(calls) for _ in range(samples)]
+        self._turns_cpu_s += process_time() - cpu_start
+        self._turns_s += perf_counter() - start
+        return seconds
+
+    def busy_cpus(self) -> float | None:
+        """How many the process kept busy in its turns, if they were long enough for a coarse clock."""
+        return self._turns_cpu_s / self._turns_s if self._turns_s > _CPU_CLOCK_NEEDS_S else None
 
 
 def _collect_garbage() -> None:

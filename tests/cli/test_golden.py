@@ -1,4 +1,4 @@
-"""Each file in tests/golden/ holds a command, what it prints, and its exit status.
+"""Each file in tests/golden/ holds a command, what it prints at 80 columns, and its exit status.
 
 After a change that is meant, renew them with RENEW_GOLDEN=1, and read their diff.
 """
@@ -39,6 +39,8 @@ def test_a_command_prints_what_it_did(path, monkeypatch):
     monkeypatch.chdir(DATA)
     command = path.read_text("utf-8").split("\n")[0]
     done = CliRunner().invoke(app, shlex.split(command)[2:], catch_exceptions=False)
+    if "--format" not in command:
+        assert max(map(len, done.stdout.splitlines())) <= 80
     assert_golden(path, f"{command}\n{rounded(done.stdout)}[exit {done.exit_code}]\n")
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import distributed
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
 from support import ABS, run, runtime, samples_in, saved, started, until
 
@@ -84,6 +85,16 @@ def test_a_lost_client_resumes_and_one_host_measures_one_thing_at_a_time(cli, tm
     calls = Path("calls").read_text().splitlines()
     turns = [call for call, previous in zip(calls, ["", *calls], strict=False) if call != previous]
     assert len({turn.split()[0] for turn in turns}) == 2 and len(turns) <= 9  # 6 cases, and the lost ones
+
+
+def test_a_lost_scheduler_gets_one_message_and_exit_3():
+    saved(SIX), runtime("time.sleep(0.02)")
+    with cluster("a") as (address, _), started(*arguments(address)) as process:
+        until(lambda: samples_in("r.parquet"))
+        next(child for child in psutil.Process().children() if "scheduler" in child.cmdline()).kill()
+        errors = process.communicate(timeout=100)[1]
+    assert process.returncode == 3 and "was lost" in errors and "Traceback" not in errors
+    assert benchbench.load("r.parquet").partial
 
 
 def test_each_host_gets_every_case_and_its_own_copy_of_the_files():

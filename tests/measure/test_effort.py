@@ -70,3 +70,12 @@ def test_a_race_ends_when_it_is_decided_and_may_pass_the_default_budget(factor, 
         found = measurements.of_sweep(history["a"] + history["b"], {1: LEVEL}, False)
         races = {"default": state(*found["default"].values(), threshold=0.05)}
     assert len(history["a"]) == passes
+
+
+@pytest.mark.parametrize(("options", "calls"), [({}, 104), ({"budget": 0.3}, 32)])
+def test_latency_goes_on_until_it_has_its_p95_or_its_budget_is_spent(options, calls):
+    machine, effort, history, found = still(), Effort(Settings(latency=True, **options)), {"a": []}, {}
+    while effort.pending({"default": history}, found, {}):
+        history["a"] += machine.one_pass([({}, {"a": T})], len(history["a"]))
+        found = measurements.of_sweep(history["a"], {1: LEVEL}, True)
+    assert sum(len(visit.samples) for visit in history["a"]) == calls

@@ -1,7 +1,9 @@
+import psutil
 import pytest
 from support import ABS, job, saved
 
 from benchbench import BenchbenchError
+from benchbench.options.commands import BisectOptions
 
 FOREST = '[model]\ngenerator = "tree_ensemble"\ntrees = {}\nfeatures = 4\nbatch = 1\ndepth = {}\n'
 
@@ -16,6 +18,24 @@ def test_several_thread_counts_are_an_axis():
         "size=4,threads=1",
         "size=4,threads=2",
     ]
+
+
+def test_all_threads_are_those_of_the_cpus_given():
+    cpu = min(psutil.Process().cpu_affinity())
+    assert [item.threads for item in job(saved(), select="size=4", threads="1,all", cpus=[cpu]).cases] == [1]
+
+
+def test_a_number_with_separators_is_ambiguous(caplog):
+    with pytest.raises(BenchbenchError, match=r"1\.000 is ambiguous\. Write 1 or 1000"):
+        job(saved(), select="size=1.000")
+    assert len(job(saved(ABS + "alpha = [0.5]"), select=["alpha=1.000", "size=1,128"]).cases) == 2
+    assert not caplog.text
+    assert len(job(saved(), select="size=1,500").cases) == 2 and "write size=1500" in caplog.text
+
+
+def test_bisect_s_command_has_every_option_that_decides_its_verdict():
+    options = BisectOptions("a.toml", good="1", bad="3", threshold="2%", input="n=5")
+    assert options.command_line("2", "3").endswith("--good 2 --bad 3 --threshold 2% --input n=5")
 
 
 @pytest.mark.parametrize(

@@ -48,7 +48,7 @@ def column(page, index):
 
 def test_it_holds_the_whole_report(page):
     text = page.inner_text("main")
-    assert f"{HOSTILE} has 2.00× the speed of base (geometric mean of 3 cases, 95% interval" in text
+    assert text.startswith(f"{HOSTILE} is 2.0× faster than base (geometric mean of 3 cases, ±")
     assert all(part in text for part in ("it is unsupported", "Simulated", "benchbench run s"))
     assert page.eval_on_selector_all("img", "all => all.map(img => img.naturalWidth > 0)") == [True]
     for width in (360, 1400):
@@ -56,8 +56,16 @@ def test_it_holds_the_whole_report(page):
         assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
+def test_rare_columns_come_on_demand_and_the_others_fit_a_desktop(page):
+    page.set_viewport_size({"width": 1280, "height": 800})
+    assert page.eval_on_selector("#results", "table => table.scrollWidth <= table.parentNode.clientWidth")
+    assert not page.get_by_role("button", name="peak memory").is_visible()
+    page.check("#details")
+    assert page.get_by_role("button", name="peak memory").is_visible()
+
+
 def test_its_table_filters_sorts_by_value_and_shows_samples(page):
-    page.fill("#filter", "baseline")
+    page.fill("#filter", "base")
     assert column(page, 1) == ["size=9", "size=2000", "size=10"]
     page.get_by_role("button", name="median").click()
     assert column(page, 1) == ["size=9", "size=10", "size=2000"]

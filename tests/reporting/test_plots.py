@@ -42,7 +42,7 @@ def test_lines_have_a_row_for_each_type_and_say_why_a_speedup_is_missing():
     figure = calm(truths, grid(dtype=["f32", "bf16"], size=[10, 100, 1000])).figures()["s.lines"]
     times, speedups, _, none = figure.axes
     assert (times.get_xscale(), times.get_yscale(), speedups.get_yscale()) == ("log",) * 3
-    assert "dtype = f32" in texts(times) and "2.00×" in texts(speedups) and "~1.00×" in texts(speedups)
+    assert "dtype = f32" in texts(times) and "2.0× faster" in texts(speedups) and "~1.00×" in texts(speedups)
     assert any("onnxruntime, has no time here (unsupported)" in text for text in texts(none))
     assert any("Simulated · 1 thread, pinned" in text for text in texts(figure))
     assert_legible(figure)
@@ -99,7 +99,7 @@ def test_a_comparison_is_drawn_in_the_scenario_s_layout():
         visit.samples["seconds"] *= (0.9, 1.1)[visit.pass_ % 2] if visit.axes["batch"] > 1 else 1
     (figure,) = benchbench.compare(old, new).figures().values()
     cells = [text.get_text() for text in figure.axes[1].texts]
-    assert [cell[0] == "?" for cell in cells] == [False, False, True, True] and float(cells[0][:-1]) > 1.9
+    assert [cell[0] == "?" for cell in cells] == [False, False, True, True] and cells[0] == "2.0× slower"
     assert_legible(figure)
 
 

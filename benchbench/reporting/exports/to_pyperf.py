@@ -29,6 +29,8 @@ def export(estimates: list[Estimate], footer: Footer) -> str:
         name = plain(joined("/", e.scenario, e.case, e.runtime, phrases.machine_name(footer, e.machine)))
         if e.status == Status.MISMATCH:
             name += f" (mismatch: {phrases.wrongness(e)})"
+        if e.flags:
+            name += f" ({', '.join(e.flags)})"
         if name in benchmarks:
             name += f" #{len(benchmarks)}"
         benchmarks[name] = _benchmark(name, e, footer)

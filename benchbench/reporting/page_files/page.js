@@ -62,6 +62,7 @@ function open(event) {
 }
 
 document.getElementById("filter").addEventListener("input", filter);
+document.getElementById("details").addEventListener("change", (event) => table.classList.toggle("detailed", event.target.checked));
 table.tHead.addEventListener("click", (event) => sort(event.target.closest("th")));
 body.addEventListener("click", open);
 body.addEventListener("keydown", (event) => event.key === "Enter" && open(event));

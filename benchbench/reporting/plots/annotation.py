@@ -7,9 +7,9 @@ from typing import NamedTuple
 from matplotlib.axes import Axes
 
 from .points import Point
-from .style import Sheet
+from .style import Sheet, on_two_lines
 
-_LINE_SHARE = 0.068  # of a panel's height, for one line of text
+_LINE_SHARE = 0.056  # of a panel's height, for one line of text
 _LABEL_SHARE = 0.28  # of the way to the next place, which a label covers on each side
 
 
@@ -21,8 +21,8 @@ class Band(NamedTuple):
 
 
 def _free_heights(marker: float, half_height: float, taken: list[Band]) -> Iterator[float]:
-    """From the nearest to the marker."""
-    for step in range(90):
+    """From the nearest to the marker. A label that stood further off would be read as another's."""
+    for step in range(12):
         for sign in (1, -1):
             height = marker + sign * (half_height + 0.025 + 0.01 * step)
             is_inside = half_height <= height <= 1 - half_height
@@ -47,7 +47,8 @@ def annotate(
             rise = _LABEL_SHARE * (height_of(other.ratio.middle) - markers[other.runtime])
             taken.append(Band(markers[other.runtime] + rise / 2, abs(rise) / 2))
     for point in sorted((p for p in points if p.ratio and p.text), key=lambda p: -markers[p.runtime]):
-        half_height = _LINE_SHARE / 2 * (1 + point.text.count("\n"))
+        text = on_two_lines(point.text)
+        half_height = _LINE_SHARE / 2 * (1 + text.count("\n"))
         height = next(_free_heights(markers[point.runtime], half_height, taken), None)
         if height is None:
             continue
@@ -55,11 +56,12 @@ def annotate(
         axes.text(
             x,
             height,
-            point.text,
+            text,
             transform=axes.get_xaxis_transform(),
             ha="center",
             va="center",
-            size=7.5,
+            size=7,
+            linespacing=1.0,
             color=sheet.looks[point.runtime]["color"],
             bbox={"facecolor": "white", "edgecolor": "none", "alpha": 0.75, "pad": 0.4},
             in_layout=False,

@@ -5,15 +5,16 @@ import dataclasses
 from ...axes import label
 from ...text import joined, listing
 from .layout import Kind, Layout
-from .points import DOUBTFUL, ROUGH, WRONG, Point
+from .points import DOUBTFUL, FLAGGED, ROUGH, WRONG, Point
 from .style import Sheet
 
 _DOUBTS = "met no quiet moment, is uneven, or never settles"
 _MEANINGS = {
-    "~": "the interval includes 1",
+    "~": "may be no real difference",
     "?": "inconclusive",
     DOUBTFUL: _DOUBTS,
     WRONG: "the output is wrong",
+    FLAGGED: "flagged, as said below",
 }
 
 
@@ -37,6 +38,8 @@ def _key(page: list[Point], kind: Kind) -> list[str]:
         key.append(f"{ROUGH} the interval is wider than ±25%")
     if kind == Kind.LINES and DOUBTFUL in marks:
         key.append(f"a hollow time {_DOUBTS}")
+    if kind == Kind.LINES and FLAGGED in marks:
+        key.append("a flagged time is hollow")
     if kind != Kind.HEATMAP and any(point.before for point in page):
         key.append("old values are dotted" if kind == Kind.LINES else "a stroke marks the old value")
     if kind == Kind.LINES and (gaps := dict.fromkeys(f"{p.runtime} {p.why}" for p in page if not p.value)):

@@ -5,7 +5,6 @@ import itertools
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ... import units
 from ...axes import case_name
 from . import scales, style
 from .layout import free_axes
@@ -13,6 +12,7 @@ from .lines import why_no_ratio
 from .points import Point, Side
 from .style import Sheet
 
+_FEW_RUNTIMES = 3
 _GAP = 0.8  # between two cases, where each runtime takes 1
 
 
@@ -42,6 +42,21 @@ def _dot(axes: Axes, y: float, point: Point, side: Side, sheet: Sheet) -> None:
     axes.text(1.015, y, text, transform=axes.get_yaxis_transform(), va="center", size=8, color=look["color"])
 
 
+def _label_rows(axes: Axes, cases: list[list[Point]], runtimes: list[str]) -> None:
+    """Colours alone tell only a few runtimes apart. Among more, each row has its runtime's name."""
+    step, names = len(runtimes) + _GAP, _case_names(cases)
+    middles = [index * step + (len(runtimes) - 1) / 2 for index in range(len(cases))]
+    if len(runtimes) <= _FEW_RUNTIMES:
+        axes.set_yticks(middles, names)
+        return
+    rows = [index * step + at for index in range(len(cases)) for at in range(len(runtimes))]
+    labels = [style.safe(runtime, 30) for runtime in runtimes]
+    axes.set_yticks(rows, labels * len(cases), size=8)
+    outer = axes.secondary_yaxis("left")
+    outer.set_yticks(middles, names)
+    outer.tick_params(length=0, pad=14 + 5 * max(map(len, labels)))
+
+
 def _panel(axes: Axes, cases: list[list[Point]], runtimes: list[str], side: Side, sheet: Sheet) -> None:
     points, step = [point for case in cases for point in case], len(runtimes) + _GAP
     figures = scales.extent(point.on(side) for point in points)
@@ -53,14 +68,13 @@ def _panel(axes: Axes, cases: list[list[Point]], runtimes: list[str], side: Side
     if side is Side.VALUE:
         scales.log_scale(axes, "x", figures, sheet.show)
     else:
-        scales.log_scale(axes, "x", [*figures, 0.95, 1.05], units.factor)
+        scales.log_scale(axes, "x", [*figures, 0.95, 1.05], sheet.show_ratio, is_ratio=True)
     for index, case in enumerate(cases):
         axes.axhline(index * step - 0.9, color="#cccccc", linewidth=0.6)
         for point in case:
             _dot(axes, index * step + runtimes.index(point.runtime), point, side, sheet)
     if side is Side.VALUE:
-        middles = [index * step + (len(runtimes) - 1) / 2 for index in range(len(cases))]
-        axes.set_yticks(middles, _case_names(cases))
+        _label_rows(axes, cases, runtimes)
     else:
         axes.axvline(1, color=sheet.baseline_colour, linewidth=1, linestyle="--")
         axes.set_yticks([], [])
@@ -73,7 +87,9 @@ def draw(points: list[Point], sheet: Sheet) -> Figure:
     runtimes = list(dict.fromkeys(point.runtime for point in points))
     sides = sheet.sides(points)
     inches = 0.9 + max(0.19 * (len(runtimes) + _GAP), 0.42) * len(cases)
-    figure, (row,) = style.frame(sheet, 1, len(sides), inches, runtimes)
+    figure, (row,) = style.frame(
+        sheet, 1, len(sides), inches, runtimes if len(runtimes) <= _FEW_RUNTIMES else ()
+    )
     for axes, side in zip(row, sides, strict=True):
         _panel(axes, cases, runtimes, side, sheet)
     return figure

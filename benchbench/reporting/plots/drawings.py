@@ -1,6 +1,7 @@
 """The figures of results, of a comparison and of a history, by the names that their files take."""
 
 import dataclasses
+import functools
 from collections import defaultdict
 from collections.abc import Callable
 from typing import ParamSpec
@@ -15,7 +16,7 @@ from ...results.records import Footer, MachineRecord
 from ...stats.estimates import Estimate
 from ...stats.history import Series
 from ...text import file_name, listing
-from .. import phrases
+from .. import phrases, ratios
 from ..changes import Changes
 from ..history import run_name
 from ..summary import by_scenario
@@ -78,12 +79,14 @@ def _sheet_of_results(name: str, estimates: list[Estimate], timed: set[str], foo
     notes = [*phrases.cautions(footer), *phrases.busy_machine(estimates), phrases.setting(estimates, footer)]
     if absent := dict.fromkeys(f"{e.runtime} ({e.status})" for e in estimates if e.runtime not in timed):
         notes.insert(0, f"Not timed: {listing(absent)}")
+    if flags := dict.fromkeys(f"{e.runtime} ({flag})" for e in estimates for flag in e.flags):
+        notes.insert(0, f"Flagged: {listing(flags)}")
     if guessed := dict.fromkeys(name for e in estimates for name in e.guessed):
         notes.insert(0, f"Guessed inputs, which decide the work: {listing(guessed)}")
     if disputed := dict.fromkeys(e.runtime for e in estimates if e.disputed_by):
         notes.insert(0, f"Disputed outputs: {listing(disputed)}")
     looks = style.looks(record.runtimes)
-    return Sheet(title, notes, looks, "median time per call", f"speedup over {baseline}", baseline=baseline)
+    return Sheet(title, notes, looks, "median time per call", f"against {baseline}", baseline=baseline)
 
 
 def of_results(estimates: list[Estimate], footer: Footer) -> Drawings:
@@ -97,7 +100,7 @@ def of_results(estimates: list[Estimate], footer: Footer) -> Drawings:
         sheet, plan = _sheet_of_results(name, own, timed, footer), layout.choose(found, record.plot)
         drawings |= _pages([name, str(plan.kind)], found, plan, sheet)
         if len(record.axes.get("threads", ())) > 1:
-            ratio_name = f"speedup over itself at threads={min(record.axes['threads'])}"
+            ratio_name = f"against itself at threads={min(record.axes['threads'])}"
             sheet = dataclasses.replace(sheet, ratio_name=ratio_name, baseline=None)
             plan = Layout(Kind.LINES, x="threads", rows="case")
             drawings |= _pages([name, "scaling"], points.scaling(found), plan, sheet)
@@ -110,22 +113,29 @@ def of_comparison(comparison: Changes) -> Drawings:
     machines = _machines(comparison.footers)
     cpus = dict.fromkeys(machine.cpu for machine in machines.values())
     for name, record in records.items():
-        found = [points.of_change(change) for change in comparison.changes if change.scenario == name]
+        found = [
+            points.of_change(change, comparison.metric)
+            for change in comparison.changes
+            if change.scenario == name
+        ]
         ran = {point.runtime for point in found if point.value or point.before}
         if not ran:
             continue
         found = _with_hosts([point for point in found if point.runtime in ran], machines)
         versions = phrases.versions(comparison.footers[-1], name)
+        flags = dict.fromkeys(flag for one in comparison.changes for flag in one.flags + one.old_flags)
         subject = record.description if record.description else name
         sheet = Sheet(
             title=f"{subject}: {comparison.new} against {comparison.old}",
             footer=[
+                *([f"Flagged: {listing(flags)}"] if flags else []),
                 *comparison.notes[:4],
                 " · ".join([f"Threshold {comparison.threshold * 100:g}%", *cpus, *versions]),
             ],
             looks=style.looks([*record.runtimes, *ran]),
             value_name=f"new {comparison.metric}",
-            ratio_name="new over old (above 1 is worse)",
+            ratio_name=f"change in {comparison.metric}",
+            show_ratio=functools.partial(ratios.of_change, metric=comparison.metric),
             show=units.size if comparison.metric == Metric.MEMORY else units.seconds,
             higher_is_better=False,
         )

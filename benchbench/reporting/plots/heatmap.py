@@ -10,7 +10,6 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from ... import units
 from ...axes import label
 from ..phrases import optional
 from . import scales, style
@@ -21,6 +20,8 @@ from .style import Sheet
 ColourScales = dict[Side, ScalarMappable]
 
 _EMPTY = (0.93, 0.93, 0.93, 1.0)
+_PALE = 0.3  # of its colour, for a ratio that may be no real difference
+_WIDEST_RATIO = 13  # characters
 _CHARACTERS = 54  # across a panel
 
 
@@ -28,7 +29,9 @@ def colour_scales(points: list[Point], sheet: Sheet) -> ColourScales:
     """They are made once for all the figures of a scenario."""
     times = [point.value.middle for point in points if point.value]
     least, most = min(times, default=1.0), max(times, default=1.0)
-    limit = max([1.25, *(math.exp(abs(math.log(point.ratio.middle))) for point in points if point.ratio)])
+    clear = [point.ratio for point in points if point.ratio and not point.is_unclear]
+    telling = [ratio.middle for ratio in clear if not ratio.is_too_noisy]
+    limit = max([1.25, *(math.exp(abs(math.log(ratio))) for ratio in telling)])
     diverging = colormaps["RdBu" if sheet.higher_is_better else "RdBu_r"]
     return {
         Side.VALUE: ScalarMappable(LogNorm(least / 1.05, most * 1.05), colormaps["viridis"]),
@@ -71,10 +74,14 @@ def _panel(
     colours = np.full((rows, columns, 4), _EMPTY)
     for row, column in np.ndindex(rows, columns):
         point = cells[row][column]
-        if point and (figure := point.on(side)):
+        if point and (figure := point.on(side)) and not figure.is_too_noisy:
             colours[row, column] = scale.to_rgba(np.array([figure.middle]))[0]
         is_italic = side is Side.RATIO and point is not None and point.is_unclear
+        if is_italic:
+            colours[row, column] = 1 - _PALE * (1 - colours[row, column])
         text, colour = _text(point, side, sheet), _text_colour(colours[row, column])
+        if _CHARACTERS // columns < _WIDEST_RATIO:
+            text = style.on_two_lines(text)
         _write(axes, (column, row), text, _CHARACTERS // columns, colour, is_italic)
     edges = np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5
     axes.pcolormesh(*edges, colours, edgecolors="white", linewidth=0.6)
@@ -91,8 +98,11 @@ def _label(axes: Axes, layout: Layout, xs: list[object], ys: list[object]) -> No
 def _colour_bar(figure: Figure, panels: np.ndarray, side: Side, scale: ScalarMappable, sheet: Sheet) -> None:
     pad, name = 0.12 / (figure.get_figheight() - 1), style.safe(sheet.name_of(side), 64)
     bar = figure.colorbar(scale, ax=panels, location="bottom", aspect=36, pad=pad, label=name)
-    ticks, show = scales.round_ticks(*scale.get_clim()), sheet.show if side is Side.VALUE else units.factor
-    bar.set_ticks(ticks, labels=[scales.trimmed(show, tick) for tick in ticks])
+    if side is Side.VALUE:
+        ticks, show = scales.round_ticks(*scale.get_clim()), sheet.show
+    else:
+        ticks, show = scales.ratio_ticks(*scale.get_clim()), sheet.show_ratio
+    bar.set_ticks(ticks, labels=[style.on_two_lines(scales.trimmed(show, tick)) for tick in ticks])
     bar.minorticks_off()
 
 

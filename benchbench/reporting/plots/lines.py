@@ -8,13 +8,12 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ... import units
 from ...axes import label
 from ..phrases import optional
 from . import scales, style
 from .annotation import annotate
 from .layout import Layout, having, is_number, values
-from .points import DOUBTFUL, Point, Side
+from .points import DOUBTFUL, FLAGGED, Point, Side
 from .style import Look, Sheet
 
 Line = list[Point | None]  # one runtime's point at each place
@@ -76,7 +75,7 @@ class Horizontal:
 
 
 def _is_hollow(point: Point, side: Side) -> bool:
-    return point.is_unclear if side is Side.RATIO else DOUBTFUL in point.marks
+    return point.is_unclear if side is Side.RATIO else DOUBTFUL in point.marks or FLAGGED in point.marks
 
 
 def _curve(axes: Axes, xs: list[float], line: Line, side: Side, look: Look) -> None:
@@ -99,7 +98,7 @@ def why_no_ratio(points: list[Point], sheet: Sheet) -> str:
     of_baseline = [point for point in points if point.runtime == sheet.baseline]
     if of_baseline and not any(point.value for point in of_baseline):
         failures = ", ".join(sorted({point.why for point in of_baseline}))
-        return f"No speedup: the baseline, {sheet.baseline}, has no time here ({failures})."
+        return f"No ratios: the baseline, {sheet.baseline}, has no time here ({failures})."
     others = dict.fromkeys(
         f"{point.runtime}: {point.text if point.text else point.why}"
         for point in points
@@ -112,7 +111,7 @@ def _finish_ratios(
     axes: Axes, lines: list[Line], xs: list[float], figures: list[float], sheet: Sheet
 ) -> None:
     axes.axhline(1, color=sheet.baseline_colour, linewidth=1, linestyle="--")
-    limits = scales.log_scale(axes, "y", [*figures, 0.95, 1.05], units.factor, pad=0.2)
+    limits = scales.log_scale(axes, "y", [*figures, 0.95, 1.05], sheet.show_ratio, pad=0.25, is_ratio=True)
     columns = [[point for point in column if point] for column in zip(*lines, strict=True)]
     for at in range(0, len(xs), math.ceil(len(xs) / _MOST_ANNOTATED)):
         beside = [point for column in columns[max(0, at - 1) : at + 2] for point in column]

@@ -6,15 +6,14 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ... import units
 from ...axes import Axes, Value, case_name
-from ...enums import Status, Verdict
+from ...enums import Metric, Status, Verdict
 from ...stats.estimates import Estimate
-from ...stats.intervals import ROUGH_ABOVE
+from ...stats.intervals import ROUGH_ABOVE, is_too_noisy
 from ...stats.verdicts import Change
-from .. import phrases
+from .. import phrases, ratios
 
-DOUBTFUL, WRONG, ROUGH = "*", "†", "≈"
+DOUBTFUL, WRONG, ROUGH, FLAGGED = "*", "†", "≈", "‡"
 
 
 class Side(Enum):
@@ -33,6 +32,10 @@ class Bounded(NamedTuple):
     def is_rough(self) -> bool:
         """Its interval is so wide that a step to its neighbour may be chance."""
         return self.ends[1] > ROUGH_ABOVE * self.middle
+
+    @property
+    def is_too_noisy(self) -> bool:
+        return is_too_noisy(self.low, self.high)
 
     @property
     def ends(self) -> tuple[float, float]:
@@ -71,6 +74,8 @@ def _of_estimate(e: Estimate, baseline: Estimate | None) -> Point:
         text, marks = f"{text}\n{phrases.wrongness(e)}", WRONG
     if e.is_busier_than_its_sweep or e.is_uneven or e.settled is False:
         marks += DOUBTFUL
+    if e.flags:
+        text, marks = text + FLAGGED if text else text, marks + FLAGGED
     value = Bounded(e.median_s, e.low_s, e.high_s) if e.median_s else None
     ratio = Bounded(e.speedup, e.speedup_low, e.speedup_high) if e.speedup and not e.is_baseline else None
     return Point(e.axes, e.runtime, e.machine, value, ratio, text, e.status, e.is_unclear, marks)
@@ -81,14 +86,18 @@ def of_estimates(estimates: list[Estimate]) -> list[Point]:
     return [_of_estimate(e, baselines.get((e.case, e.machine))) for e in estimates]
 
 
-def of_change(change: Change) -> Point:
+def of_change(change: Change, metric: Metric) -> Point:
     old = change.old_bytes if change.old_s is None else change.old_s
     new = change.new_bytes if change.new_s is None else change.new_s
     is_unclear = change.verdict == Verdict.INCONCLUSIVE
     if change.ratio:
-        text = f"?{units.factor(change.ratio)}" if is_unclear else units.factor(change.ratio)
+        text = ratios.of_change(change.ratio, metric)
+        if is_unclear:
+            text = ratios.TOO_NOISY if is_too_noisy(change.low, change.high) else f"?{text}"
+        text += WRONG if change.has_wrong_output else ""
+        text += FLAGGED if change.flags or change.old_flags else ""
     else:
-        text = "not run" if change.verdict == Verdict.SAME and not new else change.verdict
+        text = "not run" if change.was_not_run else change.verdict
     value = Bounded(new) if new else None
     ratio = Bounded(change.ratio, change.low, change.high) if change.ratio else None
     return Point(
@@ -109,7 +118,7 @@ def _against(first: Point, point: Point) -> Point:
     if few.low and few.high and many.low and many.high:
         low, high = few.low / many.high, few.high / many.low
         ratio, is_unclear = Bounded(ratio.middle, low, high), low <= 1 <= high
-    text = phrases.factor(ratio.middle, is_unclear)
+    text = ratios.hedged(*ratio) + (FLAGGED if FLAGGED in first.marks + point.marks else "")
     if DOUBTFUL in first.marks + point.marks:
         text += DOUBTFUL
     return dataclasses.replace(point, ratio=ratio, text=text, is_unclear=is_unclear)

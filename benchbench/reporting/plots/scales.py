@@ -9,7 +9,7 @@ from matplotlib.axis import Axis
 
 from ...axes import label
 from .points import Bounded
-from .style import safe
+from .style import on_two_lines, safe
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 _WIDEST_INTERVAL = 1.5  # a scale is not stretched for one that reaches further than this factor
@@ -48,6 +48,17 @@ def round_ticks(low: float, high: float, most: int = 7) -> list[float]:
     return ticks[:: math.ceil(len(ticks) / most)]
 
 
+def ratio_ticks(low: float, high: float, most: int = 7) -> list[float]:
+    """Round factors on both sides of 1."""
+    reach = max(high, 1 / low)
+    for count in range(most + 1, 1, -1):
+        factors = [factor for factor in round_ticks(1, reach, max(3, count)) if factor > 1.001]
+        ticks = [tick for tick in sorted([1.0, *factors, *(1 / f for f in factors)]) if low <= tick <= high]
+        if len(ticks) <= most:
+            break
+    return ticks
+
+
 def trimmed(show: Callable[[float], str], value: float) -> str:
     """A figure without its trailing zeros."""
     text = show(value)
@@ -72,6 +83,7 @@ def log_scale(
     figures: list[float],
     show: Callable[[float], str],
     pad: float = 0.08,
+    is_ratio: bool = False,
 ) -> tuple[float, float]:
     """Returns its limits."""
     low, high = min(figures), max(figures)
@@ -83,8 +95,9 @@ def log_scale(
     else:
         axes.set(yscale="log", ylim=limits)
         axis = axes.yaxis
-    ticks = round_ticks(*limits, most=6 if which == "x" else 7)
-    axis.set_ticks(ticks, [trimmed(show, value) for value in ticks])
+    ticks = (ratio_ticks if is_ratio else round_ticks)(*limits, most=6 if which == "x" else 7)
+    labels = [trimmed(show, value) for value in ticks]
+    axis.set_ticks(ticks, list(map(on_two_lines, labels)) if which == "x" else labels)
     axis.set_ticks([], minor=True)
     axis.grid(True)
     return limits

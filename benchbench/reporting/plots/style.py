@@ -15,6 +15,7 @@ from matplotlib.lines import Line2D
 
 from ... import units
 from ...text import plain, shorten
+from .. import ratios
 from .points import Point, Side
 
 WIDTH = 10.0  # inches
@@ -78,6 +79,7 @@ class Sheet:
     show: Callable[[float], str] = units.seconds  # a value in words
     baseline: str | None = None
     higher_is_better: bool = True
+    show_ratio: Callable[[float], str] = ratios.of_speedup
 
     @property
     def baseline_colour(self) -> str:
@@ -107,6 +109,11 @@ def safe(text: object, most: int = 60, wrap: int | None = None) -> str:
     return (textwrap.fill(short, wrap) if wrap else short).replace("$", r"\$")
 
 
+def on_two_lines(ratio: str) -> str:
+    """3.0× above, and slower below."""
+    return ratio.replace("× ", "×\n")
+
+
 def explain(axes: Axes, sentence: str) -> None:
     """A panel with nothing to draw says why."""
     axes.set_axis_off()
@@ -119,7 +126,7 @@ def frame(
     sheet: Sheet, rows: int, columns: int, height: float, legend: Iterable[str] = ()
 ) -> tuple[Figure, np.ndarray]:
     """A figure with panels `height` inches high in all. Title, legend and footer get strips of their own."""
-    title = safe(sheet.title, 260, 108)
+    title = safe(sheet.title, 260, 98)
     footer = "\n".join(safe(line, 700, 168) for line in sheet.footer)
     names = {name: safe(name, 44) for name in legend}
     across = max(1, min(len(names), 130 // (max(map(len, names.values()), default=0) + 8)))

@@ -16,7 +16,7 @@ class BuiltIn(NamedTuple):
     takes_containers: bool = False  # sequences, maps and empty optionals, as inputs
 
 
-_FROM_SOURCE = "It is on no package index: build it from its source, with Python 3.12 or later"
+_WHEELS = "Wheels: github.com/xadupre/{}"
 _EXTENDED = "Run: pip install onnx-extended (Linux x86-64 and Windows only)"
 
 BUILT_IN = {
@@ -55,13 +55,13 @@ BUILT_IN = {
         "gtil", "treelite", "treelite", ("treelite", "onnx"), "Run: pip install treelite onnx"
     ),
     "tract": BuiltIn("sonos_tract", "tract", "tract", ("tract",), "Run: pip install tract"),
-    "onnx-light": BuiltIn("light", "onnx-light", "onnx-light", ("onnx_light",), _FROM_SOURCE),
+    "onnx-light": BuiltIn("light", "onnx-light", "onnx-light", ("onnx_light",), _WHEELS.format("onnx-light")),
     "onnx-light-cpu": BuiltIn(
         "light",
         "onnx-light-cpu",
         "onnx-light",
         ("onnx_light", "onnx_light_cpu"),
-        _FROM_SOURCE,
+        _WHEELS.format("onnx-light-cpu"),
         {"kernels": "cpu"},
     ),
 }

@@ -60,6 +60,11 @@ def convert(model: bytes, folder: str | None = None) -> list[bytes]:
     ]
 
 
+def _is_native(node: object) -> bool:
+    """The evaluator derives a class of its own from each kernel's."""
+    return any(kind.__module__.startswith("onnx_extended") for kind in type(node).__mro__)
+
+
 def _kernels(native: list[bool]) -> str:
     if all(native):
         return "C++"
@@ -77,7 +82,7 @@ def load(
         if opset.domain == "ai.onnx.ml" and trees:
             opset.version = 3
     evaluator = reference.evaluator(proto, CReferenceEvaluator)
-    native = [type(node).__module__.startswith("onnx_extended") for node in evaluator.rt_nodes_]
+    native = [_is_native(node) for node in evaluator.rt_nodes_]
     for node in evaluator.rt_nodes_:
         if isinstance(node, TreeEnsembleRegressorCommon):
             node._run = _as_columns(node._run)

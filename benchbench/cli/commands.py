@@ -1,0 +1,46 @@
+"""The commands, in the order in which --help lists them."""
+
+from typing import Annotated
+
+import typer
+
+from .. import __version__
+from . import bisect, cache, check, compare, doctor, keep, list_, merge, new, report, run, schema, show
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.command("list")(list_.list_)
+app.command()(run.run)
+app.command()(check.check)
+app.command()(show.show)
+app.command()(report.report)
+app.command()(compare.compare)
+app.command()(new.new)
+app.command()(bisect.bisect)
+app.command()(doctor.doctor)
+app.command()(merge.merge)
+app.command()(schema.schema)
+app.command()(keep.keep)
+app.command()(cache.cache)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"benchbench {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _top(
+    version: Annotated[bool, typer.Option("--version", help="Print the version.", callback=_version)] = False,
+) -> None:
+    """A CPU microbenchmark harness for ONNX runtimes. Try: benchbench run abs --quick
+
+    Exit status: 0 no regression and no failure, 1 a regression, a failed gate or a wrong output,
+    2 bad input, 3 incomplete, 130 interrupted.
+    """

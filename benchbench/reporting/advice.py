@@ -1,0 +1,53 @@
+"""What would decide the inconclusive rows of a comparison."""
+
+import statistics
+
+from ..enums import Doubt, Method
+from ..results.records import Footer
+from ..stats.verdicts import Change
+
+_ADVICE = {
+    Doubt.TOO_FEW: "An interval needs three. Run again without -r and -t, or with larger values.",
+    Doubt.NEAR_THRESHOLD: "A longer run would hardly tell on which side it is. Change --threshold.",
+    Doubt.METHODS_DIFFER: "Measure the older side again with this benchbench.",
+    Doubt.NO_WORK: "Have each call compute its outputs afresh.",
+}
+
+
+def _for_noise(noisy: list[Change], footers: list[Footer], threshold: float) -> str:
+    budgets = [change.budget_s for change in noisy if change.budget_s]
+    if not budgets:
+        return "No sensible budget would decide it. Use a quieter machine, or raise --threshold."
+    budget = statistics.median_high(budgets)
+    options = f"--budget {budget:g}"
+    if threshold < 0.05:  # the default precision would end the run too soon
+        options += f" --precision {100 * threshold / 4:g}%"
+    settings = [record.settings for footer in footers for record in footer.scenarios.values()]
+    if any(one.get(name) for one in settings for name in ("repeat", "max_repeat_time")):
+        options += " in place of -r and -t"
+    running = "Running" if _are_paired(noisy) else "Running both"
+    decided = sum(one <= budget for one in budgets)
+    share = "it" if len(noisy) == 1 else f"about {decided:,}"
+    return f"{running} again with {options} should decide {share}."
+
+
+def _are_paired(changes: list[Change]) -> bool:
+    return all(change.method == Method.PAIRED for change in changes)
+
+
+def _for(doubt: Doubt, changes: list[Change], footers: list[Footer], threshold: float) -> str:
+    if doubt == Doubt.TOO_NOISY:
+        return _for_noise(changes, footers, threshold)
+    if doubt == Doubt.MACHINE_DIFFERED:
+        race = "" if _are_paired(changes) else ", or race both in one run"
+        return f"A longer run would not help. Use a quieter machine{race}."
+    return _ADVICE[doubt]
+
+
+def on_doubts(changes: list[Change], footers: list[Footer], threshold: float) -> list[str]:
+    """A line for each kind."""
+    lines = []
+    for doubt in Doubt:
+        if own := [change for change in changes if change.reason == doubt]:
+            lines.append(f"{len(own):,} inconclusive: {doubt}. {_for(doubt, own, footers, threshold)}")
+    return lines

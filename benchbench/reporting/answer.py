@@ -1,0 +1,122 @@
+"""The sentences that end a table of times: who is faster, by how much, and what to do next."""
+
+from collections import Counter
+
+from .. import units
+from ..enums import GateOutcome, Status
+from ..results.records import Footer
+from ..stats.estimates import Estimate
+from ..stats.headline import Headline, headlines
+from ..stats.intervals import ROUGH_ABOVE, is_too_noisy
+from ..text import count, joined
+from . import phrases, ratios
+from .gates import GateVerdict
+
+_FAILURES = {Status.MISMATCH: "gave a wrong output", Status.ERROR: "failed", Status.TIMEOUT: "timed out"}
+
+
+def _range(line: Headline) -> str:
+    """A case that is too noisy is neither the best nor the worst."""
+    cases = [case for case in line.cases if not case.is_too_noisy]
+    if len(cases) < 2 or phrases.speedup(cases[0]) == phrases.speedup(cases[-1]):
+        return ""
+    best, worst = cases[-1], cases[0]
+    return f"At best {phrases.speedup(best)} ({best.case}), at worst {phrases.speedup(worst)} ({worst.case})."
+
+
+def _is_mixed(line: Headline) -> bool:
+    """It is clearly faster in some cases, and clearly slower in others."""
+    return len({case.speedup > 1 for case in line.cases if case.speedup and not case.is_unclear}) > 1
+
+
+def _of_headline(line: Headline, flagged: list[Estimate], names_cpu: bool, with_range: bool) -> str:
+    """`flagged` are the rows of the scenario that have a flag."""
+    runtime, baseline, (low, high) = line.runtime, line.cases[0].baseline, line.mean.bounds()
+    flags = {(e.runtime, flag): None for e in flagged for flag in e.flags if e.runtime in (runtime, baseline)}
+    if idle := next((name for name, flag in flags if flag.is_of_no_work), None):
+        return f"{runtime} cannot be compared with {baseline}: the time of {idle} leaves out its work."
+    if is_too_noisy(low, high) and low and high and low <= 1 <= high:
+        return f"The times are too noisy to tell {runtime} from {baseline}."
+    words = ratios.of_speedup(line.mean.value)
+    if low and high and low <= 1 <= high:
+        is_close = ratios.is_close_to_one(low, high)
+        text = f"{runtime} is {'as fast as' if is_close else 'not clearly faster or slower than'} {baseline}"
+    else:
+        text = (
+            f"{runtime} is as fast as {baseline}"
+            if words == "same"
+            else f"{runtime} is {words} than {baseline}"
+        )
+    margin = ratios.margin(line.mean.value, low, high) if low else "no interval"
+    over = f"geometric mean of {len(line.cases):,} cases" if len(line.cases) > 1 else ""
+    text += f"{f' on {line.cpu}' if names_cpu else ''} ({joined(', ', over, margin)})"
+    text += "".join(f", with {flag}{'' if name == runtime else f' for {name}'}" for name, flag in flags)
+    return joined(" ", f"{text}.", _range(line) if with_range or _is_mixed(line) else "")
+
+
+def _of_times_alone(estimates: list[Estimate]) -> list[str]:
+    """Where there is no speedup to give."""
+    timed = sorted((e for e in estimates if e.median_s), key=lambda e: e.median_s if e.median_s else 0)
+    lines = []
+    for runtime in dict.fromkeys(e.runtime for e in estimates if e.median_s):
+        times = [units.seconds(e.median_s) for e in timed if e.runtime == runtime and e.median_s]
+        flags = dict.fromkeys(flag for e in timed if e.runtime == runtime for flag in e.flags)
+        taken = times[0] if times[0] == times[-1] else f"from {times[0]} to {times[-1]}"
+        lines.append(f"{runtime} takes {taken} a call{''.join(f' ({flag})' for flag in flags)}.")
+    return lines if lines else ["Nothing could be timed."]
+
+
+def _of_failures(estimates: list[Estimate], gates: list[GateVerdict]) -> list[str]:
+    failures = Counter((e.runtime, e.status) for e in estimates if e.status in _FAILURES)
+    lines = [
+        f"{runtime} {_FAILURES[status]} in {count(number, 'case')}."
+        for (runtime, status), number in failures.items()
+    ]
+    failed = sum(gate.verdict == GateOutcome.FAILED for gate in gates)
+    return [*lines, f"{count(failed, 'gate')} failed."] if failed else lines
+
+
+def findings(
+    estimates: list[Estimate], gates: list[GateVerdict], footer: Footer, with_range: bool
+) -> list[str]:
+    """For one scenario."""
+    lines, flagged = headlines(estimates, footer), [e for e in estimates if e.flags]
+    names_cpu = len({line.cpu for line in lines}) > 1
+    found = [_of_headline(line, flagged, names_cpu, with_range) for line in lines]
+    return (found if found else _of_times_alone(estimates)) + _of_failures(estimates, gates)
+
+
+def _is_open(line: Headline) -> bool:
+    low, high = line.mean.ends()
+    return high > ROUGH_ABOVE * line.mean.value or (
+        low <= 1 <= high and not ratios.is_close_to_one(low, high)
+    )
+
+
+def next_step(estimates: list[Estimate], footer: Footer, is_whole: bool) -> str:
+    """The one that matters most. `is_whole`: every row has been shown."""
+    statuses = {e.status for e in estimates}
+    is_capped = any(
+        s.settings.get("repeat") or s.settings.get("max_repeat_time") for s in footer.scenarios.values()
+    )
+    if footer.missing_shards:
+        return "Next: join the shards with 'benchbench merge'."
+    if footer.partial:
+        return "Next: finish the run with --resume."
+    if Status.MISMATCH in statuses:
+        return "Next: 'benchbench check -o DIR' saves the outputs to look at."
+    if statuses & {Status.ERROR, Status.TIMEOUT} or Status.OK not in statuses:
+        return "Next: mend the cause above, and run again."
+    if any(flag.is_of_no_work for e in estimates for flag in e.flags):
+        return "Next: have each call compute its outputs afresh."
+    if guessed := next((e.guessed for e in estimates if e.guessed), None):
+        return f"Next: give real values for {', '.join(guessed[:3])} with --input."
+    if any(map(_is_open, headlines(estimates, footer))):
+        return (
+            f"Next: run again {'without -r and -t' if is_capped else 'with a larger --budget'} to narrow it."
+        )
+    if not is_whole:
+        return "Next: 'benchbench show --all' has every row with its interval."
+    if len({e.runtime for e in estimates if e.median_s}) == 1:
+        return "Next: race another --runtime, or change this one and run --against last."
+    return "Next: 'benchbench report' writes a page to share."

@@ -1,0 +1,151 @@
+"""Many times on few lines: a column for each runtime, or a grid for each."""
+
+import dataclasses
+import functools
+from collections import defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+from .. import units
+from ..axes import label
+from ..stats.estimates import Estimate
+from ..stats.intervals import ROUGH_ABOVE
+from . import columns, marks, phrases, ratios
+from .document import Table
+from .marks import Footnotes, Mark
+from .plots import layout, points
+
+_MOST_GRID_ROWS = 75  # in all the grids of a scenario
+_ROUGH = Mark("rough", "its interval is wider than ±25%.")
+
+Cell = Callable[[Estimate], str]
+
+
+class Compact(NamedTuple):
+    tables: list[Table]
+    legend: list[str]
+    has_intervals: bool
+
+
+def _bare_time(e: Estimate) -> str:
+    return units.seconds(e.median_s) if e.median_s else e.status
+
+
+def _bare_speedup(e: Estimate) -> str:
+    """Or its time, where the baseline has none."""
+    return _bare_time(e) if e.speedup is None or e.is_baseline else phrases.speedup(e)
+
+
+def _time_and_speedup(e: Estimate) -> str:
+    return (
+        _bare_time(e) if e.speedup is None or e.is_baseline else f"{_bare_time(e)} {phrases.speedup(e):>11}"
+    )
+
+
+def _brief_speedup(e: Estimate) -> str:
+    return ratios.briefly(_bare_speedup(e))
+
+
+def _with_intervals(e: Estimate) -> str:
+    return f"{columns.time(e)}  {columns.speedup(e):>18}" if columns.speedup(e) else columns.time(e)
+
+
+def _marks(e: Estimate, cell: Cell) -> list[Mark]:
+    """A cell that does not show its interval says so if that is wide."""
+    middle, high = (e.speedup, e.speedup_high) if e.speedup_high else (e.median_s, e.high_s)
+    is_rough = middle is not None and high is not None and high > ROUGH_ABOVE * middle
+    says_so = "±" in cell(e) or ratios.TOO_NOISY in cell(e)
+    return [*marks.of_estimate(e), _ROUGH] if is_rough and not says_so else marks.of_estimate(e)
+
+
+def grouped(estimates: list[Estimate], name_of: Cell) -> dict[str, list[Estimate]]:
+    groups: dict[str, list[Estimate]] = defaultdict(list)
+    for e in estimates:
+        groups[name_of(e)].append(e)
+    return groups
+
+
+def _runtime(e: Estimate) -> str:
+    return e.runtime
+
+
+def _shared_marks(estimates: list[Estimate], cell: Cell) -> list[Mark]:
+    """Those that every one of several times has."""
+    timed = [_marks(e, cell) for e in estimates if e.median_s]
+    return [mark for mark in timed[0] if all(mark in other for other in timed)] if len(timed) > 1 else []
+
+
+def _pivot(
+    estimates: list[Estimate], axes: list[str], column_of: Cell, cell: Cell, footnotes: Footnotes
+) -> Table:
+    """A row for each combination of `axes`. Marks that a whole runtime has are left to the caller."""
+    shared = {runtime: _shared_marks(own, cell) for runtime, own in grouped(estimates, _runtime).items()}
+    by_column = grouped(estimates, column_of)
+    rows: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
+    signs = [footnotes.signs([m for m in _marks(e, cell) if m not in shared[e.runtime]]) for e in estimates]
+    room = {
+        name: max(len(s) for e, s in zip(estimates, signs, strict=True) if column_of(e) == name)
+        for name in by_column
+    }
+    for e, sign in zip(estimates, signs, strict=True):
+        rows[tuple(label(e.axes.get(axis, "")) for axis in axes)][column_of(e)] = cell(e) + sign.ljust(
+            room[column_of(e)]
+        )
+    cells = [[*key, *(own.get(name, "") for name in by_column)] for key, own in rows.items()]
+    names = [f">{name}{' ' * room[name]}" for name in by_column]
+    return Table([*(f">{axis}" for axis in axes), *names], cells, keys=len(axes))
+
+
+def _signed_runtimes(estimates: list[Estimate], cell: Cell, footnotes: Footnotes) -> dict[str, str]:
+    """Each runtime's name, with the marks that all its times have."""
+    groups = grouped(estimates, _runtime)
+    return {runtime: runtime + footnotes.signs(_shared_marks(own, cell)) for runtime, own in groups.items()}
+
+
+def by_runtime(estimates: list[Estimate], axes: list[str]) -> Compact | None:
+    """A row for each case, and a column for each runtime."""
+    for cell in (_with_intervals, _time_and_speedup, _bare_speedup):
+        footnotes = Footnotes()
+        names = _signed_runtimes(estimates, cell, footnotes)
+        table = _pivot(estimates, axes, functools.partial(_looked_up, names), cell, footnotes)
+        if table.fits():
+            return Compact([table], footnotes.legend(), has_intervals=cell is _with_intervals)
+    return None
+
+
+def _looked_up(names: dict[str, str], e: Estimate) -> str:
+    return names[e.runtime]
+
+
+def _grids_across(estimates: list[Estimate], across: str, down: list[str], cell: Cell) -> Compact:
+    """One for each runtime."""
+    footnotes, tables = Footnotes(), []
+    names = _signed_runtimes(estimates, cell, footnotes)
+    for runtime, own in grouped(estimates, _runtime).items():
+        rows = sorted(own, key=_in_sweep_order(own, down))
+        table = _pivot(rows, down, lambda e: label(e.axes.get(across, "")), cell, footnotes)
+        what = "median time" if own[0].is_baseline else f"against {own[0].baseline}"
+        tables.append(dataclasses.replace(table, title=f"{names[runtime]}: {what}, by {across}"))
+    return Compact(tables, footnotes.legend(), has_intervals=False)
+
+
+def grids(estimates: list[Estimate], axes: list[str], asked: dict[str, str]) -> Compact | None:
+    """Laid out as the scenario's plot is, or with another axis across if only that fits."""
+    plot = layout.choose(points.of_estimates(estimates), asked)
+    if plot.kind == layout.Kind.DOTS or len(axes) < 2:
+        return None
+    order = [axis for axis in dict.fromkeys([*plot.pages, plot.rows, plot.y, *axes]) if axis and axis in axes]
+    for across in sorted(order, key=lambda axis: axis != plot.x):
+        for cell in (_bare_speedup, _brief_speedup):
+            found = _grids_across(estimates, across, [axis for axis in order if axis != across], cell)
+            is_short = sum(len(table.rows) for table in found.tables) <= _MOST_GRID_ROWS
+            if is_short and all(table.fits() for table in found.tables):
+                return found
+    return None
+
+
+def _in_sweep_order(estimates: list[Estimate], axes: list[str]) -> Callable[[Estimate], list[int]]:
+    """A key that sorts by those axes, each with its values as the sweep has them."""
+    values = {axis: dict.fromkeys(label(e.axes.get(axis)) for e in estimates) for axis in axes}
+    places = {axis: {value: at for at, value in enumerate(own)} for axis, own in values.items()}
+    return lambda e: [places[axis][label(e.axes.get(axis))] for axis in axes]

@@ -1,0 +1,76 @@
+"""What a reader must know about a row before trusting its figures."""
+
+from typing import NamedTuple
+
+from ..enums import RowFlag, Status
+from ..stats.estimates import Estimate
+from . import phrases
+
+_MEANINGS = {
+    RowFlag.STORED_ANSWER: "it returns an earlier call's outputs, so its time leaves out the work.",
+    RowFlag.UNTIMED_WORK: "reading its outputs takes far longer than the call, and that is not timed.",
+    RowFlag.OTHER_CPUS: "it left the CPUs that it was given, so the race was not fair.",
+    RowFlag.MORE_THREADS: "it used more than it was given, so the race was not fair.",
+    RowFlag.FEWER_THREADS: "it did not use all the threads that it was given.",
+}
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
+
+
+class Mark(NamedTuple):
+    words: str  # on the row
+    meaning: str = ""  # said once, under the table
+
+
+def of_flag(flag: RowFlag) -> Mark:
+    return Mark(str(flag), _MEANINGS[flag])
+
+
+def of_estimate(e: Estimate) -> list[Mark]:
+    if e.median_s is None:
+        return []
+    found = [of_flag(flag) for flag in e.flags]
+    if e.measurement.head.times_collect:
+        found.append(Mark("lazy", "it works only when its outputs are read, so that was timed too."))
+    if e.status == Status.MISMATCH:
+        found.append(Mark(phrases.wrongness(e)))
+    if e.disputed_by:
+        found.append(Mark("disputed"))
+    shows_error = e.status == Status.MISMATCH or e.disputed_by or e.measurement.head.variant
+    if shows_error and (scale := phrases.scale_of_error(e)):
+        found.append(Mark(scale))
+    if e.is_unchecked:
+        found.append(Mark("UNCHECKED"))
+    if e.is_busier_than_its_sweep:
+        found.append(Mark("busy", f"it met no quiet moment, so its time may be too high. {phrases.QUIETER}"))
+    if e.settled is False:
+        found.append(Mark("never settles", "its time depends on how many calls came before."))
+    if e.is_uneven:
+        found.append(Mark("uneven", "some calls are much slower than the median. --latency shows them."))
+    return found
+
+
+def in_words(marks: list[Mark]) -> str:
+    return ", ".join(mark.words for mark in marks)
+
+
+def legend(marks: list[Mark]) -> list[str]:
+    """For marks that stand on their rows in words."""
+    return [f"{mark.words}: {mark.meaning}" for mark in dict.fromkeys(marks) if mark.meaning]
+
+
+class Footnotes:
+    """For marks that have no room on their rows."""
+
+    def __init__(self) -> None:
+        self._signs: dict[Mark, str] = {}
+
+    def signs(self, marks: list[Mark]) -> str:
+        for mark in marks:
+            self._signs.setdefault(mark, str(len(self._signs) + 1).translate(_SUPERSCRIPTS))
+        return ",".join(self._signs[mark] for mark in marks)
+
+    def legend(self) -> list[str]:
+        return [
+            f"{sign} {mark.words}: {mark.meaning}" if mark.meaning else f"{sign} {mark.words}"
+            for mark, sign in self._signs.items()
+        ]

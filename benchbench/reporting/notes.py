@@ -1,0 +1,103 @@
+"""The lines under a table of times: what was not timed and why, and what else bears on the figures."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+
+from .. import units
+from ..enums import Status
+from ..stats.estimates import Estimate
+from ..stats.latency import calls_needed
+from ..text import count, sentence
+
+_MOST_REASONS = 3  # for one runtime and status
+_SHORTEST_ADVICE = 40  # characters
+_NEAR_THE_ROOF = 0.7
+_ROOFS = {"copy": "copies memory", "matmul": "multiplies matrices"}
+_NOT_INSTALLED = " is not installed. "
+
+
+def _absent(estimates: list[Estimate]) -> dict[str, str]:
+    """The runtimes that are not there at all, each with why."""
+    present = {e.runtime for e in estimates if e.status != Status.UNAVAILABLE}
+    return {e.runtime: e.reason for e in estimates if e.runtime not in present}
+
+
+def with_rows(estimates: list[Estimate]) -> list[Estimate]:
+    """A runtime that is not there at all gets one line, and no row for each case."""
+    present = {(e.scenario, e.runtime) for e in estimates if e.status != Status.UNAVAILABLE}
+    return [e for e in estimates if (e.scenario, e.runtime) in present]
+
+
+def of_absent(reasons: dict[str, str]) -> list[str]:
+    """A line for each reason, given that of each runtime."""
+    groups = defaultdict(list)
+    for runtime, reason in reasons.items():
+        groups[reason].append(runtime)
+    return [
+        f"{runtimes[0]}{_NOT_INSTALLED}{reason.partition(_NOT_INSTALLED)[2]}"
+        if _NOT_INSTALLED in reason
+        else f"{', '.join(runtimes)}: unavailable: {sentence(reason)}"
+        for reason, runtimes in groups.items()
+    ]
+
+
+def without_repeats(lines: Iterable[str]) -> list[str]:
+    """Advice that several reasons end with is given after the first alone."""
+    seen: set[str] = set()
+    kept = []
+    for line in lines:
+        first, *advice = line.split(". ")
+        kept.append(
+            ". ".join([first, *(one for one in advice if one not in seen or len(one) < _SHORTEST_ADVICE)])
+        )
+        seen.update(advice)
+    return kept
+
+
+def reasons(estimates: list[Estimate], is_brief: bool) -> list[str]:
+    """A line for each reason in one scenario. Runtimes that share one in the same cases share its line."""
+    absent = _absent(estimates)
+    cases: dict[tuple[str, Status, str], list[str]] = defaultdict(list)
+    for e in estimates:
+        if e.reason and e.runtime not in absent:
+            cases[e.runtime, e.status, e.reason].append(e.case)
+    runtimes: dict[tuple[Status, str, str], list[str]] = defaultdict(list)
+    seen: dict[tuple[str, Status], int] = defaultdict(int)
+    is_alone = len({e.case for e in estimates}) == 1
+    for (runtime, status, reason), own in cases.items():
+        seen[runtime, status] += 1
+        if not is_brief or seen[runtime, status] <= _MOST_REASONS:
+            where = own[0] if len(own) == 1 else count(len(own), "case")
+            runtimes[status, reason, "" if is_alone else f", {where}"].append(runtime)
+    lines = [
+        f"{' and '.join(names)}{where}: {reason if status == Status.OK else f'{status}: {reason}'}"
+        for (status, reason, where), names in runtimes.items()
+    ]
+    if is_brief and (more := sum(max(0, number - _MOST_REASONS) for number in seen.values())):
+        lines.append(f"--all gives {count(more, 'more reason')}.")
+    return without_repeats(lines) + of_absent(absent)
+
+
+def missing_percentile(estimates: list[Estimate]) -> list[str]:
+    """For a run with --latency in which some case has no p95."""
+    short = [e for e in estimates if e.median_s and e.measurement.is_latency and e.p95_s is None]
+    if not short:
+        return []
+    needed, fewest = calls_needed("p95"), min(short, key=lambda e: e.samples)
+    budget_s = units.rounded_up(1.2 * fewest.measurement.spent_s * math.ceil(needed / fewest.samples))
+    return [
+        f"p95 needs {needed} calls, and {fewest.runtime} lacks {needed - fewest.samples} in {fewest.case}. "
+        f"Give -r {needed}, or about --budget {budget_s:g}."
+    ]
+
+
+def roof(estimates: list[Estimate]) -> list[str]:
+    """Only where a runtime comes near it."""
+    honest = [e for e in estimates if e.roof_share and e.roof_share >= _NEAR_THE_ROOF and not e.flags]
+    if not honest:
+        return []
+    e = max(honest, key=lambda e: e.median_s * e.roof_share if e.median_s and e.roof_share else 0)
+    where = f" in {e.case}" if len({one.case for one in estimates}) > 1 else ""
+    rate = f"the rate at which this machine {_ROOFS[str(e.roof)]}"
+    return [f"{e.runtime} reaches {e.roof_share:.0%} of {rate}{where}."]

@@ -1,0 +1,71 @@
+"""Ratios and intervals in words. A reader never has to work out whether 0.33 is good."""
+
+import re
+
+from .. import units
+from ..enums import Metric
+from ..stats.intervals import is_too_noisy
+
+UNCLEAR = "~"
+TOO_NOISY = "too noisy"
+_CLOSE = 1.1  # an interval around 1 that reaches further leaves the question open
+
+
+def _factor(value: float) -> str:
+    """For a value of 1 or more."""
+    if value >= 9.95:
+        return f"{float(units.digits(value)):,.0f}×"
+    return f"{value:.1f}×" if value >= 1.995 else f"{value:.2f}".removesuffix("0") + "×"
+
+
+def of_speedup(speedup: float, metric: Metric = Metric.TIME) -> str:
+    better, worse = ("less", "more") if metric == Metric.MEMORY else ("faster", "slower")
+    factor = _factor(max(speedup, 1 / speedup))
+    return "same" if factor == "1.0×" else f"{factor} {better if speedup > 1 else worse}"
+
+
+def briefly(words: str) -> str:
+    """With one decimal, where that still tells something. For a grid that has no room for two."""
+    if words.startswith(f"{UNCLEAR}1."):
+        return "unclear"
+    return re.sub(r"^(~?)(1\.[1-9]\d)×", lambda match: f"{match[1]}{float(match[2]):.1f}×", words)
+
+
+def of_change(ratio: float, metric: Metric = Metric.TIME) -> str:
+    """`ratio` is new over old."""
+    return of_speedup(1 / ratio, metric)
+
+
+def margin(middle: float | None, low: float | None, high: float | None) -> str:
+    """The further end of a 95% interval, as a share."""
+    if not (middle and low and high):
+        return ""
+    if is_too_noisy(low, high):
+        return TOO_NOISY
+    share = max(high / middle, middle / low) - 1
+    return f"±{share:.1%}" if share < 0.0995 else f"±{share:.0%}"
+
+
+def _includes_one(low: float | None, high: float | None) -> bool:
+    return low is None or high is None or low <= 1 <= high
+
+
+def is_close_to_one(low: float | None, high: float | None) -> bool:
+    return low is not None and high is not None and 1 / _CLOSE <= low <= 1 <= high <= _CLOSE
+
+
+def hedged(speedup: float, low: float | None, high: float | None, metric: Metric = Metric.TIME) -> str:
+    """With no more confidence than its interval gives."""
+    if not _includes_one(low, high):
+        return of_speedup(speedup, metric)
+    if is_too_noisy(low, high):
+        return TOO_NOISY
+    if is_close_to_one(low, high):
+        return f"{UNCLEAR}same"
+    words = of_speedup(speedup, metric)
+    return "unclear" if words == "same" else UNCLEAR + words
+
+
+def with_margin(figure: str, its_margin: str) -> str:
+    """Padded, so that the figures of a column end in one place."""
+    return figure if figure == TOO_NOISY else f"{figure} {its_margin:<5}"
