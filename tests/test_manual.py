@@ -46,7 +46,7 @@ def test_a_walk_through(page, perform):
 def test_the_readme(installs, perform):
     """The README's bisect is of a real regression."""
     commands = re.findall(
-        r"(?m)^(?:python3 scripts/dev.py )?(benchbench .*?)(?: +#.*)?$", README.read_text("utf-8")
+        r"(?m)^(?:\$ )?(?:python3 scripts/dev.py )?(benchbench .*?)(?: +#.*)?$", README.read_text("utf-8")
     )
     commands = [one for one in commands if one.split()[1].isalpha() and not one.endswith(".")]
     assert len(commands) > 5
