@@ -54,7 +54,9 @@ def perform(command: str, folder: Path) -> Step:
     """With this environment's programs first on the path. Progress is left out of the output."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
-        command.removeprefix("python3 scripts/dev.py "),  # this environment stands in for the one that it makes
+        command.removeprefix(
+            "python3 scripts/dev.py "
+        ),  # this environment stands in for the one that it makes
         shell=True,
         cwd=folder,
         env=os.environ | {"PATH": path, "COLUMNS": "80"},

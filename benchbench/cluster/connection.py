@@ -45,7 +45,8 @@ def within(seconds: float, call: Callable[[], T]) -> T:
 
 @contextlib.contextmanager
 def connected(address: str) -> Iterator[distributed.Client]:
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
+    for name in ("distributed", "distributed.client"):  # Dask gives each a level of its own
+        logging.getLogger(name).setLevel(logging.CRITICAL)
     try:
         client = within(
             _CONNECT_S, lambda: distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)

@@ -42,7 +42,7 @@ def test_lines_have_a_row_for_each_type_and_say_why_a_speedup_is_missing():
     figure = calm(truths, grid(dtype=["f32", "bf16"], size=[10, 100, 1000])).figures()["s.lines"]
     times, speedups, _, none = figure.axes
     assert (times.get_xscale(), times.get_yscale(), speedups.get_yscale()) == ("log",) * 3
-    assert "dtype = f32" in texts(times) and "2.0× faster" in texts(speedups) and "~1.00×" in texts(speedups)
+    assert "dtype = f32" in texts(times) and "2.0× faster" in texts(speedups) and "~same" in texts(speedups)
     assert any("onnxruntime, has no time here (unsupported)" in text for text in texts(none))
     assert any("Simulated · 1 thread, pinned" in text for text in texts(figure))
     assert_legible(figure)

@@ -90,7 +90,7 @@ def test_a_case_that_missed_every_quiet_moment_gets_an_interval_that_says_so():
     for visit, column in itertools.product(results.recording.visits[1::5], ["seconds", "contention_after"]):
         visit.samples[column] *= 1.7
     quiet, missed = results.estimates[:2]
-    assert missed.disturbed and not quiet.disturbed and "busy: this case" in results.render()
+    assert missed.disturbed and not quiet.disturbed and "busy: it met no quiet" in results.render()
     assert quiet.high_s < 1.01 * T and missed.low_s < T
 
 
@@ -133,7 +133,7 @@ def test_a_runtime_that_is_slow_on_every_tenth_call_is_marked():
         visit.samples["seconds"][::10] *= 11
     a, b = results.estimates
     assert (b.median_s, b.mean_s) == pytest.approx((T, 2 * T), rel=0.02) and not a.is_uneven
-    assert "uneven: mean 20.0 µs" in results.render()
+    assert "uneven" in results.render() and "20.0 µs" in results.render(details=True)
     assert (
         "b: in size=1, some calls are much slower" in benchbench.compare(results, old="a", new="b").render()
     )

@@ -64,4 +64,4 @@ def test_the_same_build_can_be_slower():
     old, new = (with_builds({"base": time, "mine": time}, base="b", mine="1") for time in (T, 2 * T))
     comparison = benchbench.compare(old, new)
     assert {(change.method, change.verdict) for change in comparison.changes} == {("separate", "slower")}
-    assert "mine: the build is the same on both sides." in comparison.notes
+    assert "base, mine: the build is the same on both sides." in comparison.notes
