@@ -40,6 +40,7 @@ class RowFlag(Word):
     OTHER_CPUS = "other CPUs"
     MORE_THREADS = "more threads"
     FEWER_THREADS = "fewer threads"
+    PLAIN_KERNELS = "plain kernels"
 
     @property
     def is_of_no_work(self) -> bool:

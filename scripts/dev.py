@@ -9,6 +9,7 @@ It needs only Python 3.11 or later. The tools for development are installed when
 import hashlib
 import os
 import runpy
+import shutil
 import subprocess
 import sys
 import venv
@@ -26,13 +27,14 @@ def install(extras: str) -> None:
     if stamp.exists() and stamp.read_text() in (digest + extras, digest + "[dev]"):
         return
     print(f"Installing benchbench{extras} in {HOME.name}", file=sys.stderr)
-    if not (BIN / "uv").exists():
+    if not shutil.which("uv", path=BIN):
         venv.create(HOME, with_pip=True, symlinks=os.name != "nt")
         subprocess.run(
             [BIN / "python", "-m", "pip", "-q", "--disable-pip-version-check", "install", "uv"], check=True
         )
-    environment = runpy.run_path(str(ROOT / "benchbench/runtimes/index.py"))["uv_environment"]()
-    options = ["--quiet", "--compile-bytecode", "--python", str(BIN / "python")]
+    index = runpy.run_path(str(ROOT / "benchbench/runtimes/index.py"))
+    environment = index["uv_environment"]()
+    options = ["--quiet", "--compile-bytecode", "--python", str(BIN / "python"), *index["uv_options"]()]
     subprocess.run(
         [BIN / "uv", "pip", "install", *options, "-e", f".{extras}"], cwd=ROOT, env=environment, check=True
     )

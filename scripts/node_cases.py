@@ -75,7 +75,7 @@ def outcomes(folders: list[Path], runtimes: list[str]) -> dict[tuple[str, str], 
 def main(parts: list[str]) -> int:
     with warnings.catch_warnings(action="ignore"):
         cases = [
-            case for case in collect_testcases() if not parts or any(part in case.name for part in parts)
+            case for case in collect_testcases(None) if not parts or any(part in case.name for part in parts)
         ]
     with tempfile.TemporaryDirectory() as scratch:
         folders, refused = [], []

@@ -10,7 +10,11 @@ from support import ROOT, saved
 from benchbench.worker.adapters import BUILT_IN
 
 PACKAGE = ROOT / "benchbench"
-USED_BY = {"forests": ["extended", "gtil"]}
+USED_BY = {
+    "forests": ["extended", "gtil"],
+    "treelite_models": ["gtil", "compiled_trees"],
+    "ort_options": ["ort"],
+}
 
 
 def imported_packages(tree):
@@ -42,7 +46,6 @@ def test_the_command_line_starts_light():
     assert not loaded_by("import benchbench.cli") & {"numpy", "pandas", "onnx", "pydantic", "pyarrow"}
 
 
-@pytest.mark.slow
 @pytest.mark.slow
 def test_the_parent_imports_no_runtime():
     loaded = loaded_by(f"import benchbench; benchbench.run({saved()!r}, repeat=1, plots=False)")

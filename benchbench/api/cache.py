@@ -1,9 +1,11 @@
 """`cache`: what benchbench keeps between runs."""
 
+import shutil
 from dataclasses import dataclass
 
 from .. import units
 from ..errors import BenchbenchError, choose
+from ..machine.cache import compiled_models
 from ..machine.lock import machine_lock
 from ..reporting.document import Document, Table
 from ..reporting.phrases import optional
@@ -19,12 +21,16 @@ class Cache:
     environments: list[Environment]
     builds: list[KeptBuild]
     were_removed: bool
+    compiled_bytes: int = 0  # of forests
 
     def render(self) -> str:
         if self.were_removed:
             environments = count(len(self.environments), "environment")
-            return f"Removed {environments} and {count(len(self.builds), 'build')}.\n"
-        if not self.environments and not self.builds:
+            forests = (
+                f", and {units.size(self.compiled_bytes)} of compiled forests" if self.compiled_bytes else ""
+            )
+            return f"Removed {environments} and {count(len(self.builds), 'build')}{forests}.\n"
+        if not self.environments and not self.builds and not self.compiled_bytes:
             return "The cache holds no environment and no build.\n"
         document = Document()
         rows = [
@@ -36,6 +42,8 @@ class Cache:
             for one in self.builds
         ]
         document.table(Table(["build", "name", "runtime", ">size"], rows))
+        if self.compiled_bytes:
+            document.say(f"Compiled forests take {units.size(self.compiled_bytes)}.")
         return document.render("table")
 
 
@@ -50,10 +58,12 @@ def cache(action: str = "list", name: str | None = None) -> Cache:
         return Cache([], [build], were_removed=True)
     # A build that is all published releases has no copy, and is not worth a row.
     builds = [build for build in store.everything() if build.copied or build.name]
-    found = Cache(environments.cached(), builds, were_removed=action == "clear")
+    compiled_bytes = sum(path.stat().st_size for path in compiled_models().glob("*"))
+    found = Cache(environments.cached(), builds, action == "clear", compiled_bytes)
     if found.were_removed:
         with machine_lock("clearing the cache"):
             for environment in found.environments:
                 environment.remove()
             store.clear()
+            shutil.rmtree(compiled_models(), ignore_errors=True)
     return found

@@ -15,6 +15,13 @@ Command = Callable[..., None]
 
 Format = Annotated[str, Flag("--format", "Default: table.", choices=DOCUMENT_FORMATS)]
 PlotFormats = Annotated[list[str] | None, Flag("--plot-format", "Repeatable. Default: png.", "png|svg|pdf")]
+Details = Annotated[
+    bool,
+    Flag(
+        "--details",
+        "Add an empty call, load time, first call, memory, rates and what checked the outputs.",
+    ),
+]
 All = Annotated[bool, Flag("--all", "Print every row, however many there are.")]
 ResultsFiles = Annotated[list[Path], Flag("", "Results files from 'run'.", "RESULTS...")]
 STRICT_HELP = "End with exit 3 if anything is undecided, skipped, unchecked or disputed."

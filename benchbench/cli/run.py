@@ -10,7 +10,7 @@ from ..options.commands import RunOptions
 from ..options.declaration import Flag
 from ..reporting.formats import RESULTS_FORMATS, TEXT_FORMATS
 from . import console
-from .flags import STRICT_HELP, All, command
+from .flags import STRICT_HELP, All, Details, command
 
 if TYPE_CHECKING:
     from ..api.results import Results
@@ -18,14 +18,14 @@ if TYPE_CHECKING:
 log = logging.getLogger("benchbench")
 
 
-def _print_tables(results: "Results", format: str, all_rows: bool) -> str:
+def _print_tables(results: "Results", format: str, details: bool, all_rows: bool) -> str:
     """Returns the answer, which is printed last."""
     if format not in TEXT_FORMATS:
         print(results.render(format), end="", flush=True)
         if results.comparison:
             log.info("%s.", results.comparison.conclusion())
         return ""
-    document = results.document(format, all=all_rows)
+    document = results.document(format, details=details, all=all_rows)
     if results.comparison:
         document.next_step = ""
         print(document.render(format))
@@ -42,6 +42,7 @@ def run(
         str,
         Flag("--format", "As for 'show'. Default: table.", "FORMAT", choices=RESULTS_FORMATS, after="plots"),
     ] = "table",
+    details: Details = False,
     all: All = False,
     *,
     plots: bool,
@@ -50,7 +51,7 @@ def run(
     """Check and time scenarios; write results and plots."""
     with console.progress() as progress:
         results = benchbench.run(**options, plots=False, progress=progress)  # the table comes first
-    ending = _print_tables(results, format, all)
+    ending = _print_tables(results, format, details, all)
     if results.is_saved:
         log.info("Results: %s", results.path)
     if plots and (folder := results.save_plots()):

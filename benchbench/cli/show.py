@@ -5,17 +5,14 @@ import benchbench
 
 from ..options.declaration import Flag
 from ..reporting.formats import RESULTS_FORMATS
-from .flags import All, command
+from .flags import All, Details, command
 
 
 @command()
 def show(
     results: Annotated[Path, Flag("", "A results file from 'run'.", "RESULTS")],
     format: Annotated[str, Flag("--format", "Default: table.", choices=RESULTS_FORMATS)] = "table",
-    details: Annotated[
-        bool,
-        Flag("--details", "Add load time, first call, memory, rates and what outputs were checked against."),
-    ] = False,
+    details: Details = False,
     all: All = False,
 ) -> None:
     """Print a results file."""

@@ -6,6 +6,8 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+import dask
+
 from .. import __version__
 from ..machine import description
 from ..machine.lock import machine_lock
@@ -26,8 +28,16 @@ class Host(NamedTuple):
     record: MachineRecord
 
 
+def _undo_dask_s_allocator() -> None:
+    """Dask has glibc give memory back at once, which slows a runtime that allocates, and no other."""
+    name = "MALLOC_TRIM_THRESHOLD_"
+    if os.environ.get(name) == str(dask.config.get("distributed.nanny.pre-spawn-environ", {}).get(name)):
+        del os.environ[name]
+
+
 def describe_host() -> tuple[str, Host]:
     """With its version of benchbench."""
+    _undo_dask_s_allocator()
     return __version__, Host(*description.describe(Placement.find()))
 
 
@@ -66,6 +76,7 @@ def measure_part(
     part: Sweep, effort: Effort, files: dict[Path, bytes], task: str
 ) -> tuple[Host, list[Visit]] | None:
     """None if it is given up."""
+    _undo_dask_s_allocator()
     with (
         machine_lock("a cluster's task"),
         tempfile.TemporaryDirectory(dir=distributed.get_worker().local_directory) as folder,

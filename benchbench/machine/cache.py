@@ -32,3 +32,8 @@ class CacheFile(Generic[T]):
         with contextlib.suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             self._path.write_bytes(self._adapter.dump_json(value))
+
+
+def compiled_models() -> Path:
+    """Where forests that took long to compile are kept."""
+    return cache_folder() / "compiled"

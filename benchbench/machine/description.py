@@ -3,6 +3,7 @@
 import hashlib
 import os
 import platform
+from collections import defaultdict
 
 import numpy as np
 import psutil
@@ -25,17 +26,22 @@ RECORDED = (
 
 
 def _cpu_model(facts: dict[str, object]) -> str:
-    """Virtual machines give CPUs of several generations one name, so the family and model are added."""
-    name = str(
-        next(filter(None, (facts.get("cpu_model_name"), platform.processor(), platform.machine())), "")
-    )
-    info = {}
-    for line in system.read(system.CPU_INFO).splitlines()[:12]:
+    """Virtual machines give CPUs of several generations one name, so the family and model are added.
+
+    An Arm CPU has no name, only the numbers of its maker and its cores.
+    """
+    names = (facts.get("cpu_model_name"), system.brand(), platform.processor(), platform.machine())
+    name = str(next(filter(None, names), ""))
+    info = defaultdict(list)
+    for line in system.read(system.CPU_INFO).splitlines():
         key, _, value = line.partition(":")
-        info[key.strip()] = value.strip()
-    if "cpu family" not in info:
-        return name
-    return f"{name} (family {info['cpu family']}, model {info.get('model', '')})"
+        info[key.strip()].append(value.strip())
+    if "CPU part" in info:
+        parts = "+".join(sorted(set(info["CPU part"])))
+        return f"{platform.machine()} (implementer {info['CPU implementer'][0]}, part {parts})"
+    if "cpu family" in info:
+        return f"{name} (family {info['cpu family'][0]}, model {''.join(info['model'][:1])})"
+    return name
 
 
 def describe(placement: Placement) -> tuple[str, MachineRecord]:

@@ -3,6 +3,7 @@
 import contextlib
 import logging
 import os
+import sys
 import tempfile
 import time
 from collections.abc import Iterator
@@ -32,7 +33,8 @@ def _note_holder(path: str, text: str) -> None:
     with contextlib.suppress(OSError), open(os.open(f"{path}.owner", flags), "w", errors="replace") as file:
         file.truncate()
         file.write(text)
-        os.chmod(file.fileno(), 0o666)
+        if sys.platform != "win32":
+            os.fchmod(file.fileno(), 0o666)
 
 
 def _lock_file() -> str:

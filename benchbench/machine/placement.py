@@ -8,6 +8,10 @@ from ..errors import BenchbenchError
 from . import system
 
 
+def _weak(ratings: dict[int, int]) -> set[int]:
+    return {cpu for cpu, rating in ratings.items() if rating < 0.85 * max(ratings.values())}
+
+
 @dataclass(frozen=True)
 class Placement:
     order: list[int]  # the CPUs that may be used, best first
@@ -27,17 +31,19 @@ class Placement:
             )
         cores = {cpu: system.core_of(cpu) for cpu in usable}
         speeds = {cpu: system.top_frequency(cpu) for cpu in cores}
+        capacities = {cpu: system.capacity(cpu) for cpu in cores}
+        efficient = system.efficiency_cpus() | _weak(speeds) | _weak(capacities)
         seen: Counter[str] = Counter()
         ranks = {}
         for cpu, core in cores.items():
             # One CPU of each core first. Efficiency cores come late, and so does CPU 0, which takes
             # most interrupts.
-            ranks[cpu] = seen[core], speeds[cpu] < 0.85 * max(speeds.values()), core == cores.get(0)
+            ranks[cpu] = seen[core], cpu in efficient, core == cores.get(0)
             seen[core] += 1
         quota = system.cpu_quota()
         limit = min(len(cores), max(1, math.floor(quota))) if quota else len(cores)
         order = sorted(cores, key=ranks.__getitem__)
-        kinds = {cpu: (ranks[cpu][0], speeds[cpu], system.capacity(cpu)) for cpu in order}
+        kinds = {cpu: (*ranks[cpu][:2], speeds[cpu], capacities[cpu]) for cpu in order}
         equals = [cpu for cpu in order if kinds[cpu] == kinds[order[0]]]
         return cls(order, len(seen), limit, pin and system.CAN_PIN, equals)
 

@@ -1,6 +1,7 @@
 """What the operating system tells of CPUs and memory, in a container too."""
 
 import os
+import subprocess
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,6 +11,7 @@ import psutil
 CAN_PIN = hasattr(os, "sched_setaffinity")
 CGROUPS = Path("/sys/fs/cgroup")
 CPU_FILES = Path("/sys/devices/system/cpu")
+EFFICIENCY_CORES = Path("/sys/devices/cpu_atom/cpus")  # of an Intel CPU
 CPU_INFO = Path("/proc/cpuinfo")
 
 
@@ -41,9 +43,23 @@ def top_frequency(cpu: int) -> int:
     return int(read(CPU_FILES / f"cpu{cpu}/cpufreq/cpuinfo_max_freq", default="0"))
 
 
-def capacity(cpu: int) -> str:
+def capacity(cpu: int) -> int:
     """The scheduler's rating of a CPU, where the cores of a machine differ."""
-    return read(CPU_FILES / f"cpu{cpu}/cpu_capacity")
+    return int(read(CPU_FILES / f"cpu{cpu}/cpu_capacity", default="0"))
+
+
+def efficiency_cpus() -> set[int]:
+    """Those that the system itself names so."""
+    ranges = (part.split("-") for part in read(EFFICIENCY_CORES).split(",") if part)
+    return {cpu for ends in ranges for cpu in range(int(ends[0]), int(ends[-1]) + 1)}
+
+
+def brand() -> str | None:
+    """Of a Mac's CPU, which Python calls just 'arm' or 'i386'."""
+    if sys.platform != "darwin":
+        return None
+    command = ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"]
+    return subprocess.run(command, capture_output=True, text=True).stdout.strip()
 
 
 def pin(cpus: list[int]) -> None:

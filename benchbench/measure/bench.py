@@ -19,6 +19,7 @@ from ..runtimes.workspace import Workspace
 from .build_watch import BuildWatch, code_record
 from .control import Control
 from .earlier_runs import EarlierRuns
+from .empty_calls import EmptyCalls
 from .file_watch import FileWatch
 from .quiet_levels import QuietLevelCache
 from .roofs import Roofs
@@ -43,7 +44,7 @@ class Bench:
         sizes = [sum(planned.size for planned in sweep.cases) for sweep in sweeps]
         self.workspace = Workspace(min(max(sizes, default=0), 2 * self.staged_bytes))
         self.roofs, self.tracker, self.build_watch = Roofs(), Tracker(self.workspace), BuildWatch()
-        self.file_watch = FileWatch()
+        self.file_watch, self.empty_calls = FileWatch(), EmptyCalls(self.workspace.folder)
         self._levels = QuietLevelCache(self.key, self.machine)
         self.earlier_runs = EarlierRuns(self.key, self.machine)
         self._controls: dict[int, Control] = {}

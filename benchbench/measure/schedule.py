@@ -147,6 +147,7 @@ class Schedule:
             for case in block:
                 for visitor in case:
                     visitor.leave()
+                    self._time_empty_call(visitor, threads)
         finally:
             visitors = [visitor for case in block for visitor in case]
             # A library that was written over in place changed the code of the workers that had it open.
@@ -166,6 +167,16 @@ class Schedule:
             if files:
                 raise BuildChanged(visitor.contender.label, [file.name for file in files])
         self._unstage_what_does_not_fit()
+
+    def _time_empty_call(self, visitor: Visitor, threads: int) -> None:
+        """Once for each runtime of the sweep."""
+        contender, runtimes = visitor.contender, self.bench.machine.runtimes.get(self.sweep.scenario, {})
+        facts = runtimes.get(contender.label)
+        if visitor.worker and facts is not None and "empty_call_s" not in facts:
+            is_forest = visitor.staged.workload.plan.case.recipe.model.generator == "tree_ensemble"
+            facts["empty_call_s"] = self.bench.empty_calls.seconds(
+                visitor.worker, contender, threads, is_forest
+            )
 
     def _load(self, pool: Pool, waiting: list[PlannedCase], block: Block) -> None:
         """Move cases from `waiting` to `block`, until it has its most or memory runs short."""

@@ -199,6 +199,8 @@ class Visitor:
         conditions, visit = worker.ask(ReadConditions()), self.visit
         given, reported, busy = visit.thread_count, visit.settings.get("threads"), conditions["busy_cpus"]
         assert given
+        if visit.settings.get("fell_back"):
+            visit.add_flags({RowFlag.PLAIN_KERNELS})
         if conditions["left_its_cpus"]:
             visit.add_flags({RowFlag.OTHER_CPUS})
         if (isinstance(reported, int) and reported > given) or (busy and busy > given + _SPARE_CPU):

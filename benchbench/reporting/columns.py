@@ -61,6 +61,7 @@ def times(estimates: list[Estimate]) -> list[Column]:
 NOTE = Column("note", lambda e: marks.in_words(marks.of_estimate(e)))
 DETAILS = [
     _figure("mean time", "mean_s", units.seconds),
+    _figure("empty call", "empty_call_s", units.seconds),
     _figure("load", "load_s", units.seconds),
     _figure("first call", "first_call_s", units.seconds),
     _figure("peak memory", "memory_bytes", units.size),

@@ -16,7 +16,7 @@ _FIGURES = [
 # are newer than scenarios that may have such an axis.
 _YIELDING = (
     *("threads", "mean_s", "settle_s", "settled", "build"),
-    *("relative_error", "cosine", "disputed_by", "guessed", "flags"),
+    *("relative_error", "cosine", "disputed_by", "guessed", "flags", "empty_call_s"),
 )
 
 

@@ -12,6 +12,7 @@ _MEANINGS = {
     RowFlag.OTHER_CPUS: "it left the CPUs that it was given, so the race was not fair.",
     RowFlag.MORE_THREADS: "it used more than it was given, so the race was not fair.",
     RowFlag.FEWER_THREADS: "it did not use all the threads that it was given.",
+    RowFlag.PLAIN_KERNELS: "a node fell back from the optimised kernels that its name stands for.",
 }
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 

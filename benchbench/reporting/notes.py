@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 from .. import units
 from ..enums import Status
+from ..results.records import Footer
 from ..stats.estimates import Estimate
 from ..stats.latency import calls_needed
 from ..text import count, sentence
@@ -90,6 +91,16 @@ def missing_percentile(estimates: list[Estimate]) -> list[str]:
         f"p95 needs {needed} calls, and {fewest.runtime} lacks {needed - fewest.samples} in {fewest.case}. "
         f"Give -r {needed}, or about --budget {budget_s:g}."
     ]
+
+
+def untimed(estimates: list[Estimate], footer: Footer) -> list[str]:
+    """The parts of a model that a runtime does not have, and that benchbench does for it."""
+    parts = {
+        e.runtime: footer.machines[e.machine].facts(e.scenario, e.runtime).get("settings", {}).get("untimed")
+        for e in estimates
+        if e.median_s
+    }
+    return [f"{runtime}: its time leaves out {part}." for runtime, part in parts.items() if part]
 
 
 def roof(estimates: list[Estimate]) -> list[str]:

@@ -97,7 +97,9 @@ def _machine(machine: MachineRecord) -> Table:
         for label, known in runtimes.items():
             found = (known | known.get("settings", {})).items()
             text = ", ".join(
-                f"{key} {value}" for key, value in found if key != "settings" and value is not None
+                f"{key} {value}"
+                for key, value in found
+                if key not in ("settings", "empty_call_s") and value is not None
             )
             rows.append([f"{scenario}: {label}" if len(machine.runtimes) > 1 else label, text])
     return Table(["machine", machine.name], rows)

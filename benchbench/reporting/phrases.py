@@ -63,6 +63,8 @@ def versions(footer: Footer, scenario: str) -> list[str]:
         numbers = [machine.facts(scenario, label).get("version") for machine in footer.machines.values()]
         if any(numbers):
             found[label] = "/".join(dict.fromkeys(str(number) for number in numbers if number))
+    if "treelite" in found:
+        found["treelite"] += " (GTIL, its reference predictor)"
     return [label if number in label else f"{label} {number}" for label, number in found.items()]
 
 

@@ -11,6 +11,7 @@ from ..stats.estimates import Estimate
 from .document import Table
 
 _MOST_ROWS = 15
+_INFLATED = 1.5
 _MOST_OPS = 12  # in a line
 
 
@@ -21,12 +22,21 @@ class Profile(NamedTuple):
 
 
 def _graph(estimate: Estimate) -> str:
-    ops = [node["op"] for node in estimate.profile]
+    ops = [
+        f"{node['op']} ({node['kernel']})" if node.get("kernel") else node["op"] for node in estimate.profile
+    ]
     if not ops:
         return f"{estimate.runtime} offers no profile"
     if len(ops) > _MOST_OPS:
         ops = [*ops[:_MOST_OPS], f"and {len(ops) - _MOST_OPS} more"]
-    return f"{estimate.runtime} ran: {', '.join(ops)}"
+    total_s = sum(node["seconds"] for node in estimate.profile)
+    is_inflated = estimate.median_s is not None and total_s > _INFLATED * estimate.median_s
+    warning = (
+        f". Under its profiler these take {units.seconds(total_s)}, far more than a call does without it"
+        if is_inflated
+        else ""
+    )
+    return f"{estimate.runtime} ran: {', '.join(ops)}{warning}"
 
 
 def _full_name(node: Node) -> str:

@@ -71,6 +71,7 @@ def _describe_scenario(document: Document, estimates: list[Estimate], footer: Fo
         *legend,
         *notes.reasons(estimates, is_brief=not style.all_rows),
         *notes.missing_percentile(estimates),
+        *notes.untimed(estimates, footer),
         *notes.roof(estimates),
     )
     return is_whole

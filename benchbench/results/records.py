@@ -3,7 +3,7 @@
 import functools
 import json
 from dataclasses import dataclass, field
-from typing import Any, TypedDict
+from typing import Any, NotRequired, TypedDict
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
@@ -24,6 +24,7 @@ class Node(TypedDict):
     name: str
     op: str
     seconds: float
+    kernel: NotRequired[str | None]
 
 
 class MadeUp(TypedDict):

@@ -53,6 +53,9 @@ def _uv(*arguments: str, feed: str = "") -> Finished:
     import uv
 
     command = [uv.find_uv_bin(), "--quiet", "--color=never", "--no-python-downloads", *arguments]
+    command += index.uv_options() if arguments[0] == "pip" else []
+    # It would read the settings of whatever project the current folder is in, and those can hide releases.
+    command += ["--project", Path.cwd().anchor]
     return subprocess.run(command, input=feed, capture_output=True, text=True, env=index.uv_environment())
 
 
@@ -70,8 +73,14 @@ def same_version(asked: str, imported: str) -> bool:
         return False
 
 
+def _without_addresses(stderr: str) -> str:
+    return " ".join(re.sub(r"\w+://\S+", "the index", without_paths(stderr)).split())
+
+
 def _refusal(package: str, version: str, stderr: str) -> CannotInstall:
-    text = " ".join(re.sub(r"\w+://\S+", "the index", without_paths(stderr)).split())
+    text = _without_addresses(stderr)
+    if "401 Unauthorized" in text or "403 Forbidden" in text:
+        return CannotInstall(f"your package index refused to list {package}. Check its credentials.")
     if "there is no version of" in text:
         return CannotInstall(f"{package} has no version {version} on your package index. Check the number.")
     if "not found in the package registry" in text or "not found in the provided package" in text:
@@ -138,19 +147,19 @@ def alone(package: str, version: str, python: str) -> Path:
     return _cached(package, version, f"alone {os.path.realpath(python)}", install)
 
 
-def releases(package: str, after: str, before: str) -> list[str]:
+def _lowest(requirement: str) -> Finished:
+    options = "--no-deps", "--no-header", "--no-annotate", "--only-binary=:all:", "--resolution=lowest-direct"
+    return _uv("pip", "compile", "-", "--python", sys.executable, *options, feed=requirement)
+
+
+def releases(package: str, after: str, before: str | None = None) -> list[str]:
     """The releases strictly between two versions that have a wheel for this Python, oldest first."""
+    # An index that refuses the user lists nothing, which is not to say that there is nothing.
+    if (known := _lowest(f"{package}=={after}")).returncode:
+        raise _refusal(package, after, known.stderr)
     found: list[str] = []
-    options = (
-        "--no-deps",
-        "--no-header",
-        "--no-annotate",
-        "--only-binary=:all:",
-        "--resolution=lowest-direct",
-    )
     while True:
-        wanted = f"{package}>{found[-1] if found else after},<{before}"
-        done = _uv("pip", "compile", "-", "--python", sys.executable, *options, feed=wanted)
+        done = _lowest(f"{package}>{found[-1] if found else after}" + (f",<{before}" if before else ""))
         if done.returncode and "No solution found" in done.stderr:
             return found
         if done.returncode or not (match := re.search(r"==(\S+)", done.stdout)):

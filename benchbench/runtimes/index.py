@@ -41,7 +41,9 @@ def _pip_settings() -> dict[str, str]:
         parser.read([] if chosen == os.devnull else [*files, chosen])
     sections = [parser[name] for name in ("global", "install") if name in parser]
     settings = {key.replace("_", "-"): value for section in sections for key, value in section.items()}
-    from_environment = {key: os.environ.get("PIP_" + key.upper().replace("-", "_")) for key in _TO_UV}
+    from_environment = {
+        key: os.environ.get("PIP_" + key.upper().replace("-", "_")) for key in (*_TO_UV, "no-index")
+    }
     return settings | {key: value for key, value in from_environment.items() if value}
 
 
@@ -50,12 +52,23 @@ def _reachable(place: str) -> bool:
     return not place.startswith(("file://", "/")) or os.path.exists(place.removeprefix("file://"))
 
 
+def _has_uv_settings() -> bool:
+    return bool(os.environ.keys() & {"UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_CONFIG_FILE"})
+
+
+def uv_options() -> list[str]:
+    """For `uv pip`: those of pip's settings that have no variable."""
+    has_no_index = _pip_settings().get("no-index", "").lower() in ("1", "true", "yes", "on")
+    return ["--no-index"] if has_no_index and not _has_uv_settings() else []
+
+
 def uv_environment() -> dict[str, str]:
     environment = dict(os.environ)
-    if environment.keys() & {"UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_INDEX", "UV_CONFIG_FILE"}:
+    if _has_uv_settings():
         return environment
     for key, value in _pip_settings().items():
-        if key in _TO_UV and (places := [place for place in value.split() if _reachable(place)]):
+        written = [value] if key == "cert" else value.split()
+        if key in _TO_UV and (places := [place for place in written if _reachable(place)]):
             environment.setdefault(_TO_UV[key], ("," if key == "find-links" else " ").join(places))
     if "UV_INDEX" in environment:
         environment.setdefault("UV_INDEX_STRATEGY", "unsafe-best-match")  # as pip treats extra indexes

@@ -108,7 +108,7 @@ class Worker:
                 if line.startswith(REPLY_MARK):
                     return json.loads(line.removeprefix(REPLY_MARK))
             if waited > limit_s:
-                stated_s = limit_s if activity == "start" else self.timeout_s
+                stated_s = limit_s if activity in ("start", "conversion") else self.timeout_s
                 message = f"a {activity} took longer than {stated_s:g} s. Raise --timeout if it needs that"
                 raise Failure(Status.TIMEOUT, message)
             start = time.monotonic()
@@ -178,7 +178,8 @@ class Worker:
         self.process.wait()
         self._requests.close()
         self._replies.close()
-        self._log.unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # on Windows, the child of a launcher may still hold it
+            self._log.unlink()
 
 
 def close_all(workers: Collection[Worker]) -> None:

@@ -8,17 +8,21 @@ from pathlib import Path
 import numpy as np
 
 from ..enums import Status
+from ..machine.cache import compiled_models
 from ..models import files, variants
 from ..models.plan import Plan
 from ..models.variants import Variant
 from ..worker import feeds, tensors
 from ..worker.adapter import file_digest
+from ..worker.adapters import BUILT_IN
 from ..worker.feeds import Feed
-from ..worker.protocol import Load, TakesPath, Work
+from ..worker.protocol import Convert, Load, TakesPath, Work
 from . import model_files
 from .contender import Contender
 from .model_files import digest
 from .process import Failure, Worker
+
+_COMPILING_S = 3600.0
 
 
 class Workload:
@@ -107,11 +111,15 @@ class Workload:
             outputs=list(self.plan.outputs),
             feeds=fed,
             scratch=str(scratch),
+            cache=str(compiled_models()),
         )
 
     def load(self, worker: Worker, contender: Contender, threads: int, limit_s: float | None = None) -> float:
         """Have the worker load it. Returns the seconds that its runtime took."""
-        return worker.ask(Load(self._work(contender, worker), threads), limit_s)
+        work = self._work(contender, worker)
+        if contender.what in BUILT_IN and BUILT_IN[contender.what].compiles:
+            worker.ask(Convert(work), max(worker.timeout_s, _COMPILING_S))
+        return worker.ask(Load(work, threads), limit_s)
 
     def remove(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

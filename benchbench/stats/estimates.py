@@ -58,6 +58,7 @@ class Estimate:
     disputed_by: str | None = None  # what gives other outputs, where nothing can say which are right
     guessed: list[str] = field(default_factory=list)  # the inputs whose made-up values may decide the work
     flags: list[RowFlag] = field(default_factory=list)  # why the time is not what it seems
+    empty_call_s: float | None = None  # the runtime's best time for a model that has next to no work
     # What further analysis needs. These are not exported.
     _measurement: Measurement | None = field(default=None, repr=False, compare=False)
     _log_speedup: Mean | None = field(default=None, repr=False, compare=False)
@@ -202,7 +203,11 @@ def estimate(recording: Recording) -> list[Estimate]:
             if measurement.head.earlier_build_of:
                 continue
             baseline = next(iter(recording.footer.scenarios[measurement.head.scenario].runtimes))
-            found = _untimed(measurement, baseline)
+            head = measurement.head
+            facts = recording.footer.machines[head.machine].facts(head.scenario, head.runtime)
+            found = dataclasses.replace(
+                _untimed(measurement, baseline), empty_call_s=facts.get("empty_call_s")
+            )
             if measurement.is_timed:
                 found = _with_time(found, measurement)
                 if baseline in case and case[baseline].is_timed:

@@ -10,24 +10,20 @@ import inspect
 import os
 import platform
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from .adapters import BUILT_IN
-from .adapters.common import BadOption, unknown_option
-from .protocol import Identity
+from .adapters.common import BadOption, Unavailable, unknown_option
+from .protocol import Identity, Work
 from .redirection import copy_of
 
 RUNTIME_MODULE = "benchbench_runtime"  # the name under which a runtime file is imported
 RUNTIME_FILE = "BENCHBENCH_RUNTIME_FILE"  # tells its path to a process that multiprocessing spawns
-_GIVEN = ("model", "threads", "model_path", "custom_ops", "converted")
-
-
-class Unavailable(Exception):
-    """Something that the runtime needs is not installed."""
+_GIVEN = ("model", "threads", "model_path", "custom_ops", "output_names", "converted")
 
 
 def file_digest(path: str) -> str:
@@ -60,7 +56,14 @@ def _import(what: str) -> Any:
     for needed in BUILT_IN[what].needs:
         if importlib.util.find_spec(needed) is None:
             raise Unavailable(f"{needed} is not installed. {BUILT_IN[what].how}")
-    return importlib.import_module(f".adapters.{BUILT_IN[what].module}", __package__)
+    try:
+        return importlib.import_module(f".adapters.{BUILT_IN[what].module}", __package__)
+    except Exception as error:
+        if "libomp" in str(error):
+            raise Unavailable(
+                f"OpenMP is not installed, and {what} needs it. Run: brew install libomp"
+            ) from None
+        raise
 
 
 def _library(entry: str) -> str:
@@ -84,16 +87,31 @@ class Adapter:
         self.options = {**(BUILT_IN[what].options if what in BUILT_IN else {}), **options}
         parameters = list(inspect.signature(self.function).parameters.values())
         self.names = [p.name for p in parameters[2:] if p.kind not in (p.VAR_KEYWORD, p.VAR_POSITIONAL)]
-        if what in BUILT_IN and hasattr(self.module, "validate"):
+        if self._offers("validate"):
             self.module.validate(self.options)
         elif not any(p.kind == p.VAR_KEYWORD for p in parameters):
             known = [name for name in self.names if name not in _GIVEN]
             if unknown := sorted(set(options) - set(known)):
                 raise unknown_option(unknown[0], known)
+        self._versions = self.module.start(self.options) if self._offers("start") else {}
+
+    def _offers(self, name: str) -> bool:
+        """A hook that only a built-in runtime has."""
+        return self.what in BUILT_IN and hasattr(self.module, name)
+
+    @contextlib.contextmanager
+    def telling_unsupported(self) -> Iterator[None]:
+        """A runtime may find only in its first call that it lacks something."""
+        try:
+            yield
+        except Exception as error:
+            if self._offers("UNSUPPORTED") and any(sign in str(error) for sign in self.module.UNSUPPORTED):
+                raise NotImplementedError(str(error).split(" : ", 3)[-1]) from None
+            raise
 
     def prime_before_forking(self, model: bytes) -> None:
         """Do as much of `prime` as starts no thread, so that it is done once for all forked workers."""
-        if self.what in BUILT_IN and hasattr(self.module, "preload"):
+        if self._offers("preload"):
             with contextlib.suppress(Exception):
                 self.module.preload(model)
         else:
@@ -110,6 +128,7 @@ class Adapter:
         versions = (getattr(self.module, name, None) for name in ("VERSION", "__version__"))
         version = next(filter(None, versions), None)
         found = Identity(version=version, python=platform.python_version(), numpy=np.__version__)
+        found.update(self._versions)  # type: ignore[typeddict-item]
         if self.what.endswith(".py"):
             found["file_sha256"] = file_digest(self.what)
         if package and (self.what not in BUILT_IN or BUILT_IN[self.what].package != package):
@@ -127,19 +146,22 @@ class Adapter:
             what = "an empty optional" if containers[0] == "none" else f"a {containers[0]}"
             raise NotImplementedError(f"it cannot be fed {what}")
 
-    def converted(self, model: bytes, folder: str) -> dict[str, object]:
+    def converted(self, model: bytes, scratch: str, cache: str) -> dict[str, object]:
         """The keyword for a built-in runtime that needs the model in a form of its own.
 
-        Converting is our work, not the runtime's. It is kept in `folder`, and is no part of the load time.
+        Converting is our work, not the runtime's, and is no part of the load time. It is kept for the run,
+        or for later runs too if it is slow.
         """
-        if self.what in BUILT_IN and hasattr(self.module, "convert"):
-            return {"converted": self.module.convert(model, folder)}
-        return {}
+        if not self._offers("convert"):
+            return {}
+        return {
+            "converted": self.module.convert(model, cache if self._offers("KEEPS_CONVERSIONS") else scratch)
+        }
 
-    def arguments(self, model_path: str, custom_ops: Iterable[str]) -> tuple[dict[str, object], list[str]]:
+    def arguments(self, work: Work) -> tuple[dict[str, object], list[str]]:
         """The keywords for `load`, and the custom-op libraries among them, each with its digest."""
-        libraries = [_library(entry) for entry in custom_ops]
-        offered = {"model_path": model_path, "custom_ops": libraries}
+        libraries = [_library(entry) for entry in work["custom_ops"]]
+        offered = {"model_path": work["model"], "custom_ops": libraries, "output_names": work["outputs"]}
         keywords: dict[str, object] = {
             **self.options,
             **{name: offered[name] for name in offered if name in self.names},

@@ -13,6 +13,7 @@ from . import host
 _OWN = os.path.join(os.path.dirname(os.path.realpath(__file__)), "")
 _STANDARD = os.path.join(os.path.realpath(sysconfig.get_path("stdlib")), "")
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
+CONVERTED = "benchbench-model-"  # starts the name of a library that is a compiled model, and no runtime
 _HARNESS = "ml_dtypes"  # the worker imports it for some element types, whatever the runtime
 
 
@@ -24,7 +25,7 @@ class LoadedFile(TypedDict):
 
 def _is_runtime_code(path: str) -> bool:
     folders = path.split(os.sep)
-    if path.startswith(_OWN) or _HARNESS in folders:
+    if path.startswith(_OWN) or _HARNESS in folders or folders[-1].startswith(CONVERTED):
         return False
     return bool(_PACKAGE_FOLDERS & set(folders)) or not path.startswith((_STANDARD, *host.SYSTEM_FOLDERS))
 

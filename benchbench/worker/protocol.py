@@ -43,6 +43,7 @@ class Identity(TypedDict, total=False):
     python: str
     numpy: str
     file_sha256: str
+    onnx_light: str | None  # under onnx-light-cpu
 
 
 class Started(TypedDict):
@@ -59,6 +60,7 @@ class Work(TypedDict):
     outputs: list[str]
     feeds: list[dict[str, Feed]]  # a set of inputs for each call of the rotation
     scratch: str  # a folder that lasts for the run
+    cache: str  # and one that outlasts it
 
 
 class FirstCallDone(TypedDict):
@@ -126,6 +128,7 @@ class Node(TypedDict):
     name: str
     op: str
     seconds: float
+    kernel: str | None  # the implementation that was chosen, where the runtime tells
 
 
 class Request(Generic[Answer]):
@@ -161,6 +164,14 @@ class Prime(Request[None]):
 @dataclass
 class TakesPath(Request[bool]):
     """Whether the runtime can find a model's external data by itself."""
+
+
+@dataclass
+class Convert(Request[None]):
+    """Put the model into the runtime's own form, which a later `Load` then finds."""
+
+    activity = "conversion"
+    work: Work
 
 
 @dataclass

@@ -31,7 +31,7 @@ def _same(left: Arrays, right: Arrays) -> bool:
 
 class _Trial:
     def __init__(self, session: Session) -> None:
-        self.session, self.run = session, session.run
+        self.session, self.run = session, session.call
         self.values, self.prepared = session.feeds[0], session.prepared[0]
         self.inputs = [part for value in self.values.values() for part in feeds.parts(value)]
 

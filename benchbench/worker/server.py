@@ -11,8 +11,8 @@ import traceback
 from typing import IO
 
 from . import forking, host, protocol, scrutiny
-from .adapter import Adapter, Unavailable
-from .adapters.common import BadOption
+from .adapter import Adapter
+from .adapters.common import BadOption, Unavailable
 from .loaded import LoadedCode, LoadedFile
 from .protocol import FailureKind, Reply
 from .session import Session
@@ -58,13 +58,21 @@ class Server:
     def takes_path(self, _: protocol.TakesPath) -> bool:
         return "model_path" in self.adapter.names
 
+    def convert(self, request: protocol.Convert) -> None:
+        work = request.work
+        if not work["is_ort"]:
+            with open(work["model"], "rb") as file:
+                self.adapter.converted(file.read(), work["scratch"], work["cache"])
+
     def load(self, request: protocol.Load) -> float:
         host.pin(self.cpus)  # the last case's runtime may have narrowed this thread's mask
-        self.session = Session(self.adapter, request.work, request.threads)
+        with self.adapter.telling_unsupported():
+            self.session = Session(self.adapter, request.work, request.threads)
         return self.session.load_s
 
     def first_call(self, request: protocol.FirstCall) -> protocol.FirstCallDone:
-        return self.session.first_call(request.keep_outputs)
+        with self.adapter.telling_unsupported():
+            return self.session.first_call(request.keep_outputs)
 
     def list_code(self, _: protocol.ListCode) -> list[LoadedFile]:
         return self.code.since_last_asked()

@@ -18,10 +18,10 @@ class Session:
         self.work = work
         self.feeds = [{name: feeds.read(feed) for name, feed in one.items()} for one in work["feeds"]]
         adapter.require_support(work["is_ort"], {feed["kind"] for feed in work["feeds"][0].values()})
-        keywords, self.libraries = adapter.arguments(work["model"], work["custom_ops"])
+        keywords, self.libraries = adapter.arguments(work)
         with open(work["model"], "rb") as file:
             model = file.read()
-        keywords.update(adapter.converted(model, work["scratch"]))
+        keywords.update(adapter.converted(model, work["scratch"], work["cache"]))
         self.memory_before = host.reset_peak_memory()
         start = perf_counter()
         self.run = adapter.function(model, threads, **keywords)
@@ -35,6 +35,14 @@ class Session:
     def prepare(self, values: dict[str, feeds.Value]) -> object:
         return self.run.prepare(values) if hasattr(self.run, "prepare") else values
 
+    def _left_by(self, prepared: object, returned: object) -> object:
+        """A call on bound tensors returns nothing."""
+        return self.run.outputs_of(prepared) if hasattr(self.run, "outputs_of") else returned
+
+    def call(self, prepared: object) -> object:
+        """Its outputs, in the runtime's own form."""
+        return self._left_by(prepared, self.run(prepared))
+
     def materialize(self, native: object) -> object:
         """What a call returned, with an array in place of each object that stands for one."""
         outputs = self.run.collect(native) if hasattr(self.run, "collect") else native
@@ -46,7 +54,7 @@ class Session:
         return tensors.flatten(self.materialize(native), self.work["outputs"])
 
     def time_collect(self) -> None:
-        run, materialize = self.run, self.materialize
+        run, materialize = self.call, self.materialize
         self.timer = Timer(lambda prepared: materialize(run(prepared)), self.prepared)
 
     def first_call(self, keep_outputs: bool) -> protocol.FirstCallDone:
@@ -54,7 +62,7 @@ class Session:
         outputs = self.run(self.prepared[0])
         seconds = perf_counter() - start
         memory = None if self.memory_before is None else max(0, host.peak_memory() - self.memory_before)
-        self._unseen = [outputs] if keep_outputs else []
+        self._unseen = [self._left_by(self.prepared[0], outputs)] if keep_outputs else []
         settings = dict(self.run.describe()) if hasattr(self.run, "describe") else {}
         if cpus := host.cpus_in_use():
             settings["cpus"] = cpus
@@ -64,7 +72,7 @@ class Session:
 
     def _outputs(self, number: int) -> dict[str, np.ndarray]:
         """For that set of inputs."""
-        native = self._unseen.pop() if self._unseen and number == 0 else self.run(self.prepared[number])
+        native = self._unseen.pop() if self._unseen and number == 0 else self.call(self.prepared[number])
         return self.collect(native)
 
     def _changed_input(self, position: float | None) -> str | None:
@@ -116,7 +124,12 @@ class Session:
         if not hasattr(self.run, "profile"):
             return None
         return [
-            {"name": str(node.get("name", "")), "op": str(node["op"]), "seconds": float(node["seconds"])}
+            protocol.Node(
+                name=str(node.get("name", "")),
+                op=str(node["op"]),
+                seconds=float(node["seconds"]),
+                kernel=node.get("kernel"),
+            )
             for node in self.run.profile(self.feeds[0])
         ]
 

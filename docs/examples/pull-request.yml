@@ -1,5 +1,5 @@
 # For a project that is a Python package, with a runtime file and a scenario under bench/.
-# Set the repository variable BENCHBENCH_SOURCE to the git+https address of benchbench.
+# Write benchbench's git+https address under SOURCE. A repository variable would be empty for a fork.
 name: benchmark
 on: pull_request
 permissions:
@@ -21,7 +21,7 @@ jobs:
           python-version: "3.12"
       - name: Install benchbench, and each side in an environment of its own
         env:
-          SOURCE: ${{ vars.BENCHBENCH_SOURCE }}
+          SOURCE: git+https://example.com/benchbench.git
         run: |
           pip install "$SOURCE"
           for side in main pr; do

@@ -41,8 +41,11 @@ jobs:
           path: shards
           merge-multiple: true
       - run: benchbench merge shards/*.parquet -o nightly.parquet
+      # merge writes its file even when it fails for a missing shard, a wrong output or a gate.
       - run: benchbench report nightly.parquet
+        if: ${{ !cancelled() && hashFiles('nightly.parquet') != '' }}
       - uses: actions/upload-artifact@v4
+        if: ${{ !cancelled() }}
         with:
           name: nightly
           path: nightly*

@@ -97,6 +97,14 @@ def test_a_lost_scheduler_gets_one_message_and_exit_3():
     assert benchbench.load("r.parquet").partial
 
 
+def test_the_allocator_setting_of_dask_s_nanny_does_not_reach_a_runtime(monkeypatch):
+    monkeypatch.setenv("MALLOC_TRIM_THRESHOLD_", "65536")
+    runtime(top="assert 'MALLOC_TRIM_THRESHOLD_' not in os.environ")
+    with cluster("one") as (address, _):
+        results = run(saved(), "mine.py", scheduler=address, select="size=4")
+    assert results.estimates[0].status == "ok"
+
+
 def test_each_host_gets_every_case_and_its_own_copy_of_the_files():
     np.save("x.npy", np.ones(8, np.float32))
     saved(ABS.replace("[axes]", 'file = "x.npy"\n[axes]'))

@@ -1,11 +1,12 @@
 """CPUs and containers, read from imitations of the system's files."""
 
 import sys
+from pathlib import Path
 
 import pytest
 from support import run, saved
 
-from benchbench.machine import system
+from benchbench.machine import description, system
 from benchbench.machine.advice import remedies
 from benchbench.machine.placement import Placement
 
@@ -38,7 +39,7 @@ def test_one_thread_moves_only_between_cores_of_one_kind(four_cores_with_smt, wr
     for cpu in range(8):
         write(f"cpus/cpu{cpu}/cpu_capacity", "400" if cpu in (4, 5) else "1024")
     assert [Placement.find().cpus(1, moves) for moves in range(4)] == [[2], [6], [0], [2]]
-    assert Placement.find([6]).cpus(1, moves=1) == [6] and Placement.find().cpus(2, moves=1) == [2, 4]
+    assert Placement.find([6]).cpus(1, moves=1) == [6] and Placement.find().cpus(2, moves=1) == [2, 6]
 
 
 @pytest.mark.parametrize(
@@ -83,3 +84,22 @@ def test_doctor_s_advice(four_cores_with_smt, group, write):
     (group / "cpu.max").write_text("200000 100000")
     topics = [line.split(":")[0] for line in remedies(Placement.find(), 1, 1.5)]
     assert topics[:5] == ["Governor", "Turbo", "SMT", "CPU quota", "Other load"]
+
+
+@pytest.mark.parametrize("sign", ["capacity", "list"])
+def test_efficiency_cores_come_last_whatever_their_clock(sign, four_cores_with_smt, write, monkeypatch):
+    if sign == "capacity":
+        for cpu in range(8):
+            write(f"cpus/cpu{cpu}/cpu_capacity", "700" if cpu in (2, 3) else "1024")
+    else:
+        monkeypatch.setattr(system, "EFFICIENCY_CORES", Path(write("atoms", "2-3\n")))
+    assert Placement.find().cpus(4) == [4, 6, 0, 2]
+
+
+def test_arm_cpus_are_told_apart(write, monkeypatch):
+    def name(part):
+        text = f"processor\t: 0\nCPU implementer\t: 0x41\nCPU part\t: {part}\n"
+        monkeypatch.setattr(system, "CPU_INFO", Path(write("cpuinfo", text)))
+        return description.describe(Placement.find())[1].cpu
+
+    assert "implementer 0x41, part 0xd0c" in name("0xd0c") and name("0xd0c") != name("0xd40")

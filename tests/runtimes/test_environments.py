@@ -1,5 +1,7 @@
 """==VERSION: on a package index that is a local folder, and, if marked, on the real one."""
 
+import http.server
+import os
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -58,3 +60,50 @@ def test_an_old_release_gets_its_own_numpy_and_is_paired_with_this_one():
     facts = next(iter(results.footer.machines.values())).runtimes["lrn"]
     assert facts["old"]["version"] == "1.17.3" and facts["old"]["numpy"].startswith("1.")
     assert results.exit_status() == 0 and results.estimates[1].speedup_low
+
+
+@pytest.fixture
+def pip_settings_alone(monkeypatch):
+    for name in list(os.environ):
+        if name.startswith(("UV_", "PIP_")) or name == "SSL_CERT_FILE":
+            monkeypatch.delenv(name)
+
+
+def test_a_certificate_s_path_and_no_index_reach_uv(pip_settings_alone, monkeypatch, write):
+    certificate = os.path.abspath(write("my certificates/ca.pem", ""))
+    monkeypatch.setenv(
+        "PIP_CONFIG_FILE", write("pip.conf", f"[global]\ncert = {certificate}\nno-index = true")
+    )
+    assert index.uv_environment()["SSL_CERT_FILE"] == certificate
+    assert index.uv_options() == ["--no-index"]
+
+
+class Refusing(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_error(401)
+
+
+@pytest.mark.slow
+def test_an_index_that_refuses_us_is_not_an_empty_one(pip_settings_alone, monkeypatch):
+    with http.server.HTTPServer(("127.0.0.1", 0), Refusing) as server, ThreadPoolExecutor() as pool:
+        pool.submit(server.serve_forever)
+        monkeypatch.setenv("UV_DEFAULT_INDEX", f"http://127.0.0.1:{server.server_port}/simple")
+        try:
+            with pytest.raises(BenchbenchError, match="Check its credentials"):
+                environments.releases("kernel", "1.0", "1.6")
+        finally:
+            server.shutdown()
+
+
+@pytest.mark.slow
+def test_a_project_in_the_current_folder_hides_no_release(
+    local_index, pip_settings_alone, monkeypatch, write
+):
+    Path("uv.toml").unlink()
+    settings = f"[global]\nno-index = true\nfind-links = {Path('index').absolute()}"
+    monkeypatch.setenv("PIP_CONFIG_FILE", os.path.abspath(write("pip.conf", settings)))
+    write(
+        "pyproject.toml",
+        "[project]\nname = 'p'\nversion = '1'\n[tool.uv]\nconstraint-dependencies = ['kernel!=1.3']",
+    )
+    assert environments.releases("kernel", "1.0", "1.6") == ["1.1", "1.2", "1.3", "1.4"]

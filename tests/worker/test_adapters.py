@@ -9,9 +9,14 @@ from support import ABS, built, plans, run, saved
 import benchbench
 from benchbench.machine.placement import Placement
 from benchbench.runtimes import registry
+from benchbench.worker.adapters import BUILT_IN
 
 INSTALLED = [name for name in registry.packages() if not registry.why_missing(name)]
-SPECS = [*INSTALLED, "onnxruntime,prebuilt=on", "openvino,prebuilt=on"]
+FOR_FORESTS = [name for name in ("treelite", "tl2cgen", "onnx-extended") if name in INSTALLED]
+SPECS = [
+    *INSTALLED,
+    *(f"{name},prebuilt=on" for name in INSTALLED if name in BUILT_IN and name != "reference"),
+]
 EDGES = {
     "float32": [1e30, -1e-30, 0.1],
     "float16": [60000, -0.001, 0.1],
@@ -45,11 +50,11 @@ def test_contract(name):
         for settings in (json.loads(visit.runtime_settings) for visit in visits if visit.status == "ok"):
             cpus = settings.get("cpus", [])
             assert settings.get("threads", 1) <= threads and len(cpus) <= threads
-            if name.startswith(("onnxruntime", "treelite")):
+            if name.startswith(("onnxruntime", "treelite", "tl2cgen")):
                 assert settings["threads"] == Placement.find().threads(threads)
 
 
-@pytest.mark.parametrize("name", [name for name in ("treelite", "onnx-extended") if name in INSTALLED])
+@pytest.mark.parametrize("name", FOR_FORESTS)
 @pytest.mark.parametrize("keys", ["targets = 3", 'dtype = "float64"', "seed = 1\ndepth = 8"])
 def test_forests_are_converted_faithfully(name, keys):
     (finding,) = benchbench.check(saved(FOREST + keys), runtimes=name).findings
@@ -60,8 +65,7 @@ def test_a_forest_that_cannot_be_converted_is_unsupported():
     model, _ = built(plans(FOREST)[0])
     next(a for a in model.graph.node[0].attribute if a.name == "aggregate_function").i = 3  # MAX
     onnx.save(model, "max.onnx")
-    names = [name for name in ("treelite", "onnx-extended") if name in INSTALLED]
-    assert {e.status for e in run("max.onnx", names).estimates} == {"unsupported"}
+    assert {e.status for e in run("max.onnx", FOR_FORESTS).estimates} == {"unsupported"}
 
 
 def test_a_runtime_races_itself_with_options():

@@ -57,7 +57,7 @@ def _examples() -> list[Example]:
     from onnx.backend.test.case.node import collect_testcases
 
     with warnings.catch_warnings(action="ignore"):
-        cases = collect_testcases()
+        cases = collect_testcases(None)  # of every operator. Older releases have no default
     examples = []
     for case in cases:
         if case.model and case.data_sets and len(case.model.graph.node) == 1:

@@ -14,6 +14,7 @@ class BuiltIn(NamedTuple):
     options: dict[str, str] = {}  # noqa: RUF012
     is_primed: bool = False  # with a trivial model, before the first case
     takes_containers: bool = False  # sequences, maps and empty optionals, as inputs
+    compiles: bool = False  # each model, which may take far longer than a load may
 
 
 _WHEELS = "Wheels: github.com/xadupre/{}"
@@ -53,6 +54,17 @@ BUILT_IN = {
     ),
     "treelite": BuiltIn(
         "gtil", "treelite", "treelite", ("treelite", "onnx"), "Run: pip install treelite onnx"
+    ),
+    "tl2cgen": BuiltIn(
+        "compiled_trees",
+        "tl2cgen",
+        "treelite",
+        ("tl2cgen", "treelite", "onnx"),
+        "Run: pip install tl2cgen",
+        compiles=True,
+    ),
+    "opencv": BuiltIn(
+        "opencv", "opencv-python-headless", "opencv", ("cv2",), "Run: pip install 'opencv-python-headless>=5'"
     ),
     "tract": BuiltIn("sonos_tract", "tract", "tract", ("tract",), "Run: pip install tract"),
     "onnx-light": BuiltIn("light", "onnx-light", "onnx-light", ("onnx_light",), _WHEELS.format("onnx-light")),

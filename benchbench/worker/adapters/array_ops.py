@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any, Callable
 
 import numpy as np
 import onnx
 
-from .common import Feeds, Run, runner
+from .common import CALL, PREBUILT, SWITCH, Bound, Feeds, Run, bind, bound_runner, check_options, runner
 
 VERSION = np.__version__
 
@@ -36,7 +37,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "Not": np.logical_not,
     "Or": np.logical_or,
     "Reciprocal": np.reciprocal,
-    "Relu": lambda x: np.maximum(x, x.dtype.type(0)),
+    "Relu": np.maximum,  # with a zero
     "Round": np.rint,
     "Sign": np.sign,
     "Sin": np.sin,
@@ -50,7 +51,22 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
 }
 
 
-def load(model: bytes, threads: int) -> Run:
+def validate(options: dict[str, str]) -> None:
+    check_options(options, PREBUILT)
+
+
+def _with_output(function: Callable[..., Any], arguments: list[np.ndarray]) -> Bound:
+    output = np.asarray(function(*arguments))
+    if function is np.copy:
+        return bind(np.copyto, output, *arguments, outputs=lambda: output)
+    if function is np.where:
+        raise NotImplementedError("numpy's where cannot be given its output")
+    if function in (np.maximum, np.minimum):  # which want the keyword, although it is the slower way
+        return bind(functools.partial(function, out=output), *arguments, outputs=lambda: output)
+    return bind(function, *arguments, output, outputs=lambda: output)
+
+
+def load(model: bytes, threads: int, prebuilt: str = "off") -> Run:
     graph = onnx.load_from_string(model).graph
     if len(graph.node) != 1:
         raise NotImplementedError("numpy runs models of a single node")
@@ -65,7 +81,16 @@ def load(model: bytes, threads: int) -> Run:
         dtype = arguments[0].dtype
         if (node.op_type == "Div" and dtype.kind in "iu") or (node.op_type == "MatMul" and dtype.kind == "V"):
             raise NotImplementedError(f"numpy's {node.op_type} of {dtype.name} gives another type")
-        return arguments
+        return [*arguments, np.zeros((), dtype)] if node.op_type == "Relu" else arguments
 
     settings = {"threads": threads if node.op_type == "MatMul" else 1}  # only BLAS has threads
-    return runner(lambda arguments: [function(*arguments)], settings, prepare=prepare)
+    if SWITCH[prebuilt.lower()]:
+        settings["prebuilt"] = True
+        return bound_runner(lambda feeds: _with_output(function, prepare(feeds)), settings, collect=_listed)
+    return runner(
+        CALL, settings, prepare=lambda feeds: functools.partial(function, *prepare(feeds)), collect=_listed
+    )
+
+
+def _listed(output: np.ndarray) -> list[np.ndarray]:
+    return [output]

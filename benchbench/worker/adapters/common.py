@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Collection, Mapping
 from typing import Any, Callable
 
@@ -23,6 +24,24 @@ SWITCH = {
     "no": False,
     "0": False,
 }
+
+
+PREBUILT = {"prebuilt": SWITCH}
+
+
+# Calls its argument, with no Python frame. The first is the quicker, and came with Python 3.11.
+CALL = getattr(operator, "call", functools.partial.__call__)
+
+
+class Unavailable(Exception):
+    """Something that the runtime needs is not installed."""
+
+
+class Bound(functools.partial):
+    """A call whose inputs and outputs were bound once."""
+
+    outputs: Callable[[], object]  # where its last call left them
+    keep: object  # whatever its pointers lead into
 
 
 class BadOption(Exception):
@@ -56,9 +75,27 @@ def runner(call: Run, settings: Mapping[str, object], **hooks: Callable[..., obj
     return run
 
 
+def bind(
+    call: Callable[..., object], *arguments: object, outputs: Callable[[], object], keep: object = None
+) -> Bound:
+    bound = Bound(call, *arguments)
+    bound.outputs, bound.keep = outputs, keep
+    return bound
+
+
+def bound_runner(
+    prepare: Callable[[Feeds], Bound], settings: Mapping[str, object], **hooks: Callable[..., object]
+) -> Run:
+    """For `prebuilt`. The timed call goes straight to what `prepare` bound."""
+    return runner(CALL, settings, prepare=prepare, outputs_of=lambda bound: bound.outputs(), **hooks)
+
+
 def median_nodes(times: dict[tuple[str, str], list[float]]) -> list[Node]:
     """From the times of several calls, by a node's name and operator."""
-    return [Node(name=name, op=op, seconds=float(np.median(own))) for (name, op), own in times.items()]
+    return [
+        Node(name=name, op=op, seconds=float(np.median(own)), kernel=None)
+        for (name, op), own in times.items()
+    ]
 
 
 def is_native(dtype: np.dtype) -> bool:

@@ -17,11 +17,15 @@ from onnx_extended.reference import CReferenceEvaluator
 from onnx_extended.reference.c_ops.c_op_tree_ensemble_regressor import TreeEnsembleRegressorCommon
 
 from . import forests, reference
-from .common import Run, runner
+from .common import PREBUILT, SWITCH, Bound, Feeds, Hooks, Run, bind, bound_runner, check_options, runner
 
 VERSION = onnx_extended.__version__
 
 Kernel = Callable[..., tuple[np.ndarray]]
+
+
+def validate(options: dict[str, str]) -> None:
+    check_options(options, PREBUILT)
 
 
 def _rewrite(node: onnx.NodeProto) -> bytes:
@@ -72,7 +76,11 @@ def _kernels(native: list[bool]) -> str:
 
 
 def load(
-    model: bytes, threads: int, model_path: str | None = None, converted: list[bytes] | None = None
+    model: bytes,
+    threads: int,
+    model_path: str | None = None,
+    converted: list[bytes] | None = None,
+    prebuilt: str = "off",
 ) -> Run:
     proto = reference.parse(model, model_path)
     trees = _trees(proto)
@@ -83,14 +91,33 @@ def load(
             opset.version = 3
     evaluator = reference.evaluator(proto, CReferenceEvaluator)
     native = [_is_native(node) for node in evaluator.rt_nodes_]
-    for node in evaluator.rt_nodes_:
-        if isinstance(node, TreeEnsembleRegressorCommon):
+    regressors = [node for node in evaluator.rt_nodes_ if isinstance(node, TreeEnsembleRegressorCommon)]
+    is_lone_forest = len(regressors) == len(evaluator.rt_nodes_) == 1
+    for node in regressors:
+        if not is_lone_forest:
             node._run = _as_columns(node._run)
     settings = {
         "threads": int(os.environ.get("OMP_NUM_THREADS", threads)) if any(native) else 1,
         "kernels": _kernels(native),
     }
-    return runner(functools.partial(evaluator.run, None), settings)
+    hooks: Hooks = {"collect": _in_columns} if is_lone_forest else {}
+    if not SWITCH[prebuilt.lower()]:
+        return runner(functools.partial(evaluator.run, None), settings, **hooks)
+    if not is_lone_forest:
+        raise NotImplementedError(
+            "with prebuilt it calls the kernel of a lone regression forest, and no other"
+        )
+
+    def prepare(feeds: Feeds) -> Bound:
+        evaluator.run(None, feeds)  # which makes the kernel
+        compute, x = regressors[0].rt_.compute, feeds[proto.graph.node[0].input[0]]
+        return bind(compute, x, outputs=lambda: [compute(x)])
+
+    return bound_runner(prepare, {**settings, "prebuilt": True}, **hooks)
+
+
+def _in_columns(outputs: list[np.ndarray]) -> list[np.ndarray]:
+    return [outputs[0].reshape(len(outputs[0]), -1)]
 
 
 def _as_columns(kernel: Kernel) -> Kernel:

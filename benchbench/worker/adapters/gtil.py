@@ -1,162 +1,47 @@
-"""treelite's interpreter (GTIL). The forest is converted first, with treelite's model builder."""
+"""treelite's GTIL, which its makers call a legible reference and not a fast one. tl2cgen is the fast one."""
 
 from __future__ import annotations
 
+import ctypes
 import functools
-from itertools import groupby
-from typing import Any
 
 import numpy as np
-import onnx
 import treelite
-from treelite.model_builder import Metadata, ModelBuilder, PostProcessorFunc, TreeAnnotation
 
-from . import forests
-from .common import Run, runner
+from . import treelite_models
+from .common import PREBUILT, SWITCH, Bound, Run, bind, check_options
 
 VERSION = treelite.__version__
 
-_TESTS = {"BRANCH_LEQ": "<=", "BRANCH_LT": "<", "BRANCH_GTE": ">=", "BRANCH_GT": ">", "BRANCH_EQ": "=="}
-_TRANSFORMS = {"NONE": "identity", "LOGISTIC": "sigmoid", "SOFTMAX": "softmax"}
-_TYPES = {onnx.TensorProto.FLOAT: "float32", onnx.TensorProto.DOUBLE: "float64"}
+convert = treelite_models.convert
 
 
-def _build(forest: dict[str, Any], prefix: str, width: int, features: int, dtype: str) -> treelite.Model:
-    """A treelite model with `width` scores a row. `prefix` names the leaf attributes."""
-    aggregate, transform = forest.get("aggregate_function", "SUM"), forest["post_transform"]
-    known = {"SUM", "AVERAGE", "LEAF", *_TESTS, *_TRANSFORMS}
-    if unknown := sorted({aggregate, transform, *forest["nodes_modes"]} - known):
-        raise NotImplementedError(f"treelite cannot represent {unknown[0]}")
-    leaves: dict[tuple[int, int], list[float]] = {}
-    columns: dict[int, set[int]] = {}
-    for tree, node, column, weight in zip(
-        *(forest[f"{prefix}_{k}"] for k in ("treeids", "nodeids", "ids", "weights"))
-    ):
-        column = column if width > 1 else 0
-        leaves.setdefault((tree, node), [0.0] * width)[column] += float(weight)
-        columns.setdefault(tree, set()).add(column)
-    trees = sorted(set(forest["nodes_treeids"]))
-    # Boosted trees each feed one score, and get scalar leaves. A random forest's feed all of them.
-    scalar = all(len(columns.get(tree, ())) == 1 for tree in trees)
-    owners = {tree: min(columns[tree]) if scalar else -1 for tree in trees}
-    scale = 1 / len(trees) if aggregate == "AVERAGE" else 1.0
-    base_scores = [float(value) for value in forest.get("base_values", [])][:width]
-    builder = ModelBuilder(
-        threshold_type=dtype,
-        leaf_output_type=dtype,
-        metadata=Metadata(
-            features,
-            "kMultiClf" if width > 1 else "kRegressor",
-            False,
-            1,
-            [width],
-            (1, 1 if scalar else width),
-        ),
-        tree_annotation=TreeAnnotation(len(trees), [0] * len(trees), list(owners.values())),
-        postprocessor=PostProcessorFunc(_TRANSFORMS[transform]),
-        base_scores=base_scores if base_scores else [0.0] * width,
+def validate(options: dict[str, str]) -> None:
+    check_options(options, PREBUILT)
+
+
+def _bound(forest: treelite.Model, threads: int, x: np.ndarray) -> Bound:
+    """The C function that `predict` ends in."""
+    config, scores = (
+        treelite.gtil.gtil.GTILConfig(nthread=threads, predict_type="default"),
+        treelite.gtil.predict(forest, x),
     )
-    keys = ("treeids", "nodeids", "modes", "featureids", "values", "truenodeids", "falsenodeids")
-    nodes = zip(*(forest[f"nodes_{key}"] for key in (*keys, "missing_value_tracks_true")))
-    for tree, members in groupby(sorted(nodes, key=lambda node: node[0]), lambda node: node[0]):
-        builder.start_tree()
-        for _, node, mode, feature, threshold, true, false, missing in members:
-            builder.start_node(node)
-            if mode == "LEAF":
-                weights = leaves.get((tree, node), [0.0] * width)
-                builder.leaf(weights[owners[tree]] * scale if scalar else [w * scale for w in weights])
-            else:
-                builder.numerical_test(
-                    feature,
-                    float(threshold),
-                    default_left=bool(missing),
-                    opname=_TESTS[mode],
-                    left_child_key=true,
-                    right_child_key=false,
-                )
-            builder.end_node()
-        builder.end_tree()
-    return builder.commit()
+    arguments = (
+        *(forest.handle, x.ctypes.data_as(ctypes.c_void_p), x.dtype.name.encode(), ctypes.c_uint64(len(x))),
+        *(scores.ctypes.data_as(ctypes.c_void_p), config.handle),
+    )
+    return bind(
+        treelite.core._LIB.TreeliteGTILPredict, *arguments, outputs=lambda: scores, keep=(config, forest)
+    )
 
 
-def _classes(node: onnx.NodeProto) -> tuple[np.ndarray, bool]:
-    """A classifier's labels, and whether one score stands for both of two classes."""
-    found = {attribute.name: attribute for attribute in node.attribute}
-    if "classlabels_strings" in found and found["classlabels_strings"].strings:
-        labels = np.array([name.decode() for name in found["classlabels_strings"].strings], object)
-    else:
-        labels = np.array(found["classlabels_int64s"].ints, np.int64)
-    return labels, len(labels) == 2 and len(set(found["class_ids"].ints)) == 1
-
-
-def _serialized(node: onnx.NodeProto, features: int, dtype: str) -> bytes:
-    forest = forests.classic(node)
-    if node.op_type != "TreeEnsembleClassifier":
-        return _build(forest, "target", forest["n_targets"], features, dtype).serialize_bytes()
-    labels, binary = _classes(node)
-    if binary and forest["post_transform"] != "LOGISTIC" and min(forest["class_weights"]) < 0:
-        raise NotImplementedError("a two-class forest of raw margins has no agreed meaning")
-    return _build(forest, "class", 1 if binary else len(labels), features, dtype).serialize_bytes()
-
-
-def _kernel(node: onnx.NodeProto, model: treelite.Model, dtype: str, threads: int) -> Run:
-    out = dtype if node.op_type == "TreeEnsemble" else "float32"
-    if node.op_type != "TreeEnsembleClassifier":
-        predict = functools.partial(treelite.gtil.predict, nthread=threads)
-        return lambda x: [predict(model, x).reshape(len(x), -1).astype(out, copy=False)]
-
-    labels, binary = _classes(node)
-
-    def classify(x: np.ndarray) -> list[np.ndarray]:
-        scores = treelite.gtil.predict(model, x, nthread=threads).reshape(len(x), -1).astype(out, copy=False)
-        if binary:
-            scores = np.hstack([1 - scores, scores])
-        return [labels[scores.argmax(axis=1)], scores]
-
-    return classify
-
-
-def _forest(graph: onnx.GraphProto) -> tuple[onnx.NodeProto, int, str]:
-    """The tree node, with the number and the type of its features."""
-    trees = [node for node in graph.node if node.op_type in forests.OPERATORS]
-    if len(trees) != 1 or trees[0].input[0] != graph.input[0].name:
-        raise NotImplementedError("treelite runs one forest that reads the model's input")
-    declared = graph.input[0].type.tensor_type
-    if (
-        declared.elem_type not in _TYPES
-        or len(declared.shape.dim) != 2
-        or not declared.shape.dim[1].dim_value
-    ):
-        raise NotImplementedError(
-            "treelite needs a float32 or float64 matrix with a fixed number of features"
-        )
-    return trees[0], declared.shape.dim[1].dim_value, _TYPES[declared.elem_type]
-
-
-def convert(model: bytes, folder: str | None = None) -> bytes:
-    """The forest in treelite's own format."""
-    node, features, dtype = _forest(onnx.load_from_string(model).graph)
-    key = f"treelite {VERSION} {features} {dtype}"
-    return forests.cached(folder, key, node, lambda: _serialized(node, features, dtype))
-
-
-def load(model: bytes, threads: int, converted: bytes | None = None) -> Run:
-    proto = onnx.load_from_string(model)
-    graph = proto.graph
-    node, _, dtype = _forest(graph)
+def load(model: bytes, threads: int, converted: bytes | None = None, prebuilt: str = "off") -> Run:
     forest = treelite.Model.deserialize_bytes(convert(model) if converted is None else converted)
-    kernel = _kernel(node, forest, dtype, threads)
-    name, scores = graph.input[0].name, list(node.output)
-    if len(graph.node) == 1 and scores == [output.name for output in graph.output]:
-        return runner(kernel, {"threads": threads}, prepare=lambda feeds: feeds[name])
-
-    # Converters add a few nodes after the forest (Cast, ZipMap), which onnx.reference runs.
-    from . import reference
-
-    graph.node.remove(node)
-    graph.input.extend(onnx.helper.make_empty_tensor_value_info(score) for score in scores)
-    tail = reference.evaluator(proto)
-    return runner(
-        lambda feeds: tail.run(None, {**feeds, **dict(zip(scores, kernel(feeds[name])))}),
-        {"threads": threads, "after the forest": "onnx.reference"},
-    )
+    settings = {
+        "threads": threads,
+        "kernels": "GTIL, treelite's reference",
+        "prebuilt": SWITCH[prebuilt.lower()],
+    }
+    predict = functools.partial(treelite.gtil.predict, forest, nthread=threads)
+    bound = functools.partial(_bound, forest, threads) if settings["prebuilt"] else None
+    return treelite_models.runner_of(model, predict, bound, settings)

@@ -1,20 +1,26 @@
 """onnx-light, with its plain kernels or those of onnx-light-cpu.
 
-Written from that project's source. It is on no package index, so this has not been run against it.
+Written from those projects' source and tested against a stand-in. It has not met the real ones.
 """
 
 from __future__ import annotations
 
 import functools
+import inspect
+from importlib import metadata
+from typing import Any
 
 import onnx_light
 from onnx_light.onnx.reference import ReferenceEvaluator
 
 from .. import tensors
-from .common import SWITCH, Feeds, Hooks, Run, check_options, runner
+from .common import PREBUILT, SWITCH, Feeds, Run, check_options, runner
 
 VERSION = getattr(onnx_light, "__version__", None)
+UNSUPPORTED = ("unsupported op_type",)  # raised by the first run, not by the load
 
+_OPTIMISED = "onnx_light_cpu::"  # starts the name of each of its kernels
+_RECORDED = 1024  # calls of kernels, at most
 # ONNX's element types, in the order of their numbers from 1.
 _ELEMENT_TYPES = (
     *("float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool", "float16"),
@@ -23,14 +29,44 @@ _ELEMENT_TYPES = (
 
 
 def validate(options: dict[str, str]) -> None:
-    check_options(options, {"prebuilt": SWITCH, "kernels": ("plain", "cpu")})
+    check_options(options, {"kernels": ("plain", "cpu"), **PREBUILT})
 
 
-@functools.cache
-def _register_kernels() -> None:
+def start(options: dict[str, str]) -> dict[str, str | None]:
+    """Registering the kernels is for the whole process, and no part of a load. Returns the versions."""
+    if options.get("kernels", "plain").lower() == "plain":
+        return {}
     import onnx_light_cpu
 
-    onnx_light_cpu.register_kernels()  # for the whole process
+    onnx_light_cpu.register_kernels()
+    version = getattr(onnx_light_cpu, "__version__", None)
+    return {"version": version if version else metadata.version("onnx-light-cpu"), "onnx_light": VERSION}
+
+
+class _Recorder:
+    """Of the kernels that ran. Older releases record for the whole process, and do so unless told not to."""
+
+    def __init__(self, session: ReferenceEvaluator) -> None:
+        import onnx_light_cpu
+
+        self._module: Any = onnx_light_cpu
+        if not hasattr(onnx_light_cpu, "set_kernel_usage_recording"):
+            from onnx_light_cpu.onnx_py import _cpuregister
+
+            self._module = _cpuregister
+        takes_session = bool(inspect.signature(onnx_light_cpu.used_kernel_names).parameters)
+        self._session = (session,) if takes_session else ()
+        self._module.set_kernel_usage_recording(*self._session, False)
+
+    def kernels_of(self, call: Run, feeds: object) -> list[str]:
+        if not self._session:
+            self._module.clear_used_kernel_names()
+        self._module.set_kernel_usage_recording(*self._session, True)
+        try:
+            call(feeds)
+        finally:
+            self._module.set_kernel_usage_recording(*self._session, False)
+        return [str(name) for name in self._module.used_kernel_names(*self._session)]
 
 
 def _prebuild(feeds: Feeds) -> dict[str, object]:
@@ -48,18 +84,27 @@ def _prebuild(feeds: Feeds) -> dict[str, object]:
 
 
 def load(model: bytes, threads: int, prebuilt: str = "off", kernels: str = "plain") -> Run:
-    if kernels.lower() == "cpu":
-        _register_kernels()
     # The worker is pinned already; a policy of onnx-light's own could leave that mask.
     evaluator = ReferenceEvaluator(model, cpu_execution={"num_threads": threads, "affinity_policy": "none"})
-    hooks: Hooks = {"prepare": _prebuild} if SWITCH[prebuilt.lower()] else {}
+    recorder = _Recorder(evaluator) if kernels.lower() == "cpu" else None
+    call, prepared = functools.partial(evaluator.run, None), []
+
+    def prepare(feeds: Feeds) -> object:
+        prepared.append(_prebuild(feeds) if SWITCH[prebuilt.lower()] else feeds)
+        return prepared[-1]
 
     def describe() -> dict[str, object]:
-        """It is asked after the first call, when the kernels are known."""
-        return {
+        """It is asked after the first call. `used_kernels` names a plain and an optimised kernel alike."""
+        nodes = [str(kernel) for kernel in evaluator.used_kernels()]
+        settings = {
             "threads": evaluator.cpu_execution_resolution.effective_threads,
-            "kernels": [str(kernel) for kernel in evaluator.used_kernels()],
-            "prebuilt": bool(hooks),
+            "prebuilt": SWITCH[prebuilt.lower()],
         }
+        if recorder is None:
+            return {**settings, "kernels": list(dict.fromkeys(nodes))}
+        ran = recorder.kernels_of(call, prepared[0])
+        optimised = sum(name.startswith(_OPTIMISED) for name in ran)
+        fell_back = optimised < min(len(nodes), _RECORDED)
+        return {**settings, "kernels": list(dict.fromkeys(ran if ran else nodes)), "fell_back": fell_back}
 
-    return runner(functools.partial(evaluator.run, None), {}, describe=describe, **hooks)
+    return runner(call, {}, prepare=prepare, describe=describe)

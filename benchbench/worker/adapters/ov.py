@@ -9,8 +9,21 @@ import sys
 import numpy as np
 
 from .. import tensors
-from ..protocol import Node
-from .common import SWITCH, Feeds, Hooks, Run, check_options, is_native, median_nodes, pack, runner, unpack
+from .common import (
+    SWITCH,
+    Bound,
+    Feeds,
+    Hooks,
+    Run,
+    bind,
+    bound_runner,
+    check_options,
+    is_native,
+    median_nodes,
+    pack,
+    runner,
+    unpack,
+)
 
 # The model converter is optional to openvino and unused here. It is slow to import, and holds the telemetry.
 sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
@@ -77,26 +90,37 @@ def _array(tensor: ov.Tensor) -> np.ndarray:
     return unpack(data, tensors.dtype_of(_RAW_TYPES[kind]), tuple(tensor.shape))
 
 
-def _hooks(compiled: ov.CompiledModel, prebuilt: bool) -> tuple[ov.InferRequest, Run, Hooks]:
+def _outputs(request: ov.InferRequest, count: int) -> list[np.ndarray]:
+    return [_array(request.get_output_tensor(index)) for index in range(count)]
+
+
+def _ports(compiled: ov.CompiledModel) -> dict[str, ov.ConstOutput]:
+    return {name: port for port in compiled.inputs for name in port.get_names()}
+
+
+def _hooks(compiled: ov.CompiledModel) -> tuple[ov.InferRequest, Run, Hooks]:
     """The request, the timed call, and the hooks that go with it."""
-    request = compiled.create_infer_request()
-    ports = {name: port for port in compiled.inputs for name in port.get_names()}
+    request, ports = compiled.create_infer_request(), _ports(compiled)
 
     def prepare(feeds: Feeds) -> dict[str, object]:
         return {
-            name: array
-            if is_native(array.dtype) and array.dtype != object and not prebuilt
-            else _tensor(array, ports[name])
+            name: array if is_native(array.dtype) and array.dtype != object else _tensor(array, ports[name])
             for name, array in feeds.items()
             if name in ports
         }
 
-    def collect(_: object) -> list[np.ndarray]:
-        return [_array(request.get_output_tensor(index)) for index in range(len(compiled.outputs))]
-
     # By default `infer` copies both ways, which would be timed in place of the kernel.
     call = functools.partial(request.infer, share_inputs=True, share_outputs=True)
-    return request, call, {"prepare": prepare, "collect": collect}
+    return request, call, {"prepare": prepare, "collect": lambda _: _outputs(request, len(compiled.outputs))}
+
+
+def _bound(compiled: ov.CompiledModel, feeds: Feeds) -> Bound:
+    """A request whose tensors are set once, as in OpenVINO's own benchmark_app."""
+    request, ports = compiled.create_infer_request(), _ports(compiled)
+    for name in feeds.keys() & ports.keys():
+        request.set_tensor(ports[name], _tensor(feeds[name], ports[name]))
+    infer = functools.partial(request.infer, share_outputs=True)
+    return bind(infer, outputs=lambda: _outputs(request, len(compiled.outputs)), keep=feeds)
 
 
 def load(
@@ -111,12 +135,18 @@ def load(
         "INFERENCE_NUM_THREADS": str(threads),
         "INFERENCE_PRECISION_HINT": precision.lower(),
         "PERFORMANCE_HINT": hint.upper(),
+        # With one caller, a second stream would only take threads from the first.
+        "NUM_STREAMS": "1",
+        # Or the latency hint would pass over some of the CPUs that it was given.
+        "ENABLE_HYPER_THREADING": "YES",
+        "SCHEDULING_CORE_TYPE": "ANY_CORE",
     }
     compiled = _compile(model, model_path, config)
 
-    def profile(feeds: Feeds) -> list[Node]:
-        request, call, hooks = _hooks(_compile(model, model_path, {**config, "PERF_COUNT": "YES"}), False)
+    def profile(feeds: Feeds) -> list[dict[str, object]]:
+        request, call, hooks = _hooks(_compile(model, model_path, {**config, "PERF_COUNT": "YES"}))
         times: dict[tuple[str, str], list[float]] = {}
+        kernels = {}
         for _ in range(7):
             call(hooks["prepare"](feeds))
             for node in request.profiling_info:
@@ -124,7 +154,8 @@ def load(
                     times.setdefault((node.node_name, node.node_type), []).append(
                         node.real_time.total_seconds()
                     )
-        return median_nodes(times)
+                    kernels[node.node_name] = node.exec_type
+        return [{**node, "kernel": kernels[node["name"]]} for node in median_nodes(times)]
 
     settings = {
         "threads": int(compiled.get_property("INFERENCE_NUM_THREADS")),
@@ -132,5 +163,7 @@ def load(
         "hint": str(compiled.get_property("PERFORMANCE_HINT")).split(".")[-1].lower(),
         "prebuilt": SWITCH[prebuilt.lower()],
     }
-    _, call, hooks = _hooks(compiled, SWITCH[prebuilt.lower()])
+    if settings["prebuilt"]:
+        return bound_runner(functools.partial(_bound, compiled), settings, profile=profile)
+    _, call, hooks = _hooks(compiled)
     return runner(call, settings, profile=profile, **hooks)

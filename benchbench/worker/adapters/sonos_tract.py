@@ -5,12 +5,16 @@ from __future__ import annotations
 import numpy as np
 import tract
 
-from .common import Feeds, Run, is_native, runner
+from .common import PREBUILT, SWITCH, Feeds, Run, check_options, is_native, runner
 
 VERSION = tract.version()
 
 
-def load(model: bytes, threads: int, model_path: str) -> Run:
+def validate(options: dict[str, str]) -> None:
+    check_options(options, PREBUILT)
+
+
+def load(model: bytes, threads: int, model_path: str, prebuilt: str = "off") -> Run:
     try:
         typed = tract.onnx().load(model_path).into_model()
         names = [typed.input_name(index) for index in range(typed.input_count())]
@@ -18,13 +22,16 @@ def load(model: bytes, threads: int, model_path: str) -> Run:
     except tract.TractError as error:
         raise NotImplementedError(" ".join(str(error).split("Stack backtrace")[0].split())[:300]) from None
 
-    def prepare(feeds: Feeds) -> list[np.ndarray]:
+    is_prebuilt = SWITCH[prebuilt.lower()]
+
+    def prepare(feeds: Feeds) -> list[object]:
         for array in feeds.values():
             if not is_native(array.dtype) or array.dtype.kind in "Oc":
                 raise NotImplementedError(f"tract's Python package takes no {array.dtype.name}")
-        return [feeds[name] for name in names]
+        return [tract.Tensor.from_numpy(feeds[name]) if is_prebuilt else feeds[name] for name in names]
 
     def collect(outputs: list[tract.Tensor]) -> list[np.ndarray]:
         return [output.to_numpy() for output in outputs]
 
-    return runner(runnable.run, {"threads": 1}, prepare=prepare, collect=collect)
+    call = runnable.spawn_state().run if is_prebuilt else runnable.run
+    return runner(call, {"threads": 1, "prebuilt": is_prebuilt}, prepare=prepare, collect=collect)

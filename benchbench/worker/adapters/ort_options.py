@@ -1,0 +1,134 @@
+"""onnxruntime's options: their names, what they need of each other, and what they set."""
+
+from __future__ import annotations
+
+import mmap
+from collections.abc import Collection
+
+import onnxruntime as ort
+
+from .common import SWITCH, BadOption, check_options
+
+_LEVELS = {
+    "off": ort.GraphOptimizationLevel.ORT_DISABLE_ALL,
+    "basic": ort.GraphOptimizationLevel.ORT_ENABLE_BASIC,
+    "extended": ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED,
+    "all": ort.GraphOptimizationLevel.ORT_ENABLE_ALL,
+}
+_SWITCHES = {
+    "spinning": "on",
+    "prebuilt": "off",
+    "arena": "on",
+    "memory_pattern": "on",
+    "parallel": "off",
+    "denormals": "on",
+}
+_UNRECORDED: Collection[str] = ("arena", "memory_pattern", "parallel")  # by any config entry
+_RUN = "run."  # starts the key of a run option
+_SHRINKAGE = "memory.enable_memory_arena_shrinkage"  # a run option, which a session would take and ignore
+_MOST_INTER_OP = 256
+
+
+def _providers() -> dict[str, str]:
+    """The available execution providers, by full and by short name."""
+    full = ort.get_available_providers()
+    return {name.lower(): p for p in full for name in (p.replace("ExecutionProvider", ""), p)}
+
+
+def _is_read(key: str) -> bool:
+    """onnxruntime accepts a misspelled entry in silence. One that it reads is spelled out in its binary."""
+    path = ort.capi.onnxruntime_pybind11_state.__file__
+    with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as binary:
+        return key.startswith("ep.") or binary.find(key.encode() + b"\0") >= 0
+
+
+class Options:
+    def __init__(self, given: dict[str, str]) -> None:
+        self._given = given
+        self.optimize = given.get("optimize", "all").lower()
+        self.inter_op = int(given.get("inter_op", 2 if self.is_on("parallel") else 1))
+        entries = {key: value for key, value in given.items() if "." in key}
+        of_run = [key for key in entries if key.startswith(_RUN) or key == _SHRINKAGE]
+        self.run_entries = {key.removeprefix(_RUN): entries.pop(key) for key in of_run}
+        self.session_entries = {
+            "session.intra_op.allow_spinning": str(int(self.is_on("spinning"))),
+            **entries,
+        }
+        if not self.is_on("denormals"):
+            self.session_entries["session.set_denormal_as_zero"] = "1"
+
+    def is_on(self, name: str) -> bool:
+        return SWITCH[self._given.get(name, _SWITCHES[name]).lower()]
+
+    @property
+    def provider(self) -> str:
+        return _providers()[self._given.get("provider", "cpu").lower()]
+
+    def why_idle(self) -> str | None:
+        """Why one of them would do nothing."""
+        if self.inter_op > 1 and not self.is_on("parallel"):
+            return "inter_op does nothing unless nodes run side by side. Add parallel=on"
+        if self.inter_op == 1 and self.is_on("parallel"):
+            return "parallel does nothing with one thread for it. Raise inter_op"
+        if "memory_pattern" in self._given and self.is_on("parallel"):
+            return "memory_pattern does nothing with parallel=on, which turns it off. Remove one"
+        if _SHRINKAGE in self.run_entries and not self.is_on("arena"):
+            return f"{_SHRINKAGE} does nothing with arena=off. Remove one"
+        return None
+
+    def of_session(self, threads: int) -> ort.SessionOptions:
+        config = ort.SessionOptions()
+        config.intra_op_num_threads = threads  # the default, 0, escapes the affinity mask
+        config.inter_op_num_threads = self.inter_op
+        if self.is_on("parallel"):
+            config.execution_mode = ort.ExecutionMode.ORT_PARALLEL
+        config.enable_cpu_mem_arena, config.enable_mem_pattern = (
+            self.is_on("arena"),
+            self.is_on("memory_pattern"),
+        )
+        config.log_severity_level = 4  # its errors are raised, and need not be printed too
+        config.graph_optimization_level = _LEVELS[self.optimize]
+        for key, value in self.session_entries.items():
+            config.add_session_config_entry(key, value)
+        return config
+
+    def of_run(self) -> ort.RunOptions | None:
+        if not self.run_entries:
+            return None
+        config = ort.RunOptions()
+        for key, value in self.run_entries.items():
+            config.add_run_config_entry(key, value)
+        return config
+
+    def recorded(self) -> dict[str, object]:
+        """For the results. A switch is left out while it is at its default."""
+        switches = {name: self.is_on(name) for name in _UNRECORDED if name in self._given}
+        inter_op = {"inter_op": self.inter_op} if self.inter_op > 1 else {}
+        of_run = {_RUN + key: value for key, value in self.run_entries.items()}
+        return {**switches, **inter_op, **self.session_entries, **of_run}
+
+
+def validate(given: dict[str, str]) -> None:
+    named = {name: value for name, value in given.items() if "." not in name}
+    inter_op = named.get("inter_op", "1")
+    if not inter_op.isdecimal() or not 1 <= int(inter_op) <= _MOST_INTER_OP:
+        raise BadOption(f"option inter_op cannot be '{inter_op}'. Give a number of threads, such as 2")
+    choices: dict[str, Collection[str]] = {
+        "optimize": _LEVELS,
+        "provider": _providers(),
+        "inter_op": [inter_op],
+    }
+    check_options(named, {**choices, **dict.fromkeys(_SWITCHES, SWITCH)})
+    for key in sorted(given.keys() - named.keys()):
+        name = key.removeprefix(_RUN)
+        if not _is_read(name):
+            kind = "run" if key.startswith(_RUN) else "session"
+            raise BadOption(
+                f"onnxruntime {ort.__version__} has no {kind} config entry '{name}'. Check its spelling"
+            )
+        if key.startswith(_RUN) and name.startswith(("session.", "optimization.")):
+            raise BadOption(
+                f"'{name}' is a session's entry, and does nothing as a run option. Remove '{_RUN}'"
+            )
+    if reason := Options(given).why_idle():
+        raise BadOption(f"option {reason}")

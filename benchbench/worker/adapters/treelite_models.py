@@ -1,0 +1,169 @@
+"""An ONNX forest as a treelite model, for GTIL and tl2cgen alike."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import groupby
+from typing import Any, Callable
+
+import numpy as np
+import onnx
+import treelite
+from treelite.model_builder import Metadata, ModelBuilder, PostProcessorFunc, TreeAnnotation
+
+from . import forests
+from .common import Bound, Feeds, Run, bound_runner, runner
+
+_TESTS = {"BRANCH_LEQ": "<=", "BRANCH_LT": "<", "BRANCH_GTE": ">=", "BRANCH_GT": ">", "BRANCH_EQ": "=="}
+_TRANSFORMS = {"NONE": "identity", "LOGISTIC": "sigmoid", "SOFTMAX": "softmax"}
+_TYPES = {onnx.TensorProto.FLOAT: "float32", onnx.TensorProto.DOUBLE: "float64"}
+
+
+def _build(forest: dict[str, Any], prefix: str, width: int, features: int, dtype: str) -> treelite.Model:
+    """A treelite model with `width` scores a row. `prefix` names the leaf attributes."""
+    aggregate, transform = forest.get("aggregate_function", "SUM"), forest["post_transform"]
+    known = {"SUM", "AVERAGE", "LEAF", *_TESTS, *_TRANSFORMS}
+    if unknown := sorted({aggregate, transform, *forest["nodes_modes"]} - known):
+        raise NotImplementedError(f"treelite cannot represent {unknown[0]}")
+    leaves: dict[tuple[int, int], list[float]] = {}
+    columns: dict[int, set[int]] = {}
+    for tree, node, column, weight in zip(
+        *(forest[f"{prefix}_{k}"] for k in ("treeids", "nodeids", "ids", "weights"))
+    ):
+        column = column if width > 1 else 0
+        leaves.setdefault((tree, node), [0.0] * width)[column] += float(weight)
+        columns.setdefault(tree, set()).add(column)
+    trees = sorted(set(forest["nodes_treeids"]))
+    # Boosted trees each feed one score, and get scalar leaves. A random forest's feed all of them.
+    scalar = all(len(columns.get(tree, ())) == 1 for tree in trees)
+    owners = {tree: min(columns[tree]) if scalar else -1 for tree in trees}
+    scale = 1 / len(trees) if aggregate == "AVERAGE" else 1.0
+    base_scores = [float(value) for value in forest.get("base_values", [])][:width]
+    builder = ModelBuilder(
+        threshold_type=dtype,
+        leaf_output_type=dtype,
+        metadata=Metadata(
+            features,
+            "kMultiClf" if width > 1 else "kRegressor",
+            False,
+            1,
+            [width],
+            (1, 1 if scalar else width),
+        ),
+        tree_annotation=TreeAnnotation(len(trees), [0] * len(trees), list(owners.values())),
+        postprocessor=PostProcessorFunc(_TRANSFORMS[transform]),
+        base_scores=base_scores if base_scores else [0.0] * width,
+    )
+    keys = ("treeids", "nodeids", "modes", "featureids", "values", "truenodeids", "falsenodeids")
+    nodes = zip(*(forest[f"nodes_{key}"] for key in (*keys, "missing_value_tracks_true")))
+    for tree, members in groupby(sorted(nodes, key=lambda node: node[0]), lambda node: node[0]):
+        builder.start_tree()
+        for _, node, mode, feature, threshold, true, false, missing in members:
+            builder.start_node(node)
+            if mode == "LEAF":
+                weights = leaves.get((tree, node), [0.0] * width)
+                builder.leaf(weights[owners[tree]] * scale if scalar else [w * scale for w in weights])
+            else:
+                builder.numerical_test(
+                    feature,
+                    float(threshold),
+                    default_left=bool(missing),
+                    opname=_TESTS[mode],
+                    left_child_key=true,
+                    right_child_key=false,
+                )
+            builder.end_node()
+        builder.end_tree()
+    return builder.commit()
+
+
+def _classes(node: onnx.NodeProto) -> tuple[np.ndarray, bool]:
+    """A classifier's labels, and whether one score stands for both of two classes."""
+    found = {attribute.name: attribute for attribute in node.attribute}
+    if "classlabels_strings" in found and found["classlabels_strings"].strings:
+        labels = np.array([name.decode() for name in found["classlabels_strings"].strings], object)
+    else:
+        labels = np.array(found["classlabels_int64s"].ints, np.int64)
+    return labels, len(labels) == 2 and len(set(found["class_ids"].ints)) == 1
+
+
+def _serialized(node: onnx.NodeProto, features: int, dtype: str) -> bytes:
+    forest = forests.classic(node)
+    if node.op_type != "TreeEnsembleClassifier":
+        return _build(forest, "target", forest["n_targets"], features, dtype).serialize_bytes()
+    labels, binary = _classes(node)
+    if binary and forest["post_transform"] != "LOGISTIC" and min(forest["class_weights"]) < 0:
+        raise NotImplementedError("a two-class forest of raw margins has no agreed meaning")
+    return _build(forest, "class", 1 if binary else len(labels), features, dtype).serialize_bytes()
+
+
+def _outputs(node: onnx.NodeProto, dtype: str, raw: np.ndarray) -> list[np.ndarray]:
+    """The tree node's, from treelite's scores."""
+    scores = raw.reshape(len(raw), -1).astype(dtype if node.op_type == "TreeEnsemble" else "float32")
+    if node.op_type != "TreeEnsembleClassifier":
+        return [scores]
+    labels, binary = _classes(node)
+    if binary:
+        scores = np.hstack([1 - scores, scores])
+    return [labels[scores.argmax(axis=1)], scores]
+
+
+def _forest(graph: onnx.GraphProto) -> tuple[onnx.NodeProto, int, str]:
+    """The tree node, with the number and the type of its features."""
+    trees = [node for node in graph.node if node.op_type in forests.OPERATORS]
+    if len(trees) != 1 or trees[0].input[0] != graph.input[0].name:
+        raise NotImplementedError("treelite runs one forest that reads the model's input")
+    declared = graph.input[0].type.tensor_type
+    if (
+        declared.elem_type not in _TYPES
+        or len(declared.shape.dim) != 2
+        or not declared.shape.dim[1].dim_value
+    ):
+        raise NotImplementedError(
+            "treelite needs a float32 or float64 matrix with a fixed number of features"
+        )
+    return trees[0], declared.shape.dim[1].dim_value, _TYPES[declared.elem_type]
+
+
+def convert(model: bytes, folder: str | None = None) -> bytes:
+    """The forest in treelite's own format."""
+    node, features, dtype = _forest(onnx.load_from_string(model).graph)
+    key = f"treelite {treelite.__version__} {features} {dtype}"
+    return forests.cached(folder, key, node, lambda: _serialized(node, features, dtype))
+
+
+def identity(model: bytes) -> bytes:
+    """The same for models that share a forest, whatever their batch."""
+    node, features, dtype = _forest(onnx.load_from_string(model).graph)
+    return f"{features} {dtype}".encode() + node.SerializeToString()
+
+
+def runner_of(
+    model: bytes, predict: Run, bound: Callable[[np.ndarray], Bound] | None, settings: Mapping[str, object]
+) -> Run:
+    """Only the forest's scores are timed. Its labels, and any Cast or ZipMap after it, are our own work."""
+    proto = onnx.load_from_string(model)
+    graph = proto.graph
+    node, _, dtype = _forest(graph)
+    name, results, tail = graph.input[0].name, list(node.output), None
+    if len(graph.node) > 1 or results != [output.name for output in graph.output]:
+        from . import reference
+
+        graph.node.remove(node)
+        if any(value.name in other.input for other in graph.node for value in graph.input):
+            raise NotImplementedError("treelite runs a forest, and another node reads the model's input too")
+        graph.input.extend(onnx.helper.make_empty_tensor_value_info(result) for result in results)
+        tail = reference.evaluator(proto)
+    if tail or len(results) > 1:
+        settings = {**settings, "untimed": "the labels, and the nodes after the forest"}
+
+    def matrix(feeds: Feeds) -> np.ndarray:
+        return feeds[name]
+
+    def collect(raw: np.ndarray) -> list[np.ndarray]:
+        outputs = _outputs(node, dtype, raw)
+        return tail.run(None, dict(zip(results, outputs))) if tail else outputs
+
+    if bound is None:
+        return runner(predict, settings, prepare=matrix, collect=collect)
+    return bound_runner(lambda feeds: bound(matrix(feeds)), settings, collect=collect)

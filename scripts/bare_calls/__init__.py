@@ -1,0 +1,1 @@
+"""Hand-written loops over each runtime, and the work that they are raced on."""

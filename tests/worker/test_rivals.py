@@ -1,0 +1,98 @@
+"""Each runtime is run as its makers would run it."""
+
+import json
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from support import model_file, run, said, saved
+
+import benchbench
+from benchbench import BenchbenchError
+from benchbench.runtimes import registry
+from benchbench.worker.adapters import ort_options
+
+pytestmark = pytest.mark.slow
+
+FOREST = (
+    '[model]\ngenerator = "tree_ensemble"\ntrees = 5\nfeatures = 4\nbatch = "$batch"\n[axes]\nbatch = [1, 8]'
+)
+
+
+def test_each_switch_reaches_onnxruntime():
+    given = {"arena": "off", "parallel": "on", "inter_op": "3", "denormals": "off", "run.a.b": "1"}
+    options = ort_options.Options(given)
+    session = options.of_session(2)
+    assert not session.enable_cpu_mem_arena and session.inter_op_num_threads == 3
+    assert session.execution_mode.name == "ORT_PARALLEL"
+    assert session.get_session_config_entry("session.set_denormal_as_zero") == "1"
+    assert options.of_run().get_run_config_entry("a.b") == "1"
+    assert not ort_options.Options({"memory_pattern": "off"}).of_session(1).enable_mem_pattern
+
+
+def test_the_arena_s_shrinkage_is_a_run_option():
+    results = run(saved(), "onnxruntime,memory.enable_memory_arena_shrinkage=cpu:0", select="size=4")
+    settings = json.loads(results.recording.visits[0].runtime_settings)
+    assert settings["run.memory.enable_memory_arena_shrinkage"] == "cpu:0"
+    assert results.estimates[0].status == "ok"
+
+
+@pytest.mark.parametrize(
+    ("options", "advice"),
+    [
+        ("inter_op=2", "Add parallel=on"),
+        ("parallel=on,inter_op=1", "Raise inter_op"),
+        ("parallel=on,memory_pattern=on", "Remove one"),
+        ("arena=off,memory.enable_memory_arena_shrinkage=cpu:0", "Remove one"),
+        ("run.session.disable_prepacking=1", "Remove 'run.'"),
+        ("run.no.such_key=1", "no run config entry"),
+        ("inter_op=many", "number of threads"),
+    ],
+)
+def test_an_option_that_would_do_nothing_is_refused(options, advice):
+    with pytest.raises(BenchbenchError, match=advice):
+        run(saved(), f"onnxruntime,{options}")
+
+
+def test_what_onnxruntime_finds_it_lacks_only_when_it_runs_is_unsupported():
+    graph = """g (float[1,1,2,2,2] X) => (float[1,1,4,4,4] Y) { Y = Resize<mode="cubic">(X, , S) }"""
+    model = model_file(graph, S=np.array([1, 1, 2, 2, 2], np.float32))
+    assert run(model, "onnxruntime").estimates[0].status == "unsupported"
+
+
+def test_the_nodes_inside_a_loop_are_counted_once():
+    graph = """g (float[64] X) => (float[64] Y) {
+        Y = Loop<body = b (int64 i, bool go, float[64] a) => (bool on, float[64] c) {
+            on = Identity(go)
+            c = Sin(a)
+        }>(N, T, X)
+    }"""
+    model = model_file(graph, N=np.array(20), T=np.array(True))
+    (estimate,) = run(model, "onnxruntime", profile=True).estimates
+    assert [node["op"] for node in estimate.profile] == ["Loop"]
+
+
+def test_an_empty_call_is_shown_in_the_details():
+    results = run(saved(), ["onnxruntime", "numpy"], select="size=4")
+    assert all(0 < e.empty_call_s < 0.01 for e in results.estimates)
+    assert "empty call" in results.render(details=True) and "empty call" not in results.render()
+
+
+def test_gtil_is_called_what_it_is():
+    assert "GTIL, its reference predictor" in said(run(saved(FOREST), "treelite").render())
+
+
+@pytest.mark.skipif(bool(registry.why_missing("tl2cgen")), reason="it is not installed")
+def test_a_forest_is_compiled_once_for_all_batches_and_runs(monkeypatch):
+    def libraries():
+        return {path: path.stat().st_mtime_ns for path in Path("cache/compiled").glob("*")}
+
+    monkeypatch.setenv("BENCHBENCH_CACHE", os.path.abspath("cache"))
+    first = run(saved(FOREST), "tl2cgen")
+    written = libraries()
+    assert len(written) == 2  # this forest, and that of the empty call
+    second = run(saved(FOREST), "tl2cgen,prebuilt=on")
+    assert {e.status for e in first.estimates + second.estimates} == {"ok"}
+    assert libraries() == written
+    assert "of compiled forests" in benchbench.cache("clear").render() and not libraries()
