@@ -65,6 +65,7 @@ def benchmark_app() -> None:
     """OpenVINO's own tool and benchbench, in turns."""
     (case,) = expand(scenario.parse((HERE / "matmul.toml").read_text(), "matmul", "matmul.toml", HERE))
     plan = models.plan(case)
+    assert plan.build
     onnx.save(plan.build({t.name: t.values() for t in plan.inputs if t.constant}), "matmul.onnx")
     command = [str(shutil.which("benchmark_app", path=Path(sys.executable).parent)), "-m", "matmul.onnx"]
     command += ["-api", "sync", "-hint", "none", "-nthreads", "1", "-infer_precision", "f32", "-t", "3"]
@@ -76,9 +77,8 @@ def benchmark_app() -> None:
         ours_s = estimates("matmul.toml", ["openvino,prebuilt=on"])[0].median_s
         ratios.append(ours_s / theirs_s)
         print(f"benchmark_app {units.seconds(theirs_s)}, ours {units.seconds(ours_s)}", flush=True)
-    print(
-        f"ours over benchmark_app: median {statistics.median(ratios):.3f}, {min(ratios):.3f} to {max(ratios):.3f}"
-    )
+    spread = f"{min(ratios):.3f} to {max(ratios):.3f}"
+    print(f"ours over benchmark_app: median {statistics.median(ratios):.3f}, {spread}")
 
 
 def dask() -> None:

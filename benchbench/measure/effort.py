@@ -104,7 +104,7 @@ class Effort:
         for case in (sweep[name] for name in pending):
             passes = max(len(visits) for visits in case.values())
             pass_s = _last_pass_s(case)
-            if passes == 1:  # about half of the first pass goes on building, checking and tpressing
+            if passes == 1:  # about half of the first pass goes on building, checking and tracing
                 pass_s /= 2
             required_s += max(1, _STOPPING_PASSES - passes) * pass_s
         return max(required_s, self.sweep_budget_s(sweep), BUDGET_S)

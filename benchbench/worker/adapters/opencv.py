@@ -16,39 +16,45 @@ UNSUPPORTED = ("OpenCV(",)  # it has one kind of error for all that it cannot do
 _ENGINE = "ENGINE_NEW" if hasattr(cv2.dnn, "ENGINE_NEW") else "ENGINE_OPENCV"
 _TYPES = ("float32", "float64", "int8", "uint8", "int16", "uint16", "int32", "int64", "bool")
 
+Inputs = list[tuple[np.ndarray, str]]
+
 
 def validate(options: dict[str, str]) -> None:
     check_options(options, PREBUILT)
 
 
+def _inputs(feeds: Feeds) -> Inputs:
+    for array in feeds.values():
+        if array.dtype.name not in _TYPES:
+            raise NotImplementedError(f"OpenCV's dnn does not compute in {array.dtype.name}")
+    return [(array, name) for name, array in feeds.items()]
+
+
+def _listed(outputs: np.ndarray | tuple[np.ndarray, ...]) -> list[np.ndarray]:
+    return [outputs] if isinstance(outputs, np.ndarray) else list(outputs)
+
+
 def load(model: bytes, threads: int, output_names: list[str], prebuilt: str = "off") -> Run:
     cv2.setNumThreads(threads)
-    source, chosen = np.frombuffer(model, np.uint8), getattr(cv2.dnn, _ENGINE)
-    net = cv2.dnn.readNetFromONNX(source, chosen)
-    settings = {
-        "threads": cv2.getNumThreads(),
-        "engine": _ENGINE,
-        "prebuilt": SWITCH[prebuilt.lower()],
-    }
+    read = functools.partial(
+        cv2.dnn.readNetFromONNX, np.frombuffer(model, np.uint8), getattr(cv2.dnn, _ENGINE)
+    )
+    net, asked = read(), (output_names,) if len(output_names) > 1 else ()  # names make it slower
+    set_input, forward, unused = net.setInput, functools.partial(net.forward, *asked), [net]
 
-    def prepare(feeds: Feeds) -> list[tuple[cv2.Mat, str]]:
-        for array in feeds.values():
-            if array.dtype.name not in _TYPES:
-                raise NotImplementedError(f"OpenCV's dnn does not compute in {array.dtype.name}")
-        return [(cv2.Mat(array, wrap_channels=False), name) for name, array in feeds.items()]
-
-    def call(inputs: list[tuple[cv2.Mat, str]]) -> object:
+    def call(inputs: Inputs) -> object:
         for array, name in inputs:
-            net.setInput(array, name)
-        return net.forward(output_names)
+            set_input(array, name)
+        return forward()
 
-    def bound(nets: list[cv2.dnn.Net], feeds: Feeds) -> Bound:
+    def bound(feeds: Feeds) -> Bound:
         """A net holds its inputs, so each set of them needs its own."""
-        own = nets.pop() if nets else cv2.dnn.readNetFromONNX(source, chosen)
-        for array, name in prepare(feeds):
+        own = unused.pop() if unused else read()
+        for array, name in _inputs(feeds):
             own.setInput(array, name)
-        return bind(own.forward, output_names, outputs=lambda: own.forward(output_names))
+        return bind(own.forward, *asked, outputs=lambda: own.forward(*asked))
 
+    settings = {"threads": cv2.getNumThreads(), "engine": _ENGINE, "prebuilt": SWITCH[prebuilt.lower()]}
     if settings["prebuilt"]:
-        return bound_runner(functools.partial(bound, [net]), settings)
-    return runner(call, settings, prepare=prepare)
+        return bound_runner(bound, settings, collect=_listed)
+    return runner(call, settings, prepare=_inputs, collect=_listed)
