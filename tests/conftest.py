@@ -11,6 +11,22 @@ import benchbench  # noqa: F401  (it turns the runtimes' telemetry off)
 
 pytest_plugins = ["local_index"]
 
+# These use Linux's signals, forks, affinity masks, links or shared libraries.
+LINUX_ONLY = [
+    "api/test_interruptions.py",
+    "api/test_nothing_lost.py",
+    "checking/test_scrutiny.py",
+    "cli/test_endings.py",
+    "measure/test_build_watch.py",
+    "measure/test_schedule.py",
+    "models/test_sources.py",
+    "runtimes/test_builds.py",
+    "runtimes/test_faults.py",
+    "search/test_against.py",
+    "test_manual.py",
+]
+collect_ignore = [] if sys.platform == "linux" else LINUX_ONLY
+
 settings.register_profile(
     "seeded",
     derandomize=True,
