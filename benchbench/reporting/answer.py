@@ -55,14 +55,6 @@ def _of_headline(line: Headline, flagged: list[Estimate], names_cpu: bool, with_
     return joined(" ", f"{text}.", _range(line) if with_range or _is_mixed(line) else "")
 
 
-def _of_the_best(lines: list[Headline], flagged: list[Estimate]) -> str:
-    idle = {e.runtime for e in flagged if any(flag.is_of_no_work for flag in e.flags)}
-    best = max(lines, key=lambda line: (line.runtime not in idle, line.mean.value))
-    return (
-        f"Of {len(lines)} rivals, the best: {_of_headline(best, flagged, names_cpu=False, with_range=False)}"
-    )
-
-
 def _of_times_alone(estimates: list[Estimate]) -> list[str]:
     """Where there is no speedup to give."""
     timed = sorted((e for e in estimates if e.median_s), key=lambda e: e.median_s if e.median_s else 0)
@@ -92,8 +84,10 @@ def findings(
     lines, flagged = headlines(estimates, footer), [e for e in estimates if e.flags]
     names_cpu = len({line.cpu for line in lines}) > 1
     found = [_of_headline(line, flagged, names_cpu, with_range) for line in lines]
-    if len(lines) > _MOST_RIVALS and len({e.case for e in estimates}) == 1 and not names_cpu:
-        found = [_of_the_best(lines, flagged)]
+    is_fair = not names_cpu and not any(flag.is_of_no_work for e in flagged for flag in e.flags)
+    if is_fair and len(lines) > _MOST_RIVALS and len({e.case for e in estimates}) == 1:
+        best = max(range(len(lines)), key=lambda at: lines[at].mean.value)
+        found = [f"The best of {len(lines)} rivals: {found[best]}"]
     return (found if found else _of_times_alone(estimates)) + _of_failures(estimates, gates)
 
 

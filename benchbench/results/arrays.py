@@ -36,4 +36,4 @@ def take(array: Rows, indices: np.ndarray) -> Rows:
 
 def to_numpy(array: pa.Array) -> np.ndarray:
     """The numbers that are not null."""
-    return array.drop_null().to_tensor().to_numpy()
+    return np.from_dlpack(array.drop_null())

@@ -152,7 +152,7 @@ def _failure(error: BaseException) -> Reply:
     if isinstance(error, MemoryError):
         return Reply(failure=FailureKind.ERROR, reason=f"out of memory (MemoryError) {text}".strip())
     frame = traceback.extract_tb(error.__traceback__)[-1]
-    is_in_a_library = frame.filename.startswith((os.path.dirname(__file__), "<", sys.prefix))
+    is_in_a_library = frame.filename.startswith((os.path.dirname(__file__), "<", sys.prefix + os.sep))
     place = "" if is_in_a_library else f" ({os.path.basename(frame.filename)}, line {frame.lineno})"
     return Reply(failure=FailureKind.ERROR, reason=f"{type(error).__name__}: {text[:1500]}{place}")
 

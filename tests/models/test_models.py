@@ -4,6 +4,7 @@ import numpy as np
 import onnx
 import pytest
 from onnx.reference import ReferenceEvaluator
+from packaging.version import Version
 from support import built, plans, run, saved
 
 import benchbench
@@ -29,6 +30,8 @@ def test_bundled_models_pass_the_checker_at_the_lowest_ir(name):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_every_element_type_is_built_and_handed_over(dtype):
+    if dtype.startswith(("float6_", "int2", "uint2")) and Version(onnx.__version__) < Version("1.24"):
+        pytest.skip("it needs a newer onnx")
     text = f'[model]\nop = "Any"\ndomain = "test"\n[inputs.X]\ndtype = "{dtype}"\nshape = [3, 5]\n'
     text += f'[outputs.Y]\ndtype = "{dtype}"\nshape = [3, 5]'
     model, feeds = built(plans(text)[0])

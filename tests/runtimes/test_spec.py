@@ -42,10 +42,12 @@ def test_any_spec_gives_a_runtime_or_our_error(text):
 @given(WORDS, st.none() | st.sampled_from(["1.28.0", "2.0rc1"]), st.dictionaries(WORDS, WORDS), st.booleans())
 def test_the_parts_of_a_spec_come_back(label, version, options, foreign):
     text = f"{label}=onnxruntime" + f"=={version}" * bool(version)
-    text += "".join(f",{name}={value}" for name, value in options.items()) + "@/a@b/python" * foreign
+    text += "".join(f",{name}={value}" for name, value in options.items()) + (
+        "@/a@b/python" if foreign else ""
+    )
     found = spec.parse([text], Path.cwd(), "--runtime")[0]
     assert (found.label, found.what, found.version, found.options) == (label, "onnxruntime", version, options)
-    assert found.python == ("/a@b/python" if foreign else None)
+    assert found.python == (os.path.abspath("/a@b/python") if foreign else None)
 
 
 @pytest.mark.slow
@@ -56,7 +58,7 @@ def test_the_parts_of_a_spec_come_back(label, version, options, foreign):
         ("onnxruntime,optimize=of", "Did you mean 'off'"),
         ("onnxruntime,session.disable_prepaking=1", "no session config entry"),
         ("openvino,precision=f8", "precision cannot be"),
-        ("numpy,fast=1", "takes no options"),
+        ("reference,fast=1", "takes no options"),
         ("onnxruntime=1.28.0", "two equals signs"),
         ("onnxruntime@no/python", "cannot be run"),
         ("none.py", "there is no file"),

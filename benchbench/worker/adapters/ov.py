@@ -62,7 +62,7 @@ def _compile(model: bytes, path: str | None, config: dict[str, str]) -> ov.Compi
         return _CORE.compile_model(_CORE.read_model(path if external else model), "CPU", config)
     except Exception as error:
         text = str(error)
-        sign = r"No conversion rule found[^\n]*|[^\n]*(?:[Uu]nsupported|[Nn]ot supported|n't support)[^\n]*"
+        sign = r"No conversion rule found[^\n]*|[^\n]*(?:[Uu]nsupported|[Nn]ot support|n't support)[^\n]*"
         for pattern in (sign, r"Conversion is failed for: [^\n]*"):  # it has the operator, but not this form
             if match := re.search(pattern, text):
                 raise NotImplementedError(match[0].strip("- ")) from None
