@@ -37,7 +37,7 @@ def test_abs_from_the_command_to_every_format(cli):
     assert str(path) in done.stderr and sorted(os.listdir("results")) == [path.stem, path.name]
 
     rows = json.loads(cli("show", path, "--format", "json").stdout)
-    assert len(rows) == 30 and all(set(KEYS.split()) <= row.keys() for row in rows)
+    assert len(rows) == 42 and all(set(KEYS.split()) <= row.keys() for row in rows)
     by_name = {(row["case"], row["runtime"]): row for row in rows}
     timed = by_name["dtype=float32,size=100", "openvino"]
     assert timed["axes"] == {"dtype": "float32", "size": 100}
