@@ -80,11 +80,13 @@ class Judges:
 
     def __init__(self, pool: Pool, reference_limit_s: float) -> None:
         self.pool, self.reference_limit_s = pool, reference_limit_s
-        self._too_large: dict[str, int] = {}  # by scenario: the smallest case that onnx.reference gave up on
+        # By scenario and operator: the smallest case that onnx.reference gave up on.
+        self._too_large: dict[tuple[str, str | None], int] = {}
 
     def ask(self, judge: Contender, workload: Workload) -> Opinion:
         plan = workload.plan
-        if judge is REFERENCE and plan.size >= self._too_large.get(plan.case.scenario, math.inf):
+        kind = plan.case.scenario, plan.case.recipe.model.op
+        if judge is REFERENCE and plan.size >= self._too_large.get(kind, math.inf):
             return Opinion(judge.label, why_not="too slow")
         try:
             return Opinion(judge.label, judge.family, self._run(judge, workload))
@@ -92,7 +94,7 @@ class Judges:
             if failure.status != Status.TIMEOUT:
                 return Opinion(judge.label, why_not=failure.status)
             if judge is REFERENCE:
-                self._too_large[plan.case.scenario] = plan.size
+                self._too_large[kind] = plan.size
             return Opinion(judge.label, why_not="too slow")
 
     def _run(self, judge: Contender, workload: Workload) -> Outputs:

@@ -13,6 +13,7 @@ from ..axes import Axes, AxisValues, Dotted, canonical, case_name, label, matche
 from ..errors import BenchbenchError, suggest
 from ..tables import element_type, whole_number
 from ..text import sentence
+from . import examples
 from .scenario import Scenario, validate
 from .schema import GENERATOR_FIELDS, Recipe
 
@@ -86,7 +87,7 @@ class _Normalizer:
         self.scenario = scenario
         self.roles: dict[str, Callable[[Any], object]] = {"threads": self._threads}
         for where, axis in scenario.references():
-            if where[-1] == "dtype":
+            if where[-1] == "dtype" or where == ("model", "example"):
                 self.roles[axis] = element_type
             elif where[-1] in _COUNTS or where[:2] == ("model", "dims"):
                 self.roles[axis] = self._counts
@@ -161,6 +162,23 @@ def _points(scenario: Scenario, tier: str | None, select: AxisValues) -> Iterato
         yield case | dict(zip(axes, values, strict=True))
 
 
+def _with_example(scenario: Scenario, recipe: Recipe) -> Recipe | None:
+    """None if it asks for an example in a type that there is none of."""
+    op, dtype, known = str(recipe.model.op), recipe.model.example, examples.everything
+    if dtype is None:
+        return recipe
+    if op not in known():
+        raise scenario.error("model.op", f"there is no example of '{op}'. {suggest(op, known())}")
+    if recipe.inputs or recipe.outputs or recipe.model.given(("domain", "opset", "attributes")):
+        raise scenario.error(
+            "model.example", f"an example is used whole. To change it, run: benchbench new {op}"
+        )
+    if not examples.is_available(op, dtype):
+        return None
+    own = validate(Recipe, _substitute(known()[op].tables(dtype), known()[op].axes), scenario.source)
+    return own.model_copy(update={"check": recipe.check, "rotate": recipe.rotate})
+
+
 def expand(scenario: Scenario, tier: str | None = None, select: AxisValues | None = None) -> list[Case]:
     """The cases, in the file's order. `select` replaces the values of an axis, or adds the axis."""
     cases: dict[str, Case] = {}
@@ -172,11 +190,14 @@ def expand(scenario: Scenario, tier: str | None = None, select: AxisValues | Non
             raise scenario.error(
                 "cases", f"case {case_name(axes)} does not set {missing}. Add it there."
             ) from None
-        case = Case(
-            scenario.name, axes, validate(Recipe, tables, scenario.source), scenario.source, scenario.folder
-        )
+        recipe = _with_example(scenario, validate(Recipe, tables, scenario.source))
+        if recipe is None:
+            continue
+        case = Case(scenario.name, axes, recipe, scenario.source, scenario.folder)
         if cases.setdefault(point(axes), case) is not case:
             raise scenario.error("cases", f"{case.name} is listed twice. Remove one.")
+    if not cases:
+        raise scenario.error("model.example", "no operator has an example in such a type. Choose another.")
     if len({case.name for case in cases.values()}) < len(cases):
         raise scenario.error(
             "axes", "two cases would have the same name. Remove the ',' or '=' from a value."

@@ -49,6 +49,8 @@ class Model(Table):
     """The version of the operator's domain."""
     attributes: dict[str, Any] = {}
     """The operator's attributes. A tensor is a table of dtype, values and shape."""
+    example: DType | None = None
+    """Take the operator's attributes and inputs from benchbench's own example of it, in this type."""
     generator: Annotated[Literal[generators.NAMES], BeforeValidator(lower_case)] | None = None  # type: ignore[valid-type]
     """A generated model, with that generator's keys beside it."""
     text: str | None = None
@@ -77,7 +79,7 @@ class Model(Table):
                 f"give exactly one of op, generator, text and file, not {kinds if kinds else 'none'}"
             )
         owners = (
-            (("op",), ("domain", "opset", "attributes")),
+            (("op",), ("domain", "opset", "attributes", "example")),
             (("generator",), tuple(GENERATOR_FIELDS)),
             (("text", "file"), ("dims", "test_data")),
         )
@@ -211,7 +213,7 @@ class Gate(Table):
 class Plot(Table):
     """The layout of the plots. What is left out follows from the axes."""
 
-    kind: Annotated[Literal["lines", "heatmap", "dots"], BeforeValidator(lower_case)] | None = None
+    kind: Annotated[Literal["lines", "heatmap", "dots", "ranking"], BeforeValidator(lower_case)] | None = None
     x: Name | None = None
     """The horizontal axis."""
     y: Name | None = None

@@ -1,11 +1,11 @@
 """A working scenario file for a standard operator."""
 
-import tomllib
 from pathlib import Path
 
 from onnx import defs
 
 from ...errors import BenchbenchError, suggest
+from ...scenario import examples
 from ..operator import default_opset, standard_operators
 from . import node_cases, of_model, tables
 
@@ -39,15 +39,16 @@ def operator_name(op: str) -> str:
 
 
 def scenario_text(op: str) -> str:
-    """From examples.toml, or else from the first of onnx's own test cases that works."""
+    """From benchbench's own example, or else from the first of onnx's own test cases that works."""
     op = operator_name(op)
     domain = standard_operators()[op]
     head = f'description = "{op}"\n{_HEAD}'
-    if about := tables.first_sentence(defs.get_schema(op, default_opset(op, domain), domain).doc):
+    opset = default_opset(op, domain)
+    schema = defs.get_schema(op, opset, domain)
+    if about := tables.first_sentence(schema.doc):
         head = f"# {op}: {about}.\n{head}"
-    examples = tomllib.loads(Path(__file__).with_name("examples.toml").read_text("utf-8"))
-    if op in examples:
-        return head + tables.of_example(op, examples[op]) + _ENDING
+    if op in examples.everything():
+        return head + tables.of_example(examples.everything()[op], schema, opset) + _ENDING
     for body in node_cases.bodies(op, domain):
         if node_cases.works(head + body):
             return head + body + _ENDING

@@ -9,6 +9,7 @@ import numpy as np
 import onnx
 from onnx import defs
 
+from ...scenario.examples import Example
 from ...scenario.scenario import quoted
 from ...worker import tensors
 
@@ -26,8 +27,9 @@ def first_sentence(description: str | None) -> str:
     """Of a piece of the operator's documentation."""
     if not description:
         return ""
-    sentence = re.split(r"(?<=\w\w)\.\s", " ".join(description.split()))[0]
-    return textwrap.shorten(sentence, 100, placeholder="...").rstrip(".")
+    without_links = re.sub(r"\[([^]]*)\]\([^)]*\)", r"\1", " ".join(description.split()))
+    sentence = re.split(r"(?<=\w\w)\.\s", without_links)[0]
+    return textwrap.shorten(sentence, 100, placeholder="...").rstrip(".,")
 
 
 def _elements(array: np.ndarray) -> list[float] | list[str]:
@@ -46,8 +48,9 @@ def to_toml(value: object) -> str:
         return f"[{', '.join(map(to_toml, value))}]"
     if isinstance(value, onnx.TensorProto):
         array = onnx.numpy_helper.to_array(value)
-        table = {"dtype": tensors.name_of(array.dtype), "shape": array.shape, "values": _elements(array)}
-        return f"{{ {', '.join(f'{key} = {to_toml(item)}' for key, item in table.items())} }}"
+        value = {"dtype": tensors.name_of(array.dtype), "shape": array.shape, "values": _elements(array)}
+    if isinstance(value, dict):
+        return f"{{ {', '.join(f'{key} = {to_toml(item)}' for key, item in value.items())} }}"
     if isinstance(value, onnx.GraphProto):
         return f"'''\n{onnx.printer.to_text(value)}\n'''"
     if isinstance(value, str):
@@ -55,20 +58,20 @@ def to_toml(value: object) -> str:
     return str(np.float32(value)) if isinstance(value, float) else str(value).lower()
 
 
-def _model(node: onnx.NodeProto, schema: defs.OpSchema, opset: int) -> list[str]:
-    """An attribute that the example leaves out is there as a comment."""
-    lines = ["[model]", f'op = "{node.op_type}"']
-    if node.domain:
-        lines.append(f'domain = "{node.domain}"')
+def _model(schema: defs.OpSchema, opset: int, given: dict[str, object]) -> list[str]:
+    """An attribute that is not given is there as a comment."""
+    lines = ["[model]", f'op = "{schema.name}"']
+    if schema.domain:
+        lines.append(f'domain = "{schema.domain}"')
     lines.append(f"opset = {opset}")
     if schema.attributes:
         lines += ["", "[model.attributes]"]
-    given = {attribute.name: attribute for attribute in node.attribute}
     for name, declared in schema.attributes.items():
-        attribute = given.get(name, declared.default_value)
-        value = to_toml(onnx.helper.get_attribute_value(attribute)) if attribute.type else "..."
-        lines.append(f"# {first_sentence(declared.description)}.")
-        lines.append(f"{name} = {value}" if name in given else f"# {name} = {value}")
+        default = declared.default_value
+        shown = to_toml(onnx.helper.get_attribute_value(default)) if default.type else "..."
+        if declared.description:
+            lines.append(f"# {first_sentence(declared.description)}.")
+        lines.append(f"{name} = {to_toml(given[name])}" if name in given else f"# {name} = {shown}")
     return lines
 
 
@@ -108,7 +111,8 @@ def of_node(
 ) -> str:
     """For a graph of one node, with an example of its inputs."""
     node = graph.node[0]
-    lines = _model(node, schema, opset) + _inputs(node, schema, arrays, sweep)
+    given = {one.name: onnx.helper.get_attribute_value(one) for one in node.attribute}
+    lines = _model(schema, opset, given) + _inputs(node, schema, arrays, sweep)
     if len(node.output) > 1 or schema.outputs[0].option == _VARIADIC:
         for output in graph.output:
             lines += ["", f"[outputs.{json.dumps('out_' + output.name)}]"]
@@ -116,18 +120,23 @@ def of_node(
     return "\n".join([*lines, "", _AXES, *axes, ""])
 
 
-def of_example(op: str, example: dict[str, str]) -> str:
-    """For an entry of examples.toml."""
-    if "graph" in example:
-        opsets = '"" : 18, "ai.onnx.ml" : 3' if "ai.onnx.ml" in example["graph"] else '"" : 18'
-        graph = re.sub(r" \{ (.*) \}$", r"\n{\n    \1\n}", example["graph"], flags=re.DOTALL)
-        body = "# The operator sits in a small graph, which is timed whole.\n"
-        body += f"[model]\ntext = '''\n<opset_import: [{opsets}]>\nexample {graph}\n'''\n"
+def _keys(table: dict[str, object]) -> list[str]:
+    """Its "$size" and "$batch" stay references."""
+    return [f"{key} = {to_toml(value)}".replace('"$$', '"$') for key, value in table.items()]
+
+
+def of_example(example: Example, schema: defs.OpSchema, opset: int) -> str:
+    if example.graph:
+        lines = ["# The operator sits in a small graph, which is timed whole.", "[model]"]
+        lines.append(f"text = '''\n{example.text}'''")
     else:
-        body = f'[model]\nop = "{op}"\n'
-        if "attributes" in example:
-            body += f"\n[model.attributes]\n{example['attributes'].strip()}\n"
-        body += "\n" + example.get("inputs", '[inputs.X]\ndtype = "float32"\nshape = ["$batch", 4]\n')
-    if "batch" in body:
-        body += f"\n{_AXES}\n[axes]\nbatch = [1, 8, 64]\n"
-    return body
+        lines = _model(schema, example.opset if example.opset else opset, example.attributes)
+    for position, (name, table) in enumerate(example.named_inputs(example.types[0]).items()):
+        formal = schema.inputs[min(position, len(schema.inputs) - 1)]
+        about = first_sentence(formal.description) if formal.description else formal.name
+        lines += ["", f"# {about}.", f"[inputs.{name}]", *_keys(table)]
+    for name, table in example.outputs.items():
+        lines += ["", f"[outputs.{name}]", *_keys(table)]
+    if axes := [f"{axis} = [{size:_}]" for axis, size in example.axes.items() if example.uses(axis)]:
+        lines += ["", _AXES, "[axes]", *axes]
+    return "\n".join([*lines, ""])

@@ -56,8 +56,14 @@ def _pages(stem: list[str], found: list[Point], plan: Layout, sheet: Sheet) -> D
     drawings: Drawings = {}
     shared = heatmap.colour_scales(found, sheet)
     for words, page in layout.pages(found, plan):
-        if plan.kind == Kind.DOTS:
-            drawings[file_name(*stem, *words)] = _later(dots.draw, page, captions.for_page(sheet, page, plan))
+        if plan.kind in (Kind.DOTS, Kind.RANKING):
+            captioned = captions.for_page(sheet, page, plan)
+            if plan.kind == Kind.RANKING and len(page) < len(found):
+                shown, cases = (len({case_name(point.axes) for point in own}) for own in (page, found))
+                captioned = dataclasses.replace(
+                    captioned, title=f"{captioned.title} · the {shown} of {cases} cases that stand out"
+                )
+            drawings[file_name(*stem, *words)] = _later(dots.draw, page, captioned)
         elif plan.kind == Kind.LINES:
             captioned = captions.for_page(sheet, page, plan)
             drawings[file_name(*stem, *words)] = _later(lines.draw, page, plan, captioned)

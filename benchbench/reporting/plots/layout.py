@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 _MOST_ROWS = 5
 _MOST_CELLS = 10  # along one side of a heatmap
+_MOST_RANKED = 24  # cases
 _MOST_DOTS = 48  # cases times runtimes
 
 
@@ -22,6 +23,7 @@ class Kind(StrEnum):
     LINES = "lines"
     HEATMAP = "heatmap"
     DOTS = "dots"
+    RANKING = "ranking"  # dots, of the cases that differ most
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,8 @@ def free_axes(points: list[Point], preferred: list[str]) -> list[str]:
 
 def choose(points: list[Point], asked: dict[str, str]) -> Layout:
     """`asked` is the scenario's [plot] table."""
+    if asked.get("kind") == Kind.RANKING:
+        return Layout(Kind.RANKING)
     placed = {
         key: axis for key, axis in asked.items() if key != "kind" and all(axis in p.axes for p in points)
     }
@@ -112,12 +116,31 @@ def _pages_of_dots(points: list[Point]) -> Iterator[tuple[list[str], list[Point]
         yield [f"part{number}"] if len(parts) > 1 else [], [point for case in part for point in case]
 
 
+def _ranked(points: list[Point]) -> list[Point]:
+    """The cases whose intervals lie furthest from 1, in the order of their ratios. Or else the slowest."""
+    cases = [list(group) for _, group in itertools.groupby(points, lambda point: point.axes)]
+
+    def certain(case: list[Point]) -> tuple[float, float]:
+        ends = [point.ratio.ends for point in case if point.ratio]
+        longest = max((point.value.middle for point in case if point.value), default=0.0)
+        return max((max(low, 1 / high) for low, high in ends), default=0.0), longest
+
+    def ratio(case: list[Point]) -> float:
+        return next((point.ratio.middle for point in case if point.ratio), 1.0)
+
+    chosen = sorted(cases, key=certain, reverse=True)[:_MOST_RANKED]
+    return [point for case in sorted(chosen, key=ratio) for point in case]
+
+
 def _range_name(axis: str, labels: list[str]) -> str:
     return f"{axis}={labels[0]}-{labels[-1]}" if len(labels) > 1 else f"{axis}={labels[0]}"
 
 
 def pages(points: list[Point], layout: Layout) -> Iterator[tuple[list[str], list[Point]]]:
     """The points of each figure, with the words that tell it from the others."""
+    if layout.kind == Kind.RANKING:
+        yield [], _ranked(points)
+        return
     if layout.kind == Kind.DOTS:
         yield from _pages_of_dots(points)
         return
