@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from .api.compare import compare
     from .api.comparison import Comparison
     from .api.doctor import doctor
+    from .api.explain import explain
     from .api.keep import keep
     from .api.list_ import list as list
     from .api.load import load, show
@@ -44,6 +45,7 @@ _MODULES = {
     "check": "api.check",
     "compare": "api.compare",
     "doctor": "api.doctor",
+    "explain": "api.explain",
     "keep": "api.keep",
     "list": "api.list_",
     "load": "api.load",
@@ -67,6 +69,7 @@ __all__ = [
     "check",
     "compare",
     "doctor",
+    "explain",
     "keep",
     "load",
     "merge",

@@ -1,5 +1,6 @@
 """Where results and plots go, and whether they can be written there."""
 
+import itertools
 import os
 import re
 import time
@@ -31,6 +32,13 @@ def default_results(scenarios: list[str], folder: Path) -> Path:
         number += 1
         path = folder / f"{stem}-{number}.parquet"
     return path
+
+
+def default_folder(words: list[str]) -> Path:
+    """In the results folder, for a command that writes several files."""
+    path = default_results(["-".join(words)], RESULTS_FOLDER).with_suffix("")
+    others = (path.with_name(f"{path.name}-{number}") for number in itertools.count(2))
+    return next(one for one in itertools.chain([path], others) if not os.path.exists(one))
 
 
 def plot_folder(results: Path) -> Path:

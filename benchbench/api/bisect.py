@@ -1,17 +1,19 @@
-"""`bisect`: the first release of a runtime that is slower."""
+"""`bisect`: the release in which a runtime became slower, or faster."""
 
+import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
 
 from .. import exit_status
 from ..machine.lock import machine_lock
-from ..options.commands import BisectOptions
+from ..options.commands import BisectOptions, ExplainOptions
 from ..options.declaration import takes
 from ..reporting import inputs, phrases
 from ..reporting.bisection import BisectionReport
-from ..search.releases import ReleaseSearch
+from ..search.releases import Found, ReleaseSearch
 from .compare import compare
 from .comparison import Comparison
+from .explain import Explanation, of_pair
 from .results import Results
 
 
@@ -20,7 +22,18 @@ class Bisection(BisectionReport):
     ends: Comparison
 
     def exit_status(self) -> int:
-        return exit_status.of([self.steps[0].verdict], strict=True)
+        return exit_status.SUCCESS if self.last_bad else exit_status.of([self.steps[0].verdict], strict=True)
+
+
+def _explanation(search: ReleaseSearch, found: Found) -> Explanation:
+    """Of the step from the earlier release to the later, in the case that the search followed."""
+    earlier, later = (found.bad, found.good) if search.seeks_a_fix else (found.good, found.bad)
+    job = dataclasses.replace(
+        search.job, cases=[one for one in search.job.cases if one.case.name == found.case]
+    )
+    shared = {field.name for field in dataclasses.fields(ExplainOptions)} & vars(search.options).keys()
+    options = ExplainOptions(**{name: getattr(search.options, name) for name in shared})
+    return of_pair(job, search.pair(earlier, later), options)
 
 
 @takes(BisectOptions)
@@ -30,19 +43,23 @@ def bisect(options: BisectOptions) -> Bisection:
     with machine_lock(f"bisecting {options.package}"):
         found = search.run()
     ends = Results(Path(options.scenario), found.ends)
-    (machine,), (scenario,) = ends.footer.machines.values(), ends.footer.scenarios.values()
-    setting = phrases.setting(ends.estimates, ends.footer)
+    (scenario,) = ends.footer.scenarios.values()
+    is_regression = found.case is not None and not search.seeks_a_fix
     return Bisection(
         package=options.package,
-        last_good=found.good if found.case else None,
-        first_bad=found.bad if found.case else None,
+        last_good=found.good if is_regression else None,
+        first_bad=found.bad if is_regression else None,
+        last_bad=found.bad if found.case and search.seeks_a_fix else None,
+        fixed_in=found.fixed_in,
+        later_steps=found.later_steps,
+        explanation=_explanation(search, found) if options.explain and found.case else None,
         steps=found.steps,
         unresolved=found.unresolved,
         case=found.case,
         ends=compare(
             ends, old=options.good, new=options.bad, metric=options.metric, threshold=options.threshold
         ),
-        setting=f"{setting} · {machine.details.get('platform')} · Python {machine.python}",
+        setting=phrases.for_a_tracker(ends.estimates, ends.footer),
         command=options.command_line(found.good, found.bad),
         scenario_text=scenario.text,
         inputs=inputs.of_estimates(ends.estimates),

@@ -19,7 +19,7 @@ def bisect(
     output: Annotated[str | None, Flag("-o --output", "Also write the Markdown report here.", "FILE")] = None,
     **options: Any,
 ) -> None:
-    """Find the first release of a runtime that is slower."""
+    """Find the release in which a runtime became slower, or faster."""
     path = file_meant(output, "bisect.md") if output else None
     if path:
         check_writable(path)

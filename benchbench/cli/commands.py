@@ -5,7 +5,22 @@ from typing import Annotated
 import typer
 
 from .. import __version__
-from . import bisect, cache, check, compare, doctor, keep, list_, merge, new, report, run, schema, show
+from . import (
+    bisect,
+    cache,
+    check,
+    compare,
+    doctor,
+    explain,
+    keep,
+    list_,
+    merge,
+    new,
+    report,
+    run,
+    schema,
+    show,
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -22,6 +37,7 @@ app.command()(report.report)
 app.command()(compare.compare)
 app.command()(new.new)
 app.command()(bisect.bisect)
+app.command()(explain.explain)
 app.command()(doctor.doctor)
 app.command()(merge.merge)
 app.command()(schema.schema)

@@ -21,11 +21,16 @@ Progress = Callable[[float, str], None]  # is told the share that is done, and t
 
 _SCENARIO_HELP = "A bundled name, a .toml file, an .onnx or .ort file, or a folder that holds one."
 _THRESHOLD = "5%"
+_OF_THE_WORK = ("threshold", "quick", "big", "select", "input", "inputs", "threads", "check")
 
 Force = Annotated[bool, Flag("--force", "Replace the file if it exists.")]
 Threshold = Annotated[
     str | float,
     Flag("--threshold", "The smallest change that counts. Default: 5%.", "P", type=str, check=parse_fraction),
+]
+OneScenario = Annotated[PathLike, Flag("", _SCENARIO_HELP, "SCENARIO", type=str)]
+RealValues = Annotated[
+    bool, Flag("--real-values", "Put the model's real weights and inputs into the reproducers.")
 ]
 MetricName = Annotated[str, Flag("--metric", "What to compare. Default: time.", choices=tuple(Metric))]
 
@@ -106,10 +111,12 @@ class CheckOptions(TimeoutOption, SweepOptions, ScenarioOptions):
 
 @dataclass(frozen=True)
 class ReleaseOptions(Options):
-    scenario: Annotated[PathLike, Flag("", _SCENARIO_HELP, "SCENARIO", type=str)]
+    scenario: OneScenario
     _: KW_ONLY
     good: Annotated[str, Flag("--good", "A release that is fast.", "VERSION")]
-    bad: Annotated[str, Flag("--bad", "A later release that is slow.", "VERSION")]
+    bad: Annotated[
+        str, Flag("--bad", "A release that is slow. If it is the earlier, the fix is sought.", "VERSION")
+    ]
     package: Annotated[str, Flag("--package", "Default: onnxruntime.", "NAME")] = "onnxruntime"
     runtime: Annotated[
         str | None,
@@ -117,26 +124,56 @@ class ReleaseOptions(Options):
     ] = None
     metric: MetricName = "time"
     threshold: Threshold = _THRESHOLD
+    explain: Annotated[bool, Flag("--explain", "Then find the nodes that changed, as 'explain' does.")] = (
+        False
+    )
+    real_values: RealValues = False
 
 
 @dataclass(frozen=True, kw_only=True)
 class BisectOptions(TimingOptions, ReleaseOptions):
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.explain and self.metric != Metric.TIME:
+            raise BenchbenchError(f"--explain finds the nodes that take time, not {self.metric}. Remove one.")
+        if self.real_values and not self.explain:
+            raise BenchbenchError(
+                "--real-values is for the reproducers of --explain. Add that, or remove it."
+            )
+
     def command_line(self, good: str, bad: str) -> str:
         """The command that shows the difference between two releases, on any machine."""
         start = ["bisect", os.fspath(self.scenario), "--package", self.package, "--good", good, "--bad", bad]
-        keywords = [
-            "runtime",
-            "metric",
-            "threshold",
-            "quick",
-            "big",
-            "select",
-            "input",
-            "inputs",
-            "threads",
-            "check",
-        ]
-        return _command_line(start, self, keywords)
+        return _command_line(start, self, ["runtime", "metric", *_OF_THE_WORK])
+
+
+@dataclass(frozen=True)
+class PairOptions(Options):
+    scenario: OneScenario
+    _: KW_ONLY
+    runtimes: Annotated[
+        Iterable[str] | None,
+        Flag(
+            "--runtime", "Twice: the old one, then the new one. As for 'run'.", "SPEC", type=list[str] | None
+        ),
+    ] = None
+    output: Annotated[
+        PathLike | None,
+        Flag(
+            "-o --output",
+            "Where the reproducers go. Default: a new folder in results/.",
+            "DIR",
+            type=str | None,
+        ),
+    ] = None
+    real_values: RealValues = False
+    threshold: Threshold = _THRESHOLD
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExplainOptions(TimingOptions, PairOptions):
+    def command_line(self) -> str:
+        return _command_line(["explain", os.fspath(self.scenario)], self, ["runtimes", *_OF_THE_WORK])
 
 
 @dataclass(frozen=True)

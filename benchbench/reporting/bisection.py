@@ -6,12 +6,13 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from ..enums import Metric, ReleaseVerdict
+from ..enums import Metric, ReleaseVerdict, Verdict
 from ..errors import choose
 from ..results.findings import Step
 from . import changes, ratios
 from .changes import Changes
 from .document import Document, Table
+from .explanation import ExplanationReport
 from .formats import DOCUMENT_FORMATS
 from .phrases import optional
 
@@ -32,7 +33,11 @@ class BisectionReport:
     package: str
     last_good: str | None
     first_bad: str | None
+    last_bad: str | None  # in place of those two, where the bad release is the earlier
+    fixed_in: str | None
     steps: list[Step]
+    later_steps: list[Step]  # in search of a fix
+    explanation: ExplanationReport | None
     unresolved: list[str]  # releases between those two that could not be judged
     case: str | None  # the one that the search followed
     ends: Changes  # between the two releases that the user named
@@ -42,6 +47,11 @@ class BisectionReport:
     inputs: list[str]  # lines on those that were made up
 
     def _finding(self) -> str:
+        if self.last_bad:
+            ratio = next(step.ratio for step in self.steps if step.version == self.last_bad)
+            size = optional(lambda ratio: ratios.of_change(ratio, self.ends.metric), ratio)
+            before = f"{self.last_bad} is {size} than {self.ends.old}"
+            return f"{self.package} {self.fixed_in} is the first good release: {before}"
         if self.first_bad:
             finding = f"{self.package} {self.first_bad} {_IS_WORSE[self.ends.metric]} than {self.last_good}"
             ratio = next(step.ratio for step in self.steps if step.version == self.first_bad)
@@ -55,6 +65,21 @@ class BisectionReport:
         relation = "cannot be told from" if is_unclear else "is no worse than"
         return f"Nothing to bisect: {self.package} {self.ends.new} {relation} {self.ends.old}"
 
+    def _outlook(self) -> list[str]:
+        if self.first_bad and self.fixed_in:
+            return [f"It is good again from {self.fixed_in}."]
+        if still_bad := [step.version for step in self.later_steps if step.verdict == ReleaseVerdict.BAD]:
+            return [f"It is still bad in {still_bad[0]}, the newest release that could be judged."]
+        if self.first_bad:
+            return [
+                "No later release could be judged."
+                if self.later_steps
+                else f"There is no release after {self.ends.new}."
+            ]
+        if Verdict.FASTER in self.ends.counts() and not self.last_bad:
+            return [f"To find where it changed, give --good {self.ends.new} --bad {self.ends.old}."]
+        return []
+
     def _steps(self) -> Table:
         rows = [
             [
@@ -63,22 +88,28 @@ class BisectionReport:
                 step.verdict,
                 step.reason,
             ]
-            for step in sorted(self.steps, key=lambda step: Version(step.version))
+            for step in sorted(self.steps + self.later_steps, key=lambda step: Version(step.version))
         ]
         return Table(["release", f">against {self.ends.old}", "verdict", "why"], rows, keys=1)
 
+    def _to_dict(self) -> dict[str, object]:
+        names = ("package", "last_good", "first_bad", "last_bad", "fixed_in", "unresolved", "case")
+        return {name: getattr(self, name) for name in names} | {
+            "steps": [dataclasses.asdict(step) for step in self.steps],
+            "later_steps": [dataclasses.asdict(step) for step in self.later_steps],
+            "explanation": self.explanation.to_dict() if self.explanation else None,
+        }
+
     def render(self, format: str = "markdown") -> str:
         if choose("--format", format, DOCUMENT_FORMATS) == "json":
-            names = ("package", "last_good", "first_bad", "unresolved", "case")
-            steps = [dataclasses.asdict(step) for step in self.steps]
-            return (
-                json.dumps({name: getattr(self, name) for name in names} | {"steps": steps}, indent=1) + "\n"
-            )
+            return json.dumps(self._to_dict(), indent=1) + "\n"
         document = Document()
         if format == "markdown":
             document.heading(self._finding())
+            document.say(*self._outlook())
         else:
-            document.answer = [f"{self._finding()}."]
+            document.answer = [f"{self._finding()}.", *self._outlook()]
+            document.answer += self.explanation.ending() if self.explanation else []
         if self.unresolved:
             document.say(
                 f"The change may have come earlier: {', '.join(self.unresolved)} could not be judged."
@@ -90,9 +121,11 @@ class BisectionReport:
             f"The figures are of {self.ends.metric}, and ± is a 95% interval."
         )
         self.ends.add_rows(document, self.ends.changes)
-        if self.first_bad:
+        if self.case:
             document.say(f"The search followed {self.case}. {_RULE}" if len(self.ends.changes) > 1 else _RULE)
             document.table(self._steps())
+        if self.explanation:
+            self.explanation.add_culprits(document, format)
         document.say("To reproduce, with this scenario:")
         document.code(self.scenario_text, "toml")
         document.code(self.command, "sh")

@@ -231,7 +231,7 @@ class Changes:
         if counts.keys() & {Verdict.BROKEN, Verdict.FAILING} or self._whose_output_is_wrong():
             return "Next: 'benchbench check' shows what goes wrong."
         if Verdict.SLOWER in counts and self.metric == Metric.TIME:
-            return "Next: 'benchbench run --profile' shows which nodes take the time."
+            return "Next: 'benchbench explain' with both runtimes finds the nodes that cause it."
         return ""
 
     def _for_a_pull_request(self) -> Document:

@@ -55,6 +55,12 @@ def model(record: ScenarioRecord) -> str:
     return next(named, "a graph written out in the scenario")
 
 
+def for_a_tracker(estimates: list[Estimate], footer: Footer) -> str:
+    """The setting of a run on one machine, with what a maintainer will ask for."""
+    (machine,) = footer.machines.values()
+    return f"{setting(estimates, footer)} · {machine.details.get('platform')} · Python {machine.python}"
+
+
 def versions(footer: Footer, scenario: str) -> list[str]:
     if scenario not in footer.scenarios:
         return []

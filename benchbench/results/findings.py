@@ -1,4 +1,4 @@
-"""What `check` and `bisect` find. Neither writes a results file."""
+"""What `check`, `bisect` and `explain` find. None writes a results file."""
 
 from dataclasses import dataclass
 
@@ -46,3 +46,24 @@ class Step:
     low: float | None = None
     high: float | None = None
     reason: str = ""
+
+
+@dataclass(frozen=True)
+class Culprit:
+    """A piece of a model that is slower or faster when it is raced alone."""
+
+    op: str  # its operators, joined by +
+    nodes: list[str]  # in all its places
+    ratio: float  # new over old
+    low: float | None
+    high: float | None
+    share: float  # of the whole model's change
+    folder: str  # of its reproducer
+    places: int  # in which the model has it
+    inputs: list[str]  # their types and shapes
+    old_s: float | None
+    new_s: float | None
+    old_ran: list[str]  # the operators that each side made of it, where it tells
+    new_ran: list[str]
+    depends_on_values: bool  # the difference goes with random weights and inputs
+    traits: list[str]  # what is unusual about its real values

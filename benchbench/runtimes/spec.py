@@ -150,6 +150,25 @@ def _parse(text: str, folder: Path, required: bool) -> Contender:
     )
 
 
+def spell(contender: Contender) -> str:
+    """A spec that gives this contender again, without its label."""
+    if contender.kept:
+        return _split_label(contender.spec)[1]
+    options = dict(contender.options)
+    if contender.package and contender.what.endswith(".py"):
+        options["package"] = contender.package
+    if contender.model:
+        options["model"] = contender.model
+    if contender.custom_ops:
+        options["custom_ops"] = os.pathsep.join(contender.custom_ops)
+    plugins = {what: name for name, (what, _) in registry.plugins().items()}
+    text = plugins.get(contender.what, contender.what) + (
+        f"=={contender.version}" if contender.version else ""
+    )
+    text += "".join(f",{name}={value}" for name, value in options.items())
+    return f"{text}@{contender.python}" if contender.python else text
+
+
 def parse(texts: list[str], folder: Path, source: str, required: bool = False) -> list[Contender]:
     """Paths are relative to `folder`. `source` is where the specs were written, for messages."""
     contenders: dict[str, Contender] = {}

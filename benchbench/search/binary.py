@@ -6,6 +6,8 @@ from ..enums import ReleaseVerdict
 from ..results.findings import Step
 from ..stats.verdicts import Change
 
+_NEWEST_TRIED = 3
+
 
 def search(versions: list[str], judge: Callable[[str], ReleaseVerdict]) -> tuple[int, int]:
     """The places of the last good and the first bad of `versions`, whose ends are known to be those."""
@@ -19,6 +21,18 @@ def search(versions: list[str], judge: Callable[[str], ReleaseVerdict]) -> tuple
             bad = middle
         tried.add(middle)
     return good, bad
+
+
+def first_good(later: list[str], judge: Callable[[str], ReleaseVerdict]) -> str | None:
+    """Of the releases after a bad one. None if the newest that can be judged is still bad."""
+    for newest in list(reversed(range(len(later))))[:_NEWEST_TRIED]:
+        verdict = judge(later[newest])
+        if verdict == ReleaseVerdict.BAD:
+            break
+        if verdict == ReleaseVerdict.GOOD:
+            backwards = [*later[newest::-1], "the bad one"]
+            return backwards[search(backwards, judge)[0]]
+    return None
 
 
 def classify(version: str, change: Change, cutoff: float) -> Step:

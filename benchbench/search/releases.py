@@ -1,4 +1,4 @@
-"""The search for the first bad release of a package. Each step is a paired run against the good one."""
+"""The search for the release in which a package changed. Each step is a paired run against the good one."""
 
 import dataclasses
 import logging
@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from .. import units
 from ..enums import Metric, ReleaseVerdict, Verdict
 from ..errors import BenchbenchError, CannotStart, suggest
-from ..measure import local
-from ..measure.effort import BUDGET_S
 from ..options.commands import BisectOptions
 from ..options.settings import Settings
 from ..planning.job import Job, plan_job
@@ -20,22 +18,22 @@ from ..runtimes.contender import Contender
 from ..stats import comparison
 from ..stats.estimates import estimate
 from ..stats.verdicts import Change
-from . import binary
+from . import binary, pairs
+from .pairs import Pair, Raced
 
 log = logging.getLogger("benchbench")
-
-_SECOND_TRY = 4  # times the budget, for a step that could not tell
-_STEP_BUDGET_S = 1.5  # for all the cases of a step, on one release
 
 
 @dataclass(frozen=True)
 class Found:
     ends: Recording  # the race of the two releases that the user named
-    steps: list[Step]  # the first is the later of those two
-    good: str
+    steps: list[Step]  # the first is the bad one of those two
+    good: str  # the two between which the change lies, in either order
     bad: str
     case: str | None = None  # the one that the search followed. None if the ends do not differ
     unresolved: list[str] = dataclasses.field(default_factory=list)  # the releases between good and bad
+    fixed_in: str | None = None  # the first release after the bad ones that is good
+    later_steps: list[Step] = dataclasses.field(default_factory=list)  # past the two that the user named
 
 
 def _contender(package: str, runtime: str | None) -> Contender:
@@ -65,11 +63,10 @@ class ReleaseSearch:
     """Making one refuses bad input. The caller of `run` holds the machine's lock."""
 
     def __init__(self, options: BisectOptions) -> None:
-        if environments.version_of(options.good) >= environments.version_of(options.bad):
-            raise BenchbenchError(
-                f"--good {options.good} must be an earlier release than --bad {options.bad}. "
-                "Swap them, or choose others."
-            )
+        good, bad = environments.version_of(options.good), environments.version_of(options.bad)
+        if good == bad:
+            raise BenchbenchError(f"--good and --bad are both {options.good}. Name two releases.")
+        self.seeks_a_fix = bad < good
         self.options = options
         self.criteria = comparison.Criteria(
             units.parse_fraction("--threshold", options.threshold), Metric(options.metric)
@@ -92,33 +89,35 @@ class ReleaseSearch:
             self.job, cases=[one for one in self.job.cases if one.case.name == worst.case]
         )
 
-        def judge(version: str) -> ReleaseVerdict:
-            steps.append(self._step(job, version, cutoff))
-            self._log(steps[-1])
-            return steps[-1].verdict
+        def judge(version: str, into: list[Step] = steps) -> ReleaseVerdict:
+            into.append(self._step(job, version, cutoff))
+            self._log(into[-1])
+            return into[-1].verdict
 
-        between = environments.releases(options.package, options.good, options.bad)
+        if self.seeks_a_fix:
+            between = environments.releases(options.package, options.bad, options.good)[::-1]
+        else:
+            between = environments.releases(options.package, options.good, options.bad)
         versions = [options.good, *between, options.bad]
         good, bad = binary.search(versions, judge)
-        return Found(ends, steps, versions[good], versions[bad], worst.case, versions[good + 1 : bad])
+        found = Found(ends, steps, versions[good], versions[bad], worst.case, versions[good + 1 : bad])
+        if self.seeks_a_fix:
+            return dataclasses.replace(found, fixed_in=found.good)
+        later = environments.releases(options.package, options.bad)
+        fixed_in = binary.first_good(later, lambda version: judge(version, found.later_steps))
+        return dataclasses.replace(found, fixed_in=fixed_in)
 
-    def _race(self, job: Job, version: str, budget_factor: int = 1) -> tuple[Recording, list[Change]]:
-        good, budget_s = self.options.good, self.options.budget
-        if budget_s is None:
-            budget_s = max(BUDGET_S, _STEP_BUDGET_S / len(job.cases))
-        settings = dataclasses.replace(Settings.of(self.options), budget=budget_factor * budget_s)
-        pair = [dataclasses.replace(self.contender, label=one, version=one) for one in (good, version)]
-        job = job.with_contenders(dict.fromkeys(job.scenarios, pair))
-        recording = Recording(job.new_footer(settings))
-        local.measure(job, settings, recording)
-        return recording, comparison.of_runtimes(recording, good, version, self.criteria).changes
+    def pair(self, old: str, new: str) -> Pair:
+        return Pair(*(dataclasses.replace(self.contender, label=one, version=one) for one in (old, new)))
+
+    def _race(self, job: Job, version: str, budget_factor: int) -> Raced:
+        pair = self.pair(self.options.good, version)
+        return pairs.race(job, pair, Settings.of(self.options), self.criteria, budget_factor)
 
     def _race_the_ends(self) -> tuple[Recording, Change]:
         """The race, and the case that changed most."""
-        recording, changes = self._race(self.job, self.options.bad)
-        verdicts = {change.verdict for change in changes}
-        if Verdict.SLOWER not in verdicts and Verdict.INCONCLUSIVE in verdicts:
-            recording, changes = self._race(self.job, self.options.bad, _SECOND_TRY)
+        pair, settings = self.pair(self.options.good, self.options.bad), Settings.of(self.options)
+        recording, changes = pairs.settle(self.job, pair, settings, self.criteria, {Verdict.SLOWER})
         if compared := [change for change in changes if change.ratio]:
             return recording, max(compared, key=_severity)
         failed = next(one for one in estimate(recording) if not one.median_s)
@@ -129,7 +128,7 @@ class ReleaseSearch:
 
     def _step(self, job: Job, version: str, cutoff: float) -> Step:
         try:
-            for budget_factor in (1, _SECOND_TRY):
+            for budget_factor in (1, pairs.SECOND_TRY):
                 _, (change,) = self._race(job, version, budget_factor)
                 step = binary.classify(version, change, cutoff)
                 if step.verdict != ReleaseVerdict.INCONCLUSIVE:

@@ -9,6 +9,7 @@ import importlib.util
 import inspect
 import os
 import platform
+import re
 import sys
 from collections.abc import Iterator
 from types import ModuleType
@@ -23,6 +24,7 @@ from .redirection import copy_of
 
 RUNTIME_MODULE = "benchbench_runtime"  # the name under which a runtime file is imported
 RUNTIME_FILE = "BENCHBENCH_RUNTIME_FILE"  # tells its path to a process that multiprocessing spawns
+_PLACE_IN_CPP = r"\S+\.(?:h|cc):\d+ .*?\) (?=[A-Z])"  # a file, a line and a function's signature
 _GIVEN = ("model", "threads", "model_path", "custom_ops", "output_names", "converted")
 
 
@@ -106,7 +108,8 @@ class Adapter:
             yield
         except Exception as error:
             if self._offers("UNSUPPORTED") and any(sign in str(error) for sign in self.module.UNSUPPORTED):
-                raise NotImplementedError(str(error).split(" : ", 3)[-1]) from None
+                reason = re.sub(_PLACE_IN_CPP, "", str(error).split(" : ", 3)[-1])
+                raise NotImplementedError(reason) from None
             raise
 
     def prime_before_forking(self, model: bytes) -> None:

@@ -1,0 +1,173 @@
+"""What `explain` found, for a terminal or for a bug tracker."""
+
+import dataclasses
+import json
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+from .. import units
+from ..enums import Metric, Verdict
+from ..errors import choose
+from ..results.findings import Culprit
+from ..stats.verdicts import Change
+from ..text import count, joined, listing, without_paths
+from . import changes, ratios
+from .changes import Changes
+from .document import Document, Table
+from .formats import DOCUMENT_FORMATS
+from .phrases import optional
+
+_NOTABLE = 0.1  # of the change
+_MOST_OPS = 4
+
+
+def _title(culprit: Culprit) -> str:
+    ops = culprit.op.split("+")
+    return (
+        culprit.op
+        if len(ops) <= _MOST_OPS
+        else f"{'+'.join(ops[: _MOST_OPS - 1])}+{len(ops) - _MOST_OPS + 1} more"
+    )
+
+
+def _ran(ops: list[str]) -> str:
+    return listing([op if number == 1 else f"{number} {op}" for op, number in Counter(ops).items()], 8)
+
+
+@dataclass(frozen=True)
+class ExplanationReport:
+    change: Change  # of the whole model, in the case that changed most
+    culprits: list[Culprit]
+    call_share: float  # of the change, that lies in the call itself
+    obstacle: str  # why the model could not be cut
+    has_real_values: bool
+    whole: Changes  # in every case
+    setting: str
+    inputs: list[str]  # lines on those that were made up
+    command: str
+
+    @property
+    def explained(self) -> float:
+        return sum(culprit.share for culprit in self.culprits)
+
+    def to_dict(self) -> dict[str, object]:
+        whole = {name: getattr(self.change, name) for name in ("ratio", "low", "high", "case", "verdict")}
+        culprits = [dataclasses.asdict(culprit) for culprit in self.culprits]
+        return whole | {"explained": self.explained, "culprits": culprits, "reason": self.obstacle}
+
+    def finding(self) -> str:
+        old, new, change = self.whole.old, self.whole.new, self.change
+        if change.ratio is None:
+            return f"Nothing to explain: {old} and {new} do not both have a time"
+        if change.verdict == Verdict.SAME:
+            return f"Nothing to explain: {new} is as fast as {old}"
+        if change.verdict == Verdict.INCONCLUSIVE:
+            return f"Nothing to explain: {new} cannot be told from {old}"
+        found = f"{new} is {ratios.of_change(change.ratio)} than {old}"
+        if not self.culprits:
+            return found
+        first = self.culprits[0]
+        return (
+            f"{found}. {_title(first)} is {ratios.of_change(first.ratio)}, which is {first.share:.0%} of that"
+        )
+
+    def _rest(self) -> list[str]:
+        if self.obstacle or self.change.verdict not in (Verdict.SLOWER, Verdict.FASTER):
+            return [self.obstacle] if self.obstacle else []
+        lines = []
+        if self.call_share > _NOTABLE:
+            lines.append(f"About {self.call_share:.0%} of the change is in the call itself, and in no node.")
+        if not self.culprits:
+            lines.append("No piece of the model shows the change when it is raced alone.")
+        elif self.explained > 1:
+            lines.append(
+                f"Nothing is unexplained: alone, the pieces make {self.explained:.0%} of the change."
+            )
+        else:
+            lines.append(f"{1 - self.explained:.0%} of the change is left unexplained.")
+        return lines
+
+    def _table(self) -> Table:
+        rows = [
+            [
+                _title(one),
+                str(one.places),
+                optional(units.seconds, one.old_s),
+                optional(units.seconds, one.new_s),
+                changes.ratio_in_words(one.ratio, one.low, one.high, Metric.TIME),
+                f"{one.share:.0%}",
+            ]
+            for one in self.culprits
+        ]
+        return Table(["raced alone", ">places", ">old", ">new", ">change", ">share"], rows, keys=1)
+
+    def _about(self, culprit: Culprit, folder: str) -> list[str]:
+        first_place = culprit.nodes[: len(culprit.nodes) // culprit.places]
+        where = (
+            f"{count(len(culprit.nodes), 'node')}, from {first_place[0]}"
+            if len(culprit.nodes) > 1
+            else f"node {first_place[0]}"
+        )
+        lines = [f"{_title(culprit)} on {listing(culprit.inputs)}: {where}. Reproducer: {folder}"]
+        if culprit.old_ran and culprit.new_ran and Counter(culprit.old_ran) != Counter(culprit.new_ran):
+            lines.append(
+                f"The old side runs it as {_ran(culprit.old_ran)}; the new as {_ran(culprit.new_ran)}."
+            )
+        if culprit.depends_on_values:
+            why = (
+                f"The real ones hold {listing(culprit.traits)}."
+                if culprit.traits
+                else "Denormals, zeros or signs can do that."
+            )
+            advice = (
+                ""
+                if self.has_real_values
+                else "With random ones, the reproducer does not show it. Add --real-values."
+            )
+            lines.append(joined(" ", "The difference depends on the values.", why, advice))
+        return lines
+
+    def add_culprits(self, document: Document, format: str) -> None:
+        document.table(self._table())
+        for culprit in self.culprits:
+            document.say(
+                *self._about(
+                    culprit, without_paths(culprit.folder) if format == "markdown" else culprit.folder
+                )
+            )
+        if self.culprits:
+            values = "the model's real" if self.has_real_values else "random"
+            document.say(f"Each reproducer has {values} weights and inputs.")
+        if format == "markdown":
+            document.say(*self._rest())
+            if self.culprits and (script := Path(self.culprits[0].folder, "reproduce.py")).is_file():
+                document.say(
+                    f"The script for {_title(self.culprits[0])}, which needs the model.onnx beside it:"
+                )
+                document.code(script.read_text("utf-8"), "python")
+
+    def ending(self) -> list[str]:
+        return [f"{self.finding()}.", *self._rest()]
+
+    def render(self, format: str = "table") -> str:
+        if choose("--format", format, DOCUMENT_FORMATS) == "json":
+            return json.dumps(self.to_dict(), indent=1) + "\n"
+        document = Document()
+        if format == "markdown":
+            document.heading(self.finding())
+        else:
+            document.answer = self.ending()
+        document.say(self.setting)
+        document.say(*self.inputs)
+        self.whole.add_rows(document, [self.change])
+        others = (
+            f"Of {len(self.whole.changes)} cases, this one changed most."
+            if len(self.whole.changes) > 1
+            else ""
+        )
+        document.say(joined(" ", others, "Both ran in the same rounds, and ± is a 95% interval."))
+        self.add_culprits(document, format)
+        if format == "markdown":
+            document.code(self.command, "sh")
+        return document.render(format)

@@ -1,0 +1,1 @@
+"""`explain`: from a difference between two runtimes to the nodes that cause it."""

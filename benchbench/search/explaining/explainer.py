@@ -1,0 +1,123 @@
+"""The steps of `explain`, from the race of the whole model to the reproducers."""
+
+import dataclasses
+import math
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ... import models
+from ...enums import Verdict
+from ...options.settings import Settings
+from ...planning.job import Job
+from ...planning.sweeps import PlannedCase
+from ...results.findings import Culprit
+from ...results.records import Recording
+from ...stats.comparison import Criteria
+from ...stats.estimates import Estimate, estimate
+from ...stats.verdicts import Change
+from .. import pairs
+from ..pairs import Pair
+from . import capture, reproducer
+from .dissection import Dissection
+from .inquiry import Conviction, Inquiry
+from .track import Track
+
+_DIFFERENT = {Verdict.SLOWER, Verdict.FASTER}
+_OPS_IN_A_NAME = 3
+
+
+@dataclass(frozen=True)
+class Explained:
+    recording: Recording  # the race of the whole model
+    change: Change  # in the case that changed most
+    culprits: list[Culprit] = field(default_factory=list)
+    call_share: float = 0.0  # of the change, that lies in the call itself
+    obstacle: str = ""  # why the model could not be cut
+
+
+def _importance(change: Change) -> tuple[bool, bool, float]:
+    size = abs(math.log(change.ratio)) if change.ratio else -1.0
+    return change.verdict == Verdict.SLOWER, change.verdict in _DIFFERENT, size
+
+
+def _call_gap_s(recording: Recording, change: Change) -> float:
+    old, new = (one.empty_call_s for one in estimate(recording) if one.case == change.case)
+    return new - old if old and new else 0.0
+
+
+def _ops(side: Estimate) -> list[str]:
+    return [node["op"] for node in side.profile]
+
+
+@dataclass(frozen=True)
+class Explainer:
+    """The caller of `run` holds the machine's lock."""
+
+    job: Job
+    pair: Pair
+    settings: Settings
+    criteria: Criteria
+    folder: Path
+    with_real_values: bool
+
+    def run(self) -> Explained:
+        recording, changes = pairs.settle(self.job, self.pair, self.settings, self.criteria, _DIFFERENT)
+        change = max(changes, key=_importance)
+        if change.verdict not in _DIFFERENT:
+            return Explained(recording, change)
+        planned = next(one for one in self.job.cases if one.case.name == change.case)
+        try:
+            dissection = capture.dissect(models.plan(planned.case), self.pair, self.settings)
+        except capture.CannotCut as obstacle:
+            return Explained(recording, change, obstacle=str(obstacle))
+        inquiry = Inquiry(dissection, self._track(planned), change, _call_gap_s(recording, change))
+        culprits = [
+            self._culprit(rank, conviction, dissection, inquiry.track)
+            for rank, conviction in enumerate(inquiry.run(), 1)
+        ]
+        return Explained(recording, change, culprits, inquiry.call_gap_s / inquiry.change_s)
+
+    def _track(self, planned: PlannedCase) -> Track:
+        """The outputs were checked in the whole model. A piece's may differ by more than its own rounding."""
+        settings = dataclasses.replace(
+            self.settings,
+            quick=False,
+            big=False,
+            select=None,
+            input=None,
+            inputs=None,
+            threads=planned.threads,
+            check="warn",
+        )
+        written = planned.case.recipe.model.custom_ops
+        libraries = [entry if entry.isidentifier() else str(planned.case.path(entry)) for entry in written]
+        return Track(self.pair, settings, self.criteria, libraries)
+
+    def _culprit(self, rank: int, conviction: Conviction, dissection: Dissection, track: Track) -> Culprit:
+        group, lap, share = conviction.suspect
+        ops = [dissection.nodes[at].op_type for at in group[0]]
+        name = "-".join([str(rank), *list(dict.fromkeys(ops))[:_OPS_IN_A_NAME]])
+        folder = self.folder / re.sub(r"[^A-Za-z0-9-]", "_", name)[:80]
+        reproducer.write(conviction, track, folder, self.with_real_values)
+        assert lap.change.ratio
+        return Culprit(
+            op="+".join(ops),
+            nodes=[dissection.nodes[at].name for piece in group for at in piece],
+            ratio=lap.change.ratio,
+            low=lap.change.low,
+            high=lap.change.high,
+            share=share,
+            folder=str(folder),
+            places=len(group),
+            inputs=[
+                f"{array.dtype.name}{list(array.shape)}".replace(" ", "")
+                for array in conviction.real.inputs.values()
+            ],
+            old_s=lap.change.old_s,
+            new_s=lap.change.new_s,
+            old_ran=_ops(lap.old),
+            new_ran=_ops(lap.new),
+            depends_on_values=conviction.needs_its_values,
+            traits=dissection.traits(group[0]),
+        )
