@@ -11,7 +11,7 @@ from ..enums import Metric, Verdict
 from ..errors import choose
 from ..results.findings import Culprit
 from ..stats.verdicts import Change
-from ..text import count, joined, listing, without_paths
+from ..text import count, joined, listing, shorten, without_paths
 from . import changes, ratios
 from .changes import Changes
 from .document import Document, Table
@@ -19,20 +19,21 @@ from .formats import DOCUMENT_FORMATS
 from .phrases import optional
 
 _NOTABLE = 0.1  # of the change
+_TOO_MUCH = 1.5
 _MOST_OPS = 4
 
 
 def _title(culprit: Culprit) -> str:
     ops = culprit.op.split("+")
-    return (
-        culprit.op
-        if len(ops) <= _MOST_OPS
-        else f"{'+'.join(ops[: _MOST_OPS - 1])}+{len(ops) - _MOST_OPS + 1} more"
-    )
+    if len(ops) <= _MOST_OPS:
+        return culprit.op
+    fused = [ran[0] for ran in (culprit.old_ran, culprit.new_ran) if len(ran) == 1]
+    return f"{fused[0]} fusion" if fused else f"{ops[0]}+{ops[1]}+{len(ops) - 2} more"
 
 
 def _ran(ops: list[str]) -> str:
-    return listing([op if number == 1 else f"{number} {op}" for op, number in Counter(ops).items()], 8)
+    kinds = [op if number == 1 else f"{number} {op}" for op, number in Counter(ops).items()]
+    return shorten(", ".join(kinds), 160)
 
 
 @dataclass(frozen=True)
@@ -51,6 +52,10 @@ class ExplanationReport:
     def explained(self) -> float:
         return sum(culprit.share for culprit in self.culprits)
 
+    @property
+    def _differs(self) -> bool:
+        return self.change.direction(self.whole.threshold) is not None
+
     def to_dict(self) -> dict[str, object]:
         whole = {name: getattr(self.change, name) for name in ("ratio", "low", "high", "case", "verdict")}
         culprits = [dataclasses.asdict(culprit) for culprit in self.culprits]
@@ -60,10 +65,9 @@ class ExplanationReport:
         old, new, change = self.whole.old, self.whole.new, self.change
         if change.ratio is None:
             return f"Nothing to explain: {old} and {new} do not both have a time"
-        if change.verdict == Verdict.SAME:
-            return f"Nothing to explain: {new} is as fast as {old}"
-        if change.verdict == Verdict.INCONCLUSIVE:
-            return f"Nothing to explain: {new} cannot be told from {old}"
+        if not self._differs:
+            relation = "is as fast as" if change.verdict == Verdict.SAME else "cannot be told from"
+            return f"Nothing to explain: {new} {relation} {old}"
         found = f"{new} is {ratios.of_change(change.ratio)} than {old}"
         if not self.culprits:
             return found
@@ -73,13 +77,17 @@ class ExplanationReport:
         )
 
     def _rest(self) -> list[str]:
-        if self.obstacle or self.change.verdict not in (Verdict.SLOWER, Verdict.FASTER):
+        if self.obstacle or not self._differs:
             return [self.obstacle] if self.obstacle else []
         lines = []
         if self.call_share > _NOTABLE:
             lines.append(f"About {self.call_share:.0%} of the change is in the call itself, and in no node.")
         if not self.culprits:
             lines.append("No piece of the model shows the change when it is raced alone.")
+        elif self.explained > _TOO_MUCH:
+            lines.append(
+                f"The shares add up to {self.explained:.0%}, so a piece runs otherwise in the model."
+            )
         elif self.explained > 1:
             lines.append(
                 f"Nothing is unexplained: alone, the pieces make {self.explained:.0%} of the change."

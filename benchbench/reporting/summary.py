@@ -60,7 +60,7 @@ def _describe_scenario(document: Document, estimates: list[Estimate], footer: Fo
         document.table(overview.long_table([e for e in rows if e.median_s], DETAILS, varying, footer))
     for title, graphs, compared in profiles.of_cases(estimates):
         document.say(
-            f"Profile of {title}. Node times come from each runtime's profiler, which adds its own cost.",
+            f"Profile of {title}. Node times come from each runtime's own profiler.",
             *graphs,
         )
         for table in compared:

@@ -24,7 +24,9 @@ class Node(TypedDict):
     name: str
     op: str
     seconds: float
-    kernel: NotRequired[str | None]
+    kernel: NotRequired[str]
+    shapes: NotRequired[str]  # of its inputs
+    share: NotRequired[float]  # of a call under the profiler
 
 
 class MadeUp(TypedDict):

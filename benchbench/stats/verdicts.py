@@ -52,6 +52,16 @@ class Change:
     def is_of_no_work(self) -> bool:
         return any(flag.is_of_no_work for flag in self.flags + self.old_flags)
 
+    def direction(self, threshold: float) -> Verdict | None:
+        """Slower or faster, also for a change that is certain and only half as large as `threshold`."""
+        if self.verdict in (Verdict.SLOWER, Verdict.FASTER):
+            return self.verdict
+        if self.ratio is None or self.low is None or self.high is None or self.is_of_no_work:
+            return None
+        if self.low > 1 + threshold / 2:
+            return Verdict.SLOWER
+        return Verdict.FASTER if self.high < 1 / (1 + threshold / 2) else None
+
     def to_dict(self) -> dict[str, object]:
         return plain_words(dataclasses.asdict(self))
 

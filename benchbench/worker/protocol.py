@@ -124,11 +124,15 @@ class TurnDone(TypedDict):
     total_s: float  # of every call that this worker has made, timed or not
 
 
-class Node(TypedDict):
+class Node(TypedDict, total=False):
+    """The last three are there where the runtime tells."""
+
     name: str
     op: str
     seconds: float
-    kernel: str | None  # the implementation that was chosen, where the runtime tells
+    kernel: str  # the implementation that was chosen
+    shapes: str  # of its inputs, and perhaps its outputs
+    share: float  # of a call under the profiler
 
 
 class Request(Generic[Answer]):

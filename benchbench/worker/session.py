@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from time import perf_counter
+from typing import Any
 
 import numpy as np
 
@@ -123,15 +124,20 @@ class Session:
     def profile(self) -> list[protocol.Node] | None:
         if not hasattr(self.run, "profile"):
             return None
-        return [
-            protocol.Node(
-                name=str(node.get("name", "")),
-                op=str(node["op"]),
-                seconds=float(node["seconds"]),
-                kernel=node.get("kernel"),
-            )
-            for node in self.run.profile(self.feeds[0])
-        ]
+        return [_node(given) for given in self.run.profile(self.feeds[0])]
+
+
+def _node(given: dict[str, Any]) -> protocol.Node:
+    node = protocol.Node(
+        name=str(given.get("name", "")), op=str(given["op"]), seconds=float(given["seconds"])
+    )
+    if given.get("kernel"):
+        node["kernel"] = str(given["kernel"])
+    if given.get("shapes"):
+        node["shapes"] = str(given["shapes"])
+    if given.get("share"):
+        node["share"] = float(given["share"])
+    return node
 
 
 def _severity(found: Difference) -> tuple[bool, float]:

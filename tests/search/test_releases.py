@@ -4,10 +4,11 @@ import json
 from pathlib import Path
 
 import pytest
+from local_index import FAST, wheel
 from support import ROOT
 
 import benchbench
-from benchbench.search.binary import search
+from benchbench.search.binary import first_good, search
 
 LRN = ROOT / "docs/examples/lrn.toml"
 
@@ -36,3 +37,27 @@ def test_the_search_never_rests_on_a_step_that_could_not_tell():
 @pytest.mark.releases
 def test_bisect_finds_the_real_lrn_regression():
     assert benchbench.bisect(LRN, good="1.19.2", bad="1.22.1").first_bad == "1.21.0"
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "expected"),
+    [
+        ("bad bad good good", "c"),
+        ("good good good good", "a"),
+        ("bad good good skipped", "b"),
+        ("bad bad bad bad", None),
+    ],
+)
+def test_the_first_later_release_that_is_good_again(verdicts, expected):
+    assert first_good(list("abcd"), dict(zip("abcd", verdicts.split(), strict=True)).get) == expected
+
+
+@pytest.mark.slow
+def test_bisect_finds_a_fix_when_the_bad_release_is_the_earlier(local_index):
+    wheel("kernel", "1.7", {"kernel.py": f"VERSION = '1.7'\n{FAST}"})
+    options = {"package": "kernel", "runtime": "mine.py", "repeat": 5, "select": "size=4"}
+    found = benchbench.bisect("small.toml", good="1.7", bad="1.4", explain=True, **options)
+    assert (found.last_bad, found.fixed_in, found.first_bad, found.exit_status()) == ("1.6", "1.7", None, 0)
+    assert [one.op for one in found.explanation.culprits] == [
+        "Abs"
+    ] and "1.7 is the first good" in found.render()

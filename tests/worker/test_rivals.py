@@ -96,3 +96,11 @@ def test_a_forest_is_compiled_once_for_all_batches_and_runs(monkeypatch):
     assert {e.status for e in first.estimates + second.estimates} == {"ok"}
     assert libraries() == written
     assert "of compiled forests" in benchbench.cache("clear").render() and not libraries()
+
+
+@pytest.mark.parametrize(("runtime", "shape"), [("onnxruntime", "float[64,64]"), ("openvino", "f32[64,64]")])
+def test_one_runtime_s_profile_shows_where_the_time_goes(runtime, shape):
+    graph = "g (float[64,64] X) => (float[64,64] Y) { A = MatMul(X, X)  Y = Softmax(A) }"
+    results = run(model_file(graph), runtime, profile=True)
+    assert all(text in said(results.render()) for text in ("Its profiler added", "share", shape))
+    assert "m.profile" in results.figures()

@@ -18,15 +18,17 @@ from ...stats.history import Series
 from ...text import file_name, listing
 from .. import phrases, ratios
 from ..changes import Changes
+from ..grids import grouped
 from ..history import run_name
 from ..summary import by_scenario
-from . import captions, dots, heatmap, layout, lines, points, style, timeline
+from . import captions, dots, heatmap, layout, lines, operators, points, style, timeline
 from .layout import Kind, Layout
 from .points import Point
 from .style import Drawings, Sheet
 
 P = ParamSpec("P")
 
+_MOST_PROFILES = 12  # cases of a scenario
 _HISTORY_KEY = (
     "Bars are 95% intervals · a ring marks a step that compare confirms, "
     "after correcting for the machine's own speed · hollow times were measured on a busy machine"
@@ -105,6 +107,10 @@ def of_results(estimates: list[Estimate], footer: Footer) -> Drawings:
         found = _with_hosts(points.of_estimates(drawn), footer.machines)
         sheet, plan = _sheet_of_results(name, own, timed, footer), layout.choose(found, record.plot)
         drawings |= _pages([name, str(plan.kind)], found, plan, sheet)
+        profiled = grouped([e for e in own if e.profile and e.median_s], lambda e: e.case)
+        for case, sides in list(profiled.items())[:_MOST_PROFILES]:
+            words = [name, "profile", case] if len(profiled) > 1 else [name, "profile"]
+            drawings[file_name(*words)] = _later(operators.draw, sides, sheet)
         if len(record.axes.get("threads", ())) > 1:
             ratio_name = f"against itself at threads={min(record.axes['threads'])}"
             sheet = dataclasses.replace(sheet, ratio_name=ratio_name, baseline=None)

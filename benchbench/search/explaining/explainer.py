@@ -64,7 +64,7 @@ class Explainer:
     def run(self) -> Explained:
         recording, changes = pairs.settle(self.job, self.pair, self.settings, self.criteria, _DIFFERENT)
         change = max(changes, key=_importance)
-        if change.verdict not in _DIFFERENT:
+        if change.direction(self.criteria.threshold) is None:
             return Explained(recording, change)
         planned = next(one for one in self.job.cases if one.case.name == change.case)
         try:

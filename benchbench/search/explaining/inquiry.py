@@ -1,5 +1,6 @@
 """The search for the pieces of a model that make the difference between two runtimes."""
 
+import functools
 import logging
 import math
 from dataclasses import dataclass
@@ -8,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...enums import Verdict
+from ...results.records import Node
 from ...stats.verdicts import Change
 from ...text import count
 from . import suspects, values
@@ -23,6 +25,7 @@ _MOST_CULPRITS = 8
 _LEAST_SHARE = 0.03
 _ENOUGH = 0.7  # of the change. Once so much is explained, the search ends
 _NARROWINGS = 2
+_PROFILE_MARGIN = 3
 _DENSITY_KEPT = 0.7  # a part must have this much of its whole's change for each node
 
 
@@ -76,12 +79,46 @@ class Inquiry:
             if lap and (share := len(group) * self._share(lap))
         ]
 
-    def _hinted(self) -> list[Group]:
+    @functools.cached_property
+    def _profiles(self) -> tuple[list[Node], list[Node]]:
+        """Of the whole model, on the old side and the new. One that a runtime does not offer is empty."""
         model, tensors = self.dissection.model, self.dissection.tensors
         fed = {value.name: tensors[value.name] for value in model.graph.input if value.name in tensors}
         results = {value.name: tensors[value.name] for value in model.graph.output if value.name in tensors}
         (lap,) = self.track.race([Cut(model, fed, results)], repeat=1, profile=True)
-        return suspects.hinted(self.dissection, lap.old.profile, lap.new.profile) if lap else []
+        return (lap.old.profile, lap.new.profile) if lap else ([], [])
+
+    @functools.cached_property
+    def _slow_times(self) -> dict[int, float]:
+        """Of the nodes in the whole model, on the slower side."""
+        old, new = self._profiles
+        return suspects.times(self.dissection, new if self.change_s > 0 else old)
+
+    def _where_it_can_be(self, suspect: Suspect) -> Suspect:
+        """A runtime may choose another kernel for a piece alone. A profiler only adds time, so a place that
+        took far less under it than the piece has changed by is not to blame."""
+        each, times = suspect.share / len(suspect.group), self._slow_times
+        places = [
+            piece
+            for piece in suspect.group
+            if not times.keys() >= set(piece)
+            or _PROFILE_MARGIN * sum(times[at] for at in piece) > each * abs(self.change_s)
+        ]
+        return Suspect(places, suspect.lap, each * len(places))
+
+    def _pared(self, found: list[Suspect]) -> list[Suspect]:
+        """Where the slowest node of a piece makes its change alone, that node is the suspect."""
+
+        def core(group: Group) -> Group:
+            slowest = max(range(len(group[0])), key=lambda at: self._slow_times.get(group[0][at], 0))
+            return [(piece[slowest],) for piece in group]
+
+        cores = self._screen([core(one.group) for one in found if len(one.group[0]) > 1])
+        enough = {one.group[0]: one for one in cores}
+        return [
+            alone if (alone := enough.get(core(one.group)[0])) and alone.share > _ENOUGH * one.share else one
+            for one in found
+        ]
 
     def _narrow(self, nodes: list[int], share: float) -> Suspect | None:
         """The shortest run of `nodes` that shows the change, which may need several nodes together."""
@@ -102,7 +139,7 @@ class Inquiry:
         found: list[Suspect] = []
 
         def add(more: list[Suspect]) -> None:
-            found.extend(one for one in more if one.share >= _LEAST_SHARE)
+            found.extend(one for one in map(self._where_it_can_be, more) if one.share >= _LEAST_SHARE)
 
         def cleared() -> list[int]:
             accused = {at for one in found for piece in one.group for at in piece}
@@ -111,8 +148,9 @@ class Inquiry:
         def explained() -> float:
             return sum(one.share for one in found) + max(0.0, self.call_gap_s / self.change_s)
 
-        hinted = self._hinted()[:_MOST_HINTED]
+        hinted = suspects.hinted(self.dissection, *self._profiles)[:_MOST_HINTED]
         add(self._screen(hinted))
+        found[:] = self._pared(found)
         if explained() < _ENOUGH:
             raced = {piece for group in hinted for piece in group}
             alone = suspects.single(self.dissection, [at for at in cleared() if (at,) not in raced])
@@ -141,10 +179,10 @@ class Inquiry:
         if found:
             log.info("Confirming %s, with real and with random values.", count(len(found), "suspect"))
         laps = self.track.race([*real, *disguised], profile=True)
-        convictions = []
+        convictions, direction = [], Verdict.SLOWER if self.change_s > 0 else Verdict.FASTER
         for at, (one, lap) in enumerate(zip(found, laps, strict=False)):
             share = len(one.group) * self._share(lap)
-            if lap and lap.change.verdict == self.whole.verdict and share >= _LEAST_SHARE:
+            if lap and lap.change.verdict == direction and share >= _LEAST_SHARE:
                 needs_its_values = not self._survives(lap, laps[len(found) + at])
                 convictions.append(
                     Conviction(Suspect(one.group, lap, share), real[at], disguised[at], needs_its_values)

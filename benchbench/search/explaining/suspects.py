@@ -1,7 +1,7 @@
 """Which pieces of a model are worth a race."""
 
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from ...results.records import Node
 from .dissection import Dissection, Piece
@@ -12,17 +12,17 @@ _SHORT = 12  # nodes. A piece of no more is also tried with just one fewer
 Group = list[Piece]  # of equal pieces. The first is raced for all
 
 
-def _times(dissection: Dissection, profile: list[Node]) -> Counter[int]:
-    """A runtime names a fused or renamed node after one of the model's nodes or tensors."""
+def times(dissection: Dissection, profile: list[Node]) -> dict[int, float]:
+    """By the model's nodes. A fused or renamed node is named after one of those, or after a tensor."""
     places = dissection.producer | {node.name: at for at, node in enumerate(dissection.nodes)}
     longest_first = sorted(places, key=len, reverse=True)
-    times: dict[int, float] = defaultdict(float)
+    seconds: dict[int, float] = defaultdict(float)
     for node in profile:
         name = node["name"]
         found = name if name in places else next((one for one in longest_first if one in name), None)
         if found is not None:
-            times[places[found]] += node["seconds"]
-    return Counter(times)
+            seconds[places[found]] += node["seconds"]
+    return dict(seconds)
 
 
 def _units(dissection: Dissection, profiles: list[list[Node]]) -> list[Piece]:
@@ -48,10 +48,10 @@ def hinted(dissection: Dissection, old: list[Node], new: list[Node]) -> list[Gro
     """Those whose times differ most in the two profiles come first. One profile may be missing."""
     if not old and not new:
         return []
-    before, after = _times(dissection, old), _times(dissection, new)
+    before, after = times(dissection, old), times(dissection, new)
 
     def gap(group: Group) -> float:
-        return abs(sum(after[at] - before[at] for piece in group for at in piece))
+        return abs(sum(after.get(at, 0) - before.get(at, 0) for piece in group for at in piece))
 
     return sorted(dissection.grouped(_units(dissection, [old, new])), key=gap, reverse=True)
 

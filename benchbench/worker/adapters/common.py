@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import operator
-from collections.abc import Collection, Mapping
+import time
+from collections.abc import Collection, Iterator, Mapping
 from typing import Any, Callable
 
 import numpy as np
@@ -26,6 +27,7 @@ SWITCH = {
 }
 
 
+_FEWEST_PROFILED, _MOST_PROFILED, _PROFILE_S = 7, 41, 0.5
 PREBUILT = {"prebuilt": SWITCH}
 
 
@@ -90,12 +92,26 @@ def bound_runner(
     return runner(CALL, settings, prepare=prepare, outputs_of=lambda bound: bound.outputs(), **hooks)
 
 
-def median_nodes(times: dict[tuple[str, str], list[float]]) -> list[Node]:
-    """From the times of several calls, by a node's name and operator."""
-    return [
-        Node(name=name, op=op, seconds=float(np.median(own)), kernel=None)
-        for (name, op), own in times.items()
-    ]
+def profiled_calls(call: Callable[[], object]) -> Iterator[float]:
+    """Makes one call after another, and gives the seconds of each."""
+    end = time.perf_counter() + _PROFILE_S
+    for number in range(_MOST_PROFILED):
+        start = time.perf_counter()
+        if number >= _FEWEST_PROFILED and start > end:
+            break
+        call()
+        yield time.perf_counter() - start
+
+
+def median_nodes(seen: list[Node], calls_s: list[float]) -> list[Node]:
+    """From the nodes of several calls, and the times of those calls."""
+    groups: dict[tuple[str, str], list[Node]] = {}
+    for node in seen:
+        groups.setdefault((node["name"], node["op"]), []).append(node)
+    for own in groups.values():
+        seconds = float(np.median([node["seconds"] for node in own]))
+        own[-1].update({"seconds": seconds, "share": seconds / float(np.median(calls_s))})
+    return [own[-1] for own in groups.values()]
 
 
 def is_native(dtype: np.dtype) -> bool:

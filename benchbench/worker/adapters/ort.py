@@ -26,6 +26,7 @@ from .common import (
     is_native,
     median_nodes,
     pack,
+    profiled_calls,
     runner,
     unpack,
 )
@@ -103,20 +104,26 @@ def _bound(session: ort.InferenceSession, run_options: ort.RunOptions | None, fe
     )
 
 
+def _shapes(tensors: list[dict[str, list[int]]]) -> str:
+    return " ".join(f"{kind}[{','.join(map(str, shape))}]" for one in tensors for kind, shape in one.items())
+
+
 def _nodes(path: str) -> list[Node]:
-    """The median time of each node, from onnxruntime's trace. Those inside a Loop or an If are its time."""
+    """Each run of a node in onnxruntime's trace. Those inside a Loop or an If are part of its time."""
     with open(path) as file:
         events = [e for e in json.load(file) if e["cat"] == "Node" and e["name"].endswith("_kernel_time")]
-    times: dict[tuple[str, str], list[float]] = {}
-    inside_until = -1
+    nodes, inside_until = [], -1
     for event in sorted(events, key=lambda event: (event["ts"], -event["dur"])):
         if event["ts"] < inside_until:
             continue
         if event["args"]["op_name"] in ("If", "Loop", "Scan", "SequenceMap"):
             inside_until = event["ts"] + event["dur"]
-        node = event["name"].removesuffix("_kernel_time"), event["args"]["op_name"]
-        times.setdefault(node, []).append(event["dur"] * 1e-6)
-    return median_nodes(times)
+        shapes = " → ".join(
+            _shapes(event["args"].get(f"{side}_type_shape", [])) for side in ("input", "output")
+        )
+        name = event["name"].removesuffix("_kernel_time")
+        nodes.append(Node(name=name, op=event["args"]["op_name"], seconds=event["dur"] * 1e-6, shapes=shapes))
+    return nodes
 
 
 def load(
@@ -143,9 +150,8 @@ def load(
             call = (
                 _bound(traced, run_options, feeds) if is_bound else functools.partial(traced.run, None, feeds)
             )
-            for _ in range(7):
-                call()
-            return _nodes(traced.end_profiling())
+            calls_s = list(profiled_calls(call))
+            return median_nodes(_nodes(traced.end_profiling()), calls_s)
 
     settings = {
         "threads": started + 1 if before else threads,  # the options only echo what was asked

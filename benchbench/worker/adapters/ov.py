@@ -5,10 +5,12 @@ from __future__ import annotations
 import functools
 import re
 import sys
+from typing import Callable
 
 import numpy as np
 
 from .. import tensors
+from ..protocol import Node
 from .common import (
     SWITCH,
     Bound,
@@ -21,6 +23,7 @@ from .common import (
     is_native,
     median_nodes,
     pack,
+    profiled_calls,
     runner,
     unpack,
 )
@@ -114,13 +117,30 @@ def _hooks(compiled: ov.CompiledModel) -> tuple[ov.InferRequest, Run, Hooks]:
     return request, call, {"prepare": prepare, "collect": lambda _: _outputs(request, len(compiled.outputs))}
 
 
-def _bound(compiled: ov.CompiledModel, feeds: Feeds) -> Bound:
+def _bound(compiled: ov.CompiledModel, request: ov.InferRequest, feeds: Feeds) -> Bound:
     """A request whose tensors are set once, as in OpenVINO's own benchmark_app."""
-    request, ports = compiled.create_infer_request(), _ports(compiled)
+    ports = _ports(compiled)
     for name in feeds.keys() & ports.keys():
         request.set_tensor(ports[name], _tensor(feeds[name], ports[name]))
     infer = functools.partial(request.infer, share_outputs=True)
     return bind(infer, outputs=lambda: _outputs(request, len(compiled.outputs)), keep=feeds)
+
+
+def _shapes(compiled: ov.CompiledModel) -> dict[str, str]:
+    """Of each node's inputs, in the graph that really runs."""
+    return {
+        node.get_friendly_name(): " ".join(
+            f"{one.get_element_type().get_type_name()}{one.get_partial_shape()}" for one in node.inputs()
+        )
+        for node in compiled.get_runtime_model().get_ops()
+    }
+
+
+def _node(info: ov.ProfilingInfo, shapes: dict[str, str]) -> Node:
+    name, seconds = info.node_name, info.real_time.total_seconds()
+    return Node(
+        name=name, op=info.node_type, seconds=seconds, kernel=info.exec_type, shapes=shapes.get(name, "")
+    )
 
 
 def load(
@@ -143,19 +163,21 @@ def load(
     }
     compiled = _compile(model, model_path, config)
 
-    def profile(feeds: Feeds) -> list[dict[str, object]]:
-        request, call, hooks = _hooks(_compile(model, model_path, {**config, "PERF_COUNT": "YES"}))
-        times: dict[tuple[str, str], list[float]] = {}
-        kernels = {}
-        for _ in range(7):
-            call(hooks["prepare"](feeds))
-            for node in request.profiling_info:
-                if node.status == node.Status.EXECUTED:
-                    times.setdefault((node.node_name, node.node_type), []).append(
-                        node.real_time.total_seconds()
-                    )
-                    kernels[node.node_name] = node.exec_type
-        return [{**node, "kernel": kernels[node["name"]]} for node in median_nodes(times)]
+    def profile(feeds: Feeds) -> list[Node]:
+        counting = _compile(model, model_path, {**config, "PERF_COUNT": "YES"})
+        if SWITCH[prebuilt.lower()]:
+            request = counting.create_infer_request()
+            call: Callable[[], object] = _bound(counting, request, feeds)
+        else:
+            request, infer, hooks = _hooks(counting)
+            call = functools.partial(infer, hooks["prepare"](feeds))
+        shapes, seen, calls_s = _shapes(counting), [], []
+        for seconds in profiled_calls(call):
+            calls_s.append(seconds)
+            seen += [
+                _node(info, shapes) for info in request.profiling_info if info.status == info.Status.EXECUTED
+            ]
+        return median_nodes(seen, calls_s)
 
     settings = {
         "threads": int(compiled.get_property("INFERENCE_NUM_THREADS")),
@@ -164,6 +186,8 @@ def load(
         "prebuilt": SWITCH[prebuilt.lower()],
     }
     if settings["prebuilt"]:
-        return bound_runner(functools.partial(_bound, compiled), settings, profile=profile)
+        return bound_runner(
+            lambda feeds: _bound(compiled, compiled.create_infer_request(), feeds), settings, profile=profile
+        )
     _, call, hooks = _hooks(compiled)
     return runner(call, settings, profile=profile, **hooks)

@@ -1,0 +1,41 @@
+"""Where the time of one case goes: a bar for each operator, and a panel for each runtime."""
+
+import dataclasses
+
+from matplotlib.figure import Figure
+
+from ... import units
+from ...stats.estimates import Estimate
+from ...text import count, joined
+from ..profiles import by_operator
+from . import style
+from .style import Sheet
+
+_MOST_BARS = 12
+
+
+def draw(sides: list[Estimate], sheet: Sheet) -> Figure:
+    totals = [list(by_operator(side.profile).items()) for side in sides]
+    for own in totals:
+        if len(own) > _MOST_BARS:
+            own[_MOST_BARS - 1 :] = [("others", [one for _, times in own[_MOST_BARS - 1 :] for one in times])]
+    title = joined(" · ", sheet.title, sides[0].case if sides[0].axes else "", "time by operator")
+    key = "Times are from each runtime's own profiler, and shares are of all its nodes"
+    sheet = dataclasses.replace(sheet, title=title, footer=[key, *sheet.footer])
+    bars = max(map(len, totals))
+    figure, panels = style.frame(sheet, len(sides), 1, len(sides) * (0.5 + 0.24 * bars))
+    longest_s = max(max(sum(times) for own in totals for _, times in own), 1e-9)
+    for (axes,), side, own in zip(panels, sides, totals, strict=True):
+        seconds = [sum(times) for _, times in own]
+        whole_s = max(sum(seconds), 1e-12)
+        drawn = axes.barh(range(len(own)), seconds, color=sheet.looks[side.runtime]["color"])
+        labels = [
+            f"{units.seconds(total) if total else 0}, {total / whole_s:.0%}, {count(len(times), 'node')}"
+            for total, (_, times) in zip(seconds, own, strict=True)
+        ]
+        axes.bar_label(drawn, labels, padding=4, size=8)
+        axes.set_yticks(range(len(own)), [style.safe(op, 36) for op, _ in own])
+        axes.set(xlim=(0, 1.3 * longest_s), ylim=(bars - 0.4, -0.6), xticks=[])
+        axes.set_title(style.safe(side.runtime), loc="left")
+        axes.spines["bottom"].set_visible(False)
+    return figure

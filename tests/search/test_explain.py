@@ -1,0 +1,135 @@
+"""explain, on runtimes whose slowness is made, and large."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+from support import model_file, run, said
+
+import benchbench
+from benchbench import BenchbenchError
+from benchbench.search.explaining import suspects, values
+from benchbench.search.explaining.dissection import Dissection, name_nodes
+
+RUNTIME = """
+    import time
+    import numpy as np, onnx, onnxruntime
+
+    def load(model, threads, slow="none"):
+        graph = onnx.load_from_string(model).graph
+        ops = "".join(node.op_type for node in graph.node)
+        weights = [onnx.numpy_helper.to_array(one) for one in graph.initializer]
+        tiny = sum((abs(one) < 1e-38).all() for one in weights)
+        pause = 0.0002 + 0.003 * (tiny if slow == "denormals" else ops.count(slow))
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1
+        session = onnxruntime.InferenceSession(model, options)
+        return lambda feeds: (time.sleep(pause), session.run(None, feeds))[1]
+"""
+GRAPH = """g (float[4,8] X) => (float[4,8] Y) {
+    [first] A = Mul(X, W)  [second] B = Tanh(A)  [third] C = Mul(B, V)  [fourth] Y = Tanh(C)
+}"""
+SECRET = np.full(8, 1234.5, np.float32)
+
+
+@pytest.fixture
+def explain(write):
+    def explain(slow, weights=SECRET, **options):
+        model_file(GRAPH, W=weights, V=SECRET + 1)
+        runtimes = [f"old={write('mine.py', RUNTIME)}", f"new=mine.py,slow={slow}"]
+        return benchbench.explain(
+            "m.onnx", runtimes=runtimes, output="out", repeat=4, threshold="100%", **options
+        )
+
+    return explain
+
+
+@pytest.mark.slow
+def test_a_slow_operator_is_named_and_reproduced_without_the_weights(explain):
+    found = explain("Mul")
+    (culprit,) = json.loads(found.render("json"))["culprits"]
+    assert (culprit["op"], culprit["nodes"], found.exit_status()) == ("Mul", ["first", "third"], 1)
+    assert culprit["low"] < culprit["ratio"] < culprit["high"] and found.explained == culprit["share"] > 0.5
+    folder = Path(culprit["folder"])
+    assert not any(SECRET[:1].tobytes() in path.read_bytes() for path in folder.iterdir())
+    printed = subprocess.check_output([sys.executable, folder / "reproduce.py"], text=True)
+    assert [line.split()[0] for line in printed.splitlines()] == ["old", "new"]
+    assert [(e.runtime, e.status) for e in run(folder / "scenario.toml").estimates] == [
+        ("old", "ok"),
+        ("new", "ok"),
+    ]
+    assert Path("out/report.md").read_text("utf-8").startswith("### new is ")
+
+
+@pytest.mark.slow
+def test_a_difference_that_needs_a_neighbour_gives_a_piece_of_two(explain):
+    assert [(one.op, one.nodes) for one in explain("TanhMul").culprits] == [("Tanh+Mul", ["second", "third"])]
+
+
+@pytest.mark.slow
+def test_a_difference_that_depends_on_the_values_says_so_and_can_have_them(explain):
+    found = explain("denormals", np.full(8, 1e-40, np.float32), real_values=True)
+    (culprit,) = found.culprits
+    assert culprit.nodes == ["first"] and "depends on the values. The real ones hold denormals" in said(
+        found.render()
+    )
+    (weights,) = onnx.load(Path(culprit.folder, "model.onnx")).graph.initializer
+    assert onnx.numpy_helper.to_array(weights).max() < 1e-38 and Path(culprit.folder, "inputs.npz").exists()
+
+
+@pytest.mark.slow
+def test_equal_runtimes_have_no_culprit(explain):
+    found = explain("none")
+    assert found.culprits == [] and found.exit_status() == 0 and "Nothing to explain" in found.render()
+
+
+def test_explain_takes_two_runtimes():
+    with pytest.raises(BenchbenchError, match="two runtimes, and has 1"):
+        benchbench.explain("abs", runtimes=["numpy"], quick=True)
+
+
+def dissected(graph, **weights):
+    """Every tensor that is not a weight is four floats."""
+    model = onnx.load(model_file(graph, **weights))
+    name_nodes(model.graph)
+    names = ["X", *(name for node in model.graph.node for name in node.output if not name.startswith("seq"))]
+    return Dissection(model, {name: np.ones(4, np.float32) for name in names})
+
+
+def test_a_piece_keeps_its_constants_its_sequences_and_what_its_branches_read():
+    graph = """g (float[4] X) => (float[4] Y) <int64 at = {0}, bool go = {1}> {
+        K = Neg(W)  A = Abs(X)  B = Add(A, K)  seq = SequenceConstruct(B)  C = SequenceAt(seq, at)
+        Y = If<then_branch = t () => (float[4] T) { T = Add(A, C) },
+            else_branch = e () => (float[4] E) { E = Neg(C) }>(go)
+    }"""
+    dissection = dissected(graph, W=SECRET[:4])
+    cuts = [dissection.cut((at,)) for at in (2, 4, 5)]
+    assert [[node.op_type for node in cut.model.graph.node] for cut in cuts] == [
+        ["Neg", "Add"],
+        ["SequenceConstruct", "SequenceAt"],
+        ["If"],
+    ]
+    assert [set(cut.inputs) for cut in cuts] == [{"A"}, {"B"}, {"A", "C"}] and 0 not in dissection.live
+    for cut in cuts:
+        onnx.checker.check_model(cut.model)
+
+
+def test_nodes_that_one_side_fuses_are_one_suspect():
+    dissection = dissected(
+        "g (float[4] X) => (float[4] Y) { A = Abs(X)  B = Erf(A)  C = Neg(B)  Y = Sin(C) }"
+    )
+    plain = [{"name": name, "op": "", "seconds": 1.0} for name in "ABCY"]
+    fused = [plain[0], {"name": "B/Fusion", "op": "Fused", "seconds": 0.5}, plain[3]]
+    assert suspects.hinted(dissection, plain, fused)[0] == [(1, 2)]
+
+
+def test_shapes_and_scales_survive_the_disguise():
+    graph = "g (float[1,1,2,2] X) => (float[4,4] Y) { R = Resize(X, , S)  F = Reshape(R, N)  Y = Mul(F, W) }"
+    weights = {"S": np.array([1, 1, 2, 2], np.float32), "N": np.array([4, 4]), "W": SECRET[:4]}
+    model = values.disguised(onnx.load(model_file(graph, **weights)))
+    found = {one.name: onnx.numpy_helper.to_array(one) for one in model.graph.initializer}
+    assert {name for name in weights if (found[name] == weights[name]).any()} == {"S", "N"}
