@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from .api.report import Report, report
     from .api.results import Results
     from .api.run import run
+    from .api.tune import tune
     from .errors import BenchbenchError
     from .scenario.json_schema import schema
     from .stats.estimates import Estimate
@@ -55,6 +56,7 @@ _MODULES = {
     "run": "api.run",
     "schema": "scenario.json_schema",
     "show": "api.load",
+    "tune": "api.tune",
 }
 
 # Without `list`, which would hide Python's own after `from benchbench import *`.
@@ -78,6 +80,7 @@ __all__ = [
     "run",
     "schema",
     "show",
+    "tune",
 ]
 
 

@@ -112,3 +112,18 @@ class Metric(Word):
     LOAD = "load"
     FIRST_CALL = "first-call"
     MEMORY = "memory"
+    P95 = "p95"
+    THROUGHPUT = "throughput"  # it is compared as the time between two answers, so that more is worse
+    CPU = "cpu"
+
+
+class Goal(Word):
+    """Of `tune`."""
+
+    LATENCY = "latency"
+    THROUGHPUT = "throughput"
+    CPU = "cpu"
+
+    @property
+    def metric(self) -> Metric:
+        return Metric.TIME if self == Goal.LATENCY else Metric(self.value)

@@ -9,3 +9,4 @@ FOREST_NODES = 20_000_000
 FOREST_DEPTH = 64
 MODEL_BYTES = 2**31 - 1  # protobuf's own limit, for a model that benchbench builds
 THREADS = 4096
+CALLERS = 256

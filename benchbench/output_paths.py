@@ -34,6 +34,19 @@ def default_results(scenarios: list[str], folder: Path) -> Path:
     return path
 
 
+def for_results(
+    output: str | os.PathLike[str] | None, words: list[str], advice: str, may_exist: bool
+) -> Path:
+    """`words` name the file if the user has not. `advice` is for one that exists."""
+    output = f"{RESULTS_FOLDER}/" if output is None else output
+    if folder := folder_meant(output):
+        return default_results(words, folder)
+    path = Path(os.path.expanduser(output))
+    if os.path.isfile(path) and not may_exist:
+        raise BenchbenchError(f"-o {output}: the file exists. {advice}")
+    return path
+
+
 def default_folder(words: list[str]) -> Path:
     """In the results folder, for a command that writes several files."""
     path = default_results(["-".join(words)], RESULTS_FOLDER).with_suffix("")

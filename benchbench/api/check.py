@@ -50,7 +50,7 @@ def _check_case(
             Finding(case.scenario, case.name, label, None, Status.UNAVAILABLE, reason) for label in labels
         )
         return
-    pool = bench.pool(sweep, threads)
+    pool = bench.pool(sweep, bench.footprint(planned))
     pool.launch(sweep.contenders)
     pool.wait_until_ready()
     running = [contender for contender in sweep.contenders if pool.can_start(contender)]

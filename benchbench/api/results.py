@@ -4,6 +4,7 @@ import functools
 import io
 import logging
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -78,14 +79,16 @@ class Results:
 
         return {name: draw() for name, draw in drawings.of_results(self.estimates, self.footer).items()}
 
-    def save_plots(self) -> Path | None:
+    def save_plots(self, dropped: Sequence[Estimate] = ()) -> Path | None:
         """Draw them into a folder beside the file, and return it. None if nothing was written.
 
         The measurements are safe by now, so plots that cannot be written only give a warning.
+        `dropped` are the settings that `tune` tried and did not measure again.
         """
         from ..reporting.plots import drawings, files
 
-        plots, folder = drawings.of_results(self.estimates, self.footer), output_paths.plot_folder(self.path)
+        plots = drawings.of_results(self.estimates, self.footer, dropped)
+        folder = output_paths.plot_folder(self.path)
         if not plots:
             return None
         try:

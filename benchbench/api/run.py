@@ -2,7 +2,6 @@
 
 import contextlib
 import logging
-import os
 from pathlib import Path
 
 from .. import output_paths
@@ -31,16 +30,10 @@ log = logging.getLogger("benchbench")
 
 def _output(job: Job, options: RunOptions) -> Path:
     output = f"{output_paths.RESULTS_FOLDER}/" if options.output is None else options.output
-    if folder := output_paths.folder_meant(output):
-        if options.resume:
-            return earlier.unfinished(job.scenarios, folder)
-        return output_paths.default_results(job.scenarios, folder)
-    path = Path(os.path.expanduser(output))
-    if os.path.isfile(path) and not (options.resume or options.force):
-        raise BenchbenchError(
-            f"-o {output}: the file exists. Add --resume to finish it, or --force to replace it."
-        )
-    return path
+    if options.resume and (folder := output_paths.folder_meant(output)):
+        return earlier.unfinished(job.scenarios, folder)
+    advice = "Add --resume to finish it, or --force to replace it."
+    return output_paths.for_results(output, job.scenarios, advice, options.resume or options.force)
 
 
 def _earlier_results(job: Job, options: RunOptions, output: Path) -> list[Results]:

@@ -20,6 +20,7 @@ from . import (
     run,
     schema,
     show,
+    tune,
 )
 
 app = typer.Typer(
@@ -38,6 +39,7 @@ app.command()(compare.compare)
 app.command()(new.new)
 app.command()(bisect.bisect)
 app.command()(explain.explain)
+app.command()(tune.tune)
 app.command()(doctor.doctor)
 app.command()(merge.merge)
 app.command()(schema.schema)

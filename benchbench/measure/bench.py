@@ -2,8 +2,7 @@
 
 import importlib
 import math
-from collections import Counter
-from typing import Self
+from typing import NamedTuple, Self
 
 from ..checking.judges import REFERENCE, Judges
 from ..machine import description, system
@@ -30,6 +29,11 @@ _SPARE_FILES = 100  # descriptors, beside the two that a worker may need
 _STAGED_SHARE = 0.2  # of the free memory, for the files of cases that are kept from pass to pass
 
 
+class Footprint(NamedTuple):
+    threads: int  # for one call
+    cpus: int
+
+
 class Bench:
     """The caller holds the machine's lock. Without `forks`, an interpreter loads its cases one by one."""
 
@@ -49,7 +53,7 @@ class Bench:
         self.earlier_runs = EarlierRuns(self.key, self.machine)
         self._controls: dict[int, Control] = {}
         self._judges: dict[int, Judges] = {}
-        self._pools: dict[tuple[str | None, int], Pool] = {}
+        self._pools: dict[tuple[str | None, Footprint], Pool] = {}
         self._throttled_before = system.throttled_s()
 
     def __enter__(self) -> Self:
@@ -64,32 +68,39 @@ class Bench:
         levels = {threads: control.own_level() for threads, control in self._controls.items()}
         self._levels.keep({threads: level for threads, level in levels.items() if level})
 
-    def pool(self, sweep: Sweep, threads: int) -> Pool:
+    def footprint(self, planned: PlannedCase) -> Footprint:
+        """Each caller gets CPUs for its own threads, as far as there are any."""
+        threads, callers = self.placement.threads(planned.threads), planned.case.callers
+        return Footprint(threads, self.placement.threads(threads * callers) if callers else threads)
+
+    def pool(self, sweep: Sweep, footprint: Footprint) -> Pool:
         """Its `forks` is the most cases that a block may have."""
-        if (sweep.scenario, threads) not in self._pools:
-            cases = Counter(self.placement.threads(planned.threads) for planned in sweep.cases)[threads]
+        if (sweep.scenario, footprint) not in self._pools:
+            own = [planned for planned in sweep.cases if self.footprint(planned) == footprint]
+            threads = footprint.threads + max(one.case.callers if one.case.callers else 0 for one in own)
             workers = min(
                 _MOST_WORKERS, _MOST_THREADS // threads, (system.open_files_limit() - _SPARE_FILES) // 2
             )
             per_case = count_present(sweep.contenders) + len({build.of for build in sweep.earlier_builds})
-            blocks = math.ceil(cases / max(1, workers // max(1, per_case)))
-            self._add_pool(sweep.scenario, threads, forks=math.ceil(cases / blocks) if self.forks else 0)
-        return self._pools[sweep.scenario, threads]
+            blocks = math.ceil(len(own) / max(1, workers // max(1, per_case)))
+            self._add_pool(sweep.scenario, footprint, forks=math.ceil(len(own) / blocks) if self.forks else 0)
+        return self._pools[sweep.scenario, footprint]
 
     def _judges_pool(self, threads: int) -> Pool:
-        if (None, threads) not in self._pools:
-            self._add_pool(None, threads, forks=0)
-        return self._pools[None, threads]
+        footprint = Footprint(threads, threads)
+        if (None, footprint) not in self._pools:
+            self._add_pool(None, footprint, forks=0)
+        return self._pools[None, footprint]
 
     def judges(self, threads: int, reference_limit_s: float) -> Judges:
         if threads not in self._judges:
             self._judges[threads] = Judges(self._judges_pool(threads), reference_limit_s)
         return self._judges[threads]
 
-    def _add_pool(self, scenario: str | None, threads: int, forks: int) -> None:
-        cpus = self.placement.cpus(threads)
+    def _add_pool(self, scenario: str | None, footprint: Footprint, forks: int) -> None:
+        threads, cpus = footprint.threads, self.placement.cpus(footprint.cpus)
         tracker = None if scenario is None else self.tracker
-        self._pools[scenario, threads] = Pool(threads, cpus, self.workspace, self.timeout_s, forks, tracker)
+        self._pools[scenario, footprint] = Pool(threads, cpus, self.workspace, self.timeout_s, forks, tracker)
 
     def control(self, threads: int) -> Control:
         if threads not in self._controls:
@@ -103,11 +114,10 @@ class Bench:
         """Start each scenario's runtimes before anything is timed. The first keeps its interpreters."""
         for sweep in [*sweeps[1:], *sweeps[:1]]:
             first = sweep.cases[0]
-            threads = self.placement.threads(first.threads)
-            pool = self.pool(sweep, threads)
+            pool = self.pool(sweep, self.footprint(first))
             pool.launch(sweep.contenders)
             if sweep is sweeps[0] and not first.case.recipe.model.generator:
-                self._judges_pool(threads).launch([REFERENCE])
+                self._judges_pool(pool.threads).launch([REFERENCE])
             importlib.import_module("scipy.special")  # intervals need it, and this is time spent waiting
             pool.require_started(sweep.contenders)
             for contender in sweep.contenders:

@@ -28,6 +28,7 @@ _ANSWERING_PASSES = 4  # before a decided race may end a case
 _OVERTIME_S = 20.0  # on top of the default budget, for close races and for p95
 _TIMED_S = 0.0015  # of a turn, or a third of its settling if that is longer
 _SAMPLES = 3  # in a turn, so that an interrupt spoils only one
+_CROWD_SAMPLES = 100  # of a turn's calls, chosen at random
 _LATENCY_CALLS, _LATENCY_S = 40, 0.15  # in a turn, at most. Percentiles need many calls
 
 
@@ -67,6 +68,7 @@ def _last_pass_s(case: History) -> float:
 class Effort:
     settings: Settings
     pairs: int = 1  # cases times runtimes, in the whole run
+    passes: int | None = None  # for every case, in place of as many as it needs
 
     @property
     def cap_s(self) -> float:
@@ -119,6 +121,8 @@ class Effort:
         return sum(visit.timed_s for visit in visits) + one_more <= self.cap_s
 
     def turns(self, call_s: float, settle_s: float, earlier: list[Visit]) -> Turns:
+        if self.settings.caller_counts:
+            return self._turns_of_callers(earlier)
         if self.settings.latency:
             calls, samples = 1, max(1, min(_LATENCY_CALLS, int(_LATENCY_S / call_s)))
         else:
@@ -138,6 +142,14 @@ class Effort:
             samples = min(samples, affordable // calls)
             bounds.append(max(1, affordable // (calls * samples)))
         return Turns(calls, samples, min(bounds, default=math.inf))
+
+    def _turns_of_callers(self, earlier: list[Visit]) -> Turns:
+        """With -r, one turn gives a process its share of the samples. With -t, it has one turn too."""
+        repeat = self.settings.repeat
+        if repeat is None:
+            return Turns(1, _CROWD_SAMPLES, 1 if self.settings.max_repeat_time else math.inf)
+        passes_left = max(1, min(repeat, _STOPPING_PASSES) - len(earlier))
+        return Turns(1, math.ceil((repeat - _samples(earlier)) / passes_left), 1)
 
     def is_precise(self, case: list[Measurement]) -> bool:
         """An interval is narrowest just when its processes happen to agree, and stopping then would
@@ -167,12 +179,16 @@ class Effort:
             if not labels:
                 continue
             passes = min(len(case[label]) for label in labels)
+            if self.passes is not None and not self.settings.repeat:
+                required += [name] if passes < self.passes else []
+                continue
             if races.get(name) is RaceState.DECIDED and passes >= _ANSWERING_PASSES and self._is_default:
                 continue
             if self.settings.repeat or passes < self._least_passes(case, measured.get(name, {})):
                 required.append(name)
             elif (
-                self.settings.latency and any(_samples(case[label]) < calls_needed("p95") for label in labels)
+                self.settings.is_latency
+                and any(_samples(case[label]) < calls_needed("p95") for label in labels)
             ) or (passes < self._most_passes and races.get(name) is RaceState.CLOSE):
                 pressing.append(name)
             elif passes < self._most_passes and not self.is_precise([measured[name][one] for one in labels]):
@@ -199,7 +215,9 @@ class Effort:
     @property
     def _is_default(self) -> bool:
         settings = self.settings
-        return (settings.precision, settings.budget, settings.repeat) == (None,) * 3 and not settings.latency
+        return (settings.precision, settings.budget, settings.repeat) == (
+            None,
+        ) * 3 and not settings.is_latency
 
     @property
     def _most_passes(self) -> float:

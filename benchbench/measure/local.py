@@ -25,13 +25,14 @@ def measure(
     recording: Recording,
     path: Path | None = None,
     progress: Progress | None = None,
+    passes: int | None = None,
 ) -> bool:
     """Add to `recording`, which may hold a run to be resumed. With a `path`, it is saved as it grows.
 
     Returns whether it was saved: an older file stays if there is no sample to replace it.
-    The caller holds the machine's lock.
+    `passes` replaces the adaptive count of them. The caller holds the machine's lock.
     """
-    sweeps, effort = job.sweeps(), Effort(settings, job.pairs)
+    sweeps, effort = job.sweeps(), Effort(settings, job.pairs, passes)
 
     def report(sweep: Sweep, done: float) -> None:
         if progress:

@@ -80,7 +80,7 @@ class Rounds:
     def _round(self, number: int) -> None:
         """The runtimes of a case take their turns one after another, so that they meet the same machine."""
         order = [visitor for case in _shuffled(self._going()) for visitor in _shuffled(case)]
-        needs_every_turn = self.effort.settings.repeat or self.effort.settings.latency
+        needs_every_turn = self.effort.settings.repeat or self.effort.settings.is_latency
         before = self.control.read()
         for visitor in (one for one in order if needs_every_turn or _is_due(one, number)):
             while visitor.worker:

@@ -24,7 +24,7 @@ from ..runtimes.process import close_all
 from ..stats import measurements
 from ..text import plain
 from . import races
-from .bench import Bench
+from .bench import Bench, Footprint
 from .effort import Effort
 from .rounds import Block, Rounds
 from .settling import Settling
@@ -50,7 +50,8 @@ class Schedule:
         self.effort = effort
         self._cases = {planned.case.name: planned for planned in sweep.cases}
         self._history: dict[str, dict[str, list[Visit]]] = {
-            name: {contender.label: [] for contender in sweep.contenders} for name in self._cases
+            name: {contender.label: [] for contender in sweep.contenders if planned.is_run_by(contender)}
+            for name, planned in self._cases.items()
         }
         self._contenders = {one.label: one for one in sweep.contenders}
         self._contenders |= {build.contender.label: build.contender for build in sweep.earlier_builds}
@@ -69,13 +70,13 @@ class Schedule:
     def run(self) -> None:
         self._refuse_impossible_cases()
         while pending := self._pending():
-            by_threads: dict[int, list[PlannedCase]] = defaultdict(list)
+            by_footprint: dict[Footprint, list[PlannedCase]] = defaultdict(list)
             for planned in pending:
-                by_threads[self.bench.placement.threads(planned.threads)].append(planned)
-            for threads, cases in by_threads.items():
+                by_footprint[self.bench.footprint(planned)].append(planned)
+            for footprint, cases in by_footprint.items():
                 random.shuffle(cases)
                 while cases:
-                    self._measure_block(threads, cases)
+                    self._measure_block(footprint, cases)
             self._pass += 1
         for staged in self._staged.values():
             staged.workload.remove()
@@ -93,7 +94,8 @@ class Schedule:
             case.scenario, case.name, label, self.bench.key, axes, pass_=self._pass, thread_count=threads
         )
         owners = {build.contender.label: build.of for build in self.sweep.earlier_builds}
-        visit.earlier_build_of = owners.get(label)
+        visit.earlier_build_of, visit.alone_of = owners.get(label), self._contenders[label].alone_of
+        visit.caller_count = case.callers
         return visit
 
     def _record(self, visits: list[Visit]) -> None:
@@ -113,7 +115,7 @@ class Schedule:
 
     def _measured(self) -> dict[str, measurements.ByRuntime]:
         visits = [visit for case in self._history.values() for own in case.values() for visit in own]
-        return measurements.of_sweep(visits, self.bench.machine.quiet_levels, self.effort.settings.latency)
+        return measurements.of_sweep(visits, self.bench.machine.quiet_levels, self.effort.settings.is_latency)
 
     def _pending(self) -> list[PlannedCase]:
         measured = self._measured()
@@ -135,9 +137,9 @@ class Schedule:
         history = self._history[planned.case.name]
         return [self._contenders[label] for label, visits in history.items() if self.effort.is_open(visits)]
 
-    def _measure_block(self, threads: int, waiting: list[PlannedCase]) -> None:
+    def _measure_block(self, footprint: Footprint, waiting: list[PlannedCase]) -> None:
         """Takes the cases that it measures from `waiting`. What was sampled is saved even on Ctrl-C."""
-        pool, control = self.bench.pool(self.sweep, threads), self.bench.control(threads)
+        pool, control = self.bench.pool(self.sweep, footprint), self.bench.control(footprint.cpus)
         start, suspensions = time.monotonic(), self.bench.workspace.suspensions()
         pool.cpus = control.cpus
         block: Block = []
@@ -147,7 +149,7 @@ class Schedule:
             for case in block:
                 for visitor in case:
                     visitor.leave()
-                    self._time_empty_call(visitor, threads)
+                    self._time_empty_call(visitor, footprint.threads)
         finally:
             visitors = [visitor for case in block for visitor in case]
             # A library that was written over in place changed the code of the workers that had it open.
@@ -223,8 +225,12 @@ class Schedule:
         name, label = planned.case.name, contender.label
         self.bench.file_watch.require_unchanged()
         if name not in self._staged:
-            running = [one for one in self._contenders.values() if pool.can_start(one)]
-            self._staged[name] = stage(planned.case, running, judges, self.bench.workspace.folder)
+            running = [
+                one for one in self._contenders.values() if pool.can_start(one) and planned.is_run_by(one)
+            ]
+            self._staged[name] = stage(
+                planned.case, running, judges, self.bench.workspace.folder, planned.others
+            )
         staged = self._staged[name]
         variant = staged.workload.variant(contender)
         self.bench.file_watch.add(
@@ -232,6 +238,7 @@ class Schedule:
         )
         work = staged.workload.plan.work
         visit = self._new_visit(planned, label, pool.threads)
+        visit.cpu_count = self.bench.footprint(planned).cpus
         visit.fingerprint = staged.workload.fingerprint(contender)
         visit.work_elements, visit.work_bytes, visit.work_flops = work.elements, work.bytes, work.flops
         visit.working_set_bytes = planned.size
@@ -249,6 +256,7 @@ class Schedule:
             self.effort,
             self.bench.tracker,
             self._settling.get((name, label)),
+            is_mixed=bool(planned.others) and not contender.alone_of,
         )
 
     def _unstage_what_does_not_fit(self) -> None:

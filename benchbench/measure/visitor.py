@@ -20,8 +20,21 @@ from ..runtimes.builds.tracker import Tracker
 from ..runtimes.contender import Contender
 from ..runtimes.pool import FalseStart, Pool
 from ..runtimes.process import Failure, Worker
+from ..stats.intervals import FEWEST_PROCESSES
 from ..text import in_every_text, without_home, without_paths
-from ..worker.protocol import FirstCall, Prime, Profile, ReadConditions, TimeCollect, Trace, Turn, Warm
+from ..worker.protocol import (
+    CrowdTurn,
+    FirstCall,
+    IdleCpu,
+    MemoryGrowth,
+    Prime,
+    Profile,
+    ReadConditions,
+    TimeCollect,
+    Trace,
+    Turn,
+    Warm,
+)
 from .control import Reading
 from .effort import Effort, Turns, turn_s
 from .settling import Settling
@@ -30,6 +43,7 @@ _PRIME_LIMIT_S = 30.0  # at least, however short the user's timeout is
 _UNWARMED_S = 2.0  # a first call this long is warm-up enough
 _BATCH_S = 0.0001  # of untimed calls, between two looks at the clock
 _SPARE_CPU = 0.3  # that a runtime may keep busy beyond its threads, as a helper thread does
+_CROWD_S = 0.05  # of a turn's timed calls with callers, so that a queue and a spinning pool show
 _QUICKEST_S = 2e-8  # no call from Python is quicker, whatever a coarse clock says
 
 
@@ -44,6 +58,7 @@ class Visitor:
     effort: Effort
     tracker: Tracker
     settling: Settling | None  # None before the first visit
+    is_mixed: bool = False  # its model takes other shapes between two timed calls
     worker: Worker | None = None  # None once it has failed
     code: Code | None = None  # what it had loaded after its first call
     turns_taken: int = 0
@@ -86,6 +101,8 @@ class Visitor:
 
     @property
     def turn_s(self) -> float:
+        if self.visit.caller_count:
+            return max(_CROWD_S, self._call_s * self.visit.caller_count) + self.settle_s
         return turn_s(self._call_s, self.settle_s)
 
     @property
@@ -94,7 +111,7 @@ class Visitor:
 
     @property
     def wants_trace(self) -> bool:
-        if self.worker is None or self.settling is None or self.effort.settings.warmup == 0:
+        if self.worker is None or self.settling is None or self.effort.settings.warmup == 0 or self.is_mixed:
             return False
         is_allowed = self.settling.ends_s[-1] <= self.effort.cap_s
         return is_allowed and self.settling.wants_trace(self._traces_taken)
@@ -119,7 +136,8 @@ class Visitor:
             if self.visit.times_collect:
                 worker.ask(TimeCollect())
             known_s = [float(np.median(before.samples["seconds"])) for before in self.earlier]
-            self._call_s = max(min([self._warm_up(worker, first_call_s), *known_s]), _QUICKEST_S)
+            warm_s = self._warm_up(worker, first_call_s)
+            self._call_s = max(warm_s if self.is_mixed else min([warm_s, *known_s]), _QUICKEST_S)
             if self.settling is None or not self.settling.traces:
                 self.settling = Settling(self._call_s)
             self.plan_turns()
@@ -131,7 +149,7 @@ class Visitor:
         worker.ask(Prime(), max(worker.timeout_s, _PRIME_LIMIT_S))
         worker.forget_output()
         suspensions = worker.workspace.suspensions()
-        load_s = self.staged.workload.load(worker, self.contender, threads)
+        load_s = self.staged.workload.load(worker, self.contender, threads, cpus=visit.cpu_count)
         self._is_loaded = True
         first = worker.ask(FirstCall(keep_outputs=not self.earlier))
         if worker.workspace.suspensions() == suspensions:
@@ -143,7 +161,7 @@ class Visitor:
     def _warm_up(self, worker: Worker, first_call_s: float) -> float:
         """Returns about how long a call takes."""
         calls = self.effort.settings.warmup
-        if calls == 0 or (calls is None and first_call_s >= _UNWARMED_S):
+        if not self.is_mixed and (calls == 0 or (calls is None and first_call_s >= _UNWARMED_S)):
             return first_call_s
         most_calls = 2 if calls is None else max(2, calls)
         return worker.ask(Warm(calls, self.effort.cap_s), most_calls * worker.timeout_s)
@@ -169,6 +187,8 @@ class Visitor:
         # The jitter keeps a runtime that is slow on every nth call from falling into step with the turns.
         settle_s = self.settle_s * random.uniform(1, 1.1)
         with self._attempt():
+            if self.visit.caller_count:
+                return self._turn_of_callers(self.worker, settle_s, self.visit.caller_count)
             limit_s = settle_s + 2 * self.worker.timeout_s if settle_s else self.worker.timeout_s
             reply = self.worker.ask(
                 Turn(settle_s, self._batch, self._turns.calls, self._turns.samples), limit_s
@@ -176,6 +196,13 @@ class Visitor:
             self.visit.calling_s = reply["total_s"]
             return [max(seconds, 1e-12) for seconds in reply["seconds"]]
         return []
+
+    def _turn_of_callers(self, worker: Worker, settle_s: float, callers: int) -> list[float]:
+        samples = self._turns.samples
+        fewest = samples if self.effort.settings.repeat else 0
+        request = CrowdTurn(settle_s, min(_CROWD_S, self.effort.cap_s / 5), fewest, samples)
+        limit_s = settle_s + (2 * callers + fewest) * worker.timeout_s
+        return [max(seconds, 1e-12) for seconds in worker.ask(request, limit_s)]
 
     def keep(self, round_: int, seconds: list[float], before: Reading, after: Reading) -> None:
         self._rows += [(round_, one, *before, *after) for one in seconds]
@@ -187,6 +214,7 @@ class Visitor:
             with self._attempt():
                 self._read_conditions(self.worker)
                 self._verify(self.worker, after_turns=True)
+                self._read_aftermath(self.worker)
                 if self.contender.kept:  # it may have opened a library only on a later call
                     self.tracker.read(self.worker, self.contender, time.time_ns())
         if self.worker and self.effort.settings.profile and not self.earlier:
@@ -197,16 +225,26 @@ class Visitor:
     def _read_conditions(self, worker: Worker) -> None:
         """The runtime says how many threads it has, and the system how many CPUs it kept busy."""
         conditions, visit = worker.ask(ReadConditions()), self.visit
-        given, reported, busy = visit.thread_count, visit.settings.get("threads"), conditions["busy_cpus"]
-        assert given
+        visit.busy_cpus, visit.calls_per_s = conditions["busy_cpus"], conditions["calls_per_s"]
+        assert visit.thread_count and visit.cpus
+        reported, has_streams = visit.settings.get("threads"), visit.settings.get("streams", 1) != 1
+        given = visit.cpus if has_streams else visit.thread_count  # streams share all the callers' CPUs
         if visit.settings.get("fell_back"):
             visit.add_flags({RowFlag.PLAIN_KERNELS})
         if conditions["left_its_cpus"]:
             visit.add_flags({RowFlag.OTHER_CPUS})
-        if (isinstance(reported, int) and reported > given) or (busy and busy > given + _SPARE_CPU):
+        is_busier = visit.busy_cpus is not None and visit.busy_cpus > visit.cpus + _SPARE_CPU
+        if is_busier or (isinstance(reported, int) and reported > given):
             visit.add_flags({RowFlag.MORE_THREADS})
         elif isinstance(reported, int) and reported < given:
             visit.add_flags({RowFlag.FEWER_THREADS})
+
+    def _read_aftermath(self, worker: Worker) -> None:
+        """In untimed calls, in the first few processes."""
+        if len(self.earlier) < FEWEST_PROCESSES and self.effort.settings.is_latency:
+            self.visit.idle_cpu_s = worker.ask(IdleCpu(), 2 + worker.timeout_s)
+        if len(self.earlier) < FEWEST_PROCESSES and self.is_mixed:
+            self.visit.memory_growth_bytes = worker.ask(MemoryGrowth(), 10 * worker.timeout_s)
 
     def finished(self) -> Visit | None:
         """None if it was interrupted before it had a sample or a failure."""
@@ -232,7 +270,12 @@ class Visitor:
         )
         if found.problem:
             went_wrong_late = after_turns and visit.status == Status.OK and not found.changed_input
-            reason = f"after repeated calls, {found.problem}" if went_wrong_late else found.problem
+            when = (
+                f"with {visit.caller_count} callers"
+                if visit.caller_count not in (None, 1)
+                else "after repeated calls"
+            )
+            reason = f"{when}, {found.problem}" if went_wrong_late else found.problem
             failure = Failure(Status.MISMATCH, reason)
             if found.changed_input or self.effort.settings.check != "warn":
                 raise failure

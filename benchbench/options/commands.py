@@ -8,13 +8,13 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Annotated
 
-from ..enums import Metric
+from ..enums import Goal, Metric
 from ..errors import BenchbenchError
 from ..text import plain, without_paths
 from ..units import parse_fraction
 from . import values
 from .declaration import Flag, Options
-from .settings import Select, Settings, SweepOptions, TimeoutOption, TimingOptions
+from .settings import CallersOption, Select, Settings, SweepOptions, TimeoutOption, TimingOptions
 from .values import PathLike, listed
 
 Progress = Callable[[float, str], None]  # is told the share that is done, and the scenario in hand
@@ -90,6 +90,8 @@ class RunOptions(Settings, ScenarioOptions):
             raise BenchbenchError("--each-host runs on the hosts of a cluster. Add --scheduler ADDRESS.")
         if self.relative_to and self.against is None:
             raise BenchbenchError("--relative-to says how to compare. Add --against FILE, or --against last.")
+        if self.scheduler and self.shapes == "mixed":
+            raise BenchbenchError("--shapes mixed runs on one machine. Remove it, or --scheduler.")
         if self.resume and self.force:
             raise BenchbenchError("--resume keeps a file's samples and --force replaces them. Choose one.")
 
@@ -131,7 +133,7 @@ class ReleaseOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BisectOptions(TimingOptions, ReleaseOptions):
+class BisectOptions(CallersOption, TimingOptions, ReleaseOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.explain and self.metric != Metric.TIME:
@@ -144,7 +146,7 @@ class BisectOptions(TimingOptions, ReleaseOptions):
     def command_line(self, good: str, bad: str) -> str:
         """The command that shows the difference between two releases, on any machine."""
         start = ["bisect", os.fspath(self.scenario), "--package", self.package, "--good", good, "--bad", bad]
-        return _command_line(start, self, ["runtime", "metric", *_OF_THE_WORK])
+        return _command_line(start, self, ["runtime", "metric", "callers", *_OF_THE_WORK])
 
 
 @dataclass(frozen=True)
@@ -174,6 +176,45 @@ class PairOptions(Options):
 class ExplainOptions(TimingOptions, PairOptions):
     def command_line(self) -> str:
         return _command_line(["explain", os.fspath(self.scenario)], self, ["runtimes", *_OF_THE_WORK])
+
+
+@dataclass(frozen=True)
+class GoalOptions(Options):
+    scenario: OneScenario
+    _: KW_ONLY
+    goal: Annotated[str, Flag("--goal", "What to make best. Default: latency.", choices=tuple(Goal))] = (
+        "latency"
+    )
+    max_p95: Annotated[
+        str | None,
+        Flag("--max-p95", "A bound on the p95 latency, such as 20ms.", "TIME", check=values.parse_duration),
+    ] = None
+    runtimes: Annotated[
+        str | Iterable[str] | None,
+        Flag(
+            "--runtime",
+            "Search only these. As for 'run'. Default: all that are installed.",
+            "SPEC",
+            type=list[str] | None,
+        ),
+    ] = None
+    output: Annotated[
+        PathLike | None,
+        Flag("-o --output", "Default: results/SCENARIO-tuned-TIMESTAMP.parquet.", "FILE", type=str | None),
+    ] = None
+    force: Force = False
+    plots: Annotated[bool, Flag("--no-plots", "Draw nothing.")] = True
+
+    @property
+    def bound_s(self) -> float | None:
+        return None if self.max_p95 is None else values.parse_duration("--max-p95", self.max_p95)
+
+
+@dataclass(frozen=True, kw_only=True)
+class TuneOptions(CallersOption, TimingOptions, GoalOptions):
+    def command_line(self) -> str:
+        keywords = ["goal", "max_p95", "runtimes", "callers", "cpus", *_OF_THE_WORK]
+        return _command_line(["tune", os.fspath(self.scenario)], self, keywords)
 
 
 @dataclass(frozen=True)

@@ -199,7 +199,26 @@ class TimingOptions(TimeoutOption, EffortOptions, SweepOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(TimingOptions):
+class CallersOption(Options):
+    callers: Annotated[
+        int | str | Iterable[int] | None,
+        Flag(
+            "--callers",
+            "So many callers share one loaded model. Several add a callers axis.",
+            "N[,N...]",
+            type=str | None,
+            check=values.parse_callers,
+            spell=lambda callers: [values.comma_separated(callers)],
+        ),
+    ] = None
+
+    @property
+    def caller_counts(self) -> list[int]:
+        return values.parse_callers("--callers", self.callers)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(CallersOption, TimingOptions):
     """All that the schedule obeys. A results file records it, and the command that repeats it."""
 
     latency: Annotated[
@@ -208,6 +227,24 @@ class Settings(TimingOptions):
     profile: Annotated[
         bool, Flag("--profile", "Also record the graph that ran, and the time of each node.")
     ] = False
+    shapes: Annotated[
+        str,
+        Flag(
+            "--shapes",
+            "With mixed, one loaded model takes the sweep's shapes in turn.",
+            choices=("separate", "mixed"),
+        ),
+    ] = "separate"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.caller_counts and self.shapes == "mixed":
+            raise BenchbenchError("--shapes mixed has one caller. Remove it, or --callers.")
+
+    @property
+    def is_latency(self) -> bool:
+        """Single calls are timed, and none is left out."""
+        return self.latency or bool(self.caller_counts)
 
     @classmethod
     def keywords(cls) -> list[str]:
@@ -225,4 +262,6 @@ class Settings(TimingOptions):
             del given[name]
         given["input"] = [without_paths(text) for text in spell_inputs(self.input)]
         given["inputs"] = None if self.inputs is None else without_paths(os.fspath(self.inputs))
+        given["callers"] = self.caller_counts if self.caller_counts else None
+        given["shapes"] = self.shapes if self.shapes == "mixed" else None
         return given | {"cpus": self.cpu_list, "timeout": self.timeout_s, "precision": self.precision_share}

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from .. import limits
+from .. import limits, units
 from ..errors import BenchbenchError
 
 PathLike = str | os.PathLike[str]
@@ -71,6 +71,24 @@ def parse_threads(flag: str, value: Threads | Iterable[Threads] | None) -> list[
                 "or several, as in 1,2,4."
             )
     return counts
+
+
+def parse_callers(flag: str, value: int | str | Iterable[int] | None) -> list[int]:
+    items = [part.strip() for whole in listed(value) for part in str(whole).split(",")]
+    for item in items:
+        if not re.fullmatch("[0-9]{1,5}", item) or not 1 <= int(item) <= limits.CALLERS:
+            raise BenchbenchError(
+                f"{flag}: '{item}' is not a usable number of callers. Write one from 1 to {limits.CALLERS}, "
+                "or several, as in 1,2,4."
+            )
+    return list(dict.fromkeys(map(int, items)))
+
+
+def parse_duration(flag: str, value: str) -> float:
+    try:
+        return units.parse_duration(value)
+    except ValueError as error:
+        raise BenchbenchError(f"{flag}: {error}.") from None
 
 
 def parse_cpus(flag: str, value: str | Iterable[int]) -> list[int]:

@@ -18,7 +18,7 @@ from ..machine.placement import Placement
 from ..models import graph, sources, variants
 from ..models.dimensions import Dimensions
 from ..options.selection import doubts
-from ..options.settings import Settings, SweepOptions
+from ..options.settings import CallersOption, Settings, SweepOptions
 from ..options.values import PathLike, Threads
 from ..results.columns import RESERVED
 from ..results.records import Footer, ScenarioRecord
@@ -26,6 +26,7 @@ from ..runtimes import spec
 from ..runtimes.contender import Contender, count_present
 from ..scenario.cases import Case, expand
 from ..scenario.scenario import Scenario, load, with_distinct_names
+from . import serving
 from .given import Given
 from .record import scenario_record
 from .sweeps import EarlierBuild, PlannedCase, Sweep
@@ -54,9 +55,18 @@ class Job:
         for planned in self.cases:
             groups[planned.case.scenario].append(planned)
         return [
-            Sweep(scenario, self.contenders[scenario], own, self.earlier_builds.get(scenario, []))
+            Sweep(scenario, self._with_twins(scenario, own), own, self.earlier_builds.get(scenario, []))
             for scenario, own in groups.items()
         ]
+
+    def _with_twins(self, scenario: str, cases: list[PlannedCase]) -> list[Contender]:
+        """Where shapes are mixed, each runtime also runs each shape alone."""
+        own = self.contenders[scenario]
+        return (
+            [*own, *(one.alone() for one in own if not one.missing())]
+            if any(one.others for one in cases)
+            else own
+        )
 
     def new_footer(self, settings: Settings) -> Footer:
         recorded = settings.recorded() | {"pairs": self.pairs}
@@ -119,11 +129,14 @@ def _plan_case(
         with _naming(contender):
             if contender.model:
                 variants.of(plan, Path(contender.model))
-    if plan.size * copies > free_bytes:
+    size = plan.size
+    if case.callers:  # each has its own inputs, and its own work in hand
+        size += case.callers * (plan.size - plan.model_bytes) // plan.rotation
+    if size * copies > free_bytes:
         raise case.error(
             "inputs",
-            f"its tensors take {units.size(plan.size)}, "
-            f"so {units.size(plan.size * copies)} with a copy for each runtime, "
+            f"its tensors take {units.size(size)}, "
+            f"so {units.size(size * copies)} with a copy for each runtime, "
             f"and {units.size(free_bytes)} of memory is free. "
             "Choose smaller sizes, with --select or --quick.",
         )
@@ -131,7 +144,7 @@ def _plan_case(
     cost_s = _BASE_COST_S + plan.size / _BYTES_PER_S
     if plan.work.flops:
         cost_s += plan.work.flops / _FLOPS_PER_S
-    return PlannedCase(case, threads if case.threads is None else case.threads, plan.size, cost_s), files
+    return PlannedCase(case, threads if case.threads is None else case.threads, size, cost_s), files
 
 
 def _contender_files(contender: Contender) -> list[Path]:
@@ -154,7 +167,14 @@ def _cases(scenario: Scenario, selection: AxisValues, options: SweepOptions) -> 
         placement = Placement.find(options.cpu_list, options.pin)
         counts = [placement.threads(count) if count == "all" else count for count in threads]
         selection = {**selection, "threads": selection.get("threads", [*counts])}
-    return expand(scenario, options.tier, selection)
+    cases = expand(scenario, options.tier, selection)
+    if isinstance(options, CallersOption) and options.caller_counts:
+        cases = serving.with_callers(cases, options.caller_counts)
+    return [serving.with_open_shapes(case) for case in cases] if _mixes_shapes(options) else cases
+
+
+def _mixes_shapes(options: SweepOptions) -> bool:
+    return isinstance(options, Settings) and options.shapes == "mixed"
 
 
 def _plan_scenario(
@@ -169,7 +189,8 @@ def _plan_scenario(
         files.update(its_files)
     record = scenario_record(scenario, cases, contenders, files)
     record.settings = {"tier": options.tier, "threads": threads}
-    return planned[::-1], record, files
+    planned.reverse()
+    return serving.mixed(planned) if _mixes_shapes(options) else planned, record, files
 
 
 def plan_job(

@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 
 from .. import units
-from ..axes import Value, label
+from ..axes import AxisValues, Value, label
 from ..errors import suggest
 from ..results.records import Claim, ScenarioRecord
 from ..runtimes.contender import Contender
@@ -29,19 +29,23 @@ def _claims(scenario: Scenario, contenders: list[Contender]) -> list[Claim]:
     return claims
 
 
-def scenario_record(
-    scenario: Scenario, cases: list[Case], contenders: list[Contender], files: set[Path]
-) -> ScenarioRecord:
+def axis_values(cases: list[Case]) -> AxisValues:
     axes: dict[str, dict[str, Value]] = {}
     for case in cases:
         for name, value in case.axes.items():
             axes.setdefault(name, {})[label(value)] = value
+    return {name: list(values.values()) for name, values in axes.items()}
+
+
+def scenario_record(
+    scenario: Scenario, cases: list[Case], contenders: list[Contender], files: set[Path]
+) -> ScenarioRecord:
     summary = repr([[case.name for case in cases], sorted(map(digest, files))])
     return ScenarioRecord(
         text=without_home(scenario.text),
         description=without_home(scenario.sweep.description),
         runtimes={contender.label: contender.spec for contender in contenders},
-        axes={name: list(values.values()) for name, values in axes.items()},
+        axes=axis_values(cases),
         cases=len(cases),
         digest=hashlib.sha256(summary.encode()).hexdigest()[:16],
         plot=scenario.sweep.plot.model_dump(exclude_none=True),

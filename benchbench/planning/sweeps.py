@@ -13,6 +13,12 @@ class PlannedCase:
     threads: Threads  # as asked
     size: int  # the bytes that one runtime must hold
     cost_s: float  # estimated for each runtime, the same on every machine
+    others: tuple[Case, ...] = ()  # whose shapes its model takes between two of its own calls
+    labels: frozenset[str] | None = None  # of the runtimes that run it. None: all
+
+    def is_run_by(self, contender: Contender) -> bool:
+        is_needless = contender.alone_of is not None and not self.others
+        return not is_needless and (self.labels is None or contender.label in self.labels)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from ..stats.estimates import Estimate
 from ..stats.headline import Headline, headlines
 from ..stats.intervals import ROUGH_ABOVE, is_too_noisy
 from ..text import count, joined
-from . import phrases, ratios
+from . import phrases, ratios, serving
 from .gates import GateVerdict
 
 _MOST_RIVALS = 3  # that each get a sentence, where their one case is in the table above
@@ -88,7 +88,14 @@ def findings(
     if is_fair and len(lines) > _MOST_RIVALS and len({e.case for e in estimates}) == 1:
         best = max(range(len(lines)), key=lambda at: lines[at].mean.value)
         found = [f"The best of {len(lines)} rivals: {found[best]}"]
-    return (found if found else _of_times_alone(estimates)) + _of_failures(estimates, gates)
+    if not found and not serving.most_calls(estimates):
+        found = _of_times_alone(estimates)
+    return (
+        found
+        + serving.most_calls(estimates)
+        + serving.mixed_shapes(estimates)
+        + _of_failures(estimates, gates)
+    )
 
 
 def _is_open(line: Headline) -> bool:

@@ -21,6 +21,9 @@ _IS_WORSE = {
     Metric.LOAD: "loads more slowly",
     Metric.FIRST_CALL: "has a slower first call",
     Metric.MEMORY: "uses more memory",
+    Metric.P95: "has a higher p95",
+    Metric.THROUGHPUT: "finishes fewer calls",
+    Metric.CPU: "uses more CPU time",
 }
 _RULE = (
     "A release is bad when its whole interval is above the cut-off, and good when it is below. "

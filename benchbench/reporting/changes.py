@@ -14,7 +14,7 @@ from ..stats.comparison import Criteria
 from ..stats.intervals import is_too_noisy
 from ..stats.verdicts import Change
 from ..text import count, joined
-from . import advice, marks, notes, phrases, ratios
+from . import advice, marks, notes, phrases, ratios, serving
 from .document import Document, Table
 from .formats import DOCUMENT_FORMATS
 from .marks import Footnotes, Mark
@@ -48,6 +48,12 @@ def basis(changes: list[Change], footers: list[Footer], criteria: Criteria) -> s
 def _methods(changes: list[Change]) -> list[Method]:
     used = {change.method for change in changes if change.ratio}
     return [method for method in Method if method in used]
+
+
+def shown_as(metric: Metric) -> Callable[[float], str]:
+    if metric == Metric.THROUGHPUT:
+        return lambda period_s: serving.rate(1 / period_s)
+    return units.size if metric == Metric.MEMORY else units.seconds
 
 
 def ratio_in_words(ratio: float | None, low: float | None, high: float | None, metric: Metric) -> str:
@@ -180,8 +186,8 @@ class Changes:
                 change.case if change.axes else "",
                 change.machine if has_machines else "",
                 "" if self._is_of_one_run else change.runtime,
-                optional(units.seconds, change.old_s) + optional(units.size, change.old_bytes),
-                optional(units.seconds, change.new_s) + optional(units.size, change.new_bytes),
+                optional(shown_as(self.metric), change.old_s) + optional(units.size, change.old_bytes),
+                optional(shown_as(self.metric), change.new_s) + optional(units.size, change.new_bytes),
                 in_words(change, self.metric),
                 change.method if has_methods and change.ratio else "",
                 change.verdict,
@@ -218,7 +224,7 @@ class Changes:
             return ""
         change = min(decided, key=_worst_first)
         assert change.ratio
-        verb = "uses" if self.metric == Metric.MEMORY else "is"
+        verb = "uses" if self.metric in (Metric.MEMORY, Metric.CPU) else "is"
         text = f"{change.runtime} {verb} {ratios.of_change(change.ratio, self.metric)}"
         text += f" than {self.old if self._is_of_one_run else 'before'}"
         text += f" in {change.case}" if change.axes else ""

@@ -1,12 +1,14 @@
 """The columns in which estimates are shown, in a table and on the page."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 
 from .. import units
+from ..enums import Metric
 from ..stats.estimates import Estimate
-from . import marks, phrases, ratios
+from ..stats.latency import PERCENTILES
+from . import changes, marks, phrases, ratios, serving
 from .phrases import optional
 
 _TELLING_ROOF = 0.1  # a smaller share says only that the time goes elsewhere
@@ -17,6 +19,7 @@ class Column:
     name: str
     text: Callable[[Estimate], str]
     number: Callable[[Estimate], float | None] | None = None  # by which a column of figures is sorted
+    is_detail: bool = False
 
     @property
     def header(self) -> str:
@@ -45,11 +48,42 @@ def speedup(e: Estimate) -> str:
     return ratios.with_margin(phrases.speedup(e), ratios.margin(e.speedup, e.speedup_low, e.speedup_high))
 
 
+def _bounded(name: str, figure: str, low: str, high: str, show: Callable[[float], str]) -> Column:
+    def text(e: Estimate) -> str:
+        value, *ends = attrgetter(figure, low, high)(e)
+        return ratios.with_margin(show(value), ratios.margin(value, *ends)) if value else ""
+
+    return Column(name, text, attrgetter(figure))
+
+
+P50, P95, P99 = (
+    _bounded(f"{name} latency", f"{name}_s", f"{name}_low_s", f"{name}_high_s", units.seconds)
+    for name in PERCENTILES
+)
+THROUGHPUT = _bounded("calls", "calls_per_s", "calls_per_s_low", "calls_per_s_high", serving.rate)
+CPU = _bounded("CPU per call", "cpu_s", "cpu_low_s", "cpu_high_s", units.seconds)
+
+
+def _mixing(e: Estimate) -> str:
+    return changes.ratio_in_words(e.mixed_ratio, e.mixed_low, e.mixed_high, Metric.TIME)
+
+
+def details(estimates: list[Estimate]) -> list[Column]:
+    """Those that `times` leaves out."""
+    first = [P50, P99] if any(e.callers for e in estimates) else [THROUGHPUT, CPU]
+    return [replace(column, is_detail=True) for column in [*first, *_DETAILS]]
+
+
 def times(estimates: list[Estimate]) -> list[Column]:
+    median = Column("median time", time, attrgetter("median_s"))
+    if any(e.callers for e in estimates):
+        return [THROUGHPUT, median, P95, CPU]
     baselines = {e.baseline for e in estimates}
     return [
-        Column("median time", time, attrgetter("median_s")),
-        *(_figure(f"{name} latency", f"{name}_s", units.seconds) for name in ("p50", "p95", "p99")),
+        median,
+        *(P50, P95, P99),
+        _figure("alone", "alone_s", units.seconds),
+        Column("against alone", _mixing, attrgetter("mixed_ratio")),
         Column(
             f"against {baselines.pop() if len(baselines) == 1 else 'the baseline'}",
             speedup,
@@ -59,7 +93,8 @@ def times(estimates: list[Estimate]) -> list[Column]:
 
 
 NOTE = Column("note", lambda e: marks.in_words(marks.of_estimate(e)))
-DETAILS = [
+_DETAILS = [
+    _figure("CPU when idle", "idle_cpu_s", lambda seconds: units.seconds(seconds) if seconds else "0"),
     _figure("mean time", "mean_s", units.seconds),
     _figure("empty call", "empty_call_s", units.seconds),
     _figure("load", "load_s", units.seconds),

@@ -14,10 +14,7 @@ _FIGURES = [
 
 # An axis of one of these names takes the figure's column. The threads axis is that figure, and the others
 # are newer than scenarios that may have such an axis.
-_YIELDING = (
-    *("threads", "mean_s", "settle_s", "settled", "build"),
-    *("relative_error", "cosine", "disputed_by", "guessed", "flags", "empty_call_s"),
-)
+_YIELDING = ("threads", *_FIGURES[_FIGURES.index("mean_s") :])
 
 
 def _column(axis: str) -> str:

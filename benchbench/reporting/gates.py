@@ -8,19 +8,19 @@ from ..axes import label
 from ..enums import GateOutcome, Status
 from ..results.records import Claim
 from ..stats.gates import Evidence, Judgement, Skip
-from . import ratios
+from . import ratios, serving
 
 _SKIPS = {
     Skip.RUNTIME_ABSENT: "that runtime was not in this run, or is unavailable",
     Skip.CASES_ABSENT: "none of its cases were in this run",
-    Skip.NEEDS_LATENCY: "it needs --latency",
+    Skip.NEEDS_LATENCY: "it needs --latency or --callers",
     Skip.IS_BASELINE: "that runtime is this run's baseline",
     Skip.SHARDS_MISSING: "a median is judged when the shards are merged",
 }
 
 
 def _claim(claim: Claim) -> str:
-    limit = units.seconds(claim.limit) if claim.percentile else f"{claim.limit:g}"
+    limit = units.seconds(claim.limit) if claim.kind.startswith("max_") else f"{claim.limit:g}"
     text = f"{claim.runtime} {claim.kind} {limit}"
     where = ",".join(f"{axis}={'|'.join(map(label, values))}" for axis, values in claim.where.items())
     return f"{text} on {where}" if where else text
@@ -53,6 +53,15 @@ def _of_percentile(name: str, evidence: Evidence) -> str:
     return text
 
 
+def _of_cost(claim: Claim, evidence: Evidence) -> str:
+    if evidence.figure is None:
+        return f"the CPU time of {evidence.case.case} was not recorded"
+    value = evidence.figure[0]
+    shown = f"{units.seconds(value)} of CPU time" if claim.kind == "max_cpu" else serving.rate(value)
+    is_open = evidence.outcome == GateOutcome.UNDECIDED
+    return f"{evidence.case.case} has {shown}{', but the limit is within its interval' if is_open else ''}"
+
+
 def _detail(judgement: Judgement) -> str:
     claim = judgement.claim
     if judgement.skip:
@@ -67,7 +76,7 @@ def _detail(judgement: Judgement) -> str:
     assert judgement.evidence
     if claim.percentile:
         return _of_percentile(claim.percentile, judgement.evidence)
-    return _of_speedup(claim, judgement.evidence)
+    return (_of_speedup if claim.is_of_speedup else _of_cost)(claim, judgement.evidence)
 
 
 @dataclass(frozen=True)

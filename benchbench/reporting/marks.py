@@ -45,7 +45,9 @@ def of_estimate(e: Estimate) -> list[Mark]:
         found.append(Mark("busy", f"it met no quiet moment, so its time may be too high. {phrases.QUIETER}"))
     if e.settled is False:
         found.append(Mark("never settles", "its time depends on how many calls came before."))
-    if e.is_uneven:
+    if e.is_held_by_a_lock:
+        found.append(Mark("Python's lock", "that lock, and not the runtime, limits what its callers finish."))
+    if e.is_uneven and not e.callers:
         found.append(Mark("uneven", "some calls are much slower than the median. --latency shows them."))
     return found
 

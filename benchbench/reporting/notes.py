@@ -9,7 +9,7 @@ from ..enums import Status
 from ..results.records import Footer
 from ..stats.estimates import Estimate
 from ..stats.latency import calls_needed
-from ..text import count, sentence
+from ..text import count, sentence, shorten
 
 _MOST_REASONS = 3  # for one runtime and status
 _SHORTEST_ADVICE = 40  # characters
@@ -78,6 +78,22 @@ def reasons(estimates: list[Estimate], is_brief: bool) -> list[str]:
     if is_brief and (more := sum(max(0, number - _MOST_REASONS) for number in seen.values())):
         lines.append(f"--all gives {count(more, 'more reason')}.")
     return without_repeats(lines) + of_absent(absent)
+
+
+def of_untimed(estimates: list[Estimate]) -> list[str]:
+    """For runtimes that were tried in passing: one line for those that cannot, and one for each failure."""
+    unable = dict.fromkeys(
+        e.runtime for e in estimates if e.status in (Status.UNSUPPORTED, Status.UNAVAILABLE)
+    )
+    failed = {
+        e.runtime: f"{e.runtime}: {e.status}: {shorten(e.reason, 200)}"
+        for e in estimates
+        if e.runtime not in unable
+    }
+    return [
+        *([f"Cannot run it, or not with those callers: {', '.join(unable)}."] if unable else []),
+        *failed.values(),
+    ]
 
 
 def missing_percentile(estimates: list[Estimate]) -> list[str]:

@@ -85,7 +85,8 @@ def of_scenario(estimates: list[Estimate], footer: Footer) -> Overview:
     varying = varying_axes(estimates)
     record = footer.scenarios[estimates[0].scenario]
     cases = {(e.case, e.machine) for e in estimates}
-    if len(estimates) <= _MOST_ROWS or len(cases) == 1:
+    is_serving = any(e.callers or e.alone_s for e in estimates) and len(estimates) <= 3 * _MOST_ROWS
+    if len(estimates) <= _MOST_ROWS or len(cases) == 1 or is_serving:
         return every_row(estimates, varying, footer)
     found = None
     is_on_one_machine_each = len({case for case, _ in cases}) == len(cases)

@@ -14,7 +14,7 @@ from ..results.records import Footer, MachineRecord
 from ..stats.estimates import Estimate
 from ..text import joined, plain, plain_lines
 from . import inputs, marks, notes, phrases, profiles, summary
-from .columns import DETAILS, NOTE, Column, times
+from .columns import NOTE, Column, details, times
 from .document import Table
 from .gates import GateVerdict
 
@@ -61,13 +61,13 @@ def _columns(estimates: list[Estimate], footer: Footer) -> list[Column]:
         Column("runtime", lambda e: e.runtime),
         *times(estimates),
         NOTE,
-        *DETAILS,
+        *details(estimates),
     ]
     return [column for column in columns if any(map(column.text, estimates))]
 
 
 def classes(column: Column) -> str:
-    return joined(" ", "n" if column.number else "", "detail" if column in DETAILS else "")
+    return joined(" ", "n" if column.number else "", "detail" if column.is_detail else "")
 
 
 def _cell(column: Column, estimate: Estimate, case_number: int) -> Cell:

@@ -90,7 +90,9 @@ def setting(estimates: list[Estimate], footer: Footer) -> str:
         threads += (
             ", pinned" if all(machine.details.get("pinned") for machine in machines) else ", not pinned"
         )
-    return joined(" · ", where, threads, *versions(footer, estimates[0].scenario))
+    counts = sorted({e.callers for e in estimates if e.callers})
+    callers = count(counts[0], "caller") if len(counts) == 1 else ""
+    return joined(" · ", where, threads, callers, *versions(footer, estimates[0].scenario))
 
 
 def cautions(footer: Footer) -> list[str]:

@@ -19,7 +19,7 @@ def _factor(value: float) -> str:
 
 
 def of_speedup(speedup: float, metric: Metric = Metric.TIME) -> str:
-    better, worse = ("less", "more") if metric == Metric.MEMORY else ("faster", "slower")
+    better, worse = ("less", "more") if metric in (Metric.MEMORY, Metric.CPU) else ("faster", "slower")
     factor = _factor(max(speedup, 1 / speedup))
     return "same" if factor == "1.0×" else f"{factor} {better if speedup > 1 else worse}"
 

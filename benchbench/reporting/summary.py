@@ -7,8 +7,8 @@ from ..axes import case_name
 from ..results.records import Footer
 from ..stats.estimates import Estimate
 from ..text import joined
-from . import answer, inputs, notes, overview, phrases, profiles, ratios
-from .columns import DETAILS
+from . import answer, inputs, notes, overview, phrases, profiles, ratios, serving
+from .columns import details
 from .document import Document
 from .gates import GateVerdict
 
@@ -57,7 +57,7 @@ def _describe_scenario(document: Document, estimates: list[Estimate], footer: Fo
     for table in tables:
         document.table(table)
     if style.details or record.settings.get("profile"):
-        document.table(overview.long_table([e for e in rows if e.median_s], DETAILS, varying, footer))
+        document.table(overview.long_table([e for e in rows if e.median_s], details(rows), varying, footer))
     for title, graphs, compared in profiles.of_cases(estimates):
         document.say(
             f"Profile of {title}. Node times come from each runtime's own profiler.",
@@ -72,6 +72,7 @@ def _describe_scenario(document: Document, estimates: list[Estimate], footer: Fo
         *notes.reasons(estimates, is_brief=not style.all_rows),
         *notes.missing_percentile(estimates),
         *notes.untimed(estimates, footer),
+        *serving.idle_burn(estimates),
         *notes.roof(estimates),
     )
     return is_whole

@@ -59,6 +59,16 @@ _SINCE_4 = {
     "times_collect": "bool",
 }
 
+_SINCE_5 = {
+    "caller_count": "int64",
+    "cpu_count": "int64",
+    "calls_per_s": "double",
+    "busy_cpus": "double",
+    "idle_cpu_s": "double",
+    "alone_of": "string",
+    "memory_growth_bytes": "int64",
+}
+
 # Null on the one row of a visit that has no sample.
 OF_SAMPLE = {
     "round": "int64",
@@ -69,7 +79,7 @@ OF_SAMPLE = {
     "contention_after": "double",
 }
 
-_ADDED = (_SINCE_1, _SINCE_2, _SINCE_3, _SINCE_4)
+_ADDED = (_SINCE_1, _SINCE_2, _SINCE_3, _SINCE_4, _SINCE_5)
 OF_VISIT_IN = dict(enumerate(itertools.accumulate(_ADDED, operator.or_), start=1))  # by format version
 OF_VISIT = OF_VISIT_IN[len(_ADDED)]
 

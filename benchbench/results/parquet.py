@@ -156,7 +156,7 @@ def validate(recording: Recording) -> None:
     """Raises ValueError unless the rows and the footer belong together."""
     for visit in recording.visits:
         scenario = recording.footer.scenarios[visit.scenario]
-        label = visit.earlier_build_of if visit.earlier_build_of else visit.runtime
+        label = visit.serves if visit.serves else visit.runtime
         known = label in scenario.runtimes and visit.machine in recording.footer.machines
         if not (known and visit.axes.keys() <= scenario.axes.keys()):
             raise ValueError("its rows do not match its footer")

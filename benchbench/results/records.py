@@ -12,7 +12,7 @@ from ..axes import Axes, point
 from ..enums import RowFlag, Status
 from .columns import OF_SAMPLE, OF_VISIT
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 SAMPLE = np.dtype(list(OF_SAMPLE.items()))
 _LARGE_BYTES = 4 << 20
 _NO_SAMPLES = np.empty(0, SAMPLE)
@@ -92,6 +92,13 @@ class Visit:
     made_up_inputs: str | None = None
     row_flags: str | None = None
     times_collect: bool | None = None
+    caller_count: int | None = None
+    cpu_count: int | None = None
+    calls_per_s: float | None = None
+    busy_cpus: float | None = None
+    idle_cpu_s: float | None = None
+    alone_of: str | None = None  # the label of the runtime that mixes shapes, where this is it on one shape
+    memory_growth_bytes: int | None = None
     samples: np.ndarray = field(default_factory=lambda: _NO_SAMPLES)  # of the type SAMPLE
 
     @property
@@ -101,6 +108,16 @@ class Visit:
     @property
     def point(self) -> str:
         return _axes(self.axis_values)[1]
+
+    @property
+    def serves(self) -> str | None:
+        """The label of the runtime for whose sake it was measured, if it has no row of its own."""
+        return self.earlier_build_of if self.earlier_build_of else self.alone_of
+
+    @property
+    def cpus(self) -> int | None:
+        """How many it was given. Earlier formats gave one for each thread."""
+        return self.cpu_count if self.cpu_count else self.thread_count
 
     @property
     def is_large(self) -> bool:
@@ -154,7 +171,7 @@ class Record(BaseModel):
 
 
 class Claim(Record):
-    """A gate, with `limit` as a speedup or in seconds."""
+    """A gate, with `limit` as a speedup, in seconds, or in calls each second."""
 
     runtime: str
     where: dict[str, list[Any]]
@@ -164,7 +181,11 @@ class Claim(Record):
     @property
     def percentile(self) -> str | None:
         """Such as p95, if it bounds a latency."""
-        return self.kind.removeprefix("max_") if self.kind.startswith("max_") else None
+        return self.kind.removeprefix("max_") if self.kind.startswith("max_p") else None
+
+    @property
+    def is_of_speedup(self) -> bool:
+        return self.kind.endswith("_speedup")
 
 
 class ScenarioRecord(Record):
@@ -184,7 +205,7 @@ class ScenarioRecord(Record):
 
     @property
     def is_latency(self) -> bool:
-        return bool(self.settings.get("latency"))
+        return bool(self.settings.get("latency") or self.settings.get("callers"))
 
 
 class CodeRecord(Record):

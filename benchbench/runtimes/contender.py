@@ -1,6 +1,6 @@
 """A runtime as one spec names it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..worker.adapters import BUILT_IN
 from . import registry
@@ -20,11 +20,15 @@ class Contender:
     required: bool = False  # named on the command line, so it must start
     kept: str | None = None  # the key of the kept build that is to run, in place of what is there now
     build: str | None = None  # the hash that its code must have
+    alone_of: str | None = None  # the label of a runtime that mixes shapes, where this is it on one shape
 
     @property
     def family(self) -> str | None:
         """Whose kernels it runs on the scenario's own model."""
         return BUILT_IN[self.what].family if self.what in BUILT_IN and not self.model else None
+
+    def alone(self) -> "Contender":
+        return replace(self, label=f"{self.label} (alone)", alone_of=self.label)
 
     def missing(self) -> str | None:
         """Why this interpreter cannot have it, where that is known without starting a process."""

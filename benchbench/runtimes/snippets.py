@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ..results.records import Visit
 from ..worker.adapters import BUILT_IN
 from .contender import Contender
 
@@ -11,6 +12,7 @@ _LEVELS = {"off": "DISABLE_ALL", "basic": "ENABLE_BASIC", "extended": "ENABLE_EX
 
 class Snippet(NamedTuple):
     setup: list[str]  # lines
+    of_a_caller: list[str]  # further lines, which each caller runs for itself
     call: str  # an expression that runs the model once
     version: str  # an expression too
 
@@ -49,20 +51,20 @@ def _onnxruntime(settings: Mapping[str, Any], threads: int, libraries: Sequence[
         lines += [f"run_options.add_run_config_entry({key!r}, {value!r})" for key, value in of_run.items()]
     last = ", run_options" if of_run else ""
     if not settings.get("io_binding"):
-        return Snippet(lines, f"session.run(None, feeds{last})", "onnxruntime.__version__")
-    lines += [
+        return Snippet(lines, [], f"session.run(None, feeds{last})", "onnxruntime.__version__")
+    bound = [
         "binding = session.io_binding()",
         "for name, array in feeds.items():",
         "    binding.bind_cpu_input(name, array)",
         "for output in session.get_outputs():",
         "    binding.bind_output(output.name)",
     ]
-    return Snippet(lines, f"session.run_with_iobinding(binding{last})", "onnxruntime.__version__")
+    return Snippet(lines, bound, f"session.run_with_iobinding(binding{last})", "onnxruntime.__version__")
 
 
-def _openvino(settings: Mapping[str, Any], threads: int) -> Snippet:
+def _openvino(settings: Mapping[str, Any]) -> Snippet:
     config = {
-        "INFERENCE_NUM_THREADS": threads,
+        "INFERENCE_NUM_THREADS": settings["threads"],
         "INFERENCE_PRECISION_HINT": settings["precision"],
         "PERFORMANCE_HINT": settings["hint"].upper(),
         "NUM_STREAMS": str(settings.get("streams", 1)),
@@ -73,17 +75,16 @@ def _openvino(settings: Mapping[str, Any], threads: int) -> Snippet:
         *(f"    {key!r}: {value!r}," for key, value in config.items()),
         "}",
         "compiled = openvino.Core().compile_model(MODEL, 'CPU', config)",
-        "request = compiled.create_infer_request()",
     ]
-    if not settings.get("prebuilt"):
-        return Snippet(
-            lines, "request.infer(feeds, share_inputs=True, share_outputs=True)", "openvino.__version__"
-        )
-    lines += ["for name, array in feeds.items():", "    request.set_tensor(name, openvino.Tensor(array))"]
-    return Snippet(lines, "request.infer(share_outputs=True)", "openvino.__version__")
+    own, call = ["request = compiled.create_infer_request()"], "request.infer(share_outputs=True)"
+    if settings.get("prebuilt"):
+        own += ["for name, array in feeds.items():", "    request.set_tensor(name, openvino.Tensor(array))"]
+    else:
+        call = "request.infer(feeds, share_inputs=True, share_outputs=True)"
+    return Snippet(lines, own, call, "openvino.__version__")
 
 
-def _through_load(contender: Contender, threads: int) -> Snippet:
+def _through_load(contender: Contender, threads: int, outputs: list[str]) -> Snippet:
     """Any other runtime has a `load` function, in the user's file or in benchbench."""
     if contender.what in BUILT_IN:
         found = [
@@ -101,19 +102,37 @@ def _through_load(contender: Contender, threads: int) -> Snippet:
     lines = [
         *found,
         "import inspect",
-        "path = {'model_path': MODEL} if 'model_path' in inspect.signature(load).parameters else {}",
-        f"run = load(open(MODEL, 'rb').read(), {threads}, **path, **{contender.options!r})",
-        "prepared = run.prepare(feeds) if hasattr(run, 'prepare') else feeds",
+        f"offered = {{'model_path': MODEL, 'output_names': {outputs!r}}}",
+        "given = {name: offered[name] for name in offered.keys() & inspect.signature(load).parameters}",
+        f"run = load(open(MODEL, 'rb').read(), {threads}, **given, **{contender.options!r})",
     ]
-    return Snippet(lines, "run(prepared)", "''")
+    return Snippet(
+        lines, ["prepared = run.prepare(feeds) if hasattr(run, 'prepare') else feeds"], "run(prepared)", "''"
+    )
 
 
-def of(
-    contender: Contender, settings: Mapping[str, Any], threads: int, libraries: Sequence[str] = ()
-) -> Snippet:
-    """`settings` are those that the runtime reported. `libraries` have its custom operators."""
+def of(contender: Contender, visit: Visit, libraries: Sequence[str], outputs: list[str]) -> Snippet:
+    """As in `visit`. `libraries` have the model's custom operators, and `outputs` are its outputs' names."""
+    threads = visit.thread_count if visit.thread_count else 1
     if contender.what == "onnxruntime":
-        return _onnxruntime(settings, threads, libraries)
+        return _onnxruntime(
+            visit.settings, threads, contender.custom_ops if contender.custom_ops else libraries
+        )
     if contender.what == "openvino":
-        return _openvino(settings, threads)
-    return _through_load(contender, threads)
+        return _openvino(visit.settings)
+    return _through_load(contender, threads, outputs)
+
+
+def for_a_server(snippet: Snippet, model: str, callers: int | None) -> str:
+    """A program that defines `answer`, which runs the model on each set of inputs that it is given."""
+    who = f"Each of your {callers} calling threads runs its own" if callers and callers > 1 else "Run it as"
+    needs_feeds = any("feeds" in line for line in snippet.of_a_caller)
+    before, inside = ([], snippet.of_a_caller) if needs_feeds else (snippet.of_a_caller, [])
+    lines = [
+        f"MODEL = {model!r}",
+        *snippet.setup,
+        "",
+        f"# {who} answer(requests): a request is a dict of arrays.",
+    ]
+    lines += ["def answer(requests):", *(f"    {line}" for line in before), "    for feeds in requests:"]
+    return "\n".join([*lines, *(f"        {line}" for line in inside), f"        yield {snippet.call}", ""])

@@ -4,12 +4,14 @@ import dataclasses
 import os
 import re
 import shutil
+from collections.abc import Collection
 from pathlib import Path, PurePath
 
 from ..errors import BenchbenchError, suggest
 from ..text import sentence, shorten, without_paths
 from ..worker.adapters import BUILT_IN
-from . import registry
+from . import alternatives, registry
+from .alternatives import Alternative
 from .builds import store
 from .contender import Contender
 
@@ -150,6 +152,21 @@ def _parse(text: str, folder: Path, required: bool) -> Contender:
     )
 
 
+def _labelled_by_difference(
+    contender: Contender, alternative: Alternative, taken: Collection[str]
+) -> Contender:
+    """If another runtime has that label already, by its whole spec."""
+    label = _split_label(alternative.spec)[0]
+    stem = label if label else contender.label.split(",")[0]
+    short = stem + without_paths(alternative.differs)
+    return contender if short in taken and not label else dataclasses.replace(contender, label=short)
+
+
+def shareable(contender: Contender) -> str:
+    """Its spec, with no folder of this machine."""
+    return without_paths(spell(contender))
+
+
 def spell(contender: Contender) -> str:
     """A spec that gives this contender again, without its label."""
     if contender.kept:
@@ -174,11 +191,14 @@ def parse(texts: list[str], folder: Path, source: str, required: bool = False) -
     contenders: dict[str, Contender] = {}
     for text in texts:
         try:
-            contender = _parse(text.strip(), folder, required)
-            if contenders.setdefault(contender.label, contender) is not contender:
-                raise ValueError(
-                    f"two runtimes have the label '{contender.label}'. Name them, as in a={text}"
-                )
+            for alternative in alternatives.of(text.strip()):
+                contender = _parse(alternative.spec, folder, required)
+                if alternative.differs:
+                    contender = _labelled_by_difference(contender, alternative, contenders)
+                if contenders.setdefault(contender.label, contender) is not contender:
+                    raise ValueError(
+                        f"two runtimes have the label '{contender.label}'. Name them, as in a={text}"
+                    )
         except ValueError as error:
             raise BenchbenchError(f"{source} '{shorten(text, 200)}': {sentence(error)}") from None
     return list(contenders.values())

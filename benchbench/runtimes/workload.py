@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -26,7 +27,8 @@ _COMPILING_S = 3600.0
 
 
 class Workload:
-    def __init__(self, plan: Plan, folder: Path) -> None:
+    def __init__(self, plan: Plan, folder: Path, others: Sequence[Plan] = ()) -> None:
+        """`others` are cases of the same model, whose shapes are mixed with this one's."""
         self.plan, self.folder = plan, folder
         folder.mkdir()
         self._hash = hashlib.sha256()
@@ -49,6 +51,16 @@ class Workload:
                 )
             for turn, own in enumerate(self.feeds):
                 own[tensor.name] = written[turn % len(written)]
+        self._others = [
+            {
+                tensor.name: feeds.write(tensor.feed(0), str(folder / f"other-{number}-{index}"))
+                for index, tensor in enumerate(other.inputs)
+                if not tensor.constant
+            }
+            for number, other in enumerate(others)
+        ]
+        for other in others:
+            self._hash.update(str([tensor.shape for tensor in other.inputs]).encode())
         self._cast: dict[tuple[str, str], tensors.Handle] = {}  # by the original's path, and the dtype
 
     def store(self, array: np.ndarray, name: str) -> tensors.Handle:
@@ -71,10 +83,7 @@ class Workload:
         return whole.hexdigest()[:16]
 
     def custom_ops(self, contender: Contender) -> list[str]:
-        case = self.plan.case
-        written = case.recipe.model.custom_ops
-        libraries = [entry if entry.isidentifier() else str(case.path(entry)) for entry in written]
-        return list(contender.custom_ops) if contender.custom_ops else libraries
+        return list(contender.custom_ops) if contender.custom_ops else self.plan.case.libraries()
 
     def _in_dtype(self, feed: Feed, dtype: str) -> Feed:
         def cast(handle: tensors.Handle) -> tensors.Handle:
@@ -87,8 +96,9 @@ class Workload:
 
         return Feed(kind=feed["kind"], parts=[cast(handle) for handle in feed["parts"]])
 
-    def _work(self, contender: Contender, worker: Worker) -> Work:
-        scratch, variant, fed = self.folder.parent, self.variant(contender), self.feeds
+    def _work(self, contender: Contender, worker: Worker, is_timed: bool) -> Work:
+        scratch, variant = self.folder.parent, self.variant(contender)
+        fed = self.feeds + (self._others if is_timed and not contender.alone_of else [])
         source = None if self.plan.build else self.plan.source
         if variant:
             source = variant.source
@@ -109,17 +119,31 @@ class Workload:
             is_ort=source is not None and source.is_ort,
             custom_ops=self.custom_ops(contender),
             outputs=list(self.plan.outputs),
-            feeds=fed,
+            feeds=fed[: len(self.feeds)],
+            others=fed[len(self.feeds) :],
             scratch=str(scratch),
             cache=str(compiled_models()),
         )
 
-    def load(self, worker: Worker, contender: Contender, threads: int, limit_s: float | None = None) -> float:
-        """Have the worker load it. Returns the seconds that its runtime took."""
-        work = self._work(contender, worker)
+    def load(
+        self,
+        worker: Worker,
+        contender: Contender,
+        threads: int,
+        limit_s: float | None = None,
+        cpus: int | None = None,
+    ) -> float:
+        """Have the worker load it. Returns the seconds that its runtime took.
+
+        With `cpus` it is to be timed, and so has its callers and its other shapes.
+        """
+        work, callers = (
+            self._work(contender, worker, cpus is not None),
+            self.plan.case.callers if cpus else None,
+        )
         if contender.what in BUILT_IN and BUILT_IN[contender.what].compiles:
             worker.ask(Convert(work), max(worker.timeout_s, _COMPILING_S))
-        return worker.ask(Load(work, threads), limit_s)
+        return worker.ask(Load(work, threads, callers, cpus), limit_s)
 
     def remove(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -34,6 +34,7 @@ class Case:
     flags: dict[str, str] = field(
         default_factory=dict
     )  # by table: the flag that gave its values, for messages
+    callers: int | None = None  # that share the loaded model. None: one, timed as a plain loop
 
     @property
     def name(self) -> str:
@@ -48,6 +49,11 @@ class Case:
     def path(self, written: str) -> Path:
         """Where a file that the scenario names really is."""
         return mirrored(Path(os.path.abspath(self.folder / os.path.expanduser(written))), self.mirror)
+
+    def libraries(self) -> list[str]:
+        """Of custom operators: the names of Python packages, and paths."""
+        written = self.recipe.model.custom_ops
+        return [entry if entry.isidentifier() else str(self.path(entry)) for entry in written]
 
     def error(self, key: str, message: str) -> BenchbenchError:
         key = self.flags.get(key, self.flags.get(key.rpartition(".")[0], key))

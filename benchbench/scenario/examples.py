@@ -45,7 +45,9 @@ class Example:
 
     def tables(self, dtype: str) -> dict[str, Any]:
         if self.graph:
-            return {"model": {"text": self.text, "dims": {"batch": "$batch"} if self.uses("batch") else {}}}
+            dims = {"batch": "$batch"} if self.uses("batch") else {}
+            inputs = {"X": {"normal": [0, 1]}} if self.graph.startswith("(float") else {}
+            return {"model": {"text": self.text, "dims": dims}, "inputs": inputs}
         model = {"op": self.op, "attributes": self.attributes} | ({"opset": self.opset} if self.opset else {})
         return {"model": model, "inputs": self.named_inputs(dtype), "outputs": self.outputs}
 

@@ -200,12 +200,18 @@ class Gate(Table):
     """The median case is at least this much faster than the baseline."""
     max_p50: Duration | None = None
     max_p95: Duration | None = None
-    """A latency such as "20ms", for runs with --latency."""
+    """A latency such as "20ms", for runs with --latency or --callers."""
     max_p99: Duration | None = None
+    min_calls_per_s: Amount | None = None
+    """Every case finishes at least so many calls each second, by all its callers."""
+    max_cpu: Duration | None = None
+    """The CPU time of a call, over all threads."""
 
     @model_validator(mode="after")
     def _claims_something(self) -> Self:
-        if not self.given(("min_speedup", "median_speedup", "max_p50", "max_p95", "max_p99")):
+        if not self.given(
+            ("min_speedup", "median_speedup", "max_p50", "max_p95", "max_p99", "min_calls_per_s", "max_cpu")
+        ):
             raise ValueError("it claims nothing. Add min_speedup, median_speedup or max_p95")
         return self
 

@@ -29,7 +29,7 @@ def _rows(job: Job) -> dict[Row, str]:
 def _timed(recording: Recording) -> dict[Row, Visit]:
     """The first visit of each."""
     heads = timed_heads(recording)
-    return {(head.scenario, head.point, head.runtime): head for head in heads if not head.earlier_build_of}
+    return {(head.scenario, head.point, head.runtime): head for head in heads if not head.serves}
 
 
 def has_a_case_of(job: Job, recording: Recording) -> bool:

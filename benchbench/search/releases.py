@@ -71,6 +71,7 @@ class ReleaseSearch:
         self.criteria = comparison.Criteria(
             units.parse_fraction("--threshold", options.threshold), Metric(options.metric)
         )
+        self.settings = dataclasses.replace(Settings.of(options), latency=options.metric == Metric.P95)
         self.contender = _contender(options.package, options.runtime)
         self.job = plan_job([options.scenario], [self.contender], options)
 
@@ -112,11 +113,11 @@ class ReleaseSearch:
 
     def _race(self, job: Job, version: str, budget_factor: int) -> Raced:
         pair = self.pair(self.options.good, version)
-        return pairs.race(job, pair, Settings.of(self.options), self.criteria, budget_factor)
+        return pairs.race(job, pair, self.settings, self.criteria, budget_factor)
 
     def _race_the_ends(self) -> tuple[Recording, Change]:
         """The race, and the case that changed most."""
-        pair, settings = self.pair(self.options.good, self.options.bad), Settings.of(self.options)
+        pair, settings = self.pair(self.options.good, self.options.bad), self.settings
         recording, changes = pairs.settle(self.job, pair, settings, self.criteria, {Verdict.SLOWER})
         if compared := [change for change in changes if change.ratio]:
             return recording, max(compared, key=_severity)

@@ -33,6 +33,9 @@ def _settings(side: Side, named_axes: set[str]) -> Settings:
     """Those that give every case of the side's run. The keys of named cases need no selecting."""
     record = side.footer.scenarios[side.head.scenario]
     select = {axis: values for axis, values in record.axes.items() if axis not in named_axes}
+    callers = record.settings.get("callers")
+    if callers:
+        select.pop("callers", None)
     threads = None if "threads" in record.axes else side.head.thread_count
     check = "warn" if record.times_wrong_outputs else "error"
     return Settings(
@@ -42,6 +45,8 @@ def _settings(side: Side, named_axes: set[str]) -> Settings:
         threads=threads,
         big=False,
         latency=record.is_latency,
+        callers=callers,
+        shapes="mixed" if record.settings.get("shapes") else "separate",
         check=check,
     )
 

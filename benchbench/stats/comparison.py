@@ -18,6 +18,7 @@ from .verdicts import Change, Pending, judge
 Key = tuple[str, str, str | None]  # scenario, point, and the machine where a file has a case from several
 Row = tuple[Side | None, Side | None]  # one case and runtime, in the old run and in the new
 
+_OF_CALLS = (Metric.TIME, Metric.THROUGHPUT, Metric.CPU)
 _FAILURES = (Status.TIMEOUT, Status.ERROR, Status.MISMATCH)
 
 
@@ -96,7 +97,8 @@ def _pending(
 
 
 def _if_recorded(found: Evidence | None, metric: Metric) -> Evidence | NoRatio:
-    return found if found else NoRatio(Verdict.INCONCLUSIVE, f"{metric} was not recorded")
+    advice = ". It needs --latency or --callers, and 100 calls" if metric == Metric.P95 else ""
+    return found if found else NoRatio(Verdict.INCONCLUSIVE, f"{metric} was not recorded{advice}")
 
 
 def of_runtimes(recording: Recording, old: str, new: str, criteria: Criteria) -> Compared:
@@ -129,7 +131,7 @@ def _sides(recordings: list[Recording], criteria: Criteria) -> list[dict[Key, di
             key(_head(case)): {
                 label: Side(case, label, recording.footer)
                 for label, one in case.items()
-                if not one.head.earlier_build_of
+                if not one.head.serves
             }
             for case in cases
         }
@@ -163,6 +165,9 @@ def _obstacle(old: Side, new: Side, criteria: Criteria) -> NoRatio | None:
         return NoRatio(Verdict.BROKEN, _failure(now))
     if old.head.fingerprint != new.head.fingerprint:
         return NoRatio(Verdict.INCOMPARABLE, "the model or its inputs differ")
+    callers = [side.head.caller_count if side.head.caller_count else 1 for side in (old, new)]
+    if callers[0] != callers[1]:
+        return NoRatio(Verdict.INCOMPARABLE, f"callers: {callers[0]}, then {callers[1]}")
     if criteria.relative_to:
         is_reference = new.label == criteria.relative_to
         return NoRatio(Verdict.SAME, "the others are measured against it") if is_reference else None
@@ -191,7 +196,7 @@ def _between_runs(old: Side, new: Side, criteria: Criteria, rerun: Race | None) 
         return found if found else NoRatio(Verdict.INCONCLUSIVE, f"{reference} has no time for this case")
     if race := rerun if rerun else evidence.race_in_run(old, new):
         return _if_recorded(evidence.paired(race, metric), metric)
-    if old.measurement.is_latency != new.measurement.is_latency and metric == Metric.TIME:
+    if old.measurement.is_latency != new.measurement.is_latency and metric in _OF_CALLS:
         return NoRatio(Verdict.INCONCLUSIVE, "only one run used --latency")
     return _if_recorded(evidence.without_a_race(old, new, metric), metric)
 

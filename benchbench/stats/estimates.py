@@ -3,7 +3,9 @@
 import dataclasses
 import math
 import statistics
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import Any
 
 from ..axes import Axes
 from ..enums import Metric, RowFlag, Status, plain_words
@@ -11,6 +13,9 @@ from ..results.records import Node, Recording
 from . import latency, metrics, steadiness
 from .intervals import Mean, is_too_noisy
 from .measurements import Measurement, by_case
+
+_MOSTLY_PYTHON = 0.4  # of a call's CPU time, once that of all the running callers is added
+_ONE_CPU_WITHIN = 0.25
 
 
 @dataclass(frozen=True)
@@ -59,6 +64,25 @@ class Estimate:
     guessed: list[str] = field(default_factory=list)  # the inputs whose made-up values may decide the work
     flags: list[RowFlag] = field(default_factory=list)  # why the time is not what it seems
     empty_call_s: float | None = None  # the runtime's best time for a model that has next to no work
+    callers: int | None = None
+    calls_per_s: float | None = None  # by all callers together
+    calls_per_s_low: float | None = None
+    calls_per_s_high: float | None = None
+    cpu_s: float | None = None  # of all the worker's threads, for each call
+    cpu_low_s: float | None = None
+    cpu_high_s: float | None = None
+    idle_cpu_s: float | None = None  # that it burns after its last call
+    p50_low_s: float | None = None
+    p50_high_s: float | None = None
+    p95_low_s: float | None = None
+    p95_high_s: float | None = None
+    p99_low_s: float | None = None
+    p99_high_s: float | None = None
+    alone_s: float | None = None  # with mixed shapes: its time in a model that takes no other
+    mixed_ratio: float | None = None  # `median_s` over that
+    mixed_low: float | None = None
+    mixed_high: float | None = None
+    memory_growth_bytes: float | None = None  # for each round of the shapes
     # What further analysis needs. These are not exported.
     _measurement: Measurement | None = field(default=None, repr=False, compare=False)
     _log_speedup: Mean | None = field(default=None, repr=False, compare=False)
@@ -83,6 +107,24 @@ class Estimate:
     def is_uneven(self) -> bool:
         """Some of its calls are so slow that the median hides much of their cost."""
         return bool(self.mean_s and self.median_s and self.mean_s > steadiness.UNEVEN * self.median_s)
+
+    @property
+    def p95_or_slowest_s(self) -> float:
+        """Where it has too few calls for a p95, its slowest call stands in."""
+        return self.p95_s if self.p95_s else float(self.measurement.samples["seconds"].max())
+
+    @property
+    def is_held_by_a_lock(self) -> bool:
+        """Its callers have several CPUs, but their calls are largely Python, or run one at a time."""
+        head = self.measurement.head
+        if (
+            not (self.callers and head.cpus and self.cpu_s and self.calls_per_s)
+            or min(self.callers, head.cpus) < 2
+        ):
+            return False
+        if self.empty_call_s is not None:
+            return self.empty_call_s * min(self.callers, head.cpus) > _MOSTLY_PYTHON * self.cpu_s
+        return abs(self.cpu_s * self.calls_per_s - 1) < _ONE_CPU_WITHIN
 
     @property
     def is_baseline(self) -> bool:
@@ -134,18 +176,53 @@ def _with_rates(estimate: Estimate, seconds: float) -> Estimate:
     )
 
 
+def _with_percentiles(estimate: Estimate) -> Estimate:
+    figures: dict[str, Any] = {}
+    for name, share in latency.PERCENTILES.items() if estimate.measurement.is_latency else ():
+        if found := latency.with_closed_ends(estimate.measurement, share):
+            figures |= zip((f"{name}_s", f"{name}_low_s", f"{name}_high_s"), found, strict=True)
+    return dataclasses.replace(estimate, **figures)
+
+
+def _median(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return statistics.median(known) if known else None
+
+
+def _with_costs(estimate: Estimate) -> Estimate:
+    measurement = estimate.measurement
+    period, cpu = (metrics.log_mean(measurement, metric) for metric in (Metric.THROUGHPUT, Metric.CPU))
+    assert period
+    shortest_s, longest_s = period.interval().bounds()
+    cpu_low_s, cpu_high_s = cpu.interval().bounds() if cpu else (None, None)
+    return dataclasses.replace(
+        estimate,
+        calls_per_s=1 / period.interval().value,
+        calls_per_s_low=1 / longest_s if longest_s else None,
+        calls_per_s_high=1 / shortest_s if shortest_s else None,
+        cpu_s=cpu.interval().value if cpu else None,
+        cpu_low_s=cpu_low_s,
+        cpu_high_s=cpu_high_s,
+        idle_cpu_s=_median(visit.idle_cpu_s for visit in measurement.visits),
+        memory_growth_bytes=_median(visit.memory_growth_bytes for visit in measurement.visits),
+    )
+
+
+def _with_time_alone(estimate: Estimate, alone: Measurement) -> Estimate:
+    ratio = estimate.measurement.time.minus(alone.time).interval()
+    low, high = ratio.bounds()
+    return dataclasses.replace(
+        estimate, alone_s=alone.time.interval().value, mixed_ratio=ratio.value, mixed_low=low, mixed_high=high
+    )
+
+
 def _with_time(estimate: Estimate, measurement: Measurement) -> Estimate:
     time, samples = measurement.time.interval(), measurement.samples
     low, high = time.bounds()
     unevenness = steadiness.mean_over_median(measurement)
-    settle_s = [visit.settle_s for visit in measurement.visits if visit.settle_s is not None]
-
-    def percentile(name: str) -> float | None:
-        found = latency.percentile(measurement, latency.PERCENTILES[name]) if measurement.is_latency else None
-        return found[0] if found else None
 
     return dataclasses.replace(
-        _with_rates(estimate, time.value),
+        _with_percentiles(_with_costs(_with_rates(estimate, time.value))),
         median_s=time.value,
         low_s=low,
         high_s=high,
@@ -153,11 +230,8 @@ def _with_time(estimate: Estimate, measurement: Measurement) -> Estimate:
         samples=len(samples),
         quiet_samples=int(measurement.is_quiet.sum()),
         disturbed=measurement.state.is_busy or measurement.missed_quiet,
-        p50_s=percentile("p50"),
-        p95_s=percentile("p95"),
-        p99_s=percentile("p99"),
         mean_s=time.value * unevenness if unevenness else None,
-        settle_s=statistics.median(settle_s) if settle_s else None,
+        settle_s=_median(visit.settle_s for visit in measurement.visits),
         settled=steadiness.has_settled(measurement),
     )
 
@@ -165,7 +239,10 @@ def _with_time(estimate: Estimate, measurement: Measurement) -> Estimate:
 def _with_speedup(estimate: Estimate, baseline: Measurement) -> Estimate:
     if estimate.is_baseline:
         return dataclasses.replace(estimate, speedup=1.0)
-    log_speedup = baseline.time.minus(estimate.measurement.time)
+    # Among callers that queue unfairly, the median is that of the lucky ones.
+    metric = Metric.THROUGHPUT if estimate.callers else Metric.TIME
+    log_speedup = metrics.paired(estimate.measurement, baseline, metric)
+    assert log_speedup
     interval = log_speedup.interval()
     low, high = interval.bounds()
     return dataclasses.replace(
@@ -181,6 +258,7 @@ def _untimed(measurement: Measurement, baseline: str) -> Estimate:
         baseline=baseline,
         machine=head.machine,
         threads=head.thread_count,
+        callers=head.caller_count,
         checked_against=outcome.checked_against,
         max_error=max((visit.max_error for visit in visits if visit.max_error is not None), default=None),
         load_s=metrics.value(measurement, Metric.LOAD),
@@ -200,7 +278,7 @@ def estimate(recording: Recording) -> list[Estimate]:
     estimates = []
     for case in by_case(recording):
         for measurement in case.values():
-            if measurement.head.earlier_build_of:
+            if measurement.head.serves:
                 continue
             baseline = next(iter(recording.footer.scenarios[measurement.head.scenario].runtimes))
             head = measurement.head
@@ -210,6 +288,10 @@ def estimate(recording: Recording) -> list[Estimate]:
             )
             if measurement.is_timed:
                 found = _with_time(found, measurement)
+                for alone in (
+                    one for one in case.values() if one.head.alone_of == head.runtime and one.is_timed
+                ):
+                    found = _with_time_alone(found, alone)
                 if baseline in case and case[baseline].is_timed:
                     found = _with_speedup(found, case[baseline])
             estimates.append(found)

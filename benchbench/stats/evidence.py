@@ -56,7 +56,14 @@ class Side:
     def _setup(self) -> tuple[object, ...]:
         head = self.head
         options = self.machine.code_of(head.scenario, self.label).options
-        return self.build, options, head.settings | {"cpus": None}, head.fingerprint, head.thread_count
+        return (
+            self.build,
+            options,
+            head.settings | {"cpus": None},
+            head.fingerprint,
+            head.thread_count,
+            head.caller_count,
+        )
 
 
 class Race(NamedTuple):

@@ -1,5 +1,6 @@
 """Outcomes of a scenario's claims, with their evidence. `reporting.gates` puts them into words."""
 
+import math
 import statistics
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -90,11 +91,30 @@ def _percentile(name: str, limit: float, case: Estimate) -> Evidence:
     return Evidence(GateOutcome.PASSED if is_supported else GateOutcome.UNDECIDED, case, figure)
 
 
+def _cost(claim: Claim, case: Estimate) -> Evidence:
+    """For a bound on its throughput or its CPU time."""
+    is_rate = claim.kind == "min_calls_per_s"
+    value, low, high = (
+        (case.calls_per_s, case.calls_per_s_low, case.calls_per_s_high)
+        if is_rate
+        else (case.cpu_s, case.cpu_low_s, case.cpu_high_s)
+    )
+    if value is None:
+        return Evidence(GateOutcome.UNDECIDED, case, None)
+    low, high = (low, high) if low and high else (0.0, math.inf)
+    outcome = GateOutcome.UNDECIDED
+    if not low <= claim.limit <= high:
+        outcome = GateOutcome.PASSED if (low > claim.limit) == is_rate else GateOutcome.FAILED
+    return Evidence(outcome, case, (value, low, high))
+
+
 def _evidence(claim: Claim, cases: list[Estimate]) -> Evidence:
-    if claim.percentile:
-        found = [_percentile(claim.percentile, claim.limit, case) for case in cases]
+    if not claim.is_of_speedup:
+        name, sign = claim.percentile, -1 if claim.kind.startswith("min_") else 1
+        found = [_percentile(name, claim.limit, case) if name else _cost(claim, case) for case in cases]
         return max(
-            found, key=lambda one: (list(GateOutcome).index(one.outcome), one.figure[0] if one.figure else 0)
+            found,
+            key=lambda one: (list(GateOutcome).index(one.outcome), sign * one.figure[0] if one.figure else 0),
         )
     if claim.kind == "min_speedup":
         return _every_speedup(claim.limit, cases)
@@ -109,8 +129,8 @@ def _skip(
         return Skip.RUNTIME_ABSENT
     if not cases:
         return Skip.CASES_ABSENT
-    if claim.percentile:
-        return None if record.is_latency else Skip.NEEDS_LATENCY
+    if not claim.is_of_speedup:
+        return None if record.is_latency or not claim.percentile else Skip.NEEDS_LATENCY
     if cases[0].is_baseline:
         return Skip.IS_BASELINE
     return Skip.SHARDS_MISSING if claim.kind == "median_speedup" and footer.missing_shards else None
@@ -120,7 +140,7 @@ def _flagged(claim: Claim, cases: list[Estimate], estimates: list[Estimate]) -> 
     """The gravest of the rows that the claim rests on."""
     keys = {(case.scenario, case.case, case.machine) for case in cases}
     baselines = [e for e in estimates if e.is_baseline and (e.scenario, e.case, e.machine) in keys]
-    rows = [row for row in (cases if claim.percentile else cases + baselines) if row.flags]
+    rows = [row for row in (cases + baselines if claim.is_of_speedup else cases) if row.flags]
     return min(rows, key=lambda row: list(RowFlag).index(row.flags[0]), default=None)
 
 
@@ -135,7 +155,7 @@ def _judge(claim: Claim, estimates: list[Estimate], footer: Footer, scenario: st
         return Judgement(scenario, claim, GateOutcome.SKIPPED, skip)
     measured, unmeasured = [], []
     for case in cases:
-        if case.median_s if claim.percentile else case.log_speedup:
+        if case.log_speedup if claim.is_of_speedup else case.median_s:
             measured.append(case)
         else:
             unmeasured.append(case)

@@ -126,6 +126,9 @@ class Mean:
     def minus(self, other: "Mean") -> "Mean":
         return _combine([(1.0, self), (-1.0, other)], min(self.processes, other.processes))
 
+    def plus(self, other: "Mean") -> "Mean":
+        return _combine([(1.0, self), (1.0, other)], min(self.processes, other.processes))
+
     def add_error(self, source: Hashable, error: float) -> "Mean":
         return dataclasses.replace(self, errors=self.errors | {source: error})
 

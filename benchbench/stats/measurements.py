@@ -166,7 +166,7 @@ def of_sweep(
     levels = quiet.levels(visits, known_levels)
     cases: dict[str, ByRuntime] = defaultdict(dict)
     for (case, runtime), own in groups.items():
-        level = levels.get(own[0].thread_count, 1.0)
+        level = levels.get(own[0].cpus, 1.0)
         cases[case][runtime] = Measurement(own, level, is_latency, times_wrong_outputs)
     if timed := [one for case in cases.values() for one in case.values() if one.is_timed]:
         _find_slopes(timed)

@@ -58,11 +58,11 @@ def counted(samples: np.ndarray, level: float) -> np.ndarray:
 
 
 def levels(visits: list[Visit], known: Mapping[int, float]) -> dict[int | None, float]:
-    """By thread count, for the visits of one machine. `known` are its levels from earlier runs."""
+    """By the number of CPUs, for the visits of one machine. `known` are its levels from earlier runs."""
     found: dict[int | None, list[np.ndarray]] = defaultdict(list)
     for visit in visits:
         if len(visit.samples):
-            found[visit.thread_count].append(load(visit.samples, "after"))
+            found[visit.cpus].append(load(visit.samples, "after"))
     return {
         threads: lower(level(np.concatenate(parts)), known.get(threads) if threads else None)
         for threads, parts in found.items()

@@ -25,7 +25,7 @@ from .redirection import copy_of
 RUNTIME_MODULE = "benchbench_runtime"  # the name under which a runtime file is imported
 RUNTIME_FILE = "BENCHBENCH_RUNTIME_FILE"  # tells its path to a process that multiprocessing spawns
 _PLACE_IN_CPP = r"\S+\.(?:h|cc):\d+ .*?\) (?=[A-Z])"  # a file, a line and a function's signature
-_GIVEN = ("model", "threads", "model_path", "custom_ops", "output_names", "converted")
+_GIVEN = ("model", "threads", "model_path", "custom_ops", "converted")
 
 
 def file_digest(path: str) -> str:
@@ -149,6 +149,11 @@ class Adapter:
             what = "an empty optional" if containers[0] == "none" else f"a {containers[0]}"
             raise NotImplementedError(f"it cannot be fed {what}")
 
+    def require_concurrency(self) -> None:
+        if not getattr(self.module, "CONCURRENT", False):
+            how = "" if self.what in BUILT_IN else ". If it can, set CONCURRENT = True in its file"
+            raise NotImplementedError(f"it cannot take several callers at once{how}")
+
     def converted(self, model: bytes, scratch: str, cache: str) -> dict[str, object]:
         """The keyword for a built-in runtime that needs the model in a form of its own.
 
@@ -161,10 +166,12 @@ class Adapter:
             "converted": self.module.convert(model, cache if self._offers("KEEPS_CONVERSIONS") else scratch)
         }
 
-    def arguments(self, work: Work) -> tuple[dict[str, object], list[str]]:
+    def arguments(self, work: Work, callers: int, cpus: int) -> tuple[dict[str, object], list[str]]:
         """The keywords for `load`, and the custom-op libraries among them, each with its digest."""
         libraries = [_library(entry) for entry in work["custom_ops"]]
-        offered = {"model_path": work["model"], "custom_ops": libraries, "output_names": work["outputs"]}
+        offered: dict[str, object] = {"model_path": work["model"], "custom_ops": libraries}
+        if self.what in BUILT_IN:
+            offered |= {"output_names": work["outputs"], "callers": callers, "cpus": cpus}
         keywords: dict[str, object] = {
             **self.options,
             **{name: offered[name] for name in offered if name in self.names},

@@ -6,6 +6,7 @@ import contextlib
 import ctypes
 import os
 import sys
+import time
 from collections.abc import Iterator
 
 LINUX = sys.platform == "linux"
@@ -88,6 +89,19 @@ def volunteer_for_oom_kill() -> None:
 def release_memory() -> None:
     if _trim:
         _trim(0)
+
+
+def cpu_seconds() -> float:
+    """Of all threads. Linux counts a running thread's time only at a tick, or when its own clock is read."""
+    for task in threads():
+        with contextlib.suppress(OSError):
+            time.clock_gettime(~task << 3 | 6)  # that thread's clock, as pthread_getcpuclockid makes it
+    return time.process_time()
+
+
+def resident_memory() -> int:
+    with open("/proc/self/statm", "rb") as file:
+        return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
 def peak_memory() -> int:

@@ -59,6 +59,7 @@ class Work(TypedDict):
     custom_ops: list[str]
     outputs: list[str]
     feeds: list[dict[str, Feed]]  # a set of inputs for each call of the rotation
+    others: list[dict[str, Feed]]  # inputs of other shapes, which the model takes between two timed calls
     scratch: str  # a folder that lasts for the run
     cache: str  # and one that outlasts it
 
@@ -117,6 +118,7 @@ class Conditions(TypedDict):
 
     left_its_cpus: bool
     busy_cpus: float | None  # its CPU time over the wall time
+    calls_per_s: float | None  # of all its callers together
 
 
 class TurnDone(TypedDict):
@@ -184,7 +186,9 @@ class Load(Request[float]):
 
     activity = "load"
     work: Work
-    threads: int
+    threads: int  # for one call
+    callers: int | None = None
+    cpus: int | None = None  # for all the callers together
 
 
 @dataclass
@@ -253,6 +257,26 @@ class Turn(Request[TurnDone]):
     batch: int
     calls: int
     samples: int
+
+
+@dataclass
+class CrowdTurn(Request[list[float]]):
+    """A turn of all the callers. The answer is the times of a random few of their calls."""
+
+    settle_s: float
+    timed_s: float
+    fewest: int  # times
+    most: int
+
+
+@dataclass
+class IdleCpu(Request[float]):
+    """The CPU time that the runtime burns after its last call."""
+
+
+@dataclass
+class MemoryGrowth(Request[Optional[int]]):
+    """The bytes that each round of mixed shapes goes on adding."""
 
 
 @dataclass

@@ -10,12 +10,13 @@ import sys
 import traceback
 from typing import IO
 
-from . import forking, host, protocol, scrutiny
+from . import aftermath, forking, host, protocol, scrutiny
 from .adapter import Adapter
 from .adapters.common import BadOption, Unavailable
 from .loaded import LoadedCode, LoadedFile
 from .protocol import FailureKind, Reply
 from .session import Session
+from .timing import MixedTimer
 
 
 class Server:
@@ -67,7 +68,7 @@ class Server:
     def load(self, request: protocol.Load) -> float:
         host.pin(self.cpus)  # the last case's runtime may have narrowed this thread's mask
         with self.adapter.telling_unsupported():
-            self.session = Session(self.adapter, request.work, request.threads)
+            self.session = Session(self.adapter, request)
         return self.session.load_s
 
     def first_call(self, request: protocol.FirstCall) -> protocol.FirstCallDone:
@@ -91,7 +92,12 @@ class Server:
 
     def read_conditions(self, _: protocol.ReadConditions) -> protocol.Conditions:
         left_its_cpus = bool(self.cpus) and not set(host.cpus_in_use()) <= set(self.cpus)
-        return {"left_its_cpus": left_its_cpus, "busy_cpus": self.session.timer.busy_cpus()}
+        crowd = self.session.crowd
+        return {
+            "left_its_cpus": left_its_cpus,
+            "busy_cpus": crowd.busy_cpus() if crowd else self.session.timer.busy_cpus(),
+            "calls_per_s": crowd.calls_per_s() if crowd else None,
+        }
 
     def warm(self, request: protocol.Warm) -> float:
         return self.session.timer.warm(request.calls, request.limit_s)
@@ -103,6 +109,17 @@ class Server:
         timer = self.session.timer
         seconds = timer.turn(request.settle_s, request.batch, request.calls, request.samples)
         return {"seconds": seconds, "total_s": timer.total_s}
+
+    def crowd_turn(self, request: protocol.CrowdTurn) -> list[float]:
+        assert self.session.crowd
+        return self.session.crowd.turn(request)
+
+    def idle_cpu(self, _: protocol.IdleCpu) -> float:
+        return aftermath.idle_cpu_s(lambda: self.session.run(self.session.prepared[0]))
+
+    def memory_growth(self, _: protocol.MemoryGrowth) -> int | None:
+        timer = self.session.timer
+        return aftermath.memory_growth(timer.one_round) if isinstance(timer, MixedTimer) else None
 
     def profile(self, _: protocol.Profile) -> list[protocol.Node] | None:
         return self.session.profile()

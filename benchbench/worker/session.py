@@ -3,23 +3,28 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterator
 from time import perf_counter
-from typing import Any
+from typing import Any, Callable
 
 import numpy as np
 
 from . import accuracy, feeds, host, protocol, tensors
 from .adapter import Adapter
+from .crowd import Caller, Crowd
 from .protocol import Difference
-from .timing import Timer
+from .timing import MixedTimer, Timer
 
 
 class Session:
-    def __init__(self, adapter: Adapter, work: protocol.Work, threads: int) -> None:
-        self.work = work
-        self.feeds = [{name: feeds.read(feed) for name, feed in one.items()} for one in work["feeds"]]
+    def __init__(self, adapter: Adapter, request: protocol.Load) -> None:
+        self.work = work = request.work
+        threads, callers = request.threads, request.callers if request.callers else 1
+        if callers > 1:
+            adapter.require_concurrency()
+        self.feeds = [_read(one) for one in work["feeds"]]
         adapter.require_support(work["is_ort"], {feed["kind"] for feed in work["feeds"][0].values()})
-        keywords, self.libraries = adapter.arguments(work)
+        keywords, self.libraries = adapter.arguments(work, callers, request.cpus if request.cpus else threads)
         with open(work["model"], "rb") as file:
             model = file.read()
         keywords.update(adapter.converted(model, work["scratch"], work["cache"]))
@@ -30,40 +35,44 @@ class Session:
         if not callable(self.run):
             raise TypeError(f"load() returned {type(self.run).__name__}; it must return run(feeds)")
         self.prepared = [self.prepare(one) for one in self.feeds]
-        self.timer = Timer(self.run, self.prepared)
+        self._others = [self.prepare(_read(one)) for one in work["others"]]
+        self.timer = self._timer(self.run)
+        self.crowd = Crowd([self._caller(at, callers) for at in range(callers)]) if request.callers else None
         self._unseen: list[object] = []  # the first call's outputs, until they have been looked at
 
-    def prepare(self, values: dict[str, feeds.Value]) -> object:
-        return self.run.prepare(values) if hasattr(self.run, "prepare") else values
+    def _timer(self, run: Callable[[object], object]) -> Timer:
+        return MixedTimer(run, self.prepared, self._others) if self._others else Timer(run, self.prepared)
 
-    def _left_by(self, prepared: object, returned: object) -> object:
-        """A call on bound tensors returns nothing."""
-        return self.run.outputs_of(prepared) if hasattr(self.run, "outputs_of") else returned
+    def _caller(self, at: int, callers: int) -> Caller:
+        """The sets of inputs are dealt out, and each caller has its own copy of those that it gets."""
+        run, sets = self.run.caller() if hasattr(self.run, "caller") else self.run, self.work["feeds"]
+        numbers = range(at % len(sets), len(sets), callers)
+        return Caller(run, {number: _prepare(run, _read(sets[number])) for number in numbers})
+
+    def prepare(self, values: dict[str, feeds.Value]) -> object:
+        return _prepare(self.run, values)
 
     def call(self, prepared: object) -> object:
         """Its outputs, in the runtime's own form."""
-        return self._left_by(prepared, self.run(prepared))
+        return _left_by(self.run, prepared, self.run(prepared))
 
     def materialize(self, native: object) -> object:
-        """What a call returned, with an array in place of each object that stands for one."""
-        outputs = self.run.collect(native) if hasattr(self.run, "collect") else native
-        if not isinstance(outputs, (list, tuple)):
-            return outputs
-        return [output if isinstance(output, list) else np.asarray(output) for output in outputs]
+        return _materialize(self.run, native)
 
     def collect(self, native: object) -> dict[str, np.ndarray]:
         return tensors.flatten(self.materialize(native), self.work["outputs"])
 
     def time_collect(self) -> None:
-        run, materialize = self.call, self.materialize
-        self.timer = Timer(lambda prepared: materialize(run(prepared)), self.prepared)
+        self.timer = self._timer(_with_collect(self.run))
+        if self.crowd:
+            self.crowd.callers = [one._replace(run=_with_collect(one.run)) for one in self.crowd.callers]
 
     def first_call(self, keep_outputs: bool) -> protocol.FirstCallDone:
         start = perf_counter()
         outputs = self.run(self.prepared[0])
         seconds = perf_counter() - start
         memory = None if self.memory_before is None else max(0, host.peak_memory() - self.memory_before)
-        self._unseen = [self._left_by(self.prepared[0], outputs)] if keep_outputs else []
+        self._unseen = [_left_by(self.run, self.prepared[0], outputs)] if keep_outputs else []
         settings = dict(self.run.describe()) if hasattr(self.run, "describe") else {}
         if cpus := host.cpus_in_use():
             settings["cpus"] = cpus
@@ -75,6 +84,20 @@ class Session:
         """For that set of inputs."""
         native = self._unseen.pop() if self._unseen and number == 0 else self.call(self.prepared[number])
         return self.collect(native)
+
+    def _answers(self, sets: int) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
+        """Each with the number of its inputs' set. But for the first, all callers are calling."""
+
+        def copied(run: Any, prepared: object) -> dict[str, np.ndarray]:
+            outputs = _materialize(run, _left_by(run, prepared, run(prepared)))
+            return {
+                name: np.array(array)
+                for name, array in tensors.flatten(outputs, self.work["outputs"]).items()
+            }
+
+        if self.crowd and len(self.crowd.callers) > 1 and not self._unseen:
+            return self.crowd.answers(copied, sets)
+        return ((number, self._outputs(number)) for number in range(sets))
 
     def _changed_input(self, position: float | None) -> str | None:
         for values, written in zip(self.feeds, self.work["feeds"]):
@@ -90,8 +113,8 @@ class Session:
     def verify(self, request: protocol.Verify) -> protocol.Verified:
         worst: dict[str, Difference] = {}
         problems = []
-        for number, expected in enumerate(request.expected):
-            outputs = self._outputs(number)
+        for number, outputs in self._answers(len(request.expected)):
+            expected = request.expected[number]
             is_known = any(one["tensor"] for one in expected)
             if is_known and list(outputs) != [one["name"] for one in expected]:
                 problems.append(f"it returned {len(outputs)} outputs, expected {len(expected)}")
@@ -125,6 +148,31 @@ class Session:
         if not hasattr(self.run, "profile"):
             return None
         return [_node(given) for given in self.run.profile(self.feeds[0])]
+
+
+def _read(written: dict[str, feeds.Feed]) -> dict[str, feeds.Value]:
+    return {name: feeds.read(feed) for name, feed in written.items()}
+
+
+def _prepare(run: Any, values: dict[str, feeds.Value]) -> object:
+    return run.prepare(values) if hasattr(run, "prepare") else values
+
+
+def _left_by(run: Any, prepared: object, returned: object) -> object:
+    """A call on bound tensors returns nothing."""
+    return run.outputs_of(prepared) if hasattr(run, "outputs_of") else returned
+
+
+def _materialize(run: Any, native: object) -> object:
+    """What a call returned, with an array in place of each object that stands for one."""
+    outputs = run.collect(native) if hasattr(run, "collect") else native
+    if not isinstance(outputs, (list, tuple)):
+        return outputs
+    return [output if isinstance(output, list) else np.asarray(output) for output in outputs]
+
+
+def _with_collect(run: Any) -> Callable[[object], object]:
+    return lambda prepared: _materialize(run, _left_by(run, prepared, run(prepared)))
 
 
 def _node(given: dict[str, Any]) -> protocol.Node:

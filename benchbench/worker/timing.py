@@ -6,11 +6,13 @@ import gc
 import math
 import os
 from itertools import cycle, islice
-from time import perf_counter, process_time
+from time import perf_counter
 from typing import Callable
 
+from . import host
+
 _WARM_UP_S = 0.002
-_CPU_CLOCK_NEEDS_S = 1.0 if os.name == "nt" else 0.02
+_CPU_CLOCK_NEEDS_S = 1.0 if os.name == "nt" else 0.002
 
 
 class Timer:
@@ -52,7 +54,7 @@ class Timer:
 
     def trace(self, ends_s: list[float], batch: int) -> list[float]:
         """How a call's time changes after a wake: its median in each window of time, after one batch."""
-        _collect_garbage()
+        collect_garbage()
         start = perf_counter()
         self._time(batch)
         windows = [self._until(start + end, batch) for end in ends_s]
@@ -60,12 +62,12 @@ class Timer:
 
     def turn(self, settle_s: float, batch: int, calls: int, samples: int) -> list[float]:
         """Untimed calls for `settle_s`, then samples of `calls` calls each, as seconds per call."""
-        _collect_garbage()
-        start, cpu_start = perf_counter(), process_time()
+        collect_garbage()
+        cpu_start, start = host.cpu_seconds(), perf_counter()
         if settle_s:
             self._until(start + settle_s, batch)
         seconds = [self._time(calls) for _ in range(samples)]
-        self._turns_cpu_s += process_time() - cpu_start
+        self._turns_cpu_s += host.cpu_seconds() - cpu_start
         self._turns_s += perf_counter() - start
         return seconds
 
@@ -74,7 +76,37 @@ class Timer:
         return self._turns_cpu_s / self._turns_s if self._turns_s > _CPU_CLOCK_NEEDS_S else None
 
 
-def _collect_garbage() -> None:
+class MixedTimer(Timer):
+    """Before each timed call, the model takes each of `others`, which have other shapes."""
+
+    def __init__(self, run: Callable[[object], object], feeds: list[object], others: list[object]) -> None:
+        super().__init__(run, feeds)
+        self._others = others
+
+    def _time(self, calls: int) -> float:
+        run, timed_s, began = self._run, 0.0, perf_counter()
+        for feed in islice(self._feeds, calls):
+            for other in self._others:
+                run(other)
+            start = perf_counter()
+            run(feed)
+            timed_s += perf_counter() - start
+        self.total_s += perf_counter() - began
+        return timed_s / calls
+
+    def one_round(self) -> float:
+        """Returns its seconds."""
+        before_s = self.total_s
+        self._time(1)
+        return self.total_s - before_s
+
+    def warm(self, calls: int | None, limit_s: float) -> float:
+        """Returns the time of a whole round, since that is what a sample costs."""
+        super().warm(calls, limit_s)
+        return self.one_round()
+
+
+def collect_garbage() -> None:
     """The collector is off, so cyclic garbage is cleared before the calls start."""
     if gc.get_count()[0] > 1000:
         gc.collect(0)

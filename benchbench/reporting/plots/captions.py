@@ -28,7 +28,7 @@ def _fixed_axes(page: list[Point], layout: Layout) -> str:
     )
 
 
-def _key(page: list[Point], kind: Kind) -> list[str]:
+def _key(page: list[Point], kind: Kind, other: str) -> list[str]:
     marks = "".join(point.marks for point in page)
     written = "".join(point.text for point in page) + ("" if kind == Kind.LINES else marks)
     key = [] if kind == Kind.HEATMAP else ["Bars are 95% intervals"]
@@ -41,13 +41,14 @@ def _key(page: list[Point], kind: Kind) -> list[str]:
     if kind == Kind.LINES and FLAGGED in marks:
         key.append("a flagged time is hollow")
     if kind != Kind.HEATMAP and any(point.before for point in page):
-        key.append("old values are dotted" if kind == Kind.LINES else "a stroke marks the old value")
+        key.append(f"{other} are dotted" if kind == Kind.LINES else f"strokes mark the {other}")
     if kind == Kind.LINES and (gaps := dict.fromkeys(f"{p.runtime} {p.why}" for p in page if not p.value)):
         key.append(f"gaps: {listing(gaps)}")
     return key
 
 
 def for_page(sheet: Sheet, page: list[Point], layout: Layout, runtime: str | None = None) -> Sheet:
-    title, key = joined(" · ", sheet.title, runtime, _fixed_axes(page, layout)), _key(page, layout.kind)
+    title = joined(" · ", sheet.title, runtime, _fixed_axes(page, layout))
+    key = _key(page, layout.kind, "times alone" if sheet.higher_is_better else "old values")
     footer = [" · ".join(key), *sheet.footer] if key else sheet.footer
     return dataclasses.replace(sheet, title=title, footer=footer)

@@ -3,32 +3,30 @@
 import dataclasses
 import functools
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import ParamSpec
 
 import matplotlib
 from matplotlib.figure import Figure
 
-from ... import units
 from ...axes import case_name
-from ...enums import Metric
-from ...results.records import Footer, MachineRecord
+from ...results.records import Footer, MachineRecord, ScenarioRecord
 from ...stats.estimates import Estimate
 from ...stats.history import Series
 from ...text import file_name, listing
 from .. import phrases, ratios
-from ..changes import Changes
+from ..changes import Changes, shown_as
 from ..grids import grouped
 from ..history import run_name
 from ..summary import by_scenario
-from . import captions, dots, heatmap, layout, lines, operators, points, style, timeline
+from . import captions, dots, heatmap, layout, lines, operators, points, serving, style, timeline
 from .layout import Kind, Layout
 from .points import Point
 from .style import Drawings, Sheet
 
 P = ParamSpec("P")
 
-_MOST_PROFILES = 12  # cases of a scenario
+_MOST_FIGURES = 12  # of one kind, where each case gets its own
 _HISTORY_KEY = (
     "Bars are 95% intervals · a ring marks a step that compare confirms, "
     "after correcting for the machine's own speed · hollow times were measured on a busy machine"
@@ -97,7 +95,28 @@ def _sheet_of_results(name: str, estimates: list[Estimate], timed: set[str], foo
     return Sheet(title, notes, looks, "median time per call", f"against {baseline}", baseline=baseline)
 
 
-def of_results(estimates: list[Estimate], footer: Footer) -> Drawings:
+def _work(e: Estimate) -> str:
+    return case_name({axis: value for axis, value in e.axes.items() if axis not in ("threads", "callers")})
+
+
+def _of_serving(
+    name: str, estimates: list[Estimate], dropped: list[Estimate], record: ScenarioRecord, sheet: Sheet
+) -> Drawings:
+    """A figure for each piece of work, with the bound of `tune` or of a gate."""
+    bounds = [record.settings.get("max_p95_s"), *(one.limit for one in record.gates if one.kind == "max_p95")]
+    bound_s, drawings = next(filter(None, bounds), None), Drawings()
+    served = grouped([e for e in estimates if e.callers and e.median_s], _work)
+    looks = style.looks([*record.runtimes, *(e.runtime for e in dropped if e.median_s)])
+    for work, own in list(served.items())[:_MOST_FIGURES]:
+        title = sheet.title if work == case_name({}) else f"{sheet.title} · {work}"
+        words = [name, "serving", work] if len(served) > 1 else [name, "serving"]
+        drawings[file_name(*words)] = _later(
+            serving.draw, own, dropped, bound_s, dataclasses.replace(sheet, title=title, looks=looks)
+        )
+    return drawings
+
+
+def of_results(estimates: list[Estimate], footer: Footer, dropped: Sequence[Estimate] = ()) -> Drawings:
     drawings: Drawings = {}
     for name, own in by_scenario(estimates).items():
         record, timed = footer.scenarios[name], {e.runtime for e in own if e.median_s}
@@ -108,10 +127,11 @@ def of_results(estimates: list[Estimate], footer: Footer) -> Drawings:
         sheet, plan = _sheet_of_results(name, own, timed, footer), layout.choose(found, record.plot)
         drawings |= _pages([name, str(plan.kind)], found, plan, sheet)
         profiled = grouped([e for e in own if e.profile and e.median_s], lambda e: e.case)
-        for case, sides in list(profiled.items())[:_MOST_PROFILES]:
+        for case, sides in list(profiled.items())[:_MOST_FIGURES]:
             words = [name, "profile", case] if len(profiled) > 1 else [name, "profile"]
             drawings[file_name(*words)] = _later(operators.draw, sides, sheet)
-        if len(record.axes.get("threads", ())) > 1:
+        drawings |= _of_serving(name, own, list(dropped), record, sheet)
+        if len(record.axes.get("threads", ())) > 1 and "max_p95_s" not in record.settings:
             ratio_name = f"against itself at threads={min(record.axes['threads'])}"
             sheet = dataclasses.replace(sheet, ratio_name=ratio_name, baseline=None)
             plan = Layout(Kind.LINES, x="threads", rows="case")
@@ -148,7 +168,7 @@ def of_comparison(comparison: Changes) -> Drawings:
             value_name=f"new {comparison.metric}",
             ratio_name=f"change in {comparison.metric}",
             show_ratio=functools.partial(ratios.of_change, metric=comparison.metric),
-            show=units.size if comparison.metric == Metric.MEMORY else units.seconds,
+            show=shown_as(comparison.metric),
             higher_is_better=False,
         )
         plan = layout.choose(found, record.plot)

@@ -128,7 +128,10 @@ def _ranked(points: list[Point]) -> list[Point]:
     def ratio(case: list[Point]) -> float:
         return next((point.ratio.middle for point in case if point.ratio), 1.0)
 
-    chosen = sorted(cases, key=certain, reverse=True)[:_MOST_RANKED]
+    cases.sort(key=certain, reverse=True)
+    below, above = ([case for case in cases if (ratio(case) < 1) == side] for side in (True, False))
+    in_turns = (case for pair in itertools.zip_longest(below, above) for case in pair if case)
+    chosen = list(in_turns)[:_MOST_RANKED]  # so that many gains do not hide a loss
     return [point for case in sorted(chosen, key=ratio) for point in case]
 
 

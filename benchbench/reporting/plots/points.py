@@ -54,7 +54,7 @@ class Point:
     why: str = ""  # why there is no value
     is_unclear: bool = False  # the ratio cannot be told from 1
     marks: str = ""  # they follow the value
-    before: float | None = None  # in a comparison, the old value
+    before: float | None = None  # in a comparison, the old value. With mixed shapes, the time alone
 
     def on(self, side: Side) -> Bounded | None:
         return self.value if side is Side.VALUE else self.ratio
@@ -78,7 +78,7 @@ def _of_estimate(e: Estimate, baseline: Estimate | None) -> Point:
         text, marks = text + FLAGGED if text else text, marks + FLAGGED
     value = Bounded(e.median_s, e.low_s, e.high_s) if e.median_s else None
     ratio = Bounded(e.speedup, e.speedup_low, e.speedup_high) if e.speedup and not e.is_baseline else None
-    return Point(e.axes, e.runtime, e.machine, value, ratio, text, e.status, e.is_unclear, marks)
+    return Point(e.axes, e.runtime, e.machine, value, ratio, text, e.status, e.is_unclear, marks, e.alone_s)
 
 
 def of_estimates(estimates: list[Estimate]) -> list[Point]:

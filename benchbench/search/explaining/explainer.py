@@ -90,9 +90,7 @@ class Explainer:
             threads=planned.threads,
             check="warn",
         )
-        written = planned.case.recipe.model.custom_ops
-        libraries = [entry if entry.isidentifier() else str(planned.case.path(entry)) for entry in written]
-        return Track(self.pair, settings, self.criteria, libraries)
+        return Track(self.pair, settings, self.criteria, planned.case.libraries())
 
     def _culprit(self, rank: int, conviction: Conviction, dissection: Dissection, track: Track) -> Culprit:
         group, lap, share = conviction.suspect

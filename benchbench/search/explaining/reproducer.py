@@ -84,11 +84,13 @@ def _feeds(draws: dict[str, Draw] | None) -> str:
     return "\n".join(["random = np.random.default_rng(0)", "feeds = {", *lines, "}"])
 
 
-def _setup(contender: Contender, side: Estimate, libraries: list[str]) -> str:
-    head = side.measurement.head
-    own = contender.custom_ops if contender.custom_ops else libraries
-    snippet = snippets.of(contender, head.settings, head.thread_count if head.thread_count else 1, own)
-    return "\n".join([*snippet.setup, f"version, call = {snippet.version}, lambda: {snippet.call}"])
+def _setup(contender: Contender, side: Estimate, libraries: list[str], model: onnx.ModelProto) -> str:
+    snippet = snippets.of(
+        contender, side.measurement.head, libraries, [one.name for one in model.graph.output]
+    )
+    return "\n".join(
+        [*snippet.setup, *snippet.of_a_caller, f"version, call = {snippet.version}, lambda: {snippet.call}"]
+    )
 
 
 def _script(pair: list[Contender], setups: list[str], draws: dict[str, Draw] | None) -> str:
@@ -140,7 +142,9 @@ def write(conviction: Conviction, track: Track, folder: Path, with_real_values: 
     draws = None if with_real_values else values.draws(conviction.real.model, conviction.real.inputs)
     pair = [_seen_from(one, folder) for one in track.pair]
     libraries = [_relative(library, folder) for library in track.custom_ops]
-    setups = [_setup(one, side, libraries) for one, side in zip(pair, (lap.old, lap.new), strict=True)]
+    setups = [
+        _setup(one, side, libraries, cut.model) for one, side in zip(pair, (lap.old, lap.new), strict=True)
+    ]
     (folder / "reproduce.py").write_text(_script(pair, setups, draws), "utf-8")
     (folder / "scenario.toml").write_text(
         _scenario(pair, lap.old.threads, libraries, list(cut.inputs), draws), "utf-8"

@@ -14,6 +14,7 @@ class BuiltIn(NamedTuple):
     options: dict[str, str] = {}  # noqa: RUF012
     is_primed: bool = False  # with a trivial model, before the first case
     takes_containers: bool = False  # sequences, maps and empty optionals, as inputs
+    is_tunable: bool = False  # it has options and streams that one call says little of
     compiles: bool = False  # each model, which may take far longer than a load may
 
 
@@ -29,9 +30,16 @@ BUILT_IN = {
         "Run: pip install onnxruntime",
         is_primed=True,
         takes_containers=True,
+        is_tunable=True,
     ),
     "openvino": BuiltIn(
-        "ov", "openvino", "openvino", ("openvino",), "Run: pip install openvino", is_primed=True
+        "ov",
+        "openvino",
+        "openvino",
+        ("openvino",),
+        "Run: pip install openvino",
+        is_primed=True,
+        is_tunable=True,
     ),
     "numpy": BuiltIn("array_ops", "numpy", "numpy", ("onnx",), "Run: pip install onnx"),
     "reference": BuiltIn(

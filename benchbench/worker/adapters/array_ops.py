@@ -11,6 +11,7 @@ import onnx
 from .common import CALL, PREBUILT, SWITCH, Bound, Feeds, Run, bind, bound_runner, check_options, runner
 
 VERSION = np.__version__
+CONCURRENT = True
 
 _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "Abs": np.abs,

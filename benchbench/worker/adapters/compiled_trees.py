@@ -21,6 +21,7 @@ from .common import PREBUILT, SWITCH, Bound, Run, Unavailable, bind, check_optio
 
 VERSION = tl2cgen.__version__
 KEEPS_CONVERSIONS = True
+CONCURRENT = True
 
 _TREES_PER_FILE = 100  # a compiler takes far longer over one large file
 _SUFFIX = {"win32": ".dll", "darwin": ".dylib"}.get(sys.platform, ".so")

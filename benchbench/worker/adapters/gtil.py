@@ -12,6 +12,7 @@ from . import treelite_models
 from .common import PREBUILT, SWITCH, Bound, Run, bind, check_options
 
 VERSION = treelite.__version__
+CONCURRENT = True
 
 convert = treelite_models.convert
 

@@ -33,6 +33,7 @@ from .common import (
 
 VERSION = ort.__version__
 READS_ORT_FILES = True
+CONCURRENT = True
 
 validate = ort_options.validate
 

@@ -34,6 +34,7 @@ sys.modules["openvino.tools.ovc"] = None  # type: ignore[assignment]
 import openvino as ov  # noqa: E402
 
 VERSION = ov.__version__.split("-")[0]
+CONCURRENT = True
 
 _CORE = ov.Core()
 _RAW_TYPES = {
@@ -150,13 +151,16 @@ def load(
     precision: str = "f32",  # left to itself, it computes float32 models in bfloat16 where it can
     hint: str = "latency",
     prebuilt: str = "off",
+    callers: int = 1,
+    cpus: int = 1,
 ) -> Run:
+    # With one caller, a second stream would only take threads from the first.
+    has_streams = hint.lower() == "throughput" and callers > 1
     config = {
-        "INFERENCE_NUM_THREADS": str(threads),
+        "INFERENCE_NUM_THREADS": str(cpus if has_streams else threads),
         "INFERENCE_PRECISION_HINT": precision.lower(),
         "PERFORMANCE_HINT": hint.upper(),
-        # With one caller, a second stream would only take threads from the first.
-        "NUM_STREAMS": "1",
+        **({"PERFORMANCE_HINT_NUM_REQUESTS": str(callers)} if has_streams else {"NUM_STREAMS": "1"}),
         # Or the latency hint would pass over some of the CPUs that it was given.
         "ENABLE_HYPER_THREADING": "YES",
         "SCHEDULING_CORE_TYPE": "ANY_CORE",
@@ -185,9 +189,15 @@ def load(
         "hint": str(compiled.get_property("PERFORMANCE_HINT")).split(".")[-1].lower(),
         "prebuilt": SWITCH[prebuilt.lower()],
     }
+    if callers > 1:
+        settings["streams"] = int(compiled.get_property("NUM_STREAMS"))
     if settings["prebuilt"]:
         return bound_runner(
             lambda feeds: _bound(compiled, compiled.create_infer_request(), feeds), settings, profile=profile
         )
-    _, call, hooks = _hooks(compiled)
-    return runner(call, settings, profile=profile, **hooks)
+
+    def with_a_request() -> Run:
+        _, call, hooks = _hooks(compiled)
+        return runner(call, settings, profile=profile, caller=with_a_request, **hooks)
+
+    return with_a_request()

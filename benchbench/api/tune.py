@@ -1,0 +1,120 @@
+"""`tune`: the best way to run a model on this machine."""
+
+import dataclasses
+import logging
+import os
+import shlex
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import onnx
+
+from .. import exit_status, models, output_paths
+from ..enums import Goal
+from ..errors import BenchbenchError
+from ..machine.lock import machine_lock
+from ..options.commands import TuneOptions
+from ..options.declaration import takes
+from ..options.selection import spell_selection
+from ..options.settings import SweepOptions
+from ..options.values import listed
+from ..planning.job import Job, plan_job
+from ..reporting import inputs, phrases
+from ..reporting.tuning import TuningReport
+from ..results import store
+from ..runtimes import snippets, spec
+from ..runtimes.contender import Contender
+from ..search import tuning
+from ..stats import metrics
+from ..stats.estimates import Estimate
+from .results import Results
+
+log = logging.getLogger("benchbench")
+
+
+@dataclass(frozen=True)
+class Tuning(TuningReport):
+    results: Results  # of the finalists
+
+    def exit_status(self) -> int:
+        if self.best:
+            return exit_status.SUCCESS
+        return exit_status.NEGATIVE_VERDICT if self.finalists else exit_status.INCOMPLETE
+
+
+def _job(options: TuneOptions) -> Job:
+    """Of the work alone: its threads are searched."""
+    given = spec.from_command_line(listed(options.runtimes))
+    of_work: dict[str, Any] = {
+        field.name: getattr(options, field.name) for field in dataclasses.fields(SweepOptions)
+    }
+    job = plan_job(
+        [options.scenario], given if given else tuning.installed(), SweepOptions(**of_work | {"threads": 1})
+    )
+    if len(job.cases) > 1:
+        first = job.cases[0].case
+        flags = " ".join(
+            shlex.join(["--select", text])
+            for text in spell_selection({axis: [value] for axis, value in first.axes.items()})
+        )
+        raise BenchbenchError(
+            f"{first.source} has {len(job.cases)} cases, and tune takes one. Choose it, as in: {flags}"
+        )
+    return job
+
+
+def _model_file(job: Job, contender: Contender, results: Path) -> str:
+    """A model that benchbench builds is saved beside the results."""
+    plan = models.plan(job.cases[0].case)
+    if contender.model or plan.build is None:
+        return os.path.relpath(contender.model if contender.model else plan.files[0])
+    path = output_paths.plot_folder(results) / "model.onnx"
+    path.parent.mkdir(exist_ok=True)
+    onnx.save(plan.build({tensor.name: tensor.values() for tensor in plan.inputs if tensor.constant}), path)
+    return str(path)
+
+
+def _python(job: Job, contender: Contender, chosen: Estimate, results: Path) -> str:
+    head, case = chosen.measurement.head, job.cases[0].case
+    snippet = snippets.of(contender, head, case.libraries(), list(models.plan(case).outputs))
+    return snippets.for_a_server(snippet, _model_file(job, contender, results), head.caller_count)
+
+
+@takes(TuneOptions)
+def tune(options: TuneOptions) -> Tuning:
+    """Search the runtimes, their options, threads and callers for what serves the goal best."""
+    job, goal = _job(options), Goal(options.goal)
+    path = output_paths.for_results(
+        options.output, [f"{job.scenarios[0]}-tuned"], "Add --force to replace it.", options.force
+    )
+    output_paths.check_writable(path)
+    tuner = tuning.Tuner(job, options)
+    with machine_lock(f"tuning {job.scenarios[0]}"):
+        tuned = tuner.run()
+    tuned.finalists.footer.command = options.command_line()
+    store.write(tuned.finalists, path)
+    results = Results(path, tuned.finalists)
+    log.info("Results: %s", path)
+    if options.plots and (folder := results.save_plots(tuned.dropped)):
+        log.info("Plots: %s", folder)
+    sound = [e for e in results.estimates if tuning.is_sound(e)]
+    sound.sort(key=lambda e: metrics.order(e.measurement, goal.metric))
+    meeting = [e for e in sound if options.bound_s is None or e.p95_or_slowest_s <= options.bound_s]
+    report = Tuning(
+        goal=goal,
+        bound_s=options.bound_s,
+        best=meeting[0] if meeting else None,
+        default=next(e for e in results.estimates if tuning.setting_of(e) == tuned.default),
+        finalists=sound,
+        others=[*(e for e in results.estimates if not tuning.is_sound(e)), *tuned.dropped],
+        specs={label: spec.spell(contender) for label, contender in tuner.contenders.items()},
+        setting=phrases.setting(results.estimates, results.footer),
+        inputs=inputs.of_estimates(results.estimates),
+        python="",
+        results=results,
+    )
+    chosen = report.best if report.best else report.nearest
+    if chosen is None:
+        return report
+    return dataclasses.replace(report, python=_python(job, tuner.contenders[chosen.runtime], chosen, path))

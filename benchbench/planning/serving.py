@@ -1,0 +1,73 @@
+"""Cases as a server meets them: with several callers, or with their shapes mixed."""
+
+import dataclasses
+from collections import defaultdict
+
+from .. import models
+from ..errors import BenchbenchError
+from ..scenario.cases import Case
+from ..scenario.schema import Input
+from .sweeps import PlannedCase
+
+_DISTINCT_CALLERS = 4  # that get values of their own, so that an answer which goes astray is seen
+
+
+def with_callers(cases: list[Case], counts: list[int]) -> list[Case]:
+    """Several counts make an axis."""
+    if len(counts) > 1 and any("callers" in case.axes for case in cases):
+        raise BenchbenchError(f"--callers: {cases[0].source} has an axis of that name already. Rename it.")
+    found = []
+    for case in cases:
+        has_files = case.recipe.model.test_data or any(table.file for table in case.recipe.inputs.values())
+        for count in counts:
+            sets = case.recipe.rotate if has_files else max(case.recipe.rotate, min(count, _DISTINCT_CALLERS))
+            axes = case.axes | {"callers": count} if len(counts) > 1 else case.axes
+            recipe = case.recipe.model_copy(update={"rotate": sets})
+            found.append(dataclasses.replace(case, axes=axes, recipe=recipe, callers=count))
+    return found
+
+
+def with_open_shapes(case: Case) -> Case:
+    """A model that benchbench builds gets symbolic dimensions. The user's own has those that it has."""
+    if case.recipe.model.file or case.recipe.model.text:
+        return case
+    tables = {name: case.recipe.inputs.get(name, Input()) for name in models.input_names(case)}
+    inputs = {
+        name: table if table.constant or table.omit else table.model_copy(update={"dynamic": True})
+        for name, table in tables.items()
+    }
+    return dataclasses.replace(case, recipe=case.recipe.model_copy(update={"inputs": inputs}))
+
+
+def _model(planned: PlannedCase) -> str:
+    """The same for cases that one loaded model can take."""
+    plan = models.plan(planned.case)
+    inputs = [
+        (
+            one.name,
+            one.dtype,
+            (one.spec, one.shape) if one.constant or one.spec.dynamic is False else len(one.shape),
+        )
+        for one in plan.inputs
+    ]
+    return repr([planned.case.recipe.model.model_dump(exclude={"dims", "batch"}), inputs, planned.threads])
+
+
+def mixed(cases: list[PlannedCase]) -> list[PlannedCase]:
+    """Each with the other cases of its model, in the order in which they follow it."""
+    groups = defaultdict(list)
+    for planned in cases:
+        groups[_model(planned)].append(planned)
+    if len(groups) == len(cases):
+        raise BenchbenchError(
+            f"--shapes mixed: no two cases of {cases[0].case.source} share a model. "
+            "Sweep the shape of an input that is not constant, as in --select batch=1,8."
+        )
+    found = {}
+    for group in groups.values():
+        for at, planned in enumerate(group):
+            others = tuple(one.case for one in group[at + 1 :] + group[:at])
+            found[planned.case.name] = dataclasses.replace(
+                planned, others=others, size=sum(one.size for one in group)
+            )
+    return [found[planned.case.name] for planned in cases]

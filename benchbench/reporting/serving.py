@@ -1,0 +1,71 @@
+"""Sentences on runs with callers, or with mixed shapes."""
+
+from .. import units
+from ..stats.estimates import Estimate
+from ..text import count, joined
+from . import ratios
+
+_NOTABLE_IDLE_S = 0.001
+
+
+def rate(calls_per_s: float) -> str:
+    return units.rate(calls_per_s, "").replace(" /s", "/s")
+
+
+def load(e: Estimate) -> str:
+    """Its threads and callers."""
+    return joined(
+        " and ",
+        count(e.threads, "thread") if e.threads else "",
+        count(e.callers, "caller") if e.callers else "",
+    )
+
+
+def idle_burn(estimates: list[Estimate]) -> list[str]:
+    """The most for each runtime. No timed figure holds it, since a worker is paused at once."""
+    most: dict[str, float] = {}
+    for e in estimates:
+        if e.idle_cpu_s and e.idle_cpu_s > most.get(e.runtime, _NOTABLE_IDLE_S):
+            most[e.runtime] = e.idle_cpu_s
+    return [
+        f"{runtime} burns up to {units.seconds(seconds)} more CPU time after its last call."
+        for runtime, seconds in most.items()
+    ]
+
+
+def most_calls(estimates: list[Estimate]) -> list[str]:
+    """Where the cases are the same work under different loads."""
+    served = [
+        e
+        for e in estimates
+        if e.callers and e.calls_per_s and not any(flag.is_of_no_work for flag in e.flags)
+    ]
+    work = {
+        str({name: value for name, value in e.axes.items() if name not in ("threads", "callers")})
+        for e in served
+    }
+    if len(work) != 1:
+        return []
+    best = max(served, key=lambda e: e.calls_per_s if e.calls_per_s else 0)
+    assert best.calls_per_s
+    margin = ratios.margin(best.calls_per_s, best.calls_per_s_low, best.calls_per_s_high)
+    p95 = f"a p95 of {units.seconds(best.p95_s)}" if best.p95_s else ""
+    figures = joined(" at ", joined(" ", rate(best.calls_per_s), margin), p95)
+    return [f"Most calls: {best.runtime} with {load(best)}, {figures}."]
+
+
+def mixed_shapes(estimates: list[Estimate]) -> list[str]:
+    """For each runtime: what mixing costs at worst, and whether its memory keeps growing."""
+    lines = []
+    for runtime in dict.fromkeys(e.runtime for e in estimates if e.mixed_ratio):
+        own = [e for e in estimates if e.runtime == runtime and e.mixed_ratio]
+        slower = [(e.mixed_ratio, e.case) for e in own if e.mixed_ratio and e.mixed_low and e.mixed_low > 1]
+        cost = "no shape is clearly slower than alone"
+        if slower:
+            cost = f"at worst {ratios.of_change(max(slower)[0])} than alone ({max(slower)[1]})"
+        growths = [e.memory_growth_bytes for e in own if e.memory_growth_bytes is not None]
+        memory = "Its memory does not keep growing." if growths else ""
+        if any(growths):
+            memory = f"Its memory keeps growing, by {units.size(max(growths))} for each round of the shapes."
+        lines.append(joined(" ", f"{runtime} with mixed shapes: {cost}.", memory))
+    return lines

@@ -1,0 +1,151 @@
+"""What `tune` found."""
+
+import json
+import math
+from dataclasses import dataclass
+
+from .. import units
+from ..enums import Goal
+from ..errors import choose
+from ..stats import metrics
+from ..stats.estimates import Estimate
+from ..stats.intervals import Interval
+from ..text import listing
+from . import columns, marks, notes, ratios, serving
+from .document import Document, Table
+from .formats import DOCUMENT_FORMATS
+from .marks import Footnotes
+
+_TIE = 1.02  # a setting that is so near the best is as good, however sure the difference is
+
+
+@dataclass(frozen=True)
+class TuningReport:
+    goal: Goal
+    bound_s: float | None
+    best: Estimate | None  # None if nothing meets the bound
+    default: Estimate  # onnxruntime, left to itself
+    finalists: list[Estimate]  # that are sound, the best first
+    others: list[Estimate]  # that were dropped, or failed
+    specs: dict[str, str]  # by label
+    setting: str
+    inputs: list[str]  # lines on those that were made up
+    python: str  # that sets up the best, or else the nearest
+
+    @property
+    def nearest(self) -> Estimate | None:
+        return min(self.finalists, key=lambda e: e.p95_or_slowest_s, default=None)
+
+    def _meets_the_bound(self, e: Estimate) -> bool:
+        return self.bound_s is None or e.p95_or_slowest_s <= self.bound_s
+
+    def _against(self, e: Estimate, other: Estimate) -> Interval | None:
+        """Above 1, `e` is the worse."""
+        ratio = metrics.paired(other.measurement, e.measurement, self.goal.metric)
+        return ratio.interval() if ratio else None
+
+    @property
+    def tied(self) -> list[Estimate]:
+        rivals = [e for e in self.finalists if e is not self.best and self._meets_the_bound(e)]
+        ratios_ = [self._against(e, self.best) if self.best else None for e in rivals]
+        return [
+            e
+            for e, ratio in zip(rivals, ratios_, strict=True)
+            if ratio and (ratio.ends()[0] <= 1 or ratio.value < _TIE)
+        ]
+
+    def _entry(self, e: Estimate) -> dict[str, object]:
+        return {
+            "runtime": self.specs[e.runtime],
+            "threads": e.axes["threads"],
+            "callers": e.axes["callers"],
+            "p95_s": e.p95_or_slowest_s if e.median_s else None,
+            "calls_per_s": e.calls_per_s,
+            "cpu_s": e.cpu_s,
+            "median_s": e.median_s,
+            "status": str(e.status),
+            "reason": e.reason,
+            "finalist": any(e is one for one in self.finalists),
+        }
+
+    def to_dict(self) -> dict[str, object]:
+        return {
+            "best": self._entry(self.best) if self.best else None,
+            "default": self._entry(self.default),
+            "tried": [self._entry(e) for e in [*self.finalists, *self.others]],
+            "tied": [self._entry(e) for e in self.tied],
+            "nearest": self._entry(self.nearest) if self.nearest and not self.best else None,
+            "python": self.python,
+        }
+
+    def _name(self, e: Estimate) -> str:
+        return f"{e.runtime} with {serving.load(e)}"
+
+    def _gain(self, best: Estimate) -> str:
+        if best is self.default:
+            return "Those are onnxruntime's defaults."
+        ratio = self._against(best, self.default) if self.default.median_s else None
+        if ratio is None:
+            return f"onnxruntime's defaults have no time to set it against ({self.default.status})."
+        factor, margin = max(ratio.value, 1 / ratio.value), ratios.margin(ratio.value, *ratio.bounds())
+        words = {
+            Goal.LATENCY: ("lower latency", "higher latency"),
+            Goal.THROUGHPUT: ("more calls", "fewer calls"),
+            Goal.CPU: ("less CPU time", "more CPU time"),
+        }[self.goal]
+        change = f"{units.factor(factor)} {words[0] if ratio.value < 1 else words[1]}"
+        if ratio.ends()[0] <= 1 <= ratio.ends()[1]:
+            change = "no clear gain"
+        missed = "" if self._meets_the_bound(self.default) else ", which miss the bound"
+        return f"Against onnxruntime's defaults{missed}: {change} ({margin if margin else 'no interval'})."
+
+    def _answer(self) -> list[str]:
+        if self.best is None:
+            if self.nearest is None or self.bound_s is None:
+                return ["No runtime gave right outputs and a time."]
+            nearest = f"{self._name(self.nearest)}, at {units.seconds(self.nearest.p95_or_slowest_s)}"
+            return [f"Nothing meets a p95 of {units.seconds(self.bound_s)}. The nearest is {nearest}."]
+        best = self.best
+        assert best.calls_per_s and best.median_s
+        median, p95 = units.seconds(best.median_s), units.seconds(best.p95_or_slowest_s)
+        figures = f"{serving.rate(best.calls_per_s)}, median {median}, p95 {p95}"
+        lines = [f"Best for {self.goal}: {self._name(best)} ({figures}).", self._gain(best)]
+        if self.bound_s and (best.p95_high_s if best.p95_high_s else math.inf) > self.bound_s:
+            lines.append("Its p95 is within the bound, but the interval of that p95 is not.")
+        if best.disputed_by or best.is_unchecked:
+            lines.append("Its outputs could not be confirmed. Give golden files under [check.expected].")
+        return [*lines, f"Tied with it: {listing(map(self._name, self.tied))}."] if self.tied else lines
+
+    def _add_table(self, document: Document, rows: list[Estimate], title: str) -> list[str]:
+        footnotes, shown = Footnotes(), [columns.THROUGHPUT, columns.P95, columns.CPU]
+        cells = [
+            [
+                e.runtime,
+                f"{e.threads}t {e.callers}c",
+                *(column.text(e) for column in shown),
+                footnotes.signs(marks.of_estimate(e)),
+            ]
+            for e in rows
+        ]
+        document.table(Table([title, "load", *(column.header for column in shown), ""], cells, keys=2))
+        return footnotes.legend()
+
+    def render(self, format: str = "table") -> str:
+        if choose("--format", format, DOCUMENT_FORMATS) == "json":
+            return json.dumps(self.to_dict(), indent=1) + "\n"
+        document = Document()
+        document.say(self.setting)
+        document.say(*self.inputs)
+        legend = self._add_table(document, self.finalists, "finalists")
+        document.say(
+            "2t 1c is two threads and one caller. ± is a 95% interval.",
+            *legend,
+            *serving.idle_burn(self.finalists),
+        )
+        if dropped := [f"{e.runtime} {e.threads}t {e.callers}c" for e in self.others if e.median_s]:
+            document.say(f"Dropped after a short trial: {listing(dropped, 12)}.")
+        document.say(*notes.of_untimed([e for e in self.others if not e.median_s]))
+        if self.python:
+            document.code(self.python, "python")
+        document.answer = self._answer()
+        return document.render(format)

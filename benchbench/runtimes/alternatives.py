@@ -1,0 +1,29 @@
+"""Options with several values, as in `spinning=on|off`."""
+
+import itertools
+import math
+import re
+from typing import NamedTuple
+
+_MOST = 64  # runtimes from one spec
+_OPTION = re.compile(r",\s*([^,=]+?)\s*=([^,@]*\|[^,@]*)")
+
+
+class Alternative(NamedTuple):
+    spec: str
+    differs: str  # such as ",spinning=on". Empty if the spec has no alternatives
+
+
+def of(text: str) -> list[Alternative]:
+    swept = [
+        [f",{name}={value.strip()}" for value in values.split("|")] for name, values in _OPTION.findall(text)
+    ]
+    if math.prod(map(len, swept)) > _MOST:
+        raise ValueError(f"its options make more than {_MOST} runtimes. List fewer values")
+    between = _OPTION.split(text)[::3]
+    return [
+        Alternative(
+            "".join(itertools.chain(*itertools.zip_longest(between, chosen, fillvalue=""))), "".join(chosen)
+        )
+        for chosen in itertools.product(*swept)
+    ]

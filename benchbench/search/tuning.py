@@ -1,0 +1,203 @@
+"""The search for the best way to run one case: its runtime and options, its threads and its callers."""
+
+import dataclasses
+import logging
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ..enums import Goal, Status
+from ..machine.placement import Placement
+from ..measure import local
+from ..options.commands import TuneOptions
+from ..options.settings import Settings
+from ..planning import serving
+from ..planning.job import Job
+from ..planning.record import axis_values
+from ..results.records import Recording
+from ..runtimes import registry, spec
+from ..runtimes.contender import Contender
+from ..stats import metrics
+from ..stats.estimates import Estimate, estimate
+from ..text import count
+from ..worker.adapters import BUILT_IN
+
+log = logging.getLogger("benchbench")
+
+_HOPELESS = 5  # times the quickest runtime's call, on one thread
+_NEAR = 1.2  # times the best figure, for a finalist
+_MOST_FINALISTS = 4
+_TRIAL_PASSES = 2
+_TRIAL_BUDGET_S = 0.2
+_FINAL_PASSES = 6
+
+
+class Setting(NamedTuple):
+    label: str
+    threads: int
+    callers: int
+
+
+class Tuned(NamedTuple):
+    finalists: Recording
+    dropped: list[Estimate]
+    default: Setting
+
+
+def setting_of(e: Estimate) -> Setting:
+    return Setting(e.runtime, int(str(e.axes["threads"])), int(str(e.axes["callers"])))
+
+
+def is_sound(e: Estimate) -> bool:
+    """It has a time, for the work, with outputs that nothing has shown to be wrong."""
+    return e.status == Status.OK and e.median_s is not None and not any(one.is_of_no_work for one in e.flags)
+
+
+def installed() -> list[Contender]:
+    """onnx.reference is a judge, and no rival."""
+    names = [name for name in registry.packages() if name != "reference" and not registry.why_missing(name)]
+    return [dataclasses.replace(one, required=False) for one in spec.from_command_line(names)]
+
+
+def _counts(most: int) -> list[int]:
+    return sorted({most, *(2**power for power in range(most.bit_length()))})
+
+
+def _with_option(contender: Contender, name: str, value: str) -> Contender:
+    changed = dataclasses.replace(contender, options=contender.options | {name: value})
+    text = f"{contender.label},{name}={value}"
+    return dataclasses.replace(changed, label=text, spec=spec.shareable(changed))
+
+
+def _variants(contender: Contender, threads: int, callers: int) -> list[Contender]:
+    """With the few options that matter, where they do. One that the user has set stays."""
+    if contender.what == "onnxruntime" and threads > 1 and "spinning" not in contender.options:
+        return [contender, _with_option(contender, "spinning", "off")]
+    if contender.what == "openvino" and callers > 1 and "hint" not in contender.options:
+        return [_with_option(contender, "hint", "throughput"), *([contender] if threads > 1 else [])]
+    return [contender]
+
+
+def _quickest(e: Estimate, goal: Goal) -> float:
+    """Its figure in its better process, since a short trial may have met a busy moment."""
+    return min(metrics.by_process(e.measurement, goal.metric))
+
+
+@dataclass
+class Tuner:
+    """`job` has one case. The caller of `run` holds the machine's lock."""
+
+    job: Job
+    options: TuneOptions
+
+    def __post_init__(self) -> None:
+        (self.runtimes,) = self.job.contenders.values()
+        self.placement = Placement.find(self.options.cpu_list, self.options.pin)
+        plain = [one for one in self.runtimes if spec.spell(one) == "onnxruntime"]
+        (default,) = plain[:1] if plain else spec.from_command_line(["onnxruntime"])
+        if not plain and default.label in [one.label for one in self.runtimes]:
+            default = dataclasses.replace(default, label="onnxruntime's defaults")
+        self.contenders = {one.label: one for one in [default, *self.runtimes]}
+        self.default = Setting(default.label, self.placement.threads("all"), 1)
+
+    def _loads(self) -> list[tuple[int, int]]:
+        """Threads and callers, with a CPU for each thread. A second caller may also fill a pool's gaps."""
+        cpus, options = self.placement.limit, self.options
+        threads = [self.placement.threads(one) for one in options.thread_counts]
+        callers = options.caller_counts
+        if not callers:
+            callers = [1] if options.goal == Goal.LATENCY else _counts(cpus)
+        loads = [
+            (own, number)
+            for own in dict.fromkeys(threads if threads else _counts(cpus))
+            for number in callers
+        ]
+        return (
+            loads
+            if options.caller_counts
+            else [(own, number) for own, number in loads if own * number <= cpus or number == 2]
+        )
+
+    def _settings(self, runtimes: list[Contender]) -> list[Setting]:
+        found = []
+        for threads, callers in self._loads():
+            for variant in (one for runtime in runtimes for one in _variants(runtime, threads, callers)):
+                self.contenders[variant.label] = variant
+                found.append(Setting(variant.label, threads, callers))
+        return found
+
+    def job_of(self, settings: list[Setting]) -> Job:
+        """A case for each number of threads and callers, with only the runtimes that are tried so."""
+        (planned,), (name,), cases = self.job.cases, self.job.scenarios, []
+        for threads, callers in sorted({(one.threads, one.callers) for one in settings}):
+            (case,) = serving.with_callers([planned.case], [callers])
+            case = dataclasses.replace(case, axes=case.axes | {"threads": threads, "callers": callers})
+            labels = frozenset(
+                one.label for one in settings if (one.threads, one.callers) == (threads, callers)
+            )
+            cases.append(dataclasses.replace(planned, case=case, threads=threads, labels=labels))
+        record = self.job.records[name]
+        settings_ = record.settings | {"max_p95_s": self.options.bound_s}
+        changed = {
+            "axes": axis_values([one.case for one in cases]),
+            "cases": len(cases),
+            "gates": [],
+            "plot": {},
+            "settings": settings_,
+        }
+        job = dataclasses.replace(self.job, cases=cases, records={name: record.model_copy(update=changed)})
+        used = {one.label for one in settings}
+        return job.with_contenders({name: [one for one in self.contenders.values() if one.label in used]})
+
+    def _measure(self, settings: list[Setting], passes: int, **effort: object) -> Recording:
+        job = self.job_of(settings)
+        callers = sorted({one.callers for one in settings})
+        own = dataclasses.replace(Settings.of(self.options), callers=callers, **effort)  # type: ignore[arg-type]
+        recording = Recording(job.new_footer(own))
+        local.measure(job, own, recording, passes=passes)
+        return recording
+
+    def _promising(self) -> tuple[list[Contender], list[Estimate]]:
+        """The runtimes that can run the case and are not hopeless, after a call or two; and the others."""
+        usual = [one for one in self.runtimes if one.what in BUILT_IN and BUILT_IN[one.what].is_tunable]
+        if len(usual) == len(self.runtimes) or self.options.runtimes:
+            return self.runtimes, []
+        log.info("Trying %s.", count(len(self.runtimes), "runtime"))
+        tried = estimate(
+            self._measure([Setting(one.label, 1, 1) for one in self.runtimes], 1, repeat=1, warmup=0)
+        )
+        times = {e.runtime: e.median_s for e in tried if is_sound(e) and e.median_s}
+        kept = {label for label, seconds in times.items() if seconds < _HOPELESS * min(times.values())}
+        kept |= {one.label for one in usual if one.label in times}
+        return [one for one in self.runtimes if one.label in kept], [
+            e for e in tried if e.runtime not in kept
+        ]
+
+    def _finalists(self, tried: list[Estimate]) -> list[Setting]:
+        """Those near the best that meets the bound, and the one with the least p95 in case none does."""
+        goal, bound_s = Goal(self.options.goal), self.options.bound_s
+        sound = sorted(filter(is_sound, tried), key=lambda e: _quickest(e, goal))
+        if not sound:
+            return []
+        limit_s = math.inf if bound_s is None else bound_s
+        meeting = [e for e in sound if e.p95_or_slowest_s <= limit_s]
+        best = _quickest(meeting[0], goal) if meeting else math.inf
+        possible = [e for e in sound if _quickest(e, Goal.LATENCY) <= limit_s]
+        chosen = [e for e in possible if _quickest(e, goal) <= _NEAR * best][:_MOST_FINALISTS] + meeting[:1]
+        if bound_s is not None:
+            chosen.append(min(sound, key=lambda e: e.p95_or_slowest_s))
+        return [setting_of(e) for e in chosen]
+
+    def run(self) -> Tuned:
+        """The finalists are measured afresh, so that the winner's figure is not the luck that chose it."""
+        runtimes, dropped = self._promising()
+        finalists = []
+        if settings := self._settings(runtimes):
+            log.info("Trying %s.", count(len(settings), "setting"))
+            tried = estimate(self._measure(settings, _TRIAL_PASSES, budget=_TRIAL_BUDGET_S, repeat=None))
+            finalists = self._finalists(tried)
+            dropped += tried
+        finalists = list(dict.fromkeys([self.default, *finalists]))
+        log.info("Measuring %s afresh.", count(len(finalists), "finalist"))
+        recording = self._measure(finalists, _FINAL_PASSES)
+        return Tuned(recording, [e for e in dropped if setting_of(e) not in finalists], self.default)
