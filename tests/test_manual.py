@@ -8,6 +8,7 @@ import walkthroughs
 from support import ROOT
 
 README = ROOT / "README.md"
+BRIEFLY = {"run": " -r 1", "explain": " -r 1", "tune": " -r 1 --runtime numpy --threads 1 --no-plots"}
 
 
 def needs_the_index(command):
@@ -38,7 +39,8 @@ def test_a_walk_through(page, perform):
     steps = walkthroughs.documented(page)
     assert len(steps) > 2
     for step in steps:
-        perform(step.command, step.status)
+        if "minilm" not in step.command:  # a download, and two minutes. test_tune.py runs a small model
+            perform(step.command, step.status)
 
 
 @pytest.mark.slow
@@ -53,8 +55,7 @@ def test_the_readme(installs, perform):
     perform("python make_model.py", 0)
     chosen = [one for one in commands if needs_the_index(one) == installs or one.startswith("benchbench new")]
     for command in chosen:
-        arguments = " -r 1" if command.startswith("benchbench run") else ""
-        perform(command + arguments, 1 if "bisect" in command else 0)
+        perform(command + BRIEFLY.get(command.split()[1], ""), 1 if "bisect" in command else 0)
 
 
 @pytest.mark.parametrize("page", [README, *sorted((ROOT / "docs").rglob("*.md"))], ids=lambda page: page.stem)

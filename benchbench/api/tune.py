@@ -49,9 +49,8 @@ def _job(options: TuneOptions) -> Job:
     of_work: dict[str, Any] = {
         field.name: getattr(options, field.name) for field in dataclasses.fields(SweepOptions)
     }
-    job = plan_job(
-        [options.scenario], given if given else tuning.installed(), SweepOptions(**of_work | {"threads": 1})
-    )
+    of_work["threads"] = 1
+    job = plan_job([options.scenario], given if given else tuning.installed(), SweepOptions(**of_work))
     if len(job.cases) > 1:
         first = job.cases[0].case
         flags = " ".join(

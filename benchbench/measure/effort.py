@@ -148,7 +148,7 @@ class Effort:
         repeat = self.settings.repeat
         if repeat is None:
             return Turns(1, _CROWD_SAMPLES, 1 if self.settings.max_repeat_time else math.inf)
-        passes_left = max(1, min(repeat, _STOPPING_PASSES) - len(earlier))
+        passes_left = max(1, min(repeat, self.passes if self.passes else _STOPPING_PASSES) - len(earlier))
         return Turns(1, math.ceil((repeat - _samples(earlier)) / passes_left), 1)
 
     def is_precise(self, case: list[Measurement]) -> bool:

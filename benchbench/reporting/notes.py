@@ -81,18 +81,18 @@ def reasons(estimates: list[Estimate], is_brief: bool) -> list[str]:
 
 
 def of_untimed(estimates: list[Estimate]) -> list[str]:
-    """For runtimes that were tried in passing: one line for those that cannot, and one for each failure."""
+    """For runtimes that were tried in passing: a line for those that cannot run, and one for each failure."""
+    timed = {e.runtime for e in estimates if e.median_s}
     unable = dict.fromkeys(
         e.runtime for e in estimates if e.status in (Status.UNSUPPORTED, Status.UNAVAILABLE)
     )
-    failed = {
-        e.runtime: f"{e.runtime}: {e.status}: {shorten(e.reason, 200)}"
-        for e in estimates
-        if e.runtime not in unable
+    groups = {
+        "Cannot run it": [runtime for runtime in unable if runtime not in timed],
+        "Cannot take several callers": [runtime for runtime in unable if runtime in timed],
     }
-    return [
-        *([f"Cannot run it, or not with those callers: {', '.join(unable)}."] if unable else []),
-        *failed.values(),
+    failed = {e.runtime: e for e in estimates if e.status != Status.OK and e.runtime not in unable}
+    return [f"{what}: {', '.join(names)}." for what, names in groups.items() if names] + [
+        f"{e.runtime}: {e.status}: {shorten(e.reason, 200)}" for e in failed.values()
     ]
 
 

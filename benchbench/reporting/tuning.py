@@ -144,7 +144,7 @@ class TuningReport:
         )
         if dropped := [f"{e.runtime} {e.threads}t {e.callers}c" for e in self.others if e.median_s]:
             document.say(f"Dropped after a short trial: {listing(dropped, 12)}.")
-        document.say(*notes.of_untimed([e for e in self.others if not e.median_s]))
+        document.say(*notes.of_untimed([*self.finalists, *self.others]))
         if self.python:
             document.code(self.python, "python")
         document.answer = self._answer()

@@ -204,6 +204,10 @@ class ScenarioRecord(Record):
         return self.settings.get("check") == "warn"
 
     @property
+    def is_of_tune(self) -> bool:
+        return "max_p95_s" in self.settings
+
+    @property
     def is_latency(self) -> bool:
         return bool(self.settings.get("latency") or self.settings.get("callers"))
 

@@ -132,7 +132,11 @@ def for_a_server(snippet: Snippet, model: str, callers: int | None) -> str:
         f"MODEL = {model!r}",
         *snippet.setup,
         "",
-        f"# {who} answer(requests): a request is a dict of arrays.",
+        f"# {who} answer(requests).",
     ]
-    lines += ["def answer(requests):", *(f"    {line}" for line in before), "    for feeds in requests:"]
+    lines += [
+        "def answer(requests):  # each is a dict of arrays, by the inputs' names",
+        *(f"    {line}" for line in before),
+        "    for feeds in requests:",
+    ]
     return "\n".join([*lines, *(f"        {line}" for line in inside), f"        yield {snippet.call}", ""])

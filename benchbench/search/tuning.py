@@ -26,9 +26,10 @@ log = logging.getLogger("benchbench")
 
 _HOPELESS = 5  # times the quickest runtime's call, on one thread
 _NEAR = 1.2  # times the best figure, for a finalist
-_MOST_FINALISTS = 4
+_MOST_FINALISTS = 3
+_SAFE = 0.8  # of the bound. A p95 below that will hardly miss it when it is measured again
 _TRIAL_PASSES = 2
-_TRIAL_BUDGET_S = 0.2
+_TRIAL_CALLS = 40
 _FINAL_PASSES = 6
 
 
@@ -69,12 +70,15 @@ def _with_option(contender: Contender, name: str, value: str) -> Contender:
     return dataclasses.replace(changed, label=text, spec=spec.shareable(changed))
 
 
-def _variants(contender: Contender, threads: int, callers: int) -> list[Contender]:
-    """With the few options that matter, where they do. One that the user has set stays."""
+def _variants(contender: Contender, threads: int, callers: int, is_crowded: bool) -> list[Contender]:
+    """With the few options that matter, where they do. One that the user has set stays.
+
+    `is_crowded`: the callers' threads are more than the CPUs. OpenVINO's streams would just share those out.
+    """
     if contender.what == "onnxruntime" and threads > 1 and "spinning" not in contender.options:
         return [contender, _with_option(contender, "spinning", "off")]
     if contender.what == "openvino" and callers > 1 and "hint" not in contender.options:
-        return [_with_option(contender, "hint", "throughput"), *([contender] if threads > 1 else [])]
+        return [contender] if is_crowded and threads > 1 else [_with_option(contender, "hint", "throughput")]
     return [contender]
 
 
@@ -121,7 +125,10 @@ class Tuner:
     def _settings(self, runtimes: list[Contender]) -> list[Setting]:
         found = []
         for threads, callers in self._loads():
-            for variant in (one for runtime in runtimes for one in _variants(runtime, threads, callers)):
+            is_crowded = threads * callers > self.placement.limit
+            for variant in (
+                one for runtime in runtimes for one in _variants(runtime, threads, callers, is_crowded)
+            ):
                 self.contenders[variant.label] = variant
                 found.append(Setting(variant.label, threads, callers))
         return found
@@ -184,7 +191,7 @@ class Tuner:
         best = _quickest(meeting[0], goal) if meeting else math.inf
         possible = [e for e in sound if _quickest(e, Goal.LATENCY) <= limit_s]
         chosen = [e for e in possible if _quickest(e, goal) <= _NEAR * best][:_MOST_FINALISTS] + meeting[:1]
-        if bound_s is not None:
+        if not any(e.p95_or_slowest_s <= _SAFE * limit_s for e in chosen):
             chosen.append(min(sound, key=lambda e: e.p95_or_slowest_s))
         return [setting_of(e) for e in chosen]
 
@@ -194,7 +201,7 @@ class Tuner:
         finalists = []
         if settings := self._settings(runtimes):
             log.info("Trying %s.", count(len(settings), "setting"))
-            tried = estimate(self._measure(settings, _TRIAL_PASSES, budget=_TRIAL_BUDGET_S, repeat=None))
+            tried = estimate(self._measure(settings, _TRIAL_PASSES, repeat=_TRIAL_CALLS))
             finalists = self._finalists(tried)
             dropped += tried
         finalists = list(dict.fromkeys([self.default, *finalists]))

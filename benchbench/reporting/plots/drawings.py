@@ -125,13 +125,15 @@ def of_results(estimates: list[Estimate], footer: Footer, dropped: Sequence[Esti
         drawn = [e for e in own if e.runtime in timed or e.is_baseline]
         found = _with_hosts(points.of_estimates(drawn), footer.machines)
         sheet, plan = _sheet_of_results(name, own, timed, footer), layout.choose(found, record.plot)
+        drawings |= _of_serving(name, own, list(dropped), record, sheet)
+        if record.is_of_tune:  # its cases fill no grid
+            continue
         drawings |= _pages([name, str(plan.kind)], found, plan, sheet)
         profiled = grouped([e for e in own if e.profile and e.median_s], lambda e: e.case)
         for case, sides in list(profiled.items())[:_MOST_FIGURES]:
             words = [name, "profile", case] if len(profiled) > 1 else [name, "profile"]
             drawings[file_name(*words)] = _later(operators.draw, sides, sheet)
-        drawings |= _of_serving(name, own, list(dropped), record, sheet)
-        if len(record.axes.get("threads", ())) > 1 and "max_p95_s" not in record.settings:
+        if len(record.axes.get("threads", ())) > 1:
             ratio_name = f"against itself at threads={min(record.axes['threads'])}"
             sheet = dataclasses.replace(sheet, ratio_name=ratio_name, baseline=None)
             plan = Layout(Kind.LINES, x="threads", rows="case")

@@ -2,6 +2,7 @@
 
 import dataclasses
 
+import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -12,6 +13,8 @@ from . import scales, style
 from .points import Bounded
 from .style import Sheet
 
+_HOPELESS = 3  # a dropped point that is so far below the rest would only stretch the scale
+_NAME_WIDTH, _NAME_HEIGHT = 0.1, 0.036  # of a panel
 _KEY = "Bars are 95% intervals · 2t 1c is two threads and one caller"
 
 
@@ -24,16 +27,41 @@ def _point(axes: Axes, e: Estimate, x: Bounded, sheet: Sheet, is_hollow: bool) -
     axes.plot(
         x.middle, y.middle, markersize=6, markerfacecolor="white" if is_hollow else look["color"], **look
     )
-    offset = (5, 4 - 9 * (list(sheet.looks).index(e.runtime) % 3))  # equal points keep their names apart
-    name = f"{e.threads}t {e.callers}c"
-    axes.annotate(
-        name, (x.middle, y.middle), offset, textcoords="offset points", size=7.5, color=look["color"]
-    )
+
+
+def _name_points(axes: Axes, points: list[tuple[Estimate, float]], sheet: Sheet) -> None:
+    """Each name stands to the right of its point, or is moved down until it is free, and has a line to it."""
+    to_panel = axes.transScale + axes.transLimits
+    taken: list[tuple[float, float]] = []
+    for e, x in sorted(
+        points, key=lambda point: point[0].calls_per_s if point[0].calls_per_s else 0, reverse=True
+    ):
+        assert e.calls_per_s
+        across, up = to_panel.transform((x, e.calls_per_s)) + np.array([0.04, 0.03])
+        while any(
+            abs(across - other[0]) < _NAME_WIDTH and abs(up - other[1]) < _NAME_HEIGHT for other in taken
+        ):
+            up -= _NAME_HEIGHT / 4
+        taken.append((across, up))
+        colour = sheet.looks[e.runtime]["color"]
+        line = {"arrowstyle": "-", "color": colour, "linewidth": 0.4, "shrinkA": 0, "relpos": (0, 0.5)}
+        axes.annotate(
+            f"{e.threads}t {e.callers}c",
+            (x, e.calls_per_s),
+            (across, up),
+            textcoords="axes fraction",
+            arrowprops=line,
+            size=7.5,
+            color=colour,
+            va="center",
+            in_layout=False,
+        )
 
 
 def draw(estimates: list[Estimate], dropped: list[Estimate], bound_s: float | None, sheet: Sheet) -> Figure:
     """`dropped` were measured only briefly."""
-    shown = [e for e in [*dropped, *estimates] if e.calls_per_s]
+    least = min(e.calls_per_s for e in estimates if e.calls_per_s) / _HOPELESS
+    shown = [e for e in [*dropped, *estimates] if e.calls_per_s and e.calls_per_s >= least]
     key = f"{_KEY} · a hollow point was dropped after a short trial" if dropped else _KEY
     sheet = dataclasses.replace(sheet, footer=[key, *sheet.footer])
     figure, (panels,) = style.frame(sheet, 1, 2, 4.2, dict.fromkeys(e.runtime for e in shown))
@@ -47,6 +75,7 @@ def draw(estimates: list[Estimate], dropped: list[Estimate], bound_s: float | No
         if extent:
             scales.log_scale(axes, "x", extent, units.seconds)
         scales.log_scale(axes, "y", [e.calls_per_s for e in shown if e.calls_per_s], serving.rate)
+        _name_points(axes, [(e, x.middle) for e, x in zip(shown, figures, strict=True) if x], sheet)
         axes.set(xlabel=name, ylabel="calls finished")
     if bound_s:
         panels[0].axvline(bound_s, color=style.GREY, linestyle="--", linewidth=1)

@@ -1,0 +1,95 @@
+"""Callers, mixed shapes and swept options. The runtimes sleep, so that the figures are known."""
+
+import json
+import sys
+from pathlib import Path
+
+import pytest
+from support import ABS, run, runtime, said, saved
+
+import benchbench
+from benchbench import BenchbenchError
+from benchbench.runtimes import spec
+
+ONE = ABS.replace("[4, 8]", "[4]")
+GATES = '[[gates]]\nruntime = "mine"\nmin_calls_per_s = 1\nmax_cpu = "1ns"\n'
+
+
+@pytest.mark.slow
+def test_callers_share_one_model_and_their_calls_add_up():
+    mine = runtime("time.sleep(0.005)", top="CONCURRENT = True")
+    results = run(
+        saved(ONE + GATES), [f"mine={mine}", f"lone={runtime(name='lone.py')}"], callers="1,4", repeat=102
+    )
+    one, _, four, refused = results.estimates
+    assert (one.axes["callers"], four.callers, four.samples) == (1, 4, 102)
+    assert one.calls_per_s < 200 < four.calls_per_s_high and four.p95_low_s <= four.p95_s <= four.p95_high_s
+    assert 0 < four.cpu_s < four.median_s and four.idle_cpu_s is not None
+    assert refused.status == "unsupported" and "CONCURRENT = True" in refused.reason
+    assert [gate.verdict for gate in results.gates] == ["passed", "failed"]
+    assert {"calls_per_s", "cpu_s"} <= json.loads(results.render("json"))[0].keys()
+    assert "Most calls:" in results.render() and "small.serving" in results.figures()
+    for metric in ("p95", "throughput", "cpu"):
+        (change,) = benchbench.compare(
+            results, old="lone", new="mine", metric=metric, select="callers=1"
+        ).changes
+        assert change.low < change.ratio < change.high and (change.ratio > 1 or metric == "cpu")
+
+
+@pytest.mark.slow
+def test_an_answer_that_goes_to_another_caller_is_a_mismatch():
+    body = "shared[:] = y; time.sleep(0.001); y = shared.copy()"
+    mine = runtime(body, top="CONCURRENT = True; shared = np.zeros(4, np.float32)")
+    alone, together = run(saved(ONE), mine, callers=[1, 2]).estimates
+    assert (alone.status, together.status) == ("ok", "mismatch") and "with 2 callers" in together.reason
+
+
+@pytest.mark.slow
+def test_the_built_in_runtimes_take_callers_in_their_own_ways():
+    runtimes = ["onnxruntime,prebuilt=on|off", "openvino,hint=throughput"]
+    results = run(saved(ONE), runtimes, callers=2)
+    assert [(e.status, e.flags) for e in results.estimates] == [("ok", [])] * 3
+    assert results.estimates[2].measurement.head.settings["streams"] >= 1
+
+
+@pytest.mark.slow
+def test_mixed_shapes_go_through_one_model_and_a_leak_is_seen():
+    body = """
+        if last and last[-1] != x.size:
+            time.sleep(0.01)
+            leaked.append(np.ones(1 << 17))
+        last.append(x.size)
+    """
+    results = run(saved(), runtime(body, top="last, leaked = [], []"), shapes="mixed")
+    assert [e.case for e in results.estimates] == ["size=4", "size=8"]
+    assert all(e.alone_s < 0.01 < e.median_s for e in results.estimates)
+    assert benchbench.load(results.path).estimates == results.estimates
+    assert "memory keeps growing" in said(results.render()) or sys.platform != "linux"
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"callers": 257}, "from 1 to 256"),
+        ({"callers": "two"}, "from 1 to 256"),
+        ({"shapes": "mixed", "select": "size=4"}, "no two cases"),
+        ({"shapes": "mixed", "callers": 2}, "has one caller"),
+    ],
+)
+def test_what_cannot_be_served_is_refused_at_once(options, message):
+    with pytest.raises(BenchbenchError, match=message):
+        run(saved(), **options)
+
+
+@pytest.mark.parametrize(
+    ("text", "labels"),
+    [
+        ("onnxruntime,optimize=off,spinning=on|off", ["onnxruntime,spinning=on", "onnxruntime,spinning=off"]),
+        ("a=openvino,hint=latency | throughput", ["a,hint=latency", "a,hint=throughput"]),
+        ("numpy,x=1|2,y=3|4", ["numpy,x=1,y=3", "numpy,x=1,y=4", "numpy,x=2,y=3", "numpy,x=2,y=4"]),
+    ],
+)
+def test_an_option_with_several_values_gives_a_runtime_for_each(text, labels):
+    found = spec.parse([text], Path(), "--runtime")
+    assert [one.label for one in found] == labels
+    assert len({spec.spell(one) for one in found}) == len(labels) and "|" not in spec.spell(found[0])
