@@ -36,8 +36,9 @@ def _of_headline(line: Headline, flagged: list[Estimate], names_cpu: bool, with_
     flags = {(e.runtime, flag): None for e in flagged for flag in e.flags if e.runtime in (runtime, baseline)}
     if idle := next((name for name, flag in flags if flag.is_of_no_work), None):
         return f"{runtime} cannot be compared with {baseline}: the time of {idle} leaves out its work."
+    conditions = "".join(f", with {flag}{'' if name == runtime else f' for {name}'}" for name, flag in flags)
     if is_too_noisy(low, high) and low and high and low <= 1 <= high:
-        return f"The times are too noisy to tell {runtime} from {baseline}."
+        return f"The times are too noisy to tell {runtime} from {baseline}{conditions}."
     words = ratios.of_speedup(line.mean.value)
     if low and high and low <= 1 <= high:
         is_close = ratios.is_close_to_one(low, high)
@@ -51,8 +52,7 @@ def _of_headline(line: Headline, flagged: list[Estimate], names_cpu: bool, with_
     margin = ratios.margin(line.mean.value, low, high) if low else "no interval"
     over = f"geometric mean of {len(line.cases):,} cases" if len(line.cases) > 1 else ""
     text += f"{f' on {line.cpu}' if names_cpu else ''} ({joined(', ', over, margin)})"
-    text += "".join(f", with {flag}{'' if name == runtime else f' for {name}'}" for name, flag in flags)
-    return joined(" ", f"{text}.", _range(line) if with_range or _is_mixed(line) else "")
+    return joined(" ", f"{text}{conditions}.", _range(line) if with_range or _is_mixed(line) else "")
 
 
 def _of_times_alone(estimates: list[Estimate]) -> list[str]:

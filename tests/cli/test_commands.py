@@ -84,7 +84,7 @@ def test_abs_from_the_command_to_every_format(cli):
         ("show missing.parquet", "missing.parquet"),
         ("compare taken taken --threshold 5", "ambiguous"),
         ("new Sofmax", "Did you mean 'Softmax'?"),
-        ("bisect abs --good 1.30.0 --bad 1.20.0", "Swap them"),
+        ("bisect abs --good 1.30.0 --bad 1.30.0", "Name two releases"),
     ],
 )
 def test_bad_input_gets_one_message(cli, arguments, words):

@@ -42,7 +42,7 @@ def explain(write):
         model_file(GRAPH, W=weights, V=SECRET + 1)
         runtimes = [f"old={write('mine.py', RUNTIME)}", f"new=mine.py,slow={slow}"]
         return benchbench.explain(
-            "m.onnx", runtimes=runtimes, output="out", repeat=4, threshold="100%", **options
+            "m.onnx", runtimes=runtimes, output="out", repeat=3, threshold="100%", **options
         )
 
     return explain

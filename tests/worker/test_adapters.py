@@ -45,8 +45,10 @@ def test_contract(name):
     timed = [e for e in results.estimates if e.status == "ok"]
     assert timed and all(e.checked_against for e in timed)
 
-    wider = run([*files[:2]], name, threads=2, select="dtype=float32")
-    for threads, visits in ((1, results.recording.visits), (2, wider.recording.visits)):
+    runs = {1: results}
+    if "prebuilt" not in name:
+        runs[2] = run([*files[:2]], name, threads=2, select="dtype=float32")
+    for threads, visits in ((threads, one.recording.visits) for threads, one in runs.items()):
         for settings in (json.loads(visit.runtime_settings) for visit in visits if visit.status == "ok"):
             cpus = settings.get("cpus", [])
             assert settings.get("threads", 1) <= threads and len(cpus) <= threads

@@ -85,4 +85,4 @@ class Track:
 
     def glance(self, cuts: list[Cut]) -> list[Lap | None]:
         """Enough to choose among them, and not to report."""
-        return self.race(cuts, budget=_GLANCE_S, repeat=None)
+        return self.race(cuts, budget=_GLANCE_S)
