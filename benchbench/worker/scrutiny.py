@@ -20,6 +20,7 @@ Arrays = dict[str, np.ndarray]
 
 _SURELY_WORKS_S = 0.25  # a repeated call that takes this long is no look-up
 _SLACK_S = 2e-5
+_WRAPPING_S = 3e-6  # to make an array of one output without touching its data
 _SLOW_COLLECT = 5  # times the call. A copy of the outputs costs less, since the call had to write them
 _QUICK_REPEAT = 10  # times quicker than with new values. A branch predictor gains less
 _FEWEST_TO_SHUFFLE = 9  # elements. A shorter list of integers is a shape, or the axes
@@ -134,5 +135,6 @@ def scrutinize(session: Session, stem: str) -> Scrutiny:
         with contextlib.suppress(Exception):  # it need not accept values that the scenario does not give
             found["defers"] = trial.reads_inputs_late(answer)
             found.update(_look_for_stored_answer(trial, answer, call_s + collect_s, stem))
-    found["collects_slowly"] = not found.get("defers") and collect_s > _SLOW_COLLECT * call_s + _SLACK_S
+    allowed_s = _SLOW_COLLECT * call_s + _WRAPPING_S * len(session.work["outputs"])
+    found["collects_slowly"] = not found.get("defers") and collect_s > allowed_s
     return found

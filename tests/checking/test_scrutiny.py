@@ -19,6 +19,10 @@ class Lazy:
 def slowly(x):
     time.sleep(0.002)
     return abs(x)
+def briefly(x):
+    end = time.perf_counter() + 15e-6
+    while time.perf_counter() < end: pass
+    return abs(x)
 """
 STORED = {
     "the first": "if not kept: kept[0] = abs(x)\nreturn [kept[0]]",
@@ -81,11 +85,18 @@ def test_deferred_work_is_timed(body, hooks):
     assert results.estimates[0].flags == [] and "lazy" in results.render()
 
 
-def test_work_that_may_hide_in_collect_passes_no_gate():
-    hooks = "run.prepare = lambda feeds: {'X': feeds['X'].copy()}\nrun.collect = lambda x: [abs(x)]"
-    results = run(saved(GATED), ["numpy", mine("return x", hooks)], repeat=3)
+@pytest.mark.parametrize(("size", "work"), [("200_000", "slowly"), ("8", "briefly")])
+def test_work_that_may_hide_in_collect_passes_no_gate(size, work):
+    hooks = f"run.prepare = lambda feeds: {{'X': feeds['X'].copy()}}\nrun.collect = lambda x: [{work}(x)]"
+    results = run(saved(GATED.replace("200_000", size)), ["numpy", mine("return x", hooks)], repeat=3)
     assert results.estimates[1].flags == ["untimed work"] and results.gates[0].verdict == "undecided"
     assert (results.exit_status(), results.exit_status(strict=True)) == (0, 3)
+
+
+def test_a_quick_call_may_have_its_output_wrapped_in_collect():
+    hooks = "run.collect = lambda y: [np.frombuffer(y, np.float32)]"
+    (e,) = run(saved(GATED.replace("200_000", "8")), mine("return abs(x).data", hooks)).estimates
+    assert (e.status, e.flags) == ("ok", [])
 
 
 @pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="it needs two CPUs")
