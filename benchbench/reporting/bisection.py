@@ -117,7 +117,7 @@ class BisectionReport:
             document.say(
                 f"The change may have come earlier: {', '.join(self.unresolved)} could not be judged."
             )
-        document.say(self.setting)
+        document.facts(self.setting)
         document.say(*self.inputs)
         document.say(
             f"Each release was measured against {self.ends.old} in one paired run. "

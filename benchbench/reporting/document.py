@@ -96,6 +96,10 @@ class Document:
         lines = [terminal.wrap(plain(text)), *terminal.wrap_facts(plain(setting))]
         self.parts.append(Part("\n".join(lines), f"### {escape(text)}\n\n{escape(setting)}".rstrip()))
 
+    def facts(self, line: str) -> None:
+        """Such as the CPU and the versions, with dots between them."""
+        self.parts.append(Part("\n".join(terminal.wrap_facts(plain(line))), escape(line)))
+
     def say(self, *lines: str) -> None:
         if lines:
             self.parts.append(_sentences(lines))

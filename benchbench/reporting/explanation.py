@@ -166,7 +166,7 @@ class ExplanationReport:
             document.heading(self.finding())
         else:
             document.answer = self.ending()
-        document.say(self.setting)
+        document.facts(self.setting)
         document.say(*self.inputs)
         self.whole.add_rows(document, [self.change])
         others = (

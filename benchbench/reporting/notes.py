@@ -119,12 +119,17 @@ def untimed(estimates: list[Estimate], footer: Footer) -> list[str]:
     return [f"{runtime}: its time leaves out {part}." for runtime, part in parts.items() if part]
 
 
+def _roof_share(e: Estimate) -> float:
+    return e.roof_share if e.roof_share else 0.0
+
+
 def roof(estimates: list[Estimate]) -> list[str]:
-    """Only where a runtime comes near it."""
-    honest = [e for e in estimates if e.roof_share and e.roof_share >= _NEAR_THE_ROOF and not e.flags]
-    if not honest:
+    """Only where a runtime comes near it: the nearest, in the case with the most work."""
+    near = [e for e in estimates if _roof_share(e) >= _NEAR_THE_ROOF and not e.flags]
+    if not near:
         return []
-    e = max(honest, key=lambda e: e.median_s * e.roof_share if e.median_s and e.roof_share else 0)
+    largest = max(near, key=lambda e: e.median_s * _roof_share(e) if e.median_s else 0)
+    e = max((one for one in near if one.case == largest.case), key=_roof_share)
     where = f" in {e.case}" if len({one.case for one in estimates}) > 1 else ""
-    rate = f"the rate at which this machine {_ROOFS[str(e.roof)]}"
+    rate = f"the rate at which numpy {_ROOFS[str(e.roof)]} here"
     return [f"{e.runtime} reaches {e.roof_share:.0%} of {rate}{where}."]

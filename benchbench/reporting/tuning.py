@@ -134,7 +134,7 @@ class TuningReport:
         if choose("--format", format, DOCUMENT_FORMATS) == "json":
             return json.dumps(self.to_dict(), indent=1) + "\n"
         document = Document()
-        document.say(self.setting)
+        document.facts(self.setting)
         document.say(*self.inputs)
         legend = self._add_table(document, self.finalists, "finalists")
         document.say(

@@ -1,5 +1,6 @@
 """What a newcomer reads."""
 
+import dataclasses
 import json
 import re
 
@@ -8,7 +9,7 @@ from support import said
 from synthetic import Machine, calm, grid, results
 
 import benchbench
-from benchbench.reporting import ratios
+from benchbench.reporting import notes, ratios
 from benchbench.results.records import Claim
 
 T = 1e-5
@@ -123,3 +124,12 @@ def test_a_paired_run_is_never_told_to_race():
 def test_a_latency_without_p95_says_how_many_calls_it_lacks():
     text = calm({"a": T}, grid(size=[1]), passes=3, rounds=10, settings={"latency": True}).render()
     assert "p95 needs 100 calls, and a lacks 70" in said(text)
+
+
+@pytest.mark.parametrize("truths", [{"quick": T, "slow": 1.2 * T}, {"slow": 1.2 * T, "quick": T}])
+def test_the_roof_names_the_runtime_that_is_nearest_to_it(truths):
+    estimates = [
+        dataclasses.replace(e, median_s=truths[e.runtime], roof="copy", roof_share=T / truths[e.runtime])
+        for e in calm(truths, grid(size=[1])).estimates
+    ]
+    assert notes.roof(estimates) == ["quick reaches 100% of the rate at which numpy copies memory here."]
