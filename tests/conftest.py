@@ -1,3 +1,4 @@
+import dataclasses
 import os
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import benchbench  # noqa: F401  (it turns the runtimes' telemetry off)
+from benchbench.stats import measurements
 
 pytest_plugins = ["local_index"]
 
@@ -53,6 +55,13 @@ def _own_lock_and_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def busy_machine(monkeypatch):
+    """Whatever the control reads, each sweep stands for a busy machine."""
+    state = measurements._state
+    monkeypatch.setattr(measurements, "_state", lambda timed: dataclasses.replace(state(timed), is_busy=True))
 
 
 @pytest.fixture

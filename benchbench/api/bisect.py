@@ -45,6 +45,8 @@ def bisect(options: BisectOptions) -> Bisection:
     ends = Results(Path(options.scenario), found.ends)
     (scenario,) = ends.footer.scenarios.values()
     is_regression = found.case is not None and not search.seeks_a_fix
+    explanation = _explanation(search, found) if options.explain and found.case else None
+    cautions = phrases.busy_machine(ends.estimates)
     return Bisection(
         package=options.package,
         last_good=found.good if is_regression else None,
@@ -52,7 +54,7 @@ def bisect(options: BisectOptions) -> Bisection:
         last_bad=found.bad if found.case and search.seeks_a_fix else None,
         fixed_in=found.fixed_in,
         later_steps=found.later_steps,
-        explanation=_explanation(search, found) if options.explain and found.case else None,
+        explanation=explanation,
         steps=found.steps,
         unresolved=found.unresolved,
         case=found.case,
@@ -63,4 +65,5 @@ def bisect(options: BisectOptions) -> Bisection:
         command=options.command_line(found.good, found.bad),
         scenario_text=scenario.text,
         inputs=inputs.of_estimates(ends.estimates),
+        cautions=explanation.cautions if explanation and not cautions else cautions,
     )

@@ -57,6 +57,7 @@ def of_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
         whole=compare(results, old=pair.old.label, new=pair.new.label, threshold=options.threshold),
         setting=phrases.for_a_tracker(results.estimates, results.footer),
         inputs=inputs.of_estimates([one for one in results.estimates if one.case == found.change.case]),
+        cautions=phrases.busy_machine([*results.estimates, *found.pieces]),
         command=options.command_line(),
     )
     if found.culprits:

@@ -110,6 +110,7 @@ def tune(options: TuneOptions) -> Tuning:
         specs={label: spec.spell(contender) for label, contender in tuner.contenders.items()},
         setting=phrases.setting(results.estimates, results.footer),
         inputs=inputs.of_estimates(results.estimates),
+        cautions=phrases.busy_machine(results.estimates),
         python="",
         results=results,
     )

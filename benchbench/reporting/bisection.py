@@ -48,6 +48,7 @@ class BisectionReport:
     command: str
     scenario_text: str
     inputs: list[str]  # lines on those that were made up
+    cautions: list[str]
 
     def _finding(self) -> str:
         if self.last_bad:
@@ -129,6 +130,7 @@ class BisectionReport:
             document.table(self._steps())
         if self.explanation:
             self.explanation.add_culprits(document, format)
+        document.say(*self.cautions)
         document.say("To reproduce, with this scenario:")
         document.code(self.scenario_text, "toml")
         document.code(self.command, "sh")

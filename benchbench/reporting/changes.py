@@ -23,6 +23,7 @@ from .phrases import optional
 _MOST_ROWS = 150  # in one Markdown table, so that a pull request's comment can hold it
 _SCREEN_ROWS = 16
 _MOST_REASONS = 6
+_USED = {Metric.MEMORY: "memory", Metric.CPU: "CPU time"}
 
 
 def basis(changes: list[Change], footers: list[Footer], criteria: Criteria) -> str:
@@ -224,8 +225,9 @@ class Changes:
             return ""
         change = min(decided, key=_worst_first)
         assert change.ratio
-        verb = "uses" if self.metric in (Metric.MEMORY, Metric.CPU) else "is"
-        text = f"{change.runtime} {verb} {ratios.of_change(change.ratio, self.metric)}"
+        size = ratios.of_change(change.ratio, self.metric)
+        does = f"uses {size} {_USED[self.metric]}" if self.metric in _USED else f"is {size}"
+        text = f"{change.runtime} {does}"
         text += f" than {self.old if self._is_of_one_run else 'before'}"
         text += f" in {change.case}" if change.axes else ""
         if sum(one.verdict == change.verdict for one in decided) > 1:

@@ -73,10 +73,12 @@ class Table:
 
 
 def _sentences(lines: Sequence[str]) -> Part:
-    bullet, hanging = ("- ", "  ") if len(lines) > 1 else ("", "")
+    """In Markdown, several lines are a list, and an indented one is nested in it."""
+    if len(lines) == 1:
+        return Part(terminal.wrap(plain(lines[0])), escape(lines[0].strip()))
     return Part(
-        "\n".join(terminal.wrap(plain(line), hanging) for line in lines),
-        "\n".join(bullet + escape(line.strip()) for line in lines),
+        "\n".join(terminal.wrap(plain(line), hanging="  ") for line in lines),
+        "\n".join(("  - " if line.startswith(" ") else "- ") + escape(line.strip()) for line in lines),
     )
 
 

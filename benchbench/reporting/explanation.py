@@ -46,6 +46,7 @@ class ExplanationReport:
     whole: Changes  # in every case
     setting: str
     inputs: list[str]  # lines on those that were made up
+    cautions: list[str]
     command: str
 
     @property
@@ -176,6 +177,7 @@ class ExplanationReport:
         )
         document.say(joined(" ", others, "Both ran in the same rounds, and ± is a 95% interval."))
         self.add_culprits(document, format)
+        document.say(*self.cautions)
         if format == "markdown":
             document.code(self.command, "sh")
         return document.render(format)

@@ -21,6 +21,13 @@ def load(e: Estimate) -> str:
     )
 
 
+def basis(estimates: list[Estimate]) -> list[str]:
+    """Several callers' speedups are not the quotients of the times beside them."""
+    if any(e.callers and e.callers > 1 and e.speedup and not e.is_baseline for e in estimates):
+        return ["With callers, faster and slower are in calls finished, not in a call's time."]
+    return []
+
+
 def idle_burn(estimates: list[Estimate]) -> list[str]:
     """The most for each runtime. No timed figure holds it, since a worker is paused at once."""
     most: dict[str, float] = {}

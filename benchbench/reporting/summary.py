@@ -72,6 +72,7 @@ def _describe_scenario(document: Document, estimates: list[Estimate], footer: Fo
         *notes.reasons(estimates, is_brief=not style.all_rows),
         *notes.missing_percentile(estimates),
         *notes.untimed(estimates, footer),
+        *serving.basis(estimates),
         *serving.idle_burn(estimates),
         *notes.roof(estimates),
     )

@@ -30,6 +30,7 @@ class TuningReport:
     specs: dict[str, str]  # by label
     setting: str
     inputs: list[str]  # lines on those that were made up
+    cautions: list[str]
     python: str  # that sets up the best, or else the nearest
 
     @property
@@ -145,6 +146,7 @@ class TuningReport:
         if dropped := [f"{e.runtime} {e.threads}t {e.callers}c" for e in self.others if e.median_s]:
             document.say(f"Dropped after a short trial: {listing(dropped, 12)}.")
         document.say(*notes.of_untimed([*self.finalists, *self.others]))
+        document.say(*self.cautions)
         if self.python:
             document.code(self.python, "python")
         document.answer = self._answer()

@@ -181,7 +181,7 @@ class Tuner:
         ]
 
     def _finalists(self, tried: list[Estimate]) -> list[Setting]:
-        """Those near the best that meets the bound, and the one with the least p95 in case none does."""
+        """Those near the best that meets the bound, and those with the least p95 in case none does."""
         goal, bound_s = Goal(self.options.goal), self.options.bound_s
         sound = sorted(filter(is_sound, tried), key=lambda e: _quickest(e, goal))
         if not sound:
@@ -192,7 +192,8 @@ class Tuner:
         possible = [e for e in sound if _quickest(e, Goal.LATENCY) <= limit_s]
         chosen = [e for e in possible if _quickest(e, goal) <= _NEAR * best][:_MOST_FINALISTS] + meeting[:1]
         if not any(e.p95_or_slowest_s <= _SAFE * limit_s for e in chosen):
-            chosen.append(min(sound, key=lambda e: e.p95_or_slowest_s))
+            by_p95 = sorted(sound, key=lambda e: e.p95_or_slowest_s)
+            chosen += by_p95[:1] if meeting else by_p95[:_MOST_FINALISTS]
         return [setting_of(e) for e in chosen]
 
     def run(self) -> Tuned:

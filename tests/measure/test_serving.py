@@ -50,6 +50,7 @@ def test_the_built_in_runtimes_take_callers_in_their_own_ways():
     results = run(saved(ONE), runtimes, callers=2)
     assert [(e.status, e.flags) for e in results.estimates] == [("ok", [])] * 3
     assert results.estimates[2].measurement.head.settings["streams"] >= 1
+    assert "faster and slower are in calls finished" in said(results.render())
 
 
 @pytest.mark.slow

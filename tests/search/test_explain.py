@@ -66,8 +66,11 @@ def test_a_slow_operator_is_named_and_reproduced_without_the_weights(explain):
 
 
 @pytest.mark.slow
-def test_a_difference_that_needs_a_neighbour_gives_a_piece_of_two(explain):
-    assert [(one.op, one.nodes) for one in explain("TanhMul").culprits] == [("Tanh+Mul", ["second", "third"])]
+def test_a_difference_that_needs_a_neighbour_gives_a_piece_of_two(explain, busy_machine):
+    found = explain("TanhMul")
+    assert [(one.op, one.nodes) for one in found.culprits] == [("Tanh+Mul", ["second", "third"])]
+    assert said(found.render()).count("The machine was seldom quiet") == 1
+    assert "\n  - X: float32" in found.render("markdown")
 
 
 @pytest.mark.slow

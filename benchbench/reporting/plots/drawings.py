@@ -92,7 +92,10 @@ def _sheet_of_results(name: str, estimates: list[Estimate], timed: set[str], foo
     if disputed := dict.fromkeys(e.runtime for e in estimates if e.disputed_by):
         notes.insert(0, f"Disputed outputs: {listing(disputed)}")
     looks = style.looks(record.runtimes)
-    return Sheet(title, notes, looks, "median time per call", f"against {baseline}", baseline=baseline)
+    ratio = (
+        f"calls finished, against {baseline}" if any(e.callers for e in estimates) else f"against {baseline}"
+    )
+    return Sheet(title, notes, looks, "median time per call", ratio, baseline=baseline)
 
 
 def _work(e: Estimate) -> str:

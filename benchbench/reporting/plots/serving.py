@@ -1,8 +1,8 @@
 """Throughput against p95 latency, and against CPU time: a point for each way to run one piece of work."""
 
 import dataclasses
+from typing import NamedTuple
 
-import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -14,8 +14,15 @@ from .points import Bounded
 from .style import Sheet
 
 _HOPELESS = 3  # a dropped point that is so far below the rest would only stretch the scale
-_NAME_WIDTH, _NAME_HEIGHT = 0.1, 0.036  # of a panel
+_NAME_WIDTH, _NAME_HEIGHT, _MARK_WIDTH = 0.1, 0.036, 0.02  # of a panel
 _KEY = "Bars are 95% intervals · 2t 1c is two threads and one caller"
+
+
+class Place(NamedTuple):
+    """In shares of a panel."""
+
+    across: float
+    up: float
 
 
 def _point(axes: Axes, e: Estimate, x: Bounded, sheet: Sheet, is_hollow: bool) -> None:
@@ -29,26 +36,41 @@ def _point(axes: Axes, e: Estimate, x: Bounded, sheet: Sheet, is_hollow: bool) -
     )
 
 
+def _is_free(name: Place, names: list[Place], marks: list[Place]) -> bool:
+    """A name's place is that of its left end."""
+    level_with = [
+        *(
+            (other.across, other.across + _NAME_WIDTH)
+            for other in names
+            if abs(other.up - name.up) < _NAME_HEIGHT
+        ),
+        *(
+            (mark.across, mark.across + _MARK_WIDTH)
+            for mark in marks
+            if abs(mark.up - name.up) < _NAME_HEIGHT
+        ),
+    ]
+    return all(right < name.across or name.across + _NAME_WIDTH < left for left, right in level_with)
+
+
 def _name_points(axes: Axes, points: list[tuple[Estimate, float]], sheet: Sheet) -> None:
     """Each name stands to the right of its point, or is moved down until it is free, and has a line to it."""
     to_panel = axes.transScale + axes.transLimits
-    taken: list[tuple[float, float]] = []
-    for e, x in sorted(
-        points, key=lambda point: point[0].calls_per_s if point[0].calls_per_s else 0, reverse=True
-    ):
-        assert e.calls_per_s
-        across, up = to_panel.transform((x, e.calls_per_s)) + np.array([0.04, 0.03])
-        while any(
-            abs(across - other[0]) < _NAME_WIDTH and abs(up - other[1]) < _NAME_HEIGHT for other in taken
-        ):
-            up -= _NAME_HEIGHT / 4
-        taken.append((across, up))
+    rated = [(e, (x, e.calls_per_s)) for e, x in points if e.calls_per_s]
+    rated.sort(key=lambda point: point[1][1], reverse=True)
+    marks = [Place(*to_panel.transform(point)) for _, point in rated]
+    names: list[Place] = []
+    for (e, point), mark in zip(rated, marks, strict=True):
+        name = Place(mark.across + 0.04, mark.up + 0.03)
+        while not _is_free(name, names, marks):
+            name = Place(name.across, name.up - _NAME_HEIGHT / 4)
+        names.append(name)
         colour = sheet.looks[e.runtime]["color"]
         line = {"arrowstyle": "-", "color": colour, "linewidth": 0.4, "shrinkA": 0, "relpos": (0, 0.5)}
         axes.annotate(
             f"{e.threads}t {e.callers}c",
-            (x, e.calls_per_s),
-            (across, up),
+            point,
+            name,
             textcoords="axes fraction",
             arrowprops=line,
             size=7.5,
@@ -73,7 +95,8 @@ def draw(estimates: list[Estimate], dropped: list[Estimate], bound_s: float | No
                 _point(axes, e, x, sheet, is_hollow=any(e is one for one in dropped))
         extent = scales.extent(figures) + ([bound_s] if bound_s and figures is p95s else [])
         if extent:
-            scales.log_scale(axes, "x", extent, units.seconds)
+            room_for_names = max(extent) * (max(extent) / min(extent)) ** _NAME_WIDTH
+            scales.log_scale(axes, "x", [*extent, room_for_names], units.seconds)
         scales.log_scale(axes, "y", [e.calls_per_s for e in shown if e.calls_per_s], serving.rate)
         _name_points(axes, [(e, x.middle) for e, x in zip(shown, figures, strict=True) if x], sheet)
         axes.set(xlabel=name, ylabel="calls finished")

@@ -34,6 +34,7 @@ class Explained:
     culprits: list[Culprit] = field(default_factory=list)
     call_share: float = 0.0  # of the change, that lies in the call itself
     obstacle: str = ""  # why the model could not be cut
+    pieces: list[Estimate] = field(default_factory=list)  # the culprits, on both sides
 
 
 def _importance(change: Change) -> tuple[bool, bool, float]:
@@ -72,11 +73,13 @@ class Explainer:
         except capture.CannotCut as obstacle:
             return Explained(recording, change, obstacle=str(obstacle))
         inquiry = Inquiry(dissection, self._track(planned), change, _call_gap_s(recording, change))
+        convictions = inquiry.run()
         culprits = [
             self._culprit(rank, conviction, dissection, inquiry.track)
-            for rank, conviction in enumerate(inquiry.run(), 1)
+            for rank, conviction in enumerate(convictions, 1)
         ]
-        return Explained(recording, change, culprits, inquiry.call_gap_s / inquiry.change_s)
+        pieces = [side for one in convictions for side in (one.suspect.lap.old, one.suspect.lap.new)]
+        return Explained(recording, change, culprits, inquiry.call_gap_s / inquiry.change_s, pieces=pieces)
 
     def _track(self, planned: PlannedCase) -> Track:
         """The outputs were checked in the whole model. A piece's may differ by more than its own rounding."""
