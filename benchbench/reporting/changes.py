@@ -213,8 +213,12 @@ class Changes:
 
     def _not_run(self) -> list[str]:
         numbers = Counter(change.runtime for change in self.changes if change.was_not_run)
+        if not numbers:
+            return []
+        if self._is_of_one_run:
+            return [f"Neither side ran {count(numbers.total(), 'case')}."]
         listed = ", ".join(f"{runtime} ({count(number, 'case')})" for runtime, number in numbers.items())
-        return [f"Neither side ran: {listed}."] if numbers else []
+        return [f"Neither side ran: {listed}."]
 
     def _largest(self) -> str:
         """The worst slowdown, or else the best gain."""

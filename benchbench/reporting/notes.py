@@ -14,6 +14,7 @@ from ..text import count, sentence, shorten
 _MOST_REASONS = 3  # for one runtime and status
 _SHORTEST_ADVICE = 40  # characters
 _NEAR_THE_ROOF = 0.7
+_FAR_ABOVE_THE_ROOF = 1.5  # the roof is then no limit for that work, and says nothing
 _ROOFS = {"copy": "copies memory", "matmul": "multiplies matrices"}
 _NOT_INSTALLED = " is not installed. "
 
@@ -130,6 +131,8 @@ def roof(estimates: list[Estimate]) -> list[str]:
         return []
     largest = max(near, key=lambda e: e.median_s * _roof_share(e) if e.median_s else 0)
     e = max((one for one in near if one.case == largest.case), key=_roof_share)
+    if _roof_share(e) > _FAR_ABOVE_THE_ROOF:
+        return []
     where = f" in {e.case}" if len({one.case for one in estimates}) > 1 else ""
     rate = f"the rate at which numpy {_ROOFS[str(e.roof)]} here"
     return [f"{e.runtime} reaches {e.roof_share:.0%} of {rate}{where}."]

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from onnx import defs
+from onnx import defs, parser
 
 _INTEGERS = {"integers": [1, 11]}  # none is zero, and the product of two fits in a byte
 _VARIADIC = defs.OpSchema.FormalParameterOption.Variadic
@@ -46,7 +46,7 @@ class Example:
     def tables(self, dtype: str) -> dict[str, Any]:
         if self.graph:
             dims = {"batch": "$batch"} if self.uses("batch") else {}
-            inputs = {"X": {"normal": [0, 1]}} if self.graph.startswith("(float") else {}
+            inputs = {one.name: {"normal": [0, 1]} for one in parser.parse_model(self.text).graph.input}
             return {"model": {"text": self.text, "dims": dims}, "inputs": inputs}
         model = {"op": self.op, "attributes": self.attributes} | ({"opset": self.opset} if self.opset else {})
         return {"model": model, "inputs": self.named_inputs(dtype), "outputs": self.outputs}

@@ -133,3 +133,9 @@ def test_the_roof_names_the_runtime_that_is_nearest_to_it(truths):
         for e in calm(truths, grid(size=[1])).estimates
     ]
     assert notes.roof(estimates) == ["quick reaches 100% of the rate at which numpy copies memory here."]
+    assert notes.roof([dataclasses.replace(e, roof_share=5.0) for e in estimates]) == []
+
+
+def test_cases_that_neither_of_two_runtimes_ran_are_counted():
+    found = calm(lambda axes: dict.fromkeys(["old", "new"], T if axes["size"] == 1 else "unsupported"))
+    assert "Neither side ran 1 case." in benchbench.compare(found, old="old", new="new").render()

@@ -16,6 +16,11 @@ def test_the_suite_lists_every_example_and_each_can_be_built():
     assert {"op": "Add", "dtype": "int8"} in [one.case.axes for one in job("operators", big=True).cases]
 
 
+def test_no_input_of_an_example_is_left_to_be_made_up():
+    cases = planned("operators", select="op=Scan,CastMap,OptionalGetElement")
+    assert [tensor.is_made_up for case in cases for tensor in case.inputs] == [False] * 4
+
+
 @pytest.mark.parametrize("op", ["Abs", "LRN", "Range", "Loop", "TreeEnsemble", "Resize"])
 def test_new_writes_the_suite_s_case(op):
     (written,), (raced,) = planned(benchbench.new(op)), planned("operators", select=f"op={op}")
