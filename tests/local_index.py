@@ -20,12 +20,14 @@ def record(file):
 
 def wheel(name, version, files, tag="py3-none-any"):
     info = f"{name}-{version}.dist-info"
+    files = files | {
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
+        f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n",
+    }
     with zipfile.ZipFile(f"index/{name}-{version}-{tag}.whl", "w") as archive:
         for path, text in files.items():
             archive.writestr(path, text)
-        archive.writestr(f"{info}/METADATA", f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n")
-        archive.writestr(f"{info}/WHEEL", f"Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: {tag}\n")
-        archive.writestr(f"{info}/RECORD", "".join(map(record, files.items())))
+        archive.writestr(f"{info}/RECORD", "".join(map(record, files.items())) + f"{info}/RECORD,,\n")
 
 
 @pytest.fixture
