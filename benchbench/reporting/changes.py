@@ -23,7 +23,6 @@ from .phrases import optional
 _MOST_ROWS = 150  # in one Markdown table, so that a pull request's comment can hold it
 _SCREEN_ROWS = 16
 _MOST_REASONS = 6
-_USED = {Metric.MEMORY: "memory", Metric.CPU: "CPU time"}
 
 
 def basis(changes: list[Change], footers: list[Footer], criteria: Criteria) -> str:
@@ -230,7 +229,7 @@ class Changes:
         change = min(decided, key=_worst_first)
         assert change.ratio
         size = ratios.of_change(change.ratio, self.metric)
-        does = f"uses {size} {_USED[self.metric]}" if self.metric in _USED else f"is {size}"
+        does = f"uses {size} {ratios.AMOUNTS[self.metric]}" if self.metric in ratios.AMOUNTS else f"is {size}"
         text = f"{change.runtime} {does}"
         text += f" than {self.old if self._is_of_one_run else 'before'}"
         text += f" in {change.case}" if change.axes else ""

@@ -8,6 +8,7 @@ from ..stats.intervals import is_too_noisy
 
 UNCLEAR = "~"
 TOO_NOISY = "too noisy"
+AMOUNTS = {Metric.MEMORY: "memory", Metric.CPU: "CPU time"}  # these are more or less, not slower or faster
 _CLOSE = 1.1  # an interval around 1 that reaches further leaves the question open
 
 
@@ -19,7 +20,7 @@ def _factor(value: float) -> str:
 
 
 def of_speedup(speedup: float, metric: Metric = Metric.TIME) -> str:
-    better, worse = ("less", "more") if metric in (Metric.MEMORY, Metric.CPU) else ("faster", "slower")
+    better, worse = ("less", "more") if metric in AMOUNTS else ("faster", "slower")
     factor = _factor(max(speedup, 1 / speedup))
     return "same" if factor == "1.0×" else f"{factor} {better if speedup > 1 else worse}"
 

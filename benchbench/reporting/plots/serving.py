@@ -18,11 +18,16 @@ _NAME_WIDTH, _NAME_HEIGHT, _MARK_WIDTH = 0.1, 0.036, 0.02  # of a panel
 _KEY = "Bars are 95% intervals · 2t 1c is two threads and one caller"
 
 
-class Place(NamedTuple):
-    """In shares of a panel."""
+class Box(NamedTuple):
+    """A mark or a name, in shares of a panel."""
 
-    across: float
-    up: float
+    left: float
+    middle: float  # of its height
+    width: float
+
+    def touches(self, other: "Box") -> bool:
+        is_level = abs(self.middle - other.middle) < _NAME_HEIGHT
+        return is_level and self.left <= other.left + other.width and other.left <= self.left + self.width
 
 
 def _point(axes: Axes, e: Estimate, x: Bounded, sheet: Sheet, is_hollow: bool) -> None:
@@ -36,41 +41,26 @@ def _point(axes: Axes, e: Estimate, x: Bounded, sheet: Sheet, is_hollow: bool) -
     )
 
 
-def _is_free(name: Place, names: list[Place], marks: list[Place]) -> bool:
-    """A name's place is that of its left end."""
-    level_with = [
-        *(
-            (other.across, other.across + _NAME_WIDTH)
-            for other in names
-            if abs(other.up - name.up) < _NAME_HEIGHT
-        ),
-        *(
-            (mark.across, mark.across + _MARK_WIDTH)
-            for mark in marks
-            if abs(mark.up - name.up) < _NAME_HEIGHT
-        ),
-    ]
-    return all(right < name.across or name.across + _NAME_WIDTH < left for left, right in level_with)
-
-
 def _name_points(axes: Axes, points: list[tuple[Estimate, float]], sheet: Sheet) -> None:
     """Each name stands to the right of its point, or is moved down until it is free, and has a line to it."""
     to_panel = axes.transScale + axes.transLimits
-    rated = [(e, (x, e.calls_per_s)) for e, x in points if e.calls_per_s]
-    rated.sort(key=lambda point: point[1][1], reverse=True)
-    marks = [Place(*to_panel.transform(point)) for _, point in rated]
-    names: list[Place] = []
-    for (e, point), mark in zip(rated, marks, strict=True):
-        name = Place(mark.across + 0.04, mark.up + 0.03)
-        while not _is_free(name, names, marks):
-            name = Place(name.across, name.up - _NAME_HEIGHT / 4)
-        names.append(name)
+    rated = [(e, x, e.calls_per_s) for e, x in points if e.calls_per_s]
+    rated.sort(key=lambda point: point[2], reverse=True)
+    marks = [
+        Box(left, middle, _MARK_WIDTH) for left, middle in (to_panel.transform((x, y)) for _, x, y in rated)
+    ]
+    taken = list(marks)
+    for (e, x, y), mark in zip(rated, marks, strict=True):
+        name = Box(mark.left + 0.04, mark.middle + 0.03, _NAME_WIDTH)
+        while any(name.touches(other) for other in taken):
+            name = name._replace(middle=name.middle - _NAME_HEIGHT / 4)
+        taken.append(name)
         colour = sheet.looks[e.runtime]["color"]
         line = {"arrowstyle": "-", "color": colour, "linewidth": 0.4, "shrinkA": 0, "relpos": (0, 0.5)}
         axes.annotate(
             f"{e.threads}t {e.callers}c",
-            point,
-            name,
+            (x, y),
+            (name.left, name.middle),
             textcoords="axes fraction",
             arrowprops=line,
             size=7.5,
