@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from ..results.records import Visit
 from ..worker.adapters import BUILT_IN
+from ..worker.tensors import ELEMENT_TYPES
 from .contender import Contender
 
 _LEVELS = {"off": "DISABLE_ALL", "basic": "ENABLE_BASIC", "extended": "ENABLE_EXTENDED"}
@@ -84,8 +85,60 @@ def _openvino(settings: Mapping[str, Any]) -> Snippet:
     return Snippet(lines, own, call, "openvino.__version__")
 
 
+def _opencv(settings: Mapping[str, Any], outputs: list[str]) -> Snippet:
+    lines = [
+        "import cv2",
+        f"cv2.setNumThreads({settings['threads']})",
+        f"net = cv2.dnn.readNetFromONNX(MODEL, cv2.dnn.{settings['engine']})",
+    ]
+    setting = ["for name, array in feeds.items():", "    net.setInput(array, name)"]
+    forward = f"net.forward({outputs!r})" if len(outputs) > 1 else "net.forward()"
+    if settings.get("prebuilt"):
+        return Snippet(lines, setting, forward, "cv2.__version__")
+    lines += ["def run(feeds):", *(f"    {line}" for line in setting), f"    return {forward}"]
+    return Snippet(lines, [], "run(feeds)", "cv2.__version__")
+
+
+def _tract(settings: Mapping[str, Any]) -> Snippet:
+    lines = [
+        "import tract",
+        "typed = tract.onnx().load(MODEL).into_model()",
+        "names = [typed.input_name(index) for index in range(typed.input_count())]",
+        "runnable = typed.into_runnable()",
+    ]
+    if settings.get("prebuilt"):
+        lines.append("state = runnable.spawn_state()")
+        own = ["inputs = [tract.Tensor.from_numpy(feeds[name]) for name in names]"]
+        return Snippet(lines, own, "state.run(inputs)", "tract.version()")
+    return Snippet(
+        lines, ["inputs = [feeds[name] for name in names]"], "runnable.run(inputs)", "tract.version()"
+    )
+
+
+def _onnx_light(contender: Contender, settings: Mapping[str, Any], threads: int) -> Snippet:
+    lines = ["import onnx_light", "from onnx_light.onnx.reference import ReferenceEvaluator"]
+    options = BUILT_IN[contender.what].options | contender.options
+    if options.get("kernels", "plain").lower() == "cpu":
+        lines += ["import onnx_light_cpu", "onnx_light_cpu.register_kernels()"]
+    lines += [
+        f"policy = {{'num_threads': {threads}, 'affinity_policy': 'none'}}",
+        "evaluator = ReferenceEvaluator(open(MODEL, 'rb').read(), cpu_execution=policy)",
+    ]
+    version = "getattr(onnx_light, '__version__', '')"
+    if not settings.get("prebuilt"):
+        return Snippet(lines, [], "evaluator.run(None, feeds)", version)
+    lines += ["from onnx_light.onnx_py._onnxpykernels import runtime", f"TYPES = {ELEMENT_TYPES!r}"]
+    own = [
+        "built = {}",
+        "for name, array in feeds.items():",
+        "    number, raw = TYPES.index(array.dtype.name) + 1, array.reshape(-1).view('uint8')",
+        "    built[name] = runtime.tensor_from_numpy(name, number, list(array.shape), raw, copy=False)",
+    ]
+    return Snippet(lines, own, "evaluator.run(None, built)", version)
+
+
 def _through_load(contender: Contender, threads: int, outputs: list[str]) -> Snippet:
-    """Any other runtime has a `load` function, in the user's file or in benchbench."""
+    """Any other runtime has a `load` function: the user's, or one in which benchbench adapts the model."""
     if contender.what in BUILT_IN:
         found = [
             f"import benchbench.worker.adapters.{BUILT_IN[contender.what].module} as adapter",
@@ -120,6 +173,12 @@ def of(contender: Contender, visit: Visit, libraries: Sequence[str], outputs: li
         )
     if contender.what == "openvino":
         return _openvino(visit.settings)
+    if contender.what == "opencv":
+        return _opencv(visit.settings, outputs)
+    if contender.what == "tract":
+        return _tract(visit.settings)
+    if contender.what in ("onnx-light", "onnx-light-cpu"):
+        return _onnx_light(contender, visit.settings, threads)
     return _through_load(contender, threads, outputs)
 
 

@@ -14,6 +14,11 @@ from typing import TypedDict
 import numpy as np
 
 _PAGE = 4096
+# ONNX's element types, in the order of their numbers from 1.
+ELEMENT_TYPES = (
+    *("float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool", "float16"),
+    *("float64", "uint32", "uint64", "complex64", "complex128", "bfloat16"),
+)
 
 
 class Handle(TypedDict):

@@ -21,11 +21,6 @@ UNSUPPORTED = ("unsupported op_type",)  # raised by the first run, not by the lo
 
 _OPTIMISED = "onnx_light_cpu::"  # starts the name of each of its kernels
 _RECORDED = 1024  # calls of kernels, at most
-# ONNX's element types, in the order of their numbers from 1.
-_ELEMENT_TYPES = (
-    *("float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool", "float16"),
-    *("float64", "uint32", "uint64", "complex64", "complex128", "bfloat16"),
-)
 
 
 def validate(options: dict[str, str]) -> None:
@@ -74,9 +69,9 @@ def _prebuild(feeds: Feeds) -> dict[str, object]:
 
     built = {}
     for name, array in feeds.items():
-        if array.dtype.name not in _ELEMENT_TYPES:
+        if array.dtype.name not in tensors.ELEMENT_TYPES:
             raise NotImplementedError(f"no prebuilt tensor of {array.dtype.name}")
-        number = _ELEMENT_TYPES.index(array.dtype.name) + 1
+        number = tensors.ELEMENT_TYPES.index(array.dtype.name) + 1
         built[name] = runtime.tensor_from_numpy(
             name, number, list(array.shape), tensors.raw(array), copy=False
         )
