@@ -1,25 +1,66 @@
-"""Measure the files in results/ again, and draw their plots. It takes about 20 minutes."""
+"""Measure the files in results/ again, and draw their plots. It takes about 35 minutes.
 
+Each scenario is run twice. The first run is kept, and the second shows whether its steps are real.
+"""
+
+import itertools
+import math
 import shutil
+import tempfile
 import time
+from collections import defaultdict
 from pathlib import Path
 
 import benchbench
 
 FOLDER = Path(__file__).resolve().parent.parent / "results"
 RUNS = {
-    "abs": ("abs", False),
-    "tree_ensemble": ("tree_ensemble", False),
-    "tree_ensemble_big": ("tree_ensemble", True),
-}
+    "abs": ("abs", False, "size"),
+    "tree_ensemble": ("tree_ensemble", False, "features"),
+    "tree_ensemble_big": ("tree_ensemble", True, "features"),
+}  # a file's scenario, whether it is --big, and the axis along which its steps are counted
+STEP = math.log(1.25)
+
+
+def changes(results: benchbench.Results, axis: str) -> dict[str, float]:
+    """The logarithm of each time over that of the case before it along the axis."""
+    lines = defaultdict(list)
+    for e in results.estimates:
+        if e.median_s:
+            others = [str(value) for name, value in e.axes.items() if name != axis]
+            lines[e.runtime, *others].append((e.case, e.median_s))
+    return {
+        f"{runtime}, from {first} to {second}": math.log(after / before)
+        for (runtime, *_), line in lines.items()
+        for (first, before), (second, after) in itertools.pairwise(line)
+    }
+
+
+def report_steps(kept: dict[str, float], other: dict[str, float]) -> None:
+    """A step is shown again if the other run has at least half of it."""
+    steps = {name: change for name, change in kept.items() if abs(change) > STEP}
+    missing = [name for name, change in steps.items() if other.get(name, 0.0) / change < 0.5]
+    print(f"  {len(steps) - len(missing)} of {len(steps)} steps show in the other run too")
+    for name in missing:
+        print(f"  {name}: {math.exp(steps[name]):.2f} times, against {math.exp(other.get(name, 0.0)):.2f}")
+
+
+def measure(scenario: str, big: bool, output: Path) -> benchbench.Results:
+    start = time.monotonic()
+    results = benchbench.run(scenario, big=big, output=output, force=True)
+    state = "busy" if all(e.disturbed for e in results.estimates if e.median_s) else "quiet"
+    print(f"{output.stem}: {time.monotonic() - start:.0f} s, {state}, exit status {results.exit_status()}")
+    return results
 
 
 def main() -> None:
-    for name, (scenario, big) in RUNS.items():
-        start = time.monotonic()
+    seconds = Path(tempfile.mkdtemp())
+    for name, (scenario, big, axis) in RUNS.items():
         shutil.rmtree(FOLDER / name, ignore_errors=True)
-        results = benchbench.run(scenario, big=big, output=FOLDER / f"{name}.parquet", force=True)
-        print(f"{name}: {time.monotonic() - start:.0f} s, exit status {results.exit_status()}")
+        first, second = (measure(scenario, big, folder / f"{name}.parquet") for folder in (FOLDER, seconds))
+        report_steps(changes(first, axis), changes(second, axis))
+        report_steps(changes(second, axis), changes(first, axis))
+    print(f"The second runs are in {seconds}.")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,3 @@
-import dataclasses
 import os
 import subprocess
 import sys
@@ -60,8 +59,7 @@ def _in_a_scratch_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def busy_machine(monkeypatch):
     """Whatever the control reads, each sweep stands for a busy machine."""
-    state = measurements._state
-    monkeypatch.setattr(measurements, "_state", lambda timed: dataclasses.replace(state(timed), is_busy=True))
+    monkeypatch.setattr(measurements.Sweep, "is_busy", True)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ from ..errors import BenchbenchError, suggest
 from ..options.commands import CompareOptions, Progress
 from ..options.declaration import takes
 from ..options.selection import parse_selection
-from ..reporting import cautions, changes
+from ..reporting import cautions, changes, phrases
 from ..stats import comparison
 from ..stats.cautions import Partial
 from ..stats.comparison import Compared, Criteria
@@ -60,6 +60,8 @@ def _described(found: Compared, sides: list[Results], old: str, new: str, criter
         [Partial(side.path.name) for side in sides if side.partial],
     )
     notes = cautions.in_words([*partial, *found.cautions], criteria.metric)
+    if len(sides) == 1:
+        notes += phrases.busy_machine(sides[0].estimates)
     basis = changes.basis(found.changes, footers, criteria)
     return Comparison(found.changes, notes, criteria.threshold, criteria.metric, old, new, footers, basis)
 

@@ -17,7 +17,6 @@ from ..runtimes.pool import Pool
 from ..runtimes.workspace import Workspace
 from .build_watch import BuildWatch, code_record
 from .control import Control
-from .earlier_runs import EarlierRuns
 from .empty_calls import EmptyCalls
 from .file_watch import FileWatch
 from .quiet_levels import QuietLevelCache
@@ -50,7 +49,6 @@ class Bench:
         self.roofs, self.tracker, self.build_watch = Roofs(), Tracker(self.workspace), BuildWatch()
         self.file_watch, self.empty_calls = FileWatch(), EmptyCalls(self.workspace.folder)
         self._levels = QuietLevelCache(self.key, self.machine)
-        self.earlier_runs = EarlierRuns(self.key, self.machine)
         self._controls: dict[int, Control] = {}
         self._judges: dict[int, Judges] = {}
         self._pools: dict[tuple[str | None, Footprint], Pool] = {}

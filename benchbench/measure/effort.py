@@ -156,12 +156,10 @@ class Effort:
         spoil its coverage. So it must be tight at 99%."""
 
         def intervals() -> Iterator[Interval]:
-            yield from (one.time.interval() for one in case)
-            yield from (case[0].time.minus(other.time).interval() for other in case[1:])
+            yield from (one.time for one in case)
+            yield from (case[0].time.minus(other.time) for other in case[1:])
 
-        is_trusted = all(
-            one.table.counted.sum() >= _STOPPING_PASSES and not one.state.is_busy for one in case
-        )
+        is_trusted = all(one.table.counted.sum() >= _STOPPING_PASSES and not one.is_disturbed for one in case)
         return is_trusted and all(
             interval.half_width(0.99) <= math.log1p(self.settings.precision_share) for interval in intervals()
         )
@@ -209,7 +207,7 @@ class Effort:
             return FEWEST_PROCESSES
         if _spent_s(case) < _AFFORDABLE_S:
             return _STOPPING_PASSES
-        widths = [one.time.interval().half_width() for one in measured.values() if one.is_timed]
+        widths = [one.time.half_width() for one in measured.values() if one.is_timed]
         return _ROUGH_PASSES if max(widths, default=0.0) > math.log(ROUGH_ABOVE) else FEWEST_PROCESSES
 
     @property

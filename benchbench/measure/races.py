@@ -28,7 +28,7 @@ def joining(builds: list[EarlierBuild], case: str, loaded: Mapping[str, str | No
 
 def state(old: Measurement, new: Measurement, threshold: float) -> RaceState:
     """As for precision, the interval is taken at 99%."""
-    ratio = new.time.minus(old.time).interval()
+    ratio = new.time.minus(old.time)
     low, high = ratio.ends(0.99)
     if not any(low <= limit <= high for limit in (1 + threshold, 1 / (1 + threshold))):
         return RaceState.DECIDED

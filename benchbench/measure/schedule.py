@@ -80,12 +80,6 @@ class Schedule:
             self._pass += 1
         for staged in self._staged.values():
             staged.workload.remove()
-        if self.effort.settings.warmup != 0:  # with no settling, the times are not those of other runs
-            self._remember()
-
-    def _remember(self) -> None:
-        timed = [one for case in self._measured().values() for one in case.values() if one.is_timed]
-        self.bench.earlier_runs.keep([(self._contenders[one.head.runtime], one) for one in timed])
 
     def _new_visit(self, planned: PlannedCase, label: str, threads: int | None) -> Visit:
         case = planned.case
@@ -218,7 +212,6 @@ class Schedule:
             known = self.bench.code_of(visit.scenario, visit.runtime)
             self.bench.build_watch.admit(contender, visit, visitor.code, visitor.earlier, known)
             self.bench.keeper.keep(contender, visitor.code, visitor.staged.workload)
-        visit.run_deviation = self.bench.earlier_runs.deviation(contender, visit)
         self._settling[visit.case, visit.runtime] = visitor.settling
 
     def _visitor(self, planned: PlannedCase, contender: Contender, pool: Pool, judges: Judges) -> Visitor:

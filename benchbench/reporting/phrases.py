@@ -112,10 +112,10 @@ def cautions(footer: Footer) -> list[str]:
 
 def busy_machine(estimates: list[Estimate]) -> list[str]:
     """One sentence, if any of these times stand for a busy machine."""
-    busy = dict.fromkeys(e.scenario for e in estimates if e.measurement.state.is_busy)
+    busy = dict.fromkeys(e.scenario for e in estimates if e.measurement.sweep.is_busy)
     if not busy:
         return []
-    if all(e.measurement.state.is_busy for e in estimates if e.median_s):
+    if all(e.measurement.sweep.is_busy for e in estimates if e.median_s):
         which = "these times and speedups are"
     elif len({e.machine for e in estimates}) == 1:
         which = f"the times and speedups of {listing(busy)} are"

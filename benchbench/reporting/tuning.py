@@ -42,8 +42,7 @@ class TuningReport:
 
     def _against(self, e: Estimate, other: Estimate) -> Interval | None:
         """Above 1, `e` is the worse."""
-        ratio = metrics.paired(other.measurement, e.measurement, self.goal.metric)
-        return ratio.interval() if ratio else None
+        return metrics.paired(other.measurement, e.measurement, self.goal.metric)
 
     @property
     def tied(self) -> list[Estimate]:

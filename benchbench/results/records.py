@@ -82,7 +82,7 @@ class Visit:
     calling_s: float | None = None
     handover_s: float | None = None
     copy_s: float | None = None
-    run_deviation: float | None = None
+    run_deviation: float | None = None  # only read, from the files that have it
     build_hash: str | None = None
     earlier_build_of: str | None = None  # the label of the runtime whose earlier build this is
     relative_error: float | None = None

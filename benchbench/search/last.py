@@ -11,7 +11,7 @@ from ..planning.job import Job
 from ..planning.sweeps import EarlierBuild
 from ..results import earlier, store
 from ..results.records import Recording, Visit
-from ..stats.measurements import timed_heads
+from ..stats.measurements import by_case
 
 Row = tuple[str, str, str]  # scenario, point and label
 
@@ -28,7 +28,7 @@ def _rows(job: Job) -> dict[Row, str]:
 
 def _timed(recording: Recording) -> dict[Row, Visit]:
     """The first visit of each."""
-    heads = timed_heads(recording)
+    heads = [one.head for case in by_case(recording) for one in case.values() if one.is_timed]
     return {(head.scenario, head.point, head.runtime): head for head in heads if not head.serves}
 
 

@@ -196,7 +196,7 @@ def _between_runs(old: Side, new: Side, criteria: Criteria, rerun: Race | None) 
         return found if found else NoRatio(Verdict.INCONCLUSIVE, f"{reference} has no time for this case")
     if race := rerun if rerun else evidence.race_in_run(old, new):
         return _if_recorded(evidence.paired(race, metric), metric)
-    if old.measurement.is_latency != new.measurement.is_latency and metric in _OF_CALLS:
+    if old.measurement.sweep.is_latency != new.measurement.sweep.is_latency and metric in _OF_CALLS:
         return NoRatio(Verdict.INCONCLUSIVE, "only one run used --latency")
     return _if_recorded(evidence.without_a_race(old, new, metric), metric)
 

@@ -11,7 +11,7 @@ from ..axes import Axes
 from ..enums import Metric, RowFlag, Status, plain_words
 from ..results.records import Node, Recording
 from . import latency, metrics, steadiness
-from .intervals import Mean, is_too_noisy
+from .intervals import Interval, is_too_noisy
 from .measurements import Measurement, by_case
 
 _MOSTLY_PYTHON = 0.4  # of a call's CPU time, once that of all the running callers is added
@@ -85,7 +85,7 @@ class Estimate:
     memory_growth_bytes: float | None = None  # for each round of the shapes
     # What further analysis needs. These are not exported.
     _measurement: Measurement | None = field(default=None, repr=False, compare=False)
-    _log_speedup: Mean | None = field(default=None, repr=False, compare=False)
+    _log_speedup: Interval | None = field(default=None, repr=False, compare=False)
 
     @property
     def measurement(self) -> Measurement:
@@ -95,13 +95,13 @@ class Estimate:
     pair = measurement  # its name in the first release
 
     @property
-    def log_speedup(self) -> Mean | None:
+    def log_speedup(self) -> Interval | None:
         """None for the baseline too."""
         return self._log_speedup
 
     @property
     def is_busier_than_its_sweep(self) -> bool:
-        return self.disturbed and not self.measurement.state.is_busy
+        return self.disturbed and not self.measurement.sweep.is_busy
 
     @property
     def is_uneven(self) -> bool:
@@ -178,7 +178,7 @@ def _with_rates(estimate: Estimate, seconds: float) -> Estimate:
 
 def _with_percentiles(estimate: Estimate) -> Estimate:
     figures: dict[str, Any] = {}
-    for name, share in latency.PERCENTILES.items() if estimate.measurement.is_latency else ():
+    for name, share in latency.PERCENTILES.items() if estimate.measurement.sweep.is_latency else ():
         if found := latency.with_closed_ends(estimate.measurement, share):
             figures |= zip((f"{name}_s", f"{name}_low_s", f"{name}_high_s"), found, strict=True)
     return dataclasses.replace(estimate, **figures)
@@ -193,14 +193,14 @@ def _with_costs(estimate: Estimate) -> Estimate:
     measurement = estimate.measurement
     period, cpu = (metrics.log_mean(measurement, metric) for metric in (Metric.THROUGHPUT, Metric.CPU))
     assert period
-    shortest_s, longest_s = period.interval().bounds()
-    cpu_low_s, cpu_high_s = cpu.interval().bounds() if cpu else (None, None)
+    shortest_s, longest_s = period.bounds()
+    cpu_low_s, cpu_high_s = cpu.bounds() if cpu else (None, None)
     return dataclasses.replace(
         estimate,
-        calls_per_s=1 / period.interval().value,
+        calls_per_s=1 / period.value,
         calls_per_s_low=1 / longest_s if longest_s else None,
         calls_per_s_high=1 / shortest_s if shortest_s else None,
-        cpu_s=cpu.interval().value if cpu else None,
+        cpu_s=cpu.value if cpu else None,
         cpu_low_s=cpu_low_s,
         cpu_high_s=cpu_high_s,
         idle_cpu_s=_median(visit.idle_cpu_s for visit in measurement.visits),
@@ -209,15 +209,15 @@ def _with_costs(estimate: Estimate) -> Estimate:
 
 
 def _with_time_alone(estimate: Estimate, alone: Measurement) -> Estimate:
-    ratio = estimate.measurement.time.minus(alone.time).interval()
+    ratio = estimate.measurement.time.minus(alone.time)
     low, high = ratio.bounds()
     return dataclasses.replace(
-        estimate, alone_s=alone.time.interval().value, mixed_ratio=ratio.value, mixed_low=low, mixed_high=high
+        estimate, alone_s=alone.time.value, mixed_ratio=ratio.value, mixed_low=low, mixed_high=high
     )
 
 
 def _with_time(estimate: Estimate, measurement: Measurement) -> Estimate:
-    time, samples = measurement.time.interval(), measurement.samples
+    time, samples = measurement.time, measurement.samples
     low, high = time.bounds()
     unevenness = steadiness.mean_over_median(measurement)
 
@@ -229,7 +229,7 @@ def _with_time(estimate: Estimate, measurement: Measurement) -> Estimate:
         processes=len(measurement.visits),
         samples=len(samples),
         quiet_samples=int(measurement.is_quiet.sum()),
-        disturbed=measurement.state.is_busy or measurement.missed_quiet,
+        disturbed=measurement.is_disturbed,
         mean_s=time.value * unevenness if unevenness else None,
         settle_s=_median(visit.settle_s for visit in measurement.visits),
         settled=steadiness.has_settled(measurement),
@@ -243,10 +243,9 @@ def _with_speedup(estimate: Estimate, baseline: Measurement) -> Estimate:
     metric = Metric.THROUGHPUT if estimate.callers else Metric.TIME
     log_speedup = metrics.paired(estimate.measurement, baseline, metric)
     assert log_speedup
-    interval = log_speedup.interval()
-    low, high = interval.bounds()
+    low, high = log_speedup.bounds()
     return dataclasses.replace(
-        estimate, speedup=interval.value, speedup_low=low, speedup_high=high, _log_speedup=log_speedup
+        estimate, speedup=log_speedup.value, speedup_low=low, speedup_high=high, _log_speedup=log_speedup
     )
 
 

@@ -102,7 +102,7 @@ def why_not_raced(new: Side) -> str | None:
 
 def paired(race: Race, metric: Metric) -> Evidence | None:
     ratio = metrics.paired(race.old, race.new, metric)
-    return Evidence(metrics.interval(ratio, metric), Method.PAIRED, race) if ratio else None
+    return Evidence(ratio, Method.PAIRED, race) if ratio else None
 
 
 def relative(old: Side, new: Side, reference: str, metric: Metric) -> Evidence | None:
@@ -115,7 +115,9 @@ def relative(old: Side, new: Side, reference: str, metric: Metric) -> Evidence |
     )
     if not before or not after:
         return None
-    ratio = between_runs.independent(old.measurement, new.measurement, (before, after), metric)
+    ratio = between_runs.with_run_error(after, new.measurement).minus_independent(
+        between_runs.with_run_error(before, old.measurement)
+    )
     ratio = between_runs.allow_for_methods(ratio, old.measurement, new.measurement, metric)
     ratio = between_runs.allow_for_methods(ratio, new.case[reference], old.case[reference], metric)
     return Evidence(ratio, Method.RELATIVE, Race(old.measurement, new.measurement))
@@ -135,9 +137,8 @@ def without_a_race(old: Side, new: Side, metric: Metric) -> Evidence | None:
         label for label in old.case if label in new.case and old.beside(label).is_same_as(new.beside(label))
     ]
     if old.build != new.build and metric == Metric.TIME:
-        margin = between_runs.felt_unequally(
-            was, now, same_control=old.machine.control == new.machine.control
-        )
+        # One runtime may feel what differed in the machine and another not, so no ratio cancels it.
+        margin = max(between_runs.machine_margins(was, now, old.machine.control == new.machine.control))
         for evidence in filter(None, (relative(old, new, label, metric) for label in unchanged)):
-            found.append(evidence._replace(ratio=evidence.ratio.add_margins(margin, margin)))
+            found.append(evidence._replace(ratio=evidence.ratio.widened(margin, margin)))
     return min(found, key=lambda evidence: evidence.ratio.width)

@@ -43,7 +43,7 @@ class Judgement:
 
 def _speedup(case: Estimate) -> Interval:
     assert case.log_speedup
-    return case.log_speedup.interval()
+    return case.log_speedup
 
 
 def _budget_s(limit: float, case: Estimate, confidence: float) -> float | None:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from ..results.records import Footer
 from .estimates import Estimate
-from .intervals import Interval, Mean, average
+from .intervals import Interval, average
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Headline:
 
 def headlines(estimates: list[Estimate], footer: Footer) -> list[Headline]:
     """One for each scenario, contender and CPU model: different models are never pooled."""
-    groups: dict[tuple[str, str, str], list[tuple[Mean, Estimate]]] = defaultdict(list)
+    groups: dict[tuple[str, str, str], list[tuple[Interval, Estimate]]] = defaultdict(list)
     for estimate in estimates:
         if estimate.log_speedup:
             cpu = footer.machines[estimate.machine].cpu
@@ -28,5 +28,5 @@ def headlines(estimates: list[Estimate], footer: Footer) -> list[Headline]:
     for key, pairs in groups.items():
         mean = average([speedup for speedup, _ in pairs])
         ranked = [estimate for _, estimate in sorted(pairs, key=lambda pair: pair[0].center)]
-        lines.append(Headline(*key, mean.interval(), ranked))
+        lines.append(Headline(*key, mean, ranked))
     return lines

@@ -1,12 +1,11 @@
-"""Means of one value for each process, and their intervals. All of it is on a log scale."""
+"""Means of one value for each process, with their intervals. All of it is on a log scale."""
 
-import dataclasses
 import functools
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -33,128 +32,95 @@ def is_too_noisy(low: float | None, high: float | None) -> bool:
 
 @dataclass(frozen=True)
 class Interval:
-    """Student's interval."""
+    """A mean over processes, or a sum of such means, with Student's interval.
+
+    Whatever was measured in one pass shares that pass's interpreters and moments. So errors are summed
+    within a pass before they are squared: the cluster-robust standard error. For a difference of two
+    means, that gives the paired interval.
+    """
 
     center: float
-    error: float | None = None  # the standard error. None: too little data for an interval
-    degrees: float = 1.0  # of freedom
-    below: float = 0.0  # room for a bias that more samples would not shrink
+    errors: Mapping[Hashable, float]  # what each pass adds to the standard error
+    degrees: float  # of freedom
+    systematic: float = 0.0  # a further standard error, which more passes would not shrink
+    below: float = 0.0  # room for a bias, which only a finished ratio is given
     above: float = 0.0
-    systematic: float = 0.0  # the part of `error` that more passes would not shrink
 
     @property
     def value(self) -> float:
         return math.exp(self.center)
 
+    @functools.cached_property
+    def error(self) -> float | None:
+        """The standard error. None: too little data for an interval."""
+        error = math.hypot(self.systematic, *self.errors.values())
+        return error if self.degrees >= FEWEST_PROCESSES - 1 and error > 1e-12 else None
+
+    @property
+    def deviation(self) -> float:
+        """The standard deviation of one process's value."""
+        return math.hypot(*self.errors.values()) * math.sqrt(self.degrees + 1)
+
     def half_width(self, confidence: float = 0.95) -> float:
         """Without the room for a bias."""
-        return math.inf if self.error is None else t_quantile(round(self.degrees, 1), confidence) * self.error
+        return t_quantile(round(self.degrees, 1), confidence) * self.error if self.error else math.inf
 
     @property
     def width(self) -> float:
         """From one end to the other."""
         return 2 * self.half_width() + self.below + self.above
 
-    def bounds(self, confidence: float = 0.95) -> tuple[float, float] | tuple[None, None]:
-        if self.error is None:
-            return None, None
-        half = min(self.half_width(confidence), 50.0)
+    def ends(self, confidence: float = 0.95) -> tuple[float, float]:
+        """From zero to infinity where there is no interval."""
+        half = min(self.half_width(confidence), 50.0) if self.error else math.inf
         return math.exp(self.center - half - self.below), math.exp(self.center + half + self.above)
 
-    def ends(self, confidence: float = 0.95) -> tuple[float, float]:
-        """As `bounds`, but from zero to infinity where there is no interval."""
-        low, high = self.bounds(confidence)
-        return (0.0, math.inf) if low is None or high is None else (low, high)
+    def bounds(self) -> tuple[float, float] | tuple[None, None]:
+        return self.ends() if self.error else (None, None)
 
-    def widen_to(self, other: float) -> "Interval":
-        """Widened for the chance that `other` is the right center."""
-        below, above = max(self.below, self.center - other), max(self.above, other - self.center)
-        return dataclasses.replace(self, below=below, above=above)
+    def widened(self, below: float = 0.0, above: float = 0.0) -> "Interval":
+        return replace(self, below=self.below + below, above=self.above + above)
 
-    def add_margins(self, below: float = 0.0, above: float = 0.0) -> "Interval":
-        """Widened for a further bias."""
-        return dataclasses.replace(self, below=self.below + below, above=self.above + above)
-
-    def moved_to(self, center: float) -> "Interval":
-        """With another center, and still holding all that it held."""
-        shift = center - self.center
-        below, above = self.below + max(shift, 0.0), self.above + max(-shift, 0.0)
-        return dataclasses.replace(self, center=center, below=below, above=above)
+    def holding(self, center: float) -> "Interval":
+        """Widened for the chance that this other center is the right one."""
+        return self.widened(max(0.0, self.center - center), max(0.0, center - self.center))
 
     def minus(self, other: "Interval") -> "Interval":
-        """The ratio of two independent figures, with Welch's degrees of freedom."""
-        center, below, above = self.center - other.center, self.below + other.above, self.above + other.below
-        if self.error is None or other.error is None:
-            return Interval(center)
-        variance = self.error**2 + other.error**2
-        degrees = variance**2 / (self.error**4 / self.degrees + other.error**4 / other.degrees)
-        systematic = math.hypot(self.systematic, other.systematic)
-        return Interval(center, math.sqrt(variance), min(degrees, 1000.0), below, above, systematic)
+        """The ratio of two figures of one run."""
+        return weighted_sum([(1.0, self), (-1.0, other)], min(self.degrees, other.degrees))
 
-    def add_systematic_error(self, error: float) -> "Interval":
-        """With a further error that more passes would not shrink."""
-        if self.error is None:
-            return self
-        return dataclasses.replace(
-            self, error=math.hypot(self.error, error), systematic=math.hypot(self.systematic, error)
-        )
+    def minus_independent(self, other: "Interval") -> "Interval":
+        """The ratio of figures of two runs, with Welch's degrees of freedom."""
+        degrees = 0.0
+        if self.error and other.error:
+            variance = self.error**2 + other.error**2
+            degrees = variance**2 / (self.error**4 / self.degrees + other.error**4 / other.degrees)
+        apart = replace(other, errors={("other run", at): error for at, error in other.errors.items()})
+        return weighted_sum([(1.0, self), (-1.0, apart)], degrees)
 
     def passes_factor(self, suffices: Callable[["Interval"], bool]) -> int | None:
         """The factor on the passes that would narrow it enough, if its center stayed. None: too large."""
-        if self.error is None:
-            return None
-        for factor in (2, 4, 8, 16):
-            error = math.sqrt(self.systematic**2 + max(0.0, self.error**2 - self.systematic**2) / factor)
-            if suffices(dataclasses.replace(self, error=error, degrees=self.degrees * factor)):
+        for factor in (2, 4, 8, 16) if self.error else ():
+            errors = {at: error / math.sqrt(factor) for at, error in self.errors.items()}
+            if suffices(replace(self, errors=errors, degrees=self.degrees * factor)):
                 return factor
         return None
 
 
-@dataclass(frozen=True)
-class Mean:
-    """A mean over processes, or a sum of such means, with what each pass adds to its error.
-
-    Whatever was measured in one pass shares that pass's interpreters and moments. So errors are summed
-    within a pass before they are squared: the cluster-robust standard error. For a single mean this gives
-    Student's interval, and for a difference of two the paired one.
-    """
-
-    center: float
-    errors: dict[Hashable, float]  # by pass
-    processes: int  # the independent values behind it
-
-    def minus(self, other: "Mean") -> "Mean":
-        return _combine([(1.0, self), (-1.0, other)], min(self.processes, other.processes))
-
-    def plus(self, other: "Mean") -> "Mean":
-        return _combine([(1.0, self), (1.0, other)], min(self.processes, other.processes))
-
-    def add_error(self, source: Hashable, error: float) -> "Mean":
-        return dataclasses.replace(self, errors=self.errors | {source: error})
-
-    @property
-    def deviation(self) -> float:
-        """The standard deviation of one process's value."""
-        return math.hypot(*self.errors.values()) * math.sqrt(self.processes)
-
-    def interval(self) -> Interval:
-        error = math.hypot(*self.errors.values())
-        if self.processes < FEWEST_PROCESSES or error < 1e-12:
-            return Interval(self.center)
-        return Interval(self.center, error, self.processes - 1)
-
-
-def _combine(terms: list[tuple[float, Mean]], processes: int) -> Mean:
+def weighted_sum(terms: list[tuple[float, Interval]], degrees: float) -> Interval:
     errors: dict[Hashable, float] = defaultdict(float)
+    center = variance = 0.0
     for weight, term in terms:
-        for key, error in term.errors.items():
-            errors[key] += weight * error
-    return Mean(sum(weight * term.center for weight, term in terms), dict(errors), processes)
+        center += weight * term.center
+        variance += (weight * term.systematic) ** 2
+        for at, error in term.errors.items():
+            errors[at] += weight * error
+    return Interval(center, dict(errors), degrees, math.sqrt(variance))
 
 
-def average(means: list[Mean]) -> Mean:
-    processes = statistics.median_low(one.processes for one in means)
-    return _combine([(1 / len(means), one) for one in means], processes)
+def average(means: list[Interval]) -> Interval:
+    degrees = statistics.median_low(one.degrees for one in means)
+    return weighted_sum([(1 / len(means), one) for one in means], degrees)
 
 
 def inliers(values: np.ndarray) -> np.ndarray:
@@ -163,7 +129,7 @@ def inliers(values: np.ndarray) -> np.ndarray:
     return gaps <= max(_HAMPEL * 1.4826 * statistics.median_low(gaps), _LEAST_GAP)
 
 
-def mean(passes: Sequence[Hashable], values: np.ndarray, counted: np.ndarray | None = None) -> Mean:
+def mean(passes: Sequence[int], values: np.ndarray, counted: np.ndarray | None = None) -> Interval:
     """The mean of the `counted` values that are no outliers.
 
     Many outliers are no strays, so they enter the error. Where too few values are left, all do.
@@ -176,4 +142,6 @@ def mean(passes: Sequence[Hashable], values: np.ndarray, counted: np.ndarray | N
         kept = counted if counted.sum() >= FEWEST_PROCESSES else np.ones(len(values), bool)
     count = int(kept.sum())
     errors = (values - center) / math.sqrt(count * max(1, count - 1))
-    return Mean(center, {passes[at]: float(errors[at]) for at in np.flatnonzero(kept).tolist()}, count)
+    return Interval(
+        center, {passes[at]: float(errors[at]) for at in np.flatnonzero(kept).tolist()}, count - 1
+    )

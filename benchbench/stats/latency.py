@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from .intervals import FEWEST_PROCESSES, Mean, t_quantile
+from .intervals import FEWEST_PROCESSES, Interval, t_quantile
 from .measurements import Measurement
 
 PERCENTILES = {"p50": 0.5, "p95": 0.95, "p99": 0.99}
@@ -15,18 +15,18 @@ def calls_needed(name: str) -> int:
     return round(_BEYOND / (1 - PERCENTILES[name]))
 
 
-def log_mean(measurement: Measurement, share: float) -> Mean | None:
+def log_mean(measurement: Measurement, share: float) -> Interval | None:
     """The percentile, with what each process adds to its error by the jackknife. So two can be paired."""
-    if not measurement.is_latency or percentile(measurement, share) is None:
+    if not measurement.sweep.is_latency or percentile(measurement, share) is None:
         return None
     own = [np.log(visit.samples["seconds"]) for visit in measurement.visits]
     center, count = float(np.quantile(np.concatenate(own), share)), len(own)
     if count < FEWEST_PROCESSES:
-        return Mean(center, {}, count)
+        return Interval(center, {}, count - 1)
     without = np.array([np.quantile(np.concatenate(own[:at] + own[at + 1 :]), share) for at in range(count)])
     errors = (without.mean() - without) * math.sqrt((count - 1) / count)
-    passes = [(visit.machine, visit.pass_) for visit in measurement.visits]
-    return Mean(center, dict(zip(passes, errors.tolist(), strict=True)), count)
+    passes = [visit.pass_ for visit in measurement.visits]
+    return Interval(center, dict(zip(passes, errors.tolist(), strict=True)), count - 1)
 
 
 def with_closed_ends(
@@ -36,7 +36,7 @@ def with_closed_ends(
     found, mean = percentile(measurement, share), log_mean(measurement, share)
     if found is None or mean is None:
         return None
-    (value, low, high), ends = found, mean.interval().bounds()
+    (value, low, high), ends = found, mean.bounds()
     return value, low if low > 0 else ends[0], high if high < math.inf else ends[1]
 
 

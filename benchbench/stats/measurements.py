@@ -1,9 +1,9 @@
-"""A recording's visits, grouped by case and runtime, and the time that each group stands for."""
+"""A sweep's visits, grouped by case and runtime, and the time that each group stands for."""
 
 import functools
 from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -11,26 +11,9 @@ from ..axes import label
 from ..enums import RowFlag, Status
 from ..results.records import Recording, Visit, worst
 from . import processes, quiet
-from .intervals import Mean
-from .processes import Processes
+from .intervals import Interval, mean
 
 _LONG_CALL_S = 0.1  # the readings around a longer call say little about its inside
-
-
-@dataclass(frozen=True)
-class State:
-    """The one state of the machine that all the times of a sweep stand for. Its figures are logarithms."""
-
-    clock: float = 0.0  # the typical reading, which every time is brought to
-    is_busy: bool = False
-    slowdown: float = 0.0  # of the contention probe in that state, if it is busy
-    shared: float = 0.0  # the share of a process's variance that is the machine's, not its own
-
-
-def _has_time(visits: list[Visit], times_wrong_outputs: bool) -> bool:
-    status = worst(visits).status
-    is_trusted = status == Status.OK or (status == Status.MISMATCH and times_wrong_outputs)
-    return is_trusted and all(len(visit.samples) for visit in visits)
 
 
 @dataclass(eq=False)
@@ -39,12 +22,7 @@ class Measurement:
 
     visits: list[Visit]
     level: float  # the control's quiet level
-    is_latency: bool
-    times_wrong_outputs: bool  # as with --check warn
-    # These are known once the whole sweep has been seen.
-    state: State = field(default_factory=State)
-    passes: np.ndarray = field(init=False)  # `processes.by_pass` of all its runtime's cases that are like it
-    slope: float = 0.0  # with which it is brought to the sweep's clock
+    sweep: "Sweep"
 
     @property
     def head(self) -> Visit:
@@ -54,9 +32,11 @@ class Measurement:
     def outcome(self) -> Visit:
         return worst(self.visits)
 
-    @property
+    @functools.cached_property
     def is_timed(self) -> bool:
-        return _has_time(self.visits, self.times_wrong_outputs)
+        status = self.outcome.status
+        is_trusted = status == Status.OK or (status == Status.MISMATCH and self.sweep.times_wrong_outputs)
+        return is_trusted and all(len(visit.samples) for visit in self.visits)
 
     @functools.cached_property
     def samples(self) -> np.ndarray:
@@ -75,116 +55,117 @@ class Measurement:
     @functools.cached_property
     def is_controlled(self) -> bool:
         """Whether the control may choose and adjust its samples."""
-        return not self.is_latency and self.samples["seconds"].min() <= _LONG_CALL_S
+        return not self.sweep.is_latency and self.samples["seconds"].min() <= _LONG_CALL_S
 
     @functools.cached_property
     def is_quiet(self) -> np.ndarray:
         """For each sample."""
-        return quiet.mask(self.samples, self.level)
+        return quiet.loads(self.samples) <= quiet.MARGIN * self.level
 
     @property
-    def missed_quiet(self) -> bool:
-        """It met no quiet moment, so its time may be that of a busy machine."""
-        return self.is_controlled and not self.is_quiet.any()
+    def is_disturbed(self) -> bool:
+        """Its time may be that of a busy machine."""
+        return self.sweep.is_busy or (self.is_controlled and not self.is_quiet.any())
+
+    def by_visit(self, column: np.ndarray) -> list[np.ndarray]:
+        """Something that each sample has, split by process."""
+        return np.split(column, np.cumsum([len(visit.samples) for visit in self.visits])[:-1])
 
     @functools.cached_property
     def kept(self) -> list[np.ndarray]:
-        """For each visit, which of its samples count."""
-        mask = np.ones(len(self.samples), bool)
-        if self.is_controlled:
-            mask = quiet.counted(self.samples, self.level)
-        return np.split(mask, np.cumsum([len(visit.samples) for visit in self.visits])[:-1])
+        """For each process, the samples that stand for the sweep's state.
+
+        The control errs both ways: it reads every CPU of a pool, though a call may need only one, and a burst
+        can pass between two readings. So it only says what a typical sample takes, and those near that count.
+        Its word alone is taken in a process that was mostly quiet, which may have a speed of its own.
+        """
+        seconds = self.samples["seconds"]
+        if not self.is_controlled:
+            return self.by_visit(np.ones(len(seconds), bool))
+        typical = quiet.typical(seconds, self.is_quiet, self.sweep.is_busy)
+        is_near = (seconds >= typical / quiet.MARGIN) & (seconds <= typical * quiet.MARGIN)
+        if self.sweep.is_busy:
+            return self.by_visit(is_near)
+        pairs = zip(self.by_visit(is_near), self.by_visit(self.is_quiet), strict=True)
+        return [near | is_quiet if is_quiet.mean() > 0.5 else near for near, is_quiet in pairs]
 
     @functools.cached_property
-    def table(self) -> Processes:
-        table = processes.reduce(self.visits, self.kept)
-        return table.without_stray_clocks() if self.is_controlled else table
+    def table(self) -> processes.Processes:
+        return processes.reduce(self.visits, self.kept)
+
+    @property
+    def peers(self) -> np.ndarray:
+        """The `deviations` of the cases that are like it. One case says too little about the clock."""
+        return self.sweep.deviations[self.head.runtime, self.head.is_large]
 
     @functools.cached_property
-    def time(self) -> Mean:
+    def is_scaled(self) -> bool:
+        """Whether its values are brought to the sweep's clock."""
+        return self.is_controlled and bool(processes.follows_clock(self.peers))
+
+    @functools.cached_property
+    def time(self) -> Interval:
         """Log seconds per call, in the sweep's state."""
-        time = self.table.mean(self.slope, self.state.clock)
-        if self.missed_quiet and not self.state.is_busy:
-            return time.add_error(self, quiet.slowdown(self.samples, self.level) / 2)
+        table = self.table
+        values = table.values - table.clocks + self.sweep.clock if self.is_scaled else table.values
+        time = mean(table.passes.tolist(), values, table.counted)
+        if self.is_disturbed and not self.sweep.is_busy:  # it met no quiet moment, as a longer run would
+            return replace(time, errors={**time.errors, self: quiet.slowdown(self.samples, self.level) / 2})
         return time
 
 
 ByRuntime = dict[str, Measurement]  # one case on one machine, by label
 
 
-def _shared(timed: list[Measurement]) -> float:
-    """The mean correlation, from pass to pass, between measurements that have only the machine in common.
+@dataclass(eq=False)
+class Sweep:
+    """One scenario on one machine. All its times stand for one state of that machine."""
 
-    Those are of different runtimes, if there are several. A lone measurement has its lag-one autocorrelation.
-    """
-    passes = sorted({at for one in timed for at in one.table.passes})
-    errors = [one.table.mean(one.slope).errors for one in timed]
-    rows = np.array([[own.get(at, 0.0) for at in passes] for own in errors])
-    rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
-    if len(rows) == 1:
-        return max(0.0, float(rows[0, 1:] @ rows[0, :-1]))
-    runtimes = np.array([one.head.runtime for one in timed])
-    if len(set(runtimes)) > 1:
-        rows = np.array([rows[runtimes == runtime].mean(axis=0) for runtime in set(runtimes)])
-    products = np.sum(rows.sum(axis=0) ** 2) - np.sum(rows**2)  # of every row with every other
-    return max(0.0, float(products) / (len(rows) * (len(rows) - 1)))
+    is_latency: bool
+    times_wrong_outputs: bool  # as with --check warn
+    timed: list[Measurement] = field(default_factory=list)
 
+    @functools.cached_property
+    def is_busy(self) -> bool:
+        # Times that rest on all their samples are those of a busy machine as soon as most samples are.
+        least = quiet.SELDOM if any(one.is_controlled for one in self.timed) else 0.5
+        return bool(self.timed) and bool(np.concatenate([one.is_quiet for one in self.timed]).mean() < least)
 
-def _find_slopes(timed: list[Measurement]) -> None:
-    """One case alone says too little of how it follows the clock, so a runtime's cases are pooled."""
-    groups = defaultdict(list)
-    for one in timed:
-        groups[one.head.runtime, one.head.is_large].append(one)
-    for group in groups.values():
-        passes = processes.by_pass([one.table for one in group])
-        slope = processes.slope(passes)
-        for one in group:
-            one.passes = passes
-            one.slope = slope.value if slope.is_clear and one.is_controlled else 0.0
+    @functools.cached_property
+    def clock(self) -> float:
+        """The logarithm of the clock probe's typical reading."""
+        return float(np.median(np.concatenate([one.table.clocks[one.table.counted] for one in self.timed])))
 
+    @functools.cached_property
+    def deviations(self) -> dict[tuple[str, bool], np.ndarray]:
+        """For each runtime's small cases, and for its large ones."""
+        groups = defaultdict(list)
+        for one in self.timed:
+            groups[one.head.runtime, one.head.is_large].append(one.table)
+        passes = 1 + max(visit.pass_ for one in self.timed for visit in one.visits)
+        return {key: processes.deviations(tables, passes) for key, tables in groups.items()}
 
-def _state(timed: list[Measurement]) -> State:
-    loads = np.concatenate([quiet.loads(one.samples) / one.level for one in timed])
-    # Times that rest on all their samples are those of a busy machine as soon as most samples are.
-    least_quiet = quiet.SELDOM if any(one.is_controlled for one in timed) else 0.5
-    is_busy = bool(np.mean(loads <= quiet.MARGIN) < least_quiet)
-    return State(
-        clock=float(np.median(np.concatenate([one.table.clocks[one.table.counted] for one in timed]))),
-        is_busy=is_busy,
-        slowdown=float(np.log(np.median(loads))) if is_busy else 0.0,
-        shared=_shared(timed),
-    )
+    @functools.cached_property
+    def shared(self) -> float:
+        """The share of a process's variance that is the machine's: it moves other runtimes too."""
+        by_runtime = defaultdict(list)
+        for (runtime, _), group in self.deviations.items():
+            clocks, values = group
+            by_runtime[runtime].extend(values - clocks if processes.follows_clock(group) else values)
+        return max(0.0, processes.mean_correlation([np.array(rows) for rows in by_runtime.values()]))
 
 
 def of_sweep(
     visits: list[Visit], known_levels: Mapping[int, float], is_latency: bool, times_wrong_outputs: bool = True
 ) -> dict[str, ByRuntime]:
     """The visits of one scenario on one machine, by the name of their case."""
-    groups: dict[tuple[str, str], list[Visit]] = defaultdict(list)
-    for visit in visits:
-        groups[visit.case, visit.runtime].append(visit)
-    levels = quiet.levels(visits, known_levels)
+    sweep, levels = Sweep(is_latency, times_wrong_outputs), quiet.levels(visits, known_levels)
     cases: dict[str, ByRuntime] = defaultdict(dict)
-    for (case, runtime), own in groups.items():
-        level = levels.get(own[0].cpus, 1.0)
-        cases[case][runtime] = Measurement(own, level, is_latency, times_wrong_outputs)
-    if timed := [one for case in cases.values() for one in case.values() if one.is_timed]:
-        _find_slopes(timed)
-        state = _state(timed)
-        for one in timed:
-            one.state = state
+    for visit in visits:
+        first = Measurement([], levels.get(visit.cpus, 1.0), sweep)
+        cases[visit.case].setdefault(visit.runtime, first).visits.append(visit)
+    sweep.timed = [one for case in cases.values() for one in case.values() if one.is_timed]
     return dict(cases)
-
-
-def timed_heads(recording: Recording) -> list[Visit]:
-    """The first visit of each case and runtime that has a time. No figure is computed."""
-    groups: dict[tuple[str, ...], list[Visit]] = defaultdict(list)
-    for visit in recording.visits:
-        groups[visit.scenario, visit.case, visit.runtime, visit.machine].append(visit)
-    scenarios = recording.footer.scenarios
-    return [
-        own[0] for own in groups.values() if _has_time(own, scenarios[own[0].scenario].times_wrong_outputs)
-    ]
 
 
 def by_case(recording: Recording) -> list[ByRuntime]:

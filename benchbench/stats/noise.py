@@ -36,7 +36,7 @@ def of_equal_runtimes(recording: Recording) -> Noise:
     samples = np.concatenate([first.samples, second.samples])
     clocks, loads = samples["clock_after"], quiet.load(samples, "after") / first.level
     is_quiet = loads <= quiet.MARGIN
-    paired = first.time.minus(second.time).interval()
+    paired = first.time.minus(second.time)
     as_if_apart = between_runs.ratio(first, second, Metric.TIME, machine, machine)
     return Noise(
         cpu=machine.cpu,

@@ -1,5 +1,6 @@
 """Tells quiet samples from disturbed ones."""
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping
 
@@ -9,6 +10,7 @@ from ..results.records import Visit
 
 MARGIN = 1.25  # a reading within this factor of the level is quiet. A shared core gives 1.5 or more
 SELDOM = 0.1  # a machine that was quiet for less of the time was busy
+_SURELY_BUSY = 0.6  # a quantile. A call that needs one busy CPU of two may find it free half of the time
 _ENOUGH = 9  # quiet samples, to tell what a quiet sample takes
 _ANOTHER_STATE = 1.12
 
@@ -33,28 +35,19 @@ def loads(samples: np.ndarray) -> np.ndarray:
     return np.maximum(load(samples, "before"), load(samples, "after"))
 
 
-def mask(samples: np.ndarray, level: float) -> np.ndarray:
-    """The samples that the control found quiet."""
-    return loads(samples) <= MARGIN * level
-
-
 def slowdown(samples: np.ndarray, level: float) -> float:
     """The logarithm of how far above `level` the load typically was."""
-    return max(0.0, float(np.log(np.median(loads(samples)) / level)))
+    return max(0.0, math.log(np.median(loads(samples)) / level))
 
 
-def counted(samples: np.ndarray, level: float) -> np.ndarray:
-    """The samples of one case and runtime that stand for a quiet machine, or come nearest to it.
-
-    The control errs on the safe side: it reads every CPU of a pool, though a call may need only one. So
-    a sample also counts if it is about as fast as the quiet ones. A slow one that is quiet always counts.
-    """
-    is_quiet, seconds = mask(samples, level), samples["seconds"]
-    if is_quiet.sum() >= min(_ENOUGH, len(samples) / 2):
-        typical = np.median(seconds[is_quiet])
-    else:
-        typical = np.quantile(seconds, SELDOM)
-    return is_quiet | (seconds <= MARGIN * typical)
+def typical(seconds: np.ndarray, is_quiet: np.ndarray, is_busy: bool) -> float:
+    """What a sample takes in the machine's state. It is one of the samples."""
+    if is_busy:
+        return float(np.quantile(seconds, _SURELY_BUSY, method="lower"))
+    median = float(np.quantile(seconds[is_quiet], 0.5, method="lower")) if is_quiet.any() else math.inf
+    if is_quiet.sum() >= min(_ENOUGH, len(seconds) / 2):
+        return median
+    return min(median, float(np.quantile(seconds, SELDOM, method="lower")))
 
 
 def levels(visits: list[Visit], known: Mapping[int, float]) -> dict[int | None, float]:

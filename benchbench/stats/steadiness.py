@@ -5,7 +5,6 @@ import statistics
 
 import numpy as np
 
-from . import quiet
 from .intervals import FEWEST_PROCESSES, mean
 from .measurements import Measurement
 
@@ -16,10 +15,8 @@ _FEWEST_SAMPLES = 6  # in a process
 
 def _by_process(measurement: Measurement) -> list[np.ndarray]:
     """The quiet samples of each process that has enough, in the order in which they were taken."""
-    found = [
-        visit.samples["seconds"][quiet.mask(visit.samples, measurement.level)] for visit in measurement.visits
-    ]
-    return [seconds for seconds in found if len(seconds) >= _FEWEST_SAMPLES]
+    pairs = zip(measurement.visits, measurement.by_visit(measurement.is_quiet), strict=True)
+    return [visit.samples["seconds"][mask] for visit, mask in pairs if mask.sum() >= _FEWEST_SAMPLES]
 
 
 def mean_over_median(measurement: Measurement) -> float | None:
@@ -35,7 +32,7 @@ def has_settled(measurement: Measurement) -> bool | None:
         early, late = np.array_split(np.log(seconds), 2)
         changes.append(np.median(late) - np.median(early))
     if changes:
-        drift = mean(range(len(changes)), np.array(changes)).interval()
+        drift = mean(range(len(changes)), np.array(changes))
         if abs(drift.center) - drift.half_width(0.99) > _DRIFT:
             return False
     return measurement.visits[-1].settled

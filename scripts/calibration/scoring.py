@@ -47,14 +47,6 @@ def slowed(results: benchbench.Results, factor: float) -> benchbench.Results:
     return benchbench.Results(results.path, recording)
 
 
-def unremembered(results: benchbench.Results) -> benchbench.Results:
-    """The same run, had it been one of the first two on this machine."""
-    first = slowed(results, 1)
-    for visit in first.recording.visits:
-        visit.run_deviation = None
-    return first
-
-
 def false_alarms(done: list[benchbench.Results]) -> str:
     return share(benchbench.compare(*pair).exit_status() == 1 for pair in itertools.combinations(done, 2))
 
@@ -114,7 +106,6 @@ def accuracy(kind: str) -> dict[str, str]:
         "its verdicts that are 'same'": share(change.verdict == "same" for change in changes),
         "the slowdown that separate runs find in 90% of cases": f"{found - 1:.0%}" if found else "none",
         "pairs of equal files for which compare exits 1": false_alarms(done),
-        "the same, with no knowledge of earlier runs": false_alarms(list(map(unremembered, done))),
         "runs that stand for a busy machine": share(results.estimates[0].disturbed for results in done),
         "quiet samples": f"{sum(e.quiet_samples for e in equal) / sum(e.samples for e in equal):.0%}",
         "wall time of a run": f"{statistics.median(walls(f'twins.{kind}')):.0f} s",
@@ -177,10 +168,10 @@ def peer_row(tool: str, figure: str) -> list[str]:
     ]
 
 
-def own_row(name: str, done: list[benchbench.Results]) -> list[str]:
+def own_row(done: list[benchbench.Results]) -> list[str]:
     changes = [c for pair in itertools.combinations(done, 2) for c in benchbench.compare(*pair).changes]
     return [
-        name,
+        "benchbench",
         false_alarms(done),
         error(change.ratio for change in changes),
         f"{found_share(done, 1.1):.0%} of {len(changes):,}",
@@ -192,17 +183,13 @@ def against_peers() -> list[list[str]]:
     done = runs("peers.benchbench")
     if len(done) < 2:
         return []
-    own = [
-        own_row("benchbench", done),
-        own_row("benchbench, with no knowledge of earlier runs", list(map(unremembered, done))),
-    ]
     tools = [
         ("pyperf", "mean"),
         ("pytest-benchmark", "median"),
         ("pytest-benchmark", "min"),
         ("loop", "median"),
     ]
-    return [*own, *(peer_row(tool, figure) for tool, figure in tools if stems(f"peers.{tool}"))]
+    return [own_row(done), *(peer_row(tool, figure) for tool, figure in tools if stems(f"peers.{tool}"))]
 
 
 def calling_share(results: benchbench.Results, wall_s: float) -> float:

@@ -19,7 +19,7 @@ def measured_adaptively(machine, effort):
         for visit in machine.one_pass([({}, {"a": T, "b": T})], len(history["a"])):
             history[visit.runtime].append(visit)
             visits.append(visit)
-    return len(history["a"]), found["default"]["a"].time.minus(found["default"]["b"].time).interval()
+    return len(history["a"]), found["default"]["a"].time.minus(found["default"]["b"].time)
 
 
 @pytest.mark.slow

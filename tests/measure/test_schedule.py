@@ -113,11 +113,3 @@ def test_a_forest_is_converted_once(monkeypatch):
     select = ["trees=10", "features=4", "batch=1,8"]
     results = run("tree_ensemble", "treelite", select=select, repeat=3, progress=look)
     assert results.exit_status() == 0 and len(converted) <= 2  # the other is the empty call's
-
-
-def test_earlier_runs_are_remembered_only_for_code_that_its_version_tells(monkeypatch, tmp_path):
-    monkeypatch.setenv("BENCHBENCH_CACHE", str(tmp_path / "cache"))
-    monkeypatch.setattr("benchbench.stats.quiet.MARGIN", 1000)  # a busy run would not be remembered
-    runs = [run(saved(), ["numpy", runtime()], select="size=4", repeat=3) for _ in range(3)]
-    known = [[e.measurement.head.run_deviation is not None for e in results.estimates] for results in runs]
-    assert known == [[False, False], [False, False], [True, False]]

@@ -84,7 +84,7 @@ def test_five_passes_find_a_third_in_one_runtime_of_a_large_sweep_and_nothing_in
 @pytest.mark.slow
 def test_a_run_inside_a_burst_can_be_the_old_side_of_a_slowdown():
     """Its times can only be too high, so what is slower than they are is slower."""
-    (busy,), (quiet,) = separate_runs(1, [0], busy=[1]), separate_runs(3, [1])
+    (busy,), (quiet,) = separate_runs(1, [0], busy=[1]), separate_runs(4, [1])
     assert benchbench.compare(busy, quiet).counts() == {"slower": 8}
 
 
@@ -182,17 +182,6 @@ def test_noise_that_can_last_through_a_run_widens_the_interval(points, lasting, 
         return change.high - change.low
 
     assert width(lasting) > 2 * width(passing)
-
-
-def test_the_error_is_at_least_what_earlier_runs_have_shown():
-    def comparison(deviation):
-        old, new = synthetic.calm({"a": T}), synthetic.calm({"a": 1.1 * T}, seed=1)
-        for visit in old.recording.visits:
-            visit.run_deviation = deviation
-        return benchbench.compare(old, new)
-
-    assert comparison(0.01).counts() == {"slower": 2} and comparison(0.05).counts() == {"inconclusive": 2}
-    assert "--budget" not in comparison(0.05).render()
 
 
 @pytest.mark.slow

@@ -83,6 +83,28 @@ def test_a_run_inside_one_burst_says_so_once():
     results = synthetic.results({"a": T, "b": T}, grid(size=range(10)), Machine(busy=1, drift=0))
     assert all(e.disturbed and e.median_s > 1.6 * T for e in results.estimates)
     assert results.render().count("busy") == 1 and "Close other programs" in results.render()
+    assert "seldom quiet" in benchbench.compare(results, old="a", new="b").render()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("busy", [0.7, 0.85, 0.93, 0.97])
+def test_cases_that_chanced_on_a_quiet_moment_stand_for_the_same_state_as_the_others(busy):
+    found = synthetic.results({"a": T}, HUNDRED, Machine(busy=busy, drift=0), passes=6).estimates
+    unmarked = [e.median_s for e in found if not e.is_busier_than_its_sweep]
+    assert len(unmarked) > 90 and max(unmarked) / min(unmarked) < 1.4  # a burst is 1.7 times at least
+
+
+def test_bursts_that_pass_between_two_readings_move_no_time():
+    results = synthetic.results({"a": T}, grid(size=[1]), still())
+    for visit in results.recording.visits[:3]:
+        visit.samples["seconds"] *= 1.4
+        visit.samples["contention_after"][1:] *= 1.6
+    assert results.estimates[0].median_s == pytest.approx(T, rel=0.01)
+
+
+def test_processes_that_differ_on_a_quiet_machine_all_count():
+    found = synthetic.results({"a": T}, HUNDRED, still(luck=0.2)).estimates
+    assert np.mean([e.low_s <= T <= e.high_s for e in found]) >= 0.88
 
 
 def test_a_case_that_missed_every_quiet_moment_gets_an_interval_that_says_so():
