@@ -24,22 +24,34 @@ def with_run_error(figure: Interval, measurement: Measurement) -> Interval:
     return replace(figure, systematic=math.hypot(figure.systematic, error))
 
 
+def _sure_change(old: Measurement, new: Measurement, column: str) -> float:
+    """The least by which a probe that is read once for each process differs between the runs."""
+    before, after = metrics.of_column(old, column), metrics.of_column(new, column)
+    if not before or not after:
+        return 0.0
+    change = after.minus_independent(before)
+    return max(0.0, abs(change.center) - (change.half_width() if change.error else 0.0))
+
+
+def _slowdown(measurement: Measurement, level: float) -> float:
+    """A machine's first run may have taken a burst for quiet. The other run's `level` then shows that."""
+    was_busy = measurement.is_disturbed or measurement.level > quiet.MARGIN * level
+    return quiet.slowdown(measurement.samples, level) if was_busy else 0.0
+
+
 def machine_margins(old: Measurement, new: Measurement, same_control: bool) -> tuple[float, float]:
-    """Room below and above a ratio. A busy run's time can only be too high. A pool feels how far apart its
-    CPUs are, and large work how fast memory is: for those, the least that their probes surely changed."""
-    moved = 0.0
-    for column in ("handover_s", "copy_s") if new.head.is_large else ("handover_s",):
-        before, after = metrics.of_column(old, column), metrics.of_column(new, column)
-        if before and after:
-            change = after.minus_independent(before)
-            moved += max(0.0, abs(change.center) - (change.half_width() if change.error else 0.0))
-    margins = []
-    for one in (new, old):
-        # A machine's first run may have taken a burst for quiet. The other run's level then shows that.
-        level = min(old.level, new.level) if same_control else one.level
-        was_busy = one.is_disturbed or one.level > quiet.MARGIN * level
-        margins.append(_MOST_FELT * (moved + (quiet.slowdown(one.samples, level) if was_busy else 0.0)))
-    return margins[0], margins[1]
+    """Room below and above a ratio, for what is not corrected.
+
+    A pool feels how far apart its CPUs are, and large work how fast memory is. A busy run's time can only
+    be too high, which partly cancels if the other run was busy too.
+    """
+    moved = _sure_change(old, new, "handover_s")
+    if new.head.is_large:
+        moved += _sure_change(old, new, "copy_s")
+    lowest = min(old.level, new.level)
+    before, after = (_slowdown(one, lowest if same_control else one.level) for one in (old, new))
+    below, above = max(0.0, _MOST_FELT * after - before), max(0.0, _MOST_FELT * before - after)
+    return below + _MOST_FELT * moved, above + _MOST_FELT * moved
 
 
 def _corrected(raw: Interval, old: Measurement, new: Measurement) -> Interval:
