@@ -1,6 +1,6 @@
 """Measure the files in results/ again, and draw their plots. It takes about 35 minutes.
 
-Each scenario is run twice. The first run is kept, and the second shows whether its steps are real.
+Each scenario is run twice. The run with more quiet samples is kept, and the other shows whether its steps are real.
 """
 
 import itertools
@@ -45,22 +45,29 @@ def report_steps(kept: dict[str, float], other: dict[str, float]) -> None:
         print(f"  {name}: {math.exp(steps[name]):.2f} times, against {math.exp(other.get(name, 0.0)):.2f}")
 
 
+def quiet_share(results: benchbench.Results) -> float:
+    return sum(e.quiet_samples for e in results.estimates) / sum(e.samples for e in results.estimates)
+
+
 def measure(scenario: str, big: bool, output: Path) -> benchbench.Results:
     start = time.monotonic()
-    results = benchbench.run(scenario, big=big, output=output, force=True)
-    state = "busy" if all(e.disturbed for e in results.estimates if e.median_s) else "quiet"
-    print(f"{output.stem}: {time.monotonic() - start:.0f} s, {state}, exit status {results.exit_status()}")
+    results = benchbench.run(scenario, big=big, output=output)
+    seconds, status = time.monotonic() - start, results.exit_status()
+    print(f"{output.stem}: {seconds:.0f} s, {quiet_share(results):.0%} quiet, exit status {status}")
     return results
 
 
 def main() -> None:
-    seconds = Path(tempfile.mkdtemp())
+    folders = [Path(tempfile.mkdtemp()) for _ in range(2)]
+    print("The runs are in", *folders)
     for name, (scenario, big, axis) in RUNS.items():
+        runs = [measure(scenario, big, folder / f"{name}.parquet") for folder in folders]
+        other, kept = sorted(runs, key=quiet_share)
+        shutil.copyfile(kept.path, FOLDER / kept.path.name)
         shutil.rmtree(FOLDER / name, ignore_errors=True)
-        first, second = (measure(scenario, big, folder / f"{name}.parquet") for folder in (FOLDER, seconds))
-        report_steps(changes(first, axis), changes(second, axis))
-        report_steps(changes(second, axis), changes(first, axis))
-    print(f"The second runs are in {seconds}.")
+        shutil.copytree(kept.path.with_suffix(""), FOLDER / name)
+        report_steps(changes(kept, axis), changes(other, axis))
+        report_steps(changes(other, axis), changes(kept, axis))
 
 
 if __name__ == "__main__":

@@ -123,6 +123,9 @@ class Control:
         self._readings += 1
         return reading
 
+    def is_quiet(self, reading: Reading) -> bool:
+        return reading.load <= quiet.MARGIN * self._level
+
     def _is_in_between(self, reading: Reading) -> bool:
         return quiet.MARGIN < reading.load / self._level < _SHARED_CORE
 

@@ -4,13 +4,14 @@ import math
 import random
 import statistics
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import TypeVar
 
 from ..runtimes.workspace import Workspace
 from . import settling
-from .control import Control
+from .control import Control, Reading
 from .effort import Effort
 from .visitor import Visitor
 
@@ -32,6 +33,7 @@ class Rounds:
     effort: Effort
     workspace: Workspace
     tick: Callable[[], None]  # called between two rounds, when no worker is awake
+    quiet_turns: Counter[tuple[str, str]]  # of each case and runtime, in all the sweep's passes so far
 
     def run(self) -> None:
         visits = [visitor.visit for case in self._going() for visitor in case]
@@ -78,21 +80,34 @@ class Rounds:
         return [case for case in cases if case]
 
     def _round(self, number: int) -> None:
-        """The runtimes of a case take their turns one after another, so that they meet the same machine."""
-        order = [visitor for case in _shuffled(self._going()) for visitor in _shuffled(case)]
+        """The runtimes of a case take their turns one after another, so that they meet the same machine.
+
+        Quiet moments may be scarce, so each goes to the waiting case that has had fewest.
+        """
+        waiting = sorted(_shuffled(self._going()), key=self._fewest_quiet_turns)
         needs_every_turn = self.effort.settings.repeat or self.effort.settings.is_latency
-        before = self.control.read()
-        for visitor in (one for one in order if needs_every_turn or _is_due(one, number)):
-            while visitor.worker:
-                suspensions = self.workspace.suspensions()
-                seconds = visitor.turn()
-                after = self.control.read()
-                earlier, before = before, after
-                if (
-                    self.workspace.suspensions() == suspensions
-                ):  # after Ctrl-Z or sleep, the turn is taken again
-                    visitor.keep(number, seconds, earlier, after)
-                    break
+        reading = self.control.read()
+        while waiting:
+            for visitor in _shuffled(waiting.pop(0 if self.control.is_quiet(reading) else -1)):
+                if needs_every_turn or _is_due(visitor, number):
+                    reading = self._turn(visitor, number, reading)
+
+    def _fewest_quiet_turns(self, case: list[Visitor]) -> int:
+        return min(self.quiet_turns[one.visit.case, one.visit.runtime] for one in case)
+
+    def _turn(self, visitor: Visitor, number: int, before: Reading) -> Reading:
+        """Gives the reading after it. After Ctrl-Z or sleep, the turn is taken again."""
+        while visitor.worker:
+            suspensions = self.workspace.suspensions()
+            seconds = visitor.turn()
+            after = self.control.read()
+            if self.workspace.suspensions() == suspensions:
+                visitor.keep(number, seconds, before, after)
+                if self.control.is_quiet(before) and self.control.is_quiet(after):
+                    self.quiet_turns[visitor.visit.case, visitor.visit.runtime] += 1
+                return after
+            before = after
+        return before
 
 
 def _shuffled(items: list[T]) -> list[T]:

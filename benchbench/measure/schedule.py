@@ -7,7 +7,7 @@ sweep that needs several blocks is dealt into them anew in every pass, so no cas
 import json
 import random
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable
 
 from ..checking.judges import Judges
@@ -61,6 +61,7 @@ class Schedule:
         self._pass = 1 + max((visit.pass_ for visit in earlier), default=-1)
         self._staged: dict[str, Staged] = {}
         self._settling: dict[tuple[str, str], Settling | None] = {}
+        self._quiet_turns: Counter[tuple[str, str]] = Counter()
         self._began = time.monotonic() - sum(visit.visit_s for visit in earlier)
         self._expected_s = sum(planned.cost_s for planned in sweep.cases) * max(
             1, count_present(sweep.contenders)
@@ -139,7 +140,7 @@ class Schedule:
         block: Block = []
         try:
             self._load(pool, waiting, block)
-            Rounds(block, control, self.effort, self.bench.workspace, self._tick).run()
+            Rounds(block, control, self.effort, self.bench.workspace, self._tick, self._quiet_turns).run()
             for case in block:
                 for visitor in case:
                     visitor.leave()

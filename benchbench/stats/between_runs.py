@@ -43,15 +43,14 @@ def machine_margins(old: Measurement, new: Measurement, same_control: bool) -> t
     """Room below and above a ratio, for what is not corrected.
 
     A pool feels how far apart its CPUs are, and large work how fast memory is. A busy run's time can only
-    be too high, which partly cancels if the other run was busy too.
+    be too high. That holds where both were busy too: the control cannot tell one busy CPU from several.
     """
     moved = _sure_change(old, new, "handover_s")
     if new.head.is_large:
         moved += _sure_change(old, new, "copy_s")
     lowest = min(old.level, new.level)
     before, after = (_slowdown(one, lowest if same_control else one.level) for one in (old, new))
-    below, above = max(0.0, _MOST_FELT * after - before), max(0.0, _MOST_FELT * before - after)
-    return below + _MOST_FELT * moved, above + _MOST_FELT * moved
+    return _MOST_FELT * (moved + after), _MOST_FELT * (moved + before)
 
 
 def _corrected(raw: Interval, old: Measurement, new: Measurement) -> Interval:

@@ -80,7 +80,8 @@ class Measurement:
         Its word alone is taken in a process that was mostly quiet, which may have a speed of its own.
         """
         seconds = self.samples["seconds"]
-        if not self.is_controlled:
+        has_no_typical_time = self.sweep.is_busy and self.head.is_large  # neighbours share its memory too
+        if not self.is_controlled or has_no_typical_time:
             return self.by_visit(np.ones(len(seconds), bool))
         typical = quiet.typical(seconds, self.is_quiet, self.sweep.is_busy)
         is_near = (seconds >= typical / quiet.MARGIN) & (seconds <= typical * quiet.MARGIN)

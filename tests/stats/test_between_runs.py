@@ -104,9 +104,12 @@ def test_a_run_inside_a_burst_gives_no_false_verdict_and_still_shows_a_large_cha
 
 
 @pytest.mark.slow
-def test_what_two_busy_runs_have_in_common_partly_cancels():
-    pairs = itertools.product(separate_runs(1, range(3), busy=[1]), separate_runs(2.2, range(3, 6), busy=[1]))
-    assert np.mean([change.verdict == "slower" for change in changes_of(pairs)]) >= 0.8
+def test_two_busy_runs_need_not_have_been_slowed_alike():
+    """The control reads the same whether one CPU of a pool is shared or all are."""
+    pairs = itertools.product(
+        separate_runs(1, range(3), busy=[1], suffers=0.1), separate_runs(1, range(3, 6), busy=[1])
+    )
+    assert {change.verdict for change in changes_of(pairs)} == {"inconclusive"}
 
 
 @pytest.mark.slow

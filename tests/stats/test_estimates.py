@@ -94,6 +94,15 @@ def test_cases_that_chanced_on_a_quiet_moment_stand_for_the_same_state_as_the_ot
     assert len(unmarked) > 90 and max(unmarked) / min(unmarked) < 1.4  # a burst is 1.7 times at least
 
 
+@pytest.mark.slow
+def test_large_work_on_a_busy_machine_keeps_its_whole_scatter():
+    machine = Machine(busy=1, suffers=0, drift=0, luck=0.2, noise=0.2)
+    results = synthetic.results({"a": T}, HUNDRED, machine)
+    for visit in results.recording.visits:
+        visit.working_set_bytes = 10**8
+    assert np.mean([e.low_s <= T <= e.high_s for e in results.estimates]) >= 0.88
+
+
 def test_bursts_that_pass_between_two_readings_move_no_time():
     results = synthetic.results({"a": T}, grid(size=[1]), still())
     for visit in results.recording.visits[:3]:
