@@ -9,7 +9,9 @@ import numpy as np
 from ..results.records import Visit
 
 MARGIN = 1.25  # a reading within this factor of the level is quiet. A shared core gives 1.5 or more
-SELDOM = 0.1  # a machine that was quiet for less of the time was busy
+# A machine that was quiet for less of the time was busy. Its bursts then pass between two readings so
+# often that half of the samples which the control calls quiet are not.
+SELDOM = 0.2
 _SURELY_BUSY = 0.6  # a quantile. A call that needs one busy CPU of two may find it free half of the time
 _ENOUGH = 9  # quiet samples, to tell what a quiet sample takes
 _ANOTHER_STATE = 1.12

@@ -73,7 +73,7 @@ def test_a_fifth_is_found():
 def test_five_passes_find_a_third_in_one_runtime_of_a_large_sweep_and_nothing_in_the_others():
     old, new = (
         synthetic.results(
-            {"a": factor * T, "b": T, "c": T}, grid(size=range(60)), Machine(seed, busy=0.6), 5, 6
+            {"a": factor * T, "b": T, "c": T}, grid(size=range(60)), Machine(seed, busy=0.5), 5, 6
         )
         for seed, factor in ((0, 1), (1, 4 / 3))
     )

@@ -35,7 +35,7 @@ def test_equal_work_is_covered_and_the_speedup_is_the_quotient_of_the_times(pass
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("busy", [0, 0.4, 0.7])
+@pytest.mark.parametrize("busy", [0, 0.4, 0.6])
 def test_every_time_of_a_sweep_is_the_quiet_one(busy):
     found = synthetic.results({"a": T}, HUNDRED, Machine(busy=busy, drift=0)).estimates
     assert np.mean([e.low_s <= T <= e.high_s for e in found]) >= 0.9
@@ -92,6 +92,17 @@ def test_cases_that_chanced_on_a_quiet_moment_stand_for_the_same_state_as_the_ot
     found = synthetic.results({"a": T}, HUNDRED, Machine(busy=busy, drift=0), passes=6).estimates
     unmarked = [e.median_s for e in found if not e.is_busier_than_its_sweep]
     assert len(unmarked) > 90 and max(unmarked) / min(unmarked) < 1.4  # a burst is 1.7 times at least
+
+
+def test_a_machine_whose_few_quiet_readings_are_half_false_gives_equal_cases_one_time():
+    results = synthetic.results({"a": T}, grid(size=range(20)), still(), passes=9)
+    random = np.random.default_rng(0)
+    for visit in results.recording.visits:
+        draws = random.random(len(visit.samples))
+        visit.samples["seconds"][draws > 0.075] *= 1.65
+        visit.samples["contention_after"][draws > 0.15] *= 1.65
+    times = [e.median_s for e in results.estimates]
+    assert max(times) / min(times) < 1.02 and "seldom quiet" in results.render()
 
 
 @pytest.mark.slow
