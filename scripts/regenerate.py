@@ -1,6 +1,7 @@
 """Measure the files in results/ again, and draw their plots. It takes about 35 minutes.
 
-Each scenario is run twice. The run with more quiet samples is kept, and the other shows whether its steps are real.
+Each scenario is run twice. The run with more quiet samples is kept, and the other shows whether
+its steps are real.
 """
 
 import itertools
