@@ -51,6 +51,7 @@ def of_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
     explanation = Explanation(
         change=found.change,
         culprits=found.culprits,
+        unconfirmed=found.unconfirmed,
         call_share=found.call_share,
         obstacle=found.obstacle,
         has_real_values=options.real_values,

@@ -40,6 +40,7 @@ def _ran(ops: list[str]) -> str:
 class ExplanationReport:
     change: Change  # of the whole model, in the case that changed most
     culprits: list[Culprit]
+    unconfirmed: list[str]  # the operators of each suspect that was too noisy to convict or clear
     call_share: float  # of the change, that lies in the call itself
     obstacle: str  # why the model could not be cut
     has_real_values: bool
@@ -60,7 +61,8 @@ class ExplanationReport:
     def to_dict(self) -> dict[str, object]:
         whole = {name: getattr(self.change, name) for name in ("ratio", "low", "high", "case", "verdict")}
         culprits = [dataclasses.asdict(culprit) for culprit in self.culprits]
-        return whole | {"explained": self.explained, "culprits": culprits, "reason": self.obstacle}
+        found = {"explained": self.explained, "culprits": culprits, "unconfirmed": self.unconfirmed}
+        return whole | found | {"reason": self.obstacle}
 
     def finding(self) -> str:
         old, new, change = self.whole.old, self.whole.new, self.change
@@ -83,7 +85,12 @@ class ExplanationReport:
         lines = []
         if self.call_share > _NOTABLE:
             lines.append(f"About {self.call_share:.0%} of the change is in the call itself, and in no node.")
-        if not self.culprits:
+        if self.unconfirmed:
+            suspects = shorten(listing(self.unconfirmed), 160)
+            lines.append(
+                f"Suspected, but too noisy to confirm: {suspects}. Measure for longer, or when it is quiet."
+            )
+        elif not self.culprits:
             lines.append("No piece of the model shows the change when it is raced alone.")
         elif self.explained > _TOO_MUCH:
             lines.append(

@@ -14,7 +14,7 @@ from ..stats import comparison
 from ..stats.comparison import Criteria
 from ..stats.verdicts import Change
 
-SECOND_TRY = 4  # times the budget, for a race that could not tell
+SECOND_TRY = 4  # times the budget, or the samples of -r, for a race that could not tell
 _RACE_BUDGET_S = 1.5  # at least, for all the cases on one side
 
 
@@ -31,7 +31,8 @@ class Raced(NamedTuple):
 def race(job: Job, pair: Pair, settings: Settings, criteria: Criteria, budget_factor: int = 1) -> Raced:
     """The caller holds the machine's lock."""
     budget_s = max(BUDGET_S, _RACE_BUDGET_S / len(job.cases)) if settings.budget is None else settings.budget
-    settings = dataclasses.replace(settings, budget=budget_factor * budget_s)
+    repeat = budget_factor * settings.repeat if settings.repeat else None
+    settings = dataclasses.replace(settings, budget=budget_factor * budget_s, repeat=repeat)
     job = job.with_contenders({scenario: list(pair) for scenario in job.scenarios})
     recording = Recording(job.new_footer(settings))
     local.measure(job, settings, recording)

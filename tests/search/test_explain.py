@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import onnx
@@ -12,8 +13,13 @@ from support import model_file, run, said
 
 import benchbench
 from benchbench import BenchbenchError
+from benchbench.enums import Verdict
 from benchbench.search.explaining import suspects, values
 from benchbench.search.explaining.dissection import Dissection, name_nodes
+from benchbench.search.explaining.inquiry import Inquiry, Outcome, Suspect
+from benchbench.search.explaining.track import Lap
+from benchbench.stats.comparison import Criteria
+from benchbench.stats.verdicts import Change
 
 RUNTIME = """
     import time
@@ -82,6 +88,34 @@ def test_a_difference_that_depends_on_the_values_says_so_and_can_have_them(expla
     )
     (weights,) = onnx.load(Path(culprit.folder, "model.onnx")).graph.initializer
     assert onnx.numpy_helper.to_array(weights).max() < 1e-38 and Path(culprit.folder, "inputs.npz").exists()
+
+
+@pytest.mark.parametrize(
+    ("second", "convicted", "unconfirmed"), [("slower", 1, []), ("inconclusive", 0, [(1,)]), ("same", 0, [])]
+)
+def test_a_suspect_in_doubt_gets_a_longer_race(monkeypatch, second, convicted, unconfirmed):
+    def change(verdict):
+        return Change(
+            "", "", "", old_s=1.0, ratio=1.0 if verdict == "same" else 10.0, verdict=Verdict(verdict)
+        )
+
+    def race(cuts, budget_factor=1, **_):
+        return [Lap(change(second if budget_factor > 1 else "inconclusive"), None, None)] * len(cuts)
+
+    monkeypatch.setattr(Inquiry, "_suspects", lambda _: [Suspect([(1,)], None, 1.0)])
+    dissection = dissected("g (float[4] X) => (float[4] Y) { A = Abs(X)  Y = Erf(A) }")
+    found = Inquiry(
+        dissection, SimpleNamespace(race=race, criteria=Criteria(0.05)), change("slower"), 0.0
+    ).run()
+    assert (len(found.convictions), found.unconfirmed) == (convicted, unconfirmed)
+
+
+@pytest.mark.slow
+def test_a_suspect_that_stays_in_doubt_is_named_and_not_cleared(explain, monkeypatch):
+    monkeypatch.setattr(Inquiry, "run", lambda _: Outcome([], [(1, 2)]))
+    found = explain("TanhMul")
+    assert json.loads(found.render("json"))["unconfirmed"] == ["Tanh+Mul"]
+    assert "too noisy to confirm: Tanh+Mul." in said(found.render()) and "No piece" not in found.render()
 
 
 @pytest.mark.slow

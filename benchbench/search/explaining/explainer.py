@@ -35,6 +35,7 @@ class Explained:
     call_share: float = 0.0  # of the change, that lies in the call itself
     obstacle: str = ""  # why the model could not be cut
     pieces: list[Estimate] = field(default_factory=list)  # the culprits, on both sides
+    unconfirmed: list[str] = field(default_factory=list)  # the operators of each suspect that stayed in doubt
 
 
 def _importance(change: Change) -> tuple[bool, bool, float]:
@@ -73,13 +74,20 @@ class Explainer:
         except capture.CannotCut as obstacle:
             return Explained(recording, change, obstacle=str(obstacle))
         inquiry = Inquiry(dissection, self._track(planned), change, _call_gap_s(recording, change))
-        convictions = inquiry.run()
+        convictions, unconfirmed = inquiry.run()
         culprits = [
             self._culprit(rank, conviction, dissection, inquiry.track)
             for rank, conviction in enumerate(convictions, 1)
         ]
         pieces = [side for one in convictions for side in (one.suspect.lap.old, one.suspect.lap.new)]
-        return Explained(recording, change, culprits, inquiry.call_gap_s / inquiry.change_s, pieces=pieces)
+        return Explained(
+            recording,
+            change,
+            culprits,
+            call_share=inquiry.call_gap_s / inquiry.change_s,
+            pieces=pieces,
+            unconfirmed=["+".join(dissection.nodes[at].op_type for at in piece) for piece in unconfirmed],
+        )
 
     def _track(self, planned: PlannedCase) -> Track:
         """The outputs were checked in the whole model. A piece's may differ by more than its own rounding."""

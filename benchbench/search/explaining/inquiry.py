@@ -12,6 +12,7 @@ from ...enums import Verdict
 from ...results.records import Node
 from ...stats.verdicts import Change
 from ...text import count
+from ..pairs import SECOND_TRY
 from . import suspects, values
 from .dissection import Cut, Dissection, Piece
 from .suspects import Group
@@ -40,6 +41,11 @@ class Conviction(NamedTuple):
     real: Cut
     disguised: Cut  # with random weights and inputs
     needs_its_values: bool
+
+
+class Outcome(NamedTuple):
+    convictions: list[Conviction]
+    unconfirmed: list[Piece]  # suspects that even the longer race could neither convict nor clear
 
 
 def _disguised(cut: Cut) -> Cut:
@@ -171,7 +177,13 @@ class Inquiry:
         assert real.change.ratio and disguised.change.ratio
         return math.log(disguised.change.ratio) / math.log(real.change.ratio) >= 0.5
 
-    def run(self) -> list[Conviction]:
+    def _is_open(self, suspect: Suspect, lap: Lap | None) -> bool:
+        """It still seems to matter, and the noise hides whether it does."""
+        if lap is None or lap.change.verdict != Verdict.INCONCLUSIVE:
+            return False
+        return len(suspect.group) * self._share(lap) >= _LEAST_SHARE
+
+    def run(self) -> Outcome:
         """The suspects are raced afresh, so that no figure is the luck by which it was chosen."""
         found = self._suspects()
         real = [self.dissection.cut(one.group[0]) for one in found]
@@ -179,6 +191,9 @@ class Inquiry:
         if found:
             log.info("Confirming %s, with real and with random values.", count(len(found), "suspect"))
         laps = self.track.race([*real, *disguised], profile=True)
+        if any(map(self._is_open, found, laps)):
+            log.info("That race could not tell, so a longer one follows.")
+            laps = self.track.race([*real, *disguised], SECOND_TRY, profile=True)
         convictions, direction = [], Verdict.SLOWER if self.change_s > 0 else Verdict.FASTER
         for at, (one, lap) in enumerate(zip(found, laps, strict=False)):
             share = len(one.group) * self._share(lap)
@@ -187,4 +202,5 @@ class Inquiry:
                 convictions.append(
                     Conviction(Suspect(one.group, lap, share), real[at], disguised[at], needs_its_values)
                 )
-        return sorted(convictions, key=lambda one: -one.suspect.share)
+        unconfirmed = [one.group[0] for one, lap in zip(found, laps, strict=False) if self._is_open(one, lap)]
+        return Outcome(sorted(convictions, key=lambda one: -one.suspect.share), unconfirmed)

@@ -65,7 +65,7 @@ class Track:
             return False
         return True
 
-    def race(self, cuts: list[Cut], **changed: object) -> list[Lap | None]:
+    def race(self, cuts: list[Cut], budget_factor: int = 1, **changed: object) -> list[Lap | None]:
         """None for a piece that a side cannot run. `changed` are settings for this race alone."""
         with tempfile.TemporaryDirectory(prefix="benchbench-") as scratch:
             for number, cut in enumerate(cuts):
@@ -74,7 +74,8 @@ class Track:
             if not numbers:
                 return [None] * len(cuts)
             settings = dataclasses.replace(self.settings, **changed)  # type: ignore[arg-type]
-            raced = pairs.race(self._job(numbers, Path(scratch)), self.pair, settings, self.criteria)
+            job = self._job(numbers, Path(scratch))
+            raced = pairs.race(job, self.pair, settings, self.criteria, budget_factor)
         sides = {(one.case, one.runtime): one for one in estimate(raced.recording)}
         laps = {
             change.axes["piece"]: Lap(change, *(sides[change.case, one.label] for one in self.pair))
