@@ -27,6 +27,7 @@ class Machine:
     busy: float = 0.4  # the share of the time in bursts
     clock: float = 1.0  # this run's, against the true times
     drift: float = 0.02  # of the clock, from pass to pass
+    throttled: float = 0.0  # the share of the turns in which the clock is 1.45 times slower
     follows: float = 0.85  # the work's slope on the clock
     suffers: float = 1.3  # and on a burst
     luck: float = 0.03  # of a process
@@ -50,6 +51,12 @@ class Machine:
             spells
         ]
 
+    def _steps(self, moments):
+        """What throttling does to the clock at each moment. A state lasts 25 moments."""
+        if not self.throttled:
+            return np.ones(moments)
+        return np.repeat(np.where(self.random.random(moments) < self.throttled, 1.45, 1.0), 25)[:moments]
+
     def one_pass(self, cases, number, rounds=8, scenario="s", key="m"):
         """`cases` are pairs of axes and truths. A truth is a status, or quiet seconds at clock 1."""
         visits, timed = [], []
@@ -66,14 +73,18 @@ class Machine:
                     visits.append(visit)
         clock, moments = self.clock * self._jitter(self.drift), rounds * len(timed) + 1
         bursts = self._bursts(moments)
-        clocks = 24e-6 * clock * self._jitter(self.noise / 5, moments)
+        steps = self._steps(moments)
+        clocks = 24e-6 * clock * steps * self._jitter(self.noise / 5, moments)
         misread = np.where(self.random.random(moments) < self.false_busy, 1.6, 1.0)
-        contentions = 24e-6 * LEVEL * clock * bursts * misread * self._jitter(self.noise, moments)
+        contentions = 24e-6 * LEVEL * clock * steps * bursts * misread * self._jitter(self.noise, moments)
         turns = np.array([at * len(timed) + self.random.permutation(len(timed)) for at in range(rounds)])
         for (visit, truth), at in zip(timed, turns.T, strict=True):
             own = truth * self._jitter(self.luck)
             seconds = (
-                own * clock**self.follows * bursts[at] ** self.suffers * self._jitter(self.noise, rounds)
+                own
+                * (clock * steps[at]) ** self.follows
+                * bursts[at] ** self.suffers
+                * self._jitter(self.noise, rounds)
             )
             seconds[self.random.random(rounds) < self.wild] *= 100
             rows = range(rounds), seconds, clocks[at], contentions[at], clocks[at + 1], contentions[at + 1]

@@ -27,14 +27,18 @@ _FEWEST_READINGS = 50  # for a quiet level
 
 
 class Reading(NamedTuple):
-    """The seconds that the two probes took."""
+    """The state of some CPUs at one moment."""
 
-    clock: float
-    contention: float
+    load: float  # the worst contention over the best clock, since threads wait for the slowest
+    clocks: dict[int | None, float]  # the clock probe's seconds on each CPU. None: it is not pinned
 
-    @property
-    def load(self) -> float:
-        return self.contention / self.clock
+    def on(self, cpu: int | None) -> tuple[float, float]:
+        """The seconds of the clock and contention probes, for calls made on that CPU.
+
+        Each core may have a clock of its own. For a CPU that was not read, the best stands in.
+        """
+        clock = self.clocks.get(cpu, min(self.clocks.values()))
+        return clock, self.load * clock
 
 
 def _start(command: list[str]) -> "subprocess.Popen[bytes]":
@@ -74,9 +78,12 @@ class Control:
         token_file = folder / "token"
         token_file.write_bytes(bytes(1))
         command = [sys.executable, "-I", "-S", probe.__file__, str(token_file)]
-        places = [[str(cpu)] for cpu in reversed(self.cpus[:_CPUS_READ])] if self.cpus else [[]]
+        cpus: list[int | None] = [*reversed(self.cpus[:_CPUS_READ])] if self.cpus else [None]
         with contextlib.ExitStack() as stack:
-            self._probes = [stack.enter_context(_start(command + place)) for place in places]
+            self._probes = {
+                cpu: stack.enter_context(_start(command if cpu is None else [*command, str(cpu)]))
+                for cpu in cpus
+            }
             if self.cpus:
                 stack.callback(system.pin, system.allowed_cpus())
                 system.pin(self.cpus[:1])
@@ -89,7 +96,7 @@ class Control:
     def _ask(self, name: bytes, numbers: list[int]) -> list[list[float]]:
         """The answers of as many probes as there are numbers."""
         start = time.perf_counter() + (_WAKING_S if len(numbers) > 1 else 0)
-        probes = self._probes[: len(numbers)]
+        probes = list(self._probes.values())[: len(numbers)]
         with contextlib.suppress(OSError):
             for process, number in zip(probes, numbers, strict=True):
                 assert process.stdin
@@ -130,12 +137,9 @@ class Control:
         return quiet.MARGIN < reading.load / self._level < _SHARED_CORE
 
     def _read_once(self) -> Reading:
-        """With several CPUs, the best clock and the worst contention, since threads wait for the slowest.
-
-        They are read at the same moment: a host may put two of them on one core, which shows only then.
-        """
-        readings = [Reading(*answer) for answer in self._ask(b"core", [0] * len(self._probes))]
-        return Reading(min(one.clock for one in readings), max(one.contention for one in readings))
+        """All CPUs at the same moment: a host may put two of them on one core, which shows only then."""
+        clocks, contentions = zip(*self._ask(b"core", [0] * len(self._probes)), strict=True)
+        return Reading(max(contentions) / min(clocks), dict(zip(self._probes, clocks, strict=True)))
 
     def own_level(self) -> float | None:
         """What its own readings say, once there are enough of them."""

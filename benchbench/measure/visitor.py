@@ -67,6 +67,7 @@ class Visitor:
     _is_loaded: bool = False
     _traces_taken: int = 0
     _least_settle_s: float = 0.0
+    _calling_cpu: int | None = None  # in the latest turn
     _rows: list[tuple[float, ...]] = field(default_factory=list)
 
     @contextlib.contextmanager
@@ -193,7 +194,7 @@ class Visitor:
             reply = self.worker.ask(
                 Turn(settle_s, self._batch, self._turns.calls, self._turns.samples), limit_s
             )
-            self.visit.calling_s = reply["total_s"]
+            self.visit.calling_s, self._calling_cpu = reply["total_s"], reply["cpu"]
             return [max(seconds, 1e-12) for seconds in reply["seconds"]]
         return []
 
@@ -205,7 +206,8 @@ class Visitor:
         return [max(seconds, 1e-12) for seconds in worker.ask(request, limit_s)]
 
     def keep(self, round_: int, seconds: list[float], before: Reading, after: Reading) -> None:
-        self._rows += [(round_, one, *before, *after) for one in seconds]
+        readings = (*before.on(self._calling_cpu), *after.on(self._calling_cpu))
+        self._rows += [(round_, one, *readings) for one in seconds]
         self.turns_taken += 1
 
     def leave(self) -> None:

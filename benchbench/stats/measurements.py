@@ -4,6 +4,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,6 +15,19 @@ from . import processes, quiet
 from .intervals import Interval, mean
 
 _LONG_CALL_S = 0.1  # the readings around a longer call say little about its inside
+
+
+class Group(NamedTuple):
+    """The cases that are pooled to tell whether work follows the clock. One says too little."""
+
+    runtime: str
+    is_large: bool
+    is_controlled: bool
+
+
+def _scatter(logs: np.ndarray) -> float:
+    """The sum of the absolute deviations from the median, which a wild sample does not swamp."""
+    return float(np.abs(logs - np.median(logs)).sum())
 
 
 @dataclass(eq=False)
@@ -55,7 +69,7 @@ class Measurement:
     @functools.cached_property
     def is_controlled(self) -> bool:
         """Whether the control may choose and adjust its samples."""
-        return not self.sweep.is_latency and self.samples["seconds"].min() <= _LONG_CALL_S
+        return not self.sweep.is_latency and float(self.samples["seconds"].min()) <= _LONG_CALL_S
 
     @functools.cached_property
     def is_quiet(self) -> np.ndarray:
@@ -71,6 +85,30 @@ class Measurement:
         """Something that each sample has, split by process."""
         return np.split(column, np.cumsum([len(visit.samples) for visit in self.visits])[:-1])
 
+    @property
+    def group(self) -> Group:
+        return Group(self.head.runtime, self.head.is_large, self.is_controlled)
+
+    @property
+    def is_in_state(self) -> np.ndarray:
+        """For each sample, whether the control read the sweep's state around it."""
+        return self.is_quiet | self.sweep.is_busy
+
+    @functools.cached_property
+    def clocks(self) -> np.ndarray:
+        """For each sample, the logarithm of its faster clock reading. A disturbance only adds."""
+        return np.log(np.minimum(self.samples["clock_before"], self.samples["clock_after"]))
+
+    @property
+    def is_scaled(self) -> bool:
+        return self.group in self.sweep.scaled
+
+    @functools.cached_property
+    def seconds(self) -> np.ndarray:
+        """Of each sample, at the sweep's clock. A core may change its clock from one turn to the next."""
+        seconds = self.samples["seconds"]
+        return seconds * np.exp(self.sweep.clock - self.clocks) if self.is_scaled else seconds
+
     @functools.cached_property
     def kept(self) -> list[np.ndarray]:
         """For each process, the samples that stand for the sweep's state.
@@ -79,12 +117,10 @@ class Measurement:
         can pass between two readings. So it only says what a typical sample takes, and those near that count.
         Its word alone is taken in a process that was mostly quiet, which may have a speed of its own.
         """
-        seconds = self.samples["seconds"]
         has_no_typical_time = self.sweep.is_busy and self.head.is_large  # neighbours share its memory too
         if not self.is_controlled or has_no_typical_time:
-            return self.by_visit(np.ones(len(seconds), bool))
-        typical = quiet.typical(seconds, self.is_quiet, self.sweep.is_busy)
-        is_near = (seconds >= typical / quiet.MARGIN) & (seconds <= typical * quiet.MARGIN)
+            return self.by_visit(np.ones(len(self.samples), bool))
+        is_near = quiet.is_typical(self.seconds, self.is_quiet, self.sweep.is_busy)
         if self.sweep.is_busy:
             return self.by_visit(is_near)
         pairs = zip(self.by_visit(is_near), self.by_visit(self.is_quiet), strict=True)
@@ -92,24 +128,19 @@ class Measurement:
 
     @functools.cached_property
     def table(self) -> processes.Processes:
-        return processes.reduce(self.visits, self.kept)
+        points = self.by_visit(np.column_stack([np.log(self.seconds), self.clocks]))
+        return processes.reduce([visit.pass_ for visit in self.visits], points, self.kept)
 
     @property
     def peers(self) -> np.ndarray:
-        """The `deviations` of the cases that are like it. One case says too little about the clock."""
-        return self.sweep.deviations[self.head.runtime, self.head.is_large]
-
-    @functools.cached_property
-    def is_scaled(self) -> bool:
-        """Whether its values are brought to the sweep's clock."""
-        return self.is_controlled and bool(processes.follows_clock(self.peers))
+        """The `deviations` of the cases that are like it, before any scaling."""
+        clocks, values = self.sweep.deviations[self.group]
+        return np.array([clocks, values + clocks if self.is_scaled else values])
 
     @functools.cached_property
     def time(self) -> Interval:
         """Log seconds per call, in the sweep's state."""
-        table = self.table
-        values = table.values - table.clocks + self.sweep.clock if self.is_scaled else table.values
-        time = mean(table.passes.tolist(), values, table.counted)
+        time = mean(self.table.passes.tolist(), self.table.values, self.table.counted)
         if self.is_disturbed and not self.sweep.is_busy:  # it met no quiet moment, as a longer run would
             return replace(time, errors={**time.errors, self: quiet.slowdown(self.samples, self.level) / 2})
         return time
@@ -135,14 +166,23 @@ class Sweep:
     @functools.cached_property
     def clock(self) -> float:
         """The logarithm of the clock probe's typical reading."""
-        return float(np.median(np.concatenate([one.table.clocks[one.table.counted] for one in self.timed])))
+        return float(np.median(np.concatenate([one.clocks[one.is_in_state] for one in self.timed])))
 
     @functools.cached_property
-    def deviations(self) -> dict[tuple[str, bool], np.ndarray]:
-        """For each runtime's small cases, and for its large ones."""
+    def scaled(self) -> set[Group]:
+        """The work whose samples agree better once they are divided by the clock."""
+        gains: dict[Group, float] = defaultdict(float)
+        for one in self.timed:
+            if one.is_controlled and one.is_in_state.any():
+                logs, clocks = np.log(one.samples["seconds"][one.is_in_state]), one.clocks[one.is_in_state]
+                gains[one.group] += _scatter(logs) - _scatter(logs - clocks)
+        return {group for group, gain in gains.items() if gain > 0}
+
+    @functools.cached_property
+    def deviations(self) -> dict[Group, np.ndarray]:
         groups = defaultdict(list)
         for one in self.timed:
-            groups[one.head.runtime, one.head.is_large].append(one.table)
+            groups[one.group].append(one.table)
         passes = 1 + max(visit.pass_ for one in self.timed for visit in one.visits)
         return {key: processes.deviations(tables, passes) for key, tables in groups.items()}
 
@@ -150,9 +190,8 @@ class Sweep:
     def shared(self) -> float:
         """The share of a process's variance that is the machine's: it moves other runtimes too."""
         by_runtime = defaultdict(list)
-        for (runtime, _), group in self.deviations.items():
-            clocks, values = group
-            by_runtime[runtime].extend(values - clocks if processes.follows_clock(group) else values)
+        for group, (_, values) in self.deviations.items():
+            by_runtime[group.runtime].extend(values)
         return max(0.0, processes.mean_correlation([np.array(rows) for rows in by_runtime.values()]))
 
 

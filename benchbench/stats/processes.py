@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..results.records import Visit
 from .intervals import inliers, t_quantile
 
 
@@ -19,17 +18,15 @@ class Processes:
     counted: np.ndarray  # false for a process that met no moment of the state that the others stand for
 
 
-def reduce(visits: list[Visit], kept: list[np.ndarray]) -> Processes:
-    """The median of each process's `kept` samples, beside that of their clock readings."""
-    rows = []
-    for visit, mask in zip(visits, kept, strict=True):
-        samples = visit.samples[mask] if mask.any() else visit.samples
-        clocks = np.minimum(samples["clock_before"], samples["clock_after"])  # a disturbance only adds
-        rows.append(np.median(np.log([samples["seconds"], clocks]), axis=1))
-    values, clocks = np.array(rows).T
+def reduce(passes: list[int], points: list[np.ndarray], kept: list[np.ndarray]) -> Processes:
+    """Each process has `points`: a row for each sample, of its log seconds and its log clock reading."""
+    medians = [
+        np.median(own[mask] if mask.any() else own, axis=0) for own, mask in zip(points, kept, strict=True)
+    ]
+    values, clocks = np.array(medians).T
     counted = np.array([mask.any() for mask in kept])
     counted[counted] = inliers(clocks[counted])  # far off, as when a host puts two CPUs on one core
-    return Processes(np.array([visit.pass_ for visit in visits]), values, clocks, counted)
+    return Processes(np.array(passes), values, clocks, counted)
 
 
 def deviations(tables: list[Processes], passes: int) -> np.ndarray:

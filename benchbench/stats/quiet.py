@@ -13,6 +13,8 @@ MARGIN = 1.25  # a reading within this factor of the level is quiet. A shared co
 # often that half of the samples which the control calls quiet are not.
 SELDOM = 0.2
 _SURELY_BUSY = 0.6  # a quantile. A call that needs one busy CPU of two may find it free half of the time
+# A busy core's times scatter more. A narrower band would hide some of that from the intervals.
+_BUSY_BAND = 1.4
 _ENOUGH = 9  # quiet samples, to tell what a quiet sample takes
 _ANOTHER_STATE = 1.12
 
@@ -42,14 +44,20 @@ def slowdown(samples: np.ndarray, level: float) -> float:
     return max(0.0, math.log(np.median(loads(samples)) / level))
 
 
-def typical(seconds: np.ndarray, is_quiet: np.ndarray, is_busy: bool) -> float:
-    """What a sample takes in the machine's state. It is one of the samples."""
+def _typical(seconds: np.ndarray, is_quiet: np.ndarray, is_busy: bool) -> float:
+    """It is one of the samples."""
     if is_busy:
         return float(np.quantile(seconds, _SURELY_BUSY, method="lower"))
     median = float(np.quantile(seconds[is_quiet], 0.5, method="lower")) if is_quiet.any() else math.inf
     if is_quiet.sum() >= min(_ENOUGH, len(seconds) / 2):
         return median
     return min(median, float(np.quantile(seconds, SELDOM, method="lower")))
+
+
+def is_typical(seconds: np.ndarray, is_quiet: np.ndarray, is_busy: bool) -> np.ndarray:
+    """For each sample, whether it is near what a sample takes in the machine's state."""
+    middle, band = _typical(seconds, is_quiet, is_busy), _BUSY_BAND if is_busy else MARGIN
+    return (seconds >= middle / band) & (seconds <= middle * band)
 
 
 def levels(visits: list[Visit], known: Mapping[int, float]) -> dict[int | None, float]:

@@ -15,8 +15,10 @@ _FEWEST_SAMPLES = 6  # in a process
 
 def _by_process(measurement: Measurement) -> list[np.ndarray]:
     """The quiet samples of each process that has enough, in the order in which they were taken."""
-    pairs = zip(measurement.visits, measurement.by_visit(measurement.is_quiet), strict=True)
-    return [visit.samples["seconds"][mask] for visit, mask in pairs if mask.sum() >= _FEWEST_SAMPLES]
+    pairs = zip(
+        measurement.by_visit(measurement.seconds), measurement.by_visit(measurement.is_quiet), strict=True
+    )
+    return [seconds[mask] for seconds, mask in pairs if mask.sum() >= _FEWEST_SAMPLES]
 
 
 def mean_over_median(measurement: Measurement) -> float | None:

@@ -15,6 +15,7 @@ SYSTEM_FOLDERS = (
     os.path.join(os.path.realpath(os.environ.get("SYSTEMROOT", "/System")), ""),
 )
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if LINUX else None
+_getcpu = ctypes.CDLL(None).sched_getcpu if LINUX else None
 
 
 def threads() -> list[int]:
@@ -28,6 +29,11 @@ def pin(cpus: list[int]) -> None:
     for task in threads():
         with contextlib.suppress(OSError):
             os.sched_setaffinity(task, cpus)
+
+
+def current_cpu() -> int | None:
+    """The one that the calling thread is on."""
+    return _getcpu() if _getcpu else None
 
 
 def cpus_in_use() -> list[int]:

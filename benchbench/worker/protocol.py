@@ -124,6 +124,7 @@ class Conditions(TypedDict):
 class TurnDone(TypedDict):
     seconds: list[float]  # per call, for each sample
     total_s: float  # of every call that this worker has made, timed or not
+    cpu: int | None  # on which the calling thread ended the turn
 
 
 class Node(TypedDict, total=False):

@@ -108,7 +108,7 @@ class Server:
     def turn(self, request: protocol.Turn) -> protocol.TurnDone:
         timer = self.session.timer
         seconds = timer.turn(request.settle_s, request.batch, request.calls, request.samples)
-        return {"seconds": seconds, "total_s": timer.total_s}
+        return {"seconds": seconds, "total_s": timer.total_s, "cpu": host.current_cpu()}
 
     def crowd_turn(self, request: protocol.CrowdTurn) -> list[float]:
         assert self.session.crowd

@@ -10,7 +10,7 @@ def load_read(monkeypatch, loads, cpus):
     """`loads` are what the probes answer, one after another, on a machine whose level is 1."""
     monkeypatch.setattr(control, "_RECOVERY_S", 60)
     reader, answers = control.Control(Placement.find(), cpus, known_level=1.0), iter(loads)
-    reader._probes = [None] * cpus
+    reader._probes = dict.fromkeys(range(cpus))
     reader._ask = lambda name, numbers: [[1.0, next(answers)]] * cpus
     return reader.read().load
 
@@ -27,3 +27,11 @@ def load_read(monkeypatch, loads, cpus):
 )
 def test_a_reading_between_quiet_and_shared_is_taken_again(monkeypatch, loads, cpus, load):
     assert load_read(monkeypatch, loads, cpus) == load
+
+
+@pytest.mark.parametrize(("cpu", "clock"), [(3, 2.0), (5, 3.0), (9, 2.0), (None, 2.0)])
+def test_a_sample_gets_the_clock_of_the_cpu_that_called_and_the_load_of_all(cpu, clock):
+    reader = control.Control(Placement.find(), 2, known_level=1.0)
+    reader._probes = dict.fromkeys([3, 5])
+    reader._ask = lambda name, numbers: [[2.0, 2.0], [3.0, 4.0]]
+    assert reader.read().on(cpu) == (clock, 2 * clock)

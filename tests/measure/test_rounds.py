@@ -43,7 +43,7 @@ def test_scarce_quiet_moments_are_shared_evenly_and_every_case_has_a_turn_in_eve
     loads = itertools.cycle([1] * 11 + [1.7] * 86)
     control = SimpleNamespace(
         reading=lambda folder: contextlib.nullcontext(),
-        read=lambda: Reading(1, next(loads)),
+        read=lambda: Reading(next(loads), {0: 1.0}),
         is_quiet=lambda reading: reading.load == 1,
         handover_s=lambda: None,
     )

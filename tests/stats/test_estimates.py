@@ -79,6 +79,16 @@ def test_blocks_that_met_another_clock_are_brought_to_one_scale():
     assert len(times) == 20 and max(times) / min(times) < 1.01
 
 
+@pytest.mark.parametrize("follows", [0, 1])
+@pytest.mark.parametrize("busy", [0.4, 1])
+def test_a_clock_that_steps_from_turn_to_turn_makes_no_cliff(busy, follows):
+    machine = Machine(busy=busy, suffers=0.3, throttled=0.5, follows=follows)
+    results = synthetic.results({"a": T, "b": T}, grid(size=range(30)), machine, passes=5)
+    times = [e.median_s for e in results.estimates]
+    assert max(times) / min(times) < 1.15  # a step of the clock is 1.45 times
+    assert np.mean([covers_one(e) for e in contenders(results)]) >= 0.9
+
+
 def test_a_run_inside_one_burst_says_so_once():
     results = synthetic.results({"a": T, "b": T}, grid(size=range(10)), Machine(busy=1, drift=0))
     assert all(e.disturbed and e.median_s > 1.6 * T for e in results.estimates)
