@@ -109,6 +109,11 @@ class Measurement:
         seconds = self.samples["seconds"]
         return seconds * np.exp(self.sweep.clock - self.clocks) if self.is_scaled else seconds
 
+    @property
+    def has_typical_time(self) -> bool:
+        """Large work has none on a busy machine, whose neighbours share its memory too."""
+        return self.is_controlled and not (self.sweep.is_busy and self.head.is_large)
+
     @functools.cached_property
     def kept(self) -> list[np.ndarray]:
         """For each process, the samples that stand for the sweep's state.
@@ -117,8 +122,7 @@ class Measurement:
         can pass between two readings. So it only says what a typical sample takes, and those near that count.
         Its word alone is taken in a process that was mostly quiet, which may have a speed of its own.
         """
-        has_no_typical_time = self.sweep.is_busy and self.head.is_large  # neighbours share its memory too
-        if not self.is_controlled or has_no_typical_time:
+        if not self.has_typical_time:
             return self.by_visit(np.ones(len(self.samples), bool))
         is_near = quiet.is_typical(self.seconds, self.is_quiet, self.sweep.is_busy)
         if self.sweep.is_busy:
@@ -137,13 +141,19 @@ class Measurement:
         clocks, values = self.sweep.deviations[self.group]
         return np.array([clocks, values + clocks if self.is_scaled else values])
 
+    @property
+    def gap_to_state(self) -> float:
+        """The log distance by which its samples may miss the sweep's state, as a longer run's would not."""
+        if self.sweep.is_busy:
+            return quiet.gap_to_slower_state(self.seconds) if self.has_typical_time else 0.0
+        return quiet.slowdown(self.samples, self.level) if self.is_disturbed else 0.0
+
     @functools.cached_property
     def time(self) -> Interval:
         """Log seconds per call, in the sweep's state."""
         time = mean(self.table.passes.tolist(), self.table.values, self.table.counted)
-        if self.is_disturbed and not self.sweep.is_busy:  # it met no quiet moment, as a longer run would
-            return replace(time, errors={**time.errors, self: quiet.slowdown(self.samples, self.level) / 2})
-        return time
+        gap = self.gap_to_state
+        return replace(time, errors={**time.errors, self: gap / 2}) if gap else time
 
 
 ByRuntime = dict[str, Measurement]  # one case on one machine, by label

@@ -12,7 +12,10 @@ MARGIN = 1.25  # a reading within this factor of the level is quiet. A shared co
 # A machine that was quiet for less of the time was busy. Its bursts then pass between two readings so
 # often that half of the samples which the control calls quiet are not.
 SELDOM = 0.2
-_SURELY_BUSY = 0.6  # a quantile. A call that needs one busy CPU of two may find it free half of the time
+# Quantiles of a busy sweep's samples. A call that needs one busy CPU of two may find it free half of the
+# time, and by chance more often. In a larger pool, only the slowest samples may be those of a busy CPU.
+_SURELY_BUSY = 0.75
+_SLOWEST = 0.9
 # A busy core's times scatter more. A narrower band would hide some of that from the intervals.
 _BUSY_BAND = 1.4
 _ENOUGH = 9  # quiet samples, to tell what a quiet sample takes
@@ -58,6 +61,12 @@ def is_typical(seconds: np.ndarray, is_quiet: np.ndarray, is_busy: bool) -> np.n
     """For each sample, whether it is near what a sample takes in the machine's state."""
     middle, band = _typical(seconds, is_quiet, is_busy), _BUSY_BAND if is_busy else MARGIN
     return (seconds >= middle / band) & (seconds <= middle * band)
+
+
+def gap_to_slower_state(seconds: np.ndarray) -> float:
+    """In a busy sweep: the log distance from the typical sample to a slower state. Zero if there is none."""
+    typical, slowest = np.quantile(seconds, [_SURELY_BUSY, _SLOWEST], method="lower")
+    return math.log(slowest / typical) if slowest > _BUSY_BAND * typical else 0.0
 
 
 def levels(visits: list[Visit], known: Mapping[int, float]) -> dict[int | None, float]:

@@ -115,6 +115,26 @@ def test_a_machine_whose_few_quiet_readings_are_half_false_gives_equal_cases_one
     assert max(times) / min(times) < 1.02 and "seldom quiet" in results.render()
 
 
+def busy_pool(free):
+    """Equal cases on a pool that is never quiet. A call needs one CPU, which is `free` for that share."""
+    results = synthetic.results({"a": T}, grid(size=range(30)), still(luck=0.03, noise=0.02), rounds=6)
+    random = np.random.default_rng(0)
+    for visit in results.recording.visits:
+        visit.samples["seconds"][random.random(len(visit.samples)) > free] *= 2
+        visit.samples["contention_after"][random.random(len(visit.samples)) > 0.1] *= 1.65
+    assert "seldom quiet" in results.render()
+    return results.estimates
+
+
+def test_calls_that_find_their_cpu_free_half_of_the_time_all_get_the_busy_time():
+    assert [e.median_s for e in busy_pool(free=0.5)] == pytest.approx([2 * T] * 30, rel=0.05)
+
+
+@pytest.mark.parametrize("free", [0.6, 0.7, 0.75])
+def test_a_case_that_mostly_missed_the_busy_state_gets_an_interval_that_holds_it(free):
+    assert np.mean([e.high_s > 1.9 * T for e in busy_pool(free)]) >= 0.95
+
+
 @pytest.mark.slow
 def test_large_work_on_a_busy_machine_keeps_its_whole_scatter():
     machine = Machine(busy=1, suffers=0, drift=0, luck=0.2, noise=0.2)
