@@ -35,6 +35,8 @@ class Machine:
     wild: float = 0.003  # the share of samples that are 100 times too long
     false_busy: float = 0.1
     handover: float = 2e-7
+    apart: float = 0.0  # the share of the time in which a handover takes 2.4 times as long
+    feels_distance: float = 0.4  # the work's slope on that
     copy: float = 2e-3
 
     def __post_init__(self):
@@ -57,6 +59,13 @@ class Machine:
             return np.ones(moments)
         return np.repeat(np.where(self.random.random(moments) < self.throttled, 1.45, 1.0), 25)[:moments]
 
+    def _distances(self, moments):
+        """The factor on a handover at each moment. A pass has two spells."""
+        if not self.apart:
+            return np.ones(moments)
+        factors = np.where(self.random.random(2) < self.apart, 2.4, 1.0)
+        return np.where(np.arange(moments) < self.random.integers(moments), *factors)
+
     def one_pass(self, cases, number, rounds=8, scenario="s", key="m"):
         """`cases` are pairs of axes and truths. A truth is a status, or quiet seconds at clock 1."""
         visits, timed = [], []
@@ -73,7 +82,7 @@ class Machine:
                     visits.append(visit)
         clock, moments = self.clock * self._jitter(self.drift), rounds * len(timed) + 1
         bursts = self._bursts(moments)
-        steps = self._steps(moments)
+        steps, distances = self._steps(moments), self._distances(moments)
         clocks = 24e-6 * clock * steps * self._jitter(self.noise / 5, moments)
         misread = np.where(self.random.random(moments) < self.false_busy, 1.6, 1.0)
         contentions = 24e-6 * LEVEL * clock * steps * bursts * misread * self._jitter(self.noise, moments)
@@ -84,16 +93,18 @@ class Machine:
                 own
                 * (clock * steps[at]) ** self.follows
                 * bursts[at] ** self.suffers
+                * distances[at] ** self.feels_distance
                 * self._jitter(self.noise, rounds)
             )
             seconds[self.random.random(rounds) < self.wild] *= 100
             rows = range(rounds), seconds, clocks[at], contentions[at], clocks[at + 1], contentions[at + 1]
-            visit.samples = np.array(list(zip(*rows, strict=True)), SAMPLE)
+            handovers = self.handover * clock * distances[at + 1]
+            visit.samples = np.array(list(zip(*rows, handovers, strict=True)), SAMPLE)
             visit.calls, visit.checked_against = 10, "onnx.reference"
             visit.load_s, visit.first_call_s = 100 * own, 3 * own
             visit.memory_bytes, visit.working_set_bytes = round(1e12 * own), 1000
             visit.settle_s, visit.settled, visit.woken_s = 0.004, True, 1.5 * np.median(seconds)
-            visit.handover_s, visit.copy_s = self.handover * clock, self.copy * self._jitter(self.noise)
+            visit.copy_s = self.copy * self._jitter(self.noise)
         return visits
 
 

@@ -15,12 +15,13 @@ import numpy as np
 from ..errors import Incomplete
 from ..machine import processes, system
 from ..machine.placement import Placement
-from ..stats import quiet
+from ..stats import distance, quiet
 from . import probe
 
 _CPUS_READ = 8  # at most, since each takes a process
 _WAKING_S = 0.00015
 _RECOVERY_S = 0.0025
+_HANDOVER_EVERY_S = 0.05  # a host leaves its CPUs where they are for seconds
 _SHARED_CORE = 1.5  # times the level
 _COPIED_BYTES = 48 << 20  # by all the CPUs together
 _FEWEST_READINGS = 50  # for a quiet level
@@ -31,6 +32,7 @@ class Reading(NamedTuple):
 
     load: float  # the worst contention over the best clock, since threads wait for the slowest
     clocks: dict[int | None, float]  # the clock probe's seconds on each CPU. None: it is not pinned
+    handover_s: float = 0.0  # the latest that was read
 
     def on(self, cpu: int | None) -> tuple[float, float]:
         """The seconds of the clock and contention probes, for calls made on that CPU.
@@ -62,6 +64,7 @@ class Control:
         self._level = math.inf  # as last computed
         self._loads: deque[float] = deque(maxlen=20_000)
         self._readings = 0  # by the present probes
+        self._handover_s = self._handover_due = 0.0
 
     @property
     def cpus(self) -> list[int]:
@@ -106,9 +109,15 @@ class Control:
                 return answers
         raise Incomplete("a process that reads the control was ended. Add --resume to go on.")
 
-    def handover_s(self) -> float | None:
-        """The time that a word takes between two of the CPUs. A host may move them apart at any time."""
-        return self._ask(b"handover", [0, 1])[0][0] if len(self._probes) > 1 else None
+    def _read_handover(self) -> None:
+        """The time that a word takes between two of the CPUs. A host may move them apart at any time.
+
+        A disturbance only adds to it, so a rise is believed if a second reading shows it too.
+        """
+        seconds = self._ask(b"handover", [0, 1])[0][0]
+        if seconds > distance.MOVED * self._handover_s:
+            seconds = min(seconds, self._ask(b"handover", [0, 1])[0][0])
+        self._handover_s, self._handover_due = seconds, time.perf_counter() + _HANDOVER_EVERY_S
 
     def copy_s(self) -> float:
         """The time in which the CPUs together copy more than their caches hold."""
@@ -128,7 +137,10 @@ class Control:
             reading = self._read_once()
         self._loads.append(reading.load)
         self._readings += 1
-        return reading
+        # On a shared core, a handover is slow at any distance.
+        if len(self._probes) > 1 and self.is_quiet(reading) and time.perf_counter() >= self._handover_due:
+            self._read_handover()
+        return reading._replace(handover_s=self._handover_s)
 
     def is_quiet(self, reading: Reading) -> bool:
         return reading.load <= quiet.MARGIN * self._level

@@ -40,18 +40,15 @@ class Rounds:
         if not visits:
             return
         is_large = any(visit.is_large for visit in visits)
-        handovers, copies = [], []
+        copies = []
         with self.control.reading(self.workspace.folder):
             self._trace()
             for number in self._numbers():
                 self._round(number)
-                if handover_s := self.control.handover_s():
-                    handovers.append(handover_s)
                 if is_large:
                     copies.append(self.control.copy_s())
                 self.tick()
         for visit in visits:
-            visit.handover_s = min(handovers, default=None)  # the others were slowed by a shared core
             visit.copy_s = statistics.median(copies) if copies else None
 
     def _numbers(self) -> Iterator[int]:

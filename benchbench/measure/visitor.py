@@ -206,7 +206,7 @@ class Visitor:
         return [max(seconds, 1e-12) for seconds in worker.ask(request, limit_s)]
 
     def keep(self, round_: int, seconds: list[float], before: Reading, after: Reading) -> None:
-        readings = (*before.on(self._calling_cpu), *after.on(self._calling_cpu))
+        readings = (*before.on(self._calling_cpu), *after.on(self._calling_cpu), after.handover_s)
         self._rows += [(round_, one, *readings) for one in seconds]
         self.turns_taken += 1
 

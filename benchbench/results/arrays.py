@@ -34,6 +34,11 @@ def take(array: Rows, indices: np.ndarray) -> Rows:
     return array.take(of_numbers(indices, np.ones(len(indices), bool)))
 
 
+def presence(array: pa.Array) -> np.ndarray:
+    """For each element, whether it is not null."""
+    return to_numpy(array.is_valid().cast(pa.int8())).astype(bool)
+
+
 def to_numpy(array: pa.Array) -> np.ndarray:
     """The numbers that are not null."""
     return np.from_dlpack(array.drop_null())

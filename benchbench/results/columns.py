@@ -39,7 +39,6 @@ _SINCE_2 = {
     "settled": "bool",
     "woken_s": "double",
     "calling_s": "double",
-    "handover_s": "double",
     "copy_s": "double",
     "run_deviation": "double",
 }
@@ -70,7 +69,7 @@ _SINCE_5 = {
 }
 
 # Null on the one row of a visit that has no sample.
-OF_SAMPLE = {
+OF_EVERY_SAMPLE = {
     "round": "int64",
     "seconds": "double",
     "clock_before": "double",
@@ -78,10 +77,12 @@ OF_SAMPLE = {
     "clock_after": "double",
     "contention_after": "double",
 }
+OF_SAMPLE = OF_EVERY_SAMPLE | {"handover_s": "double"}  # null too where it was not read. Format 1 lacks it
 
 _ADDED = (_SINCE_1, _SINCE_2, _SINCE_3, _SINCE_4, _SINCE_5)
 OF_VISIT_IN = dict(enumerate(itertools.accumulate(_ADDED, operator.or_), start=1))  # by format version
 OF_VISIT = OF_VISIT_IN[len(_ADDED)]
+OF_SAMPLE_IN = dict.fromkeys(OF_VISIT_IN, OF_SAMPLE) | {1: OF_EVERY_SAMPLE}
 
 # No axis may have these names. The list cannot grow, since that would refuse scenarios that once ran.
-RESERVED = frozenset(_SINCE_1 | OF_SAMPLE)
+RESERVED = frozenset(_SINCE_1 | OF_EVERY_SAMPLE)

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 
 from ..axes import AxisValues, Value, label
 from . import arrays
-from .columns import OF_SAMPLE, OF_VISIT_IN
+from .columns import OF_EVERY_SAMPLE, OF_SAMPLE, OF_SAMPLE_IN, OF_VISIT_IN
 from .records import FORMAT_VERSION, SAMPLE, Footer, Recording, Visit, worst
 
 _KEY = b"benchbench"
@@ -60,8 +60,9 @@ def _table(visits: list[Visit], schema: pa.Schema, axis_of: dict[str, str]) -> p
     ]
     columns = []
     for column in schema:
-        if column.name in OF_SAMPLE:
-            columns.append(arrays.of_numbers(samples[column.name], has_sample))
+        if column.name in OF_SAMPLE and column.name not in axis_of:
+            present = has_sample if column.name in OF_EVERY_SAMPLE else samples[column.name] > 0
+            columns.append(arrays.of_numbers(samples[column.name], present))
             continue
         cells = [row[column.name] for row in rows]
         if column.type == pa.string():
@@ -71,14 +72,15 @@ def _table(visits: list[Visit], schema: pa.Schema, axis_of: dict[str, str]) -> p
 
 
 def write(recording: Recording, file: IO[bytes]) -> None:
-    of_visit = OF_VISIT_IN[recording.footer.format_version]
+    version = recording.footer.format_version
+    fixed = OF_SAMPLE_IN[version] | OF_VISIT_IN[version]
     axes: AxisValues = defaultdict(list)
     for scenario in recording.footer.scenarios.values():
         for name, values in scenario.axes.items():
             axes[name] += values
-    axis_of = {f"axis_{name}" if name in of_visit else name: name for name in axes}
+    axis_of = {f"axis_{name}" if name in fixed else name: name for name in axes}
     types = dict.fromkeys(("scenario", "case", "runtime"), "string")
-    types |= {column: _axis_type(axes[axis]) for column, axis in axis_of.items()} | OF_SAMPLE | of_visit
+    types |= {column: _axis_type(axes[axis]) for column, axis in axis_of.items()} | fixed
     schema = pa.schema(
         [(name, pa.type_for_alias(alias)) for name, alias in types.items()],
         {_KEY: recording.footer.model_dump_json()},
@@ -108,10 +110,14 @@ def _visits(table: pa.Table, of_visit: list[str]) -> Iterator[Visit]:
         order = np.argsort(numbers, kind="stable")
         table, numbers = arrays.take(table, order), numbers[order]
     firsts = np.flatnonzero(np.diff(numbers, prepend=-1))
-    samples = np.empty(len(table) - table["seconds"].null_count, SAMPLE)
-    for name in OF_SAMPLE:
+    has_sample = arrays.presence(table["seconds"].combine_chunks())
+    samples = np.zeros(has_sample.sum(), SAMPLE)
+    for name in OF_EVERY_SAMPLE:
         samples[name] = arrays.to_numpy(table[name].combine_chunks())
-    has_sample = arrays.to_numpy(table["seconds"].combine_chunks().is_valid().cast(pa.int64()))
+    if "handover_s" in table.column_names:
+        column, handovers = table["handover_s"].combine_chunks(), np.zeros(len(table))
+        handovers[arrays.presence(column)] = arrays.to_numpy(column)
+        samples["handover_s"] = handovers[has_sample]
     samples_before = np.cumsum(has_sample) - has_sample
     heads = arrays.take(table.select(of_visit), firsts).to_pylist()
     for cells, block in zip(heads, np.split(samples, samples_before[firsts[1:]]), strict=True):
@@ -160,7 +166,7 @@ def validate(recording: Recording) -> None:
         known = label in scenario.runtimes and visit.machine in recording.footer.machines
         if not (known and visit.axes.keys() <= scenario.axes.keys()):
             raise ValueError("its rows do not match its footer")
-        times = np.array([visit.samples[name] for name in OF_SAMPLE if name != "round"])
+        times = np.array([visit.samples[name] for name in OF_EVERY_SAMPLE if name != "round"])
         if not (np.isfinite(times).all() and (times > 0).all()):
             raise ValueError("it holds times that are not positive")
 
@@ -170,11 +176,12 @@ def read(source: IO[bytes], rows: bool = True) -> Recording:
     recording = Recording(footer(file))
     if not rows:
         return recording
-    of_visit = list(OF_VISIT_IN[recording.footer.format_version])
-    if missing := [name for name in (*of_visit, *OF_SAMPLE) if name not in file.schema_arrow.names]:
+    version = recording.footer.format_version
+    of_visit, of_sample = list(OF_VISIT_IN[version]), list(OF_SAMPLE_IN[version])
+    if missing := [name for name in (*of_visit, *of_sample) if name not in file.schema_arrow.names]:
         raise Unreadable(f"lacks the column '{missing[0]}'. Give the file as 'run' wrote it.")
     for group in range(file.num_row_groups):
-        table = file.read_row_group(group, [*of_visit, *OF_SAMPLE], use_threads=False)
+        table = file.read_row_group(group, [*of_visit, *of_sample], use_threads=False)
         recording.visits += _visits(table, of_visit)
     recording.visits = _in_order(recording.visits)
     return recording

@@ -13,7 +13,7 @@ from ..enums import RowFlag, Status
 from .columns import OF_SAMPLE, OF_VISIT
 
 FORMAT_VERSION = 5
-SAMPLE = np.dtype(list(OF_SAMPLE.items()))
+SAMPLE = np.dtype(list(OF_SAMPLE.items()))  # a handover that was not read is zero
 _LARGE_BYTES = 4 << 20
 _NO_SAMPLES = np.empty(0, SAMPLE)
 
@@ -80,7 +80,6 @@ class Visit:
     settled: bool | None = None
     woken_s: float | None = None
     calling_s: float | None = None
-    handover_s: float | None = None
     copy_s: float | None = None
     run_deviation: float | None = None  # only read, from the files that have it
     build_hash: str | None = None

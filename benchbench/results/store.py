@@ -16,6 +16,7 @@ import numpy as np
 
 from ..errors import BenchbenchError, Incomplete, reason_of
 from . import parquet
+from .columns import OF_SAMPLE
 from .records import SAMPLE, MachineRecord, Recording, Visit
 
 _CHECKPOINT_AFTER_S = 5.0
@@ -38,7 +39,9 @@ def _replay(recording: Recording, lines: list[bytes]) -> None:
             k: MachineRecord.model_validate(m) for k, m in entry["machines"].items()
         }
         for cells, rows in entry["visits"]:
-            recording.visits.append(Visit.from_cells(cells, np.array([tuple(row) for row in rows], SAMPLE)))
+            handover_s = cells.pop("handover_s", None)  # earlier journals have one for the visit, or none
+            padded = [(*row, handover_s if handover_s else 0.0)[: len(OF_SAMPLE)] for row in rows]
+            recording.visits.append(Visit.from_cells(cells, np.array(padded, SAMPLE)))
 
 
 def read(path: Path, rows: bool = True) -> Recording:

@@ -24,9 +24,8 @@ def with_run_error(figure: Interval, measurement: Measurement) -> Interval:
     return replace(figure, systematic=math.hypot(figure.systematic, error))
 
 
-def _sure_change(old: Measurement, new: Measurement, column: str) -> float:
-    """The least by which a probe that is read once for each process differs between the runs."""
-    before, after = metrics.of_column(old, column), metrics.of_column(new, column)
+def _sure_change(before: Interval | None, after: Interval | None) -> float:
+    """The least by which a probe differs between the runs."""
     if not before or not after:
         return 0.0
     change = after.minus_independent(before)
@@ -45,9 +44,9 @@ def machine_margins(old: Measurement, new: Measurement, same_control: bool) -> t
     A pool feels how far apart its CPUs are, and large work how fast memory is. A busy run's time can only
     be too high. That holds where both were busy too: the control cannot tell one busy CPU from several.
     """
-    moved = _sure_change(old, new, "handover_s")
+    moved = _sure_change(old.handover, new.handover)
     if new.head.is_large:
-        moved += _sure_change(old, new, "copy_s")
+        moved += _sure_change(metrics.of_column(old, "copy_s"), metrics.of_column(new, "copy_s"))
     lowest = min(old.level, new.level)
     before, after = (_slowdown(one, lowest if same_control else one.level) for one in (old, new))
     return _MOST_FELT * (moved + after), _MOST_FELT * (moved + before)

@@ -11,7 +11,7 @@ import numpy as np
 from ..axes import label
 from ..enums import RowFlag, Status
 from ..results.records import Recording, Visit, worst
-from . import processes, quiet
+from . import distance, processes, quiet
 from .intervals import Interval, mean
 
 _LONG_CALL_S = 0.1  # the readings around a longer call say little about its inside
@@ -76,10 +76,17 @@ class Measurement:
         """For each sample."""
         return quiet.loads(self.samples) <= quiet.MARGIN * self.level
 
+    @functools.cached_property
+    def is_at_distance(self) -> np.ndarray:
+        """For each sample, whether its CPUs were as far apart as the sweep's, where that is asked of it."""
+        if self.sweep.is_busy or not self.is_controlled:
+            return np.ones(len(self.samples), bool)
+        return distance.is_usual(self.samples["handover_s"], self.sweep.handovers[self.head.cpus])
+
     @property
     def is_disturbed(self) -> bool:
         """Its time may be that of a busy machine."""
-        return self.sweep.is_busy or (self.is_controlled and not self.is_quiet.any())
+        return self.sweep.is_busy or (self.is_controlled and not self.is_in_state.any())
 
     def by_visit(self, column: np.ndarray) -> list[np.ndarray]:
         """Something that each sample has, split by process."""
@@ -92,7 +99,7 @@ class Measurement:
     @property
     def is_in_state(self) -> np.ndarray:
         """For each sample, whether the control read the sweep's state around it."""
-        return self.is_quiet | self.sweep.is_busy
+        return (self.is_quiet & self.is_at_distance) | self.sweep.is_busy
 
     @functools.cached_property
     def clocks(self) -> np.ndarray:
@@ -124,11 +131,12 @@ class Measurement:
         """
         if not self.has_typical_time:
             return self.by_visit(np.ones(len(self.samples), bool))
-        is_near = quiet.is_typical(self.seconds, self.is_quiet, self.sweep.is_busy)
-        if self.sweep.is_busy:
-            return self.by_visit(is_near)
-        pairs = zip(self.by_visit(is_near), self.by_visit(self.is_quiet), strict=True)
-        return [near | is_quiet if is_quiet.mean() > 0.5 else near for near, is_quiet in pairs]
+        if self.is_disturbed:
+            return self.by_visit(quiet.is_typical(self.seconds, self.is_quiet, self.sweep.is_busy))
+        eligible, counts = self.is_at_distance, np.zeros(len(self.samples), bool)
+        counts[eligible] = quiet.is_typical(self.seconds[eligible], self.is_quiet[eligible], is_busy=False)
+        was_mostly_quiet = [np.full(len(own), own.mean() > 0.5) for own in self.by_visit(self.is_quiet)]
+        return self.by_visit(counts | (np.concatenate(was_mostly_quiet) & self.is_in_state))
 
     @functools.cached_property
     def table(self) -> processes.Processes:
@@ -146,7 +154,23 @@ class Measurement:
         """The log distance by which its samples may miss the sweep's state, as a longer run's would not."""
         if self.sweep.is_busy:
             return quiet.gap_to_slower_state(self.seconds) if self.has_typical_time else 0.0
-        return quiet.slowdown(self.samples, self.level) if self.is_disturbed else 0.0
+        if not self.is_disturbed:
+            return 0.0
+        if not self.is_quiet.any():
+            return quiet.slowdown(self.samples, self.level)
+        handovers = self.samples["handover_s"][self.is_quiet]
+        return float(np.median(distance.gaps(handovers, self.sweep.handovers[self.head.cpus])))
+
+    @property
+    def handover(self) -> Interval | None:
+        """Log seconds, while the samples that count were taken. None where it was not read."""
+        passes, values = [], []
+        for visit, kept in zip(self.visits, self.kept, strict=True):
+            handovers = visit.samples["handover_s"][kept]
+            if handovers.any():
+                passes.append(visit.pass_)
+                values.append(np.median(handovers[handovers > 0]))
+        return mean(passes, np.log(values)) if values else None
 
     @functools.cached_property
     def time(self) -> Interval:
@@ -172,6 +196,14 @@ class Sweep:
         # Times that rest on all their samples are those of a busy machine as soon as most samples are.
         least = quiet.SELDOM if any(one.is_controlled for one in self.timed) else 0.5
         return bool(self.timed) and bool(np.concatenate([one.is_quiet for one in self.timed]).mean() < least)
+
+    @functools.cached_property
+    def handovers(self) -> dict[int | None, float]:
+        """The usual one, by the number of CPUs."""
+        found = defaultdict(list)
+        for one in self.timed:
+            found[one.head.cpus].append(one.samples["handover_s"][one.is_quiet])
+        return {cpus: distance.usual(np.concatenate(parts)) for cpus, parts in found.items()}
 
     @functools.cached_property
     def clock(self) -> float:

@@ -11,7 +11,7 @@ def load_read(monkeypatch, loads, cpus):
     monkeypatch.setattr(control, "_RECOVERY_S", 60)
     reader, answers = control.Control(Placement.find(), cpus, known_level=1.0), iter(loads)
     reader._probes = dict.fromkeys(range(cpus))
-    reader._ask = lambda name, numbers: [[1.0, next(answers)]] * cpus
+    reader._ask = lambda name, numbers: [[1.0, next(answers)]] * cpus if name == b"core" else [[2e-7]]
     return reader.read().load
 
 
@@ -35,3 +35,12 @@ def test_a_sample_gets_the_clock_of_the_cpu_that_called_and_the_load_of_all(cpu,
     reader._probes = dict.fromkeys([3, 5])
     reader._ask = lambda name, numbers: [[2.0, 2.0], [3.0, 4.0]]
     assert reader.read().on(cpu) == (clock, 2 * clock)
+
+
+def test_a_handover_is_read_on_quiet_cores_and_a_rise_must_show_twice(monkeypatch):
+    monkeypatch.setattr(control, "_HANDOVER_EVERY_S", 0)
+    loads, handovers = iter([1, 1, 1.7, 1, 1]), iter([2.0, 2.1, 9.0, 2.2, 4.0, 4.1, 2.0])
+    reader = control.Control(Placement.find(), 2, known_level=1.0)
+    reader._probes = dict.fromkeys([0, 1])
+    reader._ask = lambda name, numbers: [[1.0, next(loads)]] * 2 if name == b"core" else [[next(handovers)]]
+    assert [reader.read().handover_s for _ in range(5)] == [2.0, 2.2, 2.2, 4.0, 2.0]

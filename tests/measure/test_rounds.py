@@ -45,7 +45,6 @@ def test_scarce_quiet_moments_are_shared_evenly_and_every_case_has_a_turn_in_eve
         reading=lambda folder: contextlib.nullcontext(),
         read=lambda: Reading(next(loads), {0: 1.0}),
         is_quiet=lambda reading: reading.load == 1,
-        handover_s=lambda: None,
     )
     visitors = [FakeVisitor(str(case)) for case in range(60)]
     workspace = SimpleNamespace(folder=None, suspensions=lambda: 0)

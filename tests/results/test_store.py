@@ -107,6 +107,30 @@ def test_a_journal_cut_at_any_byte_gives_whole_visits():
     assert len(store.read(path).visits) == 4
 
 
+@pytest.mark.parametrize(
+    ("cells", "handover_s"), [({}, 0), ({"handover_s": None}, 0), ({"handover_s": 3}, 3)]
+)
+def test_a_journal_whose_samples_have_no_handover_opens(cells, handover_s):
+    source, path = calm({"a": 1e-5}, passes=1, rounds=2).recording, Path("r.parquet")
+    store.Writer(Recording(source.footer), path).add(source.visits)
+    journal = Path("r.parquet.journal")
+    name, line = journal.read_text().splitlines()
+    entry = json.loads(line)
+    entry["visits"] = [(own | cells, [row[:6] for row in rows]) for own, rows in entry["visits"]]
+    journal.write_text(f"{name}\n{json.dumps(entry)}\n")
+    samples = store.read(path).visits[0].samples
+    assert list(samples["seconds"]) == list(source.visits[0].samples["seconds"])
+    assert list(samples["handover_s"]) == [handover_s] * 2
+
+
+def test_a_handover_that_was_not_read_is_null():
+    recording = calm({"a": 1e-5, "b": "error"}, passes=1, rounds=2).recording
+    recording.visits[0].samples["handover_s"][0] = 0
+    store.write(recording, Path("r.parquet"))
+    assert pd.read_parquet("r.parquet").handover_s.isna().tolist() == [True, False, True, False, False, True]
+    assert list(store.read(Path("r.parquet")).visits[0].samples["handover_s"]) == [0, 2e-7]
+
+
 def test_a_late_failure_marks_the_earlier_samples():
     recording = calm({"a": 1e-5}).recording
     recording.visits[-1].status = "mismatch"
