@@ -23,6 +23,7 @@ _WAKING_S = 0.00015
 _RECOVERY_S = 0.0025
 _HANDOVER_EVERY_S = 0.05  # a host leaves its CPUs where they are for seconds
 _SHARED_CORE = 1.5  # times the level
+_ONE_CORE = 1.5  # times the fastest clock reading. Two probes on one core take 1.7 or more
 _COPIED_BYTES = 48 << 20  # by all the CPUs together
 _FEWEST_READINGS = 50  # for a quiet level
 
@@ -65,6 +66,7 @@ class Control:
         self._loads: deque[float] = deque(maxlen=20_000)
         self._readings = 0  # by the present probes
         self._handover_s = self._handover_due = 0.0
+        self._fastest_clock = math.inf  # of all CPUs read together
 
     @property
     def cpus(self) -> list[int]:
@@ -149,9 +151,17 @@ class Control:
         return quiet.MARGIN < reading.load / self._level < _SHARED_CORE
 
     def _read_once(self) -> Reading:
-        """All CPUs at the same moment: a host may put two of them on one core, which shows only then."""
+        """All CPUs at the same moment: a host may put two of them on one core, which shows only then.
+
+        That slows both probes alike, as a slow clock does. One CPU that is read alone tells which it was.
+        """
         clocks, contentions = zip(*self._ask(b"core", [0] * len(self._probes)), strict=True)
-        return Reading(max(contentions) / min(clocks), dict(zip(self._probes, clocks, strict=True)))
+        best_clock = min(clocks)
+        self._fastest_clock = min(self._fastest_clock, best_clock)
+        if len(self._probes) > 1 and best_clock > _ONE_CORE * self._fastest_clock:
+            [(clock_alone, _)] = self._ask(b"core", [0])
+            best_clock = min(best_clock, clock_alone)
+        return Reading(max(contentions) / best_clock, dict(zip(self._probes, clocks, strict=True)))
 
     def own_level(self) -> float | None:
         """What its own readings say, once there are enough of them."""

@@ -44,3 +44,12 @@ def test_a_handover_is_read_on_quiet_cores_and_a_rise_must_show_twice(monkeypatc
     reader._probes = dict.fromkeys([0, 1])
     reader._ask = lambda name, numbers: [[1.0, next(loads)]] * 2 if name == b"core" else [[next(handovers)]]
     assert [reader.read().handover_s for _ in range(5)] == [2.0, 2.2, 2.2, 4.0, 2.0]
+
+
+@pytest.mark.parametrize(("alone", "is_quiet"), [(1.0, False), (2.0, True)], ids=["one core", "a slow clock"])
+def test_two_cpus_on_one_core_are_not_taken_for_a_slow_clock(alone, is_quiet):
+    answers = iter([[[1.0, 1.0]] * 2, [[2.0, 2.0]] * 2, [[alone, alone]]])
+    reader = control.Control(Placement.find(), 2, known_level=1.0)
+    reader._probes = dict.fromkeys([0, 1])
+    reader._ask = lambda name, numbers: next(answers) if name == b"core" else [[2e-7]]
+    assert [reader.is_quiet(reader.read()) for _ in range(2)] == [True, is_quiet]
