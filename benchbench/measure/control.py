@@ -156,12 +156,12 @@ class Control:
         That slows both probes alike, as a slow clock does. One CPU that is read alone tells which it was.
         """
         clocks, contentions = zip(*self._ask(b"core", [0] * len(self._probes)), strict=True)
-        best_clock = min(clocks)
-        self._fastest_clock = min(self._fastest_clock, best_clock)
-        if len(self._probes) > 1 and best_clock > _ONE_CORE * self._fastest_clock:
+        self._fastest_clock = min(self._fastest_clock, *clocks)
+        if len(clocks) > 1 and min(clocks) > _ONE_CORE * self._fastest_clock:
             [(clock_alone, _)] = self._ask(b"core", [0])
-            best_clock = min(best_clock, clock_alone)
-        return Reading(max(contentions) / best_clock, dict(zip(self._probes, clocks, strict=True)))
+            if min(clocks) > _ONE_CORE * clock_alone:
+                clocks = (clock_alone,) * len(clocks)
+        return Reading(max(contentions) / min(clocks), dict(zip(self._probes, clocks, strict=True)))
 
     def own_level(self) -> float | None:
         """What its own readings say, once there are enough of them."""

@@ -52,4 +52,6 @@ def test_two_cpus_on_one_core_are_not_taken_for_a_slow_clock(alone, is_quiet):
     reader = control.Control(Placement.find(), 2, known_level=1.0)
     reader._probes = dict.fromkeys([0, 1])
     reader._ask = lambda name, numbers: next(answers) if name == b"core" else [[2e-7]]
-    assert [reader.is_quiet(reader.read()) for _ in range(2)] == [True, is_quiet]
+    first, second = reader.read(), reader.read()
+    assert reader.is_quiet(first) and reader.is_quiet(second) == is_quiet
+    assert second.on(0) == (alone, 2.0)
