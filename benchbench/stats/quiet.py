@@ -12,6 +12,7 @@ MARGIN = 1.25  # a reading within this factor of the level is quiet. A shared co
 # A machine that was quiet for less of the time was busy. Its bursts then pass between two readings so
 # often that half of the samples which the control calls quiet are not.
 SELDOM = 0.2
+_SURELY_QUIET = 0.5  # the least share of the quiet samples that met no burst
 # Quantiles of a busy sweep's samples. A call that needs one busy CPU of two may find it free half of the
 # time, and by chance more often. In a larger pool, only the slowest samples may be those of a busy CPU.
 _SURELY_BUSY = 0.75
@@ -51,10 +52,12 @@ def _typical(seconds: np.ndarray, is_quiet: np.ndarray, is_busy: bool) -> float:
     """It is one of the samples."""
     if is_busy:
         return float(np.quantile(seconds, _SURELY_BUSY, method="lower"))
-    median = float(np.quantile(seconds[is_quiet], 0.5, method="lower")) if is_quiet.any() else math.inf
+    # The busier the machine, the more of the quiet samples met a burst. This is the median of the others.
+    middle = max(_SURELY_QUIET, is_quiet.mean()) / 2
+    quiet = float(np.quantile(seconds[is_quiet], middle, method="lower")) if is_quiet.any() else math.inf
     if is_quiet.sum() >= min(_ENOUGH, len(seconds) / 2):
-        return median
-    return min(median, float(np.quantile(seconds, SELDOM, method="lower")))
+        return quiet
+    return min(quiet, float(np.quantile(seconds, SELDOM, method="lower")))
 
 
 def is_typical(seconds: np.ndarray, is_quiet: np.ndarray, is_busy: bool) -> np.ndarray:

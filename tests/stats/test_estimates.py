@@ -199,6 +199,21 @@ def test_calls_that_are_mostly_slow_are_not_reported_by_the_fast_ones():
     assert results.estimates[0].median_s == pytest.approx(T, rel=0.04)
 
 
+def test_a_quiet_machine_gives_the_median_though_a_third_of_the_calls_are_fast():
+    results = synthetic.results({"a": T}, grid(size=[1]), still(), rounds=30)
+    for visit in results.recording.visits:
+        visit.samples["seconds"][::3] *= 0.6
+    assert results.estimates[0].median_s == pytest.approx(T, rel=0.02)
+
+
+def test_bursts_that_the_control_missed_on_a_half_busy_machine_do_not_set_the_time():
+    results = synthetic.results({"a": T}, grid(size=[1]), still(), rounds=20)
+    for visit in results.recording.visits:
+        visit.samples["seconds"][3:] *= 1.6
+        visit.samples["contention_after"][8:] *= 2  # so five of the eight quiet samples are slow
+    assert results.estimates[0].median_s == pytest.approx(T, rel=0.02)
+
+
 def test_a_runtime_that_is_slow_on_every_tenth_call_is_marked():
     results = synthetic.results({"a": T, "b": T}, grid(size=[1]), still(), rounds=30)
     for visit in results.recording.visits[1::2]:
