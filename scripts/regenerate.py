@@ -4,13 +4,13 @@ Each scenario is run twice. The run with more quiet samples is kept, and the oth
 its steps are real.
 """
 
-import itertools
 import math
 import shutil
 import tempfile
 import time
-from collections import defaultdict
 from pathlib import Path
+
+from calibration.steps import changes, repeated
 
 import benchbench
 
@@ -20,30 +20,13 @@ RUNS = {
     "tree_ensemble": ("tree_ensemble", False, "features"),
     "tree_ensemble_big": ("tree_ensemble", True, "features"),
 }  # a file's scenario, whether it is --big, and the axis along which its steps are counted
-STEP = math.log(1.25)
 
 
-def changes(results: benchbench.Results, axis: str) -> dict[str, float]:
-    """The logarithm of each time over that of the case before it along the axis."""
-    lines = defaultdict(list)
-    for e in results.estimates:
-        if e.median_s:
-            others = [str(value) for name, value in e.axes.items() if name != axis]
-            lines[e.runtime, *others].append((e.case, e.median_s))
-    return {
-        f"{runtime}, from {first} to {second}": math.log(after / before)
-        for (runtime, *_), line in lines.items()
-        for (first, before), (second, after) in itertools.pairwise(line)
-    }
-
-
-def report_steps(kept: dict[str, float], other: dict[str, float]) -> None:
-    """A step is shown again if the other run has at least half of it."""
-    steps = {name: change for name, change in kept.items() if abs(change) > STEP}
-    missing = [name for name, change in steps.items() if other.get(name, 0.0) / change < 0.5]
-    print(f"  {len(steps) - len(missing)} of {len(steps)} steps show in the other run too")
-    for name in missing:
-        print(f"  {name}: {math.exp(steps[name]):.2f} times, against {math.exp(other.get(name, 0.0)):.2f}")
+def report_steps(own: dict[str, float], other: dict[str, float]) -> None:
+    steps = repeated(own, other)
+    print(f"  {sum(steps.values())} of {len(steps)} steps show in the other run too")
+    for name in (name for name, shows in steps.items() if not shows):
+        print(f"  {name}: {math.exp(own[name]):.2f} times, against {math.exp(other.get(name, 0.0)):.2f}")
 
 
 def quiet_share(results: benchbench.Results) -> float:

@@ -25,6 +25,8 @@ _HANDOVER_EVERY_S = 0.05  # a host leaves its CPUs where they are for seconds
 _SHARED_CORE = 1.5  # times the level
 _ONE_CORE = 1.5  # times the fastest clock reading. Two probes on one core take 1.7 or more
 _COPIED_BYTES = 48 << 20  # by all the CPUs together
+_WATCH_EVERY_S = 0.004  # while a quiet spell is awaited
+_SPELL = 4  # quiet readings in a row. A shorter lull would be over before a turn is
 _FEWEST_READINGS = 50  # for a quiet level
 
 
@@ -98,9 +100,9 @@ class Control:
         if self._readings and np.median(latest) > quiet.MARGIN * self.level():
             self._moves += 1
 
-    def _ask(self, name: bytes, numbers: list[int]) -> list[list[float]]:
-        """The answers of as many probes as there are numbers."""
-        start = time.perf_counter() + (_WAKING_S if len(numbers) > 1 else 0)
+    def _ask(self, name: bytes, numbers: list[int], delay_s: float = 0.0) -> list[list[float]]:
+        """The answers of as many probes as there are numbers. They keep their CPUs at work until then."""
+        start = time.perf_counter() + delay_s + (_WAKING_S if len(numbers) > 1 else 0)
         probes = list(self._probes.values())[: len(numbers)]
         with contextlib.suppress(OSError):
             for process, number in zip(probes, numbers, strict=True):
@@ -144,18 +146,29 @@ class Control:
             self._read_handover()
         return reading._replace(handover_s=self._handover_s)
 
+    def wait_for_quiet(self, end: float) -> bool:
+        """Whether a quiet spell began before `end`, on the monotonic clock.
+
+        The probes do not sleep meanwhile, since a host is likelier to give a working CPU a core of its own.
+        These readings stay out of the level, which a long wait would raise to that of a busy machine.
+        """
+        in_a_row = 0
+        while in_a_row < _SPELL and time.monotonic() < end:
+            in_a_row = in_a_row + 1 if self.is_quiet(self._read_once(_WATCH_EVERY_S)) else 0
+        return in_a_row == _SPELL
+
     def is_quiet(self, reading: Reading) -> bool:
         return reading.load <= quiet.MARGIN * self._level
 
     def _is_in_between(self, reading: Reading) -> bool:
         return quiet.MARGIN < reading.load / self._level < _SHARED_CORE
 
-    def _read_once(self) -> Reading:
+    def _read_once(self, delay_s: float = 0.0) -> Reading:
         """All CPUs at the same moment: a host may put two of them on one core, which shows only then.
 
         That slows both probes alike, as a slow clock does. One CPU that is read alone tells which it was.
         """
-        clocks, contentions = zip(*self._ask(b"core", [0] * len(self._probes)), strict=True)
+        clocks, contentions = zip(*self._ask(b"core", [0] * len(self._probes), delay_s), strict=True)
         self._fastest_clock = min(self._fastest_clock, *clocks)
         if len(clocks) > 1 and min(clocks) > _ONE_CORE * self._fastest_clock:
             [(clock_alone, _)] = self._ask(b"core", [0])

@@ -19,6 +19,7 @@ _MOST_BUDGET_S = 4.0  # up to this
 _SWEEP_S = 138.0  # all default budgets together,
 _LEAST_BUDGET_S = 0.4  # unless that leaves each less than this
 _ROUNDS_SHARE = 0.05  # of the budget, spent on the rounds of one pass
+_WAITING_SHARE = 0.2  # of the budget, for which one pass may go on to meet quiet moments
 _LEAST_ROUNDS_S = 0.1  # so that a block is worth the start of its interpreters
 _STOPPING_PASSES = 5  # before an interval may end a case
 _MOST_PASSES = 30  # at the default budget
@@ -89,6 +90,15 @@ class Effort:
         """For how long the rounds of one block go on. A larger budget buys more passes, not longer ones."""
         budget_s = min(self.budget_s(turns_s), self._default_budget_s(turns_s))
         return max(_ROUNDS_SHARE * budget_s, _LEAST_ROUNDS_S)
+
+    def waiting_s(self, turns_s: list[float]) -> float:
+        """For how long a block may go on after its rounds, for the processes that lack quiet turns.
+
+        With -r, the count of samples is given. A latency counts every sample, quiet or not.
+        """
+        if self.settings.repeat or self.settings.is_latency:
+            return 0.0
+        return _WAITING_SHARE * self.budget_s(turns_s)
 
     def sweep_budget_s(self, sweep: Mapping[str, History]) -> float:
         """A runtime that cannot run a case adds nothing."""

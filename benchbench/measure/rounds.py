@@ -16,6 +16,7 @@ from .effort import Effort
 from .visitor import Visitor
 
 _FEWEST_ROUNDS = 6
+_QUIET_TURNS = 2  # that a process should have had before its block ends
 _LONG_TURN_S = 0.1  # a runtime whose turns are longer sits out some rounds
 
 T = TypeVar("T")
@@ -43,22 +44,27 @@ class Rounds:
         copies = []
         with self.control.reading(self.workspace.folder):
             self._trace()
-            for number in self._numbers():
-                self._round(number)
+            for _ in self._rounds():
                 if is_large:
                     copies.append(self.control.copy_s())
                 self.tick()
         for visit in visits:
             visit.copy_s = statistics.median(copies) if copies else None
 
-    def _numbers(self) -> Iterator[int]:
-        """With -r, rounds go on until every process has its samples."""
+    def _rounds(self) -> Iterator[None]:
+        """Pauses after each round. With -r, they go on until every process has its samples."""
         turns_s = [visitor.turn_s for case in self._going() for visitor in case]
         end = math.inf if self.effort.settings.repeat else time.monotonic() + self.effort.rounds_s(turns_s)
         number = 0
         while self._going() and (number < _FEWEST_ROUNDS or time.monotonic() < end):
-            yield number
+            self._round(number)
             number += 1
+            yield
+        end = time.monotonic() + self.effort.waiting_s(turns_s)
+        while self._lacking_quiet() and time.monotonic() < end:
+            self._quiet_round(number, min(end, time.monotonic() + 1.0))
+            number += 1
+            yield
 
     def _trace(self) -> None:
         """Traces go round as turns do, so that each wake finds the caches as a turn will."""
@@ -89,6 +95,26 @@ class Rounds:
                 if needs_every_turn or _is_due(visitor, number):
                     reading = self._turn(visitor, number, reading)
 
+    def _lacking_quiet(self) -> Block:
+        """A long turn is not waited for, since the readings around it say little about its inside."""
+        return [
+            case
+            for case in self._going()
+            if any(one.quiet_turns < _QUIET_TURNS and one.turn_s <= _LONG_TURN_S for one in case)
+        ]
+
+    def _quiet_round(self, number: int, end: float) -> None:
+        """A further turn for the cases that lack quiet ones, for as long as a quiet spell lasts."""
+        if not self.control.wait_for_quiet(end):
+            return
+        reading = self.control.read()
+        for case in sorted(_shuffled(self._lacking_quiet()), key=self._fewest_quiet_turns):
+            if not self.control.is_quiet(reading):
+                return
+            for visitor in _shuffled(case):
+                if visitor.turn_s <= _LONG_TURN_S:
+                    reading = self._turn(visitor, number, reading)
+
     def _fewest_quiet_turns(self, case: list[Visitor]) -> int:
         return min(self.quiet_turns[one.visit.case, one.visit.runtime] for one in case)
 
@@ -102,6 +128,7 @@ class Rounds:
                 visitor.keep(number, seconds, before, after)
                 if self.control.is_quiet(before) and self.control.is_quiet(after):
                     self.quiet_turns[visitor.visit.case, visitor.visit.runtime] += 1
+                    visitor.quiet_turns += 1
                 return after
             before = after
         return before

@@ -62,6 +62,7 @@ class Visitor:
     worker: Worker | None = None  # None once it has failed
     code: Code | None = None  # what it had loaded after its first call
     turns_taken: int = 0
+    quiet_turns: int = 0
     _turns: Turns = field(init=False)
     _call_s: float = field(init=False)
     _is_loaded: bool = False

@@ -76,6 +76,10 @@ class Measurement:
         """For each sample."""
         return quiet.loads(self.samples) <= quiet.MARGIN * self.level
 
+    @property
+    def began_quiet(self) -> np.ndarray:
+        return quiet.load(self.samples, "before") <= quiet.MARGIN * self.level
+
     @functools.cached_property
     def is_at_distance(self) -> np.ndarray:
         """For each sample, whether its CPUs were as far apart as the sweep's, where that is asked of it."""
@@ -193,9 +197,14 @@ class Sweep:
 
     @functools.cached_property
     def is_busy(self) -> bool:
-        # Times that rest on all their samples are those of a busy machine as soon as most samples are.
-        least = quiet.SELDOM if any(one.is_controlled for one in self.timed) else 0.5
-        return bool(self.timed) and bool(np.concatenate([one.is_quiet for one in self.timed]).mean() < least)
+        if not self.timed:
+            return False
+        is_quiet = np.concatenate([one.is_quiet for one in self.timed])
+        if not any(one.is_controlled for one in self.timed):  # its times rest on all their samples
+            return bool(is_quiet.mean() < 0.5)
+        began_quiet = np.concatenate([one.began_quiet for one in self.timed])
+        is_seldom = bool(is_quiet.mean() < quiet.SELDOM)
+        return is_seldom and not quiet.came_in_spells(began_quiet, is_quiet, len(self.timed))
 
     @functools.cached_property
     def handovers(self) -> dict[int | None, float]:

@@ -18,6 +18,7 @@ import benchbench
 from benchbench.reporting.document import Table
 from benchbench.reporting.phrases import setting
 
+from . import steps
 from .recording import KINDS, LOOP
 
 THRESHOLD = 1.05
@@ -37,6 +38,22 @@ def walls(name: str) -> list[float]:
 @functools.cache
 def runs(name: str) -> list[benchbench.Results]:
     return [benchbench.load(f"{stem}.parquet") for stem in stems(name)]
+
+
+def not_busy(done: list[benchbench.Results]) -> list[benchbench.Results]:
+    """The runs that did not say that the machine was busy."""
+    return [results for results in done if not results.estimates[0].measurement.sweep.is_busy]
+
+
+def separate_error(done: list[benchbench.Results]) -> str:
+    return error(
+        c.ratio for pair in itertools.combinations(done, 2) for c in benchbench.compare(*pair).changes
+    )
+
+
+def quiet_share(done: list[benchbench.Results]) -> str:
+    estimates = [e for results in done for e in results.estimates]
+    return f"{sum(e.quiet_samples for e in estimates) / sum(e.samples for e in estimates):.0%}"
 
 
 def slowed(results: benchbench.Results, factor: float) -> benchbench.Results:
@@ -101,13 +118,14 @@ def accuracy(kind: str) -> dict[str, str]:
         "the speedup of equal work in one run": error(e.speedup for e in equal),
         "its intervals that hold 1": share(bool(e.speedup_low) and e.is_unclear for e in equal),
         "the ratio between separate runs": error(change.ratio for change in changes),
+        "the same, without the busy runs": separate_error(not_busy(done)),
         "the same, with no correction": error(c.new_s / c.old_s for c in changes if c.new_s and c.old_s),
         "its intervals that hold 1 ": share(bool(c.low and c.high and c.low <= 1 <= c.high) for c in changes),
         "its verdicts that are 'same'": share(change.verdict == "same" for change in changes),
         "the slowdown that separate runs find in 90% of cases": f"{found - 1:.0%}" if found else "none",
         "pairs of equal files for which compare exits 1": false_alarms(done),
-        "runs that stand for a busy machine": share(results.estimates[0].disturbed for results in done),
-        "quiet samples": f"{sum(e.quiet_samples for e in equal) / sum(e.samples for e in equal):.0%}",
+        "runs that stand for a busy machine": f"{len(done) - len(not_busy(done))} of {len(done)}",
+        "quiet samples": quiet_share(done),
         "wall time of a run": f"{statistics.median(walls(f'twins.{kind}')):.0f} s",
     }
 
@@ -168,10 +186,10 @@ def peer_row(tool: str, figure: str) -> list[str]:
     ]
 
 
-def own_row(done: list[benchbench.Results]) -> list[str]:
+def own_row(name: str, done: list[benchbench.Results]) -> list[str]:
     changes = [c for pair in itertools.combinations(done, 2) for c in benchbench.compare(*pair).changes]
     return [
-        "benchbench",
+        name,
         false_alarms(done),
         error(change.ratio for change in changes),
         f"{found_share(done, 1.1):.0%} of {len(changes):,}",
@@ -189,7 +207,10 @@ def against_peers() -> list[list[str]]:
         ("pytest-benchmark", "min"),
         ("loop", "median"),
     ]
-    return [own_row(done), *(peer_row(tool, figure) for tool, figure in tools if stems(f"peers.{tool}"))]
+    rows = [own_row("benchbench", done)]
+    if 2 <= len(calm := not_busy(done)) < len(done):
+        rows.append(own_row(f"benchbench, the {len(calm)} runs that were not busy", calm))
+    return [*rows, *(peer_row(tool, figure) for tool, figure in tools if stems(f"peers.{tool}"))]
 
 
 def calling_share(results: benchbench.Results, wall_s: float) -> float:
@@ -236,6 +257,10 @@ def large_sweeps() -> dict[str, str]:
         found["two default runs of tree_ensemble: the ratio"] = error(change.ratio for change in changes)
         for verdict in ("same", "inconclusive", "slower", "faster"):
             found[f"two default runs: {verdict}"] = share(change.verdict == verdict for change in changes)
+        found["two default runs: quiet samples"] = " and ".join(quiet_share([one]) for one in default)
+        first, second = (steps.changes(one, "features") for one in default)
+        shown = [*steps.repeated(first, second).values(), *steps.repeated(second, first).values()]
+        found["two default runs: steps that are repeated"] = f"{sum(shown)} of {len(shown)}"
         changes = [
             c
             for old in default

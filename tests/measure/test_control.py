@@ -1,5 +1,8 @@
 """What the control makes of its probes' answers."""
 
+import math
+import time
+
 import pytest
 
 from benchbench.machine.placement import Placement
@@ -11,7 +14,7 @@ def load_read(monkeypatch, loads, cpus):
     monkeypatch.setattr(control, "_RECOVERY_S", 60)
     reader, answers = control.Control(Placement.find(), cpus, known_level=1.0), iter(loads)
     reader._probes = dict.fromkeys(range(cpus))
-    reader._ask = lambda name, numbers: [[1.0, next(answers)]] * cpus if name == b"core" else [[2e-7]]
+    reader._ask = lambda name, *_: [[1.0, next(answers)]] * cpus if name == b"core" else [[2e-7]]
     return reader.read().load
 
 
@@ -33,7 +36,7 @@ def test_a_reading_between_quiet_and_shared_is_taken_again(monkeypatch, loads, c
 def test_a_sample_gets_the_clock_of_the_cpu_that_called_and_the_load_of_all(cpu, clock):
     reader = control.Control(Placement.find(), 2, known_level=1.0)
     reader._probes = dict.fromkeys([3, 5])
-    reader._ask = lambda name, numbers: [[2.0, 2.0], [3.0, 4.0]]
+    reader._ask = lambda name, *_: [[2.0, 2.0], [3.0, 4.0]]
     assert reader.read().on(cpu) == (clock, 2 * clock)
 
 
@@ -42,7 +45,7 @@ def test_a_handover_is_read_on_quiet_cores_and_a_rise_must_show_twice(monkeypatc
     loads, handovers = iter([1, 1, 1.7, 1, 1]), iter([2.0, 2.1, 9.0, 2.2, 4.0, 4.1, 2.0])
     reader = control.Control(Placement.find(), 2, known_level=1.0)
     reader._probes = dict.fromkeys([0, 1])
-    reader._ask = lambda name, numbers: [[1.0, next(loads)]] * 2 if name == b"core" else [[next(handovers)]]
+    reader._ask = lambda name, *_: [[1.0, next(loads)]] * 2 if name == b"core" else [[next(handovers)]]
     assert [reader.read().handover_s for _ in range(5)] == [2.0, 2.2, 2.2, 4.0, 2.0]
 
 
@@ -51,7 +54,26 @@ def test_two_cpus_on_one_core_are_not_taken_for_a_slow_clock(alone, is_quiet):
     answers = iter([[[1.0, 1.0]] * 2, [[2.0, 2.0]] * 2, [[alone, alone]]])
     reader = control.Control(Placement.find(), 2, known_level=1.0)
     reader._probes = dict.fromkeys([0, 1])
-    reader._ask = lambda name, numbers: next(answers) if name == b"core" else [[2e-7]]
+    reader._ask = lambda name, *_: next(answers) if name == b"core" else [[2e-7]]
     first, second = reader.read(), reader.read()
     assert reader.is_quiet(first) and reader.is_quiet(second) == is_quiet
     assert second.on(0) == (alone, 2.0)
+
+
+def test_one_pair_on_one_core_makes_a_larger_pool_busy():
+    reader = control.Control(Placement.find(), 3, known_level=1.0)
+    reader._probes = dict.fromkeys([0, 1, 2])
+    reader._ask = lambda name, *_: [[1.0, 1.0], [2.0, 2.0], [2.0, 2.0]]
+    assert not reader.is_quiet(reader.read())
+
+
+def test_a_wait_passes_over_a_short_lull_and_leaves_the_level_alone():
+    loads = iter([1.0] * 50 + [1.7] * 5000 + [1.0, 1.0, 1.0, 1.7] + [1.0] * 4 + [9.0])
+    reader = control.Control(Placement.find(), 1)
+    reader._probes = {0: None}
+    reader._ask = lambda name, *_: [[1.0, next(loads)]]
+    for _ in range(51):
+        reader.read()
+    assert not reader.wait_for_quiet(time.monotonic())
+    assert reader.wait_for_quiet(math.inf)
+    assert next(loads) == 9.0 and reader.level() == 1.0

@@ -115,6 +115,19 @@ def test_a_machine_whose_few_quiet_readings_are_half_false_gives_equal_cases_one
     assert max(times) / min(times) < 1.02 and "seldom quiet" in results.render()
 
 
+@pytest.mark.parametrize(("quiet_passes", "is_busy"), [(1, True), (3, False)])
+def test_a_few_quiet_spells_give_the_quiet_times_once_there_are_enough(quiet_passes, is_busy):
+    results = synthetic.results({"a": T}, grid(size=range(20)), still(luck=0.01), passes=6, rounds=18)
+    for visit in results.recording.visits:
+        is_shared = (visit.samples["round"] >= 3) | (visit.pass_ >= quiet_passes)
+        for column in ("seconds", "contention_before", "contention_after"):
+            visit.samples[column][is_shared] *= 1.7
+    assert ("seldom quiet" in results.render()) == is_busy
+    assert [e.median_s for e in results.estimates] == pytest.approx(
+        [(1.7 if is_busy else 1) * T] * 20, rel=0.03
+    )
+
+
 def busy_pool(free):
     """Equal cases on a pool that is never quiet. A call needs one CPU, which is `free` for that share."""
     results = synthetic.results({"a": T}, grid(size=range(30)), still(luck=0.03, noise=0.02), rounds=6)

@@ -1,0 +1,28 @@
+"""Whether a step between two neighbours in a plot shows in a second run too."""
+
+import itertools
+import math
+from collections import defaultdict
+
+import benchbench
+
+STEP = math.log(1.25)
+
+
+def changes(results: benchbench.Results, axis: str) -> dict[str, float]:
+    """The logarithm of each time over that of the case before it along the axis."""
+    lines = defaultdict(list)
+    for e in results.estimates:
+        if e.median_s:
+            others = [str(value) for name, value in e.axes.items() if name != axis]
+            lines[e.runtime, *others].append((e.case, e.median_s))
+    return {
+        f"{runtime}, from {first} to {second}": math.log(after / before)
+        for (runtime, *_), line in lines.items()
+        for (first, before), (second, after) in itertools.pairwise(line)
+    }
+
+
+def repeated(own: dict[str, float], other: dict[str, float]) -> dict[str, bool]:
+    """For each step among a run's changes, whether the other run has at least half of it."""
+    return {name: other.get(name, 0.0) / change >= 0.5 for name, change in own.items() if abs(change) > STEP}
