@@ -24,7 +24,7 @@ _LEAST_ROUNDS_S = 0.1  # so that a block is worth the start of its interpreters
 _STOPPING_PASSES = 5  # before an interval may end a case
 _MOST_PASSES = 30  # at the default budget
 _AFFORDABLE_S = 15.0  # a case that has cost less gets its trusted passes whatever the default budget says
-_ROUGH_PASSES = 9  # at most, for a dearer case, while one of its times is too rough to draw
+_ROUGH_PASSES = 9  # at most, while too few processes count, or a dearer case's time is too rough to draw
 _ANSWERING_PASSES = 4  # before a decided race may end a case
 _OVERTIME_S = 20.0  # on top of the default budget, for close races and for p95
 _TIMED_S = 0.0015  # of a turn, or a third of its settling if that is longer
@@ -215,9 +215,12 @@ class Effort:
     def _least_passes(self, case: History, measured: ByRuntime) -> int:
         if self.settings.budget:
             return FEWEST_PROCESSES
+        timed = [one for one in measured.values() if one.is_timed]
+        if any(one.table.counted.sum() < FEWEST_PROCESSES for one in timed):
+            return _ROUGH_PASSES
         if _spent_s(case) < _AFFORDABLE_S:
             return _STOPPING_PASSES
-        widths = [one.time.half_width() for one in measured.values() if one.is_timed]
+        widths = [one.time.half_width() for one in timed]
         return _ROUGH_PASSES if max(widths, default=0.0) > math.log(ROUGH_ABOVE) else FEWEST_PROCESSES
 
     @property

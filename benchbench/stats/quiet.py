@@ -13,7 +13,7 @@ MARGIN = 1.25  # a reading within this factor of the level is quiet. A shared co
 # pass between two readings so often that half of the samples which the control calls quiet are not.
 SELDOM = 0.2
 _LASTING = 2 / 3  # in spells, at least this share of the turns that begin quiet also end so
-_FEWEST_IN_SPELLS = 6  # quiet samples for each case and runtime, on average
+_FEWEST_IN_SPELLS = 2  # processes of the median case and runtime. One alone has no scatter to go by
 _SURELY_QUIET = 0.5  # the least share of the quiet samples that met no burst
 # Quantiles of a busy sweep's samples. A call that needs one busy CPU of two may find it free half of the
 # time, and by chance more often. In a larger pool, only the slowest samples may be those of a busy CPU.
@@ -50,9 +50,10 @@ def slowdown(samples: np.ndarray, level: float) -> float:
     return max(0.0, math.log(np.median(loads(samples)) / level))
 
 
-def came_in_spells(began_quiet: np.ndarray, is_quiet: np.ndarray, measurements: int) -> bool:
+def came_in_spells(began_quiet: np.ndarray, is_quiet: np.ndarray, quiet_processes: list[int]) -> bool:
     """Of a sweep's samples: whether its quiet moments were no chance, and enough to go round."""
-    return bool(is_quiet.sum() >= max(_LASTING * began_quiet.sum(), _FEWEST_IN_SPELLS * measurements))
+    is_lasting = is_quiet.sum() >= _LASTING * began_quiet.sum()
+    return bool(is_lasting and np.median(quiet_processes) >= _FEWEST_IN_SPELLS)
 
 
 def _typical(seconds: np.ndarray, is_quiet: np.ndarray, is_busy: bool) -> float:

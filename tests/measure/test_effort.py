@@ -51,6 +51,23 @@ def test_a_dear_case_stops_early_unless_its_time_is_too_rough_to_draw(luck, pass
     assert len(history["a"]) == passes
 
 
+@pytest.mark.parametrize(
+    ("quiet_passes", "options", "passes"),
+    [({0, 2, 4}, {}, 5), ({0, 2, 6}, {}, 7), ({0, 2}, {}, 9), ({0, 2}, {"budget": 1.0}, 5), (set(), {}, 5)],
+)
+def test_a_case_goes_on_past_the_default_budget_for_a_third_quiet_process(quiet_passes, options, passes):
+    machine, effort, visits, found = still(luck=0.03), Effort(Settings(**options)), [], {}
+    while effort.pending({"default": {"a": visits}}, found, {}):
+        [visit] = machine.one_pass([({}, {"a": T})], len(visits))
+        visit.visit_s = 0.2
+        if visit.pass_ not in quiet_passes:
+            for column in ("seconds", "contention_before", "contention_after"):
+                visit.samples[column] *= 1.7
+        visits.append(visit)
+        found = measurements.of_sweep(visits, {1: LEVEL}, False)
+    assert len(visits) == passes
+
+
 @pytest.mark.parametrize("call_s", [1e-6, 1e-3, 5e-3])
 def test_latency_gets_the_500_calls_that_p99_needs_from_five_passes_of_six_rounds(call_s):
     turns = Effort(Settings(latency=True)).turns(call_s, 0.004, [])

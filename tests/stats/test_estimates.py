@@ -115,7 +115,7 @@ def test_a_machine_whose_few_quiet_readings_are_half_false_gives_equal_cases_one
     assert max(times) / min(times) < 1.02 and "seldom quiet" in results.render()
 
 
-@pytest.mark.parametrize(("quiet_passes", "is_busy"), [(1, True), (3, False)])
+@pytest.mark.parametrize(("quiet_passes", "is_busy"), [(1, True), (2, False)])
 def test_a_few_quiet_spells_give_the_quiet_times_once_there_are_enough(quiet_passes, is_busy):
     results = synthetic.results({"a": T}, grid(size=range(20)), still(luck=0.01), passes=6, rounds=18)
     for visit in results.recording.visits:
