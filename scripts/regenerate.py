@@ -1,4 +1,6 @@
-"""Measure the files in results/ again, and draw their plots. It takes about 35 minutes.
+"""Measure the files in results/ again, and draw their plots. It takes 35 to 60 minutes.
+
+    python scripts/regenerate.py [NAME...]
 
 Each scenario is run twice. The run with more quiet samples is kept, and the other shows whether
 its steps are real.
@@ -6,6 +8,7 @@ its steps are real.
 
 import math
 import shutil
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -44,7 +47,8 @@ def measure(scenario: str, big: bool, output: Path) -> benchbench.Results:
 def main() -> None:
     folders = [Path(tempfile.mkdtemp()) for _ in range(2)]
     print("The runs are in", *folders)
-    for name, (scenario, big, axis) in RUNS.items():
+    for name in sys.argv[1:] if sys.argv[1:] else RUNS:
+        scenario, big, axis = RUNS[name]
         runs = [measure(scenario, big, folder / f"{name}.parquet") for folder in folders]
         other, kept = sorted(runs, key=quiet_share)
         shutil.copyfile(kept.path, FOLDER / kept.path.name)

@@ -53,7 +53,7 @@ def test_a_dear_case_stops_early_unless_its_time_is_too_rough_to_draw(luck, pass
 
 @pytest.mark.parametrize(
     ("quiet_passes", "options", "passes"),
-    [({0, 2, 4}, {}, 5), ({0, 2, 6}, {}, 7), ({0, 2}, {}, 9), ({0, 2}, {"budget": 1.0}, 5), (set(), {}, 5)],
+    [({0, 2, 4}, {}, 5), ({0, 2, 6}, {}, 7), ({0, 2}, {}, 9), ({0, 2}, {"budget": 1.1}, 5), (set(), {}, 5)],
 )
 def test_a_case_goes_on_past_the_default_budget_for_a_third_quiet_process(quiet_passes, options, passes):
     machine, effort, visits, found = still(luck=0.03), Effort(Settings(**options)), [], {}
