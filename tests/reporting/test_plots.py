@@ -62,6 +62,15 @@ def test_heatmaps_annotate_every_cell_on_shared_scales():
     assert_legible(mine)
 
 
+@pytest.mark.parametrize("factor", [1.3, 2.9, 4.9, 8.5, 9.9, 29, 900])
+def test_the_labels_of_a_colour_bar_stand_apart(factor):
+    figure = calm({"onnxruntime": T, "mine": factor * T}, FORESTS, plot=HEATMAP).figures()["s.heatmap.mine"]
+    FigureCanvasAgg(figure).draw()
+    boxes = [text.get_window_extent() for text in figure.axes[5].get_xticklabels()]
+    assert len(boxes) >= 3
+    assert min(right.x0 - left.x1 for left, right in itertools.pairwise(boxes)) > 5
+
+
 def test_a_runtime_keeps_its_colour():
     def colour(truths):
         legend = calm(truths).figures()["s.lines"].legends[0]

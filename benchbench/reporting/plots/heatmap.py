@@ -101,7 +101,7 @@ def _colour_bar(figure: Figure, panels: np.ndarray, side: Side, scale: ScalarMap
     if side is Side.VALUE:
         ticks, show = scales.round_ticks(*scale.get_clim()), sheet.show
     else:
-        ticks, show = scales.ratio_ticks(*scale.get_clim()), sheet.show_ratio
+        ticks, show = scales.ratio_ticks(*scale.get_clim(), most=5), sheet.show_ratio
     bar.set_ticks(ticks, labels=[style.on_two_lines(scales.trimmed(show, tick)) for tick in ticks])
     bar.minorticks_off()
 
