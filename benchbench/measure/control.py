@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import mmap
 import subprocess
 import sys
 import time
@@ -83,7 +84,7 @@ class Control:
         Afterwards, if most readings were busy, the next block tries another core.
         """
         token_file = folder / "token"
-        token_file.write_bytes(bytes(1))
+        token_file.write_bytes(bytes(probe.TOKEN_PAGES * mmap.PAGESIZE))
         command = [sys.executable, "-I", "-S", probe.__file__, str(token_file)]
         cpus: list[int | None] = [*reversed(self.cpus[:_CPUS_READ])] if self.cpus else [None]
         with contextlib.ExitStack() as stack:

@@ -13,6 +13,8 @@ import sys
 from collections.abc import Callable
 from time import perf_counter
 
+TOKEN_PAGES = 256
+
 _BYTES = bytes(range(256)) * 16
 _HANDING_S = 0.0005
 _DOCUMENT = {"name": "control", "values": [1, 2.5, None, True], "inner": {"a": "b", "c": [1, 2, 3]}}
@@ -43,13 +45,21 @@ def _time(probe: Callable[[], None]) -> float:
     return max(1e-9, min(middle - start, perf_counter() - middle))
 
 
-def _handover(shared: mmap.mmap, mine: int) -> float:
+def token_place(start: float) -> int:
+    """A handover can take a fifth longer on one page of memory than on another, so a run must try many.
+
+    Both probes are given the same moment to start, and its microseconds choose the page.
+    """
+    return round(start * 1e6) % TOKEN_PAGES * mmap.PAGESIZE
+
+
+def _handover(shared: mmap.mmap, place: int, mine: int) -> float:
     """Seconds to pass a token to the probe on another CPU and get it back. It grows with their distance."""
     tokens, end = 0, perf_counter() + _HANDING_S
     while perf_counter() < end:
         for _ in range(50):
-            if shared[0] == mine:
-                shared[0] = 1 - mine
+            if shared[place] == mine:
+                shared[place] = 1 - mine
                 tokens += 1
     return _HANDING_S / max(1, tokens)
 
@@ -72,7 +82,8 @@ def main(token_file: str, cpu: str | None = None) -> None:
     if sys.platform == "linux" and cpu:
         os.sched_setaffinity(0, [int(cpu)])
     with open(token_file, "r+b") as file:
-        shared = mmap.mmap(file.fileno(), 1)
+        shared = mmap.mmap(file.fileno(), 0)
+    shared.write(bytes(len(shared)))  # so that no page fault is timed
     for _ in range(30):  # the interpreter specialises code that it has run a few times
         _contention()
     while request := os.read(0, 64):
@@ -81,8 +92,10 @@ def main(token_file: str, cpu: str | None = None) -> None:
             _contention()
         if name == b"core":
             os.write(1, b"%.4e %.4e" % (_time(_clock), _time(_contention)))
+        elif name == b"copy":
+            os.write(1, b"%.4e" % _copy(int(number)))
         else:
-            os.write(1, b"%.4e" % (_copy(int(number)) if name == b"copy" else _handover(shared, int(number))))
+            os.write(1, b"%.4e" % _handover(shared, token_place(float(start)), int(number)))
 
 
 if __name__ == "__main__":

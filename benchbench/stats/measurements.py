@@ -173,8 +173,8 @@ class Measurement:
             handovers = visit.samples["handover_s"][kept]
             if handovers.any():
                 passes.append(visit.pass_)
-                values.append(np.median(handovers[handovers > 0]))
-        return mean(passes, np.log(values)) if values else None
+                values.append(np.log(handovers[handovers > 0]).mean())
+        return mean(passes, np.array(values)) if values else None
 
     @functools.cached_property
     def time(self) -> Interval:
@@ -203,7 +203,7 @@ class Sweep:
         if not any(one.is_controlled for one in self.timed):  # its times rest on all their samples
             return bool(is_quiet.mean() < 0.5)
         began_quiet = np.concatenate([one.began_quiet for one in self.timed])
-        quiet_processes = [sum(own.any() for own in one.by_visit(one.is_quiet)) for one in self.timed]
+        quiet_processes = [sum(map(any, one.by_visit(one.is_quiet))) for one in self.timed]
         is_seldom = bool(is_quiet.mean() < quiet.SELDOM)
         return is_seldom and not quiet.came_in_spells(began_quiet, is_quiet, quiet_processes)
 

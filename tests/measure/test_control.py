@@ -1,6 +1,7 @@
 """What the control makes of its probes' answers."""
 
 import math
+import mmap
 import time
 
 import pytest
@@ -47,6 +48,15 @@ def test_a_handover_is_read_on_quiet_cores_and_a_rise_must_show_twice(monkeypatc
     reader._probes = dict.fromkeys([0, 1])
     reader._ask = lambda name, *_: [[1.0, next(loads)]] * 2 if name == b"core" else [[next(handovers)]]
     assert [reader.read().handover_s for _ in range(5)] == [2.0, 2.2, 2.2, 4.0, 2.0]
+
+
+def test_handovers_are_spread_over_many_pages(tmp_path):
+    reader = control.Control(Placement.find(), 1)
+    with reader.reading(tmp_path):
+        for _ in range(60):
+            reader._ask(b"handover", [0])  # with nobody to take it, the token stays where it was put
+    tokens = (tmp_path / "token").read_bytes()
+    assert len({at // mmap.PAGESIZE for at, token in enumerate(tokens) if token}) > 20
 
 
 @pytest.mark.parametrize(("alone", "is_quiet"), [(1.0, False), (2.0, True)], ids=["one core", "a slow clock"])
