@@ -1,4 +1,4 @@
-"""Measure the files in results/ again, and draw their plots. It takes 35 to 60 minutes.
+"""Measure the files in results/ again, and draw their plots. It takes 25 to 60 minutes.
 
     python scripts/regenerate.py [NAME...]
 
