@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import mmap
 import subprocess
 import sys
 import time
@@ -83,9 +82,12 @@ class Control:
         Meanwhile the parent works on a measured CPU, which then does not fall idle between two turns.
         Afterwards, if most readings were busy, the next block tries another core.
         """
-        token_file = folder / "token"
-        token_file.write_bytes(bytes(probe.TOKEN_PAGES * mmap.PAGESIZE))
-        command = [sys.executable, "-I", "-S", probe.__file__, str(token_file)]
+        tokens = folder / "tokens"
+        if not tokens.exists():
+            tokens.mkdir()
+            for number in range(probe.TOKENS):
+                (tokens / str(number)).write_bytes(bytes(1))
+        command = [sys.executable, "-I", "-S", probe.__file__, str(tokens)]
         cpus: list[int | None] = [*reversed(self.cpus[:_CPUS_READ])] if self.cpus else [None]
         with contextlib.ExitStack() as stack:
             self._probes = {

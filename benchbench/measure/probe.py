@@ -13,7 +13,7 @@ import sys
 from collections.abc import Callable
 from time import perf_counter
 
-TOKEN_PAGES = 256
+TOKENS = 256  # each is a file of one byte, and so has a page of memory to itself
 
 _BYTES = bytes(range(256)) * 16
 _HANDING_S = 0.0005
@@ -45,21 +45,24 @@ def _time(probe: Callable[[], None]) -> float:
     return max(1e-9, min(middle - start, perf_counter() - middle))
 
 
-def token_place(start: float) -> int:
+def _token(folder: str, start: float) -> mmap.mmap:
     """A handover can take a fifth longer on one page of memory than on another, so a run must try many.
 
-    Both probes are given the same moment to start, and its microseconds choose the page.
+    Both probes are given the same moment to start, and its microseconds choose the token.
     """
-    return round(start * 1e6) % TOKEN_PAGES * mmap.PAGESIZE
+    with open(os.path.join(folder, str(round(start * 1e6) % TOKENS)), "r+b") as file:
+        shared = mmap.mmap(file.fileno(), 1)
+    shared[0] = 0  # so that no page fault is timed
+    return shared
 
 
-def _handover(shared: mmap.mmap, place: int, mine: int) -> float:
+def _handover(shared: mmap.mmap, mine: int) -> float:
     """Seconds to pass a token to the probe on another CPU and get it back. It grows with their distance."""
     tokens, end = 0, perf_counter() + _HANDING_S
     while perf_counter() < end:
         for _ in range(50):
-            if shared[place] == mine:
-                shared[place] = 1 - mine
+            if shared[0] == mine:
+                shared[0] = 1 - mine
                 tokens += 1
     return _HANDING_S / max(1, tokens)
 
@@ -76,26 +79,24 @@ def _copy(size: int) -> float:
     return perf_counter() - start
 
 
-def main(token_file: str, cpu: str | None = None) -> None:
+def main(token_folder: str, cpu: str | None = None) -> None:
     """A request names the probe, the moment at which to start, so that several CPUs run it together,
     and a number: the probe's token, or the bytes to copy."""
     if sys.platform == "linux" and cpu:
         os.sched_setaffinity(0, [int(cpu)])
-    with open(token_file, "r+b") as file:
-        shared = mmap.mmap(file.fileno(), 0)
-    shared.write(bytes(len(shared)))  # so that no page fault is timed
     for _ in range(30):  # the interpreter specialises code that it has run a few times
         _contention()
     while request := os.read(0, 64):
         name, start, number = request.split()
+        shared = _token(token_folder, float(start)) if name == b"handover" else None
         while perf_counter() < float(start):
             _contention()
-        if name == b"core":
+        if shared is not None:
+            os.write(1, b"%.4e" % _handover(shared, int(number)))
+        elif name == b"core":
             os.write(1, b"%.4e %.4e" % (_time(_clock), _time(_contention)))
-        elif name == b"copy":
-            os.write(1, b"%.4e" % _copy(int(number)))
         else:
-            os.write(1, b"%.4e" % _handover(shared, token_place(float(start)), int(number)))
+            os.write(1, b"%.4e" % _copy(int(number)))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,6 @@
 """What the control makes of its probes' answers."""
 
 import math
-import mmap
 import time
 
 import pytest
@@ -55,8 +54,7 @@ def test_handovers_are_spread_over_many_pages(tmp_path):
     with reader.reading(tmp_path):
         for _ in range(60):
             reader._ask(b"handover", [0])  # with nobody to take it, the token stays where it was put
-    tokens = (tmp_path / "token").read_bytes()
-    assert len({at // mmap.PAGESIZE for at, token in enumerate(tokens) if token}) > 20
+    assert sum(token.read_bytes() == b"\1" for token in (tmp_path / "tokens").iterdir()) > 20
 
 
 @pytest.mark.parametrize(("alone", "is_quiet"), [(1.0, False), (2.0, True)], ids=["one core", "a slow clock"])
