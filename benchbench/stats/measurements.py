@@ -203,7 +203,7 @@ class Sweep:
         if not any(one.is_controlled for one in self.timed):  # its times rest on all their samples
             return bool(is_quiet.mean() < 0.5)
         began_quiet = np.concatenate([one.began_quiet for one in self.timed])
-        quiet_processes = [sum(map(any, one.by_visit(one.is_quiet))) for one in self.timed]
+        quiet_processes = [sum(int(own.any()) for own in one.by_visit(one.is_quiet)) for one in self.timed]
         is_seldom = bool(is_quiet.mean() < quiet.SELDOM)
         return is_seldom and not quiet.came_in_spells(began_quiet, is_quiet, quiet_processes)
 
