@@ -26,7 +26,6 @@ from ..results import store
 from ..runtimes import snippets, spec
 from ..runtimes.contender import Contender
 from ..search import tuning
-from ..stats import metrics
 from ..stats.estimates import Estimate
 from .results import Results
 
@@ -98,7 +97,7 @@ def tune(options: TuneOptions) -> Tuning:
     if options.plots and (folder := results.save_plots(tuned.dropped)):
         log.info("Plots: %s", folder)
     sound = [e for e in results.estimates if tuning.is_sound(e)]
-    sound.sort(key=lambda e: metrics.order(e.measurement, goal.metric))
+    sound.sort(key=lambda e: tuning.rank(e.measurement, goal))
     meeting = [e for e in sound if options.bound_s is None or e.p95_or_slowest_s <= options.bound_s]
     report = Tuning(
         goal=goal,

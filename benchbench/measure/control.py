@@ -15,7 +15,7 @@ import numpy as np
 from ..errors import Incomplete
 from ..machine import processes, system
 from ..machine.placement import Placement
-from ..stats import distance, quiet
+from ..stats import quiet
 from . import probe
 
 _CPUS_READ = 8  # at most, since each takes a process
@@ -122,7 +122,7 @@ class Control:
         A disturbance only adds to it, so a rise is believed if a second reading shows it too.
         """
         seconds = self._ask(b"handover", [0, 1])[0][0]
-        if seconds > distance.MOVED * self._handover_s:
+        if seconds > quiet.MOVED * self._handover_s:
             seconds = min(seconds, self._ask(b"handover", [0, 1])[0][0])
         self._handover_s, self._handover_due = seconds, time.perf_counter() + _HANDOVER_EVERY_S
 

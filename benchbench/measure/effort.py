@@ -169,7 +169,7 @@ class Effort:
             yield from (one.time for one in case)
             yield from (case[0].time.minus(other.time) for other in case[1:])
 
-        is_trusted = all(one.table.counted.sum() >= _STOPPING_PASSES and not one.is_disturbed for one in case)
+        is_trusted = all(one.counted.sum() >= _STOPPING_PASSES and not one.is_disturbed for one in case)
         return is_trusted and all(
             interval.half_width(0.99) <= math.log1p(self.settings.precision_share) for interval in intervals()
         )
@@ -216,7 +216,7 @@ class Effort:
         if self.settings.budget:
             return FEWEST_PROCESSES
         timed = [one for one in measured.values() if one.is_timed]
-        if any(one.table.counted.sum() < FEWEST_PROCESSES for one in timed):
+        if any(one.counted.sum() < FEWEST_PROCESSES for one in timed):
             return _ROUGH_PASSES
         if _spent_s(case) < _AFFORDABLE_S:
             return _STOPPING_PASSES

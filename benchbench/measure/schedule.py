@@ -21,7 +21,8 @@ from ..results.records import Visit
 from ..runtimes.contender import Contender, count_present
 from ..runtimes.pool import Pool
 from ..runtimes.process import close_all
-from ..stats import measurements
+from ..stats.cases import of_sweep
+from ..stats.measurements import ByRuntime
 from ..text import plain
 from . import races
 from .bench import Bench, Footprint
@@ -108,9 +109,9 @@ class Schedule:
                     visit.status, visit.reason = Status.UNAVAILABLE, reason
                 self._record(visits)
 
-    def _measured(self) -> dict[str, measurements.ByRuntime]:
+    def _measured(self) -> dict[str, ByRuntime]:
         visits = [visit for case in self._history.values() for own in case.values() for visit in own]
-        return measurements.of_sweep(visits, self.bench.machine.quiet_levels, self.effort.settings.is_latency)
+        return of_sweep(visits, self.bench.machine.quiet_levels, self.effort.settings.is_latency)
 
     def _pending(self) -> list[PlannedCase]:
         measured = self._measured()

@@ -11,7 +11,7 @@ from ..planning.job import Job
 from ..planning.sweeps import EarlierBuild
 from ..results import earlier, store
 from ..results.records import Recording, Visit
-from ..stats.measurements import by_case
+from ..stats.cases import by_case
 
 Row = tuple[str, str, str]  # scenario, point and label
 

@@ -16,8 +16,9 @@ from ..results.records import Recording
 from ..runtimes.builds import store
 from ..runtimes.contender import Contender
 from ..scenario import scenario
+from ..stats.cases import by_case
 from ..stats.evidence import Race, Races, Side
-from ..stats.measurements import ByRuntime, by_case
+from ..stats.measurements import ByRuntime
 
 Row = tuple[Side, Side]  # one case and runtime, in the old file and in the new
 

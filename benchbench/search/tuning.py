@@ -19,6 +19,7 @@ from ..runtimes import registry, spec
 from ..runtimes.contender import Contender
 from ..stats import metrics
 from ..stats.estimates import Estimate, estimate
+from ..stats.measurements import Measurement
 from ..text import count
 from ..worker.adapters import BUILT_IN
 
@@ -82,9 +83,15 @@ def _variants(contender: Contender, threads: int, callers: int, is_crowded: bool
     return [contender]
 
 
+def rank(measurement: Measurement, goal: Goal) -> float:
+    """Its figure, by which the best comes first."""
+    figure = metrics.value(measurement, goal.metric)
+    return math.inf if figure is None else figure
+
+
 def _quickest(e: Estimate, goal: Goal) -> float:
     """Its figure in its better process, since a short trial may have met a busy moment."""
-    return min(metrics.by_process(e.measurement, goal.metric))
+    return min(rank(dataclasses.replace(e.measurement, visits=[one]), goal) for one in e.measurement.visits)
 
 
 @dataclass

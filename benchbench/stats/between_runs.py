@@ -10,7 +10,7 @@ import numpy as np
 
 from ..enums import Metric
 from ..results.records import MachineRecord
-from . import metrics, processes, quiet
+from . import metrics, quiet
 from .intervals import Interval
 from .measurements import Measurement
 
@@ -20,13 +20,15 @@ _ANOTHER_METHOD = math.log(2)  # for a load, a first call or memory: a forked wo
 
 def with_run_error(figure: Interval, measurement: Measurement) -> Interval:
     """What moves all the cases of a pass together can move a whole run, so it does not average out."""
-    error = math.sqrt(measurement.sweep.shared) * figure.deviation
+    of_one_process = math.hypot(*figure.errors.values()) * math.sqrt(figure.degrees + 1)
+    error = math.sqrt(measurement.sweep.shared) * of_one_process
     return replace(figure, systematic=math.hypot(figure.systematic, error))
 
 
-def _sure_change(before: Interval | None, after: Interval | None) -> float:
-    """The least by which a probe differs between the runs."""
-    if not before or not after:
+def _change_in_memory(old: Measurement, new: Measurement) -> float:
+    """The least by which the copy probe differs between the runs."""
+    before, after = metrics.of_column(old, "copy_s"), metrics.of_column(new, "copy_s")
+    if not before or not after or not new.head.is_large:
         return 0.0
     change = after.minus_independent(before)
     return max(0.0, abs(change.center) - (change.half_width() if change.error else 0.0))
@@ -44,9 +46,7 @@ def machine_margins(old: Measurement, new: Measurement, same_control: bool) -> t
     A pool feels how far apart its CPUs are, and large work how fast memory is. A busy run's time can only
     be too high. That holds where both were busy too: the control cannot tell one busy CPU from several.
     """
-    moved = _sure_change(old.handover, new.handover)
-    if new.head.is_large:
-        moved += _sure_change(metrics.of_column(old, "copy_s"), metrics.of_column(new, "copy_s"))
+    moved = float(quiet.moves(new.usual.handover_s, old.usual.handover_s)) + _change_in_memory(old, new)
     lowest = min(old.level, new.level)
     before, after = (_slowdown(one, lowest if same_control else one.level) for one in (old, new))
     return _MOST_FELT * (moved + after), _MOST_FELT * (moved + before)
@@ -54,12 +54,11 @@ def machine_margins(old: Measurement, new: Measurement, same_control: bool) -> t
 
 def _corrected(raw: Interval, old: Measurement, new: Measurement) -> Interval:
     """For the clock. That may shrink a change, but never reverse it."""
-    follows = processes.follows_clock(old.peers, new.peers)
-    if follows is False:
-        return raw
-    center = raw.center - (new.sweep.clock - old.sweep.clock)
+    center = raw.center - math.log(new.usual.clock_s / old.usual.clock_s)
+    if not old.is_scaled and not new.is_scaled:
+        return raw.holding(center)
     ratio = replace(raw, center=center if center * raw.center > 0 else 0.0).holding(center)
-    return ratio if follows else ratio.holding(raw.center)
+    return ratio if old.is_scaled and new.is_scaled else ratio.holding(raw.center)
 
 
 def allow_for_methods(ratio: Interval, old: Measurement, new: Measurement, metric: Metric) -> Interval:

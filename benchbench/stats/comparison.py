@@ -10,9 +10,10 @@ from ..axes import AxisValues, matches
 from ..enums import Doubt, Method, Metric, Status, Verdict
 from ..results.records import Recording, Visit
 from . import cautions, evidence, metrics
+from .cases import by_case
 from .cautions import Caution
 from .evidence import Evidence, Race, Races, Side
-from .measurements import ByRuntime, Measurement, by_case
+from .measurements import ByRuntime, Measurement
 from .verdicts import Change, Pending, judge
 
 Key = tuple[str, str, str | None]  # scenario, point, and the machine where a file has a case from several

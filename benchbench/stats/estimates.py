@@ -9,10 +9,11 @@ from typing import Any
 
 from ..axes import Axes
 from ..enums import Metric, RowFlag, Status, plain_words
-from ..results.records import Node, Recording
+from ..results.records import Footer, Node, Recording
 from . import latency, metrics, steadiness
+from .cases import by_case
 from .intervals import Interval, is_too_noisy
-from .measurements import Measurement, by_case
+from .measurements import ByRuntime, Measurement
 
 _MOSTLY_PYTHON = 0.4  # of a call's CPU time, once that of all the running callers is added
 _ONE_CPU_WITHIN = 0.25
@@ -163,8 +164,8 @@ class Estimate:
         return plain_words({k: None if v == math.inf else v for k, v in values.items()})
 
 
-def _with_rates(estimate: Estimate, seconds: float) -> Estimate:
-    head = estimate.measurement.head
+def _with_rates(estimate: Estimate) -> Estimate:
+    head, seconds = estimate.measurement.head, estimate.measurement.time.value
     elements, bytes_, flops = (
         amount / seconds if amount else None
         for amount in (head.work_elements, head.work_bytes, head.work_flops)
@@ -178,7 +179,7 @@ def _with_rates(estimate: Estimate, seconds: float) -> Estimate:
 
 def _with_percentiles(estimate: Estimate) -> Estimate:
     figures: dict[str, Any] = {}
-    for name, share in latency.PERCENTILES.items() if estimate.measurement.sweep.is_latency else ():
+    for name, share in latency.PERCENTILES.items():
         if found := latency.with_closed_ends(estimate.measurement, share):
             figures |= zip((f"{name}_s", f"{name}_low_s", f"{name}_high_s"), found, strict=True)
     return dataclasses.replace(estimate, **figures)
@@ -189,14 +190,25 @@ def _median(values: Iterable[float | None]) -> float | None:
     return statistics.median(known) if known else None
 
 
-def _with_costs(estimate: Estimate) -> Estimate:
+def _with_time(estimate: Estimate) -> Estimate:
     measurement = estimate.measurement
-    period, cpu = (metrics.log_mean(measurement, metric) for metric in (Metric.THROUGHPUT, Metric.CPU))
-    assert period
+    time, period = measurement.time, metrics.period(measurement)
+    cpu, unevenness = metrics.log_mean(measurement, Metric.CPU), steadiness.mean_over_median(measurement)
+    low_s, high_s = time.bounds()
     shortest_s, longest_s = period.bounds()
     cpu_low_s, cpu_high_s = cpu.bounds() if cpu else (None, None)
     return dataclasses.replace(
         estimate,
+        median_s=time.value,
+        low_s=low_s,
+        high_s=high_s,
+        processes=len(measurement.visits),
+        samples=len(measurement.samples),
+        quiet_samples=int(measurement.is_quiet.sum()),
+        disturbed=measurement.is_disturbed,
+        mean_s=time.value * unevenness if unevenness else None,
+        settle_s=_median(visit.settle_s for visit in measurement.visits),
+        settled=steadiness.has_settled(measurement),
         calls_per_s=1 / period.value,
         calls_per_s_low=1 / longest_s if longest_s else None,
         calls_per_s_high=1 / shortest_s if shortest_s else None,
@@ -216,26 +228,6 @@ def _with_time_alone(estimate: Estimate, alone: Measurement) -> Estimate:
     )
 
 
-def _with_time(estimate: Estimate, measurement: Measurement) -> Estimate:
-    time, samples = measurement.time, measurement.samples
-    low, high = time.bounds()
-    unevenness = steadiness.mean_over_median(measurement)
-
-    return dataclasses.replace(
-        _with_percentiles(_with_costs(_with_rates(estimate, time.value))),
-        median_s=time.value,
-        low_s=low,
-        high_s=high,
-        processes=len(measurement.visits),
-        samples=len(samples),
-        quiet_samples=int(measurement.is_quiet.sum()),
-        disturbed=measurement.is_disturbed,
-        mean_s=time.value * unevenness if unevenness else None,
-        settle_s=_median(visit.settle_s for visit in measurement.visits),
-        settled=steadiness.has_settled(measurement),
-    )
-
-
 def _with_speedup(estimate: Estimate, baseline: Measurement) -> Estimate:
     if estimate.is_baseline:
         return dataclasses.replace(estimate, speedup=1.0)
@@ -249,12 +241,12 @@ def _with_speedup(estimate: Estimate, baseline: Measurement) -> Estimate:
     )
 
 
-def _untimed(measurement: Measurement, baseline: str) -> Estimate:
+def _untimed(measurement: Measurement, footer: Footer) -> Estimate:
     head, outcome, visits = measurement.head, measurement.outcome, measurement.visits
     furthest = max(visits, key=lambda visit: -1.0 if visit.relative_error is None else visit.relative_error)
     return Estimate(
         *(head.scenario, head.case, head.axes, head.runtime, outcome.status, outcome.reason),
-        baseline=baseline,
+        baseline=next(iter(footer.scenarios[head.scenario].runtimes)),
         machine=head.machine,
         threads=head.thread_count,
         callers=head.caller_count,
@@ -269,29 +261,29 @@ def _untimed(measurement: Measurement, baseline: str) -> Estimate:
         cosine=furthest.cosine,
         disputed_by=outcome.disputed_by,
         guessed=[one["name"] for one in head.made_up if one["decides"]],
+        empty_call_s=footer.machines[head.machine].facts(head.scenario, head.runtime).get("empty_call_s"),
         _measurement=measurement,
     )
 
 
+def _estimate(measurement: Measurement, case: ByRuntime, footer: Footer) -> Estimate:
+    found = _untimed(measurement, footer)
+    if not measurement.is_timed:
+        return found
+    found = _with_rates(_with_time(found))
+    if measurement.sweep.is_latency:
+        found = _with_percentiles(found)
+    for other in case.values():
+        if other.is_timed and other.head.alone_of == found.runtime:
+            found = _with_time_alone(found, other)
+    baseline = case.get(found.baseline)
+    return _with_speedup(found, baseline) if baseline and baseline.is_timed else found
+
+
 def estimate(recording: Recording) -> list[Estimate]:
-    estimates = []
-    for case in by_case(recording):
-        for measurement in case.values():
-            if measurement.head.serves:
-                continue
-            baseline = next(iter(recording.footer.scenarios[measurement.head.scenario].runtimes))
-            head = measurement.head
-            facts = recording.footer.machines[head.machine].facts(head.scenario, head.runtime)
-            found = dataclasses.replace(
-                _untimed(measurement, baseline), empty_call_s=facts.get("empty_call_s")
-            )
-            if measurement.is_timed:
-                found = _with_time(found, measurement)
-                for alone in (
-                    one for one in case.values() if one.head.alone_of == head.runtime and one.is_timed
-                ):
-                    found = _with_time_alone(found, alone)
-                if baseline in case and case[baseline].is_timed:
-                    found = _with_speedup(found, case[baseline])
-            estimates.append(found)
-    return estimates
+    return [
+        _estimate(measurement, case, recording.footer)
+        for case in by_case(recording)
+        for measurement in case.values()
+        if not measurement.head.serves
+    ]

@@ -1,11 +1,12 @@
 """A runtime's speedup over a whole scenario."""
 
+import statistics
 from collections import defaultdict
 from dataclasses import dataclass
 
 from ..results.records import Footer
 from .estimates import Estimate
-from .intervals import Interval, average
+from .intervals import Interval, weighted_sum
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,8 @@ def headlines(estimates: list[Estimate], footer: Footer) -> list[Headline]:
             groups[estimate.scenario, estimate.runtime, cpu].append((estimate.log_speedup, estimate))
     lines = []
     for key, pairs in groups.items():
-        mean = average([speedup for speedup, _ in pairs])
+        degrees = statistics.median_low(speedup.degrees for speedup, _ in pairs)
+        mean = weighted_sum([(1 / len(pairs), speedup) for speedup, _ in pairs], degrees)
         ranked = [estimate for _, estimate in sorted(pairs, key=lambda pair: pair[0].center)]
         lines.append(Headline(*key, mean, ranked))
     return lines

@@ -56,11 +56,6 @@ class Interval:
         error = math.hypot(self.systematic, *self.errors.values())
         return error if self.degrees >= FEWEST_PROCESSES - 1 and error > 1e-12 else None
 
-    @property
-    def deviation(self) -> float:
-        """The standard deviation of one process's value."""
-        return math.hypot(*self.errors.values()) * math.sqrt(self.degrees + 1)
-
     def half_width(self, confidence: float = 0.95) -> float:
         """Without the room for a bias."""
         return t_quantile(round(self.degrees, 1), confidence) * self.error if self.error else math.inf
@@ -118,11 +113,6 @@ def weighted_sum(terms: list[tuple[float, Interval]], degrees: float) -> Interva
     return Interval(center, dict(errors), degrees, math.sqrt(variance))
 
 
-def average(means: list[Interval]) -> Interval:
-    degrees = statistics.median_low(one.degrees for one in means)
-    return weighted_sum([(1 / len(means), one) for one in means], degrees)
-
-
 def inliers(values: np.ndarray) -> np.ndarray:
     """Hampel's identifier. Where the values fall into two equal halves, the faster one is believed."""
     gaps = np.abs(values - statistics.median_low(values))
@@ -145,3 +135,12 @@ def mean(passes: Sequence[int], values: np.ndarray, counted: np.ndarray | None =
     return Interval(
         center, {passes[at]: float(errors[at]) for at in np.flatnonzero(kept).tolist()}, count - 1
     )
+
+
+def mean_correlation(groups: list[np.ndarray]) -> float:
+    """Between rows of different groups. With one group, between its rows; with one row, at lag one."""
+    groups = [rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12) for rows in groups]
+    rows = np.array([rows.mean(axis=0) for rows in groups]) if len(groups) > 1 else groups[0]
+    if len(rows) == 1:
+        return float(rows[0, 1:] @ rows[0, :-1])
+    return float(np.sum(rows.sum(axis=0) ** 2) - np.sum(rows**2)) / (len(rows) * (len(rows) - 1))

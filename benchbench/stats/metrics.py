@@ -23,7 +23,7 @@ def of_column(measurement: Measurement, column: str, least: float = 1e-9) -> Int
     return mean([visit.pass_ for visit in visits], values)
 
 
-def _period(measurement: Measurement) -> Interval:
+def period(measurement: Measurement) -> Interval:
     """The time from one answer to the next. For a plain loop, that is a call's mean time."""
     if rate := of_column(measurement, "calls_per_s"):
         return weighted_sum([(-1.0, rate)], rate.degrees)
@@ -42,19 +42,8 @@ def log_mean(measurement: Measurement, metric: Metric) -> Interval | None:
         return latency.log_mean(measurement, latency.PERCENTILES["p95"])
     if metric == Metric.CPU:
         busy = of_column(measurement, "busy_cpus")
-        return weighted_sum([(1.0, busy), (1.0, _period(measurement))], busy.degrees) if busy else None
-    return _period(measurement) if metric == Metric.THROUGHPUT else measurement.time
-
-
-def by_process(measurement: Measurement, metric: Metric) -> list[float]:
-    """The value that each process alone gives."""
-    return [order(dataclasses.replace(measurement, visits=[visit]), metric) for visit in measurement.visits]
-
-
-def order(measurement: Measurement, metric: Metric) -> float:
-    """Its value, by which the best comes first."""
-    found = value(measurement, metric)
-    return math.inf if found is None else found
+        return weighted_sum([(1.0, busy), (1.0, period(measurement))], busy.degrees) if busy else None
+    return period(measurement) if metric == Metric.THROUGHPUT else measurement.time
 
 
 def value(measurement: Measurement, metric: Metric) -> float | None:

@@ -7,8 +7,8 @@ import numpy as np
 from ..enums import Metric
 from ..results.records import Recording
 from . import between_runs, quiet
+from .cases import by_case
 from .intervals import Interval
-from .measurements import by_case
 
 
 @dataclass(frozen=True)

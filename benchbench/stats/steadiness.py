@@ -15,8 +15,8 @@ _FEWEST_SAMPLES = 6  # in a process
 
 def _by_process(measurement: Measurement) -> list[np.ndarray]:
     """The quiet samples of each process that has enough, in the order in which they were taken."""
-    is_alike = measurement.is_quiet & measurement.is_at_distance
-    pairs = zip(measurement.by_visit(measurement.seconds), measurement.by_visit(is_alike), strict=True)
+    is_alike = measurement.is_quiet & measurement.is_unmoved
+    pairs = zip(measurement.by_process(measurement.seconds), measurement.by_process(is_alike), strict=True)
     return [seconds[mask] for seconds, mask in pairs if mask.sum() >= _FEWEST_SAMPLES]
 
 

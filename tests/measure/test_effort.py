@@ -7,7 +7,7 @@ from synthetic import LEVEL, Machine, still
 from benchbench.measure.effort import Effort
 from benchbench.measure.races import state
 from benchbench.options.settings import Settings
-from benchbench.stats import measurements
+from benchbench.stats.cases import of_sweep
 
 T = 1e-5
 
@@ -15,7 +15,7 @@ T = 1e-5
 def measured_adaptively(machine, effort):
     """The number of passes, and the speedup of equal work."""
     history, visits = {"a": [], "b": []}, []
-    while effort.pending({"default": history}, found := measurements.of_sweep(visits, {1: LEVEL}, False), {}):
+    while effort.pending({"default": history}, found := of_sweep(visits, {1: LEVEL}, False), {}):
         for visit in machine.one_pass([({}, {"a": T, "b": T})], len(history["a"])):
             history[visit.runtime].append(visit)
             visits.append(visit)
@@ -47,7 +47,7 @@ def test_a_dear_case_stops_early_unless_its_time_is_too_rough_to_draw(luck, pass
         for visit in machine.one_pass([({}, {"a": T, "b": T})], len(history["a"])):
             visit.visit_s = 4.0
             history[visit.runtime].append(visit)
-        found = measurements.of_sweep(history["a"] + history["b"], {1: LEVEL}, False)
+        found = of_sweep(history["a"] + history["b"], {1: LEVEL}, False)
     assert len(history["a"]) == passes
 
 
@@ -64,7 +64,7 @@ def test_a_case_goes_on_past_the_default_budget_for_a_third_quiet_process(quiet_
             for column in ("seconds", "contention_before", "contention_after"):
                 visit.samples[column] *= 1.7
         visits.append(visit)
-        found = measurements.of_sweep(visits, {1: LEVEL}, False)
+        found = of_sweep(visits, {1: LEVEL}, False)
     assert len(visits) == passes
 
 
@@ -84,7 +84,7 @@ def test_a_race_ends_when_it_is_decided_and_may_pass_the_default_budget(factor, 
     while effort.pending({"default": history}, found, races):
         for visit in machine.one_pass([({}, {"a": T, "b": factor * T})], len(history["a"])):
             history[visit.runtime].append(visit)
-        found = measurements.of_sweep(history["a"] + history["b"], {1: LEVEL}, False)
+        found = of_sweep(history["a"] + history["b"], {1: LEVEL}, False)
         races = {"default": state(*found["default"].values(), threshold=0.05)}
     assert len(history["a"]) == passes
 
@@ -94,5 +94,5 @@ def test_latency_goes_on_until_it_has_its_p95_or_its_budget_is_spent(options, ca
     machine, effort, history, found = still(), Effort(Settings(latency=True, **options)), {"a": []}, {}
     while effort.pending({"default": history}, found, {}):
         history["a"] += machine.one_pass([({}, {"a": T})], len(history["a"]))
-        found = measurements.of_sweep(history["a"], {1: LEVEL}, True)
+        found = of_sweep(history["a"], {1: LEVEL}, True)
     assert sum(len(visit.samples) for visit in history["a"]) == calls

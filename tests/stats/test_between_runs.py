@@ -55,12 +55,17 @@ def test_a_hundred_equal_cases_raise_no_alarm(passes):
 
 
 @pytest.mark.slow
-def test_a_clock_that_moves_more_between_runs_than_within_them_raises_no_alarm():
-    runs = [
-        synthetic.results({"a": T}, grid(size=range(30)), Machine(seed, clock=1 + seed / 40, follows=1))
-        for seed in range(7)
-    ]
-    assert "slower" not in {change.verdict for change in changes_of(itertools.combinations(runs, 2))}
+def test_a_clock_that_moves_more_between_runs_than_within_them_adds_no_alarm():
+    """The same processes are compared under a steady clock too, where an alarm is their own luck."""
+
+    def alarms(step, pairs):
+        machines = [Machine(seed, clock=1 + step * (seed % 7), follows=1) for seed in range(14)]
+        runs = [synthetic.results({"a": T}, grid(size=range(30)), machine) for machine in machines]
+        return [(old, new) for old, new in pairs if benchbench.compare(runs[old], runs[new]).exit_status()]
+
+    pairs = list(itertools.combinations(range(14), 2))
+    found = alarms(1 / 40, pairs)
+    assert len(found) <= 0.05 * len(pairs) and alarms(0, found) == found
 
 
 @pytest.mark.slow
@@ -154,6 +159,7 @@ def test_on_a_quiet_machine_everything_can_be_the_same(metric, facts, python):
     ("changed", "size", "verdict"),
     [
         ({"handover": 4e-7}, 1000, "inconclusive"),
+        ({"handover": 2.8e-7}, 1000, "slower"),
         ({"copy": 4e-3}, 10**8, "inconclusive"),
         ({"copy": 4e-3}, 1000, "slower"),
     ],

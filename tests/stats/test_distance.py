@@ -45,7 +45,7 @@ def test_samples_count_where_no_handover_was_read():
     results = synthetic.calm({"a": T})
     for visit in results.recording.visits[2:]:
         visit.samples["handover_s"] = 0
-    assert all(e.measurement.table.counted.all() for e in results.estimates)
+    assert all(e.measurement.counted.all() for e in results.estimates)
 
 
 @pytest.mark.parametrize(("factor", "verdict"), [(1, "same"), (1.1, "slower")])
@@ -53,6 +53,11 @@ def test_runs_that_were_far_for_different_shares_of_their_time_can_be_compared(f
     old, new = synthetic.calm({"a": T}), synthetic.calm({"a": factor * T}, seed=1, passes=10)
     move_apart(visit for visit in new.recording.visits if visit.pass_ % 2)
     assert benchbench.compare(old, new).counts() == {verdict: 2}
+
+
+def test_a_handover_that_differs_by_a_fifth_between_runs_is_no_move():
+    old, new = (synthetic.results({"a": T}, machine=still(handover=one)) for one in (2e-7, 2.4e-7))
+    assert benchbench.compare(old, new).counts() == {"same": 2}
 
 
 def test_a_move_in_the_middle_of_every_process_is_not_the_runtime_s_drift():

@@ -79,6 +79,17 @@ def test_blocks_that_met_another_clock_are_brought_to_one_scale():
     assert len(times) == 20 and max(times) / min(times) < 1.01
 
 
+def test_more_cpus_keep_the_lower_clock_that_they_run_at():
+    one, many = (
+        synthetic.results({"a": T}, grid(threads=[threads]), still(clock=clock, drift=0.03, follows=1), 20)
+        for threads, clock in ((1, 1), (8, 1.3))
+    )
+    for visit in many.recording.visits:
+        visit.thread_count = 8
+    one.recording.visits += many.recording.visits
+    assert {e.threads: e.median_s for e in one.estimates} == pytest.approx({1: T, 8: 1.3 * T}, rel=0.03)
+
+
 @pytest.mark.parametrize("follows", [0, 1])
 @pytest.mark.parametrize("busy", [0.4, 1])
 def test_a_clock_that_steps_from_turn_to_turn_makes_no_cliff(busy, follows):

@@ -14,8 +14,8 @@ from .. import phrases
 
 def _benchmark(name: str, estimate: Estimate, footer: Footer) -> pyperf.Benchmark:
     measurement, cpu, runs = estimate.measurement, footer.machines[estimate.machine].cpu, []
-    for visit, kept in zip(measurement.visits, measurement.kept, strict=True):
-        if values := visit.samples["seconds"][kept].tolist():
+    for visit, counts in zip(measurement.visits, measurement.by_process(measurement.counts), strict=True):
+        if values := visit.samples["seconds"][counts].tolist():
             facts = {"name": name, "unit": "second", "loops": visit.calls, "cpu_model_name": cpu}
             runs.append(pyperf.Run(values, metadata=facts, collect_metadata=False))
     return pyperf.Benchmark(runs)
