@@ -102,10 +102,7 @@ class Bench:
 
     def control(self, threads: int) -> Control:
         if threads not in self._controls:
-            known = self._levels.recall(threads)
-            self._controls[threads] = Control(self.placement, threads, known)
-            if known:
-                self.machine.quiet_levels[threads] = known
+            self._controls[threads] = Control(self.placement, threads, self._levels.recall(threads))
         return self._controls[threads]
 
     def preflight(self, sweeps: list[Sweep]) -> None:
@@ -154,6 +151,9 @@ class Bench:
     def note(self, visits: list[Visit]) -> None:
         """Add to the machine's record what these visits have shown."""
         self.machine.throttled_s = max(0.0, system.throttled_s() - self._throttled_before)
+        for threads, control in self._controls.items():
+            if control.lowest_level < self.machine.quiet_levels.get(threads, math.inf):
+                self.machine.quiet_levels[threads] = control.lowest_level
         for visit in visits:
             facts = self.machine.runtimes.setdefault(visit.scenario, {}).setdefault(visit.runtime, {})
             if visit.runtime_settings and "settings" not in facts:

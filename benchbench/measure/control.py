@@ -65,6 +65,7 @@ class Control:
         self.placement, self.threads, self.known_level = placement, threads, known_level
         self._moves = 0
         self._level = math.inf  # as last computed
+        self._quietest_spell = math.inf  # its highest load
         self._loads: deque[float] = deque(maxlen=20_000)
         self._readings = 0  # by the present probes
         self._handover_s = self._handover_due = 0.0
@@ -143,11 +144,22 @@ class Control:
         while len(self._probes) > 1 and self._is_in_between(reading) and time.perf_counter() < end:
             reading = self._read_once()
         self._loads.append(reading.load)
+        if quiet.lower(self.lowest_level, reading.load) < self.lowest_level:
+            self._confirm(reading)
         self._readings += 1
         # On a shared core, a handover is slow at any distance.
         if len(self._probes) > 1 and self.is_quiet(reading) and time.perf_counter() >= self._handover_due:
             self._read_handover()
         return reading._replace(handover_s=self._handover_s)
+
+    def _confirm(self, reading: Reading) -> None:
+        """A quieter state than any known may be too rare for a percentile to show it.
+
+        One reading alone can be low because its clock probe was disturbed, so it must last for a spell.
+        """
+        spell = [reading, *(self._read_once() for _ in range(_SPELL - 1))]
+        self._quietest_spell = min(self._quietest_spell, max(one.load for one in spell))
+        self._level = self.level()
 
     def wait_for_quiet(self, end: float) -> bool:
         """Whether a quiet spell began before `end`, on the monotonic clock.
@@ -179,10 +191,17 @@ class Control:
                 clocks = (clock_alone,) * len(clocks)
         return Reading(max(contentions) / min(clocks), dict(zip(self._probes, clocks, strict=True)))
 
+    @property
+    def lowest_level(self) -> float:
+        """That the machine is known to reach, from earlier runs or from a spell. Infinite before either."""
+        return min(self.known_level, self._quietest_spell) if self.known_level else self._quietest_spell
+
     def own_level(self) -> float | None:
         """What its own readings say, once there are enough of them."""
-        return quiet.level(np.array(self._loads)) if len(self._loads) >= _FEWEST_READINGS else None
+        if len(self._loads) < _FEWEST_READINGS:
+            return None
+        return quiet.lower(quiet.level(np.array(self._loads)), self._quietest_spell)
 
     def level(self) -> float:
         own = self.own_level()
-        return quiet.lower(math.inf if own is None else own, self.known_level)
+        return quiet.lower(math.inf if own is None else own, self.lowest_level)

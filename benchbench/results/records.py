@@ -240,7 +240,7 @@ class MachineRecord(Record):
     environment: dict[str, str] = {}
     runtimes: dict[str, dict[str, dict[str, Any]]] = {}  # scenario -> label -> versions and settings
     code: dict[str, dict[str, CodeRecord]] = {}  # by scenario and label
-    quiet_levels: dict[int, float] = {}  # threads -> the control's level when it was last seen quiet
+    quiet_levels: dict[int, float] = {}  # threads -> the lowest level that the control is known to reach
     throttled_s: float = 0.0
 
     def facts(self, scenario: str, label: str) -> dict[str, Any]:

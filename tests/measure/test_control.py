@@ -85,3 +85,16 @@ def test_a_wait_passes_over_a_short_lull_and_leaves_the_level_alone():
     assert not reader.wait_for_quiet(time.monotonic())
     assert reader.wait_for_quiet(math.inf)
     assert next(loads) == 9.0 and reader.level() == 1.0
+
+
+@pytest.mark.parametrize(
+    ("lull", "level"), [([1.0] * 4, 1.0), ([1.0, 1.0, 1.7, 1.0], 1.7)], ids=["a spell", "stray readings"]
+)
+def test_a_first_run_learns_the_level_from_one_short_quiet_spell(lull, level):
+    loads = iter([1.7] * 200 + lull + [1.7] * 300)
+    reader = control.Control(Placement.find(), 1)
+    reader._probes = {0: None}
+    reader._ask = lambda name, *_: [[1.0, next(loads)]]
+    readings = [reader.read() for _ in range(400)]
+    assert reader.own_level() == reader.lowest_level == level
+    assert reader.is_quiet(readings[-1]) == (level == 1.7)

@@ -9,7 +9,7 @@ import pytest
 from support import ABS, run, runtime, saved
 
 from benchbench.machine import processes
-from benchbench.measure import bench, schedule
+from benchbench.measure import bench, control, schedule
 
 SIX = ABS.replace("[4, 8]", "[1, 2, 3, 4, 5, 6]")
 NOTE_WAKES = """
@@ -113,3 +113,11 @@ def test_a_forest_is_converted_once(monkeypatch):
     select = ["trees=10", "features=4", "batch=1,8"]
     results = run("tree_ensemble", "treelite", select=select, repeat=3, progress=look)
     assert results.exit_status() == 0 and len(converted) <= 2  # the other is the empty call's
+
+
+def test_a_machine_s_first_run_says_that_it_was_busy_if_it_saw_one_quiet_spell(monkeypatch, tmp_path):
+    monkeypatch.setenv("BENCHBENCH_CACHE", str(tmp_path / "cache"))
+    loads = itertools.chain([1.7] * 4, [1.0] * 4, itertools.repeat(1.7))
+    monkeypatch.setattr(control.Control, "_read_once", lambda *_: control.Reading(next(loads), {None: 1e-5}))
+    results = run(saved(), runtime(), repeat=200, threads=1)
+    assert all(e.disturbed for e in results.estimates) and "seldom quiet" in results.render()
