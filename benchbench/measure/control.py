@@ -27,6 +27,7 @@ _ONE_CORE = 1.5  # times the fastest clock reading. Two probes on one core take 
 _COPIED_BYTES = 48 << 20  # by all the CPUs together
 _WATCH_EVERY_S = 0.004  # while a quiet spell is awaited
 _SPELL = 4  # quiet readings in a row. A shorter lull would be over before a turn is
+_SURVEYS, _SURVEY_S = 5, 0.25  # of a machine whose level is not remembered
 _FEWEST_READINGS = 50  # for a quiet level
 
 
@@ -66,6 +67,7 @@ class Control:
         self._moves = 0
         self._level = math.inf  # as last computed
         self._quietest_spell = math.inf  # its highest load
+        self._surveys_left = 0 if known_level else _SURVEYS
         self._loads: deque[float] = deque(maxlen=20_000)
         self._readings = 0  # by the present probes
         self._handover_s = self._handover_due = 0.0
@@ -144,22 +146,30 @@ class Control:
         while len(self._probes) > 1 and self._is_in_between(reading) and time.perf_counter() < end:
             reading = self._read_once()
         self._loads.append(reading.load)
-        if quiet.lower(self.lowest_level, reading.load) < self.lowest_level:
-            self._confirm(reading)
+        self._learn_from(reading)
         self._readings += 1
         # On a shared core, a handover is slow at any distance.
         if len(self._probes) > 1 and self.is_quiet(reading) and time.perf_counter() >= self._handover_due:
             self._read_handover()
         return reading._replace(handover_s=self._handover_s)
 
-    def _confirm(self, reading: Reading) -> None:
+    def _learn_from(self, reading: Reading) -> None:
         """A quieter state than any known may be too rare for a percentile to show it.
 
         One reading alone can be low because its clock probe was disturbed, so it must last for a spell.
         """
-        spell = [reading, *(self._read_once() for _ in range(_SPELL - 1))]
-        self._quietest_spell = min(self._quietest_spell, max(one.load for one in spell))
-        self._level = self.level()
+        if quiet.lower(self.lowest_level, reading.load) < self.lowest_level:
+            spell = [reading, *(self._read_once() for _ in range(_SPELL - 1))]
+            self._quietest_spell = min(self._quietest_spell, max(one.load for one in spell))
+            self._level = self.level()
+
+    def survey(self, most_s: float) -> None:
+        """Look for the level without a pause. The turns of a short run may all miss the quiet moments."""
+        if self._surveys_left:
+            self._surveys_left -= 1
+            end = time.monotonic() + min(most_s, _SURVEY_S)
+            while time.monotonic() < end:
+                self._learn_from(self._read_once())
 
     def wait_for_quiet(self, end: float) -> bool:
         """Whether a quiet spell began before `end`, on the monotonic clock.

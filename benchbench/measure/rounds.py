@@ -54,6 +54,7 @@ class Rounds:
     def _rounds(self) -> Iterator[None]:
         """Pauses after each round. With -r, they go on until every process has its samples."""
         turns_s = [visitor.turn_s for case in self._going() for visitor in case]
+        self.control.survey(self.effort.waiting_s(turns_s))
         end = math.inf if self.effort.settings.repeat else time.monotonic() + self.effort.rounds_s(turns_s)
         number = 0
         while self._going() and (number < _FEWEST_ROUNDS or time.monotonic() < end):

@@ -1,5 +1,6 @@
 """What the control makes of its probes' answers."""
 
+import itertools
 import math
 import time
 
@@ -98,3 +99,14 @@ def test_a_first_run_learns_the_level_from_one_short_quiet_spell(lull, level):
     readings = [reader.read() for _ in range(400)]
     assert reader.own_level() == reader.lowest_level == level
     assert reader.is_quiet(readings[-1]) == (level == 1.7)
+
+
+@pytest.mark.parametrize(("known", "level"), [(None, 1.0), (1.6, 1.6)])
+def test_only_a_machine_that_is_not_remembered_is_surveyed(monkeypatch, known, level):
+    loads = itertools.chain([1.7] * 20, [1.0] * 4, itertools.repeat(1.7))
+    monkeypatch.setattr(control.time, "monotonic", itertools.count(step=0.001).__next__)
+    reader = control.Control(Placement.find(), 1, known)
+    reader._probes = {0: None}
+    reader._ask = lambda name, *_: [[1.0, next(loads)]]
+    reader.survey(most_s=1.0)
+    assert reader.level() == level

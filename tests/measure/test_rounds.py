@@ -45,6 +45,7 @@ def test_scarce_quiet_moments_are_shared_evenly_and_every_case_has_a_turn_in_eve
     loads = itertools.cycle([1] * 11 + [1.7] * 86)
     control = SimpleNamespace(
         reading=lambda folder: contextlib.nullcontext(),
+        survey=lambda most_s: None,
         read=lambda: Reading(next(loads), {0: 1.0}),
         is_quiet=lambda reading: reading.load == 1,
     )
@@ -72,6 +73,9 @@ class FakeHost:
 
     def is_quiet(self, reading):
         return reading.load == 1
+
+    def survey(self, most_s):
+        pass
 
     def wait_for_quiet(self, end):
         while self.now < end:
