@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import statistics
 import subprocess
 import sys
 import time
@@ -36,6 +37,7 @@ class Reading(NamedTuple):
 
     load: float  # the worst contention over the best clock, since threads wait for the slowest
     clocks: dict[int | None, float]  # the clock probe's seconds on each CPU. None: it is not pinned
+    reachable_load: float  # the load if every CPU were as free as the quieter ones
     handover_s: float = 0.0  # the latest that was read
 
     def on(self, cpu: int | None) -> tuple[float, float]:
@@ -158,9 +160,9 @@ class Control:
 
         One reading alone can be low because its clock probe was disturbed, so it must last for a spell.
         """
-        if quiet.lower(self.lowest_level, reading.load) < self.lowest_level:
+        if quiet.lower(self.lowest_level, reading.reachable_load) < self.lowest_level:
             spell = [reading, *(self._read_once() for _ in range(_SPELL - 1))]
-            self._quietest_spell = min(self._quietest_spell, max(one.load for one in spell))
+            self._quietest_spell = min(self._quietest_spell, max(one.reachable_load for one in spell))
             self._level = self.level()
 
     def survey(self, most_s: float) -> None:
@@ -199,7 +201,16 @@ class Control:
             [(clock_alone, _)] = self._ask(b"core", [0])
             if min(clocks) > _ONE_CORE * clock_alone:
                 clocks = (clock_alone,) * len(clocks)
-        return Reading(max(contentions) / min(clocks), dict(zip(self._probes, clocks, strict=True)))
+        loads = [contention / min(clocks) for contention in contentions]
+        return Reading(max(loads), dict(zip(self._probes, clocks, strict=True)), self._reachable(loads))
+
+    def _reachable(self, loads: list[float]) -> float:
+        """A pool's CPUs may never be quiet all at once. If they are alike, the quiet ones show the level.
+
+        That takes half of them, since the lowest of many readings is low by luck.
+        """
+        are_alike = set(self._probes) <= set(self.placement.equals)
+        return statistics.median_low(loads) if are_alike else max(loads)
 
     @property
     def lowest_level(self) -> float:

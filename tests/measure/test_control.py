@@ -110,3 +110,23 @@ def test_only_a_machine_that_is_not_remembered_is_surveyed(monkeypatch, known, l
     reader._ask = lambda name, *_: [[1.0, next(loads)]]
     reader.survey(most_s=1.0)
     assert reader.level() == level
+
+
+@pytest.mark.parametrize(
+    ("loads", "equals", "level"),
+    [
+        ([1.0, 1.7], [0, 1], 1.0),
+        ([1.7, 1.0, 1.7, 1.0], [0, 1, 2, 3], 1.0),
+        ([1.0, 0.85, 1.0, 1.0], [0, 1, 2, 3], 1.0),
+        ([1.0, 1.7], [0], 1.7),
+    ],
+    ids=["one of two is busy", "two of four are busy", "one lucky probe", "a weaker kind of core"],
+)
+def test_a_pool_that_is_never_quiet_at_once_learns_the_level_from_cpus_of_its_kind(loads, equals, level):
+    cpus = list(range(len(loads)))
+    reader = control.Control(Placement(cpus, len(cpus), len(cpus), pinned=True, equals=equals), len(cpus))
+    reader._probes = dict.fromkeys(cpus)
+    reader._ask = lambda name, *_: [[1.0, load] for load in loads] if name == b"core" else [[2e-7]]
+    readings = [reader.read() for _ in range(100)]
+    assert reader.own_level() == reader.lowest_level == level
+    assert reader.is_quiet(readings[-1]) == (max(loads) == level)

@@ -46,7 +46,7 @@ def test_scarce_quiet_moments_are_shared_evenly_and_every_case_has_a_turn_in_eve
     control = SimpleNamespace(
         reading=lambda folder: contextlib.nullcontext(),
         survey=lambda most_s: None,
-        read=lambda: Reading(next(loads), {0: 1.0}),
+        read=lambda: Reading(next(loads), {0: 1.0}, 1.0),
         is_quiet=lambda reading: reading.load == 1,
     )
     visitors = [FakeVisitor(str(case)) for case in range(60)]
@@ -69,7 +69,9 @@ class FakeHost:
 
     def read(self):
         self.now += 0.01
-        return Reading(1 if any(start <= self.now < end for start, end in self.spells) else 1.7, {0: 1.0})
+        return Reading(
+            1 if any(start <= self.now < end for start, end in self.spells) else 1.7, {0: 1.0}, 1.0
+        )
 
     def is_quiet(self, reading):
         return reading.load == 1

@@ -118,6 +118,7 @@ def test_a_forest_is_converted_once(monkeypatch):
 def test_a_machine_s_first_run_says_that_it_was_busy_if_it_saw_one_quiet_spell(monkeypatch, tmp_path):
     monkeypatch.setenv("BENCHBENCH_CACHE", str(tmp_path / "cache"))
     loads = itertools.chain([1.7] * 4, [1.0] * 4, itertools.repeat(1.7))
-    monkeypatch.setattr(control.Control, "_read_once", lambda *_: control.Reading(next(loads), {None: 1e-5}))
+    readings = (control.Reading(load, {None: 1e-5}, load) for load in loads)
+    monkeypatch.setattr(control.Control, "_read_once", lambda *_: next(readings))
     results = run(saved(), runtime(), repeat=200, threads=1)
     assert all(e.disturbed for e in results.estimates) and "seldom quiet" in results.render()
