@@ -26,9 +26,11 @@ def with_run_error(figure: Interval, measurement: Measurement) -> Interval:
 
 
 def _change_in_memory(old: Measurement, new: Measurement) -> float:
-    """The least by which the copy probe differs between the runs."""
+    """The least by which the copy probe differs between the runs. Only large work feels that."""
+    if not new.head.is_large:
+        return 0.0
     before, after = metrics.of_column(old, "copy_s"), metrics.of_column(new, "copy_s")
-    if not before or not after or not new.head.is_large:
+    if not before or not after:
         return 0.0
     change = after.minus_independent(before)
     return max(0.0, abs(change.center) - (change.half_width() if change.error else 0.0))

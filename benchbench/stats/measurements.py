@@ -17,6 +17,7 @@ _LONG_CALL_S = 0.1  # the readings around a longer call say little about its ins
 # pass between two readings so often that half of the samples which the control calls quiet are not.
 _SELDOM = 0.2
 _LASTING = 2 / 3  # in spells, at least this share of the turns that begin quiet also end so
+_FEWEST_IN_SPELLS = 2  # quiet processes of the median case. One alone has no scatter to go by
 # Quantiles of a busy sweep's samples. A call that needs one busy CPU of two may find it free half of the
 # time, and by chance more often. In a larger pool, only the slowest samples may be those of a busy CPU.
 _SURELY_BUSY = 0.75
@@ -63,6 +64,10 @@ class Measurement:
 
     def by_process(self, column: np.ndarray) -> list[np.ndarray]:
         return np.split(column, np.cumsum([len(visit.samples) for visit in self.visits])[:-1])
+
+    def has_any(self, column: np.ndarray) -> np.ndarray:
+        """For each process, whether the column is true for one of its samples."""
+        return np.array([own.any() for own in self.by_process(column)])
 
     @functools.cached_property
     def is_controlled(self) -> bool:
@@ -122,7 +127,7 @@ class Measurement:
     @functools.cached_property
     def counted(self) -> np.ndarray:
         """For each process, whether it has a sample that counts."""
-        return np.array([own.any() for own in self.by_process(self.counts)])
+        return self.has_any(self.counts)
 
     def _gap_to_state(self) -> float:
         """The log distance by which its samples may miss the sweep's state, as a longer run's would not."""
@@ -183,8 +188,8 @@ class Sweep:
         began_quiet = sum(
             np.sum(quiet.load(one.samples, "before") <= quiet.MARGIN * one.level) for one in self.timed
         )
-        quiet_processes = [sum(map(any, one.by_process(one.is_quiet))) for one in self.timed]
-        came_in_spells = is_quiet.sum() >= _LASTING * began_quiet and np.median(quiet_processes) >= 2
+        processes = np.median([one.has_any(one.is_quiet).sum() for one in self.timed])
+        came_in_spells = is_quiet.sum() >= _LASTING * began_quiet and processes >= _FEWEST_IN_SPELLS
         return bool(is_quiet.mean() < _SELDOM and not came_in_spells)
 
     @functools.cached_property
@@ -194,10 +199,7 @@ class Sweep:
         for cpus in {one.head.cpus for one in self.timed}:
             samples = np.concatenate([one.samples for one in self.timed if one.head.cpus == cpus])
             is_quiet = np.concatenate([one.is_quiet for one in self.timed if one.head.cpus == cpus])
-            if self.is_busy or not is_quiet.any():  # a handover is read only in a quiet moment
-                found[cpus] = quiet.Usual(float(np.median(quiet.clocks(samples))), handover_s=0.0)
-            else:
-                found[cpus] = quiet.Usual.of(samples[is_quiet])
+            found[cpus] = quiet.Usual.of(samples, is_quiet & (not self.is_busy))
         return found
 
     @functools.cached_property

@@ -57,11 +57,13 @@ class Usual(NamedTuple):
     handover_s: float  # zero: none was read
 
     @classmethod
-    def of(cls, samples: np.ndarray) -> "Usual":
-        read = samples["handover_s"][samples["handover_s"] > 0]
+    def of(cls, samples: np.ndarray, is_quiet: np.ndarray) -> "Usual":
+        """With no quiet sample there is no handover, since a shared core slows it at any distance."""
+        handovers = samples["handover_s"]
+        read = handovers[is_quiet & (handovers > 0)]
         handover_s = float(np.quantile(read, _NEARER, method="lower")) if len(read) else 0.0
-        unmoved = samples[moves(samples["handover_s"], handover_s) == 0]
-        return cls(float(np.median(clocks(unmoved))), handover_s)
+        chosen = samples[is_quiet & (moves(handovers, handover_s) == 0)] if is_quiet.any() else samples
+        return cls(float(np.median(clocks(chosen))), handover_s)
 
     def moves(self, samples: np.ndarray) -> np.ndarray:
         """For each sample. CPUs far apart slow the handover, and two on one core slow the clock."""
