@@ -42,7 +42,8 @@ def of_estimate(e: Estimate) -> list[Mark]:
     if e.is_unchecked:
         found.append(Mark("UNCHECKED"))
     if e.is_busier_than_its_sweep:
-        found.append(Mark("busy", f"it met no quiet moment, so its time may be too high. {phrases.QUIETER}"))
+        meaning = f"it met too few quiet moments, so its time may be too high. {phrases.QUIETER}"
+        found.append(Mark("busy", meaning))
     if e.settled is False:
         found.append(Mark("never settles", "its time depends on how many calls came before."))
     if e.is_held_by_a_lock:

@@ -22,6 +22,7 @@ _FEWEST_IN_SPELLS = 2  # quiet processes of the median case. One alone has no sc
 # time, and by chance more often. In a larger pool, only the slowest samples may be those of a busy CPU.
 _SURELY_BUSY = 0.75
 _SLOWEST = 0.9
+_FASTEST = 0.1  # the quantile of all its samples that a case's few quiet ones must come near
 _ENOUGH = 9  # quiet samples, to tell what a quiet sample takes
 _BUSY_BAND = 1.4  # a busy core's times scatter more, and a narrower band would hide that from the intervals
 
@@ -87,10 +88,17 @@ class Measurement:
         """Whether the CPUs were where the sweep's times have them, or that is not asked."""
         return (self.usual.moves(self.samples) == 0) | (not self.is_controlled)
 
-    @property
+    @functools.cached_property
     def is_disturbed(self) -> bool:
-        """Its time may be that of a busy machine."""
-        return self.sweep.is_busy or (self.is_controlled and not np.any(self.is_quiet & self.is_unmoved))
+        """Its time may be that of a busy machine.
+
+        It has no quiet sample, or only a few that met a burst all the same, as its faster samples show.
+        """
+        if self.sweep.is_busy or not self.is_controlled:
+            return self.sweep.is_busy
+        quiet_s = self.seconds[self.is_quiet & self.is_unmoved]
+        met_bursts = np.all(quiet_s > quiet.MARGIN * _quantile(self.seconds, _FASTEST))
+        return len(quiet_s) < _ENOUGH and bool(met_bursts)
 
     @property
     def is_scaled(self) -> bool:

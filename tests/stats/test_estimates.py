@@ -186,8 +186,21 @@ def test_a_case_that_missed_every_quiet_moment_gets_an_interval_that_says_so():
     for visit, column in itertools.product(results.recording.visits[1::5], ["seconds", "contention_after"]):
         visit.samples[column] *= 1.7
     quiet, missed = results.estimates[:2]
-    assert missed.disturbed and not quiet.disturbed and "busy: it met no quiet" in results.render()
+    assert missed.disturbed and not quiet.disturbed and "busy: it met too few quiet" in results.render()
     assert quiet.high_s < 1.01 * T and missed.low_s < T
+
+
+@pytest.mark.parametrize(("quiet_sample", "is_marked"), [(0, False), (1, True)], ids=["fast", "slow"])
+def test_a_lone_quiet_sample_is_not_believed_if_other_samples_are_much_faster(quiet_sample, is_marked):
+    results = synthetic.results({"a": T}, grid(size=range(5)), still())
+    visits = results.recording.visits[1::5]
+    for visit in visits:
+        visit.samples["seconds"][1:] *= 1.7
+        visit.samples["contention_after"] *= 1.7
+    visits[0].samples["contention_after"][quiet_sample] /= 1.7
+    found = results.estimates[1]
+    assert found.quiet_samples == 1 and found.disturbed == is_marked
+    assert found.low_s < 1.01 * T
 
 
 @pytest.mark.parametrize("wild", [1, 2])
