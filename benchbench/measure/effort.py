@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ..options.settings import Settings
 from ..results.records import Visit
@@ -220,7 +220,8 @@ class Effort:
             return _ROUGH_PASSES
         if _spent_s(case) < _AFFORDABLE_S:
             return _STOPPING_PASSES
-        widths = [one.time.half_width() for one in timed]
+        # Only the part of an interval that more passes would narrow.
+        widths = [replace(one.time, systematic=0.0).half_width() for one in timed]
         return _ROUGH_PASSES if max(widths, default=0.0) > math.log(ROUGH_ABOVE) else FEWEST_PROCESSES
 
     @property

@@ -146,12 +146,24 @@ class Measurement:
             return math.log(slowest / typical) if slowest > _BUSY_BAND * typical else 0.0
         return max(quiet.slowdown(self.samples, self.level), float(np.median(self.usual.moves(self.samples))))
 
+    def _unseen_scatter(self) -> float:
+        """The log quartile deviation of large work's quiet samples, if they are too far apart to be quiet.
+
+        Neighbours then take its share of the cache, which no probe feels, and it has no one time.
+        """
+        quiet_s = self.seconds[self.is_quiet & self.is_unmoved]
+        if not self.head.is_large or self.sweep.is_latency or not len(quiet_s):
+            return 0.0
+        spread = _quantile(quiet_s, 0.75) / _quantile(quiet_s, 0.25)
+        return math.log(spread) / 2 if spread > quiet.MARGIN else 0.0
+
     @functools.cached_property
     def time(self) -> Interval:
         """Log seconds per call, in the sweep's state."""
         processes = zip(self.by_process(np.log(self.seconds)), self.by_process(self.counts), strict=True)
         values = [np.median(logs[counts] if counts.any() else logs) for logs, counts in processes]
         time = mean([visit.pass_ for visit in self.visits], np.array(values), self.counted)
+        time = replace(time, systematic=self._unseen_scatter() / 2)
         gap = self._gap_to_state()
         return replace(time, errors={**time.errors, self: gap / 2}) if gap else time
 

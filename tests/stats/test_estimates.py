@@ -168,6 +168,27 @@ def test_large_work_on_a_busy_machine_keeps_its_whole_scatter():
     assert np.mean([e.low_s <= T <= e.high_s for e in results.estimates]) >= 0.88
 
 
+def crowded_out_of_the_cache(working_set_bytes):
+    """Half of its samples take up to three times as long, and the control sees nothing of it."""
+    results = synthetic.results({"a": T}, grid(size=[1]), still())
+    for visit in results.recording.visits:
+        visit.working_set_bytes = working_set_bytes
+        slowed = visit.samples["seconds"][::2]
+        slowed *= np.linspace(2, 3, len(slowed))
+    return results.estimates[0]
+
+
+def test_large_work_whose_quiet_samples_are_far_apart_is_rough_whatever_the_budget():
+    found = crowded_out_of_the_cache(10**7)
+    assert found.high_s > 1.25 * found.median_s
+    assert found.measurement.time.passes_factor(lambda time: time.half_width() < 0.1) is None
+
+
+def test_small_work_whose_quiet_samples_are_far_apart_keeps_its_interval():
+    found = crowded_out_of_the_cache(10**3)
+    assert found.high_s < 1.1 * found.median_s
+
+
 def test_bursts_that_pass_between_two_readings_move_no_time():
     results = synthetic.results({"a": T}, grid(size=[1]), still())
     for visit in results.recording.visits[:3]:
