@@ -96,9 +96,8 @@ class Measurement:
         """
         if self.sweep.is_busy or not self.is_controlled:
             return self.sweep.is_busy
-        quiet_s = self.seconds[self.is_quiet & self.is_unmoved]
-        met_bursts = np.all(quiet_s > quiet.MARGIN * _quantile(self.seconds, _FASTEST))
-        return len(quiet_s) < _ENOUGH and bool(met_bursts)
+        met_bursts = np.all(self._quiet_s > quiet.MARGIN * _quantile(self.seconds, _FASTEST))
+        return len(self._quiet_s) < _ENOUGH and bool(met_bursts)
 
     @property
     def is_scaled(self) -> bool:
@@ -109,6 +108,11 @@ class Measurement:
         """At the usual clock. A core may change its clock from one turn to the next."""
         seconds = self.samples["seconds"]
         return seconds * self.usual.clock_s / quiet.clocks(self.samples) if self.is_scaled else seconds
+
+    @functools.cached_property
+    def _quiet_s(self) -> np.ndarray:
+        """The times of its quiet samples on unmoved CPUs."""
+        return self.seconds[self.is_quiet & self.is_unmoved]
 
     @property
     def has_typical_time(self) -> bool:
@@ -151,10 +155,9 @@ class Measurement:
 
         Neighbours then take its share of the cache, which no probe feels, and it has no one time.
         """
-        quiet_s = self.seconds[self.is_quiet & self.is_unmoved]
-        if not self.head.is_large or self.sweep.is_latency or not len(quiet_s):
+        if not self.head.is_large or self.sweep.is_latency or not len(self._quiet_s):
             return 0.0
-        spread = _quantile(quiet_s, 0.75) / _quantile(quiet_s, 0.25)
+        spread = _quantile(self._quiet_s, 0.75) / _quantile(self._quiet_s, 0.25)
         return math.log(spread) / 2 if spread > quiet.MARGIN else 0.0
 
     @functools.cached_property
