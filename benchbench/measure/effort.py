@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from ..options.settings import Settings
 from ..results.records import Visit
@@ -220,9 +220,8 @@ class Effort:
             return _ROUGH_PASSES
         if _spent_s(case) < _AFFORDABLE_S:
             return _STOPPING_PASSES
-        # Only the part of an interval that more passes would narrow.
-        widths = [replace(one.time, systematic=0.0).half_width() for one in timed]
-        return _ROUGH_PASSES if max(widths, default=0.0) > math.log(ROUGH_ABOVE) else FEWEST_PROCESSES
+        is_rough = any(one.time.half_width() > math.log(ROUGH_ABOVE) for one in timed)
+        return _ROUGH_PASSES if is_rough else FEWEST_PROCESSES
 
     @property
     def _is_default(self) -> bool:

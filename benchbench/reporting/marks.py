@@ -14,6 +14,10 @@ _MEANINGS = {
     RowFlag.FEWER_THREADS: "it did not use all the threads that it was given.",
     RowFlag.PLAIN_KERNELS: "a node fell back from the optimised kernels that its name stands for.",
 }
+_CROWDED = (
+    "this runtime's large cases varied widely on quiet cores, as when neighbours use the shared cache. "
+    "Their times may be several times too high. Use a machine that has no neighbours."
+)
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -41,7 +45,9 @@ def of_estimate(e: Estimate) -> list[Mark]:
         found.append(Mark(scale))
     if e.is_unchecked:
         found.append(Mark("UNCHECKED"))
-    if e.is_busier_than_its_sweep:
+    if e.is_busier_than_its_sweep and e.measurement.is_crowded:
+        found.append(Mark("crowded", _CROWDED))
+    elif e.is_busier_than_its_sweep:
         meaning = f"it met too few quiet moments, so its time may be too high. {phrases.QUIETER}"
         found.append(Mark("busy", meaning))
     if e.settled is False:

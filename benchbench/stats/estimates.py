@@ -41,7 +41,7 @@ class Estimate:
     processes: int = 0
     samples: int = 0
     quiet_samples: int = 0
-    disturbed: bool = False  # too few samples were quiet, so the time is that of a busy machine
+    disturbed: bool = False  # the time is that of a busy machine, or of a crowded cache
     checked_against: str | None = None
     max_error: float | None = None
     load_s: float | None = None

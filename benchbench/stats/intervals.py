@@ -14,7 +14,8 @@ ROUGH_ABOVE = 1.25  # with an interval that reaches further, a step to the next 
 _TOO_NOISY_ABOVE = 4.0  # times its low end, for the high end of an interval
 _HAMPEL = 3.0  # robust standard deviations from the median, beyond which a value is an outlier
 _LEAST_GAP = math.log(1.5)  # a few values can agree by luck, and that must not make outliers of the rest
-_STRAYS = 0.25  # the share of outliers up to which they are left out of the error too
+_STRAYS = 0.25  # the share of outliers up to which they are taken for accidents
+_WILD = math.log(3)  # from the median. Even among scattered values, one this far off is an outlier
 
 
 @functools.lru_cache(maxsize=4096)
@@ -113,20 +114,25 @@ def weighted_sum(terms: list[tuple[float, Interval]], degrees: float) -> Interva
     return Interval(center, dict(errors), degrees, math.sqrt(variance))
 
 
-def inliers(values: np.ndarray) -> np.ndarray:
-    """Hampel's identifier. Where the values fall into two equal halves, the faster one is believed."""
+def _inliers(values: np.ndarray, are_scattered: bool) -> np.ndarray:
+    """Hampel's identifier. Where outliers are many or expected, only the wild ones are left out."""
     gaps = np.abs(values - statistics.median_low(values))
-    return gaps <= max(_HAMPEL * 1.4826 * statistics.median_low(gaps), _LEAST_GAP)
+    is_near = gaps <= max(_HAMPEL * 1.4826 * statistics.median_low(gaps), _LEAST_GAP)
+    if are_scattered or np.sum(~is_near) > max(1, _STRAYS * len(values)):
+        return is_near | (gaps <= _WILD)
+    return is_near
 
 
-def mean(passes: Sequence[int], values: np.ndarray, counted: np.ndarray | None = None) -> Interval:
-    """The mean of the `counted` values that are no outliers.
+def mean(
+    passes: Sequence[int], values: np.ndarray, counted: np.ndarray | None = None, are_scattered: bool = False
+) -> Interval:
+    """The mean of the `counted` values that are no outliers. Of two halves far apart, it takes the faster.
 
     Many outliers are no strays, so they enter the error. Where too few values are left, all do.
     """
     counted = np.ones(len(values), bool) if counted is None else counted
     kept = counted.copy()
-    kept[counted] = inliers(values[counted])
+    kept[counted] = _inliers(values[counted], are_scattered)
     center = float(values[kept].mean())
     if np.mean(~kept[counted]) > _STRAYS or kept.sum() < FEWEST_PROCESSES:
         kept = counted if counted.sum() >= FEWEST_PROCESSES else np.ones(len(values), bool)

@@ -24,6 +24,7 @@ _SURELY_BUSY = 0.75
 _SLOWEST = 0.9
 _FASTEST = 0.1  # the quantile of all its samples that a case's few quiet ones must come near
 _ENOUGH = 9  # quiet samples, to tell what a quiet sample takes
+_CROWDED = 4 / 3  # between the quartiles of large work's quiet samples. Most are within 1.2
 _BUSY_BAND = 1.4  # a busy core's times scatter more, and a narrower band would hide that from the intervals
 
 
@@ -94,10 +95,10 @@ class Measurement:
 
         It has no quiet sample, or only a few that met a burst all the same, as its faster samples show.
         """
-        if self.sweep.is_busy or not self.is_controlled:
-            return self.sweep.is_busy
-        met_bursts = np.all(self._quiet_s > quiet.MARGIN * _quantile(self.seconds, _FASTEST))
-        return len(self._quiet_s) < _ENOUGH and bool(met_bursts)
+        if self.sweep.is_busy or self.is_crowded:
+            return True
+        met_bursts = np.all(self.quiet_s > quiet.MARGIN * _quantile(self.seconds, _FASTEST))
+        return self.is_controlled and len(self.quiet_s) < _ENOUGH and bool(met_bursts)
 
     @property
     def is_scaled(self) -> bool:
@@ -110,14 +111,18 @@ class Measurement:
         return seconds * self.usual.clock_s / quiet.clocks(self.samples) if self.is_scaled else seconds
 
     @functools.cached_property
-    def _quiet_s(self) -> np.ndarray:
+    def quiet_s(self) -> np.ndarray:
         """The times of its quiet samples on unmoved CPUs."""
         return self.seconds[self.is_quiet & self.is_unmoved]
 
     @property
+    def is_crowded(self) -> bool:
+        """It is large work, and neighbours take a changing share of its cache, which no probe feels."""
+        return self.head.is_large and (self.sweep.is_busy or self.head.runtime in self.sweep.crowded)
+
+    @property
     def has_typical_time(self) -> bool:
-        """Large work has none on a busy machine, whose neighbours share its memory too."""
-        return self.is_controlled and not (self.sweep.is_busy and self.head.is_large)
+        return self.is_controlled and not self.is_crowded
 
     @functools.cached_property
     def counts(self) -> np.ndarray:
@@ -150,23 +155,12 @@ class Measurement:
             return math.log(slowest / typical) if slowest > _BUSY_BAND * typical else 0.0
         return max(quiet.slowdown(self.samples, self.level), float(np.median(self.usual.moves(self.samples))))
 
-    def _unseen_scatter(self) -> float:
-        """The log quartile deviation of large work's quiet samples, if they are too far apart to be quiet.
-
-        Neighbours then take its share of the cache, which no probe feels, and it has no one time.
-        """
-        if not self.head.is_large or self.sweep.is_latency or not len(self._quiet_s):
-            return 0.0
-        spread = _quantile(self._quiet_s, 0.75) / _quantile(self._quiet_s, 0.25)
-        return math.log(spread) / 2 if spread > quiet.MARGIN else 0.0
-
     @functools.cached_property
     def time(self) -> Interval:
         """Log seconds per call, in the sweep's state."""
         processes = zip(self.by_process(np.log(self.seconds)), self.by_process(self.counts), strict=True)
         values = [np.median(logs[counts] if counts.any() else logs) for logs, counts in processes]
-        time = mean([visit.pass_ for visit in self.visits], np.array(values), self.counted)
-        time = replace(time, systematic=self._unseen_scatter() / 2)
+        time = mean([visit.pass_ for visit in self.visits], np.array(values), self.counted, self.is_crowded)
         gap = self._gap_to_state()
         return replace(time, errors={**time.errors, self: gap / 2}) if gap else time
 
@@ -238,6 +232,15 @@ class Sweep:
                 gain = _scatter(samples["seconds"]) - _scatter(samples["seconds"] / quiet.clocks(samples))
                 gains[one.head.runtime, one.head.is_large] += gain
         return gains
+
+    @functools.cached_property
+    def crowded(self) -> set[str]:
+        """The runtimes whose large cases scatter on quiet cores. A choice for each case would draw steps."""
+        spreads = defaultdict(list)
+        for one in self.timed:
+            if one.head.is_large and one.is_controlled and len(one.quiet_s):
+                spreads[one.head.runtime].append(_quantile(one.quiet_s, 0.75) / _quantile(one.quiet_s, 0.25))
+        return {runtime for runtime, own in spreads.items() if np.median(own) > _CROWDED}
 
     @functools.cached_property
     def shared(self) -> float:

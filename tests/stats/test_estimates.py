@@ -168,25 +168,42 @@ def test_large_work_on_a_busy_machine_keeps_its_whole_scatter():
     assert np.mean([e.low_s <= T <= e.high_s for e in results.estimates]) >= 0.88
 
 
-def crowded_out_of_the_cache(working_set_bytes):
-    """Half of its samples take up to three times as long, and the control sees nothing of it."""
-    results = synthetic.results({"a": T}, grid(size=[1]), still())
+def crowded_out_of_the_cache(working_set_bytes, seed=0):
+    """Neighbours slow runtime b by up to three times, more in some passes, and the control sees nothing."""
+    results = synthetic.results({"a": T, "b": T}, grid(size=range(20)), still(luck=0.02), passes=5, rounds=6)
+    random = np.random.default_rng(seed)
     for visit in results.recording.visits:
         visit.working_set_bytes = working_set_bytes
-        slowed = visit.samples["seconds"][::2]
-        slowed *= np.linspace(2, 3, len(slowed))
-    return results.estimates[0]
+        if visit.runtime == "b":
+            pressure = random.normal([0.3, 0.6, 0.1, 0.9, 0.5][visit.pass_], 0.25, len(visit.samples))
+            visit.samples["seconds"] *= 3 ** pressure.clip(0, 1)
+    return results
 
 
-def test_large_work_whose_quiet_samples_are_far_apart_is_rough_whatever_the_budget():
-    found = crowded_out_of_the_cache(10**7)
-    assert found.high_s > 1.25 * found.median_s
-    assert found.measurement.time.passes_factor(lambda time: time.half_width() < 0.1) is None
+@pytest.mark.parametrize("seed", range(3))
+def test_equal_cases_in_a_crowded_cache_get_one_time(seed):
+    times = [e.median_s for e in contenders(crowded_out_of_the_cache(10**7, seed))]
+    assert max(times) / min(times) < 1.3
 
 
-def test_small_work_whose_quiet_samples_are_far_apart_keeps_its_interval():
-    found = crowded_out_of_the_cache(10**3)
-    assert found.high_s < 1.1 * found.median_s
+def test_only_the_runtime_that_feels_a_crowded_cache_is_marked_and_rough():
+    results = crowded_out_of_the_cache(10**7)
+    for e in results.estimates:
+        assert e.disturbed == (e.high_s > 1.25 * e.median_s) == (e.runtime == "b")
+    assert results.render().count("crowded: ") == 1 and "busy" not in results.render()
+
+
+def test_small_work_is_not_called_crowded():
+    assert "crowded" not in crowded_out_of_the_cache(10**3).render()
+
+
+@pytest.mark.parametrize("luck", [0.002, 0.15])
+def test_a_speed_that_a_third_of_the_processes_have_counts_however_well_the_others_agree(luck):
+    results = synthetic.results({"a": T}, grid(size=[1]), still(), passes=9)
+    factors = [0.6, 0.6, 0.6, *np.exp(luck * np.linspace(-1.5, 1.5, 6))]
+    for visit, factor in zip(results.recording.visits, factors, strict=True):
+        visit.samples["seconds"] *= factor
+    assert results.estimates[0].median_s == pytest.approx(0.6 ** (1 / 3) * T, rel=0.01)
 
 
 def test_bursts_that_pass_between_two_readings_move_no_time():

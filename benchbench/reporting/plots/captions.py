@@ -8,7 +8,7 @@ from .layout import Kind, Layout
 from .points import DOUBTFUL, FLAGGED, ROUGH, WRONG, Point
 from .style import Sheet
 
-_DOUBTS = "met too few quiet moments, is uneven, or never settles"
+_DOUBTS = "met too few quiet moments, is crowded or uneven, or never settles"
 _MEANINGS = {
     "~": "may be no real difference",
     "?": "inconclusive",
