@@ -37,7 +37,7 @@ class Machine:
     handover: float = 2e-7
     apart: float = 0.0  # the share of the time in which a handover takes 2.4 times as long
     feels_distance: float = 0.4  # the work's slope on that
-    copy: float = 2e-3
+    cache: float = 4e-4
 
     def __post_init__(self):
         self.random = np.random.default_rng(self.seed)
@@ -104,7 +104,7 @@ class Machine:
             visit.load_s, visit.first_call_s = 100 * own, 3 * own
             visit.memory_bytes, visit.working_set_bytes = round(1e12 * own), 1000
             visit.settle_s, visit.settled, visit.woken_s = 0.004, True, 1.5 * np.median(seconds)
-            visit.copy_s = self.copy * self._jitter(self.noise)
+            visit.cache_s, visit.free_cache_s = self.cache * self._jitter(self.noise), 4e-4
         return visits
 
 

@@ -15,6 +15,7 @@ from ..runtimes.builds.tracker import Tracker
 from ..runtimes.contender import count_present
 from ..runtimes.pool import Pool
 from ..runtimes.workspace import Workspace
+from ..stats import quiet
 from .build_watch import BuildWatch, code_record
 from .control import Control
 from .empty_calls import EmptyCalls
@@ -49,6 +50,9 @@ class Bench:
         self.roofs, self.tracker, self.build_watch = Roofs(), Tracker(self.workspace), BuildWatch()
         self.file_watch, self.empty_calls = FileWatch(), EmptyCalls(self.workspace.folder)
         self._levels = QuietLevelCache(self.key, self.machine)
+        self._cache_levels = QuietLevelCache(f"{self.key}-cache", self.machine)
+        self._known_cache_s = self._cache_levels.recall(threads=1)
+        self._lowest_cache_s = math.inf  # of this run's blocks
         self._controls: dict[int, Control] = {}
         self._judges: dict[int, Judges] = {}
         self._pools: dict[tuple[str | None, Footprint], Pool] = {}
@@ -65,6 +69,8 @@ class Bench:
         self.keeper.close()
         levels = {threads: control.own_level() for threads, control in self._controls.items()}
         self._levels.keep({threads: level for threads, level in levels.items() if level})
+        if self._lowest_cache_s < math.inf:
+            self._cache_levels.keep({1: self._lowest_cache_s})
 
     def footprint(self, planned: PlannedCase) -> Footprint:
         """Each caller gets CPUs for its own threads, as far as there are any."""
@@ -149,12 +155,15 @@ class Bench:
         return None
 
     def note(self, visits: list[Visit]) -> None:
-        """Add to the machine's record what these visits have shown."""
+        """Add to the machine's record what these visits have shown, and to them what is known of it."""
         self.machine.throttled_s = max(0.0, system.throttled_s() - self._throttled_before)
         for threads, control in self._controls.items():
             if control.lowest_level < self.machine.quiet_levels.get(threads, math.inf):
                 self.machine.quiet_levels[threads] = control.lowest_level
         for visit in visits:
+            if visit.cache_s:
+                self._lowest_cache_s = min(self._lowest_cache_s, visit.cache_s)
+                visit.free_cache_s = quiet.lower(self._lowest_cache_s, self._known_cache_s)
             facts = self.machine.runtimes.setdefault(visit.scenario, {}).setdefault(visit.runtime, {})
             if visit.runtime_settings and "settings" not in facts:
                 facts["settings"] = visit.settings

@@ -25,7 +25,6 @@ _RECOVERY_S = 0.0025
 _HANDOVER_EVERY_S = 0.05  # a host leaves its CPUs where they are for seconds
 _SHARED_CORE = 1.5  # times the level
 _ONE_CORE = 1.5  # times the fastest clock reading. Two probes on one core take 1.7 or more
-_COPIED_BYTES = 48 << 20  # by all the CPUs together
 _WATCH_EVERY_S = 0.004  # while a quiet spell is awaited
 _SPELL = 4  # quiet readings in a row. A shorter lull would be over before a turn is
 _SURVEYS, _SURVEY_S = 5, 0.25  # of a machine whose level is not remembered
@@ -108,10 +107,12 @@ class Control:
         if self._readings and np.median(latest) > quiet.MARGIN * self.level():
             self._moves += 1
 
-    def _ask(self, name: bytes, numbers: list[int], delay_s: float = 0.0) -> list[list[float]]:
+    def _ask(
+        self, name: bytes, numbers: list[int], delay_s: float = 0.0, first: int = 0
+    ) -> list[list[float]]:
         """The answers of as many probes as there are numbers. They keep their CPUs at work until then."""
         start = time.perf_counter() + delay_s + (_WAKING_S if len(numbers) > 1 else 0)
-        probes = list(self._probes.values())[: len(numbers)]
+        probes = list(self._probes.values())[first : first + len(numbers)]
         with contextlib.suppress(OSError):
             for process, number in zip(probes, numbers, strict=True):
                 assert process.stdin
@@ -131,10 +132,9 @@ class Control:
             seconds = min(seconds, self._ask(b"handover", [0, 1])[0][0])
         self._handover_s, self._handover_due = seconds, time.perf_counter() + _HANDOVER_EVERY_S
 
-    def copy_s(self) -> float:
-        """The time in which the CPUs together copy more than their caches hold."""
-        shares = [_COPIED_BYTES // len(self._probes)] * len(self._probes)
-        return max(seconds for (seconds,) in self._ask(b"copy", shares))
+    def cache_s(self, round_: int) -> float:
+        """It grows with the neighbours' use of the shared cache. Each round reads the next CPU's."""
+        return self._ask(b"cache", [0], first=round_ % len(self._probes))[0][0]
 
     def read(self) -> Reading:
         """A pool that passed much between its cores leaves them a third slower for a millisecond or two.

@@ -17,6 +17,8 @@ TOKENS = 256  # each is a file of one byte, and so has a page of memory to itsel
 
 _BYTES = bytes(range(256)) * 16
 _HANDING_S = 0.0005
+_SCANNED_BYTES = 16 << 20  # more than a core's own cache holds, and less than most shared ones
+_RESTING_S = 0.001
 _DOCUMENT = {"name": "control", "values": [1, 2.5, None, True], "inner": {"a": "b", "c": [1, 2, 3]}}
 
 
@@ -68,20 +70,29 @@ def _handover(shared: mmap.mmap, mine: int) -> float:
 
 
 @functools.cache
-def _buffers(size: int) -> tuple[memoryview, memoryview]:
-    return memoryview(bytearray(b"1") * size), memoryview(bytearray(b"0") * size)
+def _scanned() -> bytes:
+    return b"1" * _SCANNED_BYTES
 
 
-def _copy(size: int) -> float:
-    source, target = _buffers(size)
+def _scan() -> float:
+    """Seconds to read a buffer, after a rest in which others may push it out of the shared cache."""
+    buffer, start = _scanned(), perf_counter() + _RESTING_S
+    while perf_counter() < start:
+        pass
     start = perf_counter()
-    target[:] = source
+    buffer.find(0)
     return perf_counter() - start
+
+
+def _cache() -> float:
+    """The first two scans bring the buffer into the cache."""
+    scans = [_scan() for _ in range(4)]
+    return min(scans[2:])
 
 
 def main(token_folder: str, cpu: str | None = None) -> None:
     """A request names the probe, the moment at which to start, so that several CPUs run it together,
-    and a number: the probe's token, or the bytes to copy."""
+    and the probe's number among them."""
     if sys.platform == "linux" and cpu:
         os.sched_setaffinity(0, [int(cpu)])
     for _ in range(30):  # the interpreter specialises code that it has run a few times
@@ -96,7 +107,7 @@ def main(token_folder: str, cpu: str | None = None) -> None:
         elif name == b"core":
             os.write(1, b"%.4e %.4e" % (_time(_clock), _time(_contention)))
         else:
-            os.write(1, b"%.4e" % _copy(int(number)))
+            os.write(1, b"%.4e" % _cache())
 
 
 if __name__ == "__main__":

@@ -41,15 +41,15 @@ class Rounds:
         if not visits:
             return
         is_large = any(visit.is_large for visit in visits)
-        copies = []
+        cache_readings: list[float] = []
         with self.control.reading(self.workspace.folder):
             self._trace()
             for _ in self._rounds():
                 if is_large:
-                    copies.append(self.control.copy_s())
+                    cache_readings.append(self.control.cache_s(len(cache_readings)))
                 self.tick()
         for visit in visits:
-            visit.copy_s = statistics.median(copies) if copies else None
+            visit.cache_s = statistics.median(cache_readings) if cache_readings else None
 
     def _rounds(self) -> Iterator[None]:
         """Pauses after each round. With -r, they go on until every process has its samples."""

@@ -13,6 +13,10 @@ from . import ratios
 T = TypeVar("T")
 
 QUIETER = "Close other programs, or run again later."
+_SHARED_CACHE = (
+    "Other programs were using the shared cache, so the times of cases above 4 MiB may be too high, "
+    f"some by several times. {QUIETER}"
+)
 
 
 def optional(show: Callable[[T], str], value: T | None) -> str:
@@ -114,7 +118,7 @@ def busy_machine(estimates: list[Estimate]) -> list[str]:
     """One sentence, if any of these times stand for a busy machine."""
     busy = dict.fromkeys(e.scenario for e in estimates if e.measurement.sweep.is_busy)
     if not busy:
-        return []
+        return [_SHARED_CACHE] if any(e.measurement.sweep.shares_its_cache for e in estimates) else []
     if all(e.measurement.sweep.is_busy for e in estimates if e.median_s):
         which = "these times and speedups are"
     elif len({e.machine for e in estimates}) == 1:

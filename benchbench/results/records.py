@@ -12,7 +12,7 @@ from ..axes import Axes, point
 from ..enums import RowFlag, Status
 from .columns import OF_SAMPLE, OF_VISIT
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 SAMPLE = np.dtype(list(OF_SAMPLE.items()))  # a handover that was not read is zero
 _LARGE_BYTES = 4 << 20
 _NO_SAMPLES = np.empty(0, SAMPLE)
@@ -80,8 +80,8 @@ class Visit:
     settled: bool | None = None
     woken_s: float | None = None
     calling_s: float | None = None
-    copy_s: float | None = None
-    run_deviation: float | None = None  # only read, from the files that have it
+    copy_s: float | None = None  # only read, from the files that have it
+    run_deviation: float | None = None  # likewise
     build_hash: str | None = None
     earlier_build_of: str | None = None  # the label of the runtime whose earlier build this is
     relative_error: float | None = None
@@ -98,6 +98,8 @@ class Visit:
     idle_cpu_s: float | None = None
     alone_of: str | None = None  # the label of the runtime that mixes shapes, where this is it on one shape
     memory_growth_bytes: int | None = None
+    cache_s: float | None = None
+    free_cache_s: float | None = None  # the lowest `cache_s` that the machine is known to reach
     samples: np.ndarray = field(default_factory=lambda: _NO_SAMPLES)  # of the type SAMPLE
 
     @property

@@ -15,6 +15,7 @@ from .intervals import Interval
 from .measurements import Measurement
 
 _MOST_FELT = 1.5  # a runtime may feel a neighbour more than a probe does: up to this power of its slowdown
+_CACHE_MOST_FELT = 2.5  # a walk through a tree waits for each miss, and the probe's scan does not
 _ANOTHER_METHOD = math.log(2)  # for a load, a first call or memory: a forked worker starts out otherwise
 
 
@@ -25,15 +26,13 @@ def with_run_error(figure: Interval, measurement: Measurement) -> Interval:
     return replace(figure, systematic=math.hypot(figure.systematic, error))
 
 
-def _change_in_memory(old: Measurement, new: Measurement) -> float:
-    """The least by which the copy probe differs between the runs. Only large work feels that."""
-    if not new.head.is_large:
-        return 0.0
-    before, after = metrics.of_column(old, "copy_s"), metrics.of_column(new, "copy_s")
-    if not before or not after:
+def _crowding(old: Measurement, new: Measurement) -> float:
+    """For large work: how much slower the cache probe was in the new run, beyond its standard error."""
+    before, after = metrics.of_column(old, "cache_s"), metrics.of_column(new, "cache_s")
+    if not before or not after or not new.head.is_large:
         return 0.0
     change = after.minus_independent(before)
-    return max(0.0, abs(change.center) - (change.half_width() if change.error else 0.0))
+    return max(0.0, change.center - (change.error if change.error else 0.0))
 
 
 def _slowdown(measurement: Measurement, level: float) -> float:
@@ -45,13 +44,15 @@ def _slowdown(measurement: Measurement, level: float) -> float:
 def machine_margins(old: Measurement, new: Measurement, same_control: bool) -> tuple[float, float]:
     """Room below and above a ratio, for what is not corrected.
 
-    A pool feels how far apart its CPUs are, and large work how fast memory is. A busy run's time can only
-    be too high. That holds where both were busy too: the control cannot tell one busy CPU from several.
+    A pool feels how far apart its CPUs are. A time from a busy run, or a more crowded cache, can only be too
+    high. That holds where both were busy too: the control cannot tell one busy CPU from several.
     """
-    moved = float(quiet.moves(new.usual.handover_s, old.usual.handover_s)) + _change_in_memory(old, new)
+    moved = float(quiet.moves(new.usual.handover_s, old.usual.handover_s))
     lowest = min(old.level, new.level)
     before, after = (_slowdown(one, lowest if same_control else one.level) for one in (old, new))
-    return _MOST_FELT * (moved + after), _MOST_FELT * (moved + before)
+    below = _MOST_FELT * (moved + after) + _CACHE_MOST_FELT * _crowding(old, new)
+    above = _MOST_FELT * (moved + before) + _CACHE_MOST_FELT * _crowding(new, old)
+    return below, above
 
 
 def _corrected(raw: Interval, old: Measurement, new: Measurement) -> Interval:

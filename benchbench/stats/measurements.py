@@ -25,6 +25,7 @@ _SLOWEST = 0.9
 _FASTEST = 0.1  # the quantile of all its samples that a case's few quiet ones must come near
 _ENOUGH = 9  # quiet samples, to tell what a quiet sample takes
 _CROWDED = 4 / 3  # between the quartiles of large work's quiet samples. Most are within 1.2
+_SHARED_CACHE = 1.5  # times its lowest, for the cache probe. Its buffer's place in memory moves it less
 _BUSY_BAND = 1.4  # a busy core's times scatter more, and a narrower band would hide that from the intervals
 
 
@@ -117,7 +118,7 @@ class Measurement:
 
     @property
     def is_crowded(self) -> bool:
-        """It is large work, and neighbours take a changing share of its cache, which no probe feels."""
+        """It is large work, and neighbours take a changing share of its cache."""
         return self.head.is_large and (self.sweep.is_busy or self.head.runtime in self.sweep.crowded)
 
     @property
@@ -241,6 +242,14 @@ class Sweep:
             if one.head.is_large and one.is_controlled and len(one.quiet_s):
                 spreads[one.head.runtime].append(_quantile(one.quiet_s, 0.75) / _quantile(one.quiet_s, 0.25))
         return {runtime for runtime, own in spreads.items() if np.median(own) > _CROWDED}
+
+    @functools.cached_property
+    def shares_its_cache(self) -> bool:
+        """Whether neighbours used the shared cache for most of the time that its large work was measured."""
+        visits = [visit for one in self.timed if one.head.is_large for visit in one.visits]
+        readings = [visit.cache_s for visit in visits if visit.cache_s]
+        levels = [visit.free_cache_s for visit in visits if visit.free_cache_s]
+        return bool(readings and levels and np.median(readings) > _SHARED_CACHE * min(levels))
 
     @functools.cached_property
     def shared(self) -> float:

@@ -122,3 +122,22 @@ def test_a_machine_s_first_run_says_that_it_was_busy_if_it_saw_one_quiet_spell(m
     monkeypatch.setattr(control.Control, "_read_once", lambda *_: next(readings))
     results = run(saved(), runtime(), repeat=200, threads=1)
     assert all(e.disturbed for e in results.estimates) and "seldom quiet" in results.render()
+
+
+def test_the_shared_cache_is_read_for_large_work_alone():
+    small, large = (
+        run(saved(ABS.replace("[4, 8]", f"[{size}]")), "numpy").recording.visits for size in (4, 2_000_000)
+    )
+    assert all(visit.cache_s is None for visit in small)
+    assert all(1e-5 < visit.cache_s < 1 and visit.free_cache_s for visit in large)
+
+
+def test_a_run_whose_cache_was_shared_throughout_knows_that_from_an_earlier_one(monkeypatch):
+    monkeypatch.setenv("BENCHBENCH_CACHE", os.path.abspath("cache"))
+
+    def is_said_shared(seconds):
+        monkeypatch.setattr(control.Control, "cache_s", lambda self, round_: seconds)
+        results = run(saved(ABS.replace("[4, 8]", "[2_000_000]")), "numpy")
+        return results.estimates[0].measurement.sweep.shares_its_cache
+
+    assert [is_said_shared(seconds) for seconds in (4e-4, 7e-4)] == [False, True]

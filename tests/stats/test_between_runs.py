@@ -160,8 +160,10 @@ def test_on_a_quiet_machine_everything_can_be_the_same(metric, facts, python):
     [
         ({"handover": 4e-7}, 1000, "inconclusive"),
         ({"handover": 2.8e-7}, 1000, "slower"),
-        ({"copy": 4e-3}, 10**8, "inconclusive"),
-        ({"copy": 4e-3}, 1000, "slower"),
+        ({"cache": 5e-4}, 10**8, "inconclusive"),
+        ({"cache": 4.2e-4}, 10**8, "slower"),
+        ({"cache": 3e-4}, 10**8, "slower"),
+        ({"cache": 5e-4}, 1000, "slower"),
     ],
 )
 def test_a_change_in_the_machine_s_caches_or_memory_is_allowed_for_where_it_can_matter(
@@ -174,6 +176,14 @@ def test_a_change_in_the_machine_s_caches_or_memory_is_allowed_for_where_it_can_
     for visit in old.recording.visits + new.recording.visits:
         visit.working_set_bytes = size
     assert benchbench.compare(old, new).counts() == {verdict: 2}
+
+
+def test_a_run_with_a_freer_cache_is_not_called_faster():
+    old = synthetic.results({"a": 2.7 * T}, machine=still(cache=6.5e-4))
+    new = synthetic.results({"a": T}, machine=still(1))
+    for visit in old.recording.visits + new.recording.visits:
+        visit.working_set_bytes = 10**7
+    assert benchbench.compare(old, new).counts() == {"inconclusive": 2}
 
 
 @pytest.mark.parametrize(

@@ -193,6 +193,16 @@ def test_only_the_runtime_that_feels_a_crowded_cache_is_marked_and_rough():
     assert results.render().count("crowded: ") == 1 and "busy" not in results.render()
 
 
+@pytest.mark.parametrize(
+    ("cache", "size", "times_said"), [(7e-4, 10**7, 1), (5e-4, 10**7, 0), (7e-4, 10**3, 0)]
+)
+def test_a_cache_that_was_shared_throughout_is_said_once(cache, size, times_said):
+    results = synthetic.results({"a": T, "b": T}, machine=still(cache=cache))
+    for visit in results.recording.visits:
+        visit.working_set_bytes = size
+    assert results.render().count("Other programs were using the shared cache") == times_said
+
+
 def test_small_work_is_not_called_crowded():
     assert "crowded" not in crowded_out_of_the_cache(10**3).render()
 
