@@ -92,6 +92,12 @@ def costs(turn: int) -> None:
     timed(f"costs.imports.{turn}", [sys.executable, "-c", "import pandas, onnxruntime"])
 
 
+def cached(turn: int) -> None:
+    """A forest that lives in the shared cache, and that takes several times as long when it is pushed out."""
+    choices = [f"--select={choice}" for choice in ("trees=10000", "features=16", "batch=1,8")]
+    ours(f"cached.treelite.{turn}", "tree_ensemble", "--big", *choices, "--runtime=treelite")
+
+
 def wide(turn: int) -> None:
     ours(f"wide.twins.{turn}", HERE / "wide_twins.toml")
 
@@ -109,6 +115,7 @@ EXPERIMENTS: dict[str, tuple[Callable[[int], None], range]] = {
     "twins": (twins, range(1000)),
     "peers": (peers, range(1000)),
     "costs": (costs, range(1000)),
+    "cached": (cached, range(1000)),
     "pyperf": (pyperf, range(0, 1000, 4)),
     "loops": (loops, range(1, 1000, 4)),
     "wide": (wide, range(2, 3)),

@@ -245,6 +245,22 @@ def costs() -> dict[str, str]:
     return found
 
 
+def shared_cache() -> dict[str, str]:
+    done = runs("cached.treelite")
+    verdicts = [
+        {change.verdict for change in benchbench.compare(*pair).changes}
+        for pair in itertools.combinations(done, 2)
+    ]
+    found = {
+        "the ratio between separate runs": separate_error(done),
+        "pairs with a false slower or faster": share(bool(own & {"slower", "faster"}) for own in verdicts),
+        "runs that say so": share(
+            any(e.disturbed or e.measurement.sweep.shares_its_cache for e in one.estimates) for one in done
+        ),
+    }
+    return {f"a forest in the shared cache: {name}": figure for name, figure in found.items()}
+
+
 def large_sweeps() -> dict[str, str]:
     found = {
         "twins at the two ends of a large sweep": error(
@@ -279,10 +295,11 @@ def tables() -> str:
     rows = [
         [name, *(column[name] for column in columns.values())] for name in next(iter(columns.values()), ())
     ]
+    figures = large_sweeps() | shared_cache() | costs()
     parts = (
         Table(["figure", *(f">{kind}" for kind in columns)], rows),
         Table(["tool", ">false alarms", ">p95 error", ">a true 10% found", ">wall time"], against_peers()),
-        Table(["figure", ">measured"], [list(row) for row in (large_sweeps() | costs()).items() if row[1]]),
+        Table(["figure", ">measured"], [list(row) for row in figures.items() if row[1]]),
     )
     headings = [setting(first.estimates, first.footer) for first in runs("twins.one-thread")[:1]]
     return "\n\n".join([*headings, *(table.markdown() for table in parts if table.rows)])
