@@ -64,15 +64,21 @@ class Point:
         return None if axis is None else self.axes.get(axis)
 
 
+def _is_doubtful(e: Estimate) -> bool:
+    return e.is_busier_than_its_sweep or e.is_uneven or e.settled is False
+
+
 def _of_estimate(e: Estimate, baseline: Estimate | None) -> Point:
     if e.speedup is not None:
         text = phrases.speedup(e)
+        if baseline and not e.is_baseline and (_is_doubtful(e) or _is_doubtful(baseline)):
+            text += DOUBTFUL
     else:
         text = f"baseline {baseline.status}" if e.median_s and baseline else e.status
     marks = ""
     if e.status == Status.MISMATCH and e.median_s:
         text, marks = f"{text}\n{phrases.wrongness(e)}", WRONG
-    if e.is_busier_than_its_sweep or e.is_uneven or e.settled is False:
+    if _is_doubtful(e):
         marks += DOUBTFUL
     if e.flags:
         text, marks = text + FLAGGED if text else text, marks + FLAGGED
