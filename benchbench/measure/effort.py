@@ -65,6 +65,10 @@ def _last_pass_s(case: History) -> float:
     return sum(visits[-1].visit_s for visits in case.values() if visits)
 
 
+def _is_crowded(case: ByRuntime) -> bool:
+    return any(one.is_timed and one.is_crowded for one in case.values())
+
+
 @dataclass(frozen=True)
 class Effort:
     settings: Settings
@@ -179,7 +183,8 @@ class Effort:
     ) -> list[str]:
         """The names of the cases that get another pass. What one does not need, the others may spend.
 
-        A close race, and a latency that lacks its p95, may go on past the default budget.
+        A close race, and a latency that lacks its p95, may go on past the default budget. Crowded cases go on
+        together: their times change from pass to pass, and agree only over the same passes.
         """
         required, pressing, wanted = [], [], []
         for name, case in sweep.items():
@@ -201,6 +206,10 @@ class Effort:
                 pressing.append(name)
             elif passes < self._most_passes and not self.is_precise([measured[name][one] for one in labels]):
                 wanted.append(name)
+        crowded = {name for name, case in measured.items() if _is_crowded(case)}
+        if crowded.intersection(required):
+            required += [name for name in wanted if name in crowded]
+            wanted = [name for name in wanted if name not in crowded]
         budget_s = self.sweep_budget_s(sweep)
         overtime_s = 0.0 if self.settings.budget else _OVERTIME_S
         left_s = budget_s - sum(map(_spent_s, sweep.values()))

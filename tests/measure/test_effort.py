@@ -51,6 +51,23 @@ def test_a_dear_case_stops_early_unless_its_time_is_too_rough_to_draw(luck, pass
     assert len(history["a"]) == passes
 
 
+@pytest.mark.parametrize(("working_set_bytes", "steady_passes"), [(10**7, 9), (10**3, 3)])
+def test_crowded_cases_go_on_together(working_set_bytes, steady_passes):
+    machine, effort, found = still(), Effort(Settings()), {}
+    sweep = {"kind=rough": {"a": []}, "kind=steady": {"a": []}}
+    while names := effort.pending(sweep, found, {}):
+        number = len(sweep["kind=rough"]["a"])
+        cases = [({"kind": name.removeprefix("kind=")}, {"a": T}) for name in names]
+        for visit in machine.one_pass(cases, number):
+            visit.visit_s, visit.working_set_bytes = 8.0, working_set_bytes
+            visit.samples["seconds"][::2] *= 1.5
+            if visit.case == "kind=rough":
+                visit.samples["seconds"] *= (0.7, 1, 1.45)[number % 3]
+            sweep[visit.case]["a"].append(visit)
+        found = of_sweep([visit for case in sweep.values() for visit in case["a"]], {1: LEVEL}, False)
+    assert [len(case["a"]) for case in sweep.values()] == [9, steady_passes]
+
+
 @pytest.mark.parametrize(
     ("quiet_passes", "options", "passes"),
     [({0, 2, 4}, {}, 5), ({0, 2, 6}, {}, 7), ({0, 2}, {}, 9), ({0, 2}, {"budget": 1.1}, 5), (set(), {}, 5)],
