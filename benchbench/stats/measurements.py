@@ -2,6 +2,7 @@
 
 import functools
 import math
+import statistics
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
 
@@ -236,12 +237,16 @@ class Sweep:
 
     @functools.cached_property
     def crowded(self) -> set[str]:
-        """The runtimes whose large cases scatter on quiet cores. A choice for each case would draw steps."""
+        """The runtimes whose large cases scatter on quiet cores. A choice for each case would draw steps.
+
+        Where the cache is seldom free, few cases meet such a moment. With the probe's word, one is enough.
+        """
         spreads = defaultdict(list)
         for one in self.timed:
             if one.head.is_large and one.is_controlled and len(one.quiet_s):
                 spreads[one.head.runtime].append(_quantile(one.quiet_s, 0.75) / _quantile(one.quiet_s, 0.25))
-        return {runtime for runtime, own in spreads.items() if np.median(own) > _CROWDED}
+        telling = max if self.shares_its_cache else statistics.median
+        return {runtime for runtime, own in spreads.items() if telling(own) > _CROWDED}
 
     @functools.cached_property
     def shares_its_cache(self) -> bool:

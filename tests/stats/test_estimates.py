@@ -203,6 +203,17 @@ def test_a_cache_that_was_shared_throughout_is_said_once(cache, size, times_said
     assert results.render().count("Other programs were using the shared cache") == times_said
 
 
+def test_a_case_that_met_the_few_free_moments_of_a_shared_cache_gets_the_others_time():
+    results = synthetic.results({"a": T}, grid(size=range(6)), still(cache=8e-4), passes=5)
+    for visit in results.recording.visits:
+        visit.working_set_bytes = 10**7
+        if visit.axes["size"] == 0:
+            visit.samples["seconds"][:3] *= 0.4
+            visit.samples["contention_after"][5:] *= 1.6
+    assert [e.median_s for e in results.estimates] == pytest.approx([T] * 6, rel=0.02)
+    assert all(e.disturbed for e in results.estimates)
+
+
 def test_small_work_is_not_called_crowded():
     assert "crowded" not in crowded_out_of_the_cache(10**3).render()
 
