@@ -37,6 +37,8 @@ class RowFlag(Word):
 
     STORED_ANSWER = "stored answer"
     UNTIMED_WORK = "untimed work"
+    NARROWER_TYPE = "narrower type"
+    FLUSHES_DENORMALS = "flushes denormals"
     OTHER_CPUS = "other CPUs"
     MORE_THREADS = "more threads"
     FEWER_THREADS = "fewer threads"
@@ -68,6 +70,7 @@ class Doubt(Word):
     TOO_NOISY = "too noisy"
     NEAR_THRESHOLD = "too near the threshold"
     MACHINE_DIFFERED = "the machine's speed differed"
+    NARROWER_TYPE = "the new side computes in a narrower type"
     NO_WORK = "a time leaves out the work"
     METHODS_DIFFER = "the methods differ"
 
@@ -78,6 +81,13 @@ class Method(Word):
     PAIRED = "paired"  # both sides in one run
     RELATIVE = "relative"  # each side's ratio to a runtime that is in both runs
     SEPARATE = "separate"  # the two times
+
+
+class Outcome(Word):
+    """Of a whole command."""
+
+    NOTHING_TIMED = "nothing was timed"
+    NOTHING_COMPARED = "nothing was compared"
 
 
 class GateOutcome(Word):

@@ -43,12 +43,12 @@ class BuildChanged(Changed):
 class CannotStart(BenchbenchError):
     """A runtime that the user named cannot be installed or imported, or refuses its options."""
 
-    def __init__(self, label: str, reason: str) -> None:
-        super().__init__(label, reason)
-        self.label, self.reason = label, reason
+    def __init__(self, label: str, reason: str, full_reason: str) -> None:
+        super().__init__(label, reason, full_reason)
+        self.label, self.reason, self.full_reason = label, reason, full_reason
 
     def __str__(self) -> str:
-        return f"runtime '{self.label}' cannot start: {self.reason}"
+        return f"runtime '{self.label}' cannot start: {self.full_reason}"
 
 
 def reason_of(error: OSError) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from .enums import GateOutcome, OutputVerdict, ReleaseVerdict, RowFlag, Status, Verdict, Word
+from .enums import GateOutcome, Outcome, OutputVerdict, ReleaseVerdict, RowFlag, Status, Verdict, Word
 
 SUCCESS = 0
 NEGATIVE_VERDICT = 1
@@ -22,6 +22,7 @@ _NEGATIVE = {
 }
 _FAILURES = {Status.ERROR, Status.TIMEOUT}
 _UNDECIDED = {
+    *Outcome,
     Verdict.INCONCLUSIVE,
     GateOutcome.UNDECIDED,
     GateOutcome.SKIPPED,

@@ -1,12 +1,10 @@
-"""Where results and plots go, and whether they can be written there."""
+"""Where results and plots go."""
 
 import itertools
 import os
 import re
 import time
 from pathlib import Path
-
-from .errors import BenchbenchError
 
 RESULTS_FOLDER = Path("results")
 
@@ -34,17 +32,11 @@ def default_results(scenarios: list[str], folder: Path) -> Path:
     return path
 
 
-def for_results(
-    output: str | os.PathLike[str] | None, words: list[str], advice: str, may_exist: bool
-) -> Path:
-    """`words` name the file if the user has not. `advice` is for one that exists."""
+def for_results(output: str | os.PathLike[str] | None, words: list[str]) -> Path:
+    """`words` name the file if the user has not."""
     output = f"{RESULTS_FOLDER}/" if output is None else output
-    if folder := folder_meant(output):
-        return default_results(words, folder)
-    path = Path(os.path.expanduser(output))
-    if os.path.isfile(path) and not may_exist:
-        raise BenchbenchError(f"-o {output}: the file exists. {advice}")
-    return path
+    folder = folder_meant(output)
+    return default_results(words, folder) if folder else Path(os.path.expanduser(output))
 
 
 def default_folder(words: list[str]) -> Path:
@@ -56,26 +48,3 @@ def default_folder(words: list[str]) -> Path:
 
 def plot_folder(results: Path) -> Path:
     return results.with_suffix("") if results.suffix else results.with_name(results.name + "-plots")
-
-
-def check_writable(path: Path) -> None:
-    """Makes its folder. A trial file finds a full disk before any work is done."""
-    try:
-        if path.exists() and not path.is_file():
-            raise BenchbenchError(f"-o {path}: this is not a file. Give a name such as results/a.parquet.")
-        path.parent.mkdir(parents=True, exist_ok=True)
-        trial = path.with_name(f"{path.name}.{os.getpid():07}")
-        try:
-            trial.write_bytes(bytes(4096))
-        finally:
-            trial.unlink(missing_ok=True)
-    except OSError as error:
-        raise BenchbenchError(
-            f"-o {path}: cannot be written ({error.strerror}). Choose another place."
-        ) from None
-
-
-def make_folder(folder: Path) -> None:
-    if os.path.exists(folder) and not folder.is_dir():
-        raise BenchbenchError(f"-o: {folder} is a file, and a folder is needed there. Choose another name.")
-    check_writable(folder / "probe")

@@ -4,6 +4,7 @@ import getpass
 import hashlib
 import os
 import re
+import shlex
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -90,3 +91,8 @@ def in_every_text(change: Callable[[str], str], value: Any) -> Any:
 def without_paths(text: str) -> str:
     """`text` fit for a results file: absolute paths are cut down to their last name."""
     return _PATH.sub(lambda match: re.split(r"[/\\]", match[0])[-1], without_home(text))
+
+
+def without_folders(command: str) -> str:
+    """For a report that goes to a bug tracker: relative paths are cut down to their last name too."""
+    return shlex.join(re.sub(r"[^=,@]*[/\\](?=[^|])", "", word) for word in shlex.split(command))

@@ -55,7 +55,9 @@ def of_commands():
         for parameter in command.params:
             for flag in [*parameter.opts, *parameter.secondary_opts]:
                 if flag.startswith("-"):
-                    yield f"benchbench {name} {flag}{' ...' if parameter.multiple else ''}"
+                    yield f"benchbench {name} {flag}"
+                    if parameter.multiple:
+                        yield f"benchbench {name} {flag} ..."
 
 
 def of_json():

@@ -11,6 +11,7 @@ from ..options.declaration import takes
 from ..reporting import inputs, phrases
 from ..reporting.bisection import BisectionReport
 from ..search.releases import Found, ReleaseSearch
+from ..text import without_folders
 from .compare import compare
 from .comparison import Comparison
 from .explain import Explanation, of_pair
@@ -62,7 +63,7 @@ def bisect(options: BisectOptions) -> Bisection:
             ends, old=options.good, new=options.bad, metric=options.metric, threshold=options.threshold
         ),
         setting=phrases.for_a_tracker(ends.estimates, ends.footer),
-        command=options.command_line(found.good, found.bad),
+        command=without_folders(options.command_line(found.good, found.bad, search.job.text_inputs)),
         scenario_text=scenario.text,
         inputs=inputs.of_estimates(ends.estimates),
         cautions=explanation.cautions if explanation and not cautions else cautions,

@@ -1,11 +1,10 @@
 """`cache`: what benchbench keeps between runs."""
 
-import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from .. import units
+from .. import units, writing
 from ..errors import BenchbenchError, choose
-from ..machine.cache import compiled_models
+from ..machine.cache import compiled_models, hidden_values
 from ..machine.lock import machine_lock
 from ..reporting.document import Document, Table
 from ..reporting.phrases import optional
@@ -14,6 +13,7 @@ from ..runtimes.builds import store
 from ..runtimes.builds.store import KeptBuild
 from ..runtimes.environments import Environment
 from ..text import count
+from ..worker.loaded import CONVERTED
 
 
 @dataclass(frozen=True)
@@ -22,6 +22,7 @@ class Cache:
     builds: list[KeptBuild]
     were_removed: bool
     compiled_bytes: int = 0  # of forests
+    staying: list[str] = field(default_factory=list)  # the names of the builds that `clear` has left
 
     def render(self) -> str:
         if self.were_removed:
@@ -29,7 +30,12 @@ class Cache:
             forests = (
                 f", and {units.size(self.compiled_bytes)} of compiled forests" if self.compiled_bytes else ""
             )
-            return f"Removed {environments} and {count(len(self.builds), 'build')}{forests}.\n"
+            left = (
+                f" Named builds stay until 'cache remove NAME': {', '.join(self.staying)}."
+                if self.staying
+                else ""
+            )
+            return f"Removed {environments} and {count(len(self.builds), 'build')}{forests}.{left}\n"
         if not self.environments and not self.builds and not self.compiled_bytes:
             return "The cache holds no environment and no build.\n"
         document = Document()
@@ -58,12 +64,16 @@ def cache(action: str = "list", name: str | None = None) -> Cache:
         return Cache([], [build], were_removed=True)
     # A build that is all published releases has no copy, and is not worth a row.
     builds = [build for build in store.everything() if build.copied or build.name]
-    compiled_bytes = sum(path.stat().st_size for path in compiled_models().glob("*"))
-    found = Cache(environments.cached(), builds, action == "clear", compiled_bytes)
-    if found.were_removed:
-        with machine_lock("clearing the cache"):
-            for environment in found.environments:
-                environment.remove()
-            store.clear()
-            shutil.rmtree(compiled_models(), ignore_errors=True)
+    compiled = writing.named_like(compiled_models(), f"{CONVERTED}.+")
+    compiled_bytes = sum(path.stat().st_size for path in compiled)
+    if action == "list":
+        return Cache(environments.cached(), builds, False, compiled_bytes)
+    named = [build.name for build in builds if build.name]
+    found = Cache(environments.cached(), [one for one in builds if not one.name], True, compiled_bytes, named)
+    with machine_lock("clearing the cache"):
+        for environment in found.environments:
+            environment.remove()
+        store.remove([build for build in store.everything() if not build.name])
+        for path in (*compiled, *writing.named_like(hidden_values(), "hidden-[0-9a-f]{8}")):
+            writing.remove(path)
     return found

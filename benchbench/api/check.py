@@ -1,13 +1,11 @@
 """`check`: outputs only, with no timing."""
 
-import os
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from .. import exit_status
 from ..checking import inspection
 from ..checking.staging import stage
-from ..enums import Status
+from ..enums import OutputVerdict, Status, Word
 from ..machine.lock import machine_lock
 from ..machine.placement import Placement
 from ..measure.bench import Bench
@@ -15,7 +13,6 @@ from ..models import made_up
 from ..options.commands import CheckOptions
 from ..options.declaration import takes
 from ..options.values import listed
-from ..output_paths import make_folder
 from ..planning.job import plan_job
 from ..planning.sweeps import PlannedCase, Sweep
 from ..reporting import checks
@@ -23,6 +20,7 @@ from ..results.findings import Finding
 from ..results.records import MadeUp
 from ..runtimes import spec
 from ..text import listing
+from ..writing import Folder
 
 _REFERENCE_LIMIT_S = 20.0
 
@@ -32,15 +30,22 @@ class Checked:
     findings: list[Finding]
     made_up: dict[str, list[MadeUp]] = field(default_factory=dict)  # the inputs of all the cases, by scenario
 
+    @property
+    def failures(self) -> list[Finding]:
+        return [one for one in self.findings if one.verdict in (Status.ERROR, OutputVerdict.REVIEW)]
+
     def exit_status(self, strict: bool = False) -> int:
-        return exit_status.of((finding.verdict for finding in self.findings), strict=strict)
+        verdicts: list[Word] = [finding.verdict for finding in self.findings]
+        if not any(finding.output for finding in self.findings):
+            verdicts.append(OutputVerdict.UNCHECKED)
+        return exit_status.of(verdicts, strict=strict)
 
     def render(self, format: str = "table", all: bool = False) -> str:
         return checks.render(self.findings, self.made_up, format, all)
 
 
 def _check_case(
-    bench: Bench, sweep: Sweep, planned: PlannedCase, folder: Path | None, checked: Checked
+    bench: Bench, sweep: Sweep, planned: PlannedCase, folder: Folder | None, checked: Checked
 ) -> None:
     """Adds to `checked`."""
     case, threads = planned.case, bench.placement.threads(planned.threads)
@@ -68,9 +73,7 @@ def _check_case(
 def check(options: CheckOptions) -> Checked:
     """Check each runtime's outputs. With `output`, they are saved in that folder."""
     job = plan_job(listed(options.scenarios), spec.from_command_line(listed(options.runtimes)), options)
-    folder = None if options.output is None else Path(os.path.expanduser(options.output))
-    if folder is not None:
-        make_folder(folder)
+    folder = None if options.output is None else Folder(options.output, options.force)
     sweeps, checked, done = job.sweeps(), Checked([]), 0
     with (
         machine_lock(f"checking {listing(job.scenarios)}"),

@@ -2,11 +2,13 @@
 
 import os
 
+from ..axes import label, matches
 from ..enums import Metric
 from ..errors import BenchbenchError, suggest
 from ..options.commands import CompareOptions, Progress
 from ..options.declaration import takes
 from ..options.selection import parse_selection
+from ..options.values import listed
 from ..reporting import cautions, changes, phrases
 from ..stats import comparison
 from ..stats.cautions import Partial
@@ -30,13 +32,22 @@ def _check_names(options: CompareOptions, criteria: Criteria, sides: list[Result
         raise BenchbenchError(
             f"--select: {sides[-1].path} has no axis '{unknown[0]}'. {suggest(unknown[0], axes)}"
         )
-    labels = {"--old": options.old, "--new": options.new, "--relative-to": options.relative_to}
+    held = [visit.axes for side in sides for visit in side.recording.visits]
+    for axis, values in criteria.select.items():
+        for value in values:
+            if not any(matches(axes, {axis: [value]}) for axes in held):
+                known = dict.fromkeys(label(axes[axis]) for axes in held if axis in axes)
+                raise BenchbenchError(
+                    f"--select: no case has {axis}={label(value)}. {suggest(label(value), known)}"
+                )
+    names = {"--old": options.old, "--new": options.new, "--relative-to": options.relative_to}
     for side in sides:
-        for flag, label in labels.items():
-            if label:
-                require_runtime(flag, label, side)
-    if options.old and options.old == options.new:
-        raise BenchbenchError(f"--old and --new are both '{options.old}'. Name two runtimes.")
+        for flag, given in names.items():
+            for name in listed(given):
+                require_runtime(flag, name, side)
+    for old, new in options.pairs:
+        if old == new:
+            raise BenchbenchError(f"--old and --new are both '{old}'. Name two runtimes.")
 
 
 def _name(side: Results, other: Results) -> str:
@@ -63,7 +74,9 @@ def _described(found: Compared, sides: list[Results], old: str, new: str, criter
     if len(sides) == 1:
         notes += phrases.busy_machine(sides[0].estimates)
     basis = changes.basis(found.changes, footers, criteria)
-    return Comparison(found.changes, notes, criteria.threshold, criteria.metric, old, new, footers, basis)
+    return Comparison(
+        found.changes, notes, criteria.threshold, criteria.metric, old, new, footers, basis, bool(partial)
+    )
 
 
 def of_runs(olds: list[Results], new: Results, criteria: Criteria, reruns: Races | None = None) -> Comparison:
@@ -98,9 +111,10 @@ def compare(options: CompareOptions) -> Comparison:
     )
     sides = [load(side) for side in (options.results, options.other) if side is not None]
     _check_names(options, criteria, sides)
-    if options.old and options.new:
-        found = comparison.of_runtimes(sides[0].recording, options.old, options.new, criteria)
-        return _described(found, sides, options.old, options.new, criteria)
+    if options.pairs:
+        found = comparison.of_runtimes(sides[0].recording, options.pairs, criteria)
+        olds, news = (" and ".join(dict.fromkeys(labels)) for labels in zip(*options.pairs, strict=True))
+        return _described(found, sides, olds, news, criteria)
     old, new = sides
     return of_runs(
         [old], new, criteria, _rerun(old, new, criteria, options.progress) if options.rerun else None

@@ -1,14 +1,14 @@
 """What `compare` returns."""
 
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .. import exit_status
-from ..enums import Verdict, Word
+from ..enums import Metric, Outcome, Verdict, Word
 from ..options.values import PathLike, listed
 from ..reporting.changes import Changes
+from ..writing import Folder
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -16,12 +16,21 @@ if TYPE_CHECKING:
 
 class Comparison(Changes):
     def exit_status(self, strict: bool = False) -> int:
-        return exit_status.of(self.outcomes(), strict=strict)
+        return exit_status.of(
+            self.outcomes(), strict=strict, partial=self.is_partial or self._lacks_the_metric
+        )
+
+    @property
+    def _lacks_the_metric(self) -> bool:
+        is_open = Verdict.INCONCLUSIVE in self.counts()
+        return is_open and self.metric != Metric.TIME and not any(one.ratio for one in self.changes)
 
     def outcomes(self) -> list[Word]:
         """A failing case counts as it did for `run`. A wrong output that was timed decides nothing."""
         found: list[Word] = [*self.counts()]
         found += [one.status for one in self.changes if one.verdict == Verdict.FAILING and one.status]
+        if not any(one.ratio for one in self.changes):
+            found.append(Outcome.NOTHING_COMPARED)
         return found + [Verdict.INCONCLUSIVE for one in self.changes if one.has_wrong_output]
 
     def figures(self) -> dict[str, "Figure"]:
@@ -29,7 +38,9 @@ class Comparison(Changes):
 
         return {name: draw() for name, draw in drawings.of_comparison(self).items()}
 
-    def save_plots(self, folder: PathLike, formats: str | Iterable[str] = "png") -> list[Path]:
+    def save_plots(
+        self, folder: PathLike, formats: str | Iterable[str] = "png", force: bool = False
+    ) -> list[Path]:
         from ..reporting.plots import drawings, files
 
-        return files.save(drawings.of_comparison(self), Path(os.path.expanduser(folder)), listed(formats))
+        return files.save(drawings.of_comparison(self), Folder(folder, force), listed(formats))

@@ -1,6 +1,5 @@
 """`explain`: the nodes that make the difference between two runtimes, each with a reproducer."""
 
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,13 +14,18 @@ from ..planning.job import Job, plan_job
 from ..reporting import inputs, phrases
 from ..reporting.explanation import ExplanationReport
 from ..runtimes import spec
+from ..search.explaining import reproducer
 from ..search.explaining.explainer import Explainer
 from ..search.pairs import Pair
 from ..stats.comparison import Criteria
+from ..text import without_folders
 from ..units import parse_fraction
+from ..writing import Folder
 from .compare import compare
 from .comparison import Comparison
 from .results import Results
+
+_FILES = ["report.md", *(f"[0-9]-*/{name}" for name in reproducer.FILES)]
 
 
 @dataclass(frozen=True)
@@ -32,22 +36,26 @@ class Explanation(ExplanationReport):
         return self.whole.exit_status(strict)
 
 
-def _folder(job: Job, options: ExplainOptions) -> Path:
-    if options.output is None:
-        return output_paths.default_folder([*job.scenarios, "explained"])
-    folder = Path(os.path.expanduser(options.output))
-    output_paths.make_folder(folder)
+def _free_folder(path: Path, force: bool) -> Folder:
+    folder = Folder(path, force)
+    folder.require_free(folder.matching(_FILES))
     return folder
 
 
 def of_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
+    """The folder then holds this run's files, and no earlier one's."""
     criteria = Criteria(parse_fraction("--threshold", options.threshold))
-    explainer = Explainer(
-        job, pair, Settings.of(options), criteria, _folder(job, options), options.real_values
-    )
+    named = None if options.output is None else _free_folder(Path(options.output), options.force).path
     with machine_lock(f"explaining {job.scenarios[0]}"):
-        found = explainer.run()
+        path = named or output_paths.default_folder([*job.scenarios, "explained"])
+        found = Explainer(job, pair, Settings.of(options), criteria, path, options.real_values).run()
+        if named or found.culprits:
+            folder = _free_folder(path, options.force)
+            folder.remove(folder.matching(_FILES))
+            for name, data in found.files.items():
+                folder.write(name, data)
     results = Results(Path(options.scenario), found.recording)
+    results.log_failures()
     explanation = Explanation(
         change=found.change,
         culprits=found.culprits,
@@ -59,10 +67,10 @@ def of_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
         setting=phrases.for_a_tracker(results.estimates, results.footer),
         inputs=inputs.of_estimates([one for one in results.estimates if one.case == found.change.case]),
         cautions=phrases.busy_machine([*results.estimates, *found.pieces]),
-        command=options.command_line(),
+        command=without_folders(options.command_line(job.text_inputs)),
     )
     if found.culprits:
-        (explainer.folder / "report.md").write_text(explanation.render("markdown"), "utf-8")
+        folder.write("report.md", explanation.render("markdown").encode())
     return explanation
 
 

@@ -56,16 +56,16 @@ def _loaded_code(contender: Contender, workspace: Workspace, tracker: Tracker) -
         except Failure as failure:
             if failure.status == Status.UNAVAILABLE:
                 raise BenchbenchError(
-                    f"keep: '{contender.spec}' cannot be loaded: {failure.reason}."
+                    f"keep: '{contender.spec}' cannot be loaded: {failure.full_reason}."
                 ) from None
-        return tracker.read(worker, contender, since_ns) if worker.alive else worker.code
+        return tracker.read_after_first_call(worker, contender, since_ns) if worker.alive else worker.code
 
 
 def keep(name: str, spec: str) -> Kept:
     """Keep the build that `spec` loads now, so that the spec `kept:NAME` runs it."""
     if not re.fullmatch(specs.KEPT_NAME, name):
         raise BenchbenchError(f"keep: '{name}' cannot be a name. Use letters, digits, '-', '_' and '.'.")
-    (contender,) = specs.parse([spec], Path.cwd(), "keep", required=True)
+    contender = specs.only_one(spec, "keep")
     if contender.kept:
         raise BenchbenchError(f"keep: '{spec}' is kept already. Name a runtime that is not.")
     before = store.find(store.key_of_name(name))

@@ -1,13 +1,13 @@
 """`merge`: join the shards of one sweep."""
 
 import logging
-import os
 from collections.abc import Iterable
 from pathlib import Path
 
+from .. import writing
 from ..errors import BenchbenchError, Incomplete, reason_of
 from ..options.values import PathLike, listed
-from ..output_paths import check_writable, file_meant
+from ..output_paths import file_meant
 from ..results import merging, store
 from .load import load
 from .results import Results
@@ -20,12 +20,10 @@ def merge(results: Iterable[PathLike], output: PathLike, *, force: bool = False)
     paths, target = [Path(path) for path in listed(results)], file_meant(output, "merged.parquet")
     if not paths:
         raise BenchbenchError("merge needs the shards' results files. Name them.")
-    if os.path.exists(target) and not force:
-        raise BenchbenchError(
-            f"-o {target}: the file exists. Add --force to replace it, or choose another name."
-        )
+    if not force:
+        writing.require_absent(target, "Add --force to replace it, or choose another name.")
     joined = merging.join([(str(path), load(path).recording) for path in paths])
-    check_writable(target)
+    writing.check_writable(target)
     try:
         store.write(joined, target)
     except OSError as error:

@@ -4,10 +4,11 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
+from .. import writing
 from ..errors import BenchbenchError, choose
 from ..models import templates
 from ..options.values import PathLike
-from ..output_paths import check_writable, file_meant
+from ..output_paths import file_meant
 from ..scenario import catalog
 from ..scenario.scenario import MODEL_SUFFIXES
 
@@ -45,8 +46,8 @@ def new(
         output = os.curdir
     name, text = draft(op, copy, file_meant(output, "any").parent)
     path = file_meant(output, f"{name}.toml")
-    if os.path.isfile(path) and not force:
-        raise BenchbenchError(f"{path} exists. Add --force to replace it, or choose another name with -o.")
-    check_writable(path)
-    path.write_text(text, "utf-8")
+    if not force:
+        writing.require_absent(path, "Add --force to replace it, or choose another name with -o.")
+    writing.check_writable(path)
+    writing.write(path, text.encode())
     return path

@@ -1,6 +1,5 @@
 """`report`: plots and a page, from results files alone."""
 
-import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,8 +15,11 @@ from ..reporting.plots import drawings, files
 from ..reporting.plots.style import Drawings
 from ..results import merging
 from ..stats.history import trace
+from ..writing import Folder
 from .load import load
 from .results import Results
+
+_PAGE = "index.html"
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ def report(
     output: PathLike | None = None,
     *,
     formats: str | Iterable[str] = "png",
+    force: bool = False,
 ) -> Report:
     """Draw the plots and write `index.html`. A scenario that several files hold also gets its history."""
     runs = _with_shards_joined(sorted(map(load, listed(results)), key=lambda run: run.footer.created))
@@ -73,14 +76,14 @@ def report(
         plots, steps = drawings.of_history(lines, footers), history.steps(lines, footers)
     plots |= drawings.of_results(estimates, footer)
 
-    folder = plot_folder(runs[-1].path) if output is None else Path(os.path.expanduser(output))
+    folder = Folder(plot_folder(runs[-1].path) if output is None else output, force)
+    folder.require_free([_PAGE])
     written = files.save(plots, folder, listed(formats))
     pictures = {}
     for name in list(plots)[: page.MOST_PICTURES]:
-        path = folder / f"{name}.png"
+        path = folder.path / f"{name}.png"
         pictures[name] = path.read_bytes() if path in written else files.encode(plots[name](), "png")
-    index = folder / "index.html"
     left_out = len(plots) - len(pictures)
-    index.write_text(page.render(estimates, gates, footer, pictures, left_out, steps), "utf-8")
+    index = folder.write(_PAGE, page.render(estimates, gates, footer, pictures, left_out, steps).encode())
     findings = summary.findings(estimates, gates, footer, with_range=True)
     return Report(index, [*written, index], plots, findings + history.findings(steps) if steps else findings)

@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .. import exit_status, output_paths
-from ..enums import OutputVerdict, Word
+from ..enums import Outcome, OutputVerdict, Word
 from ..errors import BenchbenchError, choose
-from ..reporting import exports, summary
+from ..reporting import exports, notes, summary
 from ..reporting.document import Document
 from ..reporting.formats import RESULTS_FORMATS, TEXT_FORMATS
 from ..reporting.gates import GateVerdict
@@ -20,6 +20,7 @@ from ..results import parquet
 from ..results.records import Footer, Recording
 from ..stats import gates
 from ..stats.estimates import Estimate, estimate
+from ..writing import Folder
 from .comparison import Comparison
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ class Results:
     recording: Recording = field(repr=False)
     comparison: Comparison | None = field(default=None, repr=False)  # set by run(against=...)
     is_saved: bool = field(default=True, repr=False)  # False: it has no sample, so an older file was kept
+    lacks_an_earlier_run: bool = field(default=False, repr=False)  # for run(against="last")
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -79,25 +81,34 @@ class Results:
 
         return {name: draw() for name, draw in drawings.of_results(self.estimates, self.footer).items()}
 
-    def save_plots(self, dropped: Sequence[Estimate] = ()) -> Path | None:
+    def save_plots(self, dropped: Sequence[Estimate] = (), force: bool = False) -> Path | None:
         """Draw them into a folder beside the file, and return it. None if nothing was written.
 
         The measurements are safe by now, so plots that cannot be written only give a warning.
         `dropped` are the settings that `tune` tried and did not measure again.
+        With `force`, the plots and the page of the results that these have replaced are removed.
         """
         from ..reporting.plots import drawings, files
 
         plots = drawings.of_results(self.estimates, self.footer, dropped)
-        folder = output_paths.plot_folder(self.path)
         if not plots:
             return None
         try:
+            folder = Folder(output_paths.plot_folder(self.path), force)
+            if force and self.is_saved:
+                earlier = folder.matching(["index.html", *(f"*.{format}" for format in files.FORMATS)])
+                folder.remove([name for name in earlier if folder.is_own(name)])
             files.save(plots, folder, ["png"])
         except (BenchbenchError, OSError) as error:
             message = "No plots were written: %s. Draw them with: benchbench report %s -o DIR"
             log.warning(message, str(error).rstrip("."), self.path)
             return None
-        return folder
+        return folder.path
+
+    def log_failures(self) -> None:
+        """With the runtimes' own words, which no shared output has."""
+        for line in notes.in_full(self.estimates):
+            log.warning("%s", line)
 
     def document(self, format: str = "table", details: bool = False, all: bool = False) -> Document:
         style = summary.Style(format == "markdown", details, all)
@@ -119,8 +130,13 @@ class Results:
         found += [OutputVerdict.DISPUTED for one in self.estimates if one.disputed_by]
         found += [flag for one in self.estimates for flag in one.flags]
         found += [gate.verdict for gate in self.gates]
+        if self.estimates and not any(one.median_s for one in self.estimates):
+            found.append(Outcome.NOTHING_TIMED)
+        if self.lacks_an_earlier_run:
+            found.append(Outcome.NOTHING_COMPARED)
         return found + self.comparison.outcomes() if self.comparison else found
 
     def exit_status(self, strict: bool = False) -> int:
         """What `benchbench run` ends with."""
-        return exit_status.of(self.outcomes(), strict=strict, partial=self.partial)
+        partial = self.partial or bool(self.comparison and self.comparison.is_partial)
+        return exit_status.of(self.outcomes(), strict=strict, partial=partial)

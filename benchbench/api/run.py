@@ -1,10 +1,11 @@
 """`run`: measure scenarios into a results file."""
 
 import contextlib
+import dataclasses
 import logging
 from pathlib import Path
 
-from .. import output_paths
+from .. import output_paths, writing
 from ..cluster import shards
 from ..errors import BenchbenchError, choose
 from ..machine.lock import machine_lock
@@ -13,6 +14,7 @@ from ..options.commands import RunOptions
 from ..options.declaration import takes
 from ..options.settings import Settings
 from ..options.values import listed, parse_shard
+from ..planning import originals
 from ..planning.job import Job, plan_job
 from ..results import earlier, resuming, store
 from ..results.records import Recording
@@ -32,8 +34,11 @@ def _output(job: Job, options: RunOptions) -> Path:
     output = f"{output_paths.RESULTS_FOLDER}/" if options.output is None else options.output
     if options.resume and (folder := output_paths.folder_meant(output)):
         return earlier.unfinished(job.scenarios, folder)
-    advice = "Add --resume to finish it, or --force to replace it."
-    return output_paths.for_results(output, job.scenarios, advice, options.resume or options.force)
+    path = output_paths.for_results(output, job.scenarios)
+    job.require_unread(path)
+    if not options.force and not (options.resume and path.exists()):
+        store.require_free(path, "Add --resume to finish it, or --force to replace it.")
+    return path
 
 
 def _earlier_results(job: Job, options: RunOptions, output: Path) -> list[Results]:
@@ -64,7 +69,8 @@ def _earlier_results(job: Job, options: RunOptions, output: Path) -> list[Result
 
 def _empty_recording(job: Job, options: RunOptions) -> Recording:
     footer = job.new_footer(Settings.of(options))
-    footer.command = options.command_line()
+    footer.command = options.command_line(job.text_inputs)
+    originals.remember(job, options, footer)
     footer.tag = without_home(plain(options.tag)) if options.tag else None
     if options.shard is not None:
         shard = parse_shard("--shard", options.shard)
@@ -113,12 +119,15 @@ def run(options: RunOptions) -> Results:
     )
     if not options.scheduler and not options.relative_to:  # a cluster's hosts have no kept builds
         job = last.with_earlier_builds(job, [results.recording for results in before], criteria.threshold)
-    output_paths.check_writable(path)
+    writing.check_writable(path)
     with contextlib.nullcontext() if options.scheduler else machine_lock(f"running {listing(job.scenarios)}"):
         path = _output(job, options)  # another run may have taken it while this one waited
         results = _measure(job, options, path)
     if before:
         results.comparison = compare.of_runs(before, results, criteria)
+        if options.against == "last":  # it takes from a partial file only the rows that have a time
+            results.comparison = dataclasses.replace(results.comparison, is_partial=False)
+    results.lacks_an_earlier_run = options.against is not None and not before
     if options.plots:
-        results.save_plots()
+        results.save_plots(force=options.force)
     return results

@@ -1,6 +1,7 @@
 """`tune`: the best way to run a model on this machine."""
 
 import dataclasses
+import itertools
 import logging
 import os
 import shlex
@@ -8,9 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import onnx
-
-from .. import exit_status, models, output_paths
+from .. import exit_status, models, output_paths, sharing, writing
 from ..enums import Goal
 from ..errors import BenchbenchError
 from ..machine.lock import machine_lock
@@ -27,6 +26,8 @@ from ..runtimes import snippets, spec
 from ..runtimes.contender import Contender
 from ..search import tuning
 from ..stats.estimates import Estimate
+from ..worker.adapters import BUILT_IN
+from ..writing import Folder
 from .results import Results
 
 log = logging.getLogger("benchbench")
@@ -63,19 +64,34 @@ def _job(options: TuneOptions) -> Job:
 
 
 def _model_file(job: Job, contender: Contender, results: Path) -> str:
-    """A model that benchbench builds is saved beside the results."""
+    """A model that benchbench builds is saved beside the results, under a name that is not the user's."""
     plan = models.plan(job.cases[0].case)
     if contender.model or plan.build is None:
         return os.path.relpath(contender.model if contender.model else plan.files[0])
-    path = output_paths.plot_folder(results) / "model.onnx"
-    path.parent.mkdir(exist_ok=True)
-    onnx.save(plan.build({tensor.name: tensor.values() for tensor in plan.inputs if tensor.constant}), path)
-    return str(path)
+    model = plan.build({tensor.name: tensor.values() for tensor in plan.inputs if tensor.constant})
+    folder, read = Folder(output_paths.plot_folder(results)), set(map(os.path.realpath, job.files))
+    names = itertools.chain(["model.onnx"], (f"model-{number}.onnx" for number in itertools.count(2)))
+    name = next(
+        one for one in names if folder.is_free(one) and os.path.realpath(folder.path / one) not in read
+    )
+    return str(folder.write(name, model.SerializeToString()))
+
+
+def _output(job: Job, options: TuneOptions) -> Path:
+    path = output_paths.for_results(options.output, [f"{job.scenarios[0]}-tuned"])
+    job.require_unread(path)
+    if not options.force:
+        store.require_free(path, "Add --force to replace it.")
+    writing.check_writable(path)
+    return path
 
 
 def _python(job: Job, contender: Contender, chosen: Estimate, results: Path) -> str:
     head, case = chosen.measurement.head, job.cases[0].case
-    snippet = snippets.of(contender, head, case.libraries(), list(models.plan(case).outputs))
+    shared = dataclasses.replace(
+        contender, options=sharing.options(contender.options, contender.what in BUILT_IN)
+    )
+    snippet = snippets.of(shared, head, case.libraries(), list(models.plan(case).outputs))
     return snippets.for_a_server(snippet, _model_file(job, contender, results), head.caller_count)
 
 
@@ -83,18 +99,14 @@ def _python(job: Job, contender: Contender, chosen: Estimate, results: Path) -> 
 def tune(options: TuneOptions) -> Tuning:
     """Search the runtimes, their options, threads and callers for what serves the goal best."""
     job, goal = _job(options), Goal(options.goal)
-    path = output_paths.for_results(
-        options.output, [f"{job.scenarios[0]}-tuned"], "Add --force to replace it.", options.force
-    )
-    output_paths.check_writable(path)
-    tuner = tuning.Tuner(job, options)
+    _output(job, options)
     with machine_lock(f"tuning {job.scenarios[0]}"):
+        path = _output(job, options)  # another run may have taken it while this one waited
+        tuner = tuning.Tuner(job, options, path)
         tuned = tuner.run()
-    tuned.finalists.footer.command = options.command_line()
-    store.write(tuned.finalists, path)
     results = Results(path, tuned.finalists)
     log.info("Results: %s", path)
-    if options.plots and (folder := results.save_plots(tuned.dropped)):
+    if options.plots and (folder := results.save_plots(tuned.dropped, options.force)):
         log.info("Plots: %s", folder)
     sound = [e for e in results.estimates if tuning.is_sound(e)]
     sound.sort(key=lambda e: tuning.rank(e.measurement, goal))
@@ -106,7 +118,7 @@ def tune(options: TuneOptions) -> Tuning:
         default=next(e for e in results.estimates if tuning.setting_of(e) == tuned.default),
         finalists=sound,
         others=[*(e for e in results.estimates if not tuning.is_sound(e)), *tuned.dropped],
-        specs={label: spec.spell(contender) for label, contender in tuner.contenders.items()},
+        specs={label: spec.shareable(contender) for label, contender in tuner.contenders.items()},
         setting=phrases.setting(results.estimates, results.footer),
         inputs=inputs.of_estimates(results.estimates),
         cautions=phrases.busy_machine(results.estimates),

@@ -20,9 +20,10 @@ def _findings(worker: Worker, staged: Staged, contender: Contender) -> list[Find
     went_wrong_late = later.problem is not None and first.problem is None
     case, findings = staged.workload.plan.case, []
     for output in later.outputs if went_wrong_late else first.outputs:
-        reason, found = output.reason, output.difference
-        if went_wrong_late and output.verdict == OutputVerdict.REVIEW:
-            reason = f"on a later call, {reason}"
+        found = output.difference
+        when = "on a later call, " if went_wrong_late and output.verdict == OutputVerdict.REVIEW else ""
+        if found.get("is_narrowed") and not output.reason:
+            when = "it computes in float32, and is checked to float32's tolerance"
         findings.append(
             Finding(
                 *(
@@ -31,7 +32,7 @@ def _findings(worker: Worker, staged: Staged, contender: Contender) -> list[Find
                     contender.label,
                     output.name,
                     output.verdict,
-                    reason,
+                    when + output.reason,
                     output.source,
                 ),
                 max_error=found.get("max_error"),
@@ -40,6 +41,7 @@ def _findings(worker: Worker, staged: Staged, contender: Contender) -> list[Find
                 atol=found.get("atol"),
                 relative_error=found.get("relative_error"),
                 cosine=found.get("cosine"),
+                full_reason=when + output.full_reason if output.full_reason else "",
             )
         )
     return findings
@@ -76,8 +78,9 @@ def inspect(
         return _findings(worker, staged, contender), _outputs(worker, staged, label) if keep_outputs else []
     except Failure as failure:
         plan = staged.workload.plan
-        reason = explain(failure, plan) if is_loaded else failure.reason
-        return [Finding(plan.case.scenario, plan.case.name, label, None, failure.status, reason)], []
+        found = explain(failure, plan, is_loaded)
+        names = plan.case.scenario, plan.case.name, label
+        return [Finding(*names, None, found.status, found.reason, full_reason=found.full_reason)], []
     finally:
         if worker and worker.alive:
             with contextlib.suppress(Failure):

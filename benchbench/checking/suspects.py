@@ -9,6 +9,7 @@ from ..models.inputs import Tensor
 from ..models.plan import Plan
 from ..runtimes.process import Failure
 from ..text import sentence
+from ..worker.protocol import NO_SUPPORT
 from ..worker.tensors import is_inexact
 
 _OUT_OF_RANGE = re.compile(r"out of (\w+ )?(bounds|range)|must be within", re.IGNORECASE)
@@ -29,21 +30,32 @@ def _made_up_suspects(plan: Plan, reason: str) -> list[Tensor]:
     return [one for one in odd if taken & plan.flow.reached(one.name)]
 
 
-def explain(failure: Failure, plan: Plan) -> str:
-    """The reason of a failure in a call."""
+def _advice(failure: Failure, plan: Plan) -> str:
+    """For a failure in a call."""
     if failure.status == Status.TIMEOUT:
         suspects = [tensor for tensor in plan.inputs if tensor.decides]
     elif failure.status == Status.ERROR and plan.flow:
-        suspects = _made_up_suspects(plan, failure.reason)
+        suspects = _made_up_suspects(plan, failure.full_reason)
     else:
         suspects = []
     if suspects := suspects[:_MOST_NAMED]:
         names = " and ".join(f"'{tensor.name}'" for tensor in suspects)
         flags = shlex.join(word for tensor in suspects for word in ("--input", made_up.flag(tensor)))
-        advice = f"The values made up for {names} may be the cause. Give others, in place of: {flags}"
-        return f"{sentence(failure.reason)} {advice}"
+        return f"The values made up for {names} may be the cause. Give others, in place of: {flags}"
     indices = [tensor for tensor in plan.inputs if "int" in tensor.dtype]
-    if failure.status != Status.ERROR or not indices or not _OUT_OF_RANGE.search(failure.reason):
-        return failure.reason
+    if failure.status != Status.ERROR or not indices or not _OUT_OF_RANGE.search(failure.full_reason):
+        return ""
     keys = " and ".join(f"[inputs.{tensor.name}]" for tensor in indices[:_MOST_NAMED])
-    return f"an index is out of range: check the range of {keys}, such as integers = [0, 5]. {failure.reason}"
+    return f"An index is out of range: check the range of {keys}, such as integers = [0, 5]"
+
+
+def explain(failure: Failure, plan: Plan, is_loaded: bool) -> Failure:
+    """With what the model shows of its cause."""
+    reasons = [failure.reason, failure.full_reason]
+    if failure.reason == NO_SUPPORT and plan.flow:
+        named = set(re.findall(r"\w+", failure.full_reason)) & {node.op_type for node in plan.flow.nodes}
+        if named:
+            reasons[0] += f"'s {' and '.join(sorted(named)[:_MOST_NAMED])}"
+    elif is_loaded and (advice := _advice(failure, plan)):
+        reasons = [f"{sentence(reason)} {advice}" for reason in reasons]
+    return Failure(failure.status, reasons[0], reasons[1])

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ..enums import OutputVerdict
 from ..runtimes.contender import Contender
 from ..runtimes.process import Worker
+from ..text import joined
 from ..worker import accuracy
 from ..worker.protocol import Difference, Save, Verify
 from . import appeal
@@ -16,8 +17,9 @@ from .staging import Staged
 _ALL_NAN = "the expected output is all NaN. Give inputs in the operator's domain"
 _WAYS_ON = (
     "If that is near enough, set rtol and atol under [check]. If the expected values are wrong, give others "
-    "under [check.expected]. To time it all the same, run with --check warn"
+    "under [check.expected]"
 )
+_TIME_IT = "To time it all the same, run with --check warn"
 _LEAVE_INPUTS = "Have the runtime write to a copy, since every call must get the same values"
 
 
@@ -28,18 +30,26 @@ class CheckedOutput:
     reason: str  # why it did not pass
     source: str | None  # of the expected values. In a dispute, the other side
     difference: Difference
+    full_reason: str = ""  # with a wrong element's value
 
 
 @dataclass(frozen=True)
 class Verification:
     outputs: list[CheckedOutput]
     problem: str | None  # the first fault
+    full_problem: str  # with a wrong element's value
     changed_input: bool
 
     @property
     def max_error(self) -> float | None:
+        """None if an output is wrong in a way that has no size."""
         errors = [one.difference["max_error"] for one in self.outputs if "max_error" in one.difference]
-        return max(errors, default=None)
+        has_size = any(one.difference["problem"] and "max_error" in one.difference for one in self.outputs)
+        return max(errors, default=None) if has_size or not self.problem else None
+
+    @property
+    def is_narrowed(self) -> bool:
+        return any(one.difference.get("is_narrowed") for one in self.outputs)
 
     @property
     def furthest(self) -> Difference:
@@ -71,18 +81,34 @@ def _disputed(name: str, dispute: Dispute) -> CheckedOutput:
     return CheckedOutput(name, OutputVerdict.DISPUTED, reason, dispute.rival, found)
 
 
+def _reasons(problem: str, found: Difference, changed_input: bool) -> tuple[str, str]:
+    """With advice that fits the fault: one to be shared, and one in full."""
+    if changed_input:
+        advice = _LEAVE_INPUTS
+    elif dtype := found.get("expected_dtype"):
+        advice = f"Return it as {dtype}, as in output.astype('{dtype}'). {_TIME_IT}"
+    elif "max_error" in found:
+        advice = f"{_WAYS_ON}. {_TIME_IT}"
+    else:
+        advice = f"Return each of the model's outputs, in its order and shape. {_TIME_IT}"
+    return f"{problem}. {advice}", f"{joined(', ', problem, found.get('example'))}. {advice}"
+
+
 def _compare(worker: Worker, staged: Staged, label: str, request: Verify) -> Verification:
     expected = staged.expected[label]
     reply = worker.ask(request, (2 + len(expected.sets)) * worker.timeout_s)
-    advice = _LEAVE_INPUTS if reply["changed_input"] else _WAYS_ON
     # A changed input, or a wrong number of outputs, is a fault of every output.
-    is_general = reply["changed_input"] or not any(one["problem"] for one in reply["outputs"].values())
+    general = reply["problem"] if reply["faulty_output"] is None else None
     sources = {one["name"]: one["source"] for one in expected.sets[0]}
     outputs = []
     for name in sources if sources else staged.workload.plan.outputs:
         difference, source = reply["outputs"].get(name, Difference(problem=None)), sources.get(name)
-        if problem := reply["problem"] if is_general else difference["problem"]:
-            verdict, reason = OutputVerdict.REVIEW, f"{problem}. {advice}"
+        full_reason = ""
+        if problem := general or difference["problem"]:
+            verdict = OutputVerdict.REVIEW
+            reason, full_reason = _reasons(
+                problem, Difference() if general else difference, reply["changed_input"]
+            )
         elif name in expected.disputes:
             outputs.append(_disputed(name, expected.disputes[name]))
             continue
@@ -92,9 +118,13 @@ def _compare(worker: Worker, staged: Staged, label: str, request: Verify) -> Ver
             verdict, reason = OutputVerdict.UNCHECKED, expected.why_unchecked
         else:
             verdict, reason = OutputVerdict.PASS, ""
-        outputs.append(CheckedOutput(name, verdict, reason, source, difference))
-    problem = f"{reply['problem']}. {advice}" if reply["problem"] else None
-    return Verification(outputs, problem, reply["changed_input"])
+        outputs.append(CheckedOutput(name, verdict, reason, source, difference, full_reason))
+    if not reply["problem"]:
+        return Verification(outputs, None, "", changed_input=False)
+    fault = reply["outputs"][reply["faulty_output"]] if reply["faulty_output"] is not None else Difference()
+    return Verification(
+        outputs, *_reasons(reply["problem"], fault, reply["changed_input"]), reply["changed_input"]
+    )
 
 
 def verify(

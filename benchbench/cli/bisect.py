@@ -4,10 +4,11 @@ import typer
 
 import benchbench
 
-from ..options.commands import BisectOptions
+from ..options.commands import BisectOptions, ForceFiles
 from ..options.declaration import Flag
-from ..output_paths import check_writable, file_meant
+from ..output_paths import file_meant
 from ..reporting.formats import DOCUMENT_FORMATS
+from ..writing import Folder
 from .flags import command
 
 
@@ -17,14 +18,15 @@ def bisect(
         str, Flag("--format", "Default: markdown.", "markdown|table|json", choices=DOCUMENT_FORMATS)
     ] = "markdown",
     output: Annotated[str | None, Flag("-o --output", "Also write the Markdown report here.", "FILE")] = None,
+    force: ForceFiles = False,
     **options: Any,
 ) -> None:
     """Find the release in which a runtime became slower, or faster."""
     path = file_meant(output, "bisect.md") if output else None
     if path:
-        check_writable(path)
+        Folder(path.parent, force).require_free([path.name])
     found = benchbench.bisect(**options)
     print(found.render(format), end="")
     if path:
-        path.write_text(found.render("markdown"), "utf-8")
+        Folder(path.parent, force).write(path.name, found.render("markdown").encode())
     raise typer.Exit(found.exit_status())

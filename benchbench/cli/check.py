@@ -1,3 +1,4 @@
+import logging
 from typing import Annotated, Any
 
 import typer
@@ -23,5 +24,8 @@ def check(
     """Check each runtime's outputs, with no timing."""
     with console.progress() as progress:
         checked = benchbench.check(**options, progress=progress)
+    if format != "table":
+        for reason in dict.fromkeys(f"{one.runtime}: {one.full_reason}" for one in checked.failures):
+            logging.getLogger("benchbench").warning("%s", reason)
     print(checked.render(format, all), end="")
     raise typer.Exit(checked.exit_status(strict))

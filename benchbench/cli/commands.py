@@ -22,6 +22,7 @@ from . import (
     show,
     tune,
 )
+from .flags import Unrepeated
 
 app = typer.Typer(
     add_completion=False,
@@ -31,20 +32,20 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command("list")(list_.list_)
-app.command()(run.run)
-app.command()(check.check)
-app.command()(show.show)
-app.command()(report.report)
-app.command()(compare.compare)
-app.command()(new.new)
-app.command()(bisect.bisect)
-app.command()(explain.explain)
-app.command()(tune.tune)
-app.command()(doctor.doctor)
-app.command()(merge.merge)
-app.command()(schema.schema)
-app.command()(keep.keep)
-app.command()(cache.cache)
+app.command(cls=Unrepeated)(run.run)
+app.command(cls=Unrepeated)(check.check)
+app.command(cls=Unrepeated)(show.show)
+app.command(cls=Unrepeated)(report.report)
+app.command(cls=Unrepeated)(compare.compare)
+app.command(cls=Unrepeated)(new.new)
+app.command(cls=Unrepeated)(bisect.bisect)
+app.command(cls=Unrepeated)(explain.explain)
+app.command(cls=Unrepeated)(tune.tune)
+app.command(cls=Unrepeated)(doctor.doctor)
+app.command(cls=Unrepeated)(merge.merge)
+app.command(cls=Unrepeated)(schema.schema)
+app.command(cls=Unrepeated)(keep.keep)
+app.command(cls=Unrepeated)(cache.cache)
 
 
 def _version(asked: bool) -> None:

@@ -2,12 +2,15 @@
 
 import functools
 import inspect
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+import typer.core
 
+from ..errors import BenchbenchError
 from ..options.declaration import Flag, flagged
 from ..reporting.formats import DOCUMENT_FORMATS
 
@@ -25,6 +28,19 @@ Details = Annotated[
 All = Annotated[bool, Flag("--all", "Print every row, however many there are.")]
 ResultsFiles = Annotated[list[Path], Flag("", "Results files from 'run'.", "RESULTS...")]
 STRICT_HELP = "End with exit 3 if anything is undecided, skipped, unchecked or disputed."
+
+
+class Unrepeated(typer.core.TyperCommand):
+    """Refuses a second use of an option that takes one value, where the parser would drop the first."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, used = self.make_parser(ctx).parse_args(list(args))
+        for option, uses in Counter(used).items():
+            is_switch = getattr(option, "is_flag", False) and not option.secondary_opts
+            if uses > 1 and not option.multiple and not is_switch:
+                advice = "Join its values with commas" if "," in (option.metavar or "") else "Keep one"
+                raise BenchbenchError(f"{option.opts[-1]} is given {uses} times. {advice}.")
+        return super().parse_args(ctx, args)
 
 
 def _is_negation(flag: Flag) -> bool:

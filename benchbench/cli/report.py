@@ -3,6 +3,7 @@ from typing import Annotated
 
 import benchbench
 
+from ..options.commands import ForceFiles
 from ..options.declaration import Flag
 from ..text import plain
 from .flags import PlotFormats, ResultsFiles, command
@@ -15,9 +16,10 @@ def report(
         Path | None, Flag("-o --output", "Default: a folder beside the latest file, with its name.", "DIR")
     ] = None,
     plot_format: PlotFormats = None,
+    force: ForceFiles = False,
 ) -> None:
     """Draw the plots and an HTML page. Several files give a history."""
-    written = benchbench.report(results, output, formats=plot_format if plot_format else "png")
+    written = benchbench.report(results, output, formats=plot_format if plot_format else "png", force=force)
     for path in written.files:
         print(plain(path))
     print("\n" + written.render(), end="")

@@ -51,10 +51,12 @@ def run(
     """Check and time scenarios; write results and plots."""
     with console.progress() as progress:
         results = benchbench.run(**options, plots=False, progress=progress)  # the table comes first
+    if format != "table":
+        results.log_failures()
     ending = _print_tables(results, format, details, all)
     if results.is_saved:
         log.info("Results: %s", results.path)
-    if plots and (folder := results.save_plots()):
+    if plots and (folder := results.save_plots(force=options["force"])):
         log.info("Plots: %s", folder)
     if strict and results.exit_status(strict) != results.exit_status():
         log.info("--strict does not accept: %s.", ", ".join(exit_status.undecided(results.outcomes())))

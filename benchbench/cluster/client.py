@@ -19,7 +19,7 @@ from ..options.settings import Settings
 from ..planning.job import Job
 from ..planning.sweeps import Sweep
 from ..results import store
-from ..results.merging import add_machine
+from ..results.merging import add_machine, different_build
 from ..results.records import Recording, Visit
 from ..text import shorten
 from .connection import connected, distributed, within
@@ -151,9 +151,9 @@ def measure(
         try:
             for done, future in enumerate(_as_completed(client, tasks), 1):
                 host, visits = _result(future, tasks[future], hosts)
-                known = recording.footer.machines.get(host.key)
-                if known and (changed := known.changed_code(host.record)):
-                    raise BuildChanged(*changed)
+                for known in recording.footer.machines.values():
+                    if changed := different_build(known, host.record):
+                        raise BuildChanged(*changed)
                 add_machine(recording.footer.machines, host.key, host.record)
                 writer.add(visits)
                 future.release()

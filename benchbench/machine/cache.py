@@ -8,6 +8,8 @@ from typing import Generic, TypeVar
 import platformdirs
 from pydantic import TypeAdapter
 
+from .. import writing
+
 T = TypeVar("T")
 
 
@@ -30,10 +32,14 @@ class CacheFile(Generic[T]):
 
     def write(self, value: T) -> None:
         with contextlib.suppress(OSError):
-            self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._path.write_bytes(self._adapter.dump_json(value))
+            writing.write(self._path, self._adapter.dump_json(value))
 
 
 def compiled_models() -> Path:
     """Where forests that took long to compile are kept."""
     return cache_folder() / "compiled"
+
+
+def hidden_values() -> Path:
+    """Where the text that results leave out is kept."""
+    return cache_folder() / "hidden"

@@ -9,8 +9,8 @@ import numpy as np
 import psutil
 import pyperf
 
+from .. import sharing
 from ..results.records import MachineRecord
-from ..text import without_paths
 from . import system
 from .placement import Placement
 
@@ -63,9 +63,5 @@ def describe(placement: Placement) -> tuple[str, MachineRecord]:
         python=platform.python_version(),
         numpy=np.__version__,
         details={field: value for field, value in details.items() if value is not None},
-        environment={
-            variable: os.pathsep.join(without_paths(part) for part in os.environ[variable].split(os.pathsep))
-            for variable in RECORDED
-            if variable in os.environ
-        },
+        environment={name: sharing.variable(os.environ[name]) for name in RECORDED if name in os.environ},
     )

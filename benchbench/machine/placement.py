@@ -12,6 +12,21 @@ def _weak(ratings: dict[int, int]) -> set[int]:
     return {cpu for cpu, rating in ratings.items() if rating < 0.85 * max(ratings.values())}
 
 
+def _nearness(places: dict[str, tuple[str, str]], first: str | None) -> dict[tuple[str, str], int]:
+    """The order in which to fill the nodes, given each core's socket and node: the roomiest first.
+
+    Among equals, the one that has the `first` core comes last.
+    """
+    nodes, sockets = Counter(places.values()), Counter(socket for socket, _ in places.values())
+    busiest = places.get(first or "", ("", ""))
+
+    def rank(place: tuple[str, str]) -> tuple[object, ...]:
+        socket = place[0]
+        return -sockets[socket], socket == busiest[0], socket, -nodes[place], place == busiest, place
+
+    return {place: at for at, place in enumerate(sorted(nodes, key=rank))}
+
+
 @dataclass(frozen=True)
 class Placement:
     order: list[int]  # the CPUs that may be used, best first
@@ -24,7 +39,7 @@ class Placement:
     def find(cls, chosen: list[int] | None = None, pin: bool = True) -> "Placement":
         allowed = system.allowed_cpus()
         usable = chosen if chosen else allowed
-        if outside := [cpu for cpu in usable if cpu not in allowed]:
+        if outside := [cpu for cpu in usable if not system.can_use(cpu)]:
             choices = ",".join(map(str, allowed))
             raise BenchbenchError(
                 f"--cpus: this process may not use CPU {outside[0]}. Choose from {choices}."
@@ -33,17 +48,19 @@ class Placement:
         speeds = {cpu: system.top_frequency(cpu) for cpu in cores}
         capacities = {cpu: system.capacity(cpu) for cpu in cores}
         efficient = system.efficiency_cpus() | _weak(speeds) | _weak(capacities)
+        places = {cpu: system.place_of(cpu) for cpu in cores}
+        nearness = _nearness({cores[cpu]: place for cpu, place in places.items()}, first=cores.get(0))
         seen: Counter[str] = Counter()
         ranks = {}
         for cpu, core in cores.items():
-            # One CPU of each core first. Efficiency cores come late, and so does CPU 0, which takes
-            # most interrupts.
-            ranks[cpu] = seen[core], cpu in efficient, core == cores.get(0)
+            # One CPU of each core first, filling one node and one socket before the next. Efficiency cores
+            # come late, and so does CPU 0, which takes most interrupts.
+            ranks[cpu] = seen[core], cpu in efficient, nearness[places[cpu]], core == cores.get(0)
             seen[core] += 1
         quota = system.cpu_quota()
         limit = min(len(cores), max(1, math.floor(quota))) if quota else len(cores)
         order = sorted(cores, key=ranks.__getitem__)
-        kinds = {cpu: (*ranks[cpu][:2], speeds[cpu], capacities[cpu]) for cpu in order}
+        kinds = {cpu: (*ranks[cpu][:3], speeds[cpu], capacities[cpu]) for cpu in order}
         equals = [cpu for cpu in order if kinds[cpu] == kinds[order[0]]]
         return cls(order, len(seen), limit, pin and system.CAN_PIN, equals)
 

@@ -31,6 +31,25 @@ def allowed_cpus() -> list[int]:
     return list(range(count)) if count else [0]
 
 
+def can_use(cpu: int) -> bool:
+    """An isolated CPU is outside the mask that a process inherits, and may be asked for all the same."""
+    allowed = allowed_cpus()
+    if cpu in allowed or sys.platform != "linux":
+        return cpu in allowed
+    try:
+        os.sched_setaffinity(0, [cpu])
+    except OSError:
+        return False
+    os.sched_setaffinity(0, allowed)
+    return True
+
+
+def place_of(cpu: int) -> tuple[str, str]:
+    """Its socket, and its NUMA node."""
+    nodes = sorted(path.name for path in (CPU_FILES / f"cpu{cpu}").glob("node[0-9]*"))
+    return read(CPU_FILES / f"cpu{cpu}/topology/physical_package_id"), "".join(nodes[:1])
+
+
 def core_of(cpu: int) -> str:
     """The same for CPUs that share a physical core."""
     if not CAN_PIN:

@@ -3,12 +3,13 @@
 import os
 from collections import defaultdict
 
+from .. import sharing
 from ..errors import BuildChanged
 from ..results.records import CodeRecord, Visit
 from ..runtimes.builds.build import CodeFile, build_id, short_hash
 from ..runtimes.builds.reading import Code
 from ..runtimes.contender import Contender
-from ..text import without_paths
+from ..worker.adapters import BUILT_IN
 
 
 def _key(file: CodeFile) -> str:
@@ -19,7 +20,7 @@ def _key(file: CodeFile) -> str:
 def code_record(contender: Contender, files: list[CodeFile]) -> CodeRecord:
     """A kept build's files are in another folder each time, and are verified in full anyway."""
     return CodeRecord(
-        options={name: without_paths(value) for name, value in contender.options.items()},
+        options=sharing.options(contender.options, contender.what in BUILT_IN),
         releases={file.release.package: file.release.version for file in files if file.release},
         files={_key(file): file.sha256[:16] for file in files if not file.release and not contender.kept},
     )

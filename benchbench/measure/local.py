@@ -26,11 +26,13 @@ def measure(
     path: Path | None = None,
     progress: Progress | None = None,
     passes: int | None = None,
+    is_trial: bool = False,
 ) -> bool:
     """Add to `recording`, which may hold a run to be resumed. With a `path`, it is saved as it grows.
 
     Returns whether it was saved: an older file stays if there is no sample to replace it.
-    `passes` replaces the adaptive count of them. The caller holds the machine's lock.
+    `passes` replaces the adaptive count of them. A trial's file stays partial, since more is to follow.
+    The caller holds the machine's lock.
     """
     sweeps, effort = job.sweeps(), Effort(settings, job.pairs, passes)
 
@@ -50,7 +52,7 @@ def measure(
         )
         save, is_complete = writer.add if writer else recording.visits.extend, False
         visits_before = len(recording.visits)
-        advice = f". Finish it with --resume -o {path}"
+        advice = f". Finish it with --resume -o {path}" if passes is None else ""
         try:
             for sweep in sweeps:
                 earlier = [visit for visit in recording.visits if visit.scenario == sweep.scenario]
@@ -63,7 +65,7 @@ def measure(
             raise
         finally:
             if writer:
-                writer.close(is_complete)
+                writer.close(is_complete and not is_trial)
                 if writer.has_saved and not is_complete:
                     log.warning("What was measured is saved in %s%s", path, advice)
     return writer is not None and writer.has_saved

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from .. import sharing
 from ..checking.scrutiny import scrutinize
 from ..checking.staging import Staged
 from ..checking.suspects import explain
@@ -22,6 +23,7 @@ from ..runtimes.pool import FalseStart, Pool
 from ..runtimes.process import Failure, Worker
 from ..stats.intervals import FEWEST_PROCESSES
 from ..text import in_every_text, without_home, without_paths
+from ..worker.adapters.common import DENORMALS
 from ..worker.protocol import (
     CrowdTurn,
     FirstCall,
@@ -32,6 +34,7 @@ from ..worker.protocol import (
     ReadConditions,
     TimeCollect,
     Trace,
+    Trait,
     Turn,
     Warm,
 )
@@ -79,16 +82,17 @@ class Visitor:
         except FalseStart:  # it has no worker and no status, so nothing of it is saved
             pass
         except Failure as failure:
-            self.visit.status = failure.status
-            self.visit.reason = (
-                explain(failure, self.staged.workload.plan) if self._is_loaded else failure.reason
-            )
+            self._note(explain(failure, self.staged.workload.plan, self._is_loaded))
             self._rows, self.visit.calls = [], None
             if self.worker:
                 self.worker.close()
             self.worker = None
         finally:
             self.visit.visit_s += time.monotonic() - start
+
+    def _note(self, failure: Failure) -> None:
+        visit = self.visit
+        visit.status, visit.reason, visit.full_reason = failure.status, failure.reason, failure.full_reason
 
     @property
     def _batch(self) -> int:
@@ -157,8 +161,20 @@ class Visitor:
         if worker.workspace.suspensions() == suspensions:
             visit.load_s, visit.first_call_s = load_s, first["seconds"]
         visit.memory_bytes = first["memory_bytes"]
-        visit.runtime_settings = json.dumps(in_every_text(without_paths, first["settings"]))
+        settings = sharing.settings(first["settings"], self.contender.options)
+        visit.runtime_settings = json.dumps(in_every_text(without_paths, settings))
+        self._note_arithmetic(set(map(Trait, first["shortcuts"])))
         return first["seconds"]
+
+    def _note_arithmetic(self, shortcuts: set[Trait]) -> None:
+        traits = self.staged.workload.traits(self.contender)
+        self.visit.denormals_in = " and ".join(one.value for one in DENORMALS if one in traits) or None
+        self.visit.add_flags(
+            {
+                RowFlag.FLUSHES_DENORMALS if trait in DENORMALS else RowFlag.NARROWER_TYPE
+                for trait in traits & shortcuts
+            }
+        )
 
     def _warm_up(self, worker: Worker, first_call_s: float) -> float:
         """Returns about how long a call takes."""
@@ -229,6 +245,7 @@ class Visitor:
         """The runtime says how many threads it has, and the system how many CPUs it kept busy."""
         conditions, visit = worker.ask(ReadConditions()), self.visit
         visit.busy_cpus, visit.calls_per_s = conditions["busy_cpus"], conditions["calls_per_s"]
+        visit.call_cpu_s = conditions["call_cpu_s"]
         assert visit.thread_count and visit.cpus
         reported, has_streams = visit.settings.get("threads"), visit.settings.get("streams", 1) != 1
         given = visit.cpus if has_streams else visit.thread_count  # streams share all the callers' CPUs
@@ -266,7 +283,10 @@ class Visitor:
         visit, position = self.visit, random.random() if self.earlier else None
         found = verify(worker, self.staged, self.contender, after_turns, position)
         errors = [error for error in (found.max_error, visit.max_error) if error is not None]
-        visit.max_error, visit.checked_against = max(errors, default=None), found.checked_against
+        visit.max_error = None if found.max_error is None else max(errors)
+        visit.checked_against = found.checked_against
+        if found.is_narrowed:
+            visit.add_flags({RowFlag.NARROWER_TYPE})
         visit.relative_error, visit.cosine = (
             found.furthest.get("relative_error"),
             found.furthest.get("cosine"),
@@ -278,11 +298,11 @@ class Visitor:
                 if visit.caller_count not in (None, 1)
                 else "after repeated calls"
             )
-            reason = f"{when}, {found.problem}" if went_wrong_late else found.problem
-            failure = Failure(Status.MISMATCH, reason)
+            start = f"{when}, " if went_wrong_late else ""
+            failure = Failure(Status.MISMATCH, start + found.problem, start + found.full_problem)
             if found.changed_input or self.effort.settings.check != "warn":
                 raise failure
-            visit.status, visit.reason = failure.status, failure.reason
+            self._note(failure)
         elif visit.status == Status.OK and (disputed := found.first(OutputVerdict.DISPUTED)):
             visit.reason, visit.disputed_by = f"disputed: {disputed.reason}", disputed.source
         elif visit.status == Status.OK and (unchecked := found.first(OutputVerdict.UNCHECKED)):

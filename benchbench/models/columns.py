@@ -1,8 +1,6 @@
 """Inputs in the columns of the user's CSV and parquet files."""
 
 import functools
-import io
-import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,51 +10,26 @@ import numpy as np
 
 from ..errors import suggest
 from ..worker.tensors import is_inexact
+from . import csv_files
 from .files import Unreadable
 
 if TYPE_CHECKING:
     import pandas as pd
 
 SUFFIXES = (".csv", ".tsv", ".parquet")
-_MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")
 _TRUTHS = {"true": "1", "false": "0"}
 _GROUPED = r"[-+]?[1-9]\d{0,2},\d{3}"  # thousands, or three decimals
 
 
 def _read_csv(path: Path) -> "pd.DataFrame":
-    """Every cell is kept as text, since only the model knows whether 007 is a number. Rows are lines."""
+    """Rows are numbered as lines are."""
     import pandas as pd
 
-    data = path.read_bytes()
-    try:
-        text = data.decode(json.detect_encoding(data))
-    except UnicodeDecodeError:
-        raise Unreadable("is not UTF-8 text. Save it as CSV UTF-8.") from None
-    separator = max(",;\t|", key=text.lstrip().partition("\n")[0].count)
-    blank_lines = text[: len(text) - len(text.lstrip("\r\n"))].count("\n")
-    try:
-        table = pd.read_csv(
-            io.StringIO(text.lstrip("\r\n"), newline=None),
-            sep=separator,
-            header=None,
-            dtype=str,
-            na_filter=False,
-            skip_blank_lines=False,
-        )
-    except (pd.errors.ParserError, pd.errors.EmptyDataError) as error:
-        raise Unreadable(
-            f"is not one table ({str(error).rpartition('C error: ')[2].strip()}). "
-            "Keep a line of names and the rows, with nothing above them."
-        ) from None
-    table = table.apply(lambda column: column.str.strip())
-    table.index += 1 + blank_lines
-    table = table.loc[(table != "").any(axis=1), (table != "").any(axis=0)]
-    names = list(table.iloc[0])
-    has_names = names[-1] in (str(len(names) - 1), str(len(names) - 2)) and "0" in names[:2]  # pandas' own
-    if has_names or pd.to_numeric(table.iloc[0].str.replace(",", "."), errors="coerce").isna().any():
-        table = table.iloc[1:].set_axis(names, axis=1)
-        table = table.loc[:, table.columns != ""]  # pandas' index
-    table.attrs["has_decimal_commas"] = separator != ","
+    sheet = csv_files.read(path)
+    table = pd.DataFrame(list(sheet.rows.values()), index=list(sheet.rows), columns=sheet.names, dtype=object)
+    if sheet.names:
+        table = table.loc[:, table.columns != ""]  # pandas' index, or what follows a last separator
+    table.attrs = {"has_decimal_commas": sheet.has_decimal_commas, "doubts": sheet.doubts}
     return table
 
 
@@ -76,6 +49,13 @@ def _read(path: Path, _changed: int) -> "pd.DataFrame":
 
 def names(path: Path) -> list[str]:
     return list(_read(path, path.stat().st_mtime_ns).columns)
+
+
+def doubts(path: Path) -> list[str]:
+    """A sentence for each thing in the file that could be read in another way."""
+    return [
+        f"'{path.name}' {doubt}" for doubt in _read(path, path.stat().st_mtime_ns).attrs.get("doubts", [])
+    ]
 
 
 def _simplified(name: str) -> str:
@@ -99,7 +79,9 @@ def _numbers(column: "pd.Series", dtype: str, has_decimal_commas: bool) -> np.nd
         cells = cells.str.replace(",", ".")
     numbers = pd.to_numeric(cells, errors="coerce")
     is_bad = (
-        numbers.isna() & ~cells.isin(_MISSING) if is_inexact(dtype) else numbers.isna() | (numbers % 1 != 0)
+        numbers.isna() & ~cells.isin(csv_files.MISSING)
+        if is_inexact(dtype)
+        else numbers.isna() | (numbers % 1 != 0)
     )
     if is_bad.any():
         row, cell = next(iter(column[is_bad].items()))
@@ -121,9 +103,13 @@ def _values(table: "pd.DataFrame", at: int, dtype: str) -> np.ndarray:
     return _numbers(column, dtype, table.attrs.get("has_decimal_commas", False))
 
 
-def read(path: Path, name: str, dtype: str, dims: Sequence[int | str] | None) -> np.ndarray:
+def read(
+    path: Path, name: str, dtype: str, dims: Sequence[int | str] | None, skips_empty_rows: bool
+) -> np.ndarray:
     """The column of that name, or else all the columns as one matrix. `dims` are those of the input."""
     table = _read(path, path.stat().st_mtime_ns)
+    if skips_empty_rows:
+        table = table.loc[(table.astype(str) != "").any(axis=1)]
     columns = list(table.columns)
     found = matching(name, columns)
     if len(found) > 1:
@@ -132,9 +118,16 @@ def read(path: Path, name: str, dtype: str, dims: Sequence[int | str] | None) ->
         array = _values(table, columns.index(found[0]), dtype)
         rank = array.ndim if dims is None else len(dims)
         return array.reshape(array.shape + (1,) * (rank - array.ndim)) if rank else array[0, ...]
+    if dims is not None and len(dims) == 2 and isinstance(dims[1], int) and dims[1] < len(columns):
+        table = table.loc[
+            :, [str(column).strip() != "" for column in table.astype(str).sum()]
+        ]  # spare separators
+        columns = list(table.columns)
     if dims is None or len(dims) != 2 or (isinstance(dims[1], int) and dims[1] != len(columns)):
         as_matrix = (
             f" As a matrix it takes {dims[1]} columns, not {len(columns)}." if dims and dims[1:2] else ""
         )
+        if len(columns) == 2 and table.attrs.get("has_decimal_commas") is False:
+            as_matrix += " If its commas are decimal ones, start it with a line of the column's name."
         raise Unreadable(f"has no column '{name}'. {suggest(name, columns)}{as_matrix}")
     return np.column_stack([_values(table, at, dtype) for at in range(len(columns))])

@@ -7,7 +7,7 @@ import math
 import onnx
 
 from ..worker.tensors import is_inexact
-from . import categories
+from . import categories, thresholds
 from .declarations import Types
 from .flow import Flow, attribute
 from .guesses import Guess, Guesser
@@ -16,11 +16,11 @@ from .inputs import Tensor, literal, value_range
 Keys = dict[str, object]  # of an input's table
 
 # Operators that take any small positive integer as data, in any input.
-_ARITHMETIC = {
+ARITHMETIC = {
     *("Abs", "Add", "BitwiseAnd", "BitwiseNot", "BitwiseOr", "BitwiseXor", "Concat", "Div", "Equal", "Gemm"),
     *("Greater", "GreaterOrEqual", "Less", "LessOrEqual", "MatMul", "Max", "Min", "Mod", "Mul", "Neg", "Sub"),
 }
-_INDEXING = {"Gather", "GatherElements", "ScatterElements"}
+INDEXING = {"Gather", "GatherElements", "ScatterElements"}
 
 
 def _index_bound(node: onnx.NodeProto, types: Types) -> int:
@@ -31,7 +31,7 @@ def _index_bound(node: onnx.NodeProto, types: Types) -> int:
 
 def _as_index(tensor: Tensor, flow: Flow, types: Types) -> Keys | None:
     """An integer that indexes a table spans the table."""
-    uses = [use for use in flow.direct_uses(tensor.name) if use.op in _INDEXING and use.position == 1]
+    uses = [use for use in flow.direct_uses(tensor.name) if use.op in INDEXING and use.position == 1]
     if not uses or "int" not in tensor.dtype or "mask" in tensor.name.lower():
         return None
     bounds = [_index_bound(use.node, types) for use in uses]
@@ -66,7 +66,7 @@ def _as_data(tensor: Tensor, flow: Flow) -> Keys:
         return {"integers": [1 if divides else low, high + 1]}
     # The first input of most operators is data. Whatever feeds further nodes may end up as an index.
     if divides or all(
-        (use.op in _ARITHMETIC or use.position == 0) and use.node.output[0] in flow.outputs for use in uses
+        (use.op in ARITHMETIC or use.position == 0) and use.node.output[0] in flow.outputs for use in uses
     ):
         return {"integers": [1, 100]}
     return {"fill": 0}
@@ -77,6 +77,7 @@ def complete(inputs: list[Tensor], flow: Flow, types: Types) -> list[Tensor]:
     if all(tensor.has_source for tensor in inputs):
         return inputs
     guesser, known = Guesser(flow, types, inputs), categories.by_column(flow, types, inputs)
+    tested = thresholds.by_input(flow, types, inputs)
 
     def made_up(tensor: Tensor) -> Tensor:
         guess, choice = guesser.guess(tensor), categories.choice(tensor, known, types)
@@ -85,11 +86,13 @@ def complete(inputs: list[Tensor], flow: Flow, types: Types) -> list[Tensor]:
             keys = _as_guessed(tensor, guess)
         if keys is None:
             keys = _as_data(tensor, flow)
+        paths = "the paths through a forest" if thresholds.reaches_a_forest(tensor, flow) else None
         return dataclasses.replace(
             tensor,
             spec=tensor.spec.model_copy(update=keys),
             is_made_up=True,
-            decides=guess.decides if guess else None,
+            decides=guess.decides if guess else paths,
+            thresholds={} if choice or tensor.dtype == "string" else tested.get(tensor.name, {}),
         )
 
     return [tensor if tensor.has_source else made_up(tensor) for tensor in inputs]

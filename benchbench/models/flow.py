@@ -142,6 +142,12 @@ class Flow:
         return self._shapes.get(name)
 
     @functools.cached_property
+    def selections(self) -> set[str]:
+        """What comes of the boxes that NonMaxSuppression selects. The standard leaves their order open."""
+        selecting = (node for node in self.nodes if node.op_type == "NonMaxSuppression")
+        return {name for node in selecting for output in node.output for name in self.reached(output)}
+
+    @functools.cached_property
     def is_random(self) -> bool:
         """Whether its outputs differ from call to call."""
         for node in self.nodes:

@@ -59,6 +59,8 @@ def _inputs(case: Case, model: Source) -> tuple[list[Tensor], dict[str, int]]:
     dimensions = Dimensions(model)
     case.require_known("inputs", "input", case.recipe.inputs, dimensions.of_inputs)
     specs = {value.name: case.recipe.inputs.get(value.name, Input()) for value in model.inputs}
+    if any(specs[one.name].file and "int" in str(containers.element_type(one.type)) for one in model.inputs):
+        case = dataclasses.replace(case, skips_empty_rows=True)
     inputs: dict[str, Tensor] = {}
     shapes = {}
     for value in model.inputs:

@@ -17,7 +17,7 @@ Value = int | float | list[int] | list[float]
 
 _TRIPS, _BRANCH, LENGTH, _SHAPE = "a trip count", "a branch", "a length", "a shape"
 # What an operator's input decides, by its position.
-_DECIDES = {
+DECIDES = {
     "Loop": {0: _TRIPS, 1: _BRANCH},
     "If": {0: _BRANCH},
     **{op: {4: LENGTH} for op in ("LSTM", "GRU", "RNN")},
@@ -64,7 +64,7 @@ class Guesser:
     def guess(self, tensor: Tensor) -> Guess | None:
         """None for an input that decides nothing."""
         uses, is_whole = self.flow.uses(tensor.name), "int" in tensor.dtype
-        deciding = [use for use in uses if use.position in _DECIDES.get(use.op, {})]
+        deciding = [use for use in uses if use.position in DECIDES.get(use.op, {})]
         deciding.sort(key=lambda use: not use.is_direct)
         compared = [use for use in uses if use.is_direct and use.op in _COMPARISONS]
         is_list = math.prod(tensor.shape[1:]) == 1
@@ -80,7 +80,7 @@ class Guesser:
             return None
         if math.prod(tensor.shape) <= _MOST_ELEMENTS:
             values.append(1)
-        decides = _DECIDES[deciding[0].op][deciding[0].position]
+        decides = DECIDES[deciding[0].op][deciding[0].position]
         return Guess(decides, [value for value in values if value is not None])
 
     def _shape(self, name: str) -> list[int]:
@@ -191,7 +191,7 @@ class Guesser:
                 return _SOME
             case "NonMaxSuppression", 3 | 4:
                 return 0.5
-        if _DECIDES[use.op][use.position] == LENGTH and use.op not in ("Range", "Slice"):
+        if DECIDES[use.op][use.position] == LENGTH and use.op not in ("Range", "Slice"):
             return None if is_inexact(tensor.dtype) else _SOME
         return None
 

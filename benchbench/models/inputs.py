@@ -3,9 +3,9 @@
 import contextlib
 import hashlib
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import ml_dtypes
 import numpy as np
@@ -65,6 +65,19 @@ def literal(values: Any, dtype: str, shape: tuple[int, ...] | None) -> np.ndarra
     return np.array(items, tensors.dtype_of(dtype)).reshape(array.shape if shape is None else shape)
 
 
+class Thresholds(NamedTuple):
+    values: np.ndarray  # sorted, each as often as it is tested
+    are_categories: bool  # they are tested for equality
+
+    def draw(self, generator: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
+        """A forest splits its data where that is dense, so its thresholds are spread as real values are."""
+        if self.are_categories:
+            return generator.choice(self.values, shape)
+        margin = (np.ptp(self.values) or 1) / len(self.values)
+        points = np.concatenate([self.values[:1] - margin, self.values, self.values[-1:] + margin])
+        return np.interp(generator.uniform(0, len(points) - 1, shape), np.arange(len(points)), points)
+
+
 @dataclass(frozen=True)
 class Tensor:
     case: Case
@@ -74,6 +87,8 @@ class Tensor:
     spec: Input
     dims: Sequence[int | str] = ()  # as the model declares them
     stored: np.ndarray | None = field(default=None, compare=False)  # what its file holds
+    # By column: those that a forest compares it with. Its values are drawn among them.
+    thresholds: Mapping[int, Thresholds] = field(default_factory=dict, compare=False)
     is_made_up: bool = False
     decides: str | None = None  # such as "a trip count", if its made-up values may decide the work
 
@@ -141,6 +156,10 @@ class Tensor:
                 flat[at : at + size] = (
                     draw + 1j * self._draw(generator, size) if "complex" in self.dtype else draw
                 )
+            rows = array.reshape(-1, self.shape[-1]) if len(self.shape) > 1 and array.size else flat[:, None]
+            for column, thresholds in self.thresholds.items():
+                drawn = thresholds.draw(generator, (len(rows),))
+                rows[:, column] = drawn if tensors.is_inexact(self.dtype) else np.rint(drawn)
         return array
 
     def feed(self, variant: int) -> Value:
@@ -225,7 +244,7 @@ def _stored(
     if dtype is None:
         raise case.error(key, 'a table does not say its type. Add one, such as dtype = "float32".')
     with files.reading(case, key, spec.file) as path:
-        return columns.read(path, name, dtype, dims)
+        return columns.read(path, name, dtype, dims, case.skips_empty_rows)
 
 
 def written_shape(

@@ -2,19 +2,16 @@
 
 from ..axes import label
 from ..results.records import MadeUp
-from ..text import shorten
 from .inputs import Tensor
 from .plan import Plan
-
-_SHOWN = 3  # of the values that an input is drawn from
 
 
 def _fed(tensor: Tensor) -> str:
     spec = tensor.spec
+    if tensor.thresholds:
+        return "random, within the forest's thresholds"
     if spec.choice:
-        shown = [shorten(label(value), 24) for value in spec.choice[:_SHOWN]]
-        more = ["..."] if len(spec.choice) > _SHOWN else []
-        return f"drawn from the model's own values: {', '.join(shown + more)}"
+        return f"drawn from {len(spec.choice)} of the model's own values"
     if spec.fill is not None:
         return f"all {label(spec.fill)}" if tensor.shape else label(spec.fill)
     if spec.values is not None:

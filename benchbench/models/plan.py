@@ -67,6 +67,8 @@ class Plan:
         """The scenario's own, and what follows from the model's arithmetic."""
         recipe = self.case.recipe
         found: dict[str, float] = {"rounding": self.rounding}
+        if self.flow and output in self.flow.selections:
+            found["any_row_order"] = True
         for table in filter(None, (recipe.check, recipe.outputs.get(output))):
             found |= table.model_dump(include=set(Tolerances.__annotations__) - {"dtype"}, exclude_none=True)
         return cast(Tolerances, found)

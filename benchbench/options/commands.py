@@ -1,6 +1,7 @@
 """The options of the commands that have many."""
 
 import dataclasses
+import itertools
 import os
 import shlex
 from collections.abc import Callable, Collection, Iterable
@@ -8,6 +9,7 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Annotated
 
+from .. import sharing
 from ..enums import Goal, Metric
 from ..errors import BenchbenchError
 from ..text import plain, without_paths
@@ -24,6 +26,7 @@ _THRESHOLD = "5%"
 _OF_THE_WORK = ("threshold", "quick", "big", "select", "input", "inputs", "threads", "check")
 
 Force = Annotated[bool, Flag("--force", "Replace the file if it exists.")]
+ForceFiles = Annotated[bool, Flag("--force", "Replace files that benchbench did not write, too.")]
 Threshold = Annotated[
     str | float,
     Flag("--threshold", "The smallest change that counts. Default: 5%.", "P", type=str, check=parse_fraction),
@@ -35,11 +38,15 @@ RealValues = Annotated[
 MetricName = Annotated[str, Flag("--metric", "What to compare. Default: time.", choices=tuple(Metric))]
 
 
-def _command_line(start: list[str], options: SweepOptions, keywords: Collection[str]) -> str:
-    """It names the tier, which the machine may have chosen, and no folder of this machine."""
+def _command_line(
+    start: list[str], options: SweepOptions, keywords: Collection[str], text_inputs: Collection[str]
+) -> str:
+    """It names the tier, which the machine may have chosen, and nothing private."""
     is_big = True if options.tier == "big" else None
-    flags = dataclasses.replace(options, quick=options.tier == "quick", big=is_big).as_words(keywords)
-    return shlex.join(plain(without_paths(word)) for word in ["benchbench", *start, *flags])
+    words = dataclasses.replace(options, quick=options.tier == "quick", big=is_big).as_words(keywords)
+    shared = {"--runtime": sharing.spec, "--input": lambda text: sharing.input_option(text, text_inputs)}
+    words = [shared.get(flag, str)(word) for flag, word in zip(["", *words], words, strict=False)]
+    return shlex.join(plain(without_paths(word)) for word in ["benchbench", *start, *words])
 
 
 @dataclass(frozen=True)
@@ -90,15 +97,17 @@ class RunOptions(Settings, ScenarioOptions):
             raise BenchbenchError("--each-host runs on the hosts of a cluster. Add --scheduler ADDRESS.")
         if self.relative_to and self.against is None:
             raise BenchbenchError("--relative-to says how to compare. Add --against FILE, or --against last.")
+        if self.against is None and self.threshold != _THRESHOLD:
+            raise BenchbenchError("--threshold says how to compare. Add --against FILE, or --against last.")
         if self.scheduler and self.shapes == "mixed":
             raise BenchbenchError("--shapes mixed runs on one machine. Remove it, or --scheduler.")
         if self.resume and self.force:
             raise BenchbenchError("--resume keeps a file's samples and --force replaces them. Choose one.")
 
-    def command_line(self) -> str:
+    def command_line(self, text_inputs: Collection[str]) -> str:
         """The command that measures the same again."""
         scenarios = [os.fspath(name) for name in listed(self.scenarios)]
-        return _command_line(["run", *scenarios], self, ["runtimes", *Settings.keywords()])
+        return _command_line(["run", *scenarios], self, ["runtimes", *Settings.keywords()], text_inputs)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,6 +118,7 @@ class CheckOptions(TimeoutOption, SweepOptions, ScenarioOptions):
             "-o --output", "Save the outputs, and pictures of those that are images.", "DIR", type=Path | None
         ),
     ] = None
+    force: ForceFiles = False
 
 
 @dataclass(frozen=True)
@@ -143,10 +153,10 @@ class BisectOptions(CallersOption, TimingOptions, ReleaseOptions):
                 "--real-values is for the reproducers of --explain. Add that, or remove it."
             )
 
-    def command_line(self, good: str, bad: str) -> str:
+    def command_line(self, good: str, bad: str, text_inputs: Collection[str]) -> str:
         """The command that shows the difference between two releases, on any machine."""
         start = ["bisect", os.fspath(self.scenario), "--package", self.package, "--good", good, "--bad", bad]
-        return _command_line(start, self, ["runtime", "metric", "callers", *_OF_THE_WORK])
+        return _command_line(start, self, ["runtime", "metric", "callers", *_OF_THE_WORK], text_inputs)
 
 
 @dataclass(frozen=True)
@@ -168,14 +178,17 @@ class PairOptions(Options):
             type=str | None,
         ),
     ] = None
+    force: ForceFiles = False
     real_values: RealValues = False
     threshold: Threshold = _THRESHOLD
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExplainOptions(TimingOptions, PairOptions):
-    def command_line(self) -> str:
-        return _command_line(["explain", os.fspath(self.scenario)], self, ["runtimes", *_OF_THE_WORK])
+    def command_line(self, text_inputs: Collection[str]) -> str:
+        return _command_line(
+            ["explain", os.fspath(self.scenario)], self, ["runtimes", *_OF_THE_WORK], text_inputs
+        )
 
 
 @dataclass(frozen=True)
@@ -212,9 +225,16 @@ class GoalOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class TuneOptions(CallersOption, TimingOptions, GoalOptions):
-    def command_line(self) -> str:
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.precision is not None:
+            raise BenchbenchError(
+                "--precision: tune gives each finalist six processes. Remove it, or use -r."
+            )
+
+    def command_line(self, text_inputs: Collection[str]) -> str:
         keywords = ["goal", "max_p95", "runtimes", "callers", "cpus", *_OF_THE_WORK]
-        return _command_line(["tune", os.fspath(self.scenario)], self, keywords)
+        return _command_line(["tune", os.fspath(self.scenario)], self, keywords, text_inputs)
 
 
 @dataclass(frozen=True)
@@ -222,10 +242,19 @@ class CompareOptions(Options):
     results: Annotated[PathLike, Flag("", "The earlier results, or one paired run.", "OLD", type=Path)]
     other: Annotated[PathLike | None, Flag("", "The later results.", "[NEW]", type=Path | None)] = None
     _: KW_ONLY
-    old: Annotated[str | None, Flag("--old", "With one file: the runtime to compare against.", "LABEL")] = (
-        None
-    )
-    new: Annotated[str | None, Flag("--new", "With one file: the runtime under test.", "LABEL")] = None
+    old: Annotated[
+        str | Iterable[str] | None,
+        Flag("--old", "With one file: the runtime to compare against.", "LABEL", type=list[str] | None),
+    ] = None
+    new: Annotated[
+        str | Iterable[str] | None,
+        Flag(
+            "--new",
+            "With one file: the runtime under test. Repeat both for more pairs.",
+            "LABEL",
+            type=list[str] | None,
+        ),
+    ] = None
     threshold: Threshold = _THRESHOLD
     relative_to: Annotated[
         str | None,
@@ -251,3 +280,10 @@ class CompareOptions(Options):
             raise BenchbenchError(
                 "compare takes two files, or one file with both --old and --new and no --relative-to."
             )
+        if len(listed(self.old)) not in (1, len(listed(self.new))) and self.old:
+            raise BenchbenchError("give a --new for each --old, or one --old for all of them.")
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        """Of labels: the old, and the new."""
+        return list(dict.fromkeys(zip(itertools.cycle(listed(self.old)), listed(self.new))))

@@ -2,10 +2,11 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Annotated
 
+from .. import sharing
 from ..axes import AxisValues
 from ..errors import BenchbenchError
 from ..text import without_paths
@@ -97,6 +98,17 @@ class SweepOptions(Options):
             raise BenchbenchError("--cpus pins the threads and --no-pin does not. Choose one.")
         super().__post_init__()
 
+    def passed_over(self) -> list[str]:
+        """A sentence for each option that another overrides."""
+        found = (
+            ["--big has no effect, since the quick tier overrides it."]
+            if self.big and self.tier == "quick"
+            else []
+        )
+        if self.thread_counts and "threads" in self.selection:
+            found.append("--threads has no effect, since --select sets the threads.")
+        return found
+
     @property
     def tier(self) -> str | None:
         if self.quick or os.environ.get("UNITTEST_GOING", "").lower() in ("1", "true"):
@@ -162,6 +174,13 @@ class EffortOptions(Options):
         ),
     ] = None
 
+    def passed_over(self) -> list[str]:
+        """A sentence for each option that another overrides."""
+        given = {"--precision": self.precision, "--budget": self.budget} if self.repeat else {}
+        return [
+            f"{flag} has no effect, since -r sets the count." for flag in given if given[flag] is not None
+        ]
+
     @property
     def precision_share(self) -> float:
         return _PRECISION if self.precision is None else parse_fraction("--precision", self.precision)
@@ -196,6 +215,9 @@ class TimingOptions(TimeoutOption, EffortOptions, SweepOptions):
             choices=("error", "warn"),
         ),
     ] = "error"
+
+    def passed_over(self) -> list[str]:
+        return SweepOptions.passed_over(self) + EffortOptions.passed_over(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -255,12 +277,12 @@ class Settings(CallersOption, TimingOptions):
         """Those among a command's options."""
         return cls(**{name: value for name, value in vars(options).items() if name in cls.keywords()})
 
-    def recorded(self) -> dict[str, object]:
+    def recorded(self, text_inputs: Collection[str]) -> dict[str, object]:
         """For the footer. The tier and the selection are left out, since it lists the cases."""
         given = {name: getattr(self, name) for name in self.keywords()}
         for name in ("quick", "big", "select", "threads"):
             del given[name]
-        given["input"] = [without_paths(text) for text in spell_inputs(self.input)]
+        given["input"] = [sharing.input_option(text, text_inputs) for text in spell_inputs(self.input)]
         given["inputs"] = None if self.inputs is None else without_paths(os.fspath(self.inputs))
         given["callers"] = self.caller_counts if self.caller_counts else None
         given["shapes"] = self.shapes if self.shapes == "mixed" else None

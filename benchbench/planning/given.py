@@ -86,6 +86,28 @@ class Given:
             flags={f"inputs.{name}": flag for name, (_, flag) in given.items()},
         )
 
+    def doubts(self, cases: list[list[Case]]) -> list[str]:
+        """How each table was read where there was another way, and which rows of `--inputs` are not fed."""
+        found: dict[str, None] = {}
+        rows: list[tuple[int, int]] = []  # for each case and input of that file: those fed, and all
+        for case in (case for own in cases for case in own):
+            tables = {one.file for one in case.recipe.inputs.values() if one.file}
+            for path in (case.path(name) for name in tables if name.lower().endswith(columns.SUFFIXES)):
+                found |= dict.fromkeys(columns.doubts(path))
+            if self.file and str(self.file) in tables:
+                own = [
+                    one
+                    for one in models.plan(case).inputs
+                    if one.file_rows and one.spec.file == str(self.file)
+                ]
+                rows += [(one.shape[0] * one.rotation, one.file_rows) for one in own]
+        if self.file and rows and max(rows)[0] < max(rows)[1]:
+            fed, held = max(rows)
+            found[
+                f"--inputs: only the first {fed:,} of the {held:,} rows are fed, as the batch is smaller."
+            ] = None
+        return list(found)
+
     def require_used(self, source: str) -> None:
         """Once `apply` has seen every case. Refuses what no model takes, and tells what is passed over."""
         if unknown := [name for name in self.tables if name not in self._known]:

@@ -44,11 +44,21 @@ class Job:
     records: dict[str, ScenarioRecord]
     files: set[Path]  # every file of the user's that it reads
     pairs: int  # cases times the runtimes that are not known to be missing, in all shards together
+    texts: dict[str, str]  # of its scenarios, with what their records leave out
     earlier_builds: dict[str, list[EarlierBuild]] = dataclasses.field(default_factory=dict)
 
     @property
     def scenarios(self) -> list[str]:
         return list(self.records)
+
+    @property
+    def text_inputs(self) -> set[str]:
+        return {name for planned in self.cases for name in planned.text_inputs}
+
+    def require_unread(self, output: Path) -> None:
+        """Not even --force replaces what is being measured."""
+        if os.path.realpath(output) in map(os.path.realpath, self.files):
+            raise BenchbenchError(f"-o {output}: the run reads that file. Choose another name.")
 
     def sweeps(self) -> list[Sweep]:
         groups: dict[str, list[PlannedCase]] = defaultdict(list)
@@ -69,7 +79,7 @@ class Job:
         )
 
     def new_footer(self, settings: Settings) -> Footer:
-        recorded = settings.recorded() | {"pairs": self.pairs}
+        recorded = settings.recorded(self.text_inputs) | {"pairs": self.pairs}
         records = {
             name: record.model_copy(update={"settings": record.settings | recorded})
             for name, record in self.records.items()
@@ -144,7 +154,8 @@ def _plan_case(
     cost_s = _BASE_COST_S + plan.size / _BYTES_PER_S
     if plan.work.flops:
         cost_s += plan.work.flops / _FLOPS_PER_S
-    return PlannedCase(case, threads if case.threads is None else case.threads, size, cost_s), files
+    texts = frozenset(tensor.name for tensor in plan.inputs if tensor.dtype == "string")
+    return PlannedCase(case, threads if case.threads is None else case.threads, size, cost_s, texts), files
 
 
 def _contender_files(contender: Contender) -> list[Path]:
@@ -209,8 +220,6 @@ def plan_job(
         for scenario, selection in zip(scenarios, selections, strict=True)
     ]
     given.require_used(scenarios[0].source)
-    for doubt in doubts(options.select):
-        log.warning("%s", doubt)
     free_bytes = system.free_memory() if is_local else 2**62
     cases, contenders, records, files = [], {}, {}, set()
     for scenario, its_cases in zip(scenarios, expanded, strict=True):
@@ -225,4 +234,13 @@ def plan_job(
         cases += planned
         contenders[scenario.name], records[scenario.name] = own, record
         files |= its_files
-    return Job(cases, contenders, records, files, _pairs(cases, contenders))
+    for doubt in [*options.passed_over(), *doubts(options.select), *given.doubts(expanded)]:
+        log.warning("%s", doubt)
+    return Job(
+        cases,
+        contenders,
+        records,
+        files,
+        _pairs(cases, contenders),
+        {one.name: one.text for one in scenarios},
+    )

@@ -3,12 +3,13 @@
 import hashlib
 from pathlib import Path
 
-from .. import units
+from .. import sharing, units
 from ..axes import AxisValues, Value, label
 from ..errors import suggest
 from ..results.records import Claim, ScenarioRecord
 from ..runtimes.contender import Contender
 from ..runtimes.model_files import digest
+from ..scenario import document
 from ..scenario.cases import Case, gate_filters
 from ..scenario.scenario import Scenario
 from ..text import without_home
@@ -37,12 +38,19 @@ def axis_values(cases: list[Case]) -> AxisValues:
     return {name: list(values.values()) for name, values in axes.items()}
 
 
+def _shared_text(scenario: Scenario) -> str:
+    """As it was written, unless it holds something private."""
+    tables = document.parse(scenario.text, scenario.source)
+    shared = sharing.scenario(tables)
+    return scenario.text if repr(shared) == repr(tables) else document.write(shared)
+
+
 def scenario_record(
     scenario: Scenario, cases: list[Case], contenders: list[Contender], files: set[Path]
 ) -> ScenarioRecord:
     summary = repr([[case.name for case in cases], sorted(map(digest, files))])
     return ScenarioRecord(
-        text=without_home(scenario.text),
+        text=without_home(_shared_text(scenario)),
         description=without_home(scenario.sweep.description),
         runtimes={contender.label: contender.spec for contender in contenders},
         axes=axis_values(cases),

@@ -13,6 +13,7 @@ class PlannedCase:
     threads: Threads  # as asked
     size: int  # the bytes that one runtime must hold
     cost_s: float  # estimated for each runtime, the same on every machine
+    text_inputs: frozenset[str] = frozenset()  # the names of the inputs that take strings
     others: tuple[Case, ...] = ()  # whose shapes its model takes between two of its own calls
     labels: frozenset[str] | None = None  # of the runtimes that run it. None: all
 

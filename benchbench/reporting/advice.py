@@ -10,6 +10,7 @@ _ADVICE = {
     Doubt.TOO_FEW: "An interval needs three. Run again without -r and -t, or with larger values.",
     Doubt.NEAR_THRESHOLD: "A longer run would hardly tell on which side it is. Change --threshold.",
     Doubt.METHODS_DIFFER: "Measure the older side again with this benchbench.",
+    Doubt.NARROWER_TYPE: "Its gain is not for the same work. Give both sides the same types.",
     Doubt.NO_WORK: "Have each call compute its outputs afresh.",
 }
 

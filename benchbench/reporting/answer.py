@@ -3,7 +3,7 @@
 from collections import Counter
 
 from .. import units
-from ..enums import GateOutcome, Status
+from ..enums import GateOutcome, RowFlag, Status
 from ..results.records import Footer
 from ..stats.estimates import Estimate
 from ..stats.headline import Headline, headlines
@@ -30,13 +30,26 @@ def _is_mixed(line: Headline) -> bool:
     return len({case.speedup > 1 for case in line.cases if case.speedup and not case.is_unclear}) > 1
 
 
+def _condition(flag: RowFlag, runtime: str, is_subject: bool) -> str:
+    subject = "it" if is_subject else runtime
+    if flag == RowFlag.NARROWER_TYPE:
+        return f", but {subject} computes in a narrower type"
+    if flag == RowFlag.FLUSHES_DENORMALS:
+        return f", and {subject} flushes denormals"
+    return f", with {flag}" if is_subject else f", with {flag} for {runtime}"
+
+
 def _of_headline(line: Headline, flagged: list[Estimate], names_cpu: bool, with_range: bool) -> str:
     """`flagged` are the rows of the scenario that have a flag."""
     runtime, baseline, (low, high) = line.runtime, line.cases[0].baseline, line.mean.bounds()
-    flags = {(e.runtime, flag): None for e in flagged for flag in e.flags if e.runtime in (runtime, baseline)}
+    cases = {e.case for e in line.cases}
+    rows = [e for e in flagged if e.runtime in (runtime, baseline) and e.case in cases]
+    flags = {(e.runtime, flag): None for e in rows for flag in e.flags}
     if idle := next((name for name, flag in flags if flag.is_of_no_work), None):
         return f"{runtime} cannot be compared with {baseline}: the time of {idle} leaves out its work."
-    conditions = "".join(f", with {flag}{'' if name == runtime else f' for {name}'}" for name, flag in flags)
+    conditions = "".join(_condition(flag, name, name == runtime) for name, flag in flags)
+    if line.left_out:
+        conditions += f", leaving out {count(line.left_out, 'case')} in a narrower type"
     if is_too_noisy(low, high) and low and high and low <= 1 <= high:
         return f"The times are too noisy to tell {runtime} from {baseline}{conditions}."
     words = ratios.of_speedup(line.mean.value)
@@ -84,7 +97,9 @@ def findings(
     lines, flagged = headlines(estimates, footer), [e for e in estimates if e.flags]
     names_cpu = len({line.cpu for line in lines}) > 1
     found = [_of_headline(line, flagged, names_cpu, with_range) for line in lines]
-    is_fair = not names_cpu and not any(flag.is_of_no_work for e in flagged for flag in e.flags)
+    is_fair = not names_cpu and not any(
+        e.is_narrowed or flag.is_of_no_work for e in flagged for flag in e.flags
+    )
     if is_fair and len(lines) > _MOST_RIVALS and len({e.case for e in estimates}) == 1:
         best = max(range(len(lines)), key=lambda at: lines[at].mean.value)
         found = [f"The best of {len(lines)} rivals: {found[best]}"]

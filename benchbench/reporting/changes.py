@@ -104,6 +104,7 @@ class Changes:
     new: str
     footers: list[Footer] = field(repr=False)
     basis: str = ""
+    is_partial: bool = False  # a file that the user named lacks part of its sweep
 
     @property
     def _ran(self) -> list[Change]:
@@ -113,6 +114,15 @@ class Changes:
     def _is_of_one_run(self) -> bool:
         return len(self.footers) == 1
 
+    @property
+    def _is_of_one_pair(self) -> bool:
+        return self._is_of_one_run and len({(one.old_runtime, one.runtime) for one in self.changes}) == 1
+
+    def name_of(self, change: Change) -> str:
+        """Of a row's runtime, or of its pair among several."""
+        is_one_of_several = change.old_runtime and not self._is_of_one_pair
+        return f"{change.runtime} against {change.old_runtime}" if is_one_of_several else change.runtime
+
     def counts(self) -> dict[Verdict, int]:
         """How many changes have each verdict, the worst first. A row that neither side ran has none."""
         found = Counter(change.verdict for change in self._ran)
@@ -121,7 +131,7 @@ class Changes:
     def _whose_output_is_wrong(self) -> str:
         wrong = [change for change in self.changes if change.has_wrong_output]
         names = [
-            self.old if self._is_of_one_run and one.status != Status.MISMATCH else one.runtime
+            one.old_runtime if one.old_runtime and one.status != Status.MISMATCH else one.runtime
             for one in wrong
         ]
         return " and ".join(dict.fromkeys(names))
@@ -134,7 +144,7 @@ class Changes:
             words = "Some cases fail"
         elif counts.keys() & {Verdict.REMOVED, Verdict.INCOMPARABLE}:
             words = "Not the same cases"
-        elif wrong:
+        elif wrong or self.is_partial:
             words = "No verdict"
         elif Verdict.INCONCLUSIVE in counts:
             words = "No regression found, but some cases are inconclusive"
@@ -178,14 +188,16 @@ class Changes:
         """The whole comparison decides which columns tell its rows apart."""
         whole = self._ran
         has_scenarios = len({change.scenario for change in whole}) > 1
-        has_machines = len({(change.scenario, change.case, change.runtime) for change in whole}) < len(whole)
+        has_machines = len({(change.scenario, change.case, self.name_of(change)) for change in whole}) < len(
+            whole
+        )
         has_methods = len(_methods(whole)) > 1
         rows = [
             [
                 change.scenario if has_scenarios else "",
                 change.case if change.axes else "",
                 change.machine if has_machines else "",
-                "" if self._is_of_one_run else change.runtime,
+                "" if self._is_of_one_pair else self.name_of(change),
                 optional(shown_as(self.metric), change.old_s) + optional(units.size, change.old_bytes),
                 optional(shown_as(self.metric), change.new_s) + optional(units.size, change.new_bytes),
                 in_words(change, self.metric),
@@ -195,7 +207,7 @@ class Changes:
             ]
             for change in changes
         ]
-        sides = [f">{self.old}", f">{self.new}"] if self._is_of_one_run else [">old", ">new"]
+        sides = [f">{self.old}", f">{self.new}"] if self._is_of_one_pair else [">old", ">new"]
         headers = ["scenario", "case", "machine", "runtime", *sides, ">change", "method", "verdict", note]
         return Table(headers, rows, group=3, keys=1)
 
@@ -231,7 +243,7 @@ class Changes:
         size = ratios.of_change(change.ratio, self.metric)
         does = f"uses {size} {ratios.AMOUNTS[self.metric]}" if self.metric in ratios.AMOUNTS else f"is {size}"
         text = f"{change.runtime} {does}"
-        text += f" than {self.old if self._is_of_one_run else 'before'}"
+        text += f" than {change.old_runtime or 'before'}"
         text += f" in {change.case}" if change.axes else ""
         if sum(one.verdict == change.verdict for one in decided) > 1:
             return f"At {'worst' if change.verdict == Verdict.SLOWER else 'best'}, {text}."

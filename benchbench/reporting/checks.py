@@ -1,11 +1,11 @@
 """What `check` found, as text, and the outputs that it saves."""
 
 import dataclasses
+import io
 import json
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from pathlib import Path
 
 import numpy as np
 import onnx
@@ -15,6 +15,7 @@ from ..errors import choose
 from ..results.findings import Finding, SavedOutput
 from ..results.records import MadeUp
 from ..text import count, file_name, joined
+from ..writing import Folder
 from . import inputs, notes
 from .document import Document, Table
 from .formats import DOCUMENT_FORMATS
@@ -85,11 +86,17 @@ def render(findings: list[Finding], made_up: Mapping[str, list[MadeUp]], format:
     """`made_up` has the inputs of all the cases, by scenario."""
     if choose("--format", format, DOCUMENT_FORMATS) == "json":
         rows = [
-            {name: None if value == math.inf else value for name, value in dataclasses.asdict(one).items()}
+            {
+                name: None if value == math.inf else value
+                for name, value in vars(one).items()
+                if name != "full_reason"
+            }
             for one in findings
         ]
         return json.dumps(rows, indent=1) + "\n"
     document, has_room = Document(), format == "markdown"
+    if format == "table":
+        findings = [dataclasses.replace(one, reason=one.full_reason or one.reason) for one in findings]
     for scenario, records in made_up.items():
         document.say(*inputs.lines(records, scenario if len(made_up) > 1 else None))
     present = {one.runtime for one in findings if one.verdict != Status.UNAVAILABLE}
@@ -112,18 +119,20 @@ def render(findings: list[Finding], made_up: Mapping[str, list[MadeUp]], format:
     return document.render(format)
 
 
-def save(outputs: list[SavedOutput], folder: Path) -> None:
+def save(outputs: list[SavedOutput], folder: Folder) -> None:
     """Each as an array, and as a picture too if it has the shape of one."""
     for output in outputs:
         stem, array = file_name(*output.names), output.actual
         if array.dtype.isbuiltin == 2:  # .npy would lose bfloat16 and the like
-            onnx.save_tensor(
-                onnx.numpy_helper.from_array(array, output.names[-1]), str(folder / f"{stem}.pb")
+            folder.write(
+                f"{stem}.pb", onnx.numpy_helper.from_array(array, output.names[-1]).SerializeToString()
             )
         else:
-            np.save(folder / f"{stem}.npy", array.astype(str) if array.dtype == object else array)
+            buffer = io.BytesIO()
+            np.save(buffer, array.astype(str) if array.dtype == object else array)
+            folder.write(f"{stem}.npy", buffer.getvalue())
         if array.ndim > 2:
             from .plots import files, pictures
 
             if figure := pictures.draw(output):
-                (folder / f"{stem}.png").write_bytes(files.encode(figure, "png"))
+                folder.write(f"{stem}.png", files.encode(figure, "png"))

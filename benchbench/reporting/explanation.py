@@ -11,7 +11,7 @@ from ..enums import Metric, Verdict
 from ..errors import choose
 from ..results.findings import Culprit
 from ..stats.verdicts import Change
-from ..text import count, joined, listing, shorten, without_paths
+from ..text import count, joined, listing, shorten
 from . import changes, ratios
 from .changes import Changes
 from .document import Document, Table
@@ -148,9 +148,7 @@ class ExplanationReport:
         document.table(self._table())
         for culprit in self.culprits:
             document.say(
-                *self._about(
-                    culprit, without_paths(culprit.folder) if format == "markdown" else culprit.folder
-                )
+                *self._about(culprit, Path(culprit.folder).name if format == "markdown" else culprit.folder)
             )
         if self.culprits:
             values = "the model's real" if self.has_real_values else "random"

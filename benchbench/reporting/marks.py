@@ -9,10 +9,12 @@ from . import phrases
 _MEANINGS = {
     RowFlag.STORED_ANSWER: "it returns an earlier call's outputs, so its time leaves out the work.",
     RowFlag.UNTIMED_WORK: "reading its outputs takes far longer than the call, and that is not timed.",
+    RowFlag.NARROWER_TYPE: "it computes in a narrower type than the model's, so its work is not the same.",
+    RowFlag.FLUSHES_DENORMALS: "it takes denormal numbers for zero, which can be far faster.",
     RowFlag.OTHER_CPUS: "it left the CPUs that it was given, so the race was not fair.",
     RowFlag.MORE_THREADS: "it used more than it was given, so the race was not fair.",
     RowFlag.FEWER_THREADS: "it did not use all the threads that it was given.",
-    RowFlag.PLAIN_KERNELS: "a node fell back from the optimised kernels that its name stands for.",
+    RowFlag.PLAIN_KERNELS: "a node fell back from the kernels or the provider that its name stands for.",
 }
 _CROWDED = (
     "this runtime's large cases varied widely on quiet cores, as when neighbours use the shared cache. "

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from .. import units
-from ..enums import Status
+from ..enums import RowFlag, Status
 from ..results.records import Footer
 from ..stats.estimates import Estimate
 from ..stats.latency import calls_needed
@@ -118,6 +118,35 @@ def untimed(estimates: list[Estimate], footer: Footer) -> list[str]:
         if e.median_s
     }
     return [f"{runtime}: its time leaves out {part}." for runtime, part in parts.items() if part]
+
+
+def denormals(estimates: list[Estimate]) -> list[str]:
+    holding = [e for e in estimates if e.median_s and e.measurement.head.denormals_in]
+    if not holding:
+        return []
+    flushing = dict.fromkeys(e.runtime for e in holding if RowFlag.FLUSHES_DENORMALS in e.flags)
+    who = (
+        f"They are flushed to zero by {' and '.join(flushing)}."
+        if flushing
+        else "No runtime here was seen to flush them to zero, as onnxruntime,denormals=off does."
+    )
+    where = max((str(e.measurement.head.denormals_in) for e in holding), key=len)
+    return [f"The {where} hold denormal numbers, on which many CPUs are far slower. {who}"]
+
+
+def idle_options(estimates: list[Estimate]) -> list[str]:
+    """Those that had an effect in none of a runtime's cases."""
+    idle: dict[str, set[object]] = defaultdict(set)
+    for e in estimates:
+        if e.median_s:
+            idle[e.runtime].add(e.measurement.head.settings.get("no_effect"))
+    return [f"{runtime}: {why.pop()}." for runtime, why in idle.items() if None not in why]
+
+
+def in_full(estimates: list[Estimate]) -> list[str]:
+    """For the terminal, beside an output that is meant to be shared: what that leaves out of each failure."""
+    failed = [e for e in estimates if e.status != Status.UNSUPPORTED and e.in_full.reason != e.reason]
+    return reasons([e.in_full for e in failed], is_brief=True)
 
 
 def _roof_share(e: Estimate) -> float:

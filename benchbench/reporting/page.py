@@ -150,6 +150,8 @@ def render(
         legend=[
             "± is a 95% interval; ~ may be no real difference.",
             *marks.legend([mark for e in shown for mark in marks.of_estimate(e)]),
+            *notes.denormals(shown),
+            *notes.idle_options(shown),
             *notes.roof(shown),
         ],
         machines=[_machine(machine) for machine in footer.machines.values()],

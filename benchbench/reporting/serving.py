@@ -45,7 +45,10 @@ def most_calls(estimates: list[Estimate]) -> list[str]:
     served = [
         e
         for e in estimates
-        if e.callers and e.calls_per_s and not any(flag.is_of_no_work for flag in e.flags)
+        if e.callers
+        and e.calls_per_s
+        and not e.is_narrowed
+        and not any(flag.is_of_no_work for flag in e.flags)
     ]
     work = {
         str({name: value for name, value in e.axes.items() if name not in ("threads", "callers")})
@@ -71,7 +74,9 @@ def mixed_shapes(estimates: list[Estimate]) -> list[str]:
         if slower:
             cost = f"at worst {ratios.of_change(max(slower)[0])} than alone ({max(slower)[1]})"
         growths = [e.memory_growth_bytes for e in own if e.memory_growth_bytes is not None]
-        memory = "Its memory does not keep growing." if growths else ""
+        memory = (
+            "Its memory is steady while these shapes repeat; new sizes were not tried." if growths else ""
+        )
         if any(growths):
             memory = f"Its memory keeps growing, by {units.size(max(growths))} for each round of the shapes."
         lines.append(joined(" ", f"{runtime} with mixed shapes: {cost}.", memory))

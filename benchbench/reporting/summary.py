@@ -69,9 +69,13 @@ def _describe_scenario(document: Document, estimates: list[Estimate], footer: Fo
     document.say(
         *([f"{signs}."] if signs else []),
         *legend,
-        *notes.reasons(estimates, is_brief=not style.all_rows),
+        *notes.reasons(
+            estimates if style.is_markdown else [e.in_full for e in estimates], is_brief=not style.all_rows
+        ),
         *notes.missing_percentile(estimates),
         *notes.untimed(estimates, footer),
+        *notes.denormals(estimates),
+        *notes.idle_options(estimates),
         *serving.basis(estimates),
         *serving.idle_burn(estimates),
         *notes.roof(estimates),

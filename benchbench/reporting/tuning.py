@@ -144,7 +144,12 @@ class TuningReport:
         )
         if dropped := [f"{e.runtime} {e.threads}t {e.callers}c" for e in self.others if e.median_s]:
             document.say(f"Dropped after a short trial: {listing(dropped, 12)}.")
-        document.say(*notes.of_untimed([*self.finalists, *self.others]))
+        document.say(
+            *notes.of_untimed(
+                [e.in_full if format == "table" else e for e in [*self.finalists, *self.others]]
+            )
+        )
+        document.say(*notes.denormals(self.finalists))
         document.say(*self.cautions)
         if self.python:
             document.code(self.python, "python")

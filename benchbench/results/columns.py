@@ -73,6 +73,11 @@ _SINCE_6 = {
     "free_cache_s": "double",
 }
 
+_SINCE_7 = {
+    "call_cpu_s": "double",
+    "denormals_in": "string",
+}
+
 # Null on the one row of a visit that has no sample.
 OF_EVERY_SAMPLE = {
     "round": "int64",
@@ -84,7 +89,7 @@ OF_EVERY_SAMPLE = {
 }
 OF_SAMPLE = OF_EVERY_SAMPLE | {"handover_s": "double"}  # null too where it was not read. Format 1 lacks it
 
-_ADDED = (_SINCE_1, _SINCE_2, _SINCE_3, _SINCE_4, _SINCE_5, _SINCE_6)
+_ADDED = (_SINCE_1, _SINCE_2, _SINCE_3, _SINCE_4, _SINCE_5, _SINCE_6, _SINCE_7)
 OF_VISIT_IN = dict(enumerate(itertools.accumulate(_ADDED, operator.or_), start=1))  # by format version
 OF_VISIT = OF_VISIT_IN[len(_ADDED)]
 OF_SAMPLE_IN = dict.fromkeys(OF_VISIT_IN, OF_SAMPLE) | {1: OF_EVERY_SAMPLE}

@@ -2,7 +2,6 @@
 
 import contextlib
 import os
-from collections.abc import Iterator
 from pathlib import Path
 
 from ..errors import BenchbenchError
@@ -11,23 +10,21 @@ from . import store
 from .records import Footer
 
 
-def latest_first(scenarios: list[str], beside: Path | None = None) -> Iterator[tuple[Path, Footer]]:
-    """Those that have one of the scenarios: in results/, in the current folder, and beside a file."""
+def latest_first(scenarios: list[str], beside: Path | None = None) -> list[tuple[Path, Footer]]:
+    """Those that have one of the scenarios: in results/, in the current folder, and beside a file.
+
+    A run's own date decides, since copying or checking out a file changes the file's.
+    """
     folders = [RESULTS_FOLDER, Path()]
     if beside is not None:
         folders.append(beside.parent)
     found = []
     for folder in {os.path.abspath(folder): folder for folder in folders}.values():
         for path in folder.glob("*.parquet"):
-            with contextlib.suppress(OSError):
-                found.append((path.stat().st_mtime_ns, path))
-    for _, path in sorted(found, reverse=True):
-        try:
-            footer = store.read(path, rows=False).footer
-        except BenchbenchError:
-            continue
-        if footer.scenarios.keys() & set(scenarios):
-            yield path, footer
+            with contextlib.suppress(BenchbenchError):
+                found.append((path, store.read(path, rows=False).footer))
+    own = [(path, footer) for path, footer in found if footer.scenarios.keys() & set(scenarios)]
+    return sorted(own, key=lambda run: run[1].created, reverse=True)
 
 
 def unfinished(scenarios: list[str], folder: Path) -> Path:

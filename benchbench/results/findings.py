@@ -1,6 +1,6 @@
 """What `check`, `bisect` and `explain` find. None writes a results file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -24,6 +24,7 @@ class Finding:
     atol: float | None = None
     relative_error: float | None = None
     cosine: float | None = None
+    full_reason: str = field(default="", repr=False)  # it may quote the user's data: for the terminal alone
 
 
 @dataclass(frozen=True)

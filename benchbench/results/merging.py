@@ -1,6 +1,9 @@
 """Joins recordings: the shards of one sweep, or the footers of several runs."""
 
+import itertools
+
 from ..errors import BenchbenchError
+from ..text import listing
 from .records import CodeRecord, Footer, MachineRecord, Recording
 
 # How a host was used may differ between shards. What was measured may not.
@@ -22,6 +25,22 @@ def _difference(first: Footer, other: Footer) -> str | None:
             if ours.settings.get(key) != theirs.settings.get(key):
                 return f"--{key}"
     return None if first.shard_count == other.shard_count else "number of shards"
+
+
+def different_build(first: MachineRecord, other: MachineRecord) -> tuple[str, list[str]] | None:
+    """The first runtime that is not the same on two machines, with the names of what differs."""
+    for scenario, runtimes in other.runtimes.items():
+        for label, facts in runtimes.items():
+            names = first.code_of(scenario, label).conflicts_anywhere(other.code_of(scenario, label))
+            known = first.facts(scenario, label)
+            names += [
+                key
+                for key in ("version", "file_sha256")
+                if len({known.get(key), facts.get(key)} - {None}) > 1
+            ]
+            if names:
+                return label, names
+    return None
 
 
 def add_machine(machines: dict[str, MachineRecord], key: str, new: MachineRecord) -> None:
@@ -70,6 +89,15 @@ def join(parts: list[tuple[str, Recording]]) -> Recording:
                 f"{first_name} and {name} differ in their {difference}. "
                 "Merge only files from one command, run with different --shard values."
             )
+        for earlier_name, earlier in parts[:index]:
+            for machines in itertools.product(
+                earlier.footer.machines.values(), part.footer.machines.values()
+            ):
+                if build := different_build(*machines):
+                    raise BenchbenchError(
+                        f"{earlier_name} and {name} have different builds of '{build[0]}' "
+                        f"({listing(build[1])}). Run every shard with the same build."
+                    )
         held: dict[object, str] = {
             number: f"shard {number}/{first.shard_count}" for number in part.footer.shards
         }

@@ -12,7 +12,7 @@ from ..axes import Axes, point
 from ..enums import RowFlag, Status
 from .columns import OF_SAMPLE, OF_VISIT
 
-FORMAT_VERSION = 6
+FORMAT_VERSION = 7
 SAMPLE = np.dtype(list(OF_SAMPLE.items()))  # a handover that was not read is zero
 _LARGE_BYTES = 4 << 20
 _NO_SAMPLES = np.empty(0, SAMPLE)
@@ -100,6 +100,9 @@ class Visit:
     memory_growth_bytes: int | None = None
     cache_s: float | None = None
     free_cache_s: float | None = None  # the lowest `cache_s` that the machine is known to reach
+    call_cpu_s: float | None = None
+    denormals_in: str | None = None  # "weights", "inputs", or both
+    full_reason: str = ""  # it may quote the user's data, so it is no column
     samples: np.ndarray = field(default_factory=lambda: _NO_SAMPLES)  # of the type SAMPLE
 
     @property
@@ -226,6 +229,14 @@ class CodeRecord(Record):
         """The names of the packages and files that both have, and that differ."""
         ours, theirs = self.releases | self.files, other.releases | other.files
         return [key.split("/")[0] for key, value in theirs.items() if ours.get(key, value) != value]
+
+    def conflicts_anywhere(self, other: "CodeRecord") -> list[str]:
+        """As `conflicts`, whichever folders the files are in."""
+        ours, theirs = (
+            {(key.split("/")[0], value) for key, value in (one.releases | one.files).items()}
+            for one in (self, other)
+        )
+        return sorted({name for name, _ in ours - theirs} & {name for name, _ in theirs - ours})
 
     def add(self, other: "CodeRecord") -> None:
         self.options = other.options

@@ -7,6 +7,7 @@ it. Now and then, and at the end, a checkpoint writes everything to a new file t
 import contextlib
 import json
 import os
+import re
 import secrets
 import time
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import numpy as np
 
+from .. import writing
 from ..errors import BenchbenchError, Incomplete, reason_of
 from . import parquet
 from .columns import OF_SAMPLE
@@ -68,22 +70,21 @@ def read(path: Path, rows: bool = True) -> Recording:
     return recording
 
 
-def _draft(path: Path) -> Path:
-    return path.with_name(f".{path.name}.draft")
+def require_free(path: Path, advice: str) -> None:
+    """For a new run. A journal that a killed run has left there is benchbench's own."""
+    writing.require_absent(path, advice)
+    journal = _journal(path)
+    if journal.is_file():
+        with journal.open("rb") as file:
+            if not re.fullmatch(rb"[0-9a-f]{16}\n", file.readline(20)):
+                writing.require_absent(journal, "A run keeps its journal there. Choose another name with -o.")
 
 
 def write(recording: Recording, path: Path) -> None:
-    """The file at `path` is either the old one or the new one, whenever this is cut short."""
-    path = Path(os.path.realpath(path))
-    path.parent.mkdir(parents=True, exist_ok=True)  # it may have been removed since the run began
-    try:
-        with _draft(path).open("wb") as file:
-            parquet.write(recording, file)
-            file.flush()
-            os.fsync(file.fileno())
-        _draft(path).replace(path)
-    finally:
-        _draft(path).unlink(missing_ok=True)
+    with writing.replacing(Path(os.path.realpath(path))) as file:
+        parquet.write(recording, file)
+        file.flush()
+        os.fsync(file.fileno())
 
 
 class Writer:
@@ -119,9 +120,9 @@ class Writer:
             write(self.recording, self.path)
             self.started = True
             if footer.journal:
-                _journal(self.path).write_text(footer.journal + "\n", newline="\n")
+                writing.write(_journal(self.path), f"{footer.journal}\n".encode())
             else:
-                _journal(self.path).unlink(missing_ok=True)
+                writing.remove(_journal(self.path))
         now = time.monotonic()
         self._next_checkpoint = now + max(_CHECKPOINT_AFTER_S, (now - start) / _CHECKPOINT_SHARE)
 
@@ -141,8 +142,8 @@ class Writer:
             "visits": [(visit.cells(), visit.samples.tolist()) for visit in visits],
         }
         self._machines_written = repr(machines)
-        with self._explaining_failures(), _journal(self.path).open("ab") as journal:
-            journal.write(json.dumps(entry).encode() + b"\n")
+        with self._explaining_failures():
+            writing.append(_journal(self.path), json.dumps(entry).encode() + b"\n")
         if time.monotonic() > self._next_checkpoint:
             self._checkpoint()
 
@@ -154,4 +155,4 @@ class Writer:
         elif self.started:
             with contextlib.suppress(Incomplete):  # the journal still holds everything
                 self._checkpoint()
-                _journal(self.path).unlink(missing_ok=True)
+                writing.remove(_journal(self.path))

@@ -1,4 +1,4 @@
-"""Options with several values, as in `spinning=on|off`."""
+"""Options with several values, as in `spinning=on|off`. A plain bar is written `\\|`."""
 
 import itertools
 import math
@@ -6,7 +6,8 @@ import re
 from typing import NamedTuple
 
 _MOST = 64  # runtimes from one spec
-_OPTION = re.compile(r",\s*([^,=]+?)\s*=([^,@]*\|[^,@]*)")
+_OPTION = re.compile(r",\s*([^,=]+?)\s*=([^,@]*(?<!\\)\|[^,@]*)")
+_BAR = re.compile(r"(?<!\\)\|")
 
 
 class Alternative(NamedTuple):
@@ -16,7 +17,7 @@ class Alternative(NamedTuple):
 
 def of(text: str) -> list[Alternative]:
     swept = [
-        [f",{name}={value.strip()}" for value in values.split("|")] for name, values in _OPTION.findall(text)
+        [f",{name}={value.strip()}" for value in _BAR.split(values)] for name, values in _OPTION.findall(text)
     ]
     if math.prod(map(len, swept)) > _MOST:
         raise ValueError(f"its options make more than {_MOST} runtimes. List fewer values")

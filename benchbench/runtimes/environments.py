@@ -5,7 +5,6 @@ import hashlib
 import logging
 import os
 import re
-import shutil
 import subprocess
 import sys
 from collections.abc import Callable
@@ -14,6 +13,7 @@ from pathlib import Path
 import filelock
 from packaging.version import InvalidVersion, Version
 
+from .. import writing
 from ..errors import BenchbenchError
 from ..machine.cache import cache_folder
 from ..text import shorten, without_paths
@@ -45,8 +45,8 @@ class Environment:
 
     def remove(self) -> None:
         with filelock.FileLock(f"{self.folder}.lock"):
-            (self.folder / "ready").unlink(missing_ok=True)
-            shutil.rmtree(self.folder)
+            writing.remove(self.folder / "ready")
+            writing.remove(self.folder)
 
 
 def _uv(*arguments: str, feed: str = "") -> Finished:
@@ -103,9 +103,9 @@ def _cached(package: str, version: str, variant: str, install: Callable[[Path], 
             python = folder / _PYTHON
             if not (folder / "ready").exists() or (python.is_symlink() and not python.exists()):
                 log.info("Installing %s %s in an environment of its own", package, version)
-                shutil.rmtree(folder, ignore_errors=True)
+                writing.remove(folder)
                 if (done := install(folder)).returncode:
-                    shutil.rmtree(folder, ignore_errors=True)
+                    writing.remove(folder)
                     raise _refusal(package, version, done.stderr)
                 (folder / "ready").touch()
     except OSError as error:
@@ -115,11 +115,18 @@ def _cached(package: str, version: str, variant: str, install: Callable[[Path], 
     return folder
 
 
+def require_supported(what: str, version: str) -> None:
+    """An older release has another interface."""
+    if what in BUILT_IN and version_of(version) < Version(oldest := BUILT_IN[what].oldest):
+        raise CannotInstall(f"{what} {version} is too old. The oldest release that works is {oldest}.")
+
+
 def provide(contender: Contender) -> Contender:
     """The contender, with the interpreter that has its release."""
     package, version = contender.package, contender.version
     if not package or not version:
         return contender
+    require_supported(contender.what, version)
     is_old = version_of(version) < Version(_NUMPY_2_FROM.get(package, "0"))
     wanted = [f"{package}=={version}", "numpy<2" if is_old else "numpy", "ml_dtypes"]
     if contender.what in BUILT_IN and "onnx" in BUILT_IN[contender.what].needs:
@@ -169,7 +176,7 @@ def releases(package: str, after: str, before: str | None = None) -> list[str]:
 
 def cached() -> list[Environment]:
     found = []
-    for folder in sorted(filter(Path.is_dir, (cache_folder() / "environments").glob("*-*-*"))):
+    for folder in writing.named_like(cache_folder() / "environments", r".+-\d[^-]*-[0-9a-f]{8}"):
         package, version, _ = folder.name.rsplit("-", 2)
         found.append(Environment(package, version, folder))
     return found

@@ -82,7 +82,10 @@ class Interpreter:
             for _, theirs in pairs:
                 theirs.close()
         self.worker = Worker(process, process.stdin, process.stdout, log, workspace, timeout_s)
-        self._start = Start(contender.what, contender.options, contender.package, cpus, _primer())
+        has_custom_ops = bool(contender.custom_ops) and not contender.kept  # a kept one has its scenario's
+        self._start = Start(
+            contender.what, contender.options, has_custom_ops, contender.package, cpus, _primer()
+        )
         self.worker.send(self._start)
 
     def ready(self) -> Identity:

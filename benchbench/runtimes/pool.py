@@ -101,10 +101,10 @@ class Pool:
         """What to raise for a runtime that did not start."""
         label = contender.label
         if not self.forks or label not in self.identities or self._false_starts[label] >= _MOST_FALSE_STARTS:
-            return Failure(failure.status, failure.reason)
+            return Failure(failure.status, failure.reason, failure.full_reason)
         self._false_starts[label] += 1
         self._refusals.pop(label, None)
-        log.warning("%s failed to start once, and is tried again: %s", label, sentence(failure.reason))
+        log.warning("%s failed to start once, and is tried again: %s", label, sentence(failure.full_reason))
         return FalseStart(failure.status, failure.reason)
 
     def can_start(self, contender: Contender) -> bool:
@@ -132,7 +132,7 @@ class Pool:
         for contender in contenders:
             refusal = self._refusals.get(contender.label)
             if refusal and (contender.required or refusal.is_bad_option):
-                raise CannotStart(contender.label, sentence(refusal.reason))
+                raise CannotStart(contender.label, sentence(refusal.reason), sentence(refusal.full_reason))
 
     def close(self) -> None:
         """End the workers. The pool can start fresh ones."""

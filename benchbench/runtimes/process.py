@@ -28,13 +28,22 @@ _LAST_FREE_BYTES = 128 << 20
 _STATUSES = {FailureKind.UNSUPPORTED: Status.UNSUPPORTED, FailureKind.UNAVAILABLE: Status.UNAVAILABLE}
 
 
-class Failure(Exception):
-    """A request that did not succeed."""
+def _one_line(text: str) -> str:
+    return shorten(plain(" ".join(without_paths(text[:20_000]).split())), 1500)
 
-    def __init__(self, status: Status, reason: str, is_bad_option: bool = False) -> None:
+
+class Failure(Exception):
+    """A request that did not succeed.
+
+    `reason` is fit to be shared. `full_reason` may quote the user's data, and is for the terminal alone.
+    """
+
+    def __init__(
+        self, status: Status, reason: str, full_reason: str = "", is_bad_option: bool = False
+    ) -> None:
         self.status, self.is_bad_option = status, is_bad_option
-        self.reason = shorten(plain(" ".join(without_paths(reason[:20_000]).split())), 1500)
-        super().__init__(self.reason)
+        self.reason, self.full_reason = _one_line(reason), _one_line(full_reason or reason)
+        super().__init__(self.full_reason)
 
 
 def _ending(code: int | None) -> str:
@@ -88,7 +97,7 @@ class Worker:
         except Failure as failure:
             self.kill()
             reason = failure.reason if failure.reason else _ending(self.process.wait())
-            failed = Failure(failure.status, reason + self._output())
+            failed = Failure(failure.status, reason, reason + self._output())
             self.close()
             raise failed from None
         processes.pause(self.process)
@@ -96,8 +105,10 @@ class Worker:
         if "failure" not in reply:
             return cast(Answer, reply["answer"])
         kind = FailureKind(reply["failure"])
-        reason = reply["reason"] + self._output() if kind == FailureKind.ERROR else reply["reason"]
-        raise Failure(_STATUSES.get(kind, Status.ERROR), reason, kind == FailureKind.BAD_OPTION)
+        full_reason = reply["full_reason"] + (self._output() if kind == FailureKind.ERROR else "")
+        raise Failure(
+            _STATUSES.get(kind, Status.ERROR), reply["reason"], full_reason, kind == FailureKind.BAD_OPTION
+        )
 
     def _receive(self, activity: str, limit_s: float) -> Reply:
         """Time spent suspended does not count towards the limit, so the wait goes in slices."""

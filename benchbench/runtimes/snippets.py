@@ -8,7 +8,12 @@ from ..worker.adapters import BUILT_IN
 from ..worker.tensors import ELEMENT_TYPES
 from .contender import Contender
 
-_LEVELS = {"off": "DISABLE_ALL", "basic": "ENABLE_BASIC", "extended": "ENABLE_EXTENDED"}
+_LEVELS = {
+    "off": "DISABLE_ALL",
+    "basic": "ENABLE_BASIC",
+    "extended": "ENABLE_EXTENDED",
+    "layout": "ENABLE_LAYOUT",
+}
 
 
 class Snippet(NamedTuple):
@@ -70,6 +75,8 @@ def _openvino(settings: Mapping[str, Any]) -> Snippet:
         "PERFORMANCE_HINT": settings["hint"].upper(),
         "NUM_STREAMS": str(settings.get("streams", 1)),
     }
+    if "dynamic_quantization" in settings:
+        config["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = str(settings["dynamic_quantization"])
     lines = [
         "import openvino",
         "config = {",
@@ -132,7 +139,8 @@ def _onnx_light(contender: Contender, settings: Mapping[str, Any], threads: int)
         "built = {}",
         "for name, array in feeds.items():",
         "    number, raw = TYPES.index(array.dtype.name) + 1, array.reshape(-1).view('uint8')",
-        "    built[name] = runtime.tensor_from_numpy(name, number, list(array.shape), raw, copy=False)",
+        "    shape, is_scalar = list(array.shape), not array.ndim",
+        "    built[name] = runtime.tensor_from_numpy(name, number, shape, raw, copy=is_scalar)",
     ]
     return Snippet(lines, own, "evaluator.run(None, built)", version)
 

@@ -1,14 +1,16 @@
 """Runtime specs: [LABEL=]WHAT[==VERSION][,OPTION=VALUE...][@PYTHON]."""
 
+import contextlib
 import dataclasses
 import os
 import re
 import shutil
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path, PurePath
 
+from .. import sharing
 from ..errors import BenchbenchError, suggest
-from ..text import sentence, shorten, without_paths
+from ..text import sentence, shorten
 from ..worker.adapters import BUILT_IN
 from . import alternatives, registry
 from .alternatives import Alternative
@@ -56,7 +58,7 @@ def _options(items: list[str]) -> dict[str, str]:
             raise ValueError("option threads is set already, by --threads. Remove it")
         if name in options or name == "model_path":
             raise ValueError(f"option {name} is set already. Remove it")
-        options[name] = value
+        options[name] = value.replace("\\|", "|")
     return options
 
 
@@ -113,7 +115,8 @@ def _kept(name: str, label: str | None, text: str, required: bool) -> Contender:
     return dataclasses.replace(build.contender, label=label, spec=text, required=required, kept=build.key)
 
 
-def _parse(text: str, folder: Path, required: bool) -> Contender:
+def _parse(text: str, folder: Path, required: bool, telling: Collection[str] = ()) -> Contender:
+    """Its default label leaves out the options that are private, but for those that are `telling`."""
     if re.search("[\0\ud800-\udfff]", text):
         raise ValueError("it holds bytes that are not text. Retype it")
     label, rest = _split_label(text)
@@ -131,7 +134,13 @@ def _parse(text: str, folder: Path, required: bool) -> Contender:
     what, package = _find(name, folder)
     options = _options(items)
     if label is None:
-        label = _default_label(name, version, options, python)
+        private = {key for key, value in options.items() if sharing.is_private(key, value, what in BUILT_IN)}
+        shown = {
+            key: sharing.hidden(value) if sharing.is_secret(key) else value
+            for key, value in options.items()
+            if key not in private or key in telling
+        }
+        label = _default_label(name, version, shown, python)
     package = options.pop("package", package)
     if package and not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,80}", package):
         raise ValueError(f"'{package}' is not the name of a package. Give its name on the index")
@@ -141,7 +150,7 @@ def _parse(text: str, folder: Path, required: bool) -> Contender:
     return Contender(
         label=label,
         what=what,
-        spec=without_paths(text),
+        spec=sharing.spec(text),
         version=version if pinned else None,
         package=package,
         python=_interpreter(python, folder) if python else None,
@@ -158,13 +167,13 @@ def _labelled_by_difference(
     """If another runtime has that label already, by its whole spec."""
     label = _split_label(alternative.spec)[0]
     stem = label if label else contender.label.split(",")[0]
-    short = stem + without_paths(alternative.differs)
+    short = stem + sharing.swept(alternative.differs)
     return contender if short in taken and not label else dataclasses.replace(contender, label=short)
 
 
 def shareable(contender: Contender) -> str:
-    """Its spec, with no folder of this machine."""
-    return without_paths(spell(contender))
+    """Its spec, with nothing private."""
+    return sharing.spec(spell(contender))
 
 
 def spell(contender: Contender) -> str:
@@ -172,37 +181,61 @@ def spell(contender: Contender) -> str:
     if contender.kept:
         return _split_label(contender.spec)[1]
     options = dict(contender.options)
-    if contender.package and contender.what.endswith(".py"):
+    plugins = {plugin.target: name for name, plugin in registry.plugins().items()}
+    name = plugins.get(contender.what, contender.what)
+    if contender.package and contender.package != registry.packages().get(name):
         options["package"] = contender.package
     if contender.model:
         options["model"] = contender.model
     if contender.custom_ops:
         options["custom_ops"] = os.pathsep.join(contender.custom_ops)
-    plugins = {what: name for name, (what, _) in registry.plugins().items()}
-    text = plugins.get(contender.what, contender.what) + (
-        f"=={contender.version}" if contender.version else ""
-    )
-    text += "".join(f",{name}={value}" for name, value in options.items())
+    text = f"{name}=={contender.version}" if contender.version else name
+    text += "".join(f",{key}={value}" for key, value in options.items()).replace("|", "\\|")
     return f"{text}@{contender.python}" if contender.python else text
+
+
+@contextlib.contextmanager
+def _naming(source: str, text: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise BenchbenchError(f"{source} '{shorten(text, 200)}': {sentence(error)}") from None
 
 
 def parse(texts: list[str], folder: Path, source: str, required: bool = False) -> list[Contender]:
     """Paths are relative to `folder`. `source` is where the specs were written, for messages."""
-    contenders: dict[str, Contender] = {}
+    written: list[tuple[str, Alternative, Contender]] = []
     for text in texts:
-        try:
-            for alternative in alternatives.of(text.strip()):
-                contender = _parse(alternative.spec, folder, required)
-                if alternative.differs:
-                    contender = _labelled_by_difference(contender, alternative, contenders)
-                if contenders.setdefault(contender.label, contender) is not contender:
-                    raise ValueError(
-                        f"two runtimes have the label '{contender.label}'. Name them, as in a={text}"
-                    )
-        except ValueError as error:
-            raise BenchbenchError(f"{source} '{shorten(text, 200)}': {sentence(error)}") from None
+        with _naming(source, text):
+            written += [
+                (text, one, _parse(one.spec, folder, required)) for one in alternatives.of(text.strip())
+            ]
+    contenders: dict[str, Contender] = {}
+    for text, alternative, plain in written:
+        namesakes = [other.options for _, _, other in written if other.label == plain.label]
+        telling = [
+            key for key, value in plain.options.items() if any(one.get(key) != value for one in namesakes)
+        ]
+        contender = _parse(alternative.spec, folder, required, telling)
+        if alternative.differs:
+            contender = _labelled_by_difference(contender, alternative, contenders)
+        with _naming(source, text):
+            if contenders.setdefault(contender.label, contender) is not contender:
+                raise ValueError(
+                    f"two runtimes have the label '{contender.label}'. Name them, as in a={text}"
+                )
     return list(contenders.values())
 
 
 def from_command_line(texts: list[str]) -> list[Contender]:
     return parse([str(text) for text in texts], Path.cwd(), "--runtime", required=True)
+
+
+def only_one(text: str, source: str) -> Contender:
+    contenders = parse([text], Path.cwd(), source, required=True)
+    if len(contenders) > 1:
+        raise BenchbenchError(
+            f"{source} '{text}': it takes one runtime, and this is {len(contenders)}. "
+            "Give each option one value, and write a plain bar as \\|."
+        )
+    return contenders[0]

@@ -1,6 +1,7 @@
 """A case's model and inputs, built once and kept as files that every worker reads."""
 
 import copy
+import functools
 import hashlib
 import shutil
 from collections.abc import Sequence
@@ -10,14 +11,15 @@ import numpy as np
 
 from ..enums import Status
 from ..machine.cache import compiled_models
-from ..models import files, variants
+from ..models import files, traits, variants
 from ..models.plan import Plan
+from ..models.sources import weights
 from ..models.variants import Variant
 from ..worker import feeds, tensors
 from ..worker.adapter import file_digest
 from ..worker.adapters import BUILT_IN
 from ..worker.feeds import Feed
-from ..worker.protocol import Convert, Load, TakesPath, Work
+from ..worker.protocol import Convert, Load, TakesPath, Trait, Work
 from . import model_files
 from .contender import Contender
 from .model_files import digest
@@ -37,8 +39,10 @@ class Workload:
             data = model.SerializeToString(deterministic=True)
             (folder / "model.onnx").write_bytes(data)
             self._hash.update(data)
+            self._has_denormal_weights = traits.has_denormals(weights.floats(model, {}))
         else:
             self._hash.update(" ".join(map(digest, plan.files)).encode())
+            self._has_denormal_weights = plan.source is not None and traits.file_has_denormals(plan.source)
         self.feeds: list[dict[str, Feed]] = [{} for _ in range(plan.rotation)]
         for index, tensor in enumerate(tensor for tensor in plan.inputs if not tensor.constant):
             written = [
@@ -81,6 +85,28 @@ class Workload:
         if variant := self.variant(contender):
             whole.update("".join(map(digest, variant.source.files)).encode())
         return whole.hexdigest()[:16]
+
+    @functools.cached_property
+    def _has_denormal_inputs(self) -> bool:
+        handles = (handle for feed in self.feeds[0].values() for handle in feed["parts"])
+        return traits.has_denormals(map(tensors.view, handles))
+
+    def traits(self, contender: Contender) -> set[Trait]:
+        """Of the model that this runtime runs, and of its inputs."""
+        if variant := self.variant(contender):
+            found = traits.of_types(
+                {*variant.inputs.values()}, {*variant.outputs.values()}, variant.source.flow
+            )
+            has_denormal_weights = traits.file_has_denormals(variant.source)
+        else:
+            inputs = {tensor.dtype for tensor in self.plan.inputs if not tensor.constant}
+            found = traits.of_types(inputs, {one.dtype for one in self.plan.outputs.values()}, self.plan.flow)
+            has_denormal_weights = self._has_denormal_weights
+        if has_denormal_weights:
+            found.add(Trait.DENORMAL_WEIGHTS)
+        if self._has_denormal_inputs:
+            found.add(Trait.DENORMAL_INPUTS)
+        return found
 
     def custom_ops(self, contender: Contender) -> list[str]:
         return list(contender.custom_ops) if contender.custom_ops else self.plan.case.libraries()

@@ -31,7 +31,7 @@ def _code_folder(mark: str) -> Path:
 def _clear_abandoned() -> None:
     """What runs left behind when they were killed together with their janitors."""
     for root in {_IN_MEMORY, tempfile.gettempdir()}:
-        for name in glob.glob(f"benchbench-*/{_LOCKED}", root_dir=root):
+        for name in glob.glob(f"benchbench-{'[0-9a-f]' * 16}/{_LOCKED}", root_dir=root):
             folder = Path(root, name).parent
             mark = folder.name.removeprefix("benchbench-")
             with contextlib.suppress(OSError):  # it is in use, or someone else's

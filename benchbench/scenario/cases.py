@@ -34,6 +34,7 @@ class Case:
     flags: dict[str, str] = field(
         default_factory=dict
     )  # by table: the flag that gave its values, for messages
+    skips_empty_rows: bool = False  # of its tables, since it takes integers from them
     callers: int | None = None  # that share the loaded model. None: one, timed as a plain loop
 
     @property

@@ -82,3 +82,26 @@ def parse(text: str, source: str) -> dict[str, Any]:
             message += f" The line is: {line}  {hint}".rstrip()
         raise BenchbenchError(message) from None
     return document
+
+
+def _written(value: Any) -> str:
+    if isinstance(value, dict):
+        return f"{{ {', '.join(_entries(value))} }}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_written, value))}]"
+    return toml_text(value) if isinstance(value, str) else str(value).lower()
+
+
+def _entries(table: dict[str, Any]) -> list[str]:
+    return [
+        f"{key if re.fullmatch('[A-Za-z0-9_-]+', key) else toml_text(key)} = {_written(value)}"
+        for key, value in table.items()
+    ]
+
+
+def toml_text(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+
+def write(tables: dict[str, Any]) -> str:
+    return "".join(f"{line}\n" for line in _entries(tables))

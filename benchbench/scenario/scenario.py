@@ -2,7 +2,6 @@
 
 import dataclasses
 import itertools
-import json
 import os
 import re
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from ..errors import BenchbenchError, suggest
 from ..results.columns import RESERVED
 from ..text import joined, listing, sentence, shorten
 from . import catalog, document
+from .document import toml_text
 from .schema import Recipe, ScenarioFile, Sweep
 
 T = TypeVar("T", bound=BaseModel)
@@ -115,10 +115,6 @@ def _check_axes(scenario: Scenario) -> None:
     plotted = [axis for key, axis in uses if key.startswith("plot")]
     if len(set(plotted)) < len(plotted):
         raise scenario.error("plot", "x, y and rows must name different axes.")
-
-
-def toml_text(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
 
 
 def quoted(text: str) -> str:

@@ -37,7 +37,7 @@ def race(job: Job, pair: Pair, settings: Settings, criteria: Criteria, budget_fa
     recording = Recording(job.new_footer(settings))
     local.measure(job, settings, recording)
     return Raced(
-        recording, comparison.of_runtimes(recording, pair.old.label, pair.new.label, criteria).changes
+        recording, comparison.of_runtimes(recording, [(pair.old.label, pair.new.label)], criteria).changes
     )
 
 

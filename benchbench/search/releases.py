@@ -46,7 +46,7 @@ def _contender(package: str, runtime: str | None) -> Contender:
                 f"{suggest(package, by_package)} Or give a runtime file with --runtime."
             )
         runtime = by_package[package]
-    (contender,) = spec.from_command_line([runtime])
+    contender = spec.only_one(runtime, "--runtime")
     if contender.version or contender.package not in (None, package):
         raise BenchbenchError(
             f"--runtime '{runtime}': bisect chooses the version, of --package {package}. Remove it, "
@@ -124,7 +124,7 @@ class ReleaseSearch:
         failed = next(one for one in estimate(recording) if not one.median_s)
         raise BenchbenchError(
             f"{self.options.package} {failed.runtime} gives no time for {failed.case} ({failed.status}: "
-            f"{failed.reason}). Choose ends that both run it."
+            f"{failed.in_full.reason}). Choose ends that both run it."
         )
 
     def _step(self, job: Job, version: str, cutoff: float) -> Step:

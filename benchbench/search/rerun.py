@@ -9,6 +9,7 @@ from ..errors import BenchbenchError, CannotStart
 from ..measure import local
 from ..options.commands import Progress
 from ..options.settings import Settings
+from ..planning import originals
 from ..planning.earlier_builds import contender_for
 from ..planning.job import Job, plan_job
 from ..planning.sweeps import EarlierBuild
@@ -40,7 +41,7 @@ def _settings(side: Side, named_axes: set[str]) -> Settings:
     threads = None if "threads" in record.axes else side.head.thread_count
     check = "warn" if record.times_wrong_outputs else "error"
     return Settings(
-        input=record.settings.get("input"),
+        input=[originals.recall(text) for text in record.settings.get("input") or []],
         inputs=record.settings.get("inputs"),
         select=select,
         threads=threads,
@@ -56,7 +57,9 @@ def _job(rows: list[Row], contender: Contender, folder: Path) -> tuple[Job, Sett
     """The scenario's text comes from a results file, so the libraries that it names are not loaded."""
     new = rows[0][1]
     name = new.head.scenario
-    parsed = scenario.parse(new.footer.scenarios[name].text, name, f"the scenario {name}", folder)
+    parsed = scenario.parse(
+        originals.recall(new.footer.scenarios[name].text), name, f"the scenario {name}", folder
+    )
     if isinstance(parsed.recipe["model"], dict):
         parsed.recipe["model"].pop("custom_ops", None)
     settings = _settings(new, {key for case in parsed.sweep.cases for key in case})

@@ -4,6 +4,7 @@ import dataclasses
 import logging
 import math
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 from ..enums import Goal, Status
@@ -52,7 +53,8 @@ def setting_of(e: Estimate) -> Setting:
 
 def is_sound(e: Estimate) -> bool:
     """It has a time, for the work, with outputs that nothing has shown to be wrong."""
-    return e.status == Status.OK and e.median_s is not None and not any(one.is_of_no_work for one in e.flags)
+    is_other_work = e.is_narrowed or any(one.is_of_no_work for one in e.flags)
+    return e.status == Status.OK and e.median_s is not None and not is_other_work
 
 
 def installed() -> list[Contender]:
@@ -100,6 +102,7 @@ class Tuner:
 
     job: Job
     options: TuneOptions
+    path: Path  # it has the latest trial, marked as partial, until it has the finalists
 
     def __post_init__(self) -> None:
         (self.runtimes,) = self.job.contenders.values()
@@ -163,12 +166,15 @@ class Tuner:
         used = {one.label for one in settings}
         return job.with_contenders({name: [one for one in self.contenders.values() if one.label in used]})
 
-    def _measure(self, settings: list[Setting], passes: int, **effort: object) -> Recording:
+    def _measure(
+        self, settings: list[Setting], passes: int, is_trial: bool = True, **effort: object
+    ) -> Recording:
         job = self.job_of(settings)
         callers = sorted({one.callers for one in settings})
         own = dataclasses.replace(Settings.of(self.options), callers=callers, **effort)  # type: ignore[arg-type]
         recording = Recording(job.new_footer(own))
-        local.measure(job, own, recording, passes=passes)
+        recording.footer.command = self.options.command_line(job.text_inputs)
+        local.measure(job, own, recording, self.path, passes=passes, is_trial=is_trial)
         return recording
 
     def _promising(self) -> tuple[list[Contender], list[Estimate]]:
@@ -214,5 +220,5 @@ class Tuner:
             dropped += tried
         finalists = list(dict.fromkeys([self.default, *finalists]))
         log.info("Measuring %s afresh.", count(len(finalists), "finalist"))
-        recording = self._measure(finalists, _FINAL_PASSES)
+        recording = self._measure(finalists, _FINAL_PASSES, is_trial=False)
         return Tuned(recording, [e for e in dropped if setting_of(e) not in finalists], self.default)

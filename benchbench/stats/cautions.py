@@ -86,7 +86,9 @@ def of_settings(old: Measurement, new: Measurement, machines: list[MachineRecord
     for head, machine in zip((old.head, new.head), machines, strict=True):
         facts = machine.facts(head.scenario, head.runtime)
         settings = {name: facts.get(name) for name in ("version", "file_sha256")} | head.settings
-        of_runtime.append({name: value for name, value in settings.items() if name != "cpus"})
+        of_runtime.append(
+            {name: value for name, value in settings.items() if name not in ("cpus", "no_effect")}
+        )
         of_runtime[-1].setdefault("prebuilt", False)  # as it was before a runtime had that option
         of_machine.append({"pinned": machine.details.get("pinned"), **machine.environment})
     yield from _changed(new.head.runtime, *of_runtime)

@@ -1,6 +1,7 @@
 """Sets two recordings, or two runtimes of one, against each other."""
 
 import dataclasses
+import itertools
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -102,9 +103,10 @@ def _if_recorded(found: Evidence | None, metric: Metric) -> Evidence | NoRatio:
     return found if found else NoRatio(Verdict.INCONCLUSIVE, f"{metric} was not recorded{advice}")
 
 
-def of_runtimes(recording: Recording, old: str, new: str, criteria: Criteria) -> Compared:
+def of_runtimes(recording: Recording, pairs: list[tuple[str, str]], criteria: Criteria) -> Compared:
+    """`pairs` are of labels: the old, and the new. They are tested together."""
     metric, pending, sides = criteria.metric, [], []
-    for case in _selected(recording, criteria):
+    for case, (old, new) in itertools.product(_selected(recording, criteria), pairs):
         before, after = case.get(old), case.get(new)
         if not before and not after:
             continue
@@ -112,7 +114,10 @@ def of_runtimes(recording: Recording, old: str, new: str, criteria: Criteria) ->
             found = _if_recorded(evidence.paired(Race(before, after), metric), metric)
         else:
             found = _one_sided(before, after)
-        pending.append(_pending(before, after, metric, found, Method.PAIRED))
+        row = _pending(before, after, metric, found, Method.PAIRED)
+        pending.append(
+            dataclasses.replace(row, change=dataclasses.replace(row.change, runtime=new, old_runtime=old))
+        )
         sides += [one for one in (before, after) if one]
     return Compared(judge(pending, criteria.threshold), cautions.of_steadiness(sides, metric), len(pending))
 

@@ -128,6 +128,15 @@ class Estimate:
         return abs(self.cpu_s * self.calls_per_s - 1) < _ONE_CPU_WITHIN
 
     @property
+    def in_full(self) -> "Estimate":
+        """For the terminal alone: straight after a run, its reason has the runtime's own words."""
+        return dataclasses.replace(self, reason=self.measurement.outcome.full_reason or self.reason)
+
+    @property
+    def is_narrowed(self) -> bool:
+        return RowFlag.NARROWER_TYPE in self.flags
+
+    @property
     def is_baseline(self) -> bool:
         return self.runtime == self.baseline
 

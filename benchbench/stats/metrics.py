@@ -41,6 +41,8 @@ def log_mean(measurement: Measurement, metric: Metric) -> Interval | None:
     if metric == Metric.P95:
         return latency.log_mean(measurement, latency.PERCENTILES["p95"])
     if metric == Metric.CPU:
+        if recorded := of_column(measurement, "call_cpu_s"):
+            return recorded
         busy = of_column(measurement, "busy_cpus")
         return weighted_sum([(1.0, busy), (1.0, period(measurement))], busy.degrees) if busy else None
     return period(measurement) if metric == Metric.THROUGHPUT else measurement.time

@@ -36,6 +36,7 @@ class Change:
     old_status: Status | None = None
     flags: list[RowFlag] = field(default_factory=list)  # of the new side
     old_flags: list[RowFlag] = field(default_factory=list)
+    old_runtime: str | None = None  # where two runtimes of one run are compared
 
     @property
     def was_not_run(self) -> bool:
@@ -114,6 +115,8 @@ def _judged(pending: Pending, ratio: Interval, threshold: float, level: float, o
     change = dataclasses.replace(pending.change, ratio=ratio.value, low=low, high=high, verdict=verdict)
     if change.is_of_no_work:
         return dataclasses.replace(change, verdict=Verdict.INCONCLUSIVE, reason=Doubt.NO_WORK)
+    if verdict != Verdict.SLOWER and RowFlag.NARROWER_TYPE in set(change.flags) - set(change.old_flags):
+        return dataclasses.replace(change, verdict=Verdict.INCONCLUSIVE, reason=Doubt.NARROWER_TYPE)
     if verdict != Verdict.INCONCLUSIVE:
         return change
     factor = ratio.passes_factor(

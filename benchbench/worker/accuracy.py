@@ -157,8 +157,9 @@ def _compare_values(got: np.ndarray, want: np.ndarray, tolerances: Tolerances) -
     if wrong:
         found["problem"] = (
             f"{wrong:,} of {want.size:,} values are off (rtol {rtol:.2g}, atol {atol:.2g}), by "
-            f"{in_words(found)}; element {first} is {got[first]!s}, expected {want[first]!s}"
+            f"{in_words(found)}, first at element {first}"
         )
+        found["example"] = f"which is {got[first]!s}, expected {want[first]!s}"
     elif found["mean_error"] > (limit := tolerances.get("max_mean_error", np.inf)):
         found["problem"] = f"mean error {found['mean_error']:.3g}, above max_mean_error {limit:g}"
     return found
@@ -174,6 +175,18 @@ def _compare_in_part(
     return _compare_values(got, want, tolerances)
 
 
+def _fits_float32(array: np.ndarray) -> bool:
+    """Going by a sample of it."""
+    sample = array.reshape(-1)[:: array.size // 4096 | 1]
+    return np.array_equal(sample.astype(np.float32), sample, equal_nan=True)
+
+
+def _rows_sorted(array: np.ndarray) -> np.ndarray:
+    """Its rows run along its first dimension that is longer than 1."""
+    rows = array.reshape(next((size for size in array.shape if size > 1), 1), -1)
+    return rows[np.lexsort(_wide(rows).T[::-1])].reshape(array.shape)
+
+
 def compare(
     got: np.ndarray, want: np.ndarray, tolerances: Tolerances, position: float | None = None
 ) -> Difference:
@@ -181,10 +194,40 @@ def compare(
     got_type, want_type = tensors.name_of(got.dtype), tensors.name_of(want.dtype)
     if got.shape != want.shape:
         return Difference(problem=f"shape {list(got.shape)}, expected {list(want.shape)}")
-    is_text_for_numbers = (got_type == "string") != (want_type == "string")
-    if got_type not in (want_type, tolerances.get("dtype")) or is_text_for_numbers:
-        return Difference(problem=f"dtype {got_type}, expected {want_type}")
-    rtol, atol = default_tolerance(want, min(got.dtype, want.dtype, key=lambda dtype: dtype.itemsize))
+    wrong_type = Difference(problem=f"dtype {got_type}, expected {want_type}", expected_dtype=want_type)
+    if (got_type == "string") != (want_type == "string"):
+        return wrong_type
+    found = _compare_numbers(got, want, tolerances, position)
+    if found["problem"] and tolerances.get("any_row_order") and want_type != "string":
+        in_order = _compare_numbers(_rows_sorted(got), _rows_sorted(want), tolerances, None)
+        found = found if in_order["problem"] else in_order
+    if got_type not in (want_type, tolerances.get("dtype")):
+        values = (
+            f"and {found['problem']}"
+            if found["problem"]
+            else f"with values right to {found['max_error']:.2g}"
+        )
+        found.update({**wrong_type, "problem": f"{wrong_type['problem']}, {values}"})
+    return found
+
+
+def _compare_numbers(
+    got: np.ndarray, want: np.ndarray, tolerances: Tolerances, position: float | None
+) -> Difference:
+    """A float64 output that was computed in float32 is held to float32's tolerance, and says so."""
+    with np.errstate(all="ignore"):
+        is_narrowed = got.dtype == want.dtype == np.float64 and _fits_float32(got) and not _fits_float32(want)
+    dtype = np.dtype(np.float32) if is_narrowed else min(got.dtype, want.dtype, key=lambda one: one.itemsize)
+    found = _compare_within(got, want, dtype, tolerances, position)
+    found["is_narrowed"] = is_narrowed
+    return found
+
+
+def _compare_within(
+    got: np.ndarray, want: np.ndarray, dtype: np.dtype, tolerances: Tolerances, position: float | None
+) -> Difference:
+    """The default tolerance is that of `dtype`, or else what the model's own arithmetic allows."""
+    rtol, atol = default_tolerance(want, dtype)
     rounding = tolerances.get("rounding", 0.0)
     with np.errstate(all="ignore"):
         found = _compare_in_part(got, want, {"rtol": rtol, "atol": atol, **tolerances}, position)
@@ -194,6 +237,10 @@ def compare(
         if looser is None or (looser["rtol"] <= rtol and looser["atol"] <= atol):
             return found
         found = _compare_values(got, want, {**looser, **tolerances})
-    if not found["problem"] and tensors.is_inexact(want_type) and found.get("relative_error", 0.0) > rounding:
+    if (
+        not found["problem"]
+        and tensors.is_inexact(want.dtype.name)
+        and found.get("relative_error", 0.0) > rounding
+    ):
         found["problem"] = f"it is off by {in_words(found)}, and its arithmetic allows {100 * rounding:.2g}%"
     return found

@@ -17,8 +17,9 @@ from typing import Any
 
 import numpy as np
 
+from . import opening
 from .adapters import BUILT_IN
-from .adapters.common import BadOption, Unavailable, unknown_option
+from .adapters.common import BadOption, Refused, Unavailable, unknown_option
 from .protocol import Identity, Work
 from .redirection import copy_of
 
@@ -48,6 +49,19 @@ def import_file(path: str) -> ModuleType:
     return module
 
 
+def _require_recent(what: str) -> None:
+    """Reading a package's version takes time, so this is asked only once something has failed."""
+    from importlib import metadata
+
+    def numbers(version: str) -> list[int]:
+        return [int(number) for number in re.findall(r"\d+", version)[:2]]
+
+    oldest = BUILT_IN[what].oldest
+    with contextlib.suppress(metadata.PackageNotFoundError):
+        if numbers(version := metadata.version(BUILT_IN[what].package)) < numbers(oldest):
+            raise Unavailable(f"{what} {version} is too old. The oldest release that works is {oldest}")
+
+
 def _import(what: str) -> Any:
     if what.endswith(".py"):
         return import_file(what)
@@ -65,6 +79,7 @@ def _import(what: str) -> Any:
             raise Unavailable(
                 f"OpenMP is not installed, and {what} needs it. Run: brew install libomp"
             ) from None
+        _require_recent(what)
         raise
 
 
@@ -82,6 +97,8 @@ def _library(entry: str) -> str:
 class Adapter:
     def __init__(self, what: str, options: dict[str, str]) -> None:
         self.what = what
+        if what not in BUILT_IN:
+            opening.watch()
         self.module = _import(what)
         self.function: Any = getattr(self.module, "load", self.module)
         if not callable(self.function):
@@ -109,7 +126,9 @@ class Adapter:
         except Exception as error:
             if self._offers("UNSUPPORTED") and any(sign in str(error) for sign in self.module.UNSUPPORTED):
                 reason = re.sub(_PLACE_IN_CPP, "", str(error).split(" : ", 3)[-1])
-                raise NotImplementedError(reason) from None
+                raise Refused(reason) from None
+            if self.what in BUILT_IN and isinstance(error, AttributeError):
+                _require_recent(self.what)
             raise
 
     def prime_before_forking(self, model: bytes) -> None:
@@ -121,10 +140,14 @@ class Adapter:
             self.prime(model)
 
     def prime(self, model: bytes) -> None:
-        """Run a trivial model, so that a library's one-time set-up is not charged to the first case."""
+        """Run a trivial model, so that a library's one-time set-up is not charged to the first case.
+
+        It gets the options too, since some hold for a whole process, and are read by its first model alone.
+        """
         if self.what in BUILT_IN and BUILT_IN[self.what].is_primed:
             with contextlib.suppress(Exception):  # a real fault will show on the first real model
-                self.function(model, 1)({"X": np.zeros(1, np.float32)})
+                run, feeds = self.function(model, 1, **self.options), {"X": np.zeros(1, np.float32)}
+                run(run.prepare(feeds) if hasattr(run, "prepare") else feeds)
 
     def identity(self, package: str | None) -> Identity:
         """The versions that this process really imported."""
@@ -139,6 +162,11 @@ class Adapter:
 
             found["version"] = metadata.version(package)
         return found
+
+    def require_custom_ops(self) -> None:
+        if "custom_ops" not in self.names:
+            how = "Remove it" if self.what in BUILT_IN else "Give its load() a parameter of that name"
+            raise BadOption(f"it cannot load the library of option custom_ops. {how}")
 
     def require_support(self, is_ort: bool, kinds: set[str]) -> None:
         """Refuse what the runtime would only fail on. `kinds` are those of the inputs."""

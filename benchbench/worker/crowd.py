@@ -90,6 +90,9 @@ class Crowd:
         rate = self.calls_per_s()
         return rate * self._cpu_s / self._calls if rate else None
 
+    def call_cpu_s(self) -> float | None:
+        return self._cpu_s / self._calls if self._calls else None
+
     def answers(self, call: Callable[[Any, object], T], sets: int) -> Iterator[tuple[int, T]]:
         """What `call` gives while all are calling, for the first `sets` of inputs, with their numbers."""
         end = perf_counter() + _CHECKING_S

@@ -1,4 +1,4 @@
-"""The files of code that this process has loaded, other than Python's, the system's and the worker's own."""
+"""The code and the data that this process has read, but for Python's, the system's and the worker's own."""
 
 from __future__ import annotations
 
@@ -8,18 +8,20 @@ import sysconfig
 from collections.abc import Iterator
 from typing import TypedDict
 
-from . import host
+from . import host, opening
 
 _OWN = os.path.join(os.path.dirname(os.path.realpath(__file__)), "")
 _STANDARD = os.path.join(os.path.realpath(sysconfig.get_path("stdlib")), "")
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 CONVERTED = "benchbench-model-"  # starts the name of a library that is a compiled model, and no runtime
+_NO_DATA = ("/proc/", "/sys/", "/etc/", "/usr/share/")
 _HARNESS = "ml_dtypes"  # the worker imports it for some element types, whatever the runtime
 
 
 class LoadedFile(TypedDict):
     path: str  # with its links resolved
     module: str | None  # None for a shared library that is not imported
+    is_data: bool
     signature: list[int] | None  # None if the file that was loaded has been removed or replaced
 
 
@@ -28,6 +30,14 @@ def _is_runtime_code(path: str) -> bool:
     if path.startswith(_OWN) or _HARNESS in folders or folders[-1].startswith(CONVERTED):
         return False
     return bool(_PACKAGE_FOLDERS & set(folders)) or not path.startswith((_STANDARD, *host.SYSTEM_FOLDERS))
+
+
+def is_users(path: str) -> bool:
+    """Whether a data file is in the user's own folders. A package's data goes with its release."""
+    is_installed = bool(_PACKAGE_FOLDERS & set(path.split(os.sep)))
+    return (
+        not is_installed and not path.startswith(_NO_DATA) and _is_runtime_code(path) and os.path.isfile(path)
+    )
 
 
 def signature(path: str) -> list[int] | None:
@@ -46,6 +56,7 @@ class LoadedCode:
         self._modules = set(sys.modules)
         self._paths = {path for path, _ in host.libraries()}
         self._folders: dict[str, str] = {}  # with their links resolved
+        self._ignored: tuple[str, ...] = ()
 
     def _real(self, path: str) -> str:
         folder, name = os.path.split(path)
@@ -67,12 +78,25 @@ class LoadedCode:
         for path, is_gone in host.libraries():
             yield path, None, is_gone
 
+    def ignore(self, paths: list[str]) -> None:
+        """Files, and folders with a separator at their end, that are the case's and no part of a build."""
+        self._ignored += tuple(paths)
+
     def since_last_asked(self) -> list[LoadedFile]:
         found = []
         for path, module, is_gone in self._candidates():
             if path not in self._paths and _is_runtime_code(path):
                 found.append(
-                    LoadedFile(path=path, module=module, signature=None if is_gone else signature(path))
+                    LoadedFile(
+                        path=path,
+                        module=module,
+                        is_data=False,
+                        signature=None if is_gone else signature(path),
+                    )
                 )
+            self._paths.add(path)
+        for path in map(self._real, [one for one in opening.read if one not in opening.written]):
+            if path not in self._paths and not path.startswith(self._ignored) and is_users(path):
+                found.append(LoadedFile(path=path, module=None, is_data=True, signature=signature(path)))
             self._paths.add(path)
         return found

@@ -17,6 +17,8 @@ from .tensors import Handle
 # script or a sitecustomize printed before the worker took that over is ignored.
 REPLY_MARK = b"\x1ebenchbench "
 
+NO_SUPPORT = "it does not support this model"
+
 Answer = TypeVar("Answer")
 Outputs = list[dict[str, Handle]]  # for each set of inputs, by name
 
@@ -28,12 +30,24 @@ class FailureKind(str, Enum):
     ERROR = "error"
 
 
+class Trait(str, Enum):
+    """Something in a model or its inputs that a runtime may compute more coarsely than it is asked to."""
+
+    FLOAT32 = "float32"
+    FLOAT64 = "float64"
+    WIDE_INTEGERS = "integers that int32 cannot hold"
+    QUANTIZED_WEIGHTS = "quantized weights"  # by which floats are multiplied
+    DENORMAL_WEIGHTS = "weights"
+    DENORMAL_INPUTS = "inputs"
+
+
 class Reply(TypedDict, total=False):
     """It has either an answer, or a failure and its reason."""
 
     answer: object
     failure: FailureKind
-    reason: str
+    reason: str  # fit to be shared
+    full_reason: str  # with the runtime's own words, which may quote the user's data
 
 
 class Identity(TypedDict, total=False):
@@ -68,6 +82,7 @@ class FirstCallDone(TypedDict):
     seconds: float
     memory_bytes: int | None
     settings: dict[str, object]
+    shortcuts: list[Trait]  # what it computes more coarsely than a model asks, if the model has that
 
 
 class Tolerances(TypedDict, total=False):
@@ -75,6 +90,7 @@ class Tolerances(TypedDict, total=False):
     atol: float
     max_mean_error: float
     rounding: float  # the error that the model's arithmetic allows, as a share of the output
+    any_row_order: bool
     dtype: str  # in which it is given, if that may not be the expected tensor's
 
 
@@ -91,17 +107,21 @@ class Difference(TypedDict, total=False):
     """Between an output and the expected one. A wrong shape or dtype leaves only the problem."""
 
     problem: str | None  # None if the output is right
+    example: str  # of a wrong element. It has the user's values, so it is for the terminal alone
+    expected_dtype: str  # if the output has another
     max_error: float
     mean_error: float
     relative_error: float  # the norm of the error, over that of the expected output
     cosine: float  # of the angle between the two outputs
     rtol: float
     atol: float
+    is_narrowed: bool  # it is float64, and was computed in float32
     is_all_nan: bool  # the expected output is, so it proves nothing
 
 
 class Verified(TypedDict):
     problem: str | None  # the first fault of any kind
+    faulty_output: str | None  # that has it
     changed_input: bool  # that is the fault
     outputs: dict[str, Difference]  # the worst for each
 
@@ -118,6 +138,7 @@ class Conditions(TypedDict):
 
     left_its_cpus: bool
     busy_cpus: float | None  # its CPU time over the wall time
+    call_cpu_s: float | None  # its CPU time over its calls
     calls_per_s: float | None  # of all its callers together
 
 
@@ -149,6 +170,7 @@ class Start(Request[Started]):
     activity = "start"
     what: str
     options: dict[str, str]
+    has_custom_ops: bool  # in its own spec
     package: str | None
     cpus: list[int]
     primer: str  # a trivial model, in hexadecimal

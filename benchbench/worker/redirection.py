@@ -17,7 +17,7 @@ from typing import Any, Callable, TypedDict
 
 class Redirection(TypedDict):
     modules: dict[str, str]  # by name, the path of the copy
-    libraries: dict[str, str]  # by each path that led to the original, the path of the copy
+    files: dict[str, str]  # by each path that led to the original, the path of the copy
     linked: list[str]  # the names of libraries that another may link to, those loaded last first
     releases: list[str]  # folders with published packages, to be searched before the interpreter's own
     uses_cffi: bool
@@ -27,9 +27,9 @@ _copies: dict[str, str] = {}
 
 
 def copy_of(library: str) -> str:
-    """The path from which a library is to be opened. A bare name is left to the system's search."""
+    """The path from which a file is to be opened. A bare name is left to the system's search."""
     folder, name = os.path.split(library)
-    if not folder:
+    if not folder or not _copies:
         return library
     as_named = os.path.join(os.path.realpath(folder), name)
     return _copies.get(as_named, _copies.get(os.path.realpath(library), library))
@@ -59,7 +59,7 @@ def install(redirection: Redirection) -> None:
     """Before numpy is imported, since that may be part of the build."""
     sys.path[:0] = redirection["releases"]
     sys.meta_path.insert(0, _Finder(redirection["modules"]))
-    _copies.update(redirection["libraries"])
+    _copies.update(redirection["files"])
     ctypes.CDLL.__init__ = _redirected(ctypes.CDLL.__init__)  # type: ignore[method-assign]
     # A library that is already loaded under its bare name is used by whatever links to that name, even
     # where the path that was compiled in would come before LD_LIBRARY_PATH.

@@ -135,6 +135,7 @@ def scrutinize(session: Session, stem: str) -> Scrutiny:
         with contextlib.suppress(Exception):  # it need not accept values that the scenario does not give
             found["defers"] = trial.reads_inputs_late(answer)
             found.update(_look_for_stored_answer(trial, answer, call_s + collect_s, stem))
+        session.prepare_feeds()
     allowed_s = _SLOW_COLLECT * call_s + _WRAPPING_S * len(session.work["outputs"])
     found["collects_slowly"] = not found.get("defers") and collect_s > allowed_s
     return found

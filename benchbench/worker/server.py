@@ -12,7 +12,7 @@ from typing import IO
 
 from . import aftermath, forking, host, protocol, scrutiny
 from .adapter import Adapter
-from .adapters.common import BadOption, Unavailable
+from .adapters.common import BadOption, Refused, Unavailable
 from .loaded import LoadedCode, LoadedFile
 from .protocol import FailureKind, Reply
 from .session import Session
@@ -36,6 +36,8 @@ class Server:
         # so its import may use any free CPU.
         host.pin([] if request.what == "onnxruntime" else request.cpus)
         self.adapter = Adapter(request.what, request.options)
+        if request.has_custom_ops:
+            self.adapter.require_custom_ops()
         host.pin(request.cpus)
         self.cpus, self.primer = request.cpus, bytes.fromhex(request.primer)
         self.adapter.prime_before_forking(self.primer)
@@ -66,6 +68,8 @@ class Server:
                 self.adapter.converted(file.read(), work["scratch"], work["cache"])
 
     def load(self, request: protocol.Load) -> float:
+        scratch, model = (os.path.realpath(request.work[key]) for key in ("scratch", "model"))
+        self.code.ignore([os.path.join(scratch, ""), model])
         host.pin(self.cpus)  # the last case's runtime may have narrowed this thread's mask
         with self.adapter.telling_unsupported():
             self.session = Session(self.adapter, request)
@@ -92,10 +96,11 @@ class Server:
 
     def read_conditions(self, _: protocol.ReadConditions) -> protocol.Conditions:
         left_its_cpus = bool(self.cpus) and not set(host.cpus_in_use()) <= set(self.cpus)
-        crowd = self.session.crowd
+        crowd, timer = self.session.crowd, self.session.timer
         return {
             "left_its_cpus": left_its_cpus,
-            "busy_cpus": crowd.busy_cpus() if crowd else self.session.timer.busy_cpus(),
+            "busy_cpus": crowd.busy_cpus() if crowd else timer.busy_cpus(),
+            "call_cpu_s": crowd.call_cpu_s() if crowd else timer.call_cpu_s(),
             "calls_per_s": crowd.calls_per_s() if crowd else None,
         }
 
@@ -158,20 +163,21 @@ class Server:
 
 
 def _failure(error: BaseException) -> Reply:
-    text = str(error).strip()
+    """A message may quote the user's data, unless it is benchbench's own or is spelled out in the code."""
+    text = str(error).strip()[:1500]
+    frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
+    file = frame.f_code.co_filename
     if isinstance(error, NotImplementedError):
-        reason = text if text else "the runtime does not implement this model"
-        return Reply(failure=FailureKind.UNSUPPORTED, reason=reason)
-    if isinstance(error, Unavailable):
-        return Reply(failure=FailureKind.UNAVAILABLE, reason=text)
-    if isinstance(error, BadOption):
-        return Reply(failure=FailureKind.BAD_OPTION, reason=text)
-    if isinstance(error, MemoryError):
-        return Reply(failure=FailureKind.ERROR, reason=f"out of memory (MemoryError) {text}".strip())
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    is_in_a_library = frame.filename.startswith((os.path.dirname(__file__), "<", sys.prefix + os.sep))
-    place = "" if is_in_a_library else f" ({os.path.basename(frame.filename)}, line {frame.lineno})"
-    return Reply(failure=FailureKind.ERROR, reason=f"{type(error).__name__}: {text[:1500]}{place}")
+        is_own = file.startswith(os.path.dirname(__file__)) and not isinstance(error, Refused)
+        reason = text if text and (is_own or str(error) in frame.f_code.co_consts) else protocol.NO_SUPPORT
+        return Reply(failure=FailureKind.UNSUPPORTED, reason=reason, full_reason=text or reason)
+    if isinstance(error, (Unavailable, BadOption)):
+        kind = FailureKind.UNAVAILABLE if isinstance(error, Unavailable) else FailureKind.BAD_OPTION
+        return Reply(failure=kind, reason=text, full_reason=text)
+    name = "out of memory (MemoryError)" if isinstance(error, MemoryError) else type(error).__name__
+    is_in_a_library = file.startswith((os.path.dirname(__file__), "<", sys.prefix + os.sep))
+    place = "" if is_in_a_library else f" ({os.path.basename(file)}, line {line})"
+    return Reply(failure=FailureKind.ERROR, reason=name + place, full_reason=f"{name}: {text}{place}")
 
 
 def serve(requests: IO[bytes], replies: IO[bytes], code: LoadedCode) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import sys
 from collections.abc import Iterator
 from time import perf_counter
 from typing import Any, Callable
@@ -11,6 +12,7 @@ import numpy as np
 
 from . import accuracy, feeds, host, protocol, tensors
 from .adapter import Adapter
+from .adapters.common import DENORMALS
 from .crowd import Caller, Crowd
 from .protocol import Difference
 from .timing import MixedTimer, Timer
@@ -34,11 +36,15 @@ class Session:
         self.load_s = perf_counter() - start
         if not callable(self.run):
             raise TypeError(f"load() returned {type(self.run).__name__}; it must return run(feeds)")
-        self.prepared = [self.prepare(one) for one in self.feeds]
         self._others = [self.prepare(_read(one)) for one in work["others"]]
-        self.timer = self._timer(self.run)
+        self.prepare_feeds()
         self.crowd = Crowd([self._caller(at, callers) for at in range(callers)]) if request.callers else None
         self._unseen: list[object] = []  # the first call's outputs, until they have been looked at
+
+    def prepare_feeds(self) -> None:
+        """A runtime may hold on to what it was last given, so this follows any trial with other inputs."""
+        self.prepared = [self.prepare(one) for one in self.feeds]
+        self.timer = self._timer(self.run)
 
     def _timer(self, run: Callable[[object], object]) -> Timer:
         return MixedTimer(run, self.prepared, self._others) if self._others else Timer(run, self.prepared)
@@ -78,7 +84,10 @@ class Session:
             settings["cpus"] = cpus
         if self.libraries:
             settings["custom_ops"] = self.libraries
-        return {"seconds": seconds, "memory_bytes": memory, "settings": settings}
+        shortcuts = self.run.shortcuts() if hasattr(self.run, "shortcuts") else []
+        if sys.float_info.min / 2 == 0:  # this thread has been told to flush denormals
+            shortcuts = [*shortcuts, *DENORMALS]
+        return {"seconds": seconds, "memory_bytes": memory, "settings": settings, "shortcuts": shortcuts}
 
     def _outputs(self, number: int) -> dict[str, np.ndarray]:
         """For that set of inputs."""
@@ -112,12 +121,12 @@ class Session:
 
     def verify(self, request: protocol.Verify) -> protocol.Verified:
         worst: dict[str, Difference] = {}
-        problems = []
+        problems: list[tuple[str, str | None]] = []  # each with the output that has it
         for number, outputs in self._answers(len(request.expected)):
             expected = request.expected[number]
             is_known = any(one["tensor"] for one in expected)
             if is_known and list(outputs) != [one["name"] for one in expected]:
-                problems.append(f"it returned {len(outputs)} outputs, expected {len(expected)}")
+                problems.append((f"it returned {len(outputs)} outputs, expected {len(expected)}", None))
             for one in expected:
                 name, tensor = one["name"], one["tensor"]
                 if tensor is None:
@@ -126,13 +135,23 @@ class Session:
                 if name in outputs:
                     want = tensors.view(tensor)
                     found = accuracy.compare(outputs[name], want, one["tolerances"], request.position)
-                if found["problem"]:
-                    problems.append(f"output '{name}' against {one['source']}: {found['problem']}")
                 worst[name] = max(worst.get(name, found), found, key=_severity)
+        sources = {one["name"]: one["source"] for one in request.expected[0]}
+        problems += [
+            (f"output '{name}' against {sources.get(name)}: {found['problem']}", name)
+            for name, found in worst.items()
+            if found["problem"]
+        ]
         changed = self._changed_input(request.position) if request.checks_inputs or problems else None
         if changed is not None:  # that would explain any wrong output
-            problems.insert(0, f"it changed its input '{changed}'")
-        return {"problem": next(iter(problems), None), "changed_input": changed is not None, "outputs": worst}
+            problems.insert(0, (f"it changed its input '{changed}'", None))
+        problem, output = problems[0] if problems else (None, None)
+        return {
+            "problem": problem,
+            "faulty_output": output,
+            "changed_input": changed is not None,
+            "outputs": worst,
+        }
 
     def save(self, stem: str, sets: int) -> protocol.Outputs:
         os.makedirs(os.path.dirname(stem), exist_ok=True)

@@ -23,6 +23,7 @@ class Timer:
         self._feeds = cycle(feeds)
         self.total_s = 0.0  # of every call so far, timed or not
         self._turns_s = self._turns_cpu_s = 0.0
+        self._calls = self._turns_calls = 0
 
     def _time(self, calls: int) -> float:
         """Seconds per call."""
@@ -32,6 +33,7 @@ class Timer:
             run(feed)
         elapsed = perf_counter() - start
         self.total_s += elapsed
+        self._calls += calls
         return elapsed / calls
 
     def _until(self, end: float, batch: int) -> list[float]:
@@ -63,17 +65,22 @@ class Timer:
     def turn(self, settle_s: float, batch: int, calls: int, samples: int) -> list[float]:
         """Untimed calls for `settle_s`, then samples of `calls` calls each, as seconds per call."""
         collect_garbage()
-        cpu_start, start = host.cpu_seconds(), perf_counter()
+        calls_before, cpu_start, start = self._calls, host.cpu_seconds(), perf_counter()
         if settle_s:
             self._until(start + settle_s, batch)
         seconds = [self._time(calls) for _ in range(samples)]
         self._turns_cpu_s += host.cpu_seconds() - cpu_start
         self._turns_s += perf_counter() - start
+        self._turns_calls += self._calls - calls_before
         return seconds
 
     def busy_cpus(self) -> float | None:
         """How many the process kept busy in its turns, if they were long enough for a coarse clock."""
         return self._turns_cpu_s / self._turns_s if self._turns_s > _CPU_CLOCK_NEEDS_S else None
+
+    def call_cpu_s(self) -> float | None:
+        """Of all its threads, for each call of its turns."""
+        return self._turns_cpu_s / self._turns_calls if self._turns_s > _CPU_CLOCK_NEEDS_S else None
 
 
 class MixedTimer(Timer):
@@ -82,6 +89,7 @@ class MixedTimer(Timer):
     def __init__(self, run: Callable[[object], object], feeds: list[object], others: list[object]) -> None:
         super().__init__(run, feeds)
         self._others = others
+        self._own_s = 0.0  # of `total_s`, in the calls on its own shape
 
     def _time(self, calls: int) -> float:
         run, timed_s, began = self._run, 0.0, perf_counter()
@@ -92,7 +100,14 @@ class MixedTimer(Timer):
             run(feed)
             timed_s += perf_counter() - start
         self.total_s += perf_counter() - began
+        self._own_s += timed_s
+        self._calls += calls
         return timed_s / calls
+
+    def call_cpu_s(self) -> float | None:
+        """Its own shape's share of a round's."""
+        round_s = super().call_cpu_s()
+        return round_s * self._own_s / self.total_s if round_s else None
 
     def one_round(self) -> float:
         """Returns its seconds."""

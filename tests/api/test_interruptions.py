@@ -78,7 +78,7 @@ def test_a_full_disk_keeps_what_was_measured(cli):
         resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
 
     saved(), runtime()
-    arguments = [*LONG, "-r", 600]
+    arguments = [600 if word == 40 else word for word in LONG]
     assert "--resume" in cli(*arguments, status=3, preexec_fn=little_room).stderr
     assert 0 < samples_in("r.parquet") < 1200
     cli(*arguments, "--resume")

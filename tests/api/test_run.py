@@ -13,4 +13,4 @@ def test_the_whole_catalog_runs_with_a_second_runtime():
     assert {e.scenario for e in results.estimates if e.speedup and not e.is_baseline} == set(
         catalog.bundled()
     )
-    assert benchbench.load(results.path).render() == results.render()
+    assert benchbench.load(results.path).render("markdown") == results.render("markdown")

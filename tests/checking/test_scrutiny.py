@@ -110,3 +110,17 @@ def test_other_cpus_and_other_thread_counts_are_flagged():
     assert "other CPUs" in benchbench.compare(results, old="numpy", new="mine").render()
     results = run("small.toml", ["onnxruntime", "openvino", "numpy"], threads=2)
     assert [e.flags for e in results.estimates] == [[], [], ["fewer threads"]]
+
+
+def test_a_runtime_that_keeps_what_it_prepared_is_timed(write):
+    write(
+        "mine.py",
+        """
+        def load(model, threads):
+            state = {}
+            run = lambda _: [abs(state["X"])]
+            run.prepare = lambda feeds: state.update(feeds)
+            return run
+        """,
+    )
+    assert [(e.status, e.flags) for e in run(saved(), "mine.py", repeat=2).estimates] == [("ok", [])] * 2

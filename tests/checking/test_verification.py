@@ -2,14 +2,14 @@
 
 import onnx
 import pytest
-from support import ABS, run, runtime, saved
+from support import ABS, model_file, run, runtime, saved
 
 import benchbench
 
 WRONG = {
     "shape": ("y = y[None]", "shape [1, 4], expected [4]"),
     "dtype": ("y = y.astype(np.float64)", "dtype float64, expected float32"),
-    "nan": ("y[:] = np.nan", "is nan"),
+    "nan": ("y[:] = np.nan", "by up to inf"),
     "last": ("y[-1] += 1", "1 of 4 values are off"),
     "count": ("return [y, y]", "2 outputs, expected 1"),
     "input": ("np.abs(x, out=x)", "changed its input 'X'"),
@@ -44,3 +44,29 @@ def test_variants_of_a_model_race_and_show_their_error():
     rough = results.estimates[1]
     assert rough.status == "mismatch" and rough.speedup and rough.max_error > 0.01
     assert f"wrong by {rough.max_error:.2g}" in results.render() and results.exit_status() == 0
+
+
+def test_a_wrong_type_gets_the_size_of_its_error_and_advice_that_works():
+    mine = runtime("y = y.astype(np.float64) + 1e-7")
+    results = run(saved(), mine, select="size=4", check="warn")
+    (e,) = results.estimates
+    assert e.max_error == pytest.approx(1e-7) and "wrong by 1e-07" in results.render()
+    assert "astype('float32')" in e.reason and "rtol and atol" not in e.reason
+
+
+def test_a_wrong_shape_has_no_size_and_no_tolerance_to_set():
+    (e,) = run(saved(), runtime("y = y[None]"), select="size=4", check="warn").estimates
+    assert e.max_error is None and "rtol" not in e.reason
+
+
+def test_the_same_boxes_pass_in_any_order(write):
+    graph = """g (float[1,3,4] boxes, float[1,1,3] scores) => (int64[n,3] kept) <int64[1] most = {9}> {
+        kept = NonMaxSuppression(boxes, scores, most) }"""
+    write(
+        "mine.py",
+        "import numpy as np\ndef load(model, threads, last):\n"
+        "    return lambda feeds: [np.array([[0, 0, 2], [0, 0, 0], [0, 0, int(last)]])]",
+    )
+    given = ["boxes=[[[0,0,1,1],[2,2,3,3],[4,4,5,5]]]", "scores=0.5"]
+    checked = benchbench.check(model_file(graph), runtimes="mine.py,last=1|2", input=given)
+    assert [one.verdict for one in checked.findings] == ["PASS", "REVIEW"]

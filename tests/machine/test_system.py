@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from support import run, saved
 
+import benchbench
 from benchbench.machine import description, system
 from benchbench.machine.advice import remedies
 from benchbench.machine.placement import Placement
@@ -103,3 +104,24 @@ def test_arm_cpus_are_told_apart(write, monkeypatch):
         return description.describe(Placement.find())[1].cpu
 
     assert "implementer 0x41, part 0xd0c" in name("0xd0c") and name("0xd0c") != name("0xd40")
+
+
+def test_a_pool_fills_one_node_and_one_socket_first(monkeypatch, tmp_path, write, group):
+    for cpu in range(8):  # as many servers number them: the sockets in turn
+        write(f"cpus/cpu{cpu}/topology/physical_package_id", str(cpu % 2))
+        write(f"cpus/cpu{cpu}/node{cpu % 4}/cpulist", "")
+    monkeypatch.setattr(system, "CPU_FILES", tmp_path / "cpus")
+    monkeypatch.setattr(system, "allowed_cpus", lambda: list(range(8)))
+    assert (Placement.find().cpus(2), Placement.find().cpus(4)) == ([1, 5], [1, 5, 3, 7])
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(len(system.allowed_cpus()) < 2, reason="it needs two CPUs")
+def test_a_cpu_outside_the_inherited_mask_is_used(cli):
+    inherited, other = system.allowed_cpus()[:2]
+    arguments = "run", saved(), "-r", 1, "--no-plots", "-o", "r.parquet", "--cpus"
+    cli(*arguments, other, preexec_fn=lambda: system.pin([inherited]))
+    assert {tuple(e.measurement.head.settings["cpus"]) for e in benchbench.load("r.parquet").estimates} == {
+        (other,)
+    }
+    assert "may not use CPU 4000" in cli(*arguments, 4000, "--force", status=2).stderr

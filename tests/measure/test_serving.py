@@ -94,3 +94,23 @@ def test_an_option_with_several_values_gives_a_runtime_for_each(text, labels):
     found = spec.parse([text], Path(), "--runtime")
     assert [one.label for one in found] == labels
     assert len({spec.spell(one) for one in found}) == len(labels) and "|" not in spec.spell(found[0])
+
+
+@pytest.mark.slow
+def test_cpu_time_is_cpu_seconds_over_calls_however_long_they_wait():
+    """Most calls wait for nothing, as on a loaded machine, so the median says nothing of the CPU's share."""
+    body = """
+    end = time.thread_time() + 1e-4
+    while time.thread_time() < end: pass
+    if len(calls) % 50 == 0: time.sleep(0.02)
+    """
+    text = ABS + '[[gates]]\nruntime = "mine.py"\nmax_cpu = "90us"'
+    results = run(saved(text), runtime(body), select="size=4", repeat=20)
+    assert results.estimates[0].cpu_s >= 1e-4 and results.gates[0].verdict != "passed"
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(sys.platform != "linux", reason="memory is read through /proc")
+def test_steady_memory_is_claimed_only_for_the_shapes_that_were_tried():
+    text = said(run(saved(), "numpy", shapes="mixed").render())
+    assert "steady while these shapes repeat; new sizes were not tried" in text

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from support import fed, model_file, planned, run
@@ -149,3 +150,26 @@ def test_an_error_names_the_made_up_input_that_caused_it():
     assert e.status == "error" and "made up for 'code' may be the cause" in e.reason
     assert e.reason.endswith("--input code=FILE.npy")
     assert run("m.onnx", "onnxruntime", input="code=12").exit_status() == 0
+
+
+FOREST = """ai.onnx.ml.TreeEnsembleRegressor<
+    n_targets=1, nodes_treeids=[0,0,0,0,0], nodes_nodeids=[0,1,2,3,4],
+    nodes_featureids=[0,1,0,0,0], nodes_values=[50.0,-7.0,0.0,0.0,0.0], nodes_truenodeids=[1,3,0,0,0],
+    nodes_falsenodeids=[2,4,0,0,0], nodes_modes=["BRANCH_LEQ","BRANCH_LEQ","LEAF","LEAF","LEAF"],
+    target_treeids=[0,0,0], target_nodeids=[2,3,4], target_ids=[0,0,0], target_weights=[1.0,2.0,3.0]>"""
+
+
+@pytest.mark.parametrize(
+    ("before", "thresholds"),
+    [("Identity", [50, -7]), ("ai.onnx.ml.Scaler<offset=[100.0, 0.0], scale=[0.5, 2.0]>", [200, -3.5])],
+)
+def test_values_that_reach_a_forest_fall_on_both_sides_of_its_thresholds(before, thresholds):
+    model = model_file(f"g (float[200,2] X) => (float[200,1] Y) {{ S = {before}(X)  Y = {FOREST}(S) }}")
+    (tensor,) = planned(model)[0].inputs
+    assert np.allclose((tensor.values() <= thresholds).mean(axis=0), 0.5, atol=0.15)
+    assert tensor.decides == "the paths through a forest"
+
+
+def test_values_that_reach_a_forest_by_another_way_are_guessed_too():
+    model = model_file(f"g (float[9,2] X) => (float[9,1] Y) {{ S = Exp(X)  Y = {FOREST}(S) }}")
+    assert planned(model)[0].inputs[0].decides

@@ -101,7 +101,7 @@ def test_a_column_of_lists_is_a_matrix():
         (CSV.replace("2000", '"2,000"'), "'2,000' in row 3 of column 'price'"),
         ("zip_code;price;rooms\na;1,234;3\n", "'1,234' in row 2 of column 'price'"),
         (CSV.replace(",4", ","), "'' in row 3 of column 'rooms'"),
-        ("Our customers\n" + CSV, "is not one table"),
+        ("Our customers\n" + CSV, "has 3 cells in line 2, and 1 in line 1"),
         ("Our customers,,\n" + CSV, "has Our customers, and m.onnx takes"),
         ("a,b\n1,2\n", "has a; b, and m.onnx takes zip_code; price; rooms"),
         ("zip_code,price,rooms\n", "has no rows"),
@@ -148,3 +148,42 @@ def test_new_copies_a_bundled_scenario():
     assert [one.case.name for one in job("abs.toml").cases] == [one.case.name for one in job("abs").cases]
     with pytest.raises(BenchbenchError, match="Did you mean 'gemm'"):
         benchbench.new(copy="gem")
+
+
+NAN = float("nan")
+COLUMN = "g (float[batch,1] X) => (float[batch,1] Y) { Y = Abs(X) }"
+
+
+@pytest.mark.parametrize(
+    ("graph", "text", "rows", "words"),
+    [
+        (MATRIX, "nan,1.0e+00\n2.0e+00,3.0e+00\n", [[NAN, 1], [2, 3]], ""),
+        (MATRIX, "# a b\nnan 1.0e+00\n2.0e+00 3.0e+00\n", [[NAN, 1], [2, 3]], ""),
+        (MATRIX, ",1.5\n2,3\n", [[NAN, 1.5], [2, 3]], "ambiguous"),
+        (MATRIX, "a,b\n1,2\n,\n\n3,4\n,\n", [[1, 2], [NAN, NAN], [3, 4], [NAN, NAN]], "2 empty rows"),
+        (MATRIX, "a,b\n1,\n2,\n", [[1, NAN], [2, NAN]], ""),
+        (MATRIX, "400,410\n1,2\n", [[400, 410], [1, 2]], "read as a row, and fed. If it is a header, delete"),
+        (MATRIX, "0,1\n5,6\n", [[5, 6]], "read as the columns' names. If it is a row"),
+        (MATRIX, "sep=;\na;b\n1,5;2\n", [[1.5, 2]], ""),
+        (MATRIX, "1.0e0,2,\n3,4,\n", [[1, 2], [3, 4]], ""),
+        (COLUMN, 'X\n1\n""\n3\n', [[1], [NAN], [3]], "1 empty row"),
+        (COLUMN, "X\n1\n\n3\n\n", [[1], [NAN], [3]], "1 empty row"),
+        (COLUMN, "X\n1,5\n2\n2,25\n", [[1.5], [2], [2.25]], ""),
+    ],
+)
+def test_every_row_is_fed_and_another_reading_is_named(graph, text, rows, words, caplog):
+    Path("rows.csv").write_text(text)
+    np.testing.assert_array_equal(fed(model_file(graph), inputs="rows.csv")["X"], rows)
+    assert words in caplog.text and bool(words) == bool(caplog.text)
+
+
+def test_decimal_commas_with_no_header_are_named_as_the_cause():
+    Path("rows.csv").write_text("1,5\n2,25\n")
+    with pytest.raises(BenchbenchError, match="If its commas are decimal ones"):
+        job(model_file(COLUMN), inputs="rows.csv")
+
+
+def test_rows_that_the_batch_leaves_out_are_named(caplog):
+    Path("rows.csv").write_text("X\n1\n2\n3\n")
+    job(model_file(COLUMN.replace("batch", "1")), inputs="rows.csv")
+    assert "only the first 1 of the 3 rows" in caplog.text

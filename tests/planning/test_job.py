@@ -35,7 +35,7 @@ def test_a_number_with_separators_is_ambiguous(caplog):
 
 def test_bisect_s_command_has_every_option_that_decides_its_verdict():
     options = BisectOptions("a.toml", good="1", bad="3", threshold="2%", input="n=5")
-    assert options.command_line("2", "3").endswith("--good 2 --bad 3 --threshold 2% --input n=5")
+    assert options.command_line("2", "3", []).endswith("--good 2 --bad 3 --threshold 2% --input n=5")
 
 
 @pytest.mark.parametrize(

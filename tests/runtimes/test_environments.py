@@ -107,3 +107,9 @@ def test_a_project_in_the_current_folder_hides_no_release(
         "[project]\nname = 'p'\nversion = '1'\n[tool.uv]\nconstraint-dependencies = ['kernel!=1.3']",
     )
     assert environments.releases("kernel", "1.0", "1.6") == ["1.1", "1.2", "1.3", "1.4"]
+
+
+@pytest.mark.slow
+@pytest.mark.releases
+def test_a_release_of_opencv_whose_version_has_four_parts():
+    assert run("abs", "opencv==5.0.0.93", select=["dtype=float32", "size=100"]).estimates[0].status == "ok"

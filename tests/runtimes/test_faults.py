@@ -27,7 +27,7 @@ pytestmark = pytest.mark.slow
 def test_a_fault_costs_one_case_of_one_runtime(fault, status, words):
     mine = runtime(f"if x.size == 4:\n    print('last words')\n    {fault}")
     results = run(saved(), ["numpy", mine], timeout=2, repeat=2)
-    failed = results.estimates[1]
+    failed = results.estimates[1].in_full
     assert list(statuses(results).values()) == ["ok", status, "ok", "ok"]
     assert words in failed.reason and ("last words" in failed.reason or words == "xxx")
     assert results.exit_status() == 3 and results.estimates[3].samples == 2

@@ -97,3 +97,24 @@ def test_a_third_party_runtime_comes_through_an_entry_point(cli, write):
     env = os.environ | {"PYTHONPATH": os.path.abspath("site")}
     assert "plugged" in cli("list", env=env).stdout
     assert "plugged 1.5" in cli("run", saved(), "--runtime", "plugged", "-r", 1, "--no-plots", env=env).stdout
+
+
+def test_a_plain_bar_is_written_with_a_backslash(write):
+    (one,) = spec.from_command_line([rf"mine={write('opt.py', '')},flags=AVX2\|FMA"])
+    assert one.options == {"flags": "AVX2|FMA"}
+    assert spec.from_command_line([spec.spell(one)])[0].options == one.options
+    assert [one.options["flags"] for one in spec.from_command_line([r"opt.py,flags=A\|B|C"])] == ["A|B", "C"]
+
+
+def test_a_spec_that_is_printed_keeps_its_package():
+    text = "onnxruntime==1.22.0,package=onnxruntime-openvino"
+    assert spec.shareable(spec.from_command_line([text])[0]) == text
+
+
+def test_a_label_has_a_runtime_file_s_text_options_only_where_they_tell_it_from_another(write):
+    write("k.py", "")
+    specs = ["k.py,mode=a,customer=acme,block=8", "k.py,mode=b,customer=acme,block=8"]
+    assert [one.label for one in spec.from_command_line(specs)] == [
+        "k.py,mode=a,block=8",
+        "k.py,mode=b,block=8",
+    ]

@@ -98,3 +98,40 @@ def test_without_the_cache_only_a_plain_release_of_a_built_in_runtime_is_run(spe
     recording.footer.machines["m"].code = {"s": {"a": CodeRecord(releases={"onnxruntime": "1.20.1"})}}
     contender = contender_for(recording.visits[0], recording.footer, "old")
     assert (contender.what, contender.version) == (("onnxruntime", "1.20.1") if is_run else ("", None))
+
+
+READS = "library = type('Tuning', (), {{'tag': staticmethod(lambda: TAG)}})\nTAG = int({})"
+
+
+@pytest.mark.parametrize(
+    "reading", ["Path(__file__).with_name('tuning.json').read_text()", "open('tun' + 'ing.json').read()"]
+)
+def test_the_earlier_build_gets_its_earlier_data(reading, write):
+    runtime_file(READS.format(reading), calling=SLEEPS), write("tuning.json", "1"), one_case(repeat=3)
+    runtime_file(READS.format(reading) + " # touched up", calling=SLEEPS), write("tuning.json", "9")
+    results = one_case(against="last", repeat=5)
+    assert tags(results) == ({9}, {1})
+    assert [(c.verdict, c.method) for c in results.comparison.changes] == [("slower", "paired")]
+
+
+def test_data_that_native_code_reads_is_part_of_a_build_that_is_then_not_raced(write):
+    reading = 'int tag(void) { int n; fscanf(fopen("tuning.txt", "r"), "%d", &n); return n; }'
+    build(0, source=f"#include <stdio.h>\n{reading}"), runtime_file(calling=SLEEPS)
+    write("tuning.txt", "1"), one_case(repeat=5), write("tuning.txt", "20")
+    results = one_case(against="last", repeat=5)
+    (change,) = results.comparison.changes
+    assert tags(results) == ({20}, set()) and change.method == "separate" and change.ratio > 3
+    assert (
+        "could not be raced" in results.comparison.notes[-1] and "tuning.txt" in results.comparison.notes[-1]
+    )
+
+
+def test_a_log_that_a_runtime_writes_is_no_part_of_its_build():
+    build(1), runtime_file(calling="open('calls.log', 'a').write(str(len(open('calls.log').read())))")
+    assert len({one_case(repeat=2).estimates[0].build for _ in range(2)}) == 1
+
+
+def test_last_goes_by_a_run_s_own_date():
+    build(1), runtime_file(), one_case(tag="older", output="old.parquet"), one_case(tag="newer")
+    Path("old.parquet").touch()
+    assert one_case(against="last").comparison.old == "newer"

@@ -170,3 +170,16 @@ def test_shapes_and_scales_survive_the_disguise():
     model = values.disguised(onnx.load(model_file(graph, **weights)))
     found = {one.name: onnx.numpy_helper.to_array(one) for one in model.graph.initializer}
     assert {name for name in weights if (found[name] == weights[name]).any()} == {"S", "N"}
+
+
+@pytest.mark.slow
+def test_a_folder_holds_one_run_s_reproducers_and_the_user_s_files(explain, write):
+    write("out/report.md", "mine")
+    with pytest.raises(BenchbenchError, match=r"report\.md exists.*--force"):
+        explain("Mul")
+    explain("Mul", real_values=True, force=True)
+    assert list(Path("out").glob("*/inputs.npz"))
+    notes = write("out/notes.txt", "mine")
+    explain("Tanh")
+    assert [path.name for path in Path("out").glob("*/")] == ["1-Tanh"] and Path(notes).exists()
+    assert not list(Path("out").glob("*/inputs.npz"))

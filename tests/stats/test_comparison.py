@@ -30,7 +30,9 @@ def test_verdicts_and_statuses(old, new, verdict, status):
     comparison = benchbench.compare(calm({"a": old}), calm({"a": new}, seed=1))
     assert verdicts(comparison) == [verdict] * 2
     assert comparison.exit_status() == status
-    assert comparison.exit_status(strict=True) == (3 if verdict == "inconclusive" else status)
+    assert comparison.exit_status(strict=True) == (
+        3 if verdict == "inconclusive" or old == "unsupported" else status
+    )
 
 
 def test_a_case_that_vanished_is_not_hidden():

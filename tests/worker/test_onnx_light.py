@@ -46,3 +46,18 @@ def test_one_plain_node_among_optimised_ones_is_flagged():
 def test_an_unknown_operator_is_unsupported():
     results = run(saved(ABS.replace("Abs", "Sign")), "onnx-light", select="size=4")
     assert results.estimates[0].status == "unsupported" and "Sign" in results.estimates[0].reason
+
+
+def test_sequences_and_scalars_are_fed_as_its_own_code_does_after_a_primer():
+    graph = "g (seq(float[2]) S, float X) => (int64 N, float Y) { N = SequenceLength(S)  Y = Abs(X) }"
+    results = run(model_file(graph), "onnx-light,prebuilt=off|on")
+    assert [e.status for e in results.estimates] == ["ok"] * 2
+    assert all(e.load_s < 0.2 for e in results.estimates)
+
+
+def test_its_cache_of_tuned_kernels_is_recorded(write, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", ".")
+    before = run(saved(), "onnx-light", select="size=4")
+    write("onnx-light/kernel_tuning.cache", "onnx_light_kernel_tuning_cache 1")
+    after = run(saved(), "onnx-light", select="size=4", against=before)
+    assert any("kernel_tuning_cache was None" in note for note in after.comparison.notes)

@@ -4,9 +4,11 @@ import functools
 import math
 import mmap
 import os
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import numpy as np
 import onnx
 import onnx.inliner
 from google.protobuf.message import DecodeError
@@ -47,6 +49,13 @@ class Source:
     @functools.cached_property
     def rounding(self) -> float:
         return arithmetic.rounding(self.flow, work.infer(self.outline, [], strict=False))
+
+    def float_weights(self) -> Iterator[np.ndarray]:
+        """Those of an .onnx file."""
+        if self.path and not self.is_ort:
+            yield from weights.floats(
+                onnx.load(self.path, "protobuf", load_external_data=False), self.weights
+            )
 
     def whole(self) -> onnx.ModelProto:
         """The file's model, with all its weights in memory."""

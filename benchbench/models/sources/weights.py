@@ -1,10 +1,12 @@
 """The files in which a model keeps its weights: where they may be, and whether they are whole."""
 
+import contextlib
 import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
 
+import numpy as np
 import onnx
 
 from ... import units
@@ -16,7 +18,7 @@ from ..declarations import dtype_from_onnx
 from ..flow import all_nodes, subgraphs
 
 
-def _external_tensors(model: onnx.ModelProto) -> Iterator[onnx.TensorProto]:
+def _tensors(model: onnx.ModelProto) -> list[onnx.TensorProto]:
     nodes = [node for owner in (model.graph, *model.functions) for node in all_nodes(owner.node)]
     graphs = [model.graph, *(graph for node in nodes for graph in subgraphs(node))]
     attributes = [attribute for node in nodes for attribute in node.attribute]
@@ -25,7 +27,11 @@ def _external_tensors(model: onnx.ModelProto) -> Iterator[onnx.TensorProto]:
     tensors = [tensor for graph in graphs for tensor in graph.initializer]
     tensors += [tensor for attribute in attributes for tensor in (attribute.t, *attribute.tensors)]
     tensors += [tensor for one in sparse for tensor in (one.values, one.indices)]
-    return (tensor for tensor in tensors if tensor.data_location == tensor.EXTERNAL)
+    return tensors
+
+
+def _external_tensors(model: onnx.ModelProto) -> Iterator[onnx.TensorProto]:
+    return (tensor for tensor in _tensors(model) if tensor.data_location == tensor.EXTERNAL)
 
 
 def _place(tensor: onnx.TensorProto) -> tuple[str, int, int]:
@@ -74,3 +80,17 @@ def put_inside(model: onnx.ModelProto, files: dict[str, Path]) -> None:
             tensor.raw_data = file.read(length)
         tensor.data_location = tensor.DEFAULT
         del tensor.external_data[:]
+
+
+def floats(model: onnx.ModelProto, files: dict[str, Path]) -> Iterator[np.ndarray]:
+    """Its float32 and float64 tensors. Those in other files are mapped, and not read into memory."""
+    for tensor in _tensors(model):
+        if tensor.data_type not in (tensor.FLOAT, tensor.DOUBLE) or not math.prod(tensor.dims):
+            continue
+        if tensor.data_location == tensor.EXTERNAL:
+            location, offset, _ = _place(tensor)
+            dtype = onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type)
+            yield np.memmap(files[location], dtype, "r", offset, math.prod(tensor.dims))
+        else:
+            with contextlib.suppress(ValueError):  # it is damaged, which the runtimes will say
+                yield onnx.numpy_helper.to_array(tensor)

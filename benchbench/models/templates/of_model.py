@@ -11,6 +11,7 @@ from ...errors import BenchbenchError
 from ...results.columns import RESERVED
 from ...scenario import scenario
 from ...scenario.cases import Case, expand
+from ...scenario.document import toml_text
 from ...scenario.schema import SOURCES
 from ...text import plain
 from .. import graph, guesses
@@ -23,7 +24,7 @@ _LENGTH = 32  # to start from, for a dimension that is neither a batch nor an im
 
 
 def _key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else scenario.toml_text(name)
+    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else toml_text(name)
 
 
 def _path(case: Case, written: str, folder: Path) -> str:
@@ -35,10 +36,12 @@ def _values(tensor: Tensor, axes: dict[str, int], folder: Path) -> list[str]:
     spec = tensor.spec
     if spec.file:
         return [f"file = {_path(tensor.case, spec.file, folder)}"]
+    if tensor.thresholds:
+        return ["# With no values here, each column is drawn from the range of the forest's thresholds."]
     # The axes start at sizes that differ, so a length that equals one is that dimension.
     axis = next((name for name, size in axes.items() if size > 1 and size == spec.fill), None)
     if axis and tensor.decides == guesses.LENGTH:
-        return [f"fill = {scenario.toml_text(f'${axis}')}"]
+        return [f"fill = {toml_text(f'${axis}')}"]
     if given := spec.given(SOURCES):
         return [f"{given[0]} = {to_toml(getattr(spec, given[0]))}"]
     return (

@@ -151,7 +151,9 @@ def of_comparison(comparison: Changes) -> Drawings:
     cpus = dict.fromkeys(machine.cpu for machine in machines.values())
     for name, record in records.items():
         found = [
-            points.of_change(change, comparison.metric)
+            dataclasses.replace(
+                points.of_change(change, comparison.metric), runtime=comparison.name_of(change)
+            )
             for change in comparison.changes
             if change.scenario == name
         ]

@@ -4,6 +4,7 @@ import hashlib
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,12 @@ class Release:
     digest: str  # of its list of files, with their hashes
 
 
+class Kind(StrEnum):
+    CODE = "code"
+    DATA = "data"  # it was opened through Python, so a copy can be given in its place
+    NAMED_DATA = "named data"  # the code or an option names it. Native code may read it, which cannot be seen
+
+
 @dataclass(frozen=True)
 class CodeFile:
     path: str  # with its links resolved
@@ -22,6 +29,7 @@ class CodeFile:
     module: str | None = None  # None for a shared library that is not imported
     release: Release | None = None  # the one that it is part of
     aliases: tuple[str, ...] = ()  # the names of links to it in its folder, such as libm.so.6
+    kind: Kind = Kind.CODE
 
     @property
     def name(self) -> str:

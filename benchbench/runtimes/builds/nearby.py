@@ -1,14 +1,13 @@
 """The code that lies beside what a runtime has loaded. A case that is not known yet may load it."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from ...worker.adapter import RUNTIME_MODULE
 from .build import CodeFile, local_files
 from .digests import Digests
+from .named_data import CODE
 
-_CODE = re.compile(r".*\.(py|pyd|dll|dylib|so(\.\d+)*)")
 _DEPTH = 2  # of the folders under a runtime file's in which libraries are looked for
 
 
@@ -32,6 +31,11 @@ def _candidates(file: CodeFile) -> Iterator[Path]:
 
 def code_near(files: list[CodeFile], digests: Digests) -> list[CodeFile]:
     """The rest of each package, and the modules and libraries that are with the runtime file."""
-    paths = {path for file in local_files(files) for path in _candidates(file) if _CODE.fullmatch(path.name)}
+    paths = {
+        path
+        for file in local_files(files)
+        for path in _candidates(file)
+        if CODE.fullmatch(path.name) and path.suffix != ".pyc"
+    }
     real = {str(path.resolve()) for path in paths} - {file.path for file in files}
     return [CodeFile(path, sha256) for path in sorted(real) if (sha256 := digests.of(path))]

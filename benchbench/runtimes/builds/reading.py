@@ -1,10 +1,11 @@
 """Finds out which code a worker has loaded."""
 
+import time
 from dataclasses import dataclass, field
 
 from ...worker.loaded import signature
 from ...worker.protocol import LoadedFile
-from .build import CodeFile, build_id
+from .build import CodeFile, Kind, build_id
 from .digests import Digests
 from .releases import Releases
 
@@ -28,6 +29,12 @@ class Code:
 class CodeReader:
     def __init__(self) -> None:
         self.digests, self._releases = Digests(), Releases()
+        self._began_ns = time.time_ns()
+
+    def is_recent(self, path: str) -> bool:
+        """It was written during this command, as a runtime's log is. That is no part of a build."""
+        now = signature(path)
+        return now is None or min(now[-2:]) > self._began_ns
 
     def extended(self, code: Code, loaded: list[LoadedFile], since_ns: int) -> Code:
         """With the files that the process has loaded since that time."""
@@ -37,10 +44,14 @@ class CodeReader:
         for one in loaded:
             path, seen = one["path"], one["signature"]
             sha256 = self.digests.of(path, seen) if seen else None
+            if one["is_data"] and (sha256 is None or self.is_recent(path)):
+                continue
             if seen is None or sha256 is None:
                 is_known = False
                 continue
-            files.append(CodeFile(path, sha256, one["module"]))
+            files.append(
+                CodeFile(path, sha256, one["module"], kind=Kind.DATA if one["is_data"] else Kind.CODE)
+            )
             inodes[path] = seen[0]
             if seen[-1] > since_ns - _CLOCK_LAG_NS:
                 fresh.add(path)
@@ -51,7 +62,8 @@ class CodeReader:
         return [
             file
             for file in code.files
-            if not file.path.endswith(".py")
+            if file.kind == Kind.CODE
+            and not file.path.endswith(".py")
             and (now := signature(file.path))
             and now[0] == code.inodes[file.path]
             and self.digests.of(file.path, now) != file.sha256

@@ -1,7 +1,7 @@
 """Makes a kept build ready to run.
 
 Its files are copied to a *mirror*: a folder in which each has its original path. Whatever else lay beside
-them, such as data, is linked to its original, so that paths relative to a copy lead where they did.
+them, and has not changed, is linked to its original, so that paths relative to a copy lead where they did.
 """
 
 import contextlib
@@ -15,13 +15,16 @@ from pathlib import Path
 
 from ...errors import reason_of
 from ...scenario.cases import mirrored
+from ...worker.loaded import signature
 from ...worker.redirection import Redirection
 from .. import environments
 from ..contender import Contender
 from . import store
-from .build import CodeFile, Release, local_files
+from .build import CodeFile, Kind, Release, local_files
 from .digests import Digests
 from .store import CannotRestore, KeptBuild
+
+_LONG_AGO_S = 1e9
 
 
 @dataclass(frozen=True)
@@ -30,9 +33,13 @@ class Restored:
     contender: Contender  # with its runtime file and its interpreter as they are to be used
     redirection: Path  # the file that the worker reads
     library_folders: list[str]
+    kept_ns: int  # when it was kept
 
     def stranger(self, loaded: list[CodeFile]) -> CodeFile | None:
-        """The first of the files that is not this build's. It may load a release that it did not before."""
+        """The first of the files that is not this build's.
+
+        For another model it may load a release that it did not before, or read data that it had then too.
+        """
         own = [*self.build.files, *self.build.nearby]
         hashes, releases = {file.sha256 for file in own}, {file.release for file in own if file.release}
         packages = {release.package for release in releases}
@@ -45,6 +52,8 @@ class Restored:
         )
         for file in loaded:
             if file.sha256 in hashes or file.release in releases:
+                continue
+            if file.kind == Kind.DATA and (now := signature(file.path)) and now[-1] < self.kept_ns:
                 continue
             if file.release is None or file.release.package in packages or file.path.startswith(folders):
                 return file
@@ -65,6 +74,9 @@ def _fill(mirror: Path, files: list[CodeFile]) -> None:
         copy = mirrored(Path(file.path), mirror)
         copy.parent.mkdir(parents=True, exist_ok=True)
         store.copy_out(file, copy)
+        os.utime(
+            copy, (_LONG_AGO_S, _LONG_AGO_S)
+        )  # or it would pass for a file that the runtime has just written
         for alias in file.aliases:
             copy.with_name(alias).symlink_to(copy.name)
     for folder in {parent for file in files for parent in Path(file.path).parents}:
@@ -81,19 +93,31 @@ def _replaced_releases(build: KeptBuild, digests: Digests) -> list[Release]:
     ]
 
 
-def _redirection(build: KeptBuild, mirror: Path, releases: list[Path]) -> Redirection:
+def _to_be_copied(build: KeptBuild, digests: Digests) -> list[CodeFile]:
+    """Its code, and its data that has changed since."""
+    changed = [
+        file for file in build.files if file.kind != Kind.CODE and digests.of(file.path) != file.sha256
+    ]
+    if unseen := next((file for file in changed if file.kind == Kind.NAMED_DATA), None):
+        raise CannotRestore(f"its {unseen.name} has changed, and native code cannot be given the earlier one")
+    return [file for file in build.copied if file.kind == Kind.CODE] + changed
+
+
+def _redirection(build: KeptBuild, copied: list[CodeFile], mirror: Path, releases: list[Path]) -> Redirection:
     modules: dict[str, str] = {}
     libraries: dict[str, str] = {}
-    for file in build.copied:
+    for file in copied:
         copy = str(mirrored(Path(file.path), mirror))
         if file.module:
             modules[file.module] = copy
         libraries |= {str(Path(file.path).with_name(name)): copy for name in (file.name, *file.aliases)}
-    binaries = [file for file in local_files(build.files) if not file.path.endswith(".py")]
+    binaries = [
+        file for file in local_files(build.files) if file.kind == Kind.CODE and not file.path.endswith(".py")
+    ]
     linked = [file for file in binaries if not file.module] if len(binaries) > 1 else []
     return Redirection(
         modules=modules,
-        libraries=libraries,
+        files=libraries,
         linked=[name for file in linked for name in (*file.aliases, file.name)],
         releases=list(map(str, releases)),
         uses_cffi=any(file.module == "cffi" for file in build.files),
@@ -108,7 +132,8 @@ def restore(contender: Contender, folder: Path, digests: Digests) -> Restored:
         raise CannotRestore("the cache does not have it")
     if build.contender.model and not os.path.isfile(build.contender.model):
         raise CannotRestore(f"its model, {os.path.basename(build.contender.model)}, is gone")
-    store.mark_as_used(contender.kept)
+    copied, kept_ns = _to_be_copied(build, digests), store.written_ns(build)
+    store.mark_as_used(build)
     if contender.version:
         contender = environments.provide(contender)
     elif build.interpreter != sys.executable and os.path.exists(build.interpreter):
@@ -120,13 +145,13 @@ def restore(contender: Contender, folder: Path, digests: Digests) -> Restored:
     mirror, path = folder / "mirror", folder / "redirection.json"
     try:
         mirror.mkdir(parents=True)
-        _fill(mirror, build.copied)
-        path.write_text(json.dumps(_redirection(build, mirror, releases)))
+        _fill(mirror, copied)
+        path.write_text(json.dumps(_redirection(build, copied, mirror, releases)))
     except OSError as error:
         raise CannotRestore(f"it cannot be copied from the cache ({reason_of(error)})") from None
     if contender.what.endswith(".py"):
         contender = dataclasses.replace(contender, what=str(mirrored(Path(build.runtime_file), mirror)))
-    libraries = (Path(file.path).parent for file in build.copied if not file.module)
+    libraries = (Path(file.path).parent for file in copied if file.kind == Kind.CODE and not file.module)
     return Restored(
-        build, contender, path, list(dict.fromkeys(str(mirrored(one, mirror)) for one in libraries))
+        build, contender, path, list(dict.fromkeys(str(mirrored(one, mirror)) for one in libraries)), kept_ns
     )

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import hashlib
 import os
-import secrets
 import shutil
 import sys
 from dataclasses import dataclass
@@ -12,12 +11,13 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from ... import writing
 from ...errors import BenchbenchError, reason_of, suggest
 from ...machine.cache import cache_folder
 from ...units import size
 from ...worker.adapter import RUNTIME_MODULE
 from ..contender import Contender
-from .build import CodeFile, build_id, local_files, short_hash
+from .build import CodeFile, Kind, build_id, local_files, short_hash
 
 _LIMIT_MIB = 2048
 
@@ -49,7 +49,7 @@ class KeptBuild:
 
     @property
     def copied(self) -> list[CodeFile]:
-        return local_files([*self.files, *self.nearby])
+        return [file for file in local_files([*self.files, *self.nearby]) if file.kind != Kind.NAMED_DATA]
 
     @property
     def runtime_file(self) -> str:
@@ -106,14 +106,23 @@ def find(key: str) -> KeptBuild | None:
         return None
 
 
-def mark_as_used(key: str) -> None:
-    with contextlib.suppress(OSError):
-        os.utime(_list_path(key))
+def mark_as_used(build: KeptBuild) -> None:
+    """A named build is never dropped, so its list keeps the time at which it was made."""
+    if build.name is None:
+        with contextlib.suppress(OSError):
+            os.utime(_list_path(build.key))
+
+
+def written_ns(build: KeptBuild) -> int:
+    return _list_path(build.key).stat().st_mtime_ns
 
 
 def everything() -> list[KeptBuild]:
     """From the one that was used longest ago."""
-    paths = sorted(_folder().glob("*.json"), key=lambda path: path.stat().st_mtime_ns)
+    paths = sorted(
+        writing.named_like(_folder(), r"(run|named)-[0-9a-f]{16}\.json"),
+        key=lambda path: path.stat().st_mtime_ns,
+    )
     return [build for path in paths if (build := find(path.stem))]
 
 
@@ -133,14 +142,11 @@ def _copy_in(file: CodeFile) -> None:
     target = _copy_path(file.sha256)
     if target.exists() and _size(target) == _size(Path(file.path)):
         return
-    draft = target.with_suffix(f".{secrets.token_hex(4)}")
-    try:
-        shutil.copyfile(file.path, draft)
-        if not _holds(draft, file.sha256):
+    with writing.replacing(target) as copy, open(file.path, "rb") as original:
+        shutil.copyfileobj(original, copy)
+        copy.flush()
+        if not _holds(Path(copy.name), file.sha256):
             raise CannotKeep(f"{file.name} changed while it was being copied")
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 def copy_out(file: CodeFile, target: Path) -> None:
@@ -150,12 +156,12 @@ def copy_out(file: CodeFile, target: Path) -> None:
     shutil.copyfile(source, target)
     if not _holds(target, file.sha256):
         with contextlib.suppress(OSError):
-            source.unlink()  # so that the next run of this build keeps it anew
+            writing.remove(source)  # so that the next run of this build keeps it anew
         raise CannotRestore(f"the cache's copy of its {file.name} is damaged")
 
 
 def _with_aliases(file: CodeFile) -> CodeFile:
-    if file.module or file.release:
+    if file.module or file.release or file.kind != Kind.CODE:
         return file
     links = [path for path in Path(file.path).parent.iterdir() if path.is_symlink()]
     return dataclasses.replace(
@@ -163,21 +169,25 @@ def _with_aliases(file: CodeFile) -> CodeFile:
     )
 
 
+def _needed(files: list[CodeFile]) -> int:
+    return sum(_size(Path(file.path)) for file in files)
+
+
 def keep(build: KeptBuild) -> None:
-    """One that has a name is kept whatever its size."""
-    needed = sum(_size(Path(file.path)) for file in build.copied)
-    if build.name is None and needed > limit_bytes():
-        raise CannotKeep(f"its {size(needed)} are over the cache's limit. Raise BENCHBENCH_BUILDS_MIB")
-    draft = _list_path(build.key).with_suffix(".draft")
+    """One that has a name is kept whatever its size. Any other may be kept without a copy of its data."""
+    copied = build.copied
+    if build.name is None and _needed(copied) > limit_bytes():
+        copied = [file for file in copied if file.kind == Kind.CODE]
+    if build.name is None and _needed(copied) > limit_bytes():
+        raise CannotKeep(
+            f"its {size(_needed(copied))} are over the cache's limit. Raise BENCHBENCH_BUILDS_MIB"
+        )
     try:
-        (_folder() / "files").mkdir(parents=True, exist_ok=True)
-        for file in build.copied:
+        for file in copied:
             _copy_in(file)
         files, nearby = ([_with_aliases(file) for file in own] for own in (build.files, build.nearby))
-        draft.write_bytes(
-            TypeAdapter(KeptBuild).dump_json(dataclasses.replace(build, files=files, nearby=nearby))
-        )
-        draft.replace(_list_path(build.key))
+        kept = dataclasses.replace(build, files=files, nearby=nearby)
+        writing.write(_list_path(build.key), TypeAdapter(KeptBuild).dump_json(kept))
     except (OSError, ValueError) as error:
         reason = reason_of(error) if isinstance(error, OSError) else "a file's name is not text"
         raise CannotKeep(
@@ -187,15 +197,15 @@ def keep(build: KeptBuild) -> None:
 
 def remove(builds: list[KeptBuild]) -> None:
     for build in builds:
-        _list_path(build.key).unlink(missing_ok=True)
+        writing.remove(_list_path(build.key))
     remove_unneeded_copies()
 
 
 def remove_unneeded_copies() -> None:
     needed = {file.sha256 for build in everything() for file in build.copied}
-    for path in _folder().glob("files/*"):
+    for path in writing.named_like(_folder() / "files", "[0-9a-f]{64}"):
         if path.name not in needed:
-            path.unlink(missing_ok=True)
+            writing.remove(path)
 
 
 def trim() -> None:
@@ -212,8 +222,3 @@ def trim() -> None:
         if total > limit_bytes():
             dropped.append(build)
     remove(dropped)
-
-
-def clear() -> None:
-    if _folder().exists():
-        shutil.rmtree(_folder())

@@ -1,11 +1,16 @@
 """For one command: restores the kept builds that it runs, and reads what its workers have loaded."""
 
+import dataclasses
+
 from ...enums import Status
+from ...worker.adapters import BUILT_IN
 from ...worker.protocol import ListCode
 from .. import environments
 from ..contender import Contender
 from ..process import Failure, Worker
 from ..workspace import Workspace
+from . import named_data
+from .build import CodeFile, Kind
 from .reading import Code, CodeReader
 from .restoring import Restored, restore
 from .store import CannotRestore
@@ -15,6 +20,7 @@ class Tracker:
     def __init__(self, workspace: Workspace) -> None:
         self.reader, self._workspace = CodeReader(), workspace
         self._restored: dict[str, Restored] = {}  # by key
+        self._named: dict[tuple[str, ...], list[CodeFile]] = {}
 
     def restored(self, contender: Contender) -> Restored:
         """Once that has succeeded, the command no longer needs the cache's copies."""
@@ -37,9 +43,34 @@ class Tracker:
             raise Failure(Status.ERROR, f"it loaded a {stranger.name} that is not the kept build's")
         return code
 
+    def _other_data(self, contender: Contender, code: Code) -> list[CodeFile]:
+        """What it may have read unseen. That is looked for once, so that all its processes have one build."""
+        if contender.kept:
+            return [file for file in self.restored(contender).build.files if file.kind != Kind.CODE]
+        if contender.what in BUILT_IN:
+            return []
+        key = contender.label, *(file.sha256 for file in code.files if file.kind == Kind.CODE)
+        if key not in self._named:
+            paths = named_data.find(code.files, list(contender.options.values()))
+            digests = {
+                path: self.reader.digests.of(path) for path in paths if not self.reader.is_recent(path)
+            }
+            self._named[key] = [
+                CodeFile(path, one, kind=Kind.NAMED_DATA) for path, one in digests.items() if one
+            ]
+        return self._named[key]
+
     def read_after_first_call(self, worker: Worker, contender: Contender, since_ns: int) -> Code:
         """By then a build is whole, so it must be the very one that the contender names."""
         code = self.read(worker, contender, since_ns)
+        files = [
+            file for file in code.files if file.kind == Kind.CODE or not self.reader.is_recent(file.path)
+        ]
+        seen = {file.sha256 for file in files} | {file.path for file in code.files}
+        files += [
+            file for file in self._other_data(contender, code) if seen.isdisjoint((file.sha256, file.path))
+        ]
+        code = worker.code = dataclasses.replace(code, files=files)
         if contender.build is not None and code.build != contender.build:
             raise Failure(Status.ERROR, "what it loaded does not have the hash of the earlier build")
         return code

@@ -36,6 +36,7 @@ class Explained:
     obstacle: str = ""  # why the model could not be cut
     pieces: list[Estimate] = field(default_factory=list)  # the culprits, on both sides
     unconfirmed: list[str] = field(default_factory=list)  # the operators of each suspect that stayed in doubt
+    files: dict[str, bytes] = field(default_factory=dict)  # of the reproducers, by their paths in the folder
 
 
 def _importance(change: Change) -> tuple[bool, bool, float]:
@@ -76,9 +77,12 @@ class Explainer:
         inquiry = Inquiry(dissection, self._track(planned), change, _call_gap_s(recording, change))
         convictions, unconfirmed = inquiry.run()
         culprits = [
-            self._culprit(rank, conviction, dissection, inquiry.track)
-            for rank, conviction in enumerate(convictions, 1)
+            self._culprit(rank, conviction, dissection) for rank, conviction in enumerate(convictions, 1)
         ]
+        files: dict[str, bytes] = {}
+        for conviction, folder in zip(convictions, (Path(one.folder) for one in culprits), strict=True):
+            own = reproducer.files(conviction, inquiry.track, folder, self.with_real_values)
+            files |= {f"{folder.name}/{name}": data for name, data in own.items()}
         pieces = [side for one in convictions for side in (one.suspect.lap.old, one.suspect.lap.new)]
         return Explained(
             recording,
@@ -86,6 +90,7 @@ class Explainer:
             culprits,
             call_share=inquiry.call_gap_s / inquiry.change_s,
             pieces=pieces,
+            files=files,
             unconfirmed=["+".join(dissection.nodes[at].op_type for at in piece) for piece in unconfirmed],
         )
 
@@ -103,12 +108,11 @@ class Explainer:
         )
         return Track(self.pair, settings, self.criteria, planned.case.libraries())
 
-    def _culprit(self, rank: int, conviction: Conviction, dissection: Dissection, track: Track) -> Culprit:
+    def _culprit(self, rank: int, conviction: Conviction, dissection: Dissection) -> Culprit:
         group, lap, share = conviction.suspect
         ops = [dissection.nodes[at].op_type for at in group[0]]
         name = "-".join([str(rank), *list(dict.fromkeys(ops))[:_OPS_IN_A_NAME]])
         folder = self.folder / re.sub(r"[^A-Za-z0-9-]", "_", name)[:80]
-        reproducer.write(conviction, track, folder, self.with_real_values)
         assert lap.change.ratio
         return Culprit(
             op="+".join(ops),

@@ -1,26 +1,31 @@
 """A folder that shows one culprit to someone else: a model, a scenario and a script."""
 
 import dataclasses
+import io
 import os
 import re
 import textwrap
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
 import onnx
 
+from ... import sharing
 from ...models.templates.tables import to_toml
 from ...runtimes import snippets, spec
 from ...runtimes.contender import Contender
-from ...scenario.scenario import toml_text
+from ...scenario.document import toml_text
 from ...stats.estimates import Estimate
 from ...text import plain
+from ...worker.adapters import BUILT_IN
 from . import values
 from .inquiry import Conviction
 from .track import Track
 from .values import Draw
 
 _REAL_INPUTS = "inputs.npz"
+FILES = ("model.onnx", "reproduce.py", "scenario.toml", _REAL_INPUTS)
 _SCRIPT = """\
 # Prints the median time of a call of model.onnx.
 {advice}
@@ -55,17 +60,36 @@ else:
 {new}"""
 
 
-def _relative(path: str, folder: Path) -> str:
-    return os.path.join(os.curdir, os.path.relpath(path, folder)) if os.path.isabs(path) else path
+def _seen_from(folder: Path, path: str, stand_in: str) -> str:
+    """The way to one of the user's files, or `stand_in` if that would name a folder."""
+    if not os.path.isabs(path):
+        return path
+    relative = Path(os.path.relpath(path, folder))
+    return os.path.join(os.curdir, relative if set(relative.parts[:-1]) <= {os.pardir} else stand_in)
 
 
-def _seen_from(contender: Contender, folder: Path) -> Contender:
+def _libraries(paths: Iterable[str], folder: Path, side: str) -> list[str]:
+    return [_seen_from(folder, path, f"{side}-libraries/{os.path.basename(path)}") for path in paths]
+
+
+def _shared(contender: Contender, folder: Path, side: str) -> Contender:
+    what = _seen_from(folder, contender.what, f"{side}-runtime/{os.path.basename(contender.what)}")
     return dataclasses.replace(
         contender,
-        what=_relative(contender.what, folder),
-        python=_relative(contender.python, folder) if contender.python else None,
-        custom_ops=tuple(_relative(library, folder) for library in contender.custom_ops),
+        what=what,
+        python=_seen_from(folder, contender.python, f"{side}-environment") if contender.python else None,
+        custom_ops=tuple(_libraries(contender.custom_ops, folder, side)),
+        options=sharing.options(contender.options, contender.what in BUILT_IN),
     )
+
+
+def _with_advice(text: str) -> str:
+    """A script or a scenario, under a comment for each thing that it leaves out."""
+    links = dict.fromkeys(re.findall(r"\.[/\\]+((?:old|new|model)-(?:runtime|libraries|environment))", text))
+    lines = [f"# Make {link} a link to that folder, whose name is left out here." for link in links]
+    if re.search("hidden-[0-9a-f]{8}", text):
+        lines.append("# Put the option's real value in place of each word that starts with 'hidden-'.")
+    return "\n".join([*lines, text])
 
 
 def _expression(draw: Draw) -> str:
@@ -129,23 +153,25 @@ def _scenario(
     return "\n".join([*lines, ""])
 
 
-def write(conviction: Conviction, track: Track, folder: Path, with_real_values: bool) -> None:
+def files(conviction: Conviction, track: Track, folder: Path, with_real_values: bool) -> dict[str, bytes]:
+    """By name, for that folder."""
     cut, lap = conviction.real if with_real_values else conviction.disguised, conviction.suspect.lap
-    folder.mkdir(parents=True, exist_ok=True)
-    onnx.save(cut.model, folder / "model.onnx")
-    (folder / _REAL_INPUTS).unlink(missing_ok=True)
+    draws = None if with_real_values else values.draws(conviction.real.model, conviction.real.inputs)
+    pair = [_shared(one, folder, side) for one, side in zip(track.pair, ("old", "new"), strict=True)]
+    libraries = _libraries(track.custom_ops, folder, "model")
+    setups = [
+        _setup(one, side, libraries, cut.model) for one, side in zip(pair, (lap.old, lap.new), strict=True)
+    ]
+    scenario = _scenario(pair, lap.old.threads, libraries, list(cut.inputs), draws)
+    found = {
+        "model.onnx": cut.model.SerializeToString(),
+        "reproduce.py": _with_advice(_script(pair, setups, draws)).encode(),
+        "scenario.toml": _with_advice(scenario).encode(),
+    }
     if with_real_values:
         arrays = {
             name: array.astype(str) if array.dtype == object else array for name, array in cut.inputs.items()
         }
-        np.savez(folder / _REAL_INPUTS, **arrays)  # type: ignore[arg-type]
-    draws = None if with_real_values else values.draws(conviction.real.model, conviction.real.inputs)
-    pair = [_seen_from(one, folder) for one in track.pair]
-    libraries = [_relative(library, folder) for library in track.custom_ops]
-    setups = [
-        _setup(one, side, libraries, cut.model) for one, side in zip(pair, (lap.old, lap.new), strict=True)
-    ]
-    (folder / "reproduce.py").write_text(_script(pair, setups, draws), "utf-8")
-    (folder / "scenario.toml").write_text(
-        _scenario(pair, lap.old.threads, libraries, list(cut.inputs), draws), "utf-8"
-    )
+        np.savez(buffer := io.BytesIO(), **arrays)  # type: ignore[arg-type]
+        found[_REAL_INPUTS] = buffer.getvalue()
+    return found

@@ -1,20 +1,25 @@
 """What is unusual about a tensor's values, and random ones that can stand in for them."""
 
 import math
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import ml_dtypes
 import numpy as np
 import onnx
+from google.protobuf.message import Message
 from onnx import numpy_helper
 
-from ...models.flow import all_nodes, subgraphs
+from ... import sharing
+from ...models.defaults import ARITHMETIC, INDEXING
+from ...models.flow import Flow, Use, all_nodes, subgraphs
+from ...models.guesses import DECIDES
 from ...worker import tensors
 
 _FEW = 8  # integers. So few are a shape, some axes or a count, and not data
 _SETTINGS = ("Resize", "Upsample", "OneHot")  # their inputs after the first say what is to be done
-_WORDS = ["one", "two", "three"]
+_OF_SETTINGS = ("", "ai.onnx", "com.microsoft")  # the domains whose attributes hold no weights
 
 
 def traits(array: np.ndarray) -> list[str]:
@@ -39,6 +44,18 @@ def is_structure(array: np.ndarray) -> bool:
     return array.size <= (_FEW if is_index else 1) and array.dtype.kind not in "OUS"
 
 
+def _word(number: int, length: int) -> str:
+    letters = (chr(ord("a") + number // 26**place % 26) for place in range(min(length, 8)))
+    return "".join(letters).ljust(length, "a")
+
+
+def _rough_range(least: int, most: int) -> list[int]:
+    """[low, high). Each end is moved towards zero, to a power of two, so that it gives no value away."""
+    low = min(least, 1) if least >= 0 else -(1 << (-least).bit_length() - 1)
+    high = 1 << (most + 1).bit_length() - 1 if most >= 0 else 0
+    return [low, max(high, low + 1)]
+
+
 @dataclass(frozen=True)
 class Draw:
     """How a tensor is made, under a key of a scenario's input."""
@@ -56,17 +73,18 @@ class Draw:
 
     @classmethod
     def like(cls, array: np.ndarray, is_weight: bool = False) -> "Draw":
-        """Indices keep their range and positive numbers their sign, so that both stay in their domain."""
+        """Numbers keep their sign, and integers their range, so that both stay in their domain."""
         dtype = tensors.name_of(array.dtype)
         if dtype == "string":
-            return cls(dtype, array.shape, "choice", _WORDS)
-        if is_structure(array) or not array.size:
+            lengths = sorted({len(text) for text in tensors.strings(array)})[:_FEW] or [1]
+            return cls(dtype, array.shape, "choice", [_word(at, n) for n in lengths for at in range(_FEW)])
+        if not array.size:
             return cls.literal(array)
         if not tensors.is_inexact(dtype):
-            return cls(dtype, array.shape, "integers", [int(array.min()), int(array.max()) + 1])
+            return cls(dtype, array.shape, "integers", _rough_range(int(array.min()), int(array.max())))
         if (array.real > 0).all() and not (is_weight and array.ndim > 1):
             return cls(dtype, array.shape, "uniform", [0.5, 1.5])
-        spread = 1 / math.sqrt(array.size / len(array)) if is_weight else 1
+        spread = 1 / math.sqrt(array.size / len(array)) if is_weight and array.ndim else 1
         return cls(dtype, array.shape, "normal", [0, spread])
 
     def array(self, random: np.random.Generator) -> np.ndarray:
@@ -84,27 +102,88 @@ def _settings(model: onnx.ModelProto) -> set[str]:
     return {name for node in nodes if node.op_type in _SETTINGS for name in node.input[1:]}
 
 
+def _is_setting(use: Use, is_whole: bool) -> bool:
+    """It says what the work is, as a shape, some axes or a count do."""
+    is_parameter = use.is_direct and use.position > 0 and use.op not in ARITHMETIC | INDEXING | {"Where"}
+    return use.position in DECIDES.get(use.op, {}) or (is_whole and is_parameter)
+
+
 def draws(model: onnx.ModelProto, inputs: dict[str, np.ndarray]) -> dict[str, Draw]:
-    kept = _settings(model)
+    """An input may be the user's own value, so it stays only if the piece needs it to do the same work."""
+    flow, kept = Flow(model.graph), _settings(model)
+    for name, array in inputs.items():
+        if is_structure(array) and any(
+            _is_setting(use, array.dtype.kind in "iub") for use in flow.uses(name)
+        ):
+            kept.add(name)
     return {name: Draw.literal(array) if name in kept else Draw.like(array) for name, array in inputs.items()}
 
 
+def _other_words(words: Iterable[bytes]) -> list[bytes]:
+    """Of the same lengths, as far as those allow. Equal ones stay equal, and others distinct."""
+    found: dict[bytes, bytes] = {}
+    taken: Counter[int] = Counter()
+    for word in (words := list(words)):
+        if word not in found:
+            length = len(word)
+            while taken[length] >= 26**length:
+                length += 1
+            found[word] = _word(taken[length], length).encode()
+            taken[length] += 1
+    return [found[word] for word in words]
+
+
+def _other_tensor(tensor: onnx.TensorProto, random: np.random.Generator, has_categories: bool) -> None:
+    if tensor.data_type == tensor.STRING:
+        tensor.string_data[:] = _other_words(tensor.string_data)
+    else:
+        array = numpy_helper.to_array(tensor)
+        if has_categories:
+            array = np.arange(array.size).reshape(array.shape).astype(array.dtype)
+        elif not is_structure(array):
+            array = Draw.like(array, is_weight=True).array(random)
+        tensor.CopyFrom(numpy_helper.from_array(array, tensor.name))
+    tensor.ClearField("doc_string")
+
+
+def _other_attribute(
+    node: onnx.NodeProto, attribute: onnx.AttributeProto, random: np.random.Generator
+) -> None:
+    name = attribute.name
+    has_weights = node.op_type == "Constant" or node.domain not in _OF_SETTINGS
+    has_categories = name.startswith(("keys_", "values_")) or "int64" in name
+    if sharing.holds_words(name) or node.domain not in (*_OF_SETTINGS, "ai.onnx.ml"):
+        attribute.strings[:] = _other_words(attribute.strings)
+        if attribute.HasField("s"):
+            attribute.s = _other_words([attribute.s])[0]
+    if has_categories and attribute.ints:
+        attribute.ints[:] = np.unique(attribute.ints, return_inverse=True)[1]
+    elif node.op_type == "Constant" and len(attribute.ints) > _FEW:
+        attribute.ints[:] = Draw.like(np.array(attribute.ints)).array(random)
+    if has_weights and len(attribute.floats) > 1 and name != "kernel_params":
+        attribute.floats[:] = Draw.like(np.array(attribute.floats)).array(random)
+    if has_weights and attribute.HasField("t") and name != "nodes_modes":
+        _other_tensor(attribute.t, random, has_categories)
+    if attribute.HasField("sparse_tensor"):
+        _other_tensor(attribute.sparse_tensor.values, random, has_categories=False)
+    attribute.ClearField("doc_string")
+
+
 def disguised(model: onnx.ModelProto) -> onnx.ModelProto:
-    """A copy with random weights: those of initializers, of Constant nodes and of ai.onnx.ml's attributes."""
+    """A copy with made-up weights, categories and words, of the same sizes."""
     copy, random, kept = onnx.ModelProto(), np.random.default_rng(0), _settings(model)
     copy.CopyFrom(model)
     nodes = list(all_nodes([*copy.graph.node, *(node for one in copy.functions for node in one.node)]))
     graphs = [copy.graph, *(graph for node in nodes for graph in subgraphs(node))]
-    stored = [tensor for graph in graphs for tensor in graph.initializer if tensor.name not in kept]
+    for graph in graphs:
+        for tensor in (*graph.initializer, *(sparse.values for sparse in graph.sparse_initializer)):
+            if tensor.name not in kept:
+                _other_tensor(tensor, random, has_categories=False)
     for node in nodes:
-        is_constant = node.op_type == "Constant" and node.output[0] not in kept
-        for attribute in node.attribute if is_constant or node.domain == "ai.onnx.ml" else ():
-            is_float = attribute.t.data_type in (onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE)
-            if attribute.HasField("t") and (is_constant or is_float):
-                stored.append(attribute.t)
-            elif len(attribute.floats) > 1 and attribute.name != "kernel_params":
-                attribute.floats[:] = Draw.like(np.array(attribute.floats)).array(random)
-    for tensor in stored:
-        array = Draw.like(numpy_helper.to_array(tensor), is_weight=True).array(random)
-        tensor.CopyFrom(numpy_helper.from_array(array, tensor.name))
+        for attribute in node.attribute if kept.isdisjoint(node.output) or node.op_type != "Constant" else ():
+            _other_attribute(node, attribute, random)
+    parts: list[Message] = [*nodes, *graphs, *copy.functions]
+    for part in parts:  # exporters write source lines and paths there
+        part.ClearField("doc_string")
+        part.ClearField("metadata_props")
     return copy

@@ -12,6 +12,7 @@ class BuiltIn(NamedTuple):
     needs: tuple[str, ...] = ()  # importable modules
     how: str = ""  # to get those
     options: dict[str, str] = {}  # noqa: RUF012
+    oldest: str = "0"  # release that its adapter works with
     is_primed: bool = False  # with a trivial model, before the first case
     takes_containers: bool = False  # sequences, maps and empty optionals, as inputs
     is_tunable: bool = False  # it has options and streams that one call says little of
@@ -38,6 +39,7 @@ BUILT_IN = {
         "openvino",
         ("openvino",),
         "Run: pip install openvino",
+        oldest="2023.1.0",
         is_primed=True,
         is_tunable=True,
     ),
@@ -57,11 +59,12 @@ BUILT_IN = {
         "reference",
         ("onnx_extended", "onnx"),
         _EXTENDED,
+        oldest="0.5.0",
         is_primed=True,
         takes_containers=True,
     ),
     "treelite": BuiltIn(
-        "gtil", "treelite", "treelite", ("treelite", "onnx"), "Run: pip install treelite onnx"
+        "gtil", "treelite", "treelite", ("treelite", "onnx"), "Run: pip install treelite onnx", oldest="4.0.0"
     ),
     "tl2cgen": BuiltIn(
         "compiled_trees",
@@ -69,13 +72,27 @@ BUILT_IN = {
         "treelite",
         ("tl2cgen", "treelite", "onnx"),
         "Run: pip install tl2cgen",
+        oldest="1.0.0",
         compiles=True,
     ),
     "opencv": BuiltIn(
-        "opencv", "opencv-python-headless", "opencv", ("cv2",), "Run: pip install 'opencv-python-headless>=5'"
+        "opencv",
+        "opencv-python-headless",
+        "opencv",
+        ("cv2",),
+        "Run: pip install 'opencv-python-headless>=5'",
+        oldest="5.0.0.93",
     ),
-    "tract": BuiltIn("sonos_tract", "tract", "tract", ("tract",), "Run: pip install tract"),
-    "onnx-light": BuiltIn("light", "onnx-light", "onnx-light", ("onnx_light",), _WHEELS.format("onnx-light")),
+    "tract": BuiltIn("sonos_tract", "tract", "tract", ("tract",), "Run: pip install tract", oldest="0.23.0"),
+    "onnx-light": BuiltIn(
+        "light",
+        "onnx-light",
+        "onnx-light",
+        ("onnx_light",),
+        _WHEELS.format("onnx-light"),
+        is_primed=True,
+        takes_containers=True,
+    ),
     "onnx-light-cpu": BuiltIn(
         "light",
         "onnx-light-cpu",
@@ -83,5 +100,7 @@ BUILT_IN = {
         ("onnx_light", "onnx_light_cpu"),
         _WHEELS.format("onnx-light-cpu"),
         {"kernels": "cpu"},
+        is_primed=True,
+        takes_containers=True,
     ),
 }

@@ -10,7 +10,7 @@ from typing import Any, Callable
 
 import numpy as np
 
-from ..protocol import Node
+from ..protocol import Node, Trait
 
 Feeds = dict[str, np.ndarray]
 Run = Callable[[Any], Any]  # from what `prepare` made of the feeds, to the runtime's own kind of outputs
@@ -28,6 +28,7 @@ SWITCH = {
 
 
 _FEWEST_PROFILED, _MOST_PROFILED, _PROFILE_S = 7, 41, 0.5
+DENORMALS = [Trait.DENORMAL_WEIGHTS, Trait.DENORMAL_INPUTS]
 PREBUILT = {"prebuilt": SWITCH}
 
 
@@ -37,6 +38,10 @@ CALL = getattr(operator, "call", functools.partial.__call__)
 
 class Unavailable(Exception):
     """Something that the runtime needs is not installed."""
+
+
+class Refused(NotImplementedError):
+    """The library does not support the model. These are its own words, which may quote the model."""
 
 
 class Bound(functools.partial):

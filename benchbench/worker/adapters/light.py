@@ -7,13 +7,17 @@ from __future__ import annotations
 
 import functools
 import inspect
+import os
 from importlib import metadata
 from typing import Any
 
+import numpy as np
 import onnx_light
 from onnx_light.onnx.reference import ReferenceEvaluator
 
 from .. import tensors
+from ..adapter import file_digest
+from ..feeds import Value
 from .common import PREBUILT, SWITCH, Feeds, Run, check_options, runner
 
 VERSION = getattr(onnx_light, "__version__", None)
@@ -64,18 +68,28 @@ class _Recorder:
         return [str(name) for name in self._module.used_kernel_names(*self._session)]
 
 
-def _prebuild(feeds: Feeds) -> dict[str, object]:
+def _prebuild(name: str, value: Value) -> object:
+    """A scalar is copied, since some kernels read one only from a tensor's own storage."""
     from onnx_light.onnx_py._onnxpykernels import runtime
 
-    built = {}
-    for name, array in feeds.items():
-        if array.dtype.name not in tensors.ELEMENT_TYPES:
-            raise NotImplementedError(f"no prebuilt tensor of {array.dtype.name}")
-        number = tensors.ELEMENT_TYPES.index(array.dtype.name) + 1
-        built[name] = runtime.tensor_from_numpy(
-            name, number, list(array.shape), tensors.raw(array), copy=False
-        )
-    return built
+    if isinstance(value, list):
+        return [_prebuild(name, element) for element in value]
+    if not isinstance(value, np.ndarray):
+        return value
+    if value.dtype.name not in tensors.ELEMENT_TYPES:
+        raise NotImplementedError(f"no prebuilt tensor of {value.dtype.name}")
+    number = tensors.ELEMENT_TYPES.index(value.dtype.name) + 1
+    return runtime.tensor_from_numpy(name, number, list(value.shape), tensors.raw(value), copy=not value.ndim)
+
+
+def _tuning_cache() -> str | None:
+    """A hash of the file of tuned thresholds that onnx-light reads as it is imported, if there is one."""
+    from onnx_light.onnx_py._onnxpykernels import runtime
+
+    if not hasattr(runtime, "default_kernel_tuning_cache_path"):  # a release from before tuning
+        return None
+    path = str(runtime.default_kernel_tuning_cache_path())
+    return file_digest(path) if os.path.isfile(path) else None
 
 
 def load(model: bytes, threads: int, prebuilt: str = "off", kernels: str = "plain") -> Run:
@@ -85,7 +99,10 @@ def load(model: bytes, threads: int, prebuilt: str = "off", kernels: str = "plai
     call, prepared = functools.partial(evaluator.run, None), []
 
     def prepare(feeds: Feeds) -> object:
-        prepared.append(_prebuild(feeds) if SWITCH[prebuilt.lower()] else feeds)
+        built = (
+            {name: _prebuild(name, one) for name, one in feeds.items()} if SWITCH[prebuilt.lower()] else feeds
+        )
+        prepared.append(built)
         return prepared[-1]
 
     def describe() -> dict[str, object]:
@@ -94,6 +111,7 @@ def load(model: bytes, threads: int, prebuilt: str = "off", kernels: str = "plai
         settings = {
             "threads": evaluator.cpu_execution_resolution.effective_threads,
             "prebuilt": SWITCH[prebuilt.lower()],
+            "kernel_tuning_cache": _tuning_cache(),
         }
         if recorder is None:
             return {**settings, "kernels": list(dict.fromkeys(nodes))}

@@ -7,9 +7,11 @@ import functools
 import cv2
 import numpy as np
 
-from .common import PREBUILT, SWITCH, Bound, Feeds, Run, bind, bound_runner, check_options, runner
+from .common import DENORMALS, PREBUILT, SWITCH, Bound, Feeds, Run, bind, bound_runner, check_options, runner
 
-VERSION = cv2.__version__
+VERSION = (
+    cv2.version.opencv_version if hasattr(cv2, "version") else cv2.__version__
+)  # a wheel's has four parts
 UNSUPPORTED = ("OpenCV(",)  # it has one kind of error for all that it cannot do
 
 # Left to itself, 5.0 falls back to its classic engine without a word. 5.1 has dropped that, and renamed this.
@@ -56,5 +58,5 @@ def load(model: bytes, threads: int, output_names: list[str], prebuilt: str = "o
 
     settings = {"threads": cv2.getNumThreads(), "engine": _ENGINE, "prebuilt": SWITCH[prebuilt.lower()]}
     if settings["prebuilt"]:
-        return bound_runner(bound, settings, collect=_listed)
-    return runner(call, settings, prepare=_inputs, collect=_listed)
+        return bound_runner(bound, settings, collect=_listed, shortcuts=lambda: DENORMALS)
+    return runner(call, settings, prepare=_inputs, collect=_listed, shortcuts=lambda: DENORMALS)

@@ -19,6 +19,7 @@ from . import ort_options
 from .common import (
     Bound,
     Feeds,
+    Hooks,
     Run,
     bind,
     bits,
@@ -37,6 +38,8 @@ CONCURRENT = True
 
 validate = ort_options.validate
 
+_CPU = "CPUExecutionProvider"
+_RANDOM = (b"RandomNormal", b"RandomUniform", b"Bernoulli", b"Multinomial", b"Dropout")
 # Types that `run` cannot take or return: onnxruntime's name -> ml_dtypes' name, ONNX's number.
 _RAW_TYPES = {
     "tensor(bfloat16)": ("bfloat16", 16),
@@ -94,15 +97,26 @@ def _array(value: ort.OrtValue) -> np.ndarray:
     return unpack(data.copy(), dtype, shape)
 
 
-def _bound(session: ort.InferenceSession, run_options: ort.RunOptions | None, feeds: Feeds) -> Bound:
-    """The first call makes the outputs, and the later ones write into them."""
+def _bound(
+    session: ort.InferenceSession, run_options: ort.RunOptions | None, is_random: bool, feeds: Feeds
+) -> Bound:
+    """The first call makes the outputs, and the later ones write into them.
+
+    An output whose shape may differ from call to call is made anew each time.
+    """
     binding = _bind(session, feeds)
-    return bind(
-        session.run_with_iobinding,
-        binding,
-        run_options,
-        outputs=lambda: list(map(_array, binding.get_outputs())),
-    )
+    is_open = {
+        one.name: not all(isinstance(size, int) for size in one.shape) for one in session.get_outputs()
+    }
+    varying = [name for name in is_open if is_open[name] and is_random]
+
+    def with_new_outputs(*arguments: object) -> None:
+        for name in varying:
+            binding.bind_output(name, "cpu")
+        session.run_with_iobinding(*arguments)
+
+    call = with_new_outputs if varying else session.run_with_iobinding
+    return bind(call, binding, run_options, outputs=lambda: list(map(_array, binding.get_outputs())))
 
 
 def _shapes(tensors: list[dict[str, list[int]]]) -> str:
@@ -130,7 +144,7 @@ def _nodes(path: str) -> list[Node]:
 def load(
     model: bytes, threads: int, model_path: str | None = None, custom_ops: Sequence[str] = (), **given: str
 ) -> Run:
-    options = ort_options.Options(given)
+    options = ort_options.Options(given, dequantizes=b"DequantizeLinear" in model)
     config, run_options = options.of_session(threads), options.of_run()
     for library in custom_ops:
         config.register_custom_ops_library(library)
@@ -144,24 +158,39 @@ def load(
     types = [value.type for value in session.get_inputs() + session.get_outputs()]
     is_bound = options.is_on("prebuilt") or any(name in _RAW_TYPES for name in types)
 
+    def bound(own: ort.InferenceSession, feeds: Feeds) -> Bound:
+        return _bound(own, run_options, any(name in model for name in _RANDOM), feeds)
+
     def profile(feeds: Feeds) -> list[Node]:
         with tempfile.TemporaryDirectory() as folder:
             config.enable_profiling, config.profile_file_prefix = True, os.path.join(folder, "trace")
             traced = ort.InferenceSession(source, config, providers=[options.provider])
             call = (
-                _bound(traced, run_options, feeds) if is_bound else functools.partial(traced.run, None, feeds)
+                bound(traced, feeds) if is_bound else functools.partial(traced.run, None, feeds, run_options)
             )
             calls_s = list(profiled_calls(call))
             return median_nodes(_nodes(traced.end_profiling()), calls_s)
 
-    settings = {
-        "threads": started + 1 if before else threads,  # the options only echo what was asked
-        "optimize": options.optimize,
-        "provider": session.get_providers()[0],
-        "io_binding": is_bound,
-        **options.recorded(),
-    }
+    def describe() -> dict[str, object]:
+        """A provider leaves the nodes that it lacks to the CPU's, and does not say so."""
+        settings = {
+            "threads": started + 1 if before else threads,  # the options only echo what was asked
+            "optimize": options.optimize,
+            "provider": session.get_providers()[0],
+            "io_binding": is_bound,
+            **options.recorded(threads),
+        }
+        if options.provider != _CPU:
+            config.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+            try:
+                ort.InferenceSession(source, config, providers=[options.provider])
+            except Exception:
+                settings["fell_back"] = True
+            config.add_session_config_entry("session.disable_cpu_ep_fallback", "0")
+        return settings
+
+    hooks: Hooks = {"profile": profile, "describe": describe, "shortcuts": options.shortcuts}
     if is_bound:
-        return bound_runner(functools.partial(_bound, session, run_options), settings, profile=profile)
+        return bound_runner(functools.partial(bound, session), {}, **hooks)
     keywords = {"run_options": run_options} if run_options else {}
-    return runner(functools.partial(session.run, None, **keywords), settings, profile=profile)
+    return runner(functools.partial(session.run, None, **keywords), {}, **hooks)

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import mmap
+import re
 from collections.abc import Collection
 
 import onnxruntime as ort
 
+from ..protocol import Trait
 from .common import SWITCH, BadOption, check_options
 
 _LEVELS = {
-    "off": ort.GraphOptimizationLevel.ORT_DISABLE_ALL,
-    "basic": ort.GraphOptimizationLevel.ORT_ENABLE_BASIC,
-    "extended": ort.GraphOptimizationLevel.ORT_ENABLE_EXTENDED,
-    "all": ort.GraphOptimizationLevel.ORT_ENABLE_ALL,
+    "off" if name == "ORT_DISABLE_ALL" else name.removeprefix("ORT_ENABLE_").lower(): level
+    for name, level in ort.GraphOptimizationLevel.__members__.items()
 }
 _SWITCHES = {
     "spinning": "on",
@@ -27,11 +27,18 @@ _UNRECORDED: Collection[str] = ("arena", "memory_pattern", "parallel")  # by any
 _RUN = "run."  # starts the key of a run option
 _SHRINKAGE = "memory.enable_memory_arena_shrinkage"  # a run option, which a session would take and ignore
 _MOST_INTER_OP = 256
+_SPACES = ("session.", "optimization.", "mlas.", "memory.", "ep.")  # of config entries
+_IS_SWITCH = re.compile(
+    r"\.(?:allow|disable|enable|force|set|strict|use)_(?!specified|memory_arena|weightless_mode)|x64quant|qdqisint8"
+)
+_ENTRIES_OF = {"spinning": "session.intra_op.allow_spinning", "denormals": "session.set_denormal_as_zero"}
+# Left to itself it is 4, at which DequantizeLinear and MatMul are fused into a product of int8 activations.
+_ACCURACY = "session.qdq_matmulnbits_accuracy_level"
 
 
 def _providers() -> dict[str, str]:
     """The available execution providers, by full and by short name."""
-    full = ort.get_available_providers()
+    full = [name for name in ort.get_available_providers() if "Azure" not in name]  # which has no kernels
     return {name.lower(): p for p in full for name in (p.replace("ExecutionProvider", ""), p)}
 
 
@@ -39,11 +46,11 @@ def _is_read(key: str) -> bool:
     """onnxruntime accepts a misspelled entry in silence. One that it reads is spelled out in its binary."""
     path = ort.capi.onnxruntime_pybind11_state.__file__
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as binary:
-        return key.startswith("ep.") or binary.find(key.encode() + b"\0") >= 0
+        return key.startswith(_SPACES) and binary.find(key.encode() + b"\0") >= 0
 
 
 class Options:
-    def __init__(self, given: dict[str, str]) -> None:
+    def __init__(self, given: dict[str, str], dequantizes: bool = False) -> None:
         self._given = given
         self.optimize = given.get("optimize", "all").lower()
         self.inter_op = int(given.get("inter_op", 2 if self.is_on("parallel") else 1))
@@ -52,6 +59,7 @@ class Options:
         self.run_entries = {key.removeprefix(_RUN): entries.pop(key) for key in of_run}
         self.session_entries = {
             "session.intra_op.allow_spinning": str(int(self.is_on("spinning"))),
+            **({_ACCURACY: "0"} if dequantizes else {}),
             **entries,
         }
         if not self.is_on("denormals"):
@@ -66,6 +74,9 @@ class Options:
 
     def why_idle(self) -> str | None:
         """Why one of them would do nothing."""
+        for name, key in _ENTRIES_OF.items():
+            if name in self._given and key in self._given:
+                return f"{name} and {key} set the same thing. Remove one"
         if self.inter_op > 1 and not self.is_on("parallel"):
             return "inter_op does nothing unless nodes run side by side. Add parallel=on"
         if self.inter_op == 1 and self.is_on("parallel"):
@@ -100,12 +111,22 @@ class Options:
             config.add_run_config_entry(key, value)
         return config
 
-    def recorded(self) -> dict[str, object]:
+    def recorded(self, threads: int) -> dict[str, object]:
         """For the results. A switch is left out while it is at its default."""
         switches = {name: self.is_on(name) for name in _UNRECORDED if name in self._given}
         inter_op = {"inter_op": self.inter_op} if self.inter_op > 1 else {}
         of_run = {_RUN + key: value for key, value in self.run_entries.items()}
-        return {**switches, **inter_op, **self.session_entries, **of_run}
+        found: dict[str, object] = {**switches, **inter_op, **self.session_entries, **of_run}
+        if threads == 1 and not self.is_on("spinning"):
+            found["no_effect"] = "spinning=off has no effect with one thread, which needs no pool"
+        return found
+
+    def shortcuts(self) -> list[Trait]:
+        found = (
+            [Trait.QUANTIZED_WEIGHTS] if self.session_entries.get(_ACCURACY, "0") not in ("0", "1") else []
+        )
+        has_fast_math = any("fastmath" in key and value == "1" for key, value in self.session_entries.items())
+        return [*found, Trait.FLOAT32] if has_fast_math else found
 
 
 def validate(given: dict[str, str]) -> None:
@@ -121,11 +142,14 @@ def validate(given: dict[str, str]) -> None:
     check_options(named, {**choices, **dict.fromkeys(_SWITCHES, SWITCH)})
     for key in sorted(given.keys() - named.keys()):
         name = key.removeprefix(_RUN)
-        if not _is_read(name):
+        is_a_provider_s = name.startswith("ep.") and given.get("provider", "cpu").lower() != "cpu"
+        if not _is_read(name) and not is_a_provider_s:
             kind = "run" if key.startswith(_RUN) else "session"
             raise BadOption(
                 f"onnxruntime {ort.__version__} has no {kind} config entry '{name}'. Check its spelling"
             )
+        if _IS_SWITCH.search(name) and given[key] not in ("0", "1"):
+            raise BadOption(f"onnxruntime would take {key}={given[key]} for 0. Write 1 or 0")
         if key.startswith(_RUN) and name.startswith(("session.", "optimization.")):
             raise BadOption(
                 f"'{name}' is a session's entry, and does nothing as a run option. Remove '{_RUN}'"

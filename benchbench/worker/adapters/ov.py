@@ -10,13 +10,15 @@ from typing import Callable
 import numpy as np
 
 from .. import tensors
-from ..protocol import Node
+from ..protocol import Node, Trait
 from .common import (
     SWITCH,
     Bound,
     Feeds,
     Hooks,
+    Refused,
     Run,
+    Unavailable,
     bind,
     bound_runner,
     check_options,
@@ -37,6 +39,9 @@ VERSION = ov.__version__.split("-")[0]
 CONCURRENT = True
 
 _CORE = ov.Core()
+# Unless it is 0, activations are rounded to int8 before they are multiplied by quantized weights.
+_GROUP_SIZE = "DYNAMIC_QUANTIZATION_GROUP_SIZE"
+_ASKS_FOR_INT8 = b"\n\x0eaccuracy_level\x18\x04"  # that attribute of a MatMulNBits, with the value 4
 _RAW_TYPES = {
     "bf16": "bfloat16",
     "f8e4m3": "float8_e4m3fn",
@@ -49,9 +54,21 @@ _RAW_TYPES = {
 
 
 def validate(options: dict[str, str]) -> None:
-    check_options(
-        options, {"precision": ("f32", "bf16", "f16"), "hint": ("latency", "throughput"), "prebuilt": SWITCH}
-    )
+    choices = {"precision": ("f32", "bf16", "f16"), "hint": ("latency", "throughput"), "prebuilt": SWITCH}
+    if _can_quantize():
+        choices["dynamic_quantization"] = ("0", "32", "64", "128")
+    check_options(options, choices)
+    precision = options.get("precision", "f32").lower()
+    capability = {"f32": "FP32", "bf16": "BF16", "f16": "FP16"}[precision]
+    if capability not in _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
+        raise Unavailable(
+            f"this CPU has no {precision}, and OpenVINO would take another type. Remove precision"
+        )
+
+
+@functools.cache
+def _can_quantize() -> bool:
+    return _GROUP_SIZE in _CORE.get_property("CPU", "SUPPORTED_PROPERTIES")
 
 
 def preload(model: bytes) -> None:
@@ -69,7 +86,7 @@ def _compile(model: bytes, path: str | None, config: dict[str, str]) -> ov.Compi
         sign = r"No conversion rule found[^\n]*|[^\n]*(?:[Uu]nsupported|[Nn]ot support|n't support)[^\n]*"
         for pattern in (sign, r"Conversion is failed for: [^\n]*"):  # it has the operator, but not this form
             if match := re.search(pattern, text):
-                raise NotImplementedError(match[0].strip("- ")) from None
+                raise Refused(match[0].strip("- ")) from None
         raise
 
 
@@ -151,6 +168,7 @@ def load(
     precision: str = "f32",  # left to itself, it computes float32 models in bfloat16 where it can
     hint: str = "latency",
     prebuilt: str = "off",
+    dynamic_quantization: str | None = None,
     callers: int = 1,
     cpus: int = 1,
 ) -> Run:
@@ -165,7 +183,17 @@ def load(
         "ENABLE_HYPER_THREADING": "YES",
         "SCHEDULING_CORE_TYPE": "ANY_CORE",
     }
+    asks_for_int8 = _ASKS_FOR_INT8 in model
+    group_size = int(dynamic_quantization or (32 if asks_for_int8 else 0))
+    if _can_quantize():
+        config[_GROUP_SIZE] = str(group_size)
     compiled = _compile(model, model_path, config)
+
+    def shortcuts() -> list[Trait]:
+        found = [Trait.FLOAT64, Trait.WIDE_INTEGERS, Trait.DENORMAL_WEIGHTS]
+        if precision.lower() != "f32":
+            found.append(Trait.FLOAT32)
+        return [*found, Trait.QUANTIZED_WEIGHTS] if group_size and not asks_for_int8 else found
 
     def profile(feeds: Feeds) -> list[Node]:
         counting = _compile(model, model_path, {**config, "PERF_COUNT": "YES"})
@@ -189,15 +217,22 @@ def load(
         "hint": str(compiled.get_property("PERFORMANCE_HINT")).split(".")[-1].lower(),
         "prebuilt": SWITCH[prebuilt.lower()],
     }
+    if _can_quantize():
+        settings["dynamic_quantization"] = int(compiled.get_property(_GROUP_SIZE))
+    if hint.lower() == "throughput" and not has_streams:
+        settings["no_effect"] = "hint=throughput has no effect with one caller, who gets one stream"
     if callers > 1:
         settings["streams"] = int(compiled.get_property("NUM_STREAMS"))
     if settings["prebuilt"]:
         return bound_runner(
-            lambda feeds: _bound(compiled, compiled.create_infer_request(), feeds), settings, profile=profile
+            lambda feeds: _bound(compiled, compiled.create_infer_request(), feeds),
+            settings,
+            profile=profile,
+            shortcuts=shortcuts,
         )
 
     def with_a_request() -> Run:
         _, call, hooks = _hooks(compiled)
-        return runner(call, settings, profile=profile, caller=with_a_request, **hooks)
+        return runner(call, settings, profile=profile, shortcuts=shortcuts, caller=with_a_request, **hooks)
 
     return with_a_request()

@@ -10,7 +10,7 @@ import onnx
 from onnx.reference import ReferenceEvaluator
 from onnx.reference.op_run import OpRun
 
-from .common import Run, runner
+from .common import Refused, Run, runner
 
 VERSION = onnx.__version__
 
@@ -32,7 +32,7 @@ def evaluator(model: onnx.ModelProto, kind: type[ReferenceEvaluator] = Reference
     try:
         return kind(model, new_ops=[ZipMap])
     except NotImplementedError as error:
-        raise NotImplementedError(str(error).split(", list of available")[0][:200]) from None
+        raise Refused(str(error).split(", list of available")[0][:200]) from None
 
 
 def parse(model: bytes, model_path: str | None) -> onnx.ModelProto:

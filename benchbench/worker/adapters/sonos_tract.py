@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import tract
 
-from .common import PREBUILT, SWITCH, Feeds, Run, check_options, is_native, runner
+from .common import DENORMALS, PREBUILT, SWITCH, Feeds, Refused, Run, check_options, is_native, runner
 
 VERSION = tract.version()
 
@@ -20,7 +20,7 @@ def load(model: bytes, threads: int, model_path: str, prebuilt: str = "off") -> 
         names = [typed.input_name(index) for index in range(typed.input_count())]
         runnable = typed.into_runnable()
     except tract.TractError as error:
-        raise NotImplementedError(" ".join(str(error).split("Stack backtrace")[0].split())[:300]) from None
+        raise Refused(" ".join(str(error).split("Stack backtrace")[0].split())[:300]) from None
 
     is_prebuilt = SWITCH[prebuilt.lower()]
 
@@ -34,4 +34,10 @@ def load(model: bytes, threads: int, model_path: str, prebuilt: str = "off") -> 
         return [output.to_numpy() for output in outputs]
 
     call = runnable.spawn_state().run if is_prebuilt else runnable.run
-    return runner(call, {"threads": 1, "prebuilt": is_prebuilt}, prepare=prepare, collect=collect)
+    return runner(
+        call,
+        {"threads": 1, "prebuilt": is_prebuilt},
+        prepare=prepare,
+        collect=collect,
+        shortcuts=lambda: DENORMALS,
+    )

@@ -1,0 +1,56 @@
+"""The data files that a runtime's code or options name. Native code reads a file without Python's knowing."""
+
+import ast
+import contextlib
+import functools
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from ...worker.loaded import is_users
+from .build import CodeFile, Kind, local_files
+
+CODE = re.compile(r".*\.(pyc?|pyd|dll|dylib|so(\.\d+)*)")
+_MOST_BYTES = 16 << 20  # of a library that is searched. A larger one is a whole runtime, and no one's kernel
+_FILE_NAME = re.compile(rb"(?<![ -~])[\w./~-]{1,200}\.\w{1,12}(?=\0)")
+
+
+@functools.lru_cache(maxsize=1024)
+def _names(path: str, _sha256: str) -> frozenset[str]:
+    """The words of its string constants. A module's docstrings do not count."""
+    with contextlib.suppress(OSError, SyntaxError, ValueError):
+        if not path.endswith(".py"):
+            data = Path(path).read_bytes() if os.path.getsize(path) < _MOST_BYTES else b""
+            return frozenset(map(os.fsdecode, _FILE_NAME.findall(data)))
+        nodes = list(ast.walk(ast.parse(Path(path).read_bytes())))
+        documents = {node.value for node in nodes if isinstance(node, ast.Expr)}
+        constants = (node.value for node in nodes if isinstance(node, ast.Constant) and node not in documents)
+        texts = [text for text in constants if isinstance(text, str) and len(text) < 1000]
+        return frozenset(word for text in texts for word in (text, *text.split()) if "\0" not in word)
+    return frozenset()
+
+
+def _existing(folder: str, names: frozenset[str]) -> list[str]:
+    try:
+        entries = {"", os.curdir, os.pardir, *os.listdir(folder)}
+    except OSError:
+        return []
+    paths = (
+        os.path.join(folder, name) for name in names if name.strip("/.") and name.split("/")[0] in entries
+    )
+    return list(filter(os.path.exists, paths))
+
+
+def find(files: list[CodeFile], options: Iterable[str]) -> list[str]:
+    """Real paths. A name is looked for in the current folder, beside the code, and in folders it names."""
+    paths = []
+    for file in local_files(files):
+        if file.kind == Kind.CODE and is_users(file.path):
+            names = frozenset(map(os.path.expanduser, _names(file.path, file.sha256).union(options)))
+            near = _existing(os.getcwd(), names) + _existing(os.path.dirname(file.path), names)
+            paths += near + [
+                path for folder in filter(os.path.isdir, near) for path in _existing(folder, names)
+            ]
+    found = {os.path.realpath(path) for path in paths if not CODE.fullmatch(path)}
+    return sorted(filter(is_users, found))
