@@ -28,7 +28,11 @@ def _read_csv(path: Path) -> "pd.DataFrame":
     sheet = csv_files.read(path)
     table = pd.DataFrame(list(sheet.rows.values()), index=list(sheet.rows), columns=sheet.names, dtype=object)
     if sheet.names:
-        table = table.loc[:, table.columns != ""]  # pandas' index, or what follows a last separator
+        is_unnamed, is_empty = table.columns == "", (table == "").all().to_numpy()
+        is_index = (
+            np.arange(len(sheet.names)) == 0
+        )  # pandas writes one. An empty column follows a last separator
+        table = table.loc[:, ~(is_unnamed & (is_index | is_empty))]
     table.attrs = {"has_decimal_commas": sheet.has_decimal_commas, "doubts": sheet.doubts}
     return table
 

@@ -103,6 +103,7 @@ def test_token_ids_are_no_narrower_type():
     ("spec", "words"),
     [
         ("onnxruntime,intra_op.allow_spinning=0", "no session config entry"),
+        ("onnxruntime,session.intra_op_num_threads=2", "no session config entry"),
         ("onnxruntime,ep.no_such_thing=1", "no session config entry"),
         ("onnxruntime,session.disable_prepacking=on", "Write 1 or 0"),
         ("onnxruntime,spinning=off,session.intra_op.allow_spinning=1", "set the same thing"),

@@ -44,6 +44,8 @@ def _providers() -> dict[str, str]:
 
 def _is_read(key: str) -> bool:
     """onnxruntime accepts a misspelled entry in silence. One that it reads is spelled out in its binary."""
+    if hasattr(ort.SessionOptions, key.removeprefix("session.")):  # the binary has those names for its log
+        return False
     path = ort.capi.onnxruntime_pybind11_state.__file__
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as binary:
         return key.startswith(_SPACES) and binary.find(key.encode() + b"\0") >= 0
