@@ -52,7 +52,7 @@ def _read(path: Path, _changed: int) -> "pd.DataFrame":
 
 
 def names(path: Path) -> list[str]:
-    return list(_read(path, path.stat().st_mtime_ns).columns)
+    return [name for name in _read(path, path.stat().st_mtime_ns).columns if name]
 
 
 def doubts(path: Path) -> list[str]:
