@@ -15,6 +15,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 if TYPE_CHECKING:
+    from .analysis.estimates import Estimate
     from .api.bisect import bisect
     from .api.cache import cache
     from .api.check import check
@@ -33,12 +34,11 @@ if TYPE_CHECKING:
     from .api.tune import tune
     from .errors import BenchbenchError
     from .scenario.json_schema import schema
-    from .stats.estimates import Estimate
 
 _MODULES = {
     "BenchbenchError": "errors",
     "Comparison": "api.comparison",
-    "Estimate": "stats.estimates",
+    "Estimate": "analysis.estimates",
     "Report": "api.report",
     "Results": "api.results",
     "bisect": "api.bisect",

@@ -67,7 +67,7 @@ class Doubt(Word):
     """Why a ratio is inconclusive."""
 
     TOO_FEW = "too few processes"
-    TOO_NOISY = "too noisy"
+    NOISE = "noise"
     NEAR_THRESHOLD = "too near the threshold"
     MACHINE_DIFFERED = "the machine's speed differed"
     NARROWER_TYPE = "the new side computes in a narrower type"

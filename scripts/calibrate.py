@@ -28,7 +28,7 @@ def main() -> None:
     os.chdir(options.folder)
     if options.action == "record":
         recording.record(options.only, options.turns)
-    print(scoring.tables())
+    print(scoring.table())
 
 
 if __name__ == "__main__":

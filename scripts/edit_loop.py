@@ -22,10 +22,10 @@ from pathlib import Path
 import uv
 
 import benchbench
+from benchbench.analysis.verdicts import Change
 from benchbench.enums import Method, Verdict
 from benchbench.reporting.document import Table
 from benchbench.runtimes.index import uv_environment
-from benchbench.stats.verdicts import Change
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "docs" / "examples"
 

@@ -8,7 +8,6 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import benchbench  # noqa: F401  (it turns the runtimes' telemetry off)
-from benchbench.stats import measurements
 
 pytest_plugins = ["local_index"]
 
@@ -41,7 +40,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session", autouse=True)
 def _own_lock_and_cache(tmp_path_factory):
-    """Tests neither wait for a real run nor teach the user's cache their own noise."""
+    """Tests neither wait for a real run nor fill the user's cache."""
     folder = tmp_path_factory.mktemp("machine")
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("BENCHBENCH_LOCK", str(folder / "lock"))
@@ -54,12 +53,6 @@ def _own_lock_and_cache(tmp_path_factory):
 @pytest.fixture(autouse=True)
 def _in_a_scratch_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-
-
-@pytest.fixture
-def busy_machine(monkeypatch):
-    """Whatever the control reads, each sweep stands for a busy machine."""
-    monkeypatch.setattr(measurements.Sweep, "is_busy", True)
 
 
 @pytest.fixture

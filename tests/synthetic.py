@@ -1,8 +1,8 @@
 """Recordings of a simulated machine, whose true times are known.
 
-It is not the machine that the statistics were written on. Its bursts vary in strength, and slow the work
-by another factor than the contention probe. The work follows the clock only in part. Each process has an
-offset, the control sometimes reads busy for no reason, and a rare sample is 100 times too long.
+Its bursts vary in strength, and slow the work by another factor than the contention probe. The work follows
+the clock only in part. Each process has an offset, the probe sometimes reads busy for no reason, and a rare
+sample is 100 times too long.
 """
 
 import itertools
@@ -18,8 +18,6 @@ from benchbench.enums import Status
 from benchbench.results import store
 from benchbench.results.records import SAMPLE, Footer, MachineRecord, Recording, ScenarioRecord, Visit
 
-LEVEL = 0.3
-
 
 @dataclass
 class Machine:
@@ -27,17 +25,12 @@ class Machine:
     busy: float = 0.4  # the share of the time in bursts
     clock: float = 1.0  # this run's, against the true times
     drift: float = 0.02  # of the clock, from pass to pass
-    throttled: float = 0.0  # the share of the turns in which the clock is 1.45 times slower
     follows: float = 0.85  # the work's slope on the clock
     suffers: float = 1.3  # and on a burst
     luck: float = 0.03  # of a process
     noise: float = 0.02  # of a sample
     wild: float = 0.003  # the share of samples that are 100 times too long
     false_busy: float = 0.1
-    handover: float = 2e-7
-    apart: float = 0.0  # the share of the time in which a handover takes 2.4 times as long
-    feels_distance: float = 0.4  # the work's slope on that
-    cache: float = 4e-4
 
     def __post_init__(self):
         self.random = np.random.default_rng(self.seed)
@@ -52,19 +45,6 @@ class Machine:
         return np.where(self.random.random(count) < self.busy, self.random.uniform(1.5, 2.1, count), 1.0)[
             spells
         ]
-
-    def _steps(self, moments):
-        """What throttling does to the clock at each moment. A state lasts 25 moments."""
-        if not self.throttled:
-            return np.ones(moments)
-        return np.repeat(np.where(self.random.random(moments) < self.throttled, 1.45, 1.0), 25)[:moments]
-
-    def _distances(self, moments):
-        """The factor on a handover at each moment. A pass has two spells."""
-        if not self.apart:
-            return np.ones(moments)
-        factors = np.where(self.random.random(2) < self.apart, 2.4, 1.0)
-        return np.where(np.arange(moments) < self.random.integers(moments), *factors)
 
     def one_pass(self, cases, number, rounds=8, scenario="s", key="m"):
         """`cases` are pairs of axes and truths. A truth is a status, or quiet seconds at clock 1."""
@@ -82,29 +62,22 @@ class Machine:
                     visits.append(visit)
         clock, moments = self.clock * self._jitter(self.drift), rounds * len(timed) + 1
         bursts = self._bursts(moments)
-        steps, distances = self._steps(moments), self._distances(moments)
-        clocks = 24e-6 * clock * steps * self._jitter(self.noise / 5, moments)
+        clocks = 24e-6 * clock * self._jitter(self.noise / 5, moments)
         misread = np.where(self.random.random(moments) < self.false_busy, 1.6, 1.0)
-        contentions = 24e-6 * LEVEL * clock * steps * bursts * misread * self._jitter(self.noise, moments)
+        contentions = 7e-6 * clock * bursts * misread * self._jitter(self.noise, moments)
         turns = np.array([at * len(timed) + self.random.permutation(len(timed)) for at in range(rounds)])
         for (visit, truth), at in zip(timed, turns.T, strict=True):
             own = truth * self._jitter(self.luck)
             seconds = (
-                own
-                * (clock * steps[at]) ** self.follows
-                * bursts[at] ** self.suffers
-                * distances[at] ** self.feels_distance
-                * self._jitter(self.noise, rounds)
+                own * clock**self.follows * bursts[at] ** self.suffers * self._jitter(self.noise, rounds)
             )
             seconds[self.random.random(rounds) < self.wild] *= 100
             rows = range(rounds), seconds, clocks[at], contentions[at], clocks[at + 1], contentions[at + 1]
-            handovers = self.handover * clock * distances[at + 1]
-            visit.samples = np.array(list(zip(*rows, handovers, strict=True)), SAMPLE)
+            visit.samples = np.array(list(zip(*rows, strict=True)), SAMPLE)
             visit.calls, visit.checked_against = 10, "onnx.reference"
             visit.load_s, visit.first_call_s = 100 * own, 3 * own
             visit.memory_bytes, visit.working_set_bytes = round(1e12 * own), 1000
-            visit.settle_s, visit.settled, visit.woken_s = 0.004, True, 1.5 * np.median(seconds)
-            visit.cache_s, visit.free_cache_s = self.cache * self._jitter(self.noise), 4e-4
+            visit.settle_s = 0.004
         return visits
 
 
@@ -131,9 +104,7 @@ def results(
         digest="d",
         **{field: more.pop(field) for field in ("plot", "gates", "settings", "description") if field in more},
     )
-    host = MachineRecord(
-        name=key, cpu=cpu, python="3", numpy="2", quiet_levels={1: LEVEL}, details={"pinned": True}
-    )
+    host = MachineRecord(name=key, cpu=cpu, python="3", numpy="2", details={"pinned": True})
     fields = {"benchbench": "0", "created": "2026-01-01T00:00:00"} | more
     recording = Recording(Footer(scenarios={name: record}, machines={key: host}, **fields))
     for number in range(passes):

@@ -47,7 +47,7 @@ def bisect(options: BisectOptions) -> Bisection:
     (scenario,) = ends.footer.scenarios.values()
     is_regression = found.case is not None and not search.seeks_a_fix
     explanation = _explanation(search, found) if options.explain and found.case else None
-    cautions = phrases.busy_machine(ends.estimates)
+    cautions = phrases.taken_cpus(ends.estimates)
     return Bisection(
         package=options.package,
         last_good=found.good if is_regression else None,

@@ -1,7 +1,13 @@
 """`compare`: two results files, or two runtimes of one."""
 
 import os
+import re
+import shlex
 
+from ..analysis import comparison
+from ..analysis.cautions import NotRaced, Partial
+from ..analysis.comparison import Compared, Criteria
+from ..analysis.evidence import Races
 from ..axes import label, matches
 from ..enums import Metric
 from ..errors import BenchbenchError, suggest
@@ -10,10 +16,6 @@ from ..options.declaration import takes
 from ..options.selection import parse_selection
 from ..options.values import listed
 from ..reporting import cautions, changes, phrases
-from ..stats import comparison
-from ..stats.cautions import Partial
-from ..stats.comparison import Compared, Criteria
-from ..stats.evidence import Races
 from ..units import parse_fraction
 from .comparison import Comparison
 from .load import load
@@ -59,6 +61,22 @@ def _name(side: Results, other: Results) -> str:
     return side.path.name
 
 
+def _race_command(found: Compared, sides: list[Results], criteria: Criteria) -> str:
+    """Where two builds can still be raced, that. Otherwise the later run again, and for longer."""
+    doubts = [one for one in found.changes if one.is_a_large_doubt(criteria.threshold)]
+    can_race = any(NotRaced(one.runtime, None) in found.cautions for one in doubts)
+    paths = [os.fspath(side.path) for side in (sides[0], sides[-1])]
+    if can_race:
+        metric = [] if criteria.metric == Metric.TIME else ["--metric", criteria.metric]
+        return shlex.join(["benchbench", "compare", *paths, "--rerun", *metric])
+    command = (
+        re.sub(r" --(repeat|max-repeat-time|budget) \S+", "", sides[-1].footer.command)
+        or "benchbench run SCENARIO"
+    )
+    against = ["--against", paths[0]] if len(sides) > 1 else []
+    return f"{command} {shlex.join(['--budget', '4', *against])}"
+
+
 def _described(found: Compared, sides: list[Results], old: str, new: str, criteria: Criteria) -> Comparison:
     if not found.cases_in_common:
         held = " and ".join(f"{side.path} ({', '.join(side.footer.scenarios)})" for side in sides)
@@ -70,12 +88,21 @@ def _described(found: Compared, sides: list[Results], old: str, new: str, criter
         [side.footer for side in sides],
         [Partial(side.path.name) for side in sides if side.partial],
     )
-    notes = cautions.in_words([*partial, *found.cautions], criteria.metric)
-    if len(sides) == 1:
-        notes += phrases.busy_machine(sides[0].estimates)
+    notes = cautions.in_words([*partial, *found.cautions])
+    notes += phrases.taken_cpus([one for side in sides for one in side.estimates])
     basis = changes.basis(found.changes, footers, criteria)
+    command = _race_command(found, sides, criteria)
     return Comparison(
-        found.changes, notes, criteria.threshold, criteria.metric, old, new, footers, basis, bool(partial)
+        found.changes,
+        notes,
+        criteria.threshold,
+        criteria.metric,
+        old,
+        new,
+        footers,
+        basis,
+        bool(partial),
+        command,
     )
 
 

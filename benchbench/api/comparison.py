@@ -16,14 +16,12 @@ if TYPE_CHECKING:
 
 class Comparison(Changes):
     def exit_status(self, strict: bool = False) -> int:
-        return exit_status.of(
-            self.outcomes(), strict=strict, partial=self.is_partial or self._lacks_the_metric
-        )
+        return exit_status.of(self.outcomes(), strict=strict, partial=self.is_unanswered)
 
     @property
-    def _lacks_the_metric(self) -> bool:
-        is_open = Verdict.INCONCLUSIVE in self.counts()
-        return is_open and self.metric != Metric.TIME and not any(one.ratio for one in self.changes)
+    def is_unanswered(self) -> bool:
+        is_open = Verdict.INCONCLUSIVE in self.counts() and not any(one.ratio for one in self.changes)
+        return self.is_partial or bool(self.large_doubts) or (is_open and self.metric != Metric.TIME)
 
     def outcomes(self) -> list[Word]:
         """A failing case counts as it did for `run`. A wrong output that was timed decides nothing."""

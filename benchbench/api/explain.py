@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import output_paths
+from ..analysis.comparison import Criteria
 from ..errors import BenchbenchError
 from ..machine.lock import machine_lock
 from ..options.commands import ExplainOptions
@@ -17,7 +18,6 @@ from ..runtimes import spec
 from ..search.explaining import reproducer
 from ..search.explaining.explainer import Explainer
 from ..search.pairs import Pair
-from ..stats.comparison import Criteria
 from ..text import without_folders
 from ..units import parse_fraction
 from ..writing import Folder
@@ -66,7 +66,7 @@ def of_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
         whole=compare(results, old=pair.old.label, new=pair.new.label, threshold=options.threshold),
         setting=phrases.for_a_tracker(results.estimates, results.footer),
         inputs=inputs.of_estimates([one for one in results.estimates if one.case == found.change.case]),
-        cautions=phrases.busy_machine([*results.estimates, *found.pieces]),
+        cautions=phrases.taken_cpus([*results.estimates, *found.pieces]),
         command=without_folders(options.command_line(job.text_inputs)),
     )
     if found.culprits:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from ..analysis.history import trace
 from ..errors import BenchbenchError
 from ..options.values import PathLike, listed
 from ..output_paths import plot_folder
@@ -14,7 +15,6 @@ from ..reporting.document import Document
 from ..reporting.plots import drawings, files
 from ..reporting.plots.style import Drawings
 from ..results import merging
-from ..stats.history import trace
 from ..writing import Folder
 from .load import load
 from .results import Results

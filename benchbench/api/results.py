@@ -10,6 +10,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .. import exit_status, output_paths
+from ..analysis import gates
+from ..analysis.estimates import Estimate, estimate
 from ..enums import Outcome, OutputVerdict, Word
 from ..errors import BenchbenchError, choose
 from ..reporting import exports, notes, summary
@@ -17,9 +19,7 @@ from ..reporting.document import Document
 from ..reporting.formats import RESULTS_FORMATS, TEXT_FORMATS
 from ..reporting.gates import GateVerdict
 from ..results import parquet
-from ..results.records import Footer, Recording
-from ..stats import gates
-from ..stats.estimates import Estimate, estimate
+from ..results.records import FORMAT_VERSION, Footer, Recording
 from ..writing import Folder
 from .comparison import Comparison
 
@@ -65,6 +65,8 @@ class Results:
         """The file's rows: one for each timed sample."""
         import pandas as pd
 
+        if self.is_saved and self.footer.format_version != FORMAT_VERSION and not self.footer.journal:
+            return pd.read_parquet(self.path)  # with the columns that later formats have dropped
         buffer = io.BytesIO()
         parquet.write(self.recording, buffer)
         return pd.read_parquet(buffer)
@@ -138,5 +140,5 @@ class Results:
 
     def exit_status(self, strict: bool = False) -> int:
         """What `benchbench run` ends with."""
-        partial = self.partial or bool(self.comparison and self.comparison.is_partial)
+        partial = self.partial or bool(self.comparison and self.comparison.is_unanswered)
         return exit_status.of(self.outcomes(), strict=strict, partial=partial)

@@ -6,6 +6,7 @@ import logging
 from pathlib import Path
 
 from .. import output_paths, writing
+from ..analysis.comparison import Criteria
 from ..cluster import shards
 from ..errors import BenchbenchError, choose
 from ..machine.lock import machine_lock
@@ -20,7 +21,6 @@ from ..results import earlier, resuming, store
 from ..results.records import Recording
 from ..runtimes import spec
 from ..search import last
-from ..stats.comparison import Criteria
 from ..text import listing, plain, without_home
 from ..units import parse_fraction
 from . import compare

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import exit_status, models, output_paths, sharing, writing
-from ..enums import Goal
+from ..analysis.estimates import Estimate, is_sound
 from ..errors import BenchbenchError
 from ..machine.lock import machine_lock
 from ..options.commands import TuneOptions
@@ -20,12 +20,11 @@ from ..options.settings import SweepOptions
 from ..options.values import listed
 from ..planning.job import Job, plan_job
 from ..reporting import inputs, phrases
-from ..reporting.tuning import TuningReport
+from ..reporting.tuning import TuningReport, ranking_in
 from ..results import store
 from ..runtimes import snippets, spec
 from ..runtimes.contender import Contender
 from ..search import tuning
-from ..stats.estimates import Estimate
 from ..worker.adapters import BUILT_IN
 from ..writing import Folder
 from .results import Results
@@ -98,7 +97,7 @@ def _python(job: Job, contender: Contender, chosen: Estimate, results: Path) -> 
 @takes(TuneOptions)
 def tune(options: TuneOptions) -> Tuning:
     """Search the runtimes, their options, threads and callers for what serves the goal best."""
-    job, goal = _job(options), Goal(options.goal)
+    job = _job(options)
     _output(job, options)
     with machine_lock(f"tuning {job.scenarios[0]}"):
         path = _output(job, options)  # another run may have taken it while this one waited
@@ -108,20 +107,15 @@ def tune(options: TuneOptions) -> Tuning:
     log.info("Results: %s", path)
     if options.plots and (folder := results.save_plots(tuned.dropped, options.force)):
         log.info("Plots: %s", folder)
-    sound = [e for e in results.estimates if tuning.is_sound(e)]
-    sound.sort(key=lambda e: tuning.rank(e.measurement, goal))
-    meeting = [e for e in sound if options.bound_s is None or e.p95_or_slowest_s <= options.bound_s]
+    ranking = ranking_in(results.estimates, results.footer)
+    assert ranking
     report = Tuning(
-        goal=goal,
-        bound_s=options.bound_s,
-        best=meeting[0] if meeting else None,
-        default=next(e for e in results.estimates if tuning.setting_of(e) == tuned.default),
-        finalists=sound,
-        others=[*(e for e in results.estimates if not tuning.is_sound(e)), *tuned.dropped],
+        **vars(ranking),
+        others=[*(e for e in results.estimates if not is_sound(e)), *tuned.dropped],
         specs={label: spec.shareable(contender) for label, contender in tuner.contenders.items()},
         setting=phrases.setting(results.estimates, results.footer),
         inputs=inputs.of_estimates(results.estimates),
-        cautions=phrases.busy_machine(results.estimates),
+        cautions=phrases.taken_cpus(results.estimates),
         python="",
         results=results,
     )

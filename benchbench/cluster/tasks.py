@@ -16,7 +16,7 @@ from ..measure.bench import Bench
 from ..measure.effort import Effort
 from ..measure.schedule import Schedule
 from ..planning.sweeps import Sweep
-from ..results.records import MachineRecord, Visit
+from ..results.records import Footer, MachineRecord, Recording, Visit
 from ..scenario.cases import mirrored
 from .connection import distributed
 
@@ -90,6 +90,6 @@ def measure_part(
         part, settings = _reading_from(Path(folder), part), effort.settings
         with Bench(Placement.find(settings.cpu_list, settings.pin), settings.timeout_s, [part]) as bench:
             bench.preflight([part])
-            visits: list[Visit] = []
-            Schedule(bench, effort, part, [], visits.extend).run()
-        return Host(bench.key, bench.machine), visits
+            recording = Recording(Footer(benchbench=__version__, created=""))
+            Schedule(bench, effort, part, [], recording.put).run()
+        return Host(bench.key, bench.machine), recording.visits

@@ -1,1 +1,1 @@
-"""The schedule, its effort, and the control."""
+"""Passes, rounds and turns; warm-up, waiting and stopping."""

@@ -1,4 +1,4 @@
-"""This machine, while it measures: its description, its scratch folder, its pools and its controls."""
+"""This machine, while it measures: its description, its scratch folder, its pools and its probes."""
 
 import importlib
 import math
@@ -15,12 +15,10 @@ from ..runtimes.builds.tracker import Tracker
 from ..runtimes.contender import count_present
 from ..runtimes.pool import Pool
 from ..runtimes.workspace import Workspace
-from ..stats import quiet
 from .build_watch import BuildWatch, code_record
-from .control import Control
 from .empty_calls import EmptyCalls
 from .file_watch import FileWatch
-from .quiet_levels import QuietLevelCache
+from .noise_probe import NoiseProbe
 from .roofs import Roofs
 
 _MOST_WORKERS = 400  # paused at one time
@@ -49,11 +47,7 @@ class Bench:
         self.workspace = Workspace(min(max(sizes, default=0), 2 * self.staged_bytes))
         self.roofs, self.tracker, self.build_watch = Roofs(), Tracker(self.workspace), BuildWatch()
         self.file_watch, self.empty_calls = FileWatch(), EmptyCalls(self.workspace.folder)
-        self._levels = QuietLevelCache(self.key, self.machine)
-        self._cache_levels = QuietLevelCache(f"{self.key}-cache", self.machine)
-        self._known_cache_s = self._cache_levels.recall(threads=1)
-        self._lowest_cache_s = math.inf  # of this run's blocks
-        self._controls: dict[int, Control] = {}
+        self._probes: dict[int, NoiseProbe] = {}
         self._judges: dict[int, Judges] = {}
         self._pools: dict[tuple[str | None, Footprint], Pool] = {}
         self._throttled_before = system.throttled_s()
@@ -67,10 +61,6 @@ class Bench:
         self.workspace.close()
         self.tracker.reader.digests.save()
         self.keeper.close()
-        levels = {threads: control.own_level() for threads, control in self._controls.items()}
-        self._levels.keep({threads: level for threads, level in levels.items() if level})
-        if self._lowest_cache_s < math.inf:
-            self._cache_levels.keep({1: self._lowest_cache_s})
 
     def footprint(self, planned: PlannedCase) -> Footprint:
         """Each caller gets CPUs for its own threads, as far as there are any."""
@@ -106,10 +96,8 @@ class Bench:
         tracker = None if scenario is None else self.tracker
         self._pools[scenario, footprint] = Pool(threads, cpus, self.workspace, self.timeout_s, forks, tracker)
 
-    def control(self, threads: int) -> Control:
-        if threads not in self._controls:
-            self._controls[threads] = Control(self.placement, threads, self._levels.recall(threads))
-        return self._controls[threads]
+    def noise_probe(self, cpus: int) -> NoiseProbe:
+        return self._probes.setdefault(cpus, NoiseProbe(self.placement, cpus))
 
     def preflight(self, sweeps: list[Sweep]) -> None:
         """Start each scenario's runtimes before anything is timed. The first keeps its interpreters."""
@@ -155,15 +143,9 @@ class Bench:
         return None
 
     def note(self, visits: list[Visit]) -> None:
-        """Add to the machine's record what these visits have shown, and to them what is known of it."""
+        """Add to the machine's record what these visits have shown."""
         self.machine.throttled_s = max(0.0, system.throttled_s() - self._throttled_before)
-        for threads, control in self._controls.items():
-            if control.lowest_level < self.machine.quiet_levels.get(threads, math.inf):
-                self.machine.quiet_levels[threads] = control.lowest_level
         for visit in visits:
-            if visit.cache_s:
-                self._lowest_cache_s = min(self._lowest_cache_s, visit.cache_s)
-                visit.free_cache_s = quiet.lower(self._lowest_cache_s, self._known_cache_s)
             facts = self.machine.runtimes.setdefault(visit.scenario, {}).setdefault(visit.runtime, {})
             if visit.runtime_settings and "settings" not in facts:
                 facts["settings"] = visit.settings

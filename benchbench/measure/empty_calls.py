@@ -15,7 +15,7 @@ from ..worker.protocol import FirstCall, Turn
 
 _ABS = 'model.op = "Abs"\ninputs.X = { dtype = "float32", shape = [1] }'
 _FOREST = 'model = { generator = "tree_ensemble", trees = 1, depth = 1, features = 1, batch = 1 }'
-_TURN = Turn(settle_s=0.002, batch=10, calls=10, samples=21)
+_TURN = Turn(warm_up_s=0.002, batch=10, calls=10, samples=21)
 
 
 class EmptyCalls:

@@ -50,7 +50,7 @@ def measure(
         writer = (
             store.Writer(recording, path, keep_old_file=path.exists() and not is_resumed) if path else None
         )
-        save, is_complete = writer.add if writer else recording.visits.extend, False
+        save, is_complete = writer.add if writer else recording.put, False
         visits_before = len(recording.visits)
         advice = f". Finish it with --resume -o {path}" if passes is None else ""
         try:

@@ -1,139 +1,104 @@
-"""The rounds of one block. Every loaded case takes a turn on each runtime, so all share the same moments."""
+"""The rounds of a block. Every loaded case takes a turn on each runtime, so all share the same moments."""
 
 import math
 import random
-import statistics
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from typing import TypeVar
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 from ..runtimes.workspace import Workspace
-from . import settling
-from .control import Control, Reading
 from .effort import Effort
+from .noise_probe import NoiseProbe, Reading
 from .visitor import Visitor
 
 _FEWEST_ROUNDS = 6
 _QUIET_TURNS = 2  # that a process should have had before its block ends
-_LONG_TURN_S = 0.1  # a runtime whose turns are longer sits out some rounds
+_LONG_TURN_S = 0.1  # a runtime whose turns are longer sits out some rounds, and is not waited for
 
-T = TypeVar("T")
 Block = list[list[Visitor]]  # for each case, its visitors
 
 
-def _is_due(visitor: Visitor, round_: int) -> bool:
-    return round_ % math.ceil(visitor.turn_s / _LONG_TURN_S) == 0
+def _going(block: Block) -> Block:
+    cases = ([visitor for visitor in case if visitor.has_turns_left] for case in block)
+    return [case for case in cases if case]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Rounds:
-    block: Block
-    control: Control
+    """Of all the blocks of one sweep."""
+
     effort: Effort
     workspace: Workspace
-    tick: Callable[[], None]  # called between two rounds, when no worker is awake
-    quiet_turns: Counter[tuple[str, str]]  # of each case and runtime, in all the sweep's passes so far
+    tick: Callable[[], None]  # called between two cases, when no worker is awake
+    waited_s: float = 0.0  # for quiet moments, with the turns that they gave
+    _quiet_turns: Counter[tuple[str, str]] = field(default_factory=Counter)  # by case and runtime
 
-    def run(self) -> None:
-        visits = [visitor.visit for case in self._going() for visitor in case]
-        if not visits:
+    def first(self, block: Block, probe: NoiseProbe) -> None:
+        """A turn for each worker that has had none. So a block that is slow to load has samples early."""
+        with probe.running():
+            self._round([[one for one in case if not one.turns_taken] for case in block], probe, 0)
+
+    def run(self, block: Block, probe: NoiseProbe, most_waiting_s: float) -> None:
+        """`most_waiting_s` is for the whole sweep so far."""
+        if not _going(block):
             return
-        is_large = any(visit.is_large for visit in visits)
-        cache_readings: list[float] = []
-        with self.control.reading(self.workspace.folder):
-            self._trace()
-            for _ in self._rounds():
-                if is_large:
-                    cache_readings.append(self.control.cache_s(len(cache_readings)))
-                self.tick()
-        for visit in visits:
-            visit.cache_s = statistics.median(cache_readings) if cache_readings else None
-
-    def _rounds(self) -> Iterator[None]:
-        """Pauses after each round. With -r, they go on until every process has its samples."""
-        turns_s = [visitor.turn_s for case in self._going() for visitor in case]
-        self.control.survey(self.effort.waiting_s(turns_s))
-        end = math.inf if self.effort.settings.repeat else time.monotonic() + self.effort.rounds_s(turns_s)
+        end = time.monotonic() + self.effort.rounds_s([one.turn_s for case in _going(block) for one in case])
         number = 0
-        while self._going() and (number < _FEWEST_ROUNDS or time.monotonic() < end):
-            self._round(number)
-            number += 1
-            yield
-        end = time.monotonic() + self.effort.waiting_s(turns_s)
-        while self._lacking_quiet() and time.monotonic() < end:
-            self._quiet_round(number, min(end, time.monotonic() + 1.0))
-            number += 1
-            yield
+        with probe.running():
+            while _going(block) and (number < _FEWEST_ROUNDS or time.monotonic() < end):
+                self._round(
+                    [[one for one in case if self._is_due(one, number)] for case in block], probe, number
+                )
+                number += 1
+            start = time.monotonic()
+            end = start + (0 if self.effort.takes_every_turn else most_waiting_s - self.waited_s)
+            while (lacking := self._lacking_quiet(block)) and time.monotonic() < end:
+                if probe.wait_for_quiet(min(end, time.monotonic() + 1)):
+                    self._round(lacking, probe, number, quiet_until=end)
+                    number += 1
+                self.tick()
+            self.waited_s += time.monotonic() - start
+        probe.move_if_busy()
 
-    def _trace(self) -> None:
-        """Traces go round as turns do, so that each wake finds the caches as a turn will."""
-        visitors = [visitor for case in self.block for visitor in case]
-        while wanting := [visitor for visitor in visitors if visitor.wants_trace]:
-            for visitor in wanting:
-                visitor.trace()
-            self.tick()
-        for case in self._going():
-            least_s = settling.shared_s([one.settle_s for one in case], case[0].visit.is_large)
-            for visitor in case:
-                visitor.plan_turns(least_s)
+    def _is_due(self, visitor: Visitor, number: int) -> bool:
+        if not visitor.has_turns_left or not number:
+            return not visitor.turns_taken
+        return self.effort.takes_every_turn or number % math.ceil(visitor.turn_s / _LONG_TURN_S) == 0
 
-    def _going(self) -> Block:
-        cases = ([visitor for visitor in case if visitor.has_turns_left] for case in self.block)
-        return [case for case in cases if case]
+    def _lacking_quiet(self, block: Block) -> Block:
+        cases = ([one for one in case if one.turn_s <= _LONG_TURN_S] for case in _going(block))
+        return [case for case in cases if any(one.quiet_turns < _QUIET_TURNS for one in case)]
 
-    def _round(self, number: int) -> None:
+    def _round(self, block: Block, probe: NoiseProbe, number: int, quiet_until: float | None = None) -> None:
         """The runtimes of a case take their turns one after another, so that they meet the same machine.
 
         Quiet moments may be scarce, so each goes to the waiting case that has had fewest.
+        With `quiet_until`, the round lasts only while the CPUs are quiet.
         """
-        waiting = sorted(_shuffled(self._going()), key=self._fewest_quiet_turns)
-        needs_every_turn = self.effort.settings.repeat or self.effort.settings.is_latency
-        reading = self.control.read()
-        while waiting:
-            for visitor in _shuffled(waiting.pop(0 if self.control.is_quiet(reading) else -1)):
-                if needs_every_turn or _is_due(visitor, number):
-                    reading = self._turn(visitor, number, reading)
+        waiting = _going(random.sample(block, len(block)))
+        waiting.sort(
+            key=lambda case: min(self._quiet_turns[one.visit.case, one.visit.runtime] for one in case)
+        )
+        reading = probe.read()
+        while waiting and (
+            quiet_until is None or (probe.is_quiet(reading) and time.monotonic() < quiet_until)
+        ):
+            case = waiting.pop(0 if probe.is_quiet(reading) else -1)
+            for visitor in random.sample(case, len(case)):
+                reading = self._turn(visitor, probe, number, reading)
+            self.tick()
 
-    def _lacking_quiet(self) -> Block:
-        """A long turn is not waited for, since the readings around it say little about its inside."""
-        return [
-            case
-            for case in self._going()
-            if any(one.quiet_turns < _QUIET_TURNS and one.turn_s <= _LONG_TURN_S for one in case)
-        ]
-
-    def _quiet_round(self, number: int, end: float) -> None:
-        """A further turn for the cases that lack quiet ones, for as long as a quiet spell lasts."""
-        if not self.control.wait_for_quiet(end):
-            return
-        reading = self.control.read()
-        for case in sorted(_shuffled(self._lacking_quiet()), key=self._fewest_quiet_turns):
-            if not self.control.is_quiet(reading):
-                return
-            for visitor in _shuffled(case):
-                if visitor.turn_s <= _LONG_TURN_S:
-                    reading = self._turn(visitor, number, reading)
-
-    def _fewest_quiet_turns(self, case: list[Visitor]) -> int:
-        return min(self.quiet_turns[one.visit.case, one.visit.runtime] for one in case)
-
-    def _turn(self, visitor: Visitor, number: int, before: Reading) -> Reading:
+    def _turn(self, visitor: Visitor, probe: NoiseProbe, number: int, before: Reading) -> Reading:
         """Gives the reading after it. After Ctrl-Z or sleep, the turn is taken again."""
         while visitor.worker:
             suspensions = self.workspace.suspensions()
-            seconds = visitor.turn()
-            after = self.control.read()
+            seconds, after = visitor.turn(), probe.read()
             if self.workspace.suspensions() == suspensions:
                 visitor.keep(number, seconds, before, after)
-                if self.control.is_quiet(before) and self.control.is_quiet(after):
-                    self.quiet_turns[visitor.visit.case, visitor.visit.runtime] += 1
+                if probe.is_quiet(before) and probe.is_quiet(after):
+                    self._quiet_turns[visitor.visit.case, visitor.visit.runtime] += 1
                     visitor.quiet_turns += 1
                 return after
             before = after
         return before
-
-
-def _shuffled(items: list[T]) -> list[T]:
-    return random.sample(items, len(items))

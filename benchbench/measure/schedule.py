@@ -4,10 +4,11 @@ A pass loads as many cases as the machine can hold, which is a block, and times 
 sweep that needs several blocks is dealt into them anew in every pass, so no case belongs to one period.
 """
 
+import itertools
 import json
 import random
 import time
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 
 from ..checking.judges import Judges
@@ -21,22 +22,24 @@ from ..results.records import Visit
 from ..runtimes.contender import Contender, count_present
 from ..runtimes.pool import Pool
 from ..runtimes.process import close_all
-from ..stats.cases import of_sweep
-from ..stats.measurements import ByRuntime
+from ..stats.intervals import FEWEST_PASSES
 from ..text import plain
-from . import races
+from . import stopping
 from .bench import Bench, Footprint
 from .effort import Effort
+from .noise_probe import NoiseProbe
 from .rounds import Block, Rounds
-from .settling import Settling
 from .visitor import Visitor
+from .warm_up import WarmUp
 
 _REFERENCE_LIMIT_S = 5.0
+_SAVE_EVERY_S = 4.0
+_WAITING_SHARE = 0.25  # of the budget that is spent so far, at most
 _KEPT_FREE = 0.4  # of the memory that was free at the start
 
 
 class Schedule:
-    """`save` is given the visits of each block. `progress` is told the share of the sweep that is done."""
+    """`save` is given each visit as it grows. `progress` is told the share of the sweep that is done."""
 
     def __init__(
         self,
@@ -61,13 +64,12 @@ class Schedule:
                 self._history[visit.case].setdefault(visit.runtime, []).append(visit)
         self._pass = 1 + max((visit.pass_ for visit in earlier), default=-1)
         self._staged: dict[str, Staged] = {}
-        self._settling: dict[tuple[str, str], Settling | None] = {}
-        self._quiet_turns: Counter[tuple[str, str]] = Counter()
+        self._warm_ups = {name: WarmUp(planned.size) for name, planned in self._cases.items()}
+        self._rounds = Rounds(effort, bench.workspace, self._tick)
+        self._block: Block = []  # the cases that are loaded
+        self._saved_at = time.monotonic()
         self._began = time.monotonic() - sum(visit.visit_s for visit in earlier)
-        self._expected_s = sum(planned.cost_s for planned in sweep.cases) * max(
-            1, count_present(sweep.contenders)
-        )
-        self._done = 0.0
+        self._expected_s = sum(one.cost_s for one in sweep.cases) * max(1, count_present(sweep.contenders))
 
     def run(self) -> None:
         self._refuse_impossible_cases()
@@ -97,8 +99,12 @@ class Schedule:
     def _record(self, visits: list[Visit]) -> None:
         for visit in visits:
             self._history[visit.case][visit.runtime].append(visit)
+        self._save(visits)
+
+    def _save(self, visits: list[Visit]) -> None:
         self.bench.note(visits)
         self.save(visits)
+        self._saved_at = time.monotonic()
 
     def _refuse_impossible_cases(self) -> None:
         for name, planned in self._cases.items():
@@ -109,25 +115,37 @@ class Schedule:
                     visit.status, visit.reason = Status.UNAVAILABLE, reason
                 self._record(visits)
 
-    def _measured(self) -> dict[str, ByRuntime]:
-        visits = [visit for case in self._history.values() for own in case.values() for visit in own]
-        return of_sweep(visits, self.bench.machine.quiet_levels, self.effort.settings.is_latency)
+    def _budget_s(self) -> float:
+        return self.effort.budget_s(visits for case in self._history.values() for visits in case.values())
 
     def _pending(self) -> list[PlannedCase]:
-        measured = self._measured()
-        states = {
-            name: races.state_of_case(self.sweep.earlier_builds, case) for name, case in measured.items()
-        }
-        names = self.effort.pending(self._history, measured, states)
+        names = stopping.pending(self._history, self.effort, self.sweep.earlier_builds)
         if self._pass:
-            self._expected_s = self.effort.expected_s(self._history, names)
+            spent_s = time.monotonic() - self._began
+            self._expected_s = max(
+                self._budget_s(), spent_s * max(FEWEST_PASSES, self._pass + 1) / self._pass
+            )
         return [self._cases[name] for name in names]
 
     def _tick(self) -> None:
+        if time.monotonic() - self._saved_at > _SAVE_EVERY_S:
+            self._save(self._trusted_visits())
         if self.progress:
-            most = 0.99 if self._pass else 1 / 3  # the first pass is one of three at least
-            self._done = max(self._done, min(most, (time.monotonic() - self._began) / self._expected_s))
-            self.progress(self._done)
+            most = 0.99 if self._pass else 1 / FEWEST_PASSES
+            self.progress(min(most, (time.monotonic() - self._began) / self._expected_s))
+
+    def _overwritten(self, visitor: Visitor) -> list[str]:
+        """A library that was written over in place changed the code of the workers that had it open."""
+        return (
+            [file.name for file in self.bench.tracker.reader.overwritten(visitor.code)]
+            if visitor.code
+            else []
+        )
+
+    def _trusted_visits(self) -> list[Visit]:
+        """Those of the block so far, unless what they measure has changed."""
+        visitors = itertools.chain(*self._block) if self.bench.file_watch.is_unchanged() else ()
+        return [visit for one in visitors if not self._overwritten(one) and (visit := one.so_far())]
 
     def _open_contenders(self, planned: PlannedCase) -> list[Contender]:
         history = self._history[planned.case.name]
@@ -135,35 +153,30 @@ class Schedule:
 
     def _measure_block(self, footprint: Footprint, waiting: list[PlannedCase]) -> None:
         """Takes the cases that it measures from `waiting`. What was sampled is saved even on Ctrl-C."""
-        pool, control = self.bench.pool(self.sweep, footprint), self.bench.control(footprint.cpus)
+        pool, probe = self.bench.pool(self.sweep, footprint), self.bench.noise_probe(footprint.cpus)
         start, suspensions = time.monotonic(), self.bench.workspace.suspensions()
-        pool.cpus = control.cpus
-        block: Block = []
+        pool.cpus, self._block = probe.cpus, []
         try:
-            self._load(pool, waiting, block)
-            Rounds(block, control, self.effort, self.bench.workspace, self._tick, self._quiet_turns).run()
-            for case in block:
-                for visitor in case:
-                    visitor.leave()
-                    self._time_empty_call(visitor, footprint.threads)
+            self._load(pool, probe, waiting)
+            spent_s = min(time.monotonic() - self._began, self._budget_s())
+            self._rounds.run(self._block, probe, _WAITING_SHARE * spent_s)
+            for visitor in itertools.chain(*self._block):
+                visitor.leave()
+                self._time_empty_call(visitor, footprint.threads)
+                self._tick()
         finally:
-            visitors = [visitor for case in block for visitor in case]
-            # A library that was written over in place changed the code of the workers that had it open.
-            overwritten = {
-                one: self.bench.tracker.reader.overwritten(one.code) for one in visitors if one.code
-            }
-            trusted = visitors if self.bench.file_watch.is_unchanged() else []
-            visits = [visit for one in trusted if not overwritten.get(one) and (visit := one.finished())]
-            close_all([visitor.worker for visitor in visitors if visitor.worker])
+            visits = self._trusted_visits()
+            close_all([visitor.worker for visitor in itertools.chain(*self._block) if visitor.worker])
             shared_s = time.monotonic() - start - sum(visit.visit_s for visit in visits)
             was_suspended = self.bench.workspace.suspensions() != suspensions
             for visit in visits:
                 visit.visit_s = 0.0 if was_suspended else visit.visit_s + shared_s / len(visits)
             self._record(visits)
         self.bench.file_watch.require_unchanged()
-        for visitor, files in overwritten.items():
-            if files:
-                raise BuildChanged(visitor.contender.label, [file.name for file in files])
+        for visitor in itertools.chain(*self._block):
+            if names := self._overwritten(visitor):
+                raise BuildChanged(visitor.contender.label, names)
+        self._block = []
         self._unstage_what_does_not_fit()
 
     def _time_empty_call(self, visitor: Visitor, threads: int) -> None:
@@ -176,9 +189,9 @@ class Schedule:
                 visitor.worker, contender, threads, is_forest
             )
 
-    def _load(self, pool: Pool, waiting: list[PlannedCase], block: Block) -> None:
-        """Move cases from `waiting` to `block`, until it has its most or memory runs short."""
-        most = min(pool.forks, len(waiting))
+    def _load(self, pool: Pool, probe: NoiseProbe, waiting: list[PlannedCase]) -> None:
+        """Move cases from `waiting` to the block, until it has its most or memory runs short."""
+        block, most, turned_at = self._block, min(pool.forks, len(waiting)), time.monotonic()
         pool.launch(
             {one.label: one for case in waiting[-most:] for one in self._open_contenders(case)}.values()
         )
@@ -198,11 +211,18 @@ class Schedule:
                 self._enter(visitor, pool, workers_wanted)
             history = self._history[planned.case.name]
             loaded = {one.contender.label: one.visit.build_hash for one in block[-1] if one.worker}
-            for contender in races.joining(self.sweep.earlier_builds, planned.case.name, loaded):
-                if contender.label not in history:
+            for build in self.sweep.earlier_builds:
+                if (
+                    build.joins(planned.case.name, loaded)
+                    and (contender := build.contender).label not in history
+                ):
                     history[contender.label] = []
                     block[-1].append(self._visitor(planned, contender, pool, judges))
                     self._enter(block[-1][-1], pool, workers_wanted)
+            if time.monotonic() - turned_at > _SAVE_EVERY_S:
+                judges.pool.wait_until_ready()
+                self._rounds.first(block, probe)
+                turned_at = time.monotonic()
             self._tick()
         self.bench.close_pools(self.sweep.scenario)
 
@@ -214,7 +234,6 @@ class Schedule:
             known = self.bench.code_of(visit.scenario, visit.runtime)
             self.bench.build_watch.admit(contender, visit, visitor.code, visitor.earlier, known)
             self.bench.keeper.keep(contender, visitor.code, visitor.staged.workload)
-        self._settling[visit.case, visit.runtime] = visitor.settling
 
     def _visitor(self, planned: PlannedCase, contender: Contender, pool: Pool, judges: Judges) -> Visitor:
         name, label = planned.case.name, contender.label
@@ -250,7 +269,7 @@ class Schedule:
             earlier,
             self.effort,
             self.bench.tracker,
-            self._settling.get((name, label)),
+            self._warm_ups[name],
             is_mixed=bool(planned.others) and not contender.alone_of,
         )
 

@@ -1,7 +1,9 @@
 """One case in one worker process: its load, its checks, and its turns."""
 
 import contextlib
+import dataclasses
 import json
+import math
 import random
 import time
 from collections.abc import Iterator
@@ -21,7 +23,7 @@ from ..runtimes.builds.tracker import Tracker
 from ..runtimes.contender import Contender
 from ..runtimes.pool import FalseStart, Pool
 from ..runtimes.process import Failure, Worker
-from ..stats.intervals import FEWEST_PROCESSES
+from ..stats.intervals import FEWEST_PASSES
 from ..text import in_every_text, without_home, without_paths
 from ..worker.adapters.common import DENORMALS
 from ..worker.protocol import (
@@ -33,17 +35,17 @@ from ..worker.protocol import (
     Profile,
     ReadConditions,
     TimeCollect,
-    Trace,
     Trait,
     Turn,
     Warm,
 )
-from .control import Reading
 from .effort import Effort, Turns, turn_s
-from .settling import Settling
+from .noise_probe import Reading
+from .warm_up import TRACE_S, WarmUp
 
 _PRIME_LIMIT_S = 30.0  # at least, however short the user's timeout is
 _UNWARMED_S = 2.0  # a first call this long is warm-up enough
+_SLOW_CALL_S = 0.1  # a call this long refills the caches in a negligible share of its own time
 _BATCH_S = 0.0001  # of untimed calls, between two looks at the clock
 _SPARE_CPU = 0.3  # that a runtime may keep busy beyond its threads, as a helper thread does
 _CROWD_S = 0.05  # of a turn's timed calls with callers, so that a queue and a spinning pool show
@@ -60,7 +62,7 @@ class Visitor:
     earlier: list[Visit]
     effort: Effort
     tracker: Tracker
-    settling: Settling | None  # None before the first visit
+    warm_up: WarmUp
     is_mixed: bool = False  # its model takes other shapes between two timed calls
     worker: Worker | None = None  # None once it has failed
     code: Code | None = None  # what it had loaded after its first call
@@ -69,9 +71,6 @@ class Visitor:
     _turns: Turns = field(init=False)
     _call_s: float = field(init=False)
     _is_loaded: bool = False
-    _traces_taken: int = 0
-    _least_settle_s: float = 0.0
-    _calling_cpu: int | None = None  # in the latest turn
     _rows: list[tuple[float, ...]] = field(default_factory=list)
 
     @contextlib.contextmanager
@@ -95,32 +94,19 @@ class Visitor:
         visit.status, visit.reason, visit.full_reason = failure.status, failure.reason, failure.full_reason
 
     @property
-    def _batch(self) -> int:
-        return max(1, round(_BATCH_S / self._call_s))
-
-    @property
-    def settle_s(self) -> float:
-        if self.settling is None or not self.settling.settle_s or self.effort.settings.warmup == 0:
-            return 0.0
-        wanted_s = max(self.settling.settle_s, self._least_settle_s)
-        return min(wanted_s, self.effort.cap_s)
+    def _warm_up_s(self) -> float:
+        is_wanted = self.effort.settings.warmup != 0 and self._call_s <= _SLOW_CALL_S
+        return min(self.warm_up.seconds, self.effort.cap_s) if is_wanted else 0.0
 
     @property
     def turn_s(self) -> float:
         if self.visit.caller_count:
-            return max(_CROWD_S, self._call_s * self.visit.caller_count) + self.settle_s
-        return turn_s(self._call_s, self.settle_s)
+            return max(_CROWD_S, self._call_s * self.visit.caller_count) + self._warm_up_s
+        return turn_s(self._call_s, self._warm_up_s)
 
     @property
     def has_turns_left(self) -> bool:
         return self.worker is not None and self.turns_taken < self._turns.most
-
-    @property
-    def wants_trace(self) -> bool:
-        if self.worker is None or self.settling is None or self.effort.settings.warmup == 0 or self.is_mixed:
-            return False
-        is_allowed = self.settling.ends_s[-1] <= self.effort.cap_s
-        return is_allowed and self.settling.wants_trace(self._traces_taken)
 
     def enter(self, pool: Pool, workers_wanted: int) -> None:
         """Load the case in a fresh worker, and warm it up. Only a first visit is checked before its turns."""
@@ -142,11 +128,10 @@ class Visitor:
             if self.visit.times_collect:
                 worker.ask(TimeCollect())
             known_s = [float(np.median(before.samples["seconds"])) for before in self.earlier]
-            warm_s = self._warm_up(worker, first_call_s)
+            warm_s = self._first_calls(worker, first_call_s)
             self._call_s = max(warm_s if self.is_mixed else min([warm_s, *known_s]), _QUICKEST_S)
-            if self.settling is None or not self.settling.traces:
-                self.settling = Settling(self._call_s)
-            self.plan_turns()
+            self._turns = self.effort.turns(self._call_s, self._warm_up_s, self.earlier)
+            self.visit.calls = self._turns.calls
 
     def _load(self, worker: Worker, threads: int) -> float:
         """Returns the time of the first call."""
@@ -176,7 +161,7 @@ class Visitor:
             }
         )
 
-    def _warm_up(self, worker: Worker, first_call_s: float) -> float:
+    def _first_calls(self, worker: Worker, first_call_s: float) -> float:
         """Returns about how long a call takes."""
         calls = self.effort.settings.warmup
         if not self.is_mixed and (calls == 0 or (calls is None and first_call_s >= _UNWARMED_S)):
@@ -184,47 +169,32 @@ class Visitor:
         most_calls = 2 if calls is None else max(2, calls)
         return worker.ask(Warm(calls, self.effort.cap_s), most_calls * worker.timeout_s)
 
-    def plan_turns(self, least_settle_s: float = 0.0) -> None:
-        self._least_settle_s = least_settle_s
-        self._turns = self.effort.turns(self._call_s, self.settle_s, self.earlier)
-        self.visit.calls = self._turns.calls
-
-    def trace(self) -> None:
-        assert self.worker and self.settling
-        ends_s = self.settling.ends_s
-        with self._attempt():
-            traced = self.worker.ask(Trace(ends_s, self._batch), ends_s[-1] + 2 * self.worker.timeout_s)
-            seconds = [max(one, _QUICKEST_S) for one in traced]
-            self.settling.add(seconds)
-            self._traces_taken += 1
-            self._call_s = seconds[-1]
-
     def turn(self) -> list[float]:
         """Seconds per call of each sample. They count only once they are given to `keep`."""
-        assert self.worker
+        worker, samples, label = self.worker, self._turns.samples, self.contender.label
+        assert worker
         # The jitter keeps a runtime that is slow on every nth call from falling into step with the turns.
-        settle_s = self.settle_s * random.uniform(1, 1.1)
+        warm_up_s = self._warm_up_s * random.uniform(1, 1.1)
         with self._attempt():
-            if self.visit.caller_count:
-                return self._turn_of_callers(self.worker, settle_s, self.visit.caller_count)
-            limit_s = settle_s + 2 * self.worker.timeout_s if settle_s else self.worker.timeout_s
-            reply = self.worker.ask(
-                Turn(settle_s, self._batch, self._turns.calls, self._turns.samples), limit_s
+            if callers := self.visit.caller_count:
+                fewest = samples if self.effort.settings.repeat else 0
+                request = CrowdTurn(warm_up_s, min(_CROWD_S, self.effort.cap_s / 5), fewest, samples)
+                return worker.ask(request, warm_up_s + (2 * callers + fewest) * worker.timeout_s)
+            can_trace = bool(warm_up_s) and self.effort.cap_s >= TRACE_S and not self.is_mixed
+            is_traced, batch = (
+                can_trace and self.warm_up.wants_trace(label),
+                math.ceil(_BATCH_S / self._call_s),
             )
-            self.visit.calling_s, self._calling_cpu = reply["total_s"], reply["cpu"]
-            return [max(seconds, 1e-12) for seconds in reply["seconds"]]
+            turn = Turn(TRACE_S if is_traced else warm_up_s, batch, self._turns.calls, samples, is_traced)
+            reply = worker.ask(turn, turn.warm_up_s + (2 if warm_up_s else 1) * worker.timeout_s)
+            if is_traced:
+                self.warm_up.add(label, [(at, max(seconds, _QUICKEST_S)) for at, seconds in reply["trace"]])
+            self.visit.calling_s = reply["total_s"]
+            return reply["seconds"]
         return []
 
-    def _turn_of_callers(self, worker: Worker, settle_s: float, callers: int) -> list[float]:
-        samples = self._turns.samples
-        fewest = samples if self.effort.settings.repeat else 0
-        request = CrowdTurn(settle_s, min(_CROWD_S, self.effort.cap_s / 5), fewest, samples)
-        limit_s = settle_s + (2 * callers + fewest) * worker.timeout_s
-        return [max(seconds, 1e-12) for seconds in worker.ask(request, limit_s)]
-
     def keep(self, round_: int, seconds: list[float], before: Reading, after: Reading) -> None:
-        readings = (*before.on(self._calling_cpu), *after.on(self._calling_cpu), after.handover_s)
-        self._rows += [(round_, one, *readings) for one in seconds]
+        self._rows += [(round_, max(one, 1e-12), *before, *after) for one in seconds]
         self.turns_taken += 1
 
     def leave(self) -> None:
@@ -245,15 +215,15 @@ class Visitor:
         """The runtime says how many threads it has, and the system how many CPUs it kept busy."""
         conditions, visit = worker.ask(ReadConditions()), self.visit
         visit.busy_cpus, visit.calls_per_s = conditions["busy_cpus"], conditions["calls_per_s"]
-        visit.call_cpu_s = conditions["call_cpu_s"]
-        assert visit.thread_count and visit.cpus
+        visit.call_cpu_s, visit.cpu_wait_share = conditions["call_cpu_s"], conditions["cpu_wait_share"]
+        assert visit.thread_count and visit.cpu_count
         reported, has_streams = visit.settings.get("threads"), visit.settings.get("streams", 1) != 1
-        given = visit.cpus if has_streams else visit.thread_count  # streams share all the callers' CPUs
+        given = visit.cpu_count if has_streams else visit.thread_count  # streams share all the callers' CPUs
         if visit.settings.get("fell_back"):
             visit.add_flags({RowFlag.PLAIN_KERNELS})
         if conditions["left_its_cpus"]:
             visit.add_flags({RowFlag.OTHER_CPUS})
-        is_busier = visit.busy_cpus is not None and visit.busy_cpus > visit.cpus + _SPARE_CPU
+        is_busier = visit.busy_cpus is not None and visit.busy_cpus > visit.cpu_count + _SPARE_CPU
         if is_busier or (isinstance(reported, int) and reported > given):
             visit.add_flags({RowFlag.MORE_THREADS})
         elif isinstance(reported, int) and reported < given:
@@ -261,23 +231,18 @@ class Visitor:
 
     def _read_aftermath(self, worker: Worker) -> None:
         """In untimed calls, in the first few processes."""
-        if len(self.earlier) < FEWEST_PROCESSES and self.effort.settings.is_latency:
+        if len(self.earlier) < FEWEST_PASSES and self.effort.settings.is_latency:
             self.visit.idle_cpu_s = worker.ask(IdleCpu(), 2 + worker.timeout_s)
-        if len(self.earlier) < FEWEST_PROCESSES and self.is_mixed:
+        if len(self.earlier) < FEWEST_PASSES and self.is_mixed:
             self.visit.memory_growth_bytes = worker.ask(MemoryGrowth(), 10 * worker.timeout_s)
 
-    def finished(self) -> Visit | None:
-        """None if it was interrupted before it had a sample or a failure."""
-        if not self._rows:
-            return self.visit if self.visit.status != Status.OK and self.worker is None else None
-        assert self.settling
-        visit = self.visit
-        visit.samples = np.array(self._rows, SAMPLE)
-        visit.settle_s = self.settle_s
-        if self.settling.traces:
-            visit.settled = not self.settling.is_still_changing
-            visit.woken_s = self.settling.woken_ratio * float(np.median(visit.samples["seconds"]))
-        return visit
+    def so_far(self) -> Visit | None:
+        """A copy of its visit. None while it has neither a sample nor a failure."""
+        if self._rows:
+            return dataclasses.replace(
+                self.visit, samples=np.array(self._rows, SAMPLE), settle_s=self._warm_up_s
+            )
+        return self.visit if self.visit.status != Status.OK and self.worker is None else None
 
     def _verify(self, worker: Worker, after_turns: bool) -> None:
         visit, position = self.visit, random.random() if self.earlier else None

@@ -1,5 +1,6 @@
 """The cases to be measured, grouped by scenario."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ..options.values import Threads
@@ -30,6 +31,15 @@ class EarlierBuild:
     of: str  # that runtime's label
     cases: set[str]  # by name
     threshold: float  # of the comparison that the race is for
+    is_set_up_otherwise: bool = False  # then it joins even if the build is the same
+
+    def joins(self, case: str, loaded: Mapping[str, str | None]) -> bool:
+        """`loaded` has the hash of each runtime's build, by its label."""
+        return (
+            case in self.cases
+            and self.of in loaded
+            and (self.is_set_up_otherwise or loaded[self.of] != self.contender.build)
+        )
 
 
 @dataclass(frozen=True)

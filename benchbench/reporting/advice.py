@@ -2,9 +2,9 @@
 
 import statistics
 
+from ..analysis.verdicts import Change
 from ..enums import Doubt, Method
 from ..results.records import Footer
-from ..stats.verdicts import Change
 
 _ADVICE = {
     Doubt.TOO_FEW: "An interval needs three. Run again without -r and -t, or with larger values.",
@@ -20,16 +20,13 @@ def _for_noise(noisy: list[Change], footers: list[Footer], threshold: float) -> 
     if not budgets:
         return "No sensible budget would decide it. Use a quieter machine, or raise --threshold."
     budget = statistics.median_high(budgets)
-    options = f"--budget {budget:g}"
+    options = f"--budget {budget:g} or more"
     if threshold < 0.05:  # the default precision would end the run too soon
-        options += f" --precision {100 * threshold / 4:g}%"
+        options += f", and --precision {100 * threshold / 4:g}%"
     settings = [record.settings for footer in footers for record in footer.scenarios.values()]
     if any(one.get(name) for one in settings for name in ("repeat", "max_repeat_time")):
-        options += " in place of -r and -t"
-    running = "Running" if _are_paired(noisy) else "Running both"
-    decided = sum(one <= budget for one in budgets)
-    share = "it" if len(noisy) == 1 else f"about {decided:,}"
-    return f"{running} again with {options} should decide {share}."
+        options += ", in place of -r and -t"
+    return f"Run {'' if _are_paired(noisy) else 'both '}again with {options}."
 
 
 def _are_paired(changes: list[Change]) -> bool:
@@ -37,7 +34,7 @@ def _are_paired(changes: list[Change]) -> bool:
 
 
 def _for(doubt: Doubt, changes: list[Change], footers: list[Footer], threshold: float) -> str:
-    if doubt == Doubt.TOO_NOISY:
+    if doubt == Doubt.NOISE:
         return _for_noise(changes, footers, threshold)
     if doubt == Doubt.MACHINE_DIFFERED:
         race = "" if _are_paired(changes) else ", or race both in one run"

@@ -3,13 +3,13 @@
 from collections import Counter
 
 from .. import units
+from ..analysis.estimates import Estimate
+from ..analysis.headline import Headline, headlines
 from ..enums import GateOutcome, RowFlag, Status
 from ..results.records import Footer
-from ..stats.estimates import Estimate
-from ..stats.headline import Headline, headlines
-from ..stats.intervals import ROUGH_ABOVE, is_too_noisy
+from ..stats.intervals import NOISY_ABOVE
 from ..text import count, joined
-from . import phrases, ratios, serving
+from . import phrases, ratios, serving, tuning
 from .gates import GateVerdict
 
 _MOST_RIVALS = 3  # that each get a sentence, where their one case is in the table above
@@ -17,8 +17,8 @@ _FAILURES = {Status.MISMATCH: "gave a wrong output", Status.ERROR: "failed", Sta
 
 
 def _range(line: Headline) -> str:
-    """A case that is too noisy is neither the best nor the worst."""
-    cases = [case for case in line.cases if not case.is_too_noisy]
+    """A case that is noisy is neither the best nor the worst."""
+    cases = [case for case in line.cases if not case.is_noisy]
     if len(cases) < 2 or phrases.speedup(cases[0]) == phrases.speedup(cases[-1]):
         return ""
     best, worst = cases[-1], cases[0]
@@ -50,8 +50,6 @@ def _of_headline(line: Headline, flagged: list[Estimate], names_cpu: bool, with_
     conditions = "".join(_condition(flag, name, name == runtime) for name, flag in flags)
     if line.left_out:
         conditions += f", leaving out {count(line.left_out, 'case')} in a narrower type"
-    if is_too_noisy(low, high) and low and high and low <= 1 <= high:
-        return f"The times are too noisy to tell {runtime} from {baseline}{conditions}."
     words = ratios.of_speedup(line.mean.value)
     if low and high and low <= 1 <= high:
         is_close = ratios.is_close_to_one(low, high)
@@ -94,6 +92,8 @@ def findings(
     estimates: list[Estimate], gates: list[GateVerdict], footer: Footer, with_range: bool
 ) -> list[str]:
     """For one scenario."""
+    if not footer.partial and (ranking := tuning.ranking_in(estimates, footer)):
+        return ranking.answer()
     lines, flagged = headlines(estimates, footer), [e for e in estimates if e.flags]
     names_cpu = len({line.cpu for line in lines}) > 1
     found = [_of_headline(line, flagged, names_cpu, with_range) for line in lines]
@@ -115,7 +115,7 @@ def findings(
 
 def _is_open(line: Headline) -> bool:
     low, high = line.mean.ends()
-    return high > ROUGH_ABOVE * line.mean.value or (
+    return high > NOISY_ABOVE * line.mean.value or (
         low <= 1 <= high and not ratios.is_close_to_one(low, high)
     )
 

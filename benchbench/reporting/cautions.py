@@ -2,14 +2,12 @@
 
 from typing import assert_never
 
-from ..enums import Metric
-from ..stats.cautions import (
+from ..analysis.cautions import (
     Caution,
     CpusDiffer,
-    MethodsDiffer,
     NotRaced,
+    NoWarmUp,
     Partial,
-    PythonsDiffer,
     SameBuild,
     SettingChanged,
     Unsteady,
@@ -17,26 +15,13 @@ from ..stats.cautions import (
 from ..text import count, sentence, shorten
 
 
-def _methods_differ(caution: MethodsDiffer, metric: Metric) -> str:
-    if metric == Metric.TIME:
-        effect = "took its samples before a woken runtime had settled, so its times may be too high"
-    else:
-        effect = f"did not give each case a process of its own, which changes {metric}"
-    earlier = "old" if caution.old_is_format_1 else "new"
-    return (
-        f"The files were measured by different methods. The {earlier} one (format 1) {effect}. "
-        "The intervals allow for that."
-    )
-
-
-def _sentence(caution: Caution, metric: Metric) -> str:
+def _sentence(caution: Caution) -> str:
     match caution:
         case SameBuild(runtime):
             return f"{runtime}: the build is the same on both sides."
         case NotRaced(runtime, None):
-            return (
-                f"{runtime}: the build changed. 'compare --rerun' races the two builds, which is more exact."
-            )
+            advice = "'compare --rerun' races the two, which is more exact."
+            return f"{runtime}: the build or its options changed. {advice}"
         case NotRaced(runtime, reason):
             why = sentence(shorten(str(reason), 300))
             return f"{runtime}: the builds could not be raced, so the two runs are compared: {why}"
@@ -44,14 +29,15 @@ def _sentence(caution: Caution, metric: Metric) -> str:
             return f"{file} is partial: its sweep is not complete."
         case CpusDiffer(old, new):
             return f"The CPUs differ: {old}, then {new}. Ratios are of raw times; use --relative-to."
-        case PythonsDiffer():
-            return "The harness's Python differs, so ratios are not corrected for the machine's speed."
         case SettingChanged(runtime, name):
             was, now = ("unset" if value is None else value for value in (caution.old, caution.new))
             subject = name if runtime is None else f"{runtime}: {name}"
             return f"{subject} was {was}, and is {now}."
-        case MethodsDiffer():
-            return _methods_differ(caution, metric)
+        case NoWarmUp(in_old):
+            return (
+                f"The {'old' if in_old else 'new'} file (format 1) was timed without warm-up, so its times "
+                f"may be too high. Nothing is called faster{'' if in_old else ' or slower'}."
+            )
         case Unsteady(runtime, cases, is_uneven):
             what = "some calls are much slower than the median" if is_uneven else "its time never settles"
             return f"{runtime}: in {cases[0] if len(cases) == 1 else count(len(cases), 'case')}, {what}."
@@ -59,8 +45,8 @@ def _sentence(caution: Caution, metric: Metric) -> str:
             assert_never(caution)
 
 
-def in_words(cautions: list[Caution], metric: Metric) -> list[str]:
+def in_words(cautions: list[Caution]) -> list[str]:
     """The runtimes whose builds are the same share a sentence."""
     same = [caution.runtime for caution in cautions if isinstance(caution, SameBuild)]
     others = [caution for caution in cautions if not isinstance(caution, SameBuild)]
-    return [_sentence(one, metric) for one in ([SameBuild(", ".join(same)), *others] if same else others)]
+    return [_sentence(one) for one in ([SameBuild(", ".join(same)), *others] if same else others)]

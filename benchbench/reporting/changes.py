@@ -7,13 +7,13 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from .. import units
+from ..analysis.comparison import Criteria
+from ..analysis.verdicts import Change
 from ..enums import Doubt, Method, Metric, Status, Verdict
 from ..errors import choose
 from ..results.records import Footer
-from ..stats.comparison import Criteria
-from ..stats.intervals import is_too_noisy
-from ..stats.verdicts import Change
-from ..text import count, joined
+from ..stats.intervals import is_noisy
+from ..text import count, joined, without_paths
 from . import advice, marks, notes, phrases, ratios, serving
 from .document import Document, Table
 from .formats import DOCUMENT_FORMATS
@@ -26,23 +26,20 @@ _MOST_REASONS = 6
 
 
 def basis(changes: list[Change], footers: list[Footer], criteria: Criteria) -> str:
-    """What the ratios rest on, which need not be the quotient of the two figures beside them."""
+    """What the ratios rest on."""
     if criteria.relative_to:
         return f"Each time is first divided by that of {criteria.relative_to}."
     if len(footers) == 1:
         return "Both ran in the same rounds."
-    controls = {machine.control for footer in footers for machine in footer.machines.values()}
-    is_corrected = criteria.metric == Metric.TIME and len(controls) == 1
     meanings = {
         Method.PAIRED: "from a race of the two builds in one run",
-        Method.RELATIVE: "taken against a runtime that did not change",
-        Method.SEPARATE: "corrected for the machine's own speed" if is_corrected else "those of the two runs",
+        Method.SEPARATE: "those of two separate runs",
     }
     methods = _methods(changes)
     if len(methods) > 1:
         return " ".join(f"{method.capitalize()} ratios are {meanings[method]}." for method in methods)
     method = methods[0] if methods else Method.SEPARATE
-    return f"Ratios are {meanings[method]}." if is_corrected or method != Method.SEPARATE else ""
+    return f"Ratios are {meanings[method]}."
 
 
 def _methods(changes: list[Change]) -> list[Method]:
@@ -70,12 +67,13 @@ def in_words(change: Change, metric: Metric) -> str:
 
 def _marks(change: Change) -> list[Mark]:
     found = [marks.of_flag(flag) for flag in dict.fromkeys(change.flags + change.old_flags)]
+    if is_noisy(change.ratio, change.low, change.high):
+        found.append(marks.NOISY)
     return [Mark("wrong output"), *found] if change.has_wrong_output else found
 
 
 def _worst_first(change: Change) -> tuple[int, float]:
-    is_telling = change.ratio and not is_too_noisy(change.low, change.high)
-    size = abs(math.log(change.ratio)) if change.ratio and is_telling else 0.0
+    size = abs(math.log(change.ratio)) if change.ratio else 0.0
     return list(Verdict).index(change.verdict), -size
 
 
@@ -105,6 +103,11 @@ class Changes:
     footers: list[Footer] = field(repr=False)
     basis: str = ""
     is_partial: bool = False  # a file that the user named lacks part of its sweep
+    race_command: str = ""  # that would settle a large doubt
+
+    @property
+    def large_doubts(self) -> list[Change]:
+        return [change for change in self.changes if change.is_a_large_doubt(self.threshold)]
 
     @property
     def _ran(self) -> list[Change]:
@@ -144,7 +147,7 @@ class Changes:
             words = "Some cases fail"
         elif counts.keys() & {Verdict.REMOVED, Verdict.INCOMPARABLE}:
             words = "Not the same cases"
-        elif wrong or self.is_partial:
+        elif wrong or self.is_partial or self.large_doubts:
             words = "No verdict"
         elif Verdict.INCONCLUSIVE in counts:
             words = "No regression found, but some cases are inconclusive"
@@ -232,7 +235,15 @@ class Changes:
         return [f"Neither side ran: {listed}."]
 
     def _largest(self) -> str:
-        """The worst slowdown, or else the best gain."""
+        """The worst slowdown, or else the worst doubt, or else the best gain."""
+        if self.large_doubts and Verdict.SLOWER not in self.counts():
+            worst = min(self.large_doubts, key=_worst_first)
+            assert worst.ratio
+            size, where = (
+                ratios.of_change(worst.ratio, self.metric),
+                f" in {worst.case}" if worst.axes else "",
+            )
+            return f"{worst.runtime} looks {size}{where}, which is too much to pass."
         decided = [
             one for one in self.changes if one.verdict in (Verdict.SLOWER, Verdict.FASTER) and one.ratio
         ]
@@ -253,6 +264,8 @@ class Changes:
         counts = self.counts()
         if counts.keys() & {Verdict.BROKEN, Verdict.FAILING} or self._whose_output_is_wrong():
             return "Next: 'benchbench check' shows what goes wrong."
+        if self.large_doubts and Verdict.SLOWER not in counts:
+            return f"Next: settle it with {self.race_command}"
         if Verdict.SLOWER in counts and self.metric == Metric.TIME:
             return "Next: 'benchbench explain' with both runtimes finds the nodes that cause it."
         return ""
@@ -263,6 +276,9 @@ class Changes:
         document.say(
             *filter(None, [self._largest()]), self._terms(), *self.notes, *self._advice(), *self._not_run()
         )
+        if self.large_doubts:
+            document.say("To settle it:")
+            document.code(without_paths(self.race_command), "sh")
         ordered = sorted(self._ran, key=_worst_first)
         changed = [change for change in ordered if change.verdict != Verdict.SAME]
         same = [change for change in ordered if change.verdict == Verdict.SAME]

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from operator import attrgetter
 
 from .. import units
+from ..analysis.estimates import Estimate
+from ..analysis.measurements import LATENCIES
 from ..enums import Metric
-from ..stats.estimates import Estimate
-from ..stats.latency import PERCENTILES
 from . import changes, marks, phrases, ratios, serving
 from .phrases import optional
 
@@ -56,9 +56,9 @@ def _bounded(name: str, figure: str, low: str, high: str, show: Callable[[float]
     return Column(name, text, attrgetter(figure))
 
 
-P50, P95, P99 = (
+_, P95, P99 = (
     _bounded(f"{name} latency", f"{name}_s", f"{name}_low_s", f"{name}_high_s", units.seconds)
-    for name in PERCENTILES
+    for name in LATENCIES
 )
 THROUGHPUT = _bounded("calls", "calls_per_s", "calls_per_s_low", "calls_per_s_high", serving.rate)
 CPU = _bounded("CPU per call", "cpu_s", "cpu_low_s", "cpu_high_s", units.seconds)
@@ -70,7 +70,7 @@ def _mixing(e: Estimate) -> str:
 
 def details(estimates: list[Estimate]) -> list[Column]:
     """Those that `times` leaves out."""
-    first = [P50, P99] if any(e.callers for e in estimates) else [THROUGHPUT, CPU]
+    first = [P99] if any(e.callers for e in estimates) else [THROUGHPUT, CPU]
     return [replace(column, is_detail=True) for column in [*first, *_DETAILS]]
 
 
@@ -81,7 +81,7 @@ def times(estimates: list[Estimate]) -> list[Column]:
     baselines = {e.baseline for e in estimates}
     return [
         median,
-        *(P50, P95, P99),
+        *(P95, P99),
         _figure("alone", "alone_s", units.seconds),
         Column("against alone", _mixing, attrgetter("mixed_ratio")),
         Column(
@@ -95,16 +95,16 @@ def times(estimates: list[Estimate]) -> list[Column]:
 NOTE = Column("note", lambda e: marks.in_words(marks.of_estimate(e)))
 _DETAILS = [
     _figure("CPU when idle", "idle_cpu_s", lambda seconds: units.seconds(seconds) if seconds else "0"),
-    _figure("mean time", "mean_s", units.seconds),
+    _bounded("mean time", "mean_s", "mean_low_s", "mean_high_s", units.seconds),
     _figure("empty call", "empty_call_s", units.seconds),
-    _figure("load", "load_s", units.seconds),
-    _figure("first call", "first_call_s", units.seconds),
+    _bounded("load", "load_s", "load_low_s", "load_high_s", units.seconds),
+    _bounded("first call", "first_call_s", "first_call_low_s", "first_call_high_s", units.seconds),
     _figure("peak memory", "memory_bytes", units.size),
     _figure("elements", "elements_per_s", lambda rate: units.rate(rate, "")),
     _figure("bytes", "bytes_per_s", lambda rate: units.rate(rate, "B")),
     _figure("FLOPs", "flops_per_s", lambda rate: units.rate(rate, "FLOP")),
     Column("share of roof", _roof, attrgetter("roof_share")),
-    _figure("settling", "settle_s", lambda seconds: units.seconds(seconds) if seconds else ""),
+    _figure("warm-up", "settle_s", lambda seconds: units.seconds(seconds) if seconds else ""),
     Column(
         "quiet samples",
         lambda e: f"{e.quiet_samples} of {e.samples}" if e.samples else "",

@@ -4,7 +4,6 @@ import dataclasses
 import json
 from dataclasses import dataclass
 
-from ..stats.noise import Noise
 from .document import Document, Table
 
 
@@ -13,7 +12,16 @@ def _share(value: float | None) -> str:
 
 
 @dataclass(frozen=True)
-class Diagnosis(Noise):
+class Diagnosis:
+    """Shares are fractions of 1."""
+
+    cpu: str
+    quiet_share: float  # of the noise probe's readings
+    busy_slowdown: float | None  # of the contention probe, in the other readings
+    clock_spread: float  # between the 5th and the 95th percentile
+    self_speedup: float  # of the runtime over itself, which is truly 1
+    smallest_paired_change: float | None
+    smallest_change_between_runs: float | None
     advice: list[str]
 
     def render(self, format: str = "table") -> str:

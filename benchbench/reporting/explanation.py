@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import units
+from ..analysis.verdicts import Change
 from ..enums import Metric, Verdict
 from ..errors import choose
 from ..results.findings import Culprit
-from ..stats.verdicts import Change
 from ..text import count, joined, listing, shorten
 from . import changes, ratios
 from .changes import Changes
@@ -88,7 +88,7 @@ class ExplanationReport:
         if self.unconfirmed:
             suspects = shorten(listing(self.unconfirmed), 160)
             lines.append(
-                f"Suspected, but too noisy to confirm: {suspects}. Measure for longer, or when it is quiet."
+                f"Suspected, but not confirmed: {suspects}. Measure for longer, or when it is quiet."
             )
         elif not self.culprits:
             lines.append("No piece of the model shows the change when it is raced alone.")

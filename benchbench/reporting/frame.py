@@ -4,8 +4,8 @@ import dataclasses
 
 import pandas as pd
 
+from ..analysis.estimates import Estimate
 from ..axes import label
-from ..stats.estimates import Estimate
 
 _FIGURES = [
     field.name for field in dataclasses.fields(Estimate) if field.name != "axes" and field.name[0] != "_"

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 
 from .. import units
+from ..analysis.gates import Evidence, Judgement, Skip
 from ..axes import label
 from ..enums import GateOutcome, Status
 from ..results.records import Claim
-from ..stats.gates import Evidence, Judgement, Skip
 from . import ratios, serving
 
 _SKIPS = {
@@ -30,7 +30,7 @@ def _advice(evidence: Evidence) -> str:
     if evidence.case.speedup_low is None:
         return "An interval needs three processes: run again without -r and -t"
     if evidence.budget_s:
-        return f"About --budget {evidence.budget_s:g} should decide it"
+        return f"Run again with --budget {evidence.budget_s:g} or more"
     return "That is too near the limit for a longer run to tell"
 
 

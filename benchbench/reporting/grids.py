@@ -7,16 +7,14 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from .. import units
+from ..analysis.estimates import Estimate
 from ..axes import label
-from ..stats.estimates import Estimate
-from ..stats.intervals import ROUGH_ABOVE
 from . import columns, marks, phrases, ratios
 from .document import Table
 from .marks import Footnotes, Mark
 from .plots import layout, points
 
 _MOST_GRID_ROWS = 75  # in all the grids of a scenario
-_ROUGH = Mark("rough", "its interval is wider than ±25%.")
 
 Cell = Callable[[Estimate], str]
 
@@ -50,14 +48,6 @@ def _with_intervals(e: Estimate) -> str:
     return f"{columns.time(e)}  {columns.speedup(e):>18}" if columns.speedup(e) else columns.time(e)
 
 
-def _marks(e: Estimate, cell: Cell) -> list[Mark]:
-    """A cell that does not show its interval says so if that is wide."""
-    middle, high = (e.speedup, e.speedup_high) if e.speedup_high else (e.median_s, e.high_s)
-    is_rough = middle is not None and high is not None and high > ROUGH_ABOVE * middle
-    says_so = "±" in cell(e) or ratios.TOO_NOISY in cell(e)
-    return [*marks.of_estimate(e), _ROUGH] if is_rough and not says_so else marks.of_estimate(e)
-
-
 def grouped(estimates: list[Estimate], name_of: Cell) -> dict[str, list[Estimate]]:
     groups: dict[str, list[Estimate]] = defaultdict(list)
     for e in estimates:
@@ -69,9 +59,9 @@ def _runtime(e: Estimate) -> str:
     return e.runtime
 
 
-def _shared_marks(estimates: list[Estimate], cell: Cell) -> list[Mark]:
+def _shared_marks(estimates: list[Estimate]) -> list[Mark]:
     """Those that every one of several times has."""
-    timed = [_marks(e, cell) for e in estimates if e.median_s]
+    timed = [marks.of_estimate(e) for e in estimates if e.median_s]
     return [mark for mark in timed[0] if all(mark in other for other in timed)] if len(timed) > 1 else []
 
 
@@ -79,10 +69,12 @@ def _pivot(
     estimates: list[Estimate], axes: list[str], column_of: Cell, cell: Cell, footnotes: Footnotes
 ) -> Table:
     """A row for each combination of `axes`. Marks that a whole runtime has are left to the caller."""
-    shared = {runtime: _shared_marks(own, cell) for runtime, own in grouped(estimates, _runtime).items()}
+    shared = {runtime: _shared_marks(own) for runtime, own in grouped(estimates, _runtime).items()}
     by_column = grouped(estimates, column_of)
     rows: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
-    signs = [footnotes.signs([m for m in _marks(e, cell) if m not in shared[e.runtime]]) for e in estimates]
+    signs = [
+        footnotes.signs([m for m in marks.of_estimate(e) if m not in shared[e.runtime]]) for e in estimates
+    ]
     room = {
         name: max(len(s) for e, s in zip(estimates, signs, strict=True) if column_of(e) == name)
         for name in by_column
@@ -96,17 +88,17 @@ def _pivot(
     return Table([*(f">{axis}" for axis in axes), *names], cells, keys=len(axes))
 
 
-def _signed_runtimes(estimates: list[Estimate], cell: Cell, footnotes: Footnotes) -> dict[str, str]:
+def _signed_runtimes(estimates: list[Estimate], footnotes: Footnotes) -> dict[str, str]:
     """Each runtime's name, with the marks that all its times have."""
     groups = grouped(estimates, _runtime)
-    return {runtime: runtime + footnotes.signs(_shared_marks(own, cell)) for runtime, own in groups.items()}
+    return {runtime: runtime + footnotes.signs(_shared_marks(own)) for runtime, own in groups.items()}
 
 
 def by_runtime(estimates: list[Estimate], axes: list[str]) -> Compact | None:
     """A row for each case, and a column for each runtime."""
     for cell in (_with_intervals, _time_and_speedup, _bare_speedup):
         footnotes = Footnotes()
-        names = _signed_runtimes(estimates, cell, footnotes)
+        names = _signed_runtimes(estimates, footnotes)
         table = _pivot(estimates, axes, functools.partial(_looked_up, names), cell, footnotes)
         if table.fits():
             return Compact([table], footnotes.legend(), has_intervals=cell is _with_intervals)
@@ -120,7 +112,7 @@ def _looked_up(names: dict[str, str], e: Estimate) -> str:
 def _grids_across(estimates: list[Estimate], across: str, down: list[str], cell: Cell) -> Compact:
     """One for each runtime."""
     footnotes, tables = Footnotes(), []
-    names = _signed_runtimes(estimates, cell, footnotes)
+    names = _signed_runtimes(estimates, footnotes)
     for runtime, own in grouped(estimates, _runtime).items():
         rows = sorted(own, key=_in_sweep_order(own, down))
         table = _pivot(rows, down, lambda e: label(e.axes.get(across, "")), cell, footnotes)

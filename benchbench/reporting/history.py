@@ -1,8 +1,8 @@
 """Several runs of a scenario, in words."""
 
+from ..analysis.history import Series
 from ..enums import Metric
 from ..results.records import Footer
-from ..stats.history import Series
 from ..text import count
 from . import changes
 from .document import Table

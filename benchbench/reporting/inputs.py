@@ -5,9 +5,9 @@ import shlex
 from collections import defaultdict
 from collections.abc import Iterable
 
+from ..analysis.estimates import Estimate
 from ..axes import label
 from ..results.records import MadeUp
-from ..stats.estimates import Estimate
 
 _FEW = 3  # inputs whose names differ only in a number, such as a decoder's layers. More share a line
 

@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
+from ..analysis import noise
+from ..analysis.estimates import Estimate
 from ..enums import RowFlag, Status
-from ..stats.estimates import Estimate
 from . import phrases
 
 _MEANINGS = {
@@ -16,16 +17,29 @@ _MEANINGS = {
     RowFlag.FEWER_THREADS: "it did not use all the threads that it was given.",
     RowFlag.PLAIN_KERNELS: "a node fell back from the kernels or the provider that its name stands for.",
 }
-_CROWDED = (
-    "this runtime's large cases varied widely on quiet cores, as when neighbours use the shared cache. "
-    "Their times may be several times too high. Use a machine that has no neighbours."
-)
+_MOSTLY_PYTHON = 0.4  # of a call's CPU time, once that of all the running callers is added
+_ONE_CPU_WITHIN = 0.25
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class Mark(NamedTuple):
     words: str  # on the row
     meaning: str = ""  # said once, under the table
+
+
+NOISY = Mark(
+    "noisy", "its interval is wider than ±25%, or its CPUs were seldom free. Run again when they are."
+)
+
+
+def _is_held_by_a_lock(e: Estimate) -> bool:
+    """Its callers have several CPUs, but their calls are largely Python, or run one at a time."""
+    running = min(e.callers or 1, e.measurement.head.cpu_count or 1)
+    if running < 2 or not e.cpu_s or not e.calls_per_s:
+        return False
+    if e.empty_call_s is not None:
+        return e.empty_call_s * running > _MOSTLY_PYTHON * e.cpu_s
+    return abs(e.cpu_s * e.calls_per_s - 1) < _ONE_CPU_WITHIN
 
 
 def of_flag(flag: RowFlag) -> Mark:
@@ -47,16 +61,13 @@ def of_estimate(e: Estimate) -> list[Mark]:
         found.append(Mark(scale))
     if e.is_unchecked:
         found.append(Mark("UNCHECKED"))
-    if e.is_busier_than_its_sweep and e.measurement.is_crowded:
-        found.append(Mark("crowded", _CROWDED))
-    elif e.is_busier_than_its_sweep:
-        meaning = f"it met too few quiet moments, so its time may be too high. {phrases.QUIETER}"
-        found.append(Mark("busy", meaning))
+    if e.is_noisy:
+        found.append(NOISY)
     if e.settled is False:
         found.append(Mark("never settles", "its time depends on how many calls came before."))
-    if e.is_held_by_a_lock:
+    if _is_held_by_a_lock(e):
         found.append(Mark("Python's lock", "that lock, and not the runtime, limits what its callers finish."))
-    if e.is_uneven and not e.callers:
+    if noise.is_uneven(e.measurement) and not e.callers:
         found.append(Mark("uneven", "some calls are much slower than the median. --latency shows them."))
     return found
 

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from .. import units
+from ..analysis.estimates import Estimate
+from ..analysis.measurements import calls_needed
 from ..enums import RowFlag, Status
 from ..results.records import Footer
-from ..stats.estimates import Estimate
-from ..stats.latency import calls_needed
 from ..text import count, sentence, shorten
 
 _MOST_REASONS = 3  # for one runtime and status
@@ -99,7 +99,7 @@ def of_untimed(estimates: list[Estimate]) -> list[str]:
 
 def missing_percentile(estimates: list[Estimate]) -> list[str]:
     """For a run with --latency in which some case has no p95."""
-    short = [e for e in estimates if e.median_s and e.measurement.sweep.is_latency and e.p95_s is None]
+    short = [e for e in estimates if e.median_s and e.measurement.is_latency and e.p95_s is None]
     if not short:
         return []
     needed, fewest = calls_needed("p95"), min(short, key=lambda e: e.samples)

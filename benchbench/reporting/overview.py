@@ -3,10 +3,10 @@
 import dataclasses
 from typing import NamedTuple
 
+from ..analysis.estimates import Estimate
 from ..axes import case_name, label
 from ..enums import Status
 from ..results.records import Footer
-from ..stats.estimates import Estimate
 from ..text import count
 from . import columns, grids, marks, phrases
 from .columns import Column
@@ -68,7 +68,7 @@ def _rows_that_matter(estimates: list[Estimate], varying: list[str], footer: Foo
     for own in grids.grouped(estimates, lambda e: e.runtime).values():
         failed = [e for e in own if e.status not in (Status.OK, Status.UNSUPPORTED, Status.UNAVAILABLE)]
         is_alone = len(own) == len(estimates)
-        figures = {e.case: e.median_s if is_alone else e.speedup for e in own if not e.is_too_noisy}
+        figures = {e.case: e.median_s if is_alone else e.speedup for e in own if not e.is_noisy}
         ranked = sorted(
             (figure, case) for case, figure in figures.items() if figure and (is_alone or figure != 1)
         )

@@ -10,8 +10,8 @@ import jinja2
 import numpy as np
 
 from .. import units
+from ..analysis.estimates import Estimate
 from ..results.records import Footer, MachineRecord
-from ..stats.estimates import Estimate
 from ..text import joined, plain, plain_lines
 from . import inputs, marks, notes, phrases, profiles, summary
 from .columns import NOTE, Column, details, times
@@ -40,7 +40,7 @@ def _histogram(estimate: Estimate) -> str:
     if not estimate.median_s:
         return ""
     samples = estimate.measurement.samples
-    times, is_quiet = np.log(samples["seconds"]), estimate.measurement.is_quiet
+    times, is_quiet = np.log(samples["seconds"]), estimate.is_quiet
     median = np.log(estimate.median_s)
     low, high = min(times.min(), median) - 0.01, max(np.quantile(times, 0.99), median) + 0.01
     bins = np.minimum((times - low) / (high - low) * _BINS, _BINS - 1).astype(int)
@@ -140,7 +140,7 @@ def render(
         footer=footer,
         findings=summary.findings(estimates, gates, footer, with_range=True),
         scenarios=scenarios,
-        cautions=phrases.cautions(footer) + phrases.busy_machine(estimates),
+        cautions=phrases.cautions(footer) + phrases.taken_cpus(estimates),
         pictures={name: base64.b64encode(data).decode() for name, data in pictures.items()},
         left_out=left_out,
         steps=steps,

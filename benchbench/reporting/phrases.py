@@ -1,22 +1,18 @@
 """Figures and facts in words, the same in tables, plots and the page."""
 
+import statistics
 import tomllib
 from collections.abc import Callable
 from typing import TypeVar
 
 from .. import units
+from ..analysis import noise
+from ..analysis.estimates import Estimate
 from ..results.records import Footer, ScenarioRecord
-from ..stats.estimates import Estimate
 from ..text import count, joined, listing
 from . import ratios
 
 T = TypeVar("T")
-
-QUIETER = "Close other programs, or run again later."
-_SHARED_CACHE = (
-    "Other programs were using the shared cache, so the times of cases above 4 MiB may be too high, "
-    f"some by several times. {QUIETER}"
-)
 
 
 def optional(show: Callable[[T], str], value: T | None) -> str:
@@ -114,18 +110,13 @@ def cautions(footer: Footer) -> list[str]:
     return lines
 
 
-def busy_machine(estimates: list[Estimate]) -> list[str]:
-    """One sentence, if any of these times stand for a busy machine."""
-    busy = dict.fromkeys(e.scenario for e in estimates if e.measurement.sweep.is_busy)
-    if not busy:
-        return [_SHARED_CACHE] if any(e.measurement.sweep.shares_its_cache for e in estimates) else []
-    if all(e.measurement.sweep.is_busy for e in estimates if e.median_s):
-        which = "these times and speedups are"
-    elif len({e.machine for e in estimates}) == 1:
-        which = f"the times and speedups of {listing(busy)} are"
-    else:
-        which = "some machines' times and speedups are"
+def taken_cpus(estimates: list[Estimate]) -> list[str]:
+    """One sentence, if other programs took the workers' CPUs."""
+    shares = [share for e in estimates if (share := noise.taken_share(e.measurement))]
+    if not shares:
+        return []
     return [
-        f"The machine was seldom quiet, so {which} those of a busy one, and the times are too high. "
-        + QUIETER
+        f"Other programs took the CPUs for about {statistics.median(shares):.0%} of the time, in "
+        f"{count(len(shares), 'row')}, whose times may be too high. "
+        "Close them, or choose idle CPUs with --cpus."
     ]

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .. import units
+from ..analysis.estimates import Estimate
 from ..results.records import Node
-from ..stats.estimates import Estimate
 from ..text import count, shorten
 from .document import Table
 

@@ -4,10 +4,8 @@ import re
 
 from .. import units
 from ..enums import Metric
-from ..stats.intervals import is_too_noisy
 
 UNCLEAR = "~"
-TOO_NOISY = "too noisy"
 AMOUNTS = {Metric.MEMORY: "memory", Metric.CPU: "CPU time"}  # these are more or less, not slower or faster
 _CLOSE = 1.1  # an interval around 1 that reaches further leaves the question open
 
@@ -41,9 +39,9 @@ def margin(middle: float | None, low: float | None, high: float | None) -> str:
     """The further end of a 95% interval, as a share."""
     if not (middle and low and high):
         return ""
-    if is_too_noisy(low, high):
-        return TOO_NOISY
     share = max(high / middle, middle / low) - 1
+    if share > 9.99:
+        return ">±999%"
     return f"±{share:.1%}" if share < 0.0995 else f"±{share:.0%}"
 
 
@@ -59,8 +57,6 @@ def hedged(speedup: float, low: float | None, high: float | None, metric: Metric
     """With no more confidence than its interval gives."""
     if not _includes_one(low, high):
         return of_speedup(speedup, metric)
-    if is_too_noisy(low, high):
-        return TOO_NOISY
     if is_close_to_one(low, high):
         return f"{UNCLEAR}same"
     words = of_speedup(speedup, metric)
@@ -69,4 +65,4 @@ def hedged(speedup: float, low: float | None, high: float | None, metric: Metric
 
 def with_margin(figure: str, its_margin: str) -> str:
     """Padded, so that the figures of a column end in one place."""
-    return figure if figure == TOO_NOISY else f"{figure} {its_margin:<5}"
+    return f"{figure} {its_margin:<5}"

@@ -1,7 +1,7 @@
 """Sentences on runs with callers, or with mixed shapes."""
 
 from .. import units
-from ..stats.estimates import Estimate
+from ..analysis.estimates import Estimate
 from ..text import count, joined
 from . import ratios
 

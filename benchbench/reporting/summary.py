@@ -3,9 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
+from ..analysis.estimates import Estimate
 from ..axes import case_name
 from ..results.records import Footer
-from ..stats.estimates import Estimate
 from ..text import joined
 from . import answer, inputs, notes, overview, phrases, profiles, ratios, serving
 from .columns import details
@@ -99,7 +99,7 @@ def describe(estimates: list[Estimate], gates: list[GateVerdict], footer: Footer
     for name, own in by_scenario(estimates).items():
         is_whole &= _describe_scenario(document, own, footer, style)
         document.say(*(gate.line() for gate in gates if gate.scenario == name and not gate.is_moot))
-    document.say(*phrases.cautions(footer), *phrases.busy_machine(estimates))
+    document.say(*phrases.cautions(footer), *phrases.taken_cpus(estimates))
     if style.is_markdown and footer.command:
         document.code(footer.command, "sh")
     is_large = len({(e.scenario, e.case) for e in estimates}) > overview.MOST_CASES

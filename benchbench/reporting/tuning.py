@@ -5,10 +5,11 @@ import math
 from dataclasses import dataclass
 
 from .. import units
+from ..analysis.estimates import Estimate, is_sound
+from ..analysis.measurements import ratio as ratio_of
 from ..enums import Goal
 from ..errors import choose
-from ..stats import metrics
-from ..stats.estimates import Estimate
+from ..results.records import Footer
 from ..stats.intervals import Interval
 from ..text import listing
 from . import columns, marks, notes, ratios, serving
@@ -20,18 +21,14 @@ _TIE = 1.02  # a setting that is so near the best is as good, however sure the d
 
 
 @dataclass(frozen=True)
-class TuningReport:
+class Ranking:
+    """Of the finalists. It follows from their results file alone."""
+
     goal: Goal
     bound_s: float | None
     best: Estimate | None  # None if nothing meets the bound
     default: Estimate  # onnxruntime, left to itself
     finalists: list[Estimate]  # that are sound, the best first
-    others: list[Estimate]  # that were dropped, or failed
-    specs: dict[str, str]  # by label
-    setting: str
-    inputs: list[str]  # lines on those that were made up
-    cautions: list[str]
-    python: str  # that sets up the best, or else the nearest
 
     @property
     def nearest(self) -> Estimate | None:
@@ -42,7 +39,8 @@ class TuningReport:
 
     def _against(self, e: Estimate, other: Estimate) -> Interval | None:
         """Above 1, `e` is the worse."""
-        return metrics.paired(other.measurement, e.measurement, self.goal.metric)
+        found = ratio_of(e.measurement, other.measurement, self.goal.metric)
+        return found.interval if found else None
 
     @property
     def tied(self) -> list[Estimate]:
@@ -53,6 +51,68 @@ class TuningReport:
             for e, ratio in zip(rivals, ratios_, strict=True)
             if ratio and (ratio.ends()[0] <= 1 or ratio.value < _TIE)
         ]
+
+    def _name(self, e: Estimate) -> str:
+        return f"{e.runtime} with {serving.load(e)}"
+
+    def _gain(self, best: Estimate) -> str:
+        if best is self.default:
+            return "Those are onnxruntime's defaults."
+        ratio = self._against(best, self.default) if self.default.median_s else None
+        if ratio is None:
+            return f"onnxruntime's defaults have no time to set it against ({self.default.status})."
+        factor, margin = max(ratio.value, 1 / ratio.value), ratios.margin(ratio.value, *ratio.bounds())
+        words = {
+            Goal.LATENCY: ("lower latency", "higher latency"),
+            Goal.THROUGHPUT: ("more calls", "fewer calls"),
+            Goal.CPU: ("less CPU time", "more CPU time"),
+        }[self.goal]
+        change = f"{units.factor(factor)} {words[0] if ratio.value < 1 else words[1]}"
+        if ratio.ends()[0] <= 1 <= ratio.ends()[1]:
+            change = "no clear gain"
+        missed = "" if self._meets_the_bound(self.default) else ", which miss the bound"
+        return f"Against onnxruntime's defaults{missed}: {change} ({margin if margin else 'no interval'})."
+
+    def answer(self) -> list[str]:
+        if self.best is None:
+            if self.nearest is None or self.bound_s is None:
+                return ["No runtime gave right outputs and a time."]
+            nearest = f"{self._name(self.nearest)}, at {units.seconds(self.nearest.p95_or_slowest_s)}"
+            return [f"Nothing meets a p95 of {units.seconds(self.bound_s)}. The nearest is {nearest}."]
+        best = self.best
+        assert best.calls_per_s and best.median_s
+        median, p95 = units.seconds(best.median_s), units.seconds(best.p95_or_slowest_s)
+        figures = f"{serving.rate(best.calls_per_s)}, median {median}, p95 {p95}"
+        lines = [f"Best for {self.goal}: {self._name(best)} ({figures}).", self._gain(best)]
+        if self.bound_s and (best.p95_high_s if best.p95_high_s else math.inf) > self.bound_s:
+            lines.append("Its p95 is within the bound, but the interval of that p95 is not.")
+        if best.disputed_by or best.is_unchecked:
+            lines.append("Its outputs could not be confirmed. Give golden files under [check.expected].")
+        return [*lines, f"Tied with it: {listing(map(self._name, self.tied))}."] if self.tied else lines
+
+
+def ranking_in(estimates: list[Estimate], footer: Footer) -> Ranking | None:
+    """None unless they are the finalists of `tune`."""
+    settings = footer.scenarios[estimates[0].scenario].settings
+    if "goal" not in settings:
+        return None
+    goal, bound_s = Goal(settings["goal"]), settings["max_p95_s"]
+    sound = sorted(filter(is_sound, estimates), key=lambda e: e.measurement.value(goal.metric) or math.inf)
+    best = next((e for e in sound if bound_s is None or e.p95_or_slowest_s <= bound_s), None)
+    default = next(
+        e for e in estimates if [e.runtime, e.axes["threads"], e.axes["callers"]] == settings["default"]
+    )
+    return Ranking(goal, bound_s, best, default, sound)
+
+
+@dataclass(frozen=True)
+class TuningReport(Ranking):
+    others: list[Estimate]  # that were dropped, or failed
+    specs: dict[str, str]  # by label
+    setting: str
+    inputs: list[str]  # lines on those that were made up
+    cautions: list[str]
+    python: str  # that sets up the best, or else the nearest
 
     def _entry(self, e: Estimate) -> dict[str, object]:
         return {
@@ -77,44 +137,6 @@ class TuningReport:
             "nearest": self._entry(self.nearest) if self.nearest and not self.best else None,
             "python": self.python,
         }
-
-    def _name(self, e: Estimate) -> str:
-        return f"{e.runtime} with {serving.load(e)}"
-
-    def _gain(self, best: Estimate) -> str:
-        if best is self.default:
-            return "Those are onnxruntime's defaults."
-        ratio = self._against(best, self.default) if self.default.median_s else None
-        if ratio is None:
-            return f"onnxruntime's defaults have no time to set it against ({self.default.status})."
-        factor, margin = max(ratio.value, 1 / ratio.value), ratios.margin(ratio.value, *ratio.bounds())
-        words = {
-            Goal.LATENCY: ("lower latency", "higher latency"),
-            Goal.THROUGHPUT: ("more calls", "fewer calls"),
-            Goal.CPU: ("less CPU time", "more CPU time"),
-        }[self.goal]
-        change = f"{units.factor(factor)} {words[0] if ratio.value < 1 else words[1]}"
-        if ratio.ends()[0] <= 1 <= ratio.ends()[1]:
-            change = "no clear gain"
-        missed = "" if self._meets_the_bound(self.default) else ", which miss the bound"
-        return f"Against onnxruntime's defaults{missed}: {change} ({margin if margin else 'no interval'})."
-
-    def _answer(self) -> list[str]:
-        if self.best is None:
-            if self.nearest is None or self.bound_s is None:
-                return ["No runtime gave right outputs and a time."]
-            nearest = f"{self._name(self.nearest)}, at {units.seconds(self.nearest.p95_or_slowest_s)}"
-            return [f"Nothing meets a p95 of {units.seconds(self.bound_s)}. The nearest is {nearest}."]
-        best = self.best
-        assert best.calls_per_s and best.median_s
-        median, p95 = units.seconds(best.median_s), units.seconds(best.p95_or_slowest_s)
-        figures = f"{serving.rate(best.calls_per_s)}, median {median}, p95 {p95}"
-        lines = [f"Best for {self.goal}: {self._name(best)} ({figures}).", self._gain(best)]
-        if self.bound_s and (best.p95_high_s if best.p95_high_s else math.inf) > self.bound_s:
-            lines.append("Its p95 is within the bound, but the interval of that p95 is not.")
-        if best.disputed_by or best.is_unchecked:
-            lines.append("Its outputs could not be confirmed. Give golden files under [check.expected].")
-        return [*lines, f"Tied with it: {listing(map(self._name, self.tied))}."] if self.tied else lines
 
     def _add_table(self, document: Document, rows: list[Estimate], title: str) -> list[str]:
         footnotes, shown = Footnotes(), [columns.THROUGHPUT, columns.P95, columns.CPU]
@@ -153,5 +175,5 @@ class TuningReport:
         document.say(*self.cautions)
         if self.python:
             document.code(self.python, "python")
-        document.answer = self._answer()
+        document.answer = self.answer()
         return document.render(format)

@@ -12,6 +12,8 @@ _OF_THE_MEASURING = ("latency", "check", "input", "inputs", "threads")
 
 
 def _difference(first: Footer, other: Footer) -> str | None:
+    if first.warmed_up != other.warmed_up:
+        return "warm-up (results format 1 had none)"
     if first.format_version != other.format_version:
         return f"results format ({first.format_version} against {other.format_version})"
     if first.scenarios.keys() != other.scenarios.keys():
@@ -53,8 +55,6 @@ def add_machine(machines: dict[str, MachineRecord], key: str, new: MachineRecord
     for scenario, codes in new.code.items():
         for label, code in codes.items():
             known.code.setdefault(scenario, {}).setdefault(label, CodeRecord()).add(code)
-    for threads, level in new.quiet_levels.items():
-        known.quiet_levels[threads] = min(level, known.quiet_levels.get(threads, level))
 
 
 def latest_of_each_scenario(footers: list[Footer]) -> Footer:

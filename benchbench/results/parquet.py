@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ..axes import AxisValues, Value, label
-from . import arrays
-from .columns import OF_EVERY_SAMPLE, OF_SAMPLE, OF_SAMPLE_IN, OF_VISIT_IN
+from . import arrays, migrate
+from .columns import OF_SAMPLE, OF_VISIT
 from .records import FORMAT_VERSION, SAMPLE, Footer, Recording, Visit, worst
 
 _KEY = b"benchbench"
@@ -60,9 +60,8 @@ def _table(visits: list[Visit], schema: pa.Schema, axis_of: dict[str, str]) -> p
     ]
     columns = []
     for column in schema:
-        if column.name in OF_SAMPLE and column.name not in axis_of:
-            present = has_sample if column.name in OF_EVERY_SAMPLE else samples[column.name] > 0
-            columns.append(arrays.of_numbers(samples[column.name], present))
+        if column.name in OF_SAMPLE:
+            columns.append(arrays.of_numbers(samples[column.name], has_sample))
             continue
         cells = [row[column.name] for row in rows]
         if column.type == pa.string():
@@ -72,8 +71,8 @@ def _table(visits: list[Visit], schema: pa.Schema, axis_of: dict[str, str]) -> p
 
 
 def write(recording: Recording, file: IO[bytes]) -> None:
-    version = recording.footer.format_version
-    fixed = OF_SAMPLE_IN[version] | OF_VISIT_IN[version]
+    """In today's format, whichever it was read from."""
+    fixed = OF_SAMPLE | OF_VISIT
     axes: AxisValues = defaultdict(list)
     for scenario in recording.footer.scenarios.values():
         for name, values in scenario.axes.items():
@@ -83,7 +82,7 @@ def write(recording: Recording, file: IO[bytes]) -> None:
     types |= {column: _axis_type(axes[axis]) for column, axis in axis_of.items()} | fixed
     schema = pa.schema(
         [(name, pa.type_for_alias(alias)) for name, alias in types.items()],
-        {_KEY: recording.footer.model_dump_json()},
+        {_KEY: recording.footer.model_copy(update={"format_version": FORMAT_VERSION}).model_dump_json()},
     )
     visits = _with_failures_stamped(recording.visits)
     with pq.ParquetWriter(file, schema, compression="zstd", write_page_checksum=True) as writer:
@@ -112,12 +111,8 @@ def _visits(table: pa.Table, of_visit: list[str]) -> Iterator[Visit]:
     firsts = np.flatnonzero(np.diff(numbers, prepend=-1))
     has_sample = arrays.presence(table["seconds"].combine_chunks())
     samples = np.zeros(has_sample.sum(), SAMPLE)
-    for name in OF_EVERY_SAMPLE:
+    for name in OF_SAMPLE:
         samples[name] = arrays.to_numpy(table[name].combine_chunks())
-    if "handover_s" in table.column_names:
-        column, handovers = table["handover_s"].combine_chunks(), np.zeros(len(table))
-        handovers[arrays.presence(column)] = arrays.to_numpy(column)
-        samples["handover_s"] = handovers[has_sample]
     samples_before = np.cumsum(has_sample) - has_sample
     heads = arrays.take(table.select(of_visit), firsts).to_pylist()
     for cells, block in zip(heads, np.split(samples, samples_before[firsts[1:]]), strict=True):
@@ -129,7 +124,7 @@ def _in_order(parts: list[Visit]) -> list[Visit]:
     """Whole visits, by their passes, with their samples by their rounds. The order of rows means nothing."""
     visits: dict[tuple[str, str, str, str, int], Visit] = {}
     for part in parts:
-        whole = visits.setdefault((part.scenario, part.case, part.machine, part.runtime, part.pass_), part)
+        whole = visits.setdefault(part.key, part)
         if whole is not part:
             whole.samples = np.concatenate([whole.samples, part.samples])
     passes: dict[tuple[str, ...], list[int]] = defaultdict(list)
@@ -155,7 +150,7 @@ def footer(file: pq.ParquetFile) -> Footer:
             f"has results format {fields['format_version']}, and this benchbench reads up to "
             f"{FORMAT_VERSION}. Upgrade benchbench."
         )
-    return Footer.model_validate(fields)
+    return migrate.footer(Footer.model_validate(fields))
 
 
 def validate(recording: Recording) -> None:
@@ -166,7 +161,7 @@ def validate(recording: Recording) -> None:
         known = label in scenario.runtimes and visit.machine in recording.footer.machines
         if not (known and visit.axes.keys() <= scenario.axes.keys()):
             raise ValueError("its rows do not match its footer")
-        times = np.array([visit.samples[name] for name in OF_EVERY_SAMPLE if name != "round"])
+        times = np.array([visit.samples[name] for name in OF_SAMPLE if name != "round"])
         if not (np.isfinite(times).all() and (times > 0).all()):
             raise ValueError("it holds times that are not positive")
 
@@ -176,8 +171,7 @@ def read(source: IO[bytes], rows: bool = True) -> Recording:
     recording = Recording(footer(file))
     if not rows:
         return recording
-    version = recording.footer.format_version
-    of_visit, of_sample = list(OF_VISIT_IN[version]), list(OF_SAMPLE_IN[version])
+    of_visit, of_sample = migrate.visit_columns(recording.footer.format_version), list(OF_SAMPLE)
     if missing := [name for name in (*of_visit, *of_sample) if name not in file.schema_arrow.names]:
         raise Unreadable(f"lacks the column '{missing[0]}'. Give the file as 'run' wrote it.")
     for group in range(file.num_row_groups):

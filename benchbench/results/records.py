@@ -9,12 +9,11 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from ..axes import Axes, point
-from ..enums import RowFlag, Status
+from ..enums import Goal, Metric, RowFlag, Status
 from .columns import OF_SAMPLE, OF_VISIT
 
 FORMAT_VERSION = 7
-SAMPLE = np.dtype(list(OF_SAMPLE.items()))  # a handover that was not read is zero
-_LARGE_BYTES = 4 << 20
+SAMPLE = np.dtype(list(OF_SAMPLE.items()))
 _NO_SAMPLES = np.empty(0, SAMPLE)
 
 
@@ -77,11 +76,7 @@ class Visit:
     roof_flops_per_s: float | None = None
     node_profile: str | None = None
     settle_s: float | None = None
-    settled: bool | None = None
-    woken_s: float | None = None
     calling_s: float | None = None
-    copy_s: float | None = None  # only read, from the files that have it
-    run_deviation: float | None = None  # likewise
     build_hash: str | None = None
     earlier_build_of: str | None = None  # the label of the runtime whose earlier build this is
     relative_error: float | None = None
@@ -98,12 +93,15 @@ class Visit:
     idle_cpu_s: float | None = None
     alone_of: str | None = None  # the label of the runtime that mixes shapes, where this is it on one shape
     memory_growth_bytes: int | None = None
-    cache_s: float | None = None
-    free_cache_s: float | None = None  # the lowest `cache_s` that the machine is known to reach
+    cpu_wait_share: float | None = None
     call_cpu_s: float | None = None
     denormals_in: str | None = None  # "weights", "inputs", or both
     full_reason: str = ""  # it may quote the user's data, so it is no column
     samples: np.ndarray = field(default_factory=lambda: _NO_SAMPLES)  # of the type SAMPLE
+
+    @property
+    def key(self) -> tuple[str, str, str, str, int]:
+        return self.scenario, self.case, self.machine, self.runtime, self.pass_
 
     @property
     def axes(self) -> Axes:
@@ -117,16 +115,6 @@ class Visit:
     def serves(self) -> str | None:
         """The label of the runtime for whose sake it was measured, if it has no row of its own."""
         return self.earlier_build_of if self.earlier_build_of else self.alone_of
-
-    @property
-    def cpus(self) -> int | None:
-        """How many it was given. Earlier formats gave one for each thread."""
-        return self.cpu_count if self.cpu_count else self.thread_count
-
-    @property
-    def is_large(self) -> bool:
-        """Its working set is more than a core's own cache holds."""
-        return self.working_set_bytes is not None and self.working_set_bytes > _LARGE_BYTES
 
     @property
     def timed_s(self) -> float:
@@ -204,6 +192,17 @@ class ScenarioRecord(Record):
     gates: list[Claim] = []
 
     @property
+    def baseline(self) -> str:
+        return next(iter(self.runtimes))
+
+    @property
+    def speedup_metric(self) -> Metric:
+        """Among callers that queue unfairly, the median is that of the lucky ones."""
+        if goal := self.settings.get("goal"):
+            return Goal(goal).metric
+        return Metric.THROUGHPUT if self.settings.get("callers") else Metric.TIME
+
+    @property
     def times_wrong_outputs(self) -> bool:
         return self.settings.get("check") == "warn"
 
@@ -247,13 +246,12 @@ class CodeRecord(Record):
 class MachineRecord(Record):
     name: str
     cpu: str
-    python: str  # of the process that read the control
+    python: str  # of the process that ran the noise probe
     numpy: str
     details: dict[str, Any] = {}
     environment: dict[str, str] = {}
     runtimes: dict[str, dict[str, dict[str, Any]]] = {}  # scenario -> label -> versions and settings
     code: dict[str, dict[str, CodeRecord]] = {}  # by scenario and label
-    quiet_levels: dict[int, float] = {}  # threads -> the lowest level that the control is known to reach
     throttled_s: float = 0.0
 
     def facts(self, scenario: str, label: str) -> dict[str, Any]:
@@ -271,11 +269,6 @@ class MachineRecord(Record):
                     return label, names
         return None
 
-    @property
-    def control(self) -> tuple[str, str]:
-        """Control readings can be compared between records in which this is the same."""
-        return self.cpu, self.python
-
 
 class Footer(Record):
     format_version: int = FORMAT_VERSION
@@ -283,6 +276,7 @@ class Footer(Record):
     created: str
     command: str = ""
     tag: str | None = None
+    warmed_up: bool = True  # before each turn's samples
     partial: bool = False
     journal: str | None = None  # the first line of the journal that continues this file
     cut_short: bool | None = None  # in a merged file: whether it is partial for more than its missing shards
@@ -290,11 +284,6 @@ class Footer(Record):
     shard_count: int | None = None
     scenarios: dict[str, ScenarioRecord] = {}
     machines: dict[str, MachineRecord] = {}
-
-    @property
-    def is_of_first_method(self) -> bool:
-        """Its samples were taken straight after a wake."""
-        return self.format_version == 1
 
     @property
     def missing_shards(self) -> list[int]:
@@ -306,3 +295,7 @@ class Footer(Record):
 class Recording:
     footer: Footer
     visits: list[Visit] = field(default_factory=list)
+
+    def put(self, visits: list[Visit]) -> None:
+        """Add them. A visit is saved as it grows, so each takes the place of any earlier state of itself."""
+        self.visits = list({visit.key: visit for visit in (*self.visits, *visits)}.values())

@@ -20,7 +20,7 @@ def refusal(path: Path, what: str) -> BenchbenchError:
 
 
 def check_same_sweep(path: Path, old: Footer, new: Footer) -> None:
-    if old.partial and old.format_version != new.format_version:
+    if old.partial and (old.format_version, old.warmed_up) != (new.format_version, new.warmed_up):
         raise BenchbenchError(
             f"--resume: {path} was begun by benchbench {old.benchbench}, which measured by another method "
             "or wrote another format. "

@@ -1,6 +1,6 @@
 """Results on disk, safe against being cut short.
 
-While a run goes on, each visit is appended to a journal beside the parquet file, and readers replay
+While a run goes on, its visits are appended to a journal beside the parquet file, and readers replay
 it. Now and then, and at the end, a checkpoint writes everything to a new file that replaces the old at once.
 """
 
@@ -17,7 +17,7 @@ import numpy as np
 
 from .. import writing
 from ..errors import BenchbenchError, Incomplete, reason_of
-from . import parquet
+from . import migrate, parquet
 from .columns import OF_SAMPLE
 from .records import SAMPLE, MachineRecord, Recording, Visit
 
@@ -32,18 +32,19 @@ def _journal(path: Path) -> Path:
 def _replay(recording: Recording, lines: list[bytes]) -> None:
     if not recording.footer.journal or lines[:1] != [recording.footer.journal.encode()]:
         return  # a checkpoint has taken it in already, or belongs to another run
+    columns, visits = migrate.visit_columns(recording.footer.format_version), []
     for line in lines[1:]:
         try:
             entry = json.loads(line)
         except ValueError:
-            return  # the run ended in the middle of this line
+            break  # the run ended in the middle of this line
         recording.footer.machines |= {
             k: MachineRecord.model_validate(m) for k, m in entry["machines"].items()
         }
         for cells, rows in entry["visits"]:
-            handover_s = cells.pop("handover_s", None)  # earlier journals have one for the visit, or none
-            padded = [(*row, handover_s if handover_s else 0.0)[: len(OF_SAMPLE)] for row in rows]
-            recording.visits.append(Visit.from_cells(cells, np.array(padded, SAMPLE)))
+            samples = np.array([tuple(row[: len(OF_SAMPLE)]) for row in rows], SAMPLE)
+            visits.append(Visit.from_cells({name: cells[name] for name in columns}, samples))
+    recording.put(visits)
 
 
 def read(path: Path, rows: bool = True) -> Recording:
@@ -62,6 +63,8 @@ def read(path: Path, rows: bool = True) -> Recording:
         if rows and recording.footer.journal:
             with contextlib.suppress(FileNotFoundError):
                 _replay(recording, _journal(path).read_bytes().split(b"\n"))
+        for visit in recording.visits:
+            migrate.complete(visit, recording.footer.format_version)
         parquet.validate(recording)
     except parquet.Unreadable as error:
         raise BenchbenchError(f"{path} {error}") from None
@@ -128,7 +131,7 @@ class Writer:
 
     def add(self, visits: list[Visit]) -> None:
         """The visits are kept all together or not at all."""
-        self.recording.visits += visits
+        self.recording.put(visits)
         if not self.started:
             if any(len(visit.samples) for visit in visits):
                 self._checkpoint()

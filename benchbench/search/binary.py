@@ -2,9 +2,9 @@
 
 from collections.abc import Callable
 
+from ..analysis.verdicts import Change
 from ..enums import ReleaseVerdict
 from ..results.findings import Step
-from ..stats.verdicts import Change
 
 _NEWEST_TRIED = 3
 

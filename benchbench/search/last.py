@@ -5,13 +5,13 @@ import os
 from collections import defaultdict
 from pathlib import Path
 
+from ..analysis.cases import by_case
 from ..axes import point
 from ..planning.earlier_builds import contender_for
 from ..planning.job import Job
 from ..planning.sweeps import EarlierBuild
 from ..results import earlier, store
 from ..results.records import Recording, Visit
-from ..stats.cases import by_case
 
 Row = tuple[str, str, str]  # scenario, point and label
 

@@ -3,6 +3,9 @@
 import dataclasses
 from typing import NamedTuple
 
+from ..analysis import comparison
+from ..analysis.comparison import Criteria
+from ..analysis.verdicts import Change
 from ..enums import Verdict
 from ..measure import local
 from ..measure.effort import BUDGET_S
@@ -10,9 +13,6 @@ from ..options.settings import Settings
 from ..planning.job import Job
 from ..results.records import Recording
 from ..runtimes.contender import Contender
-from ..stats import comparison
-from ..stats.comparison import Criteria
-from ..stats.verdicts import Change
 
 SECOND_TRY = 4  # times the budget, or the samples of -r, for a race that could not tell
 _RACE_BUDGET_S = 1.5  # at least, for all the cases on one side

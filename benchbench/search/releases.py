@@ -6,6 +6,9 @@ import math
 from dataclasses import dataclass
 
 from .. import units
+from ..analysis import comparison
+from ..analysis.estimates import estimate
+from ..analysis.verdicts import Change
 from ..enums import Metric, ReleaseVerdict, Verdict
 from ..errors import BenchbenchError, CannotStart, suggest
 from ..options.commands import BisectOptions
@@ -15,9 +18,6 @@ from ..results.findings import Step
 from ..results.records import Recording
 from ..runtimes import environments, registry, spec
 from ..runtimes.contender import Contender
-from ..stats import comparison
-from ..stats.estimates import estimate
-from ..stats.verdicts import Change
 from . import binary, pairs
 from .pairs import Pair, Raced
 

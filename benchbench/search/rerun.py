@@ -4,6 +4,9 @@ import dataclasses
 from collections import defaultdict
 from pathlib import Path
 
+from ..analysis.cases import by_case
+from ..analysis.evidence import Race, Races, Side
+from ..analysis.measurements import ByRuntime
 from ..axes import point
 from ..errors import BenchbenchError, CannotStart
 from ..measure import local
@@ -17,9 +20,6 @@ from ..results.records import Recording
 from ..runtimes.builds import store
 from ..runtimes.contender import Contender
 from ..scenario import scenario
-from ..stats.cases import by_case
-from ..stats.evidence import Race, Races, Side
-from ..stats.measurements import ByRuntime
 
 Row = tuple[Side, Side]  # one case and runtime, in the old file and in the new
 
@@ -27,7 +27,7 @@ Row = tuple[Side, Side]  # one case and runtime, in the old file and in the new
 def _differ(old: Side, new: Side) -> bool:
     """A file from before builds were hashed has only the spec to go by."""
     if old.build is not None and new.build is not None:
-        return old.build != new.build
+        return old.build != new.build or old.options != new.options
     return old.spec != new.spec
 
 
@@ -75,7 +75,13 @@ def _measure(rows: list[Row], threshold: float, progress: Progress | None) -> Re
     kept = [store.find(contender.kept) for contender in (new, old) if contender.kept]
     folders = [Path(one.scenario_folder) for one in kept if one and one.scenario_folder]
     job, settings = _job(rows, new, next(filter(Path.is_dir, folders), Path.cwd()))
-    earlier = EarlierBuild(old, new.label, {one.case.name for one in job.cases}, threshold)
+    earlier = EarlierBuild(
+        old,
+        new.label,
+        {one.case.name for one in job.cases},
+        threshold,
+        rows[0][0].options != rows[0][1].options,
+    )
     job = dataclasses.replace(job, earlier_builds={scenario: [earlier] for scenario in job.scenarios})
     recording = Recording(job.new_footer(settings))
     if job.cases:

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from ..enums import Goal, Status
+from ..analysis.estimates import Estimate, estimate, is_sound
+from ..enums import Goal
 from ..machine.placement import Placement
 from ..measure import local
 from ..options.commands import TuneOptions
@@ -18,9 +19,6 @@ from ..planning.record import axis_values
 from ..results.records import Recording
 from ..runtimes import registry, spec
 from ..runtimes.contender import Contender
-from ..stats import metrics
-from ..stats.estimates import Estimate, estimate
-from ..stats.measurements import Measurement
 from ..text import count
 from ..worker.adapters import BUILT_IN
 
@@ -51,12 +49,6 @@ def setting_of(e: Estimate) -> Setting:
     return Setting(e.runtime, int(str(e.axes["threads"])), int(str(e.axes["callers"])))
 
 
-def is_sound(e: Estimate) -> bool:
-    """It has a time, for the work, with outputs that nothing has shown to be wrong."""
-    is_other_work = e.is_narrowed or any(one.is_of_no_work for one in e.flags)
-    return e.status == Status.OK and e.median_s is not None and not is_other_work
-
-
 def installed() -> list[Contender]:
     """onnx.reference is a judge, and no rival."""
     names = [name for name in registry.packages() if name != "reference" and not registry.why_missing(name)]
@@ -85,15 +77,10 @@ def _variants(contender: Contender, threads: int, callers: int, is_crowded: bool
     return [contender]
 
 
-def rank(measurement: Measurement, goal: Goal) -> float:
-    """Its figure, by which the best comes first."""
-    figure = metrics.value(measurement, goal.metric)
-    return math.inf if figure is None else figure
-
-
 def _quickest(e: Estimate, goal: Goal) -> float:
     """Its figure in its better process, since a short trial may have met a busy moment."""
-    return min(rank(dataclasses.replace(e.measurement, visits=[one]), goal) for one in e.measurement.visits)
+    processes = (dataclasses.replace(e.measurement, visits=[one]) for one in e.measurement.visits)
+    return min(one.value(goal.metric) or math.inf for one in processes)
 
 
 @dataclass
@@ -155,6 +142,8 @@ class Tuner:
             cases.append(dataclasses.replace(planned, case=case, threads=threads, labels=labels))
         record = self.job.records[name]
         settings_ = record.settings | {"max_p95_s": self.options.bound_s}
+        if self.default in settings:
+            settings_ |= {"goal": str(self.options.goal), "default": list(self.default)}
         changed = {
             "axes": axis_values([one.case for one in cases]),
             "cases": len(cases),

@@ -1,1 +1,1 @@
-"""Estimates, speedups, verdicts and gates: pure functions of a recording. See docs/method.md."""
+"""Arrays in, numbers out. It knows no record of benchbench's. See docs/method.md."""

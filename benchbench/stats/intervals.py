@@ -1,152 +1,85 @@
-"""Means of one value for each process, with their intervals. All of it is on a log scale."""
+"""Student's intervals on a log scale, and the test of many at once."""
 
-import functools
 import math
-import statistics
-from collections import defaultdict
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-FEWEST_PROCESSES = 3  # for an interval
-ROUGH_ABOVE = 1.25  # with an interval that reaches further, a step to the next case may be chance
-_TOO_NOISY_ABOVE = 4.0  # times its low end, for the high end of an interval
-_HAMPEL = 3.0  # robust standard deviations from the median, beyond which a value is an outlier
-_LEAST_GAP = math.log(1.5)  # a few values can agree by luck, and that must not make outliers of the rest
-_STRAYS = 0.25  # the share of outliers up to which they are taken for accidents
-_WILD = math.log(3)  # from the median. Even among scattered values, one this far off is an outlier
+FEWEST_PASSES = 3  # for an interval
+NOISY_ABOVE = 1.25  # times the figure, for the further end of its interval
 
 
-@functools.lru_cache(maxsize=4096)
-def t_quantile(degrees: float, confidence: float) -> float:
-    """Of Student's distribution with so many degrees of freedom, for a two-sided interval."""
-    from scipy.special import stdtrit
-
-    return float(stdtrit(degrees, 0.5 + confidence / 2))
-
-
-def is_too_noisy(low: float | None, high: float | None) -> bool:
-    """The interval is too wide for the figure within it to mean anything."""
-    return low is not None and high is not None and high > _TOO_NOISY_ABOVE * low
+def is_noisy(middle: float | None, low: float | None, high: float | None) -> bool:
+    return bool(middle and low and high and max(high / middle, middle / low) > NOISY_ABOVE)
 
 
 @dataclass(frozen=True)
 class Interval:
-    """A mean over processes, or a sum of such means, with Student's interval.
-
-    Whatever was measured in one pass shares that pass's interpreters and moments. So errors are summed
-    within a pass before they are squared: the cluster-robust standard error. For a difference of two
-    means, that gives the paired interval.
-    """
-
-    center: float
-    errors: Mapping[Hashable, float]  # what each pass adds to the standard error
+    center: float  # the logarithm of the figure
+    error: float  # its standard error
     degrees: float  # of freedom
-    systematic: float = 0.0  # a further standard error, which more passes would not shrink
-    below: float = 0.0  # room for a bias, which only a finished ratio is given
-    above: float = 0.0
+    run_error: float = 0.0  # a further standard error, which more passes would not shrink
+    drift: float = 0.0  # a possible bias, in either direction
 
     @property
     def value(self) -> float:
         return math.exp(self.center)
 
-    @functools.cached_property
-    def error(self) -> float | None:
-        """The standard error. None: too little data for an interval."""
-        error = math.hypot(self.systematic, *self.errors.values())
-        return error if self.degrees >= FEWEST_PROCESSES - 1 and error > 1e-12 else None
+    @property
+    def has_ends(self) -> bool:
+        return self.degrees >= FEWEST_PASSES - 1
 
     def half_width(self, confidence: float = 0.95) -> float:
-        """Without the room for a bias."""
-        return t_quantile(round(self.degrees, 1), confidence) * self.error if self.error else math.inf
+        from scipy.special import stdtrit
 
-    @property
-    def width(self) -> float:
-        """From one end to the other."""
-        return 2 * self.half_width() + self.below + self.above
+        if not self.has_ends:
+            return math.inf
+        quantile = float(stdtrit(self.degrees, 0.5 + confidence / 2))
+        return min(50.0, quantile * math.hypot(self.error, self.run_error) + self.drift)
 
     def ends(self, confidence: float = 0.95) -> tuple[float, float]:
         """From zero to infinity where there is no interval."""
-        half = min(self.half_width(confidence), 50.0) if self.error else math.inf
-        return math.exp(self.center - half - self.below), math.exp(self.center + half + self.above)
+        half = self.half_width(confidence)
+        return math.exp(self.center - half), math.exp(self.center + half)
 
     def bounds(self) -> tuple[float, float] | tuple[None, None]:
-        return self.ends() if self.error else (None, None)
+        return self.ends() if self.has_ends else (None, None)
 
-    def widened(self, below: float = 0.0, above: float = 0.0) -> "Interval":
-        return replace(self, below=self.below + below, above=self.above + above)
+    @property
+    def change(self) -> float:
+        """For a ratio: how far its logarithm is from zero, less the drift."""
+        return max(0.0, abs(self.center) - self.drift)
 
-    def holding(self, center: float) -> "Interval":
-        """Widened for the chance that this other center is the right one."""
-        return self.widened(max(0.0, self.center - center), max(0.0, center - self.center))
+    def p_value(self) -> float:
+        """Of that change, by Student's two-sided test."""
+        from scipy.special import stdtr
 
-    def minus(self, other: "Interval") -> "Interval":
-        """The ratio of two figures of one run."""
-        return weighted_sum([(1.0, self), (-1.0, other)], min(self.degrees, other.degrees))
-
-    def minus_independent(self, other: "Interval") -> "Interval":
-        """The ratio of figures of two runs, with Welch's degrees of freedom."""
-        degrees = 0.0
-        if self.error and other.error:
-            variance = self.error**2 + other.error**2
-            degrees = variance**2 / (self.error**4 / self.degrees + other.error**4 / other.degrees)
-        apart = replace(other, errors={("other run", at): error for at, error in other.errors.items()})
-        return weighted_sum([(1.0, self), (-1.0, apart)], degrees)
+        error = math.hypot(self.error, self.run_error, 1e-12)
+        return float(2 * stdtr(self.degrees, -self.change / error)) if self.has_ends else 1.0
 
     def passes_factor(self, suffices: Callable[["Interval"], bool]) -> int | None:
         """The factor on the passes that would narrow it enough, if its center stayed. None: too large."""
-        for factor in (2, 4, 8, 16) if self.error else ():
-            errors = {at: error / math.sqrt(factor) for at, error in self.errors.items()}
-            if suffices(replace(self, errors=errors, degrees=self.degrees * factor)):
+        for factor in (2, 4, 8, 16) if self.has_ends else ():
+            if suffices(replace(self, error=self.error / math.sqrt(factor), degrees=self.degrees * factor)):
                 return factor
         return None
 
 
-def weighted_sum(terms: list[tuple[float, Interval]], degrees: float) -> Interval:
-    errors: dict[Hashable, float] = defaultdict(float)
-    center = variance = 0.0
-    for weight, term in terms:
-        center += weight * term.center
-        variance += (weight * term.systematic) ** 2
-        for at, error in term.errors.items():
-            errors[at] += weight * error
-    return Interval(center, dict(errors), degrees, math.sqrt(variance))
+def independent_ratio(new: Interval, old: Interval) -> Interval:
+    """Of figures from two runs."""
+    return Interval(new.center - old.center, math.hypot(new.error, old.error), min(new.degrees, old.degrees))
 
 
-def _inliers(values: np.ndarray, are_scattered: bool) -> np.ndarray:
-    """Hampel's identifier. Where outliers are many or expected, only the wild ones are left out."""
-    gaps = np.abs(values - statistics.median_low(values))
-    is_near = gaps <= max(_HAMPEL * 1.4826 * statistics.median_low(gaps), _LEAST_GAP)
-    if are_scattered or np.sum(~is_near) > max(1, _STRAYS * len(values)):
-        return is_near | (gaps <= _WILD)
-    return is_near
+def benjamini_hochberg(p_values: Sequence[float], rate: float) -> float:
+    """The level up to which a p-value is significant, so that at most `rate` of the findings are false.
 
-
-def mean(
-    passes: Sequence[int], values: np.ndarray, counted: np.ndarray | None = None, are_scattered: bool = False
-) -> Interval:
-    """The mean of the `counted` values that are no outliers. Of two halves far apart, it takes the faster.
-
-    Many outliers are no strays, so they enter the error. Where too few values are left, all do.
+    scipy.stats has this test, but takes half a second to import.
     """
-    counted = np.ones(len(values), bool) if counted is None else counted
-    kept = counted.copy()
-    kept[counted] = _inliers(values[counted], are_scattered)
-    center = float(values[kept].mean())
-    if np.mean(~kept[counted]) > _STRAYS or kept.sum() < FEWEST_PROCESSES:
-        kept = counted if counted.sum() >= FEWEST_PROCESSES else np.ones(len(values), bool)
-    count = int(kept.sum())
-    errors = (values - center) / math.sqrt(count * max(1, count - 1))
-    return Interval(
-        center, {passes[at]: float(errors[at]) for at in np.flatnonzero(kept).tolist()}, count - 1
-    )
+    levels = rate * np.arange(1, len(p_values) + 1) / len(p_values)
+    return float(levels[np.sort(p_values) <= levels].max(initial=levels[0]))
 
 
-def mean_correlation(groups: list[np.ndarray]) -> float:
-    """Between rows of different groups. With one group, between its rows; with one row, at lag one."""
-    groups = [rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12) for rows in groups]
-    rows = np.array([rows.mean(axis=0) for rows in groups]) if len(groups) > 1 else groups[0]
-    if len(rows) == 1:
-        return float(rows[0, 1:] @ rows[0, :-1])
-    return float(np.sum(rows.sum(axis=0) ** 2) - np.sum(rows**2)) / (len(rows) * (len(rows) - 1))
+def scaled_mad(values: Sequence[float]) -> float:
+    """The median absolute deviation, scaled to estimate a standard deviation."""
+    return 1.4826 * float(np.median(np.abs(np.subtract(values, np.median(values)))))

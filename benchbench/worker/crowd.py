@@ -10,8 +10,7 @@ from itertools import cycle
 from time import perf_counter
 from typing import Any, Callable, NamedTuple, TypeVar
 
-from . import host, protocol
-from .timing import collect_garbage
+from . import protocol
 
 T = TypeVar("T")
 
@@ -37,7 +36,7 @@ class Crowd:
     def __init__(self, callers: list[Caller]) -> None:
         self.callers = callers
         self._threads = ThreadPoolExecutor(len(callers))
-        self._calls = self._cpu_s = 0.0
+        self.calls = 0
         self._rates: list[float] = []  # of each turn
 
     def _together(self, job: Callable[[Caller], T]) -> list[T]:
@@ -57,7 +56,7 @@ class Crowd:
         def stint(caller: Caller) -> Stint:
             run, feeds, calls = caller.run, cycle(caller.prepared.values()), 0
             try:
-                settled = perf_counter() + request.settle_s
+                settled = perf_counter() + request.warm_up_s
                 while not calls or perf_counter() < settled:
                     run(next(feeds))
                     calls += 1
@@ -73,25 +72,14 @@ class Crowd:
             seconds = [end - start for start, end in zip(ends, ends[1:])]
             return Stint(seconds, ends[-1] - ends[0], calls + len(seconds))
 
-        collect_garbage()
-        cpu_start = host.cpu_seconds()
         stints = self._together(stint)
-        self._cpu_s += host.cpu_seconds() - cpu_start
-        self._calls += sum(one.calls for one in stints)
+        self.calls += sum(one.calls for one in stints)
         self._rates.append(sum(len(one.seconds) / one.span_s for one in stints))
         seconds = [one for own in stints for one in own.seconds]
         return random.sample(seconds, min(len(seconds), request.most))
 
     def calls_per_s(self) -> float | None:
         return sum(self._rates) / len(self._rates) if self._rates else None
-
-    def busy_cpus(self) -> float | None:
-        """Under the full load."""
-        rate = self.calls_per_s()
-        return rate * self._cpu_s / self._calls if rate else None
-
-    def call_cpu_s(self) -> float | None:
-        return self._cpu_s / self._calls if self._calls else None
 
     def answers(self, call: Callable[[Any, object], T], sets: int) -> Iterator[tuple[int, T]]:
         """What `call` gives while all are calling, for the first `sets` of inputs, with their numbers."""

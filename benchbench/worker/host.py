@@ -15,7 +15,6 @@ SYSTEM_FOLDERS = (
     os.path.join(os.path.realpath(os.environ.get("SYSTEMROOT", "/System")), ""),
 )
 _trim = getattr(ctypes.CDLL(None), "malloc_trim", None) if LINUX else None
-_getcpu = ctypes.CDLL(None).sched_getcpu if LINUX else None
 
 
 def threads() -> list[int]:
@@ -29,11 +28,6 @@ def pin(cpus: list[int]) -> None:
     for task in threads():
         with contextlib.suppress(OSError):
             os.sched_setaffinity(task, cpus)
-
-
-def current_cpu() -> int | None:
-    """The one that the calling thread is on."""
-    return _getcpu() if _getcpu else None
 
 
 def cpus_in_use() -> list[int]:
@@ -103,6 +97,15 @@ def cpu_seconds() -> float:
         with contextlib.suppress(OSError):
             time.clock_gettime(~task << 3 | 6)  # that thread's clock, as pthread_getcpuclockid makes it
     return time.process_time()
+
+
+def waited_seconds() -> float | None:
+    """For which its threads were ready to run, and had no CPU."""
+    waits = []
+    for task in threads():
+        with contextlib.suppress(OSError), open(f"/proc/self/task/{task}/schedstat", "rb") as file:
+            waits.append(int(file.read().split()[1]) * 1e-9)
+    return sum(waits) if waits else None
 
 
 def resident_memory() -> int:

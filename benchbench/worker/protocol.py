@@ -139,13 +139,14 @@ class Conditions(TypedDict):
     left_its_cpus: bool
     busy_cpus: float | None  # its CPU time over the wall time
     call_cpu_s: float | None  # its CPU time over its calls
+    cpu_wait_share: float | None  # of its turns, for which other programs had its CPUs
     calls_per_s: float | None  # of all its callers together
 
 
 class TurnDone(TypedDict):
     seconds: list[float]  # per call, for each sample
+    trace: list[tuple[float, float]]  # if asked: when each untimed batch began, and its seconds per call
     total_s: float  # of every call that this worker has made, timed or not
-    cpu: int | None  # on which the calling thread ended the turn
 
 
 class Node(TypedDict, total=False):
@@ -265,28 +266,21 @@ class Warm(Request[float]):
 
 
 @dataclass
-class Trace(Request[list[float]]):
-    """A call's median time in each window of time after the wake."""
-
-    ends_s: list[float]
-    batch: int  # calls between two looks at the clock
-
-
-@dataclass
 class Turn(Request[TurnDone]):
-    """Untimed calls for `settle_s`, then samples of `calls` calls each."""
+    """Untimed calls for `warm_up_s`, then samples of `calls` calls each."""
 
-    settle_s: float
-    batch: int
+    warm_up_s: float
+    batch: int  # untimed calls between two looks at the clock
     calls: int
     samples: int
+    is_traced: bool = False
 
 
 @dataclass
 class CrowdTurn(Request[list[float]]):
     """A turn of all the callers. The answer is the times of a random few of their calls."""
 
-    settle_s: float
+    warm_up_s: float
     timed_s: float
     fewest: int  # times
     most: int

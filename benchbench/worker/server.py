@@ -96,28 +96,31 @@ class Server:
 
     def read_conditions(self, _: protocol.ReadConditions) -> protocol.Conditions:
         left_its_cpus = bool(self.cpus) and not set(host.cpus_in_use()) <= set(self.cpus)
-        crowd, timer = self.session.crowd, self.session.timer
+        crowd, usage = self.session.crowd, self.session.usage
+        call_cpu_s = usage.call_cpu_s()
         return {
             "left_its_cpus": left_its_cpus,
-            "busy_cpus": crowd.busy_cpus() if crowd else timer.busy_cpus(),
-            "call_cpu_s": crowd.call_cpu_s() if crowd else timer.call_cpu_s(),
+            "busy_cpus": usage.busy_cpus(),
+            "call_cpu_s": call_cpu_s and call_cpu_s * self.session.timer.own_share(),
+            "cpu_wait_share": usage.wait_share(len(self.cpus) or os.cpu_count() or 1),
             "calls_per_s": crowd.calls_per_s() if crowd else None,
         }
 
     def warm(self, request: protocol.Warm) -> float:
         return self.session.timer.warm(request.calls, request.limit_s)
 
-    def trace(self, request: protocol.Trace) -> list[float]:
-        return self.session.timer.trace(request.ends_s, request.batch)
-
     def turn(self, request: protocol.Turn) -> protocol.TurnDone:
         timer = self.session.timer
-        seconds = timer.turn(request.settle_s, request.batch, request.calls, request.samples)
-        return {"seconds": seconds, "total_s": timer.total_s, "cpu": host.current_cpu()}
+        with self.session.usage.counting(lambda: timer.calls):
+            trace, seconds = timer.turn(request.warm_up_s, request.batch, request.calls, request.samples)
+        traced = trace if request.is_traced else []
+        return {"seconds": seconds, "trace": traced, "total_s": timer.total_s}
 
     def crowd_turn(self, request: protocol.CrowdTurn) -> list[float]:
-        assert self.session.crowd
-        return self.session.crowd.turn(request)
+        crowd = self.session.crowd
+        assert crowd
+        with self.session.usage.counting(lambda: crowd.calls):
+            return crowd.turn(request)
 
     def idle_cpu(self, _: protocol.IdleCpu) -> float:
         return aftermath.idle_cpu_s(lambda: self.session.run(self.session.prepared[0]))

@@ -16,6 +16,7 @@ from .adapters.common import DENORMALS
 from .crowd import Caller, Crowd
 from .protocol import Difference
 from .timing import MixedTimer, Timer
+from .usage import Usage
 
 
 class Session:
@@ -37,6 +38,7 @@ class Session:
         if not callable(self.run):
             raise TypeError(f"load() returned {type(self.run).__name__}; it must return run(feeds)")
         self._others = [self.prepare(_read(one)) for one in work["others"]]
+        self.usage = Usage()
         self.prepare_feeds()
         self.crowd = Crowd([self._caller(at, callers) for at in range(callers)]) if request.callers else None
         self._unseen: list[object] = []  # the first call's outputs, until they have been looked at

@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-import gc
 import math
-import os
 from itertools import cycle, islice
 from time import perf_counter
 from typing import Callable
 
-from . import host
-
 _WARM_UP_S = 0.002
-_CPU_CLOCK_NEEDS_S = 1.0 if os.name == "nt" else 0.002
 
 
 class Timer:
@@ -21,9 +16,7 @@ class Timer:
     def __init__(self, run: Callable[[object], object], feeds: list[object]) -> None:
         self._run = run
         self._feeds = cycle(feeds)
-        self.total_s = 0.0  # of every call so far, timed or not
-        self._turns_s = self._turns_cpu_s = 0.0
-        self._calls = self._turns_calls = 0
+        self.calls, self.total_s = 0, 0.0  # of every call so far, timed or not
 
     def _time(self, calls: int) -> float:
         """Seconds per call."""
@@ -32,16 +25,9 @@ class Timer:
         for feed in feeds:
             run(feed)
         elapsed = perf_counter() - start
+        self.calls += calls
         self.total_s += elapsed
-        self._calls += calls
         return elapsed / calls
-
-    def _until(self, end: float, batch: int) -> list[float]:
-        """Seconds per call of each batch, until the clock reads `end`. There is always one."""
-        times = [self._time(batch)]
-        while perf_counter() < end:
-            times.append(self._time(batch))
-        return times
 
     def warm(self, calls: int | None, limit_s: float) -> float:
         """Make `calls` calls, or a few milliseconds' worth. Return the shortest."""
@@ -54,33 +40,19 @@ class Timer:
                 break
         return shortest
 
-    def trace(self, ends_s: list[float], batch: int) -> list[float]:
-        """How a call's time changes after a wake: its median in each window of time, after one batch."""
-        collect_garbage()
-        start = perf_counter()
-        self._time(batch)
-        windows = [self._until(start + end, batch) for end in ends_s]
-        return [sorted(times)[(len(times) - 1) // 2] for times in windows]
+    def turn(
+        self, warm_up_s: float, batch: int, calls: int, samples: int
+    ) -> tuple[list[tuple[float, float]], list[float]]:
+        """The trace of the warm-up, and the samples."""
+        trace, start, now = [], perf_counter(), 0.0
+        while now < warm_up_s:
+            trace.append((now, self._time(batch)))
+            now = perf_counter() - start
+        return trace, [self._time(calls) for _ in range(samples)]
 
-    def turn(self, settle_s: float, batch: int, calls: int, samples: int) -> list[float]:
-        """Untimed calls for `settle_s`, then samples of `calls` calls each, as seconds per call."""
-        collect_garbage()
-        calls_before, cpu_start, start = self._calls, host.cpu_seconds(), perf_counter()
-        if settle_s:
-            self._until(start + settle_s, batch)
-        seconds = [self._time(calls) for _ in range(samples)]
-        self._turns_cpu_s += host.cpu_seconds() - cpu_start
-        self._turns_s += perf_counter() - start
-        self._turns_calls += self._calls - calls_before
-        return seconds
-
-    def busy_cpus(self) -> float | None:
-        """How many the process kept busy in its turns, if they were long enough for a coarse clock."""
-        return self._turns_cpu_s / self._turns_s if self._turns_s > _CPU_CLOCK_NEEDS_S else None
-
-    def call_cpu_s(self) -> float | None:
-        """Of all its threads, for each call of its turns."""
-        return self._turns_cpu_s / self._turns_calls if self._turns_s > _CPU_CLOCK_NEEDS_S else None
+    def own_share(self) -> float:
+        """Of its time, that which goes on the case's own calls."""
+        return 1.0
 
 
 class MixedTimer(Timer):
@@ -89,7 +61,7 @@ class MixedTimer(Timer):
     def __init__(self, run: Callable[[object], object], feeds: list[object], others: list[object]) -> None:
         super().__init__(run, feeds)
         self._others = others
-        self._own_s = 0.0  # of `total_s`, in the calls on its own shape
+        self._own_s = 0.0
 
     def _time(self, calls: int) -> float:
         run, timed_s, began = self._run, 0.0, perf_counter()
@@ -99,15 +71,13 @@ class MixedTimer(Timer):
             start = perf_counter()
             run(feed)
             timed_s += perf_counter() - start
+        self.calls += calls
         self.total_s += perf_counter() - began
         self._own_s += timed_s
-        self._calls += calls
         return timed_s / calls
 
-    def call_cpu_s(self) -> float | None:
-        """Its own shape's share of a round's."""
-        round_s = super().call_cpu_s()
-        return round_s * self._own_s / self.total_s if round_s else None
+    def own_share(self) -> float:
+        return self._own_s / self.total_s if self.total_s else 1.0
 
     def one_round(self) -> float:
         """Returns its seconds."""
@@ -119,9 +89,3 @@ class MixedTimer(Timer):
         """Returns the time of a whole round, since that is what a sample costs."""
         super().warm(calls, limit_s)
         return self.one_round()
-
-
-def collect_garbage() -> None:
-    """The collector is off, so cyclic garbage is cleared before the calls start."""
-    if gc.get_count()[0] > 1000:
-        gc.collect(0)

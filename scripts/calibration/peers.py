@@ -23,16 +23,6 @@ def work(model: Path) -> tuple[Any, dict[str, Any]]:
     return onnxruntime.InferenceSession(model, options).run, dict(np.load(model.with_suffix(".npz")))
 
 
-def plain_loop(model: Path) -> list[float]:
-    run, feeds = work(model)
-    times = []
-    for _ in range(5 + 50):
-        start = time.perf_counter()
-        run(None, feeds)
-        times.append(time.perf_counter() - start)
-    return times[5:]
-
-
 def bare_timeit(model: Path) -> list[float]:
     """The five loops of which `python -m timeit` prints the best."""
     run, feeds = work(model)
@@ -69,7 +59,7 @@ def test_with_pytest_benchmark(benchmark: Any, model: Path) -> None:
 
 
 if __name__ == "__main__":
-    if method := {"loop": plain_loop, "timeit": bare_timeit}.get(sys.argv[1]):
-        Path(sys.argv[2]).write_text(json.dumps([method(model) for model in MODELS]))
+    if sys.argv[1] == "timeit":
+        Path(sys.argv[2]).write_text(json.dumps([bare_timeit(model) for model in MODELS]))
     else:
         with_pyperf()

@@ -76,8 +76,7 @@ def loops(turn: int) -> None:
 
 def peers(turn: int) -> None:
     ours(f"peers.benchbench.{turn}", "tree_ensemble", "--quick", "--threads=1", "--runtime=onnxruntime")
-    for tool in ("loop", "pytest-benchmark"):
-        theirs(f"peers.{tool}.{turn}", tool, "tree_ensemble", [])
+    theirs(f"peers.pytest-benchmark.{turn}", "pytest-benchmark", "tree_ensemble", [])
 
 
 def pyperf(turn: int) -> None:
@@ -90,12 +89,6 @@ def costs(turn: int) -> None:
     ours(f"costs.benchbench.{turn}", *small)
     ours(f"costs.edit.{turn}", *small, "--runtime=openvino", "--against", "last")
     timed(f"costs.imports.{turn}", [sys.executable, "-c", "import pandas, onnxruntime"])
-
-
-def cached(turn: int) -> None:
-    """A forest that lives in the shared cache, and that takes several times as long when it is pushed out."""
-    choices = [f"--select={choice}" for choice in ("trees=10000", "features=16", "batch=1,8")]
-    ours(f"cached.treelite.{turn}", "tree_ensemble", "--big", *choices, "--runtime=treelite")
 
 
 def wide(turn: int) -> None:
@@ -115,7 +108,6 @@ EXPERIMENTS: dict[str, tuple[Callable[[int], None], range]] = {
     "twins": (twins, range(1000)),
     "peers": (peers, range(1000)),
     "costs": (costs, range(1000)),
-    "cached": (cached, range(1000)),
     "pyperf": (pyperf, range(0, 1000, 4)),
     "loops": (loops, range(1, 1000, 4)),
     "wide": (wide, range(2, 3)),
@@ -124,7 +116,7 @@ EXPERIMENTS: dict[str, tuple[Callable[[int], None], range]] = {
 
 
 def record(names: list[str], turns: int) -> None:
-    os.environ["BENCHBENCH_CACHE"] = os.path.abspath("cache")  # it starts with no knowledge of the machine
+    os.environ["BENCHBENCH_CACHE"] = os.path.abspath("cache")
     for turn in range(turns):
         print(f"turn {turn + 1} of {turns}", file=sys.stderr)
         for experiment, its_turns in (EXPERIMENTS[name] for name in names):

@@ -1,4 +1,4 @@
-"""Scores the recording in the current folder, as Markdown tables. Every run counts, however busy."""
+"""Scores the recording in the current folder, as a Markdown table. Every run counts, however busy."""
 
 import copy
 import functools
@@ -38,11 +38,6 @@ def walls(name: str) -> list[float]:
 @functools.cache
 def runs(name: str) -> list[benchbench.Results]:
     return [benchbench.load(f"{stem}.parquet") for stem in stems(name)]
-
-
-def not_busy(done: list[benchbench.Results]) -> list[benchbench.Results]:
-    """The runs that did not say that the machine was busy."""
-    return [results for results in done if not results.estimates[0].measurement.sweep.is_busy]
 
 
 def separate_error(done: list[benchbench.Results]) -> str:
@@ -118,13 +113,11 @@ def accuracy(kind: str) -> dict[str, str]:
         "the speedup of equal work in one run": error(e.speedup for e in equal),
         "its intervals that hold 1": share(bool(e.speedup_low) and e.is_unclear for e in equal),
         "the ratio between separate runs": error(change.ratio for change in changes),
-        "the same, without the busy runs": separate_error(not_busy(done)),
-        "the same, with no correction": error(c.new_s / c.old_s for c in changes if c.new_s and c.old_s),
         "its intervals that hold 1 ": share(bool(c.low and c.high and c.low <= 1 <= c.high) for c in changes),
         "its verdicts that are 'same'": share(change.verdict == "same" for change in changes),
         "the slowdown that separate runs find in 90% of cases": f"{found - 1:.0%}" if found else "none",
         "pairs of equal files for which compare exits 1": false_alarms(done),
-        "runs that stand for a busy machine": f"{len(done) - len(not_busy(done))} of {len(done)}",
+        "pairs for which it exits 3, on a large doubt": share(one.exit_status() == 3 for one in compared),
         "quiet samples": quiet_share(done),
         "wall time of a run": f"{statistics.median(walls(f'twins.{kind}')):.0f} s",
     }
@@ -150,8 +143,6 @@ def summaries(stem: str, tool: str, figure: str) -> list[Summary]:
             Summary.of(one.mean(), one.get_values()) for one in pyperf.BenchmarkSuite.load(f"{stem}.json")
         ]
     found: Any = json.loads(Path(f"{stem}.json").read_text())
-    if tool == "loop":
-        return [Summary.of(statistics.median(values), values) for values in found]
     return [
         Summary(*(one["stats"][key] for key in (figure, "mean", "stddev", "rounds")))
         for one in found["benchmarks"]
@@ -173,48 +164,33 @@ def called_slower(old: list[Summary], new: list[Summary], factor: float) -> list
     return list(significant & (ratios > THRESHOLD))
 
 
-def peer_row(tool: str, figure: str) -> list[str]:
-    pairs = list(
-        itertools.combinations([summaries(stem, tool, figure) for stem in stems(f"peers.{tool}")], 2)
-    )
+def peer_cells(tool: str, figure: str) -> list[str]:
+    done = [summaries(stem, tool, figure) for stem in stems(f"peers.{tool}")]
+    pairs = list(itertools.combinations(done, 2))
     return [
-        f"{tool}, by its {figure}",
-        share(any(called_slower(old, new, 1)) for old, new in pairs),
         error(b.figure / a.figure for old, new in pairs for a, b in zip(old, new, strict=True)),
+        share(any(called_slower(old, new, 1)) for old, new in pairs),
         share(called for old, new in pairs for called in called_slower(old, new, 1.1)),
         f"{statistics.median(walls(f'peers.{tool}')):.1f} s",
     ]
 
 
-def own_row(name: str, done: list[benchbench.Results]) -> list[str]:
-    changes = [c for pair in itertools.combinations(done, 2) for c in benchbench.compare(*pair).changes]
-    return [
-        name,
-        false_alarms(done),
-        error(change.ratio for change in changes),
-        f"{found_share(done, 1.1):.0%} of {len(changes):,}",
-        f"{statistics.median(walls('peers.benchbench')):.1f} s",
-    ]
-
-
 def against_peers() -> list[list[str]]:
     done = runs("peers.benchbench")
-    if len(done) < 2:
+    if len(done) < 2 or not stems("peers.pyperf")[1:]:
         return []
-    tools = [
-        ("pyperf", "mean"),
-        ("pytest-benchmark", "median"),
-        ("pytest-benchmark", "min"),
-        ("loop", "median"),
+    own = [separate_error(done), false_alarms(done), f"{found_share(done, 1.1):.0%}"]
+    own.append(f"{statistics.median(walls('peers.benchbench')):.1f} s")
+    names = ("the ratio between separate runs", "pairs with a false alarm", "a true 10% found", "wall time")
+    columns = (names, own, peer_cells("pyperf", "mean"), peer_cells("pytest-benchmark", "min"))
+    return [
+        ["**Eight forests**", "**benchbench**", "**pyperf**", "**pytest-benchmark**"],
+        *map(list, zip(*columns, strict=True)),
     ]
-    rows = [own_row("benchbench", done)]
-    if 2 <= len(calm := not_busy(done)) < len(done):
-        rows.append(own_row(f"benchbench, the {len(calm)} runs that were not busy", calm))
-    return [*rows, *(peer_row(tool, figure) for tool, figure in tools if stems(f"peers.{tool}"))]
 
 
 def calling_share(results: benchbench.Results, wall_s: float) -> float:
-    """Of the wall time, in the runtimes' calls: timed, or while they settle."""
+    """Of the wall time, in the runtimes' calls: timed, or in a warm-up."""
     return sum(visit.calling_s for visit in results.recording.visits if visit.calling_s) / wall_s
 
 
@@ -243,22 +219,6 @@ def costs() -> dict[str, str]:
                 f"{statistics.median(shares):.0%}"
             )
     return found
-
-
-def shared_cache() -> dict[str, str]:
-    done = runs("cached.treelite")
-    verdicts = [
-        {change.verdict for change in benchbench.compare(*pair).changes}
-        for pair in itertools.combinations(done, 2)
-    ]
-    found = {
-        "the ratio between separate runs": separate_error(done),
-        "pairs with a false slower or faster": share(bool(own & {"slower", "faster"}) for own in verdicts),
-        "runs that say so": share(
-            any(e.disturbed or e.measurement.sweep.shares_its_cache for e in one.estimates) for one in done
-        ),
-    }
-    return {f"a forest in the shared cache: {name}": figure for name, figure in found.items()}
 
 
 def large_sweeps() -> dict[str, str]:
@@ -290,16 +250,12 @@ def large_sweeps() -> dict[str, str]:
     return found
 
 
-def tables() -> str:
+def table() -> str:
     columns = {kind: accuracy(kind) for kind in KINDS if runs(f"twins.{kind}")}
-    rows = [
-        [name, *(column[name] for column in columns.values())] for name in next(iter(columns.values()), ())
-    ]
-    figures = large_sweeps() | shared_cache() | costs()
-    parts = (
-        Table(["figure", *(f">{kind}" for kind in columns)], rows),
-        Table(["tool", ">false alarms", ">p95 error", ">a true 10% found", ">wall time"], against_peers()),
-        Table(["figure", ">measured"], [list(row) for row in figures.items() if row[1]]),
-    )
+    names = next(iter(columns.values()), ())
+    rows = [[name, *(column[name] for column in columns.values())] for name in names]
+    rows += against_peers()
+    rows += [[name, figure] for name, figure in (large_sweeps() | costs()).items() if figure]
+    padded = [row + [""] * (1 + len(KINDS) - len(row)) for row in rows]
     headings = [setting(first.estimates, first.footer) for first in runs("twins.one-thread")[:1]]
-    return "\n\n".join([*headings, *(table.markdown() for table in parts if table.rows)])
+    return "\n\n".join([*headings, Table(["", *(f">{kind}" for kind in KINDS)], padded).markdown()])

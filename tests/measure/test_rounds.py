@@ -1,17 +1,15 @@
 """The order of the turns in a round, and the turns that wait for a quiet spell."""
 
 import contextlib
-import itertools
 import math
 import random
-from collections import Counter
 from types import SimpleNamespace
 
 import pytest
 
 from benchbench.measure import rounds
-from benchbench.measure.control import Reading
 from benchbench.measure.effort import Effort
+from benchbench.measure.noise_probe import Reading
 from benchbench.measure.rounds import Rounds
 from benchbench.options.settings import Settings
 
@@ -19,65 +17,41 @@ TURNS = 30
 
 
 class FakeVisitor:
-    worker, wants_trace, settle_s, turn_s = True, False, 0.004, 0.005
+    worker = True
 
-    def __init__(self, case, most_turns=TURNS):
-        self.visit = SimpleNamespace(case=case, runtime="a", is_large=False)
-        self.turns, self.quiet_turns, self.most_turns = [], 0, most_turns
+    def __init__(self, case, most_turns, turn_s=0.005):
+        self.visit = SimpleNamespace(case=case, runtime="a")
+        self.turns, self.quiet_turns, self.most_turns, self.turn_s = [], 0, most_turns, turn_s
+
+    @property
+    def turns_taken(self):
+        return len(self.turns)
 
     @property
     def has_turns_left(self):
         return len(self.turns) < self.most_turns
 
-    def plan_turns(self, least_s):
-        pass
-
     def turn(self):
         return [1e-5]
 
     def keep(self, round_, seconds, before, after):
-        self.turns.append((round_, before.load == after.load == 1))
+        self.turns.append(round_)
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_scarce_quiet_moments_are_shared_evenly_and_every_case_has_a_turn_in_every_round(seed):
-    random.seed(seed)
-    loads = itertools.cycle([1] * 11 + [1.7] * 86)
-    control = SimpleNamespace(
-        reading=lambda folder: contextlib.nullcontext(),
-        survey=lambda most_s: None,
-        read=lambda: Reading(next(loads), {0: 1.0}, 1.0),
-        is_quiet=lambda reading: reading.load == 1,
-    )
-    visitors = [FakeVisitor(str(case)) for case in range(60)]
-    workspace = SimpleNamespace(folder=None, suspensions=lambda: 0)
-    block = [[visitor] for visitor in visitors]
-    Rounds(block, control, Effort(Settings(repeat=TURNS)), workspace, lambda: None, Counter()).run()
-    assert all([number for number, _ in one.turns] == list(range(TURNS)) for one in visitors)
-    counts = [sum(is_quiet for _, is_quiet in one.turns) for one in visitors]
-    assert min(counts) >= 2 and max(counts) <= 4  # by chance alone, they would run from 0 to 8
+class FakeProbe:
+    """It has a clock of its own. A reading takes 10 ms, and is quiet within the spells."""
 
-
-class FakeHost:
-    """A control with a clock of its own. A reading takes 10 ms, and is quiet within the spells."""
+    running = contextlib.nullcontext
 
     def __init__(self, spells):
         self.spells, self.now = spells, 0.0
 
-    def reading(self, folder):
-        return contextlib.nullcontext()
-
     def read(self):
         self.now += 0.01
-        return Reading(
-            1 if any(start <= self.now < end for start, end in self.spells) else 1.7, {0: 1.0}, 1.0
-        )
+        return Reading(1.0, 1 if any(start <= self.now < end for start, end in self.spells) else 1.7)
 
     def is_quiet(self, reading):
-        return reading.load == 1
-
-    def survey(self, most_s):
-        pass
+        return reading.contention == 1
 
     def wait_for_quiet(self, end):
         while self.now < end:
@@ -85,17 +59,28 @@ class FakeHost:
                 return True
         return False
 
+    def move_if_busy(self):
+        pass
 
-def run_block(monkeypatch, spells, turn_s=0.005, most_turns=math.inf, **settings):
-    """Twenty cases, whose six rounds take 1.26 s. Their default budget is 17 s."""
-    host, visitors = FakeHost(spells), [FakeVisitor(str(case), most_turns) for case in range(20)]
-    for visitor in visitors:
-        visitor.turn_s = turn_s
-    monkeypatch.setattr(rounds, "time", SimpleNamespace(monotonic=lambda: host.now))
-    workspace = SimpleNamespace(folder=None, suspensions=lambda: 0)
-    block = [[visitor] for visitor in visitors]
-    Rounds(block, host, Effort(Settings(**settings)), workspace, lambda: None, Counter()).run()
-    return visitors, host.now
+
+def run_block(monkeypatch, spells, cases=20, turn_s=0.005, most_turns=math.inf, blocks=1, **settings):
+    """Six rounds of twenty cases take 1.26 s. All the blocks together may wait for 4 s."""
+    probe = FakeProbe(spells)
+    monkeypatch.setattr(rounds, "time", SimpleNamespace(monotonic=lambda: probe.now))
+    sweep = Rounds(Effort(Settings(**settings)), SimpleNamespace(suspensions=lambda: 0), lambda: None)
+    for _ in range(blocks):
+        visitors = [FakeVisitor(str(case), most_turns, turn_s) for case in range(cases)]
+        sweep.run([[visitor] for visitor in visitors], probe, 4.0)
+    return visitors, probe.now
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_scarce_quiet_moments_are_shared_evenly_and_every_case_has_a_turn_in_every_round(monkeypatch, seed):
+    random.seed(seed)
+    spells = [(0.97 * at + 0.005, 0.97 * at + 0.115) for at in range(30)]
+    visitors, _ = run_block(monkeypatch, spells, cases=60, most_turns=TURNS, repeat=TURNS)
+    assert all(one.turns == list(range(TURNS)) for one in visitors)
+    assert {one.quiet_turns for one in visitors} <= {2, 3, 4}  # by chance alone, they would run from 0 to 8
 
 
 def test_a_quiet_machine_is_not_waited_for(monkeypatch):
@@ -107,7 +92,7 @@ def test_a_busy_block_goes_on_until_every_process_has_two_quiet_turns(monkeypatc
     visitors, seconds = run_block(monkeypatch, [(2, 2.15), (3, 3.15), (4, math.inf)])
     assert {one.quiet_turns for one in visitors} == {2} and 4 < seconds < 4.3
     assert sum(len(one.turns) for one in visitors) == 20 * 8 + 2  # a spell's end spoils one turn
-    assert all(len({number for number, _ in one.turns}) == len(one.turns) for one in visitors)
+    assert all(len(set(one.turns)) == len(one.turns) for one in visitors)
 
 
 def test_a_short_spell_gives_no_process_a_second_turn_before_all_have_one(monkeypatch):
@@ -115,15 +100,15 @@ def test_a_short_spell_gives_no_process_a_second_turn_before_all_have_one(monkey
     assert {one.quiet_turns for one in visitors} == {1, 2}
 
 
-@pytest.mark.parametrize(("settings", "waited_s"), [({}, 3.4), ({"budget": 5.0}, 20.0)])
-def test_the_wait_ends_after_a_fifth_of_the_budget(monkeypatch, settings, waited_s):
-    visitors, seconds = run_block(monkeypatch, [], **settings)
+@pytest.mark.parametrize("blocks", [1, 3])
+def test_the_blocks_of_a_sweep_share_one_allowance_for_waiting(monkeypatch, blocks):
+    visitors, seconds = run_block(monkeypatch, [], blocks=blocks)
     assert {len(one.turns) for one in visitors} == {6}
-    assert seconds == pytest.approx(1.26 + waited_s, abs=0.02)
+    assert seconds == pytest.approx(1.26 * blocks + 4, abs=0.02)
 
 
 @pytest.mark.parametrize("options", [{"latency": True}, {"repeat": 30, "most_turns": 6}, {"turn_s": 0.3}])
 def test_a_latency_a_given_count_and_a_long_call_do_not_wait(monkeypatch, options):
-    monkeypatch.setattr(FakeHost, "wait_for_quiet", lambda *_: pytest.fail("it waited"))
+    monkeypatch.setattr(FakeProbe, "wait_for_quiet", lambda *_: pytest.fail("it waited"))
     visitors, _ = run_block(monkeypatch, [], **options)
     assert all(one.turns and not one.quiet_turns for one in visitors)

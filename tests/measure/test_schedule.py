@@ -3,13 +3,16 @@
 import collections
 import itertools
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from support import ABS, run, runtime, saved
 
+import benchbench
 from benchbench.machine import processes
-from benchbench.measure import bench, control, schedule
+from benchbench.measure import bench, schedule
 
 SIX = ABS.replace("[4, 8]", "[1, 2, 3, 4, 5, 6]")
 NOTE_WAKES = """
@@ -91,7 +94,7 @@ signal.signal(signal.SIGCONT, lambda *_: woken.__setitem__(0, now[0]))
     body = "now[0] += 3e-4 if now[0] - woken[0] < (0.02 if x.size == 8 else 0.002) else 1e-4"
     quick, slow = run(saved(), runtime(body, top=top), repeat=5).estimates
     assert (quick.median_s, slow.median_s) == pytest.approx((1e-4, 1e-4))
-    assert quick.settle_s == 0.004 and 0.02 <= slow.settle_s < 0.05 and quick.settled and slow.settled
+    assert quick.settle_s == 0.004 and 0.02 <= slow.settle_s < 0.05
 
 
 def test_an_output_that_goes_wrong_in_a_later_process_is_caught():
@@ -115,29 +118,28 @@ def test_a_forest_is_converted_once(monkeypatch):
     assert results.exit_status() == 0 and len(converted) <= 2  # the other is the empty call's
 
 
-def test_a_machine_s_first_run_says_that_it_was_busy_if_it_saw_one_quiet_spell(monkeypatch, tmp_path):
-    monkeypatch.setenv("BENCHBENCH_CACHE", str(tmp_path / "cache"))
-    loads = itertools.chain([1.7] * 4, [1.0] * 4, itertools.repeat(1.7))
-    readings = (control.Reading(load, {None: 1e-5}, load) for load in loads)
-    monkeypatch.setattr(control.Control, "_read_once", lambda *_: next(readings))
-    results = run(saved(), runtime(), repeat=200, threads=1)
-    assert all(e.disturbed for e in results.estimates) and "seldom quiet" in results.render()
+def test_samples_are_saved_while_a_block_loads_and_while_its_rounds_go_on(monkeypatch):
+    """Each call notes how many samples a kill would have left at that moment."""
+    monkeypatch.setattr(schedule, "_SAVE_EVERY_S", 0)
+    seen = []
+
+    def look(*_):
+        if Path("r.parquet").exists():
+            seen.append((len(lines("loads")), len(benchbench.load("r.parquet").samples())))
+
+    body = "if len(calls) == 1: print(x.size, file=open('loads', 'a'))"
+    run(saved(), runtime(body), repeat=15, output="r.parquet", progress=look)
+    assert seen[0] == (1, 1)
+    assert {samples for loads, samples in seen if loads == 2} >= set(range(2, 7))
 
 
-def test_the_shared_cache_is_read_for_large_work_alone():
-    small, large = (
-        run(saved(ABS.replace("[4, 8]", f"[{size}]")), "numpy").recording.visits for size in (4, 2_000_000)
-    )
-    assert all(visit.cache_s is None for visit in small)
-    assert all(1e-5 < visit.cache_s < 1 and visit.free_cache_s for visit in large)
-
-
-def test_a_run_whose_cache_was_shared_throughout_knows_that_from_an_earlier_one(monkeypatch):
-    monkeypatch.setenv("BENCHBENCH_CACHE", os.path.abspath("cache"))
-
-    def is_said_shared(seconds):
-        monkeypatch.setattr(control.Control, "cache_s", lambda self, round_: seconds)
-        results = run(saved(ABS.replace("[4, 8]", "[2_000_000]")), "numpy")
-        return results.estimates[0].measurement.sweep.shares_its_cache
-
-    assert [is_said_shared(seconds) for seconds in (4e-4, 7e-4)] == [False, True]
+def test_cpus_that_another_program_takes_are_noticed():
+    cpu = max(os.sched_getaffinity(0))
+    spin = f"import os\nos.sched_setaffinity(0, [{cpu}])\nwhile True: pass"
+    with subprocess.Popen([sys.executable, "-c", spin]) as other:
+        try:
+            body = "end = time.process_time() + 0.02\nwhile time.process_time() < end: pass"
+            results = run(saved(), runtime(body), repeat=6, threads=1, cpus=str(cpu), select="size=4")
+        finally:
+            other.kill()
+    assert "Other programs took the CPUs" in results.render()

@@ -145,18 +145,19 @@ def test_a_heatmap_marks_a_cell_whose_interval_is_wide():
     results = calm(TWO, FORESTS, plot=HEATMAP)
     for visit in results.recording.visits:
         if visit.runtime == "mine" and visit.axes == FORESTS[0]:
-            visit.samples["seconds"] *= (0.7, 1, 1.4)[visit.pass_ % 3]
+            visit.samples["seconds"] *= 1.5**visit.pass_
     found = texts(results.figures()["s.heatmap.mine"])
-    assert sum(text.startswith("≈") and "interval" not in text for text in found) == 2
-    assert any("≈ the interval is wider" in text for text in found)
+    assert sum(text.endswith("*") for text in found) == 2
+    assert any("noisy" in text for text in found)
 
 
 @pytest.mark.parametrize(("unsettled", "marked_times"), [("mine", 1), ("onnxruntime", 0)])
 def test_a_speedup_is_marked_if_either_of_its_times_is(unsettled, marked_times):
     results = calm(TWO, FORESTS, plot=HEATMAP)
     for visit in results.recording.visits:
-        visit.settled = visit.runtime != unsettled or visit.axes != FORESTS[0]
+        if visit.runtime == unsettled and visit.axes == FORESTS[0]:
+            visit.samples["seconds"][2:] *= 1.2
     shown = texts(results.figures()["s.heatmap.mine"])
-    assert (shown.count("2.0× faster*"), shown.count("2.0× faster")) == (1, 7)
+    assert [sum(text.endswith(end) for text in shown) for end in ("× faster*", "× faster")] == [1, 7]
     assert sum(text.endswith("µs*") for text in shown) == marked_times
     assert any("never settles" in text for text in shown)

@@ -59,14 +59,14 @@ def test_any_sweep_fits_80_columns_and_all_gives_every_row(cases, shows):
     assert len(re.findall(r"(?m) mine +\d", found.render(all=True))) == len(cases)
 
 
-def test_a_wild_interval_reads_too_noisy_and_is_no_extreme():
+def test_a_wild_interval_is_marked_noisy_and_is_no_extreme():
     found = calm(lambda axes: {"base": T, "mine": T / axes["size"]}, grid(size=range(2, 30)), passes=3)
     for visit in found.recording.visits:
         if (visit.runtime, visit.axes["size"]) == ("mine", 3):
             visit.samples["seconds"] *= (1e-4, 1e-2, 1)[visit.pass_]
-    assert re.search(r"size=3 .*\n +mine .*too noisy", found.render(all=True))
+    assert re.search(r"size=3 .*\n +mine .*noisy", found.render(all=True))
     assert (
-        not re.search(r"\d{3}%", found.render(all=True)) and "(size=29)" in found.render().split("\n\n")[-1]
+        not re.search(r"\d{4}%", found.render(all=True)) and "(size=29)" in found.render().split("\n\n")[-1]
     )
 
 

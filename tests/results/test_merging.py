@@ -12,7 +12,7 @@ T = 1e-5
 
 
 def as_format_1(results):
-    results.footer.format_version = 1
+    results.footer.warmed_up = False
     store.write(results.recording, Path("old.parquet"))
     return benchbench.load("old.parquet")
 

@@ -107,28 +107,17 @@ def test_a_journal_cut_at_any_byte_gives_whole_visits():
     assert len(store.read(path).visits) == 4
 
 
-@pytest.mark.parametrize(
-    ("cells", "handover_s"), [({}, 0), ({"handover_s": None}, 0), ({"handover_s": 3}, 3)]
-)
-def test_a_journal_whose_samples_have_no_handover_opens(cells, handover_s):
+def test_a_journal_with_fields_that_are_gone_opens():
     source, path = calm({"a": 1e-5}, passes=1, rounds=2).recording, Path("r.parquet")
     store.Writer(Recording(source.footer), path).add(source.visits)
     journal = Path("r.parquet.journal")
     name, line = journal.read_text().splitlines()
     entry = json.loads(line)
-    entry["visits"] = [(own | cells, [row[:6] for row in rows]) for own, rows in entry["visits"]]
+    entry["visits"] = [
+        (own | {"woken_s": 1}, [[*row, 2e-7] for row in rows]) for own, rows in entry["visits"]
+    ]
     journal.write_text(f"{name}\n{json.dumps(entry)}\n")
-    samples = store.read(path).visits[0].samples
-    assert list(samples["seconds"]) == list(source.visits[0].samples["seconds"])
-    assert list(samples["handover_s"]) == [handover_s] * 2
-
-
-def test_a_handover_that_was_not_read_is_null():
-    recording = calm({"a": 1e-5, "b": "error"}, passes=1, rounds=2).recording
-    recording.visits[0].samples["handover_s"][0] = 0
-    store.write(recording, Path("r.parquet"))
-    assert pd.read_parquet("r.parquet").handover_s.isna().tolist() == [True, False, True, False, False, True]
-    assert list(store.read(Path("r.parquet")).visits[0].samples["handover_s"]) == [0, 2e-7]
+    assert np.array_equal(store.read(path).visits[0].samples, source.visits[0].samples)
 
 
 def test_a_late_failure_marks_the_earlier_samples():
@@ -141,6 +130,8 @@ def test_a_late_failure_marks_the_earlier_samples():
 
 @pytest.mark.slow
 def test_an_axis_may_have_the_name_of_a_newer_column():
-    results = run(saved(ABS + "settled = ['yes']"), output="r.parquet")
-    assert set(pd.read_parquet("r.parquet").axis_settled) == {"yes"} == set(results.summary().settled)
-    assert benchbench.load("r.parquet").estimates[0].axes == {"size": 4, "settled": "yes"}
+    results = run(saved(ABS + "denormals_in = ['yes']"), output="r.parquet")
+    assert (
+        set(pd.read_parquet("r.parquet").axis_denormals_in) == {"yes"} == set(results.summary().denormals_in)
+    )
+    assert benchbench.load("r.parquet").estimates[0].axes == {"size": 4, "denormals_in": "yes"}

@@ -42,7 +42,7 @@ def assert_raced(results, old=1, new=2):
 
 
 def assert_fell_back(results, words):
-    assert tags(results) == ({2}, set()) and results.exit_status() == 0
+    assert tags(results) == ({2}, set()) and results.exit_status() in (0, 3)  # 3: a large doubt
     assert [change.method for change in results.comparison.changes] == ["separate"]
     (note,) = [note for note in results.comparison.notes if "could not be raced" in note]
     assert words in note

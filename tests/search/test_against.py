@@ -37,7 +37,7 @@ def test_an_unchanged_build_is_a_note_and_is_not_raced():
     build(1), runtime_file(), one_case()
     results = one_case(against="last")
     assert tags(results) == ({1}, set())
-    assert results.comparison.notes == ["mine: the build is the same on both sides."]
+    assert "mine: the build is the same on both sides." in results.comparison.notes
 
 
 def test_a_resumed_run_is_not_compared_with_its_own_start():
@@ -121,9 +121,7 @@ def test_data_that_native_code_reads_is_part_of_a_build_that_is_then_not_raced(w
     results = one_case(against="last", repeat=5)
     (change,) = results.comparison.changes
     assert tags(results) == ({20}, set()) and change.method == "separate" and change.ratio > 3
-    assert (
-        "could not be raced" in results.comparison.notes[-1] and "tuning.txt" in results.comparison.notes[-1]
-    )
+    assert any("could not be raced" in note and "tuning.txt" in note for note in results.comparison.notes)
 
 
 def test_a_log_that_a_runtime_writes_is_no_part_of_its_build():

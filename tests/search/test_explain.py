@@ -13,13 +13,13 @@ from support import model_file, run, said
 
 import benchbench
 from benchbench import BenchbenchError
+from benchbench.analysis.comparison import Criteria
+from benchbench.analysis.verdicts import Change
 from benchbench.enums import Verdict
 from benchbench.search.explaining import suspects, values
 from benchbench.search.explaining.dissection import Dissection, name_nodes
 from benchbench.search.explaining.inquiry import Inquiry, Outcome, Suspect
 from benchbench.search.explaining.track import Lap
-from benchbench.stats.comparison import Criteria
-from benchbench.stats.verdicts import Change
 
 RUNTIME = """
     import time
@@ -72,10 +72,9 @@ def test_a_slow_operator_is_named_and_reproduced_without_the_weights(explain):
 
 
 @pytest.mark.slow
-def test_a_difference_that_needs_a_neighbour_gives_a_piece_of_two(explain, busy_machine):
+def test_a_difference_that_needs_a_neighbour_gives_a_piece_of_two(explain):
     found = explain("TanhMul")
     assert [(one.op, one.nodes) for one in found.culprits] == [("Tanh+Mul", ["second", "third"])]
-    assert said(found.render()).count("The machine was seldom quiet") == 1
     assert "\n  - X: float32" in found.render("markdown")
 
 
@@ -115,7 +114,7 @@ def test_a_suspect_that_stays_in_doubt_is_named_and_not_cleared(explain, monkeyp
     monkeypatch.setattr(Inquiry, "run", lambda _: Outcome([], [(1, 2)]))
     found = explain("TanhMul")
     assert json.loads(found.render("json"))["unconfirmed"] == ["Tanh+Mul"]
-    assert "too noisy to confirm: Tanh+Mul." in said(found.render()) and "No piece" not in found.render()
+    assert "not confirmed: Tanh+Mul." in said(found.render()) and "No piece" not in found.render()
 
 
 @pytest.mark.slow

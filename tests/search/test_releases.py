@@ -53,10 +53,10 @@ def test_the_first_later_release_that_is_good_again(verdicts, expected):
 
 
 @pytest.mark.slow
-def test_bisect_finds_a_fix_when_the_bad_release_is_the_earlier(local_index, busy_machine):
+def test_bisect_finds_a_fix_when_the_bad_release_is_the_earlier(local_index):
     wheel("kernel", "1.7", {"kernel.py": f"VERSION = '1.7'\n{FAST}"})
     options = {"package": "kernel", "runtime": "mine.py", "repeat": 5, "select": "size=4"}
     found = benchbench.bisect("small.toml", good="1.7", bad="1.4", explain=True, **options)
     assert (found.last_bad, found.fixed_in, found.first_bad, found.exit_status()) == ("1.6", "1.7", None, 0)
     assert [one.op for one in found.explanation.culprits] == ["Abs"]
-    assert "1.7 is the first good" in found.render() and found.render().count("seldom quiet") == 1
+    assert "1.7 is the first good" in found.render()

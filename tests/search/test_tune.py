@@ -35,7 +35,7 @@ def test_the_winner_is_right_and_its_python_runs():
 
 
 @pytest.mark.slow
-def test_a_bound_that_nothing_meets_gives_the_nearest(busy_machine):
+def test_a_bound_that_nothing_meets_gives_the_nearest():
     options = {
         "runtimes": "openvino",
         "goal": "throughput",
@@ -47,7 +47,6 @@ def test_a_bound_that_nothing_meets_gives_the_nearest(busy_machine):
     found = benchbench.tune(saved(ONE), max_p95="1ns", **options)
     assert json.loads(found.render("json"))["best"] is None and found.exit_status() == 1
     assert "The nearest is" in said(found.render()) and answer_of(found.python) == [1, 2, 3, 4]
-    assert "The machine was seldom quiet" in said(found.render())
 
 
 @pytest.mark.parametrize(

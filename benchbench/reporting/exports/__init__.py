@@ -4,8 +4,8 @@ import importlib
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # --help lists the formats, and must import nothing heavy
+    from ...analysis.estimates import Estimate
     from ...results.records import Footer
-    from ...stats.estimates import Estimate
 
 EXPORTS = ("csv", "json", "pyperf")
 

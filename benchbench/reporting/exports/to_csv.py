@@ -1,7 +1,7 @@
 """A row for each case and runtime."""
 
+from ...analysis.estimates import Estimate
 from ...results.records import Footer
-from ...stats.estimates import Estimate
 from ...text import plain
 from ..frame import frame
 

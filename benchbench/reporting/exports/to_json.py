@@ -2,8 +2,8 @@
 
 import json
 
+from ...analysis.estimates import Estimate
 from ...results.records import Footer
-from ...stats.estimates import Estimate
 
 
 def export(estimates: list[Estimate], footer: Footer) -> str:

@@ -1,23 +1,23 @@
-"""pyperf's JSON: a run for each process, with the samples that the median rests on."""
+"""pyperf's JSON: a run for each process, with the values of its turns."""
 
 import io
 
 import pyperf
 
+from ...analysis.estimates import Estimate
 from ...enums import Status
 from ...errors import BenchbenchError
 from ...results.records import Footer
-from ...stats.estimates import Estimate
 from ...text import joined, plain
 from .. import phrases
 
 
 def _benchmark(name: str, estimate: Estimate, footer: Footer) -> pyperf.Benchmark:
     measurement, cpu, runs = estimate.measurement, footer.machines[estimate.machine].cpu, []
-    for visit, counts in zip(measurement.visits, measurement.by_process(measurement.counts), strict=True):
-        if values := visit.samples["seconds"][counts].tolist():
-            facts = {"name": name, "unit": "second", "loops": visit.calls, "cpu_model_name": cpu}
-            runs.append(pyperf.Run(values, metadata=facts, collect_metadata=False))
+    for visit, turns in zip(measurement.visits, measurement.turns, strict=True):
+        facts = {"name": name, "unit": "second", "loops": visit.calls, "cpu_model_name": cpu}
+        values = visit.samples["seconds"] if measurement.is_latency else turns
+        runs.append(pyperf.Run(values.tolist(), metadata=facts, collect_metadata=False))
     return pyperf.Benchmark(runs)
 
 

@@ -5,10 +5,10 @@ import dataclasses
 from ...axes import label
 from ...text import joined, listing
 from .layout import Kind, Layout
-from .points import DOUBTFUL, FLAGGED, ROUGH, WRONG, Point
+from .points import DOUBTFUL, FLAGGED, WRONG, Point
 from .style import Sheet
 
-_DOUBTS = "met too few quiet moments, is crowded or uneven, or never settles"
+_DOUBTS = "is noisy or uneven, or never settles"
 _MEANINGS = {
     "~": "may be no real difference",
     "?": "inconclusive",
@@ -33,9 +33,6 @@ def _key(page: list[Point], kind: Kind, other: str) -> list[str]:
     written = "".join(point.text for point in page) + ("" if kind == Kind.LINES else marks)
     key = [] if kind == Kind.HEATMAP else ["Bars are 95% intervals"]
     key += [f"{mark} {meaning}" for mark, meaning in _MEANINGS.items() if mark in written]
-    figures = [point.value for point in page] + [point.ratio for point in page if not point.is_unclear]
-    if kind == Kind.HEATMAP and any(figure.is_rough for figure in figures if figure):
-        key.append(f"{ROUGH} the interval is wider than ±25%")
     if kind == Kind.LINES and DOUBTFUL in marks:
         key.append(f"a hollow time {_DOUBTS}")
     if kind == Kind.LINES and FLAGGED in marks:

@@ -9,10 +9,10 @@ from typing import ParamSpec
 import matplotlib
 from matplotlib.figure import Figure
 
+from ...analysis.estimates import Estimate
+from ...analysis.history import Series
 from ...axes import case_name
 from ...results.records import Footer, MachineRecord, ScenarioRecord
-from ...stats.estimates import Estimate
-from ...stats.history import Series
 from ...text import file_name, listing
 from .. import phrases, ratios
 from ..changes import Changes, shown_as
@@ -27,10 +27,7 @@ from .style import Drawings, Sheet
 P = ParamSpec("P")
 
 _MOST_FIGURES = 12  # of one kind, where each case gets its own
-_HISTORY_KEY = (
-    "Bars are 95% intervals · a ring marks a step that compare confirms, "
-    "after correcting for the machine's own speed · hollow times were measured on a busy machine"
-)
+_HISTORY_KEY = "Bars are 95% intervals · a ring marks a step that compare confirms · hollow times are noisy"
 
 
 def _later(draw: Callable[P, Figure], *arguments: P.args, **keywords: P.kwargs) -> Callable[[], Figure]:
@@ -82,7 +79,7 @@ def _sheet_of_results(name: str, estimates: list[Estimate], timed: set[str], foo
     title = record.description if record.description else name
     if len({footer.machines[e.machine].cpu for e in estimates}) > 1:
         title += " (mixes CPU models)"
-    notes = [*phrases.cautions(footer), *phrases.busy_machine(estimates), phrases.setting(estimates, footer)]
+    notes = [*phrases.cautions(footer), *phrases.taken_cpus(estimates), phrases.setting(estimates, footer)]
     if absent := dict.fromkeys(f"{e.runtime} ({e.status})" for e in estimates if e.runtime not in timed):
         notes.insert(0, f"Not timed: {listing(absent)}")
     if flags := dict.fromkeys(f"{e.runtime} ({flag})" for e in estimates for flag in e.flags):

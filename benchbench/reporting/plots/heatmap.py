@@ -14,7 +14,7 @@ from ...axes import label
 from ..phrases import optional
 from . import scales, style
 from .layout import Layout, having, values
-from .points import ROUGH, Point, Side
+from .points import Point, Side
 from .style import Sheet
 
 ColourScales = dict[Side, ScalarMappable]
@@ -30,8 +30,7 @@ def colour_scales(points: list[Point], sheet: Sheet) -> ColourScales:
     times = [point.value.middle for point in points if point.value]
     least, most = min(times, default=1.0), max(times, default=1.0)
     clear = [point.ratio for point in points if point.ratio and not point.is_unclear]
-    telling = [ratio.middle for ratio in clear if not ratio.is_too_noisy]
-    limit = max([1.25, *(math.exp(abs(math.log(ratio))) for ratio in telling)])
+    limit = max([1.25, *(math.exp(abs(math.log(ratio.middle))) for ratio in clear)])
     diverging = colormaps["RdBu" if sheet.higher_is_better else "RdBu_r"]
     return {
         Side.VALUE: ScalarMappable(LogNorm(least / 1.05, most * 1.05), colormaps["viridis"]),
@@ -51,10 +50,7 @@ def _text(point: Point | None, side: Side, sheet: Sheet) -> str:
     figure = point.on(side)
     if figure is None:
         return point.text if side is Side.RATIO else point.why
-    if side is Side.RATIO and point.is_unclear:  # it has a mark of its own
-        return point.text
-    text = point.text if side is Side.RATIO else sheet.show(figure.middle) + point.marks
-    return ROUGH + text if figure.is_rough else text
+    return point.text if side is Side.RATIO else sheet.show(figure.middle) + point.marks
 
 
 def _write(axes: Axes, place: tuple[int, int], text: str, room: int, colour: str, is_italic: bool) -> None:
@@ -74,7 +70,7 @@ def _panel(
     colours = np.full((rows, columns, 4), _EMPTY)
     for row, column in np.ndindex(rows, columns):
         point = cells[row][column]
-        if point and (figure := point.on(side)) and not figure.is_too_noisy:
+        if point and (figure := point.on(side)):
             colours[row, column] = scale.to_rgba(np.array([figure.middle]))[0]
         is_italic = side is Side.RATIO and point is not None and point.is_unclear
         if is_italic:

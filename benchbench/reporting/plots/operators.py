@@ -5,7 +5,7 @@ import dataclasses
 from matplotlib.figure import Figure
 
 from ... import units
-from ...stats.estimates import Estimate
+from ...analysis.estimates import Estimate
 from ...text import count, joined
 from ..profiles import by_operator
 from . import style

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
+from ...analysis import noise
+from ...analysis.estimates import Estimate
+from ...analysis.verdicts import Change
 from ...axes import Axes, Value, case_name
 from ...enums import Metric, Status, Verdict
-from ...stats.estimates import Estimate
-from ...stats.intervals import ROUGH_ABOVE, is_too_noisy
-from ...stats.verdicts import Change
+from ...stats.intervals import is_noisy
 from .. import phrases, ratios
 
-DOUBTFUL, WRONG, ROUGH, FLAGGED = "*", "†", "≈", "‡"
+DOUBTFUL, WRONG, FLAGGED = "*", "†", "‡"
 
 
 class Side(Enum):
@@ -27,15 +28,6 @@ class Bounded(NamedTuple):
     middle: float
     low: float | None = None
     high: float | None = None
-
-    @property
-    def is_rough(self) -> bool:
-        """Its interval is so wide that a step to its neighbour may be chance."""
-        return self.ends[1] > ROUGH_ABOVE * self.middle
-
-    @property
-    def is_too_noisy(self) -> bool:
-        return is_too_noisy(self.low, self.high)
 
     @property
     def ends(self) -> tuple[float, float]:
@@ -65,13 +57,13 @@ class Point:
 
 
 def _is_doubtful(e: Estimate) -> bool:
-    return e.is_busier_than_its_sweep or e.is_uneven or e.settled is False
+    return e.disturbed or e.settled is False or (bool(e.median_s) and noise.is_uneven(e.measurement))
 
 
 def _of_estimate(e: Estimate, baseline: Estimate | None) -> Point:
     if e.speedup is not None:
         text = phrases.speedup(e)
-        if baseline and not e.is_baseline and (_is_doubtful(e) or _is_doubtful(baseline)):
+        if baseline and not e.is_baseline and (e.is_noisy or _is_doubtful(e) or _is_doubtful(baseline)):
             text += DOUBTFUL
     else:
         text = f"baseline {baseline.status}" if e.median_s and baseline else e.status
@@ -99,7 +91,8 @@ def of_change(change: Change, metric: Metric) -> Point:
     if change.ratio:
         text = ratios.of_change(change.ratio, metric)
         if is_unclear:
-            text = ratios.TOO_NOISY if is_too_noisy(change.low, change.high) else f"?{text}"
+            text = f"?{text}"
+        text += DOUBTFUL if is_noisy(change.ratio, change.low, change.high) else ""
         text += WRONG if change.has_wrong_output else ""
         text += FLAGGED if change.flags or change.old_flags else ""
     else:

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ... import units
-from ...stats.estimates import Estimate
+from ...analysis.estimates import Estimate
 from .. import serving
 from . import scales, style
 from .points import Bounded

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ... import units
-from ...stats.history import Observation, Series
+from ...analysis.history import Observation, Series
 from . import scales, style
 from .style import Look, Sheet
 

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from ... import models
+from ...analysis.comparison import Criteria
+from ...analysis.estimates import Estimate, estimate
+from ...analysis.verdicts import Change
 from ...enums import Verdict
 from ...options.settings import Settings
 from ...planning.job import Job
 from ...planning.sweeps import PlannedCase
 from ...results.findings import Culprit
 from ...results.records import Recording
-from ...stats.comparison import Criteria
-from ...stats.estimates import Estimate, estimate
-from ...stats.verdicts import Change
 from .. import pairs
 from ..pairs import Pair
 from . import capture, reproducer

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ...analysis.verdicts import Change
 from ...enums import Verdict
 from ...results.records import Node
-from ...stats.verdicts import Change
 from ...text import count
 from ..pairs import SECOND_TRY
 from . import suspects, values

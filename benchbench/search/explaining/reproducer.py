@@ -12,11 +12,11 @@ import numpy as np
 import onnx
 
 from ... import sharing
+from ...analysis.estimates import Estimate
 from ...models.templates.tables import to_toml
 from ...runtimes import snippets, spec
 from ...runtimes.contender import Contender
 from ...scenario.document import toml_text
-from ...stats.estimates import Estimate
 from ...text import plain
 from ...worker.adapters import BUILT_IN
 from . import values

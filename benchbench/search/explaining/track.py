@@ -9,13 +9,13 @@ from typing import NamedTuple
 import onnx
 from onnx import numpy_helper
 
+from ...analysis.comparison import Criteria
+from ...analysis.estimates import Estimate, estimate
+from ...analysis.verdicts import Change
 from ...errors import BenchbenchError
 from ...options.settings import Settings
 from ...planning.job import Job, plan_job
 from ...scenario import scenario
-from ...stats.comparison import Criteria
-from ...stats.estimates import Estimate, estimate
-from ...stats.verdicts import Change
 from .. import pairs
 from ..pairs import Pair
 from .dissection import Cut

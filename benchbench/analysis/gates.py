@@ -1,17 +1,15 @@
 """Outcomes of a scenario's claims, with their evidence. `reporting.gates` puts them into words."""
 
-import math
 import statistics
 from dataclasses import dataclass
 from enum import Enum, auto
 
 from .. import units
 from ..axes import matches
-from ..enums import GateOutcome, RowFlag, Status
+from ..enums import GateOutcome, Metric, RowFlag, Status
 from ..results.records import Claim, Footer
-from . import latency
+from ..stats.intervals import Interval
 from .estimates import Estimate
-from .intervals import Interval
 
 
 class Skip(Enum):
@@ -27,7 +25,7 @@ class Evidence:
     outcome: GateOutcome
     case: Estimate  # the one that decided it, or that stands for them all
     figure: tuple[float, float, float] | None  # with its interval, from 0 to infinity where that is open
-    budget_s: float | None = None  # that should decide it
+    budget_s: float | None = None  # the least that could decide it
 
 
 @dataclass(frozen=True)
@@ -42,8 +40,8 @@ class Judgement:
 
 
 def _speedup(case: Estimate) -> Interval:
-    assert case.log_speedup
-    return case.log_speedup
+    assert case.resampled_speedup
+    return case.resampled_speedup.interval
 
 
 def _budget_s(limit: float, case: Estimate, confidence: float) -> float | None:
@@ -79,39 +77,26 @@ def _median_speedup(limit: float, cases: list[Estimate]) -> Evidence:
     return Evidence(outcome, typical, (middle, low, high), _budget_s(limit, typical, 0.95))
 
 
-def _percentile(name: str, limit: float, case: Estimate) -> Evidence:
-    figure = latency.percentile(case.measurement, latency.PERCENTILES[name])
+def _bound(claim: Claim, case: Estimate) -> Evidence:
+    """For a bound on a latency, the throughput or the CPU time."""
+    is_rate = claim.kind == "min_calls_per_s"
+    if claim.percentile:
+        figure = case.measurement.latency(claim.percentile)
+    else:
+        figure = case.measurement.figure(Metric.THROUGHPUT if is_rate else Metric.CPU)
     if figure is None:
         return Evidence(GateOutcome.UNDECIDED, case, None)
-    _, low, high = figure
-    if low > limit:
-        return Evidence(GateOutcome.FAILED, case, figure)
-    slowest_s = float(case.measurement.samples["seconds"].max())
-    is_supported = high <= limit or (low > 0 and slowest_s <= limit)
-    return Evidence(GateOutcome.PASSED if is_supported else GateOutcome.UNDECIDED, case, figure)
-
-
-def _cost(claim: Claim, case: Estimate) -> Evidence:
-    """For a bound on its throughput or its CPU time."""
-    is_rate = claim.kind == "min_calls_per_s"
-    value, low, high = (
-        (case.calls_per_s, case.calls_per_s_low, case.calls_per_s_high)
-        if is_rate
-        else (case.cpu_s, case.cpu_low_s, case.cpu_high_s)
+    interval = (-figure if is_rate else figure).interval
+    low, high = interval.ends()
+    outcome = GateOutcome.PASSED if (low > claim.limit) == is_rate else GateOutcome.FAILED
+    return Evidence(
+        GateOutcome.UNDECIDED if low <= claim.limit <= high else outcome, case, (interval.value, low, high)
     )
-    if value is None:
-        return Evidence(GateOutcome.UNDECIDED, case, None)
-    low, high = (low, high) if low and high else (0.0, math.inf)
-    outcome = GateOutcome.UNDECIDED
-    if not low <= claim.limit <= high:
-        outcome = GateOutcome.PASSED if (low > claim.limit) == is_rate else GateOutcome.FAILED
-    return Evidence(outcome, case, (value, low, high))
 
 
 def _evidence(claim: Claim, cases: list[Estimate]) -> Evidence:
     if not claim.is_of_speedup:
-        name, sign = claim.percentile, -1 if claim.kind.startswith("min_") else 1
-        found = [_percentile(name, claim.limit, case) if name else _cost(claim, case) for case in cases]
+        found, sign = [_bound(claim, case) for case in cases], -1 if claim.kind.startswith("min_") else 1
         return max(
             found,
             key=lambda one: (list(GateOutcome).index(one.outcome), sign * one.figure[0] if one.figure else 0),
@@ -155,7 +140,7 @@ def _judge(claim: Claim, estimates: list[Estimate], footer: Footer, scenario: st
         return Judgement(scenario, claim, GateOutcome.SKIPPED, skip)
     measured, unmeasured = [], []
     for case in cases:
-        if case.log_speedup if claim.is_of_speedup else case.median_s:
+        if case.resampled_speedup if claim.is_of_speedup else case.median_s:
             measured.append(case)
         else:
             unmeasured.append(case)

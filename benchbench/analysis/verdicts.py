@@ -1,15 +1,17 @@
 """From ratios to verdicts."""
 
 import dataclasses
+import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 
 from .. import units
 from ..axes import Axes
 from ..enums import Doubt, Method, RowFlag, Status, Verdict, plain_words
-from .intervals import Interval
+from ..stats.intervals import Interval, benjamini_hochberg
 
 _FALSE_ALARMS = 0.05  # the chance of any, in a whole comparison of equal work
+_LARGE = 1.25
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Change:
     machine: str = ""
     old_bytes: float | None = None  # in place of the times, for the memory metric
     new_bytes: float | None = None
-    budget_s: float | None = None  # a --budget that should decide an inconclusive case, if one would
+    budget_s: float | None = None  # the least --budget that could decide an inconclusive case
     method: Method = Method.SEPARATE
     status: Status | None = None  # of the new side, if there is one
     old_status: Status | None = None
@@ -53,6 +55,10 @@ class Change:
     def is_of_no_work(self) -> bool:
         return any(flag.is_of_no_work for flag in self.flags + self.old_flags)
 
+    def is_a_large_doubt(self, threshold: float) -> bool:
+        """It is undecided, and looks so much slower that it must not pass."""
+        return self.verdict == Verdict.INCONCLUSIVE and (self.ratio or 0) > max(_LARGE, 1 + threshold)
+
     def direction(self, threshold: float) -> Verdict | None:
         """Slower or faster, also for a change that is certain and only half as large as `threshold`."""
         if self.verdict in (Verdict.SLOWER, Verdict.FASTER):
@@ -74,72 +80,52 @@ class Pending:
     change: Change
     ratio: Interval | None = None
     spent_s: float = 0.0  # on measuring one side of it
-
-
-def _excludes_one(ratio: Interval, level: float) -> bool:
-    low, high = ratio.ends(confidence=1 - level)
-    return not low <= 1 <= high
-
-
-def _significance_level(ratios: list[Interval], false_alarms: float) -> float:
-    """Benjamini and Hochberg's method: the level at which each ratio is tested against 1."""
-    standing = tested = [ratio for ratio in ratios if ratio.error]
-    while True:
-        level = false_alarms * max(1, len(standing)) / max(1, len(tested))
-        left = [ratio for ratio in standing if _excludes_one(ratio, level)]
-        if len(left) == len(standing):
-            return level
-        standing = left
+    barred: tuple[Verdict, ...] = ()  # those that a difference in the two sides' methods could cause
 
 
 def _verdict(ratio: Interval, threshold: float, level: float) -> Verdict:
-    limit, (low, high) = 1 + threshold, ratio.ends()
-    if ratio.value > limit and _excludes_one(ratio, level):
-        return Verdict.SLOWER
-    if ratio.value < 1 / limit and _excludes_one(ratio, level):
-        return Verdict.FASTER
-    return Verdict.SAME if low >= 1 / limit and high <= limit else Verdict.INCONCLUSIVE
+    if ratio.change > math.log1p(threshold) and ratio.p_value() <= level:
+        return Verdict.SLOWER if ratio.center > 0 else Verdict.FASTER
+    is_within = abs(ratio.center) + ratio.half_width() <= math.log1p(threshold)
+    return Verdict.SAME if is_within else Verdict.INCONCLUSIVE
 
 
-def _doubt(ratio: Interval, threshold: float, obstacle: Doubt) -> Doubt:
+def _doubt(ratio: Interval, threshold: float) -> Doubt:
     """For a ratio that no sensible budget would decide."""
-    if ratio.error is None:
+    if not ratio.has_ends:
         return Doubt.TOO_FEW
-    if 2 * ratio.systematic + max(ratio.below, ratio.above) > threshold / 2:
-        return obstacle
-    return Doubt.NEAR_THRESHOLD if ratio.half_width() < threshold else Doubt.TOO_NOISY
+    if 2 * ratio.run_error + ratio.drift > threshold / 2:
+        return Doubt.MACHINE_DIFFERED
+    return Doubt.NEAR_THRESHOLD if ratio.half_width() < threshold else Doubt.NOISE
 
 
-def _judged(pending: Pending, ratio: Interval, threshold: float, level: float, obstacle: Doubt) -> Change:
+def _judged(pending: Pending, ratio: Interval, threshold: float, level: float) -> Change:
     verdict, (low, high) = _verdict(ratio, threshold, level), ratio.bounds()
-    change = dataclasses.replace(pending.change, ratio=ratio.value, low=low, high=high, verdict=verdict)
+    change, budget_s = dataclasses.replace(pending.change, ratio=ratio.value, low=low, high=high), None
+    doubt: str
     if change.is_of_no_work:
-        return dataclasses.replace(change, verdict=Verdict.INCONCLUSIVE, reason=Doubt.NO_WORK)
-    if verdict != Verdict.SLOWER and RowFlag.NARROWER_TYPE in set(change.flags) - set(change.old_flags):
-        return dataclasses.replace(change, verdict=Verdict.INCONCLUSIVE, reason=Doubt.NARROWER_TYPE)
-    if verdict != Verdict.INCONCLUSIVE:
-        return change
-    factor = ratio.passes_factor(
-        lambda narrower: _verdict(narrower, threshold, level) != Verdict.INCONCLUSIVE
-    )
-    doubt = Doubt.TOO_NOISY if factor else _doubt(ratio, threshold, obstacle)
-    budget_s = units.rounded_up(factor * pending.spent_s) if factor else None
-    return dataclasses.replace(change, reason=change.reason if change.reason else doubt, budget_s=budget_s)
+        doubt = Doubt.NO_WORK
+    elif verdict != Verdict.SLOWER and RowFlag.NARROWER_TYPE in set(change.flags) - set(change.old_flags):
+        doubt = Doubt.NARROWER_TYPE
+    elif verdict in pending.barred:
+        doubt = Doubt.METHODS_DIFFER
+    elif verdict != Verdict.INCONCLUSIVE:
+        return dataclasses.replace(change, verdict=verdict)
+    else:
+        factor = ratio.passes_factor(lambda one: _verdict(one, threshold, level) != Verdict.INCONCLUSIVE)
+        budget_s = units.rounded_up(factor * pending.spent_s) if factor else None
+        doubt = change.reason or (Doubt.NOISE if factor else _doubt(ratio, threshold))
+    return dataclasses.replace(change, verdict=Verdict.INCONCLUSIVE, reason=doubt, budget_s=budget_s)
 
 
-def judge(pending: list[Pending], threshold: float, obstacle: Doubt = Doubt.MACHINE_DIFFERED) -> list[Change]:
-    """`obstacle` is what the part of an interval that more passes cannot shrink stands for.
-
-    Each runtime is tested apart, so that changes in one make no false alarm in another more likely.
-    """
-    ratios = defaultdict(list)
+def judge(pending: list[Pending], threshold: float) -> list[Change]:
+    """Each runtime is tested apart, so that changes in one make no false alarm in another more likely."""
+    p_values = defaultdict(list)
     for one in pending:
         if one.ratio:
-            ratios[one.change.runtime].append(one.ratio)
-    levels = {
-        runtime: _significance_level(own, _FALSE_ALARMS / len(ratios)) for runtime, own in ratios.items()
-    }
+            p_values[one.change.runtime].append(one.ratio.p_value())
+    levels = {name: benjamini_hochberg(own, _FALSE_ALARMS / len(p_values)) for name, own in p_values.items()}
     return [
-        _judged(one, one.ratio, threshold, levels[one.change.runtime], obstacle) if one.ratio else one.change
+        _judged(one, one.ratio, threshold, levels[one.change.runtime]) if one.ratio else one.change
         for one in pending
     ]

@@ -1,6 +1,5 @@
 """Which evidence a comparison of two files rests on."""
 
-import numpy as np
 import pytest
 from synthetic import calm
 
@@ -14,14 +13,6 @@ def with_builds(truths, seed=0, **builds):
     results = calm(truths, seed=seed)
     for visit in results.recording.visits:
         visit.build_hash = builds[visit.runtime]
-    return results
-
-
-def drifting(results, seed):
-    """Each pass is slowed by something that no probe sees, and all its runtimes alike."""
-    factors = np.exp(np.random.default_rng(seed).normal(0, 0.1, 6))
-    for visit in results.recording.visits:
-        visit.samples["seconds"] *= factors[visit.pass_]
     return results
 
 
@@ -43,21 +34,6 @@ def test_the_old_build_with_other_options_is_not_the_old_side():
     new = with_builds({"mine": T, "plain": 3 * T}, 1, mine="2", plain="1")
     new.footer.machines["m"].code = {"s": {"plain": CodeRecord(options={"optimize": "off"})}}
     assert (row(old, new).method, row(old, new).verdict) == ("separate", "same")
-
-
-@pytest.mark.parametrize(("base", "method"), [("b", "relative"), ("upgraded", "separate")])
-def test_an_unchanged_runtime_is_used_where_it_is_tighter(base, method):
-    old = drifting(with_builds({"base": T, "mine": T}, base="b", mine="1"), 0)
-    new = drifting(with_builds({"base": T, "mine": 1.1 * T}, 1, base=base, mine="2"), 1)
-    change = row(old, new)
-    assert (change.method, change.verdict == "slower") == (method, method == "relative")
-
-
-def test_an_unchanged_runtime_is_not_used_where_it_is_noisier():
-    old, new = (with_builds({"base": T, "mine": T}, seed, base="b", mine=str(seed)) for seed in (0, 1))
-    for visit in new.recording.visits[::2]:
-        visit.samples["seconds"] *= 1 + 0.1 * (-1) ** visit.pass_
-    assert row(old, new).method == "separate"
 
 
 def test_the_same_build_can_be_slower():

@@ -3,15 +3,14 @@
 import dataclasses
 import itertools
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeGuard
 
 from ..axes import AxisValues, matches
-from ..enums import Doubt, Method, Metric, Status, Verdict
-from ..results.records import Recording, Visit
-from . import cautions, evidence, metrics
-from .cases import by_case
+from ..enums import Method, Metric, Status, Verdict
+from ..results.records import Footer, Recording, Visit
+from . import cautions, evidence
+from .cases import by_case, head_of, run_noise
 from .cautions import Caution
 from .evidence import Evidence, Race, Races, Side
 from .measurements import ByRuntime, Measurement
@@ -45,12 +44,8 @@ class NoRatio(NamedTuple):
     reason: str = ""
 
 
-def _head(case: ByRuntime) -> Visit:
-    return next(iter(case.values())).head
-
-
-def _selected(recording: Recording, criteria: Criteria) -> list[ByRuntime]:
-    return [case for case in by_case(recording) if matches(_head(case).axes, criteria.select)]
+def _selected(cases: list[ByRuntime], criteria: Criteria) -> list[ByRuntime]:
+    return [case for case in cases if matches(head_of(case).axes, criteria.select)]
 
 
 def _failure(measurement: Measurement | None) -> str:
@@ -88,7 +83,7 @@ def _pending(
         flags=new.flags if new else [],
         old_flags=old.flags if old else [],
     )
-    before, after = (metrics.value(one, metric) if one and one.is_timed else None for one in shown)
+    before, after = (one.value(metric) if one and one.is_timed else None for one in shown)
     if metric == Metric.MEMORY:
         change = dataclasses.replace(change, old_bytes=before, new_bytes=after)
     else:
@@ -106,7 +101,7 @@ def _if_recorded(found: Evidence | None, metric: Metric) -> Evidence | NoRatio:
 def of_runtimes(recording: Recording, pairs: list[tuple[str, str]], criteria: Criteria) -> Compared:
     """`pairs` are of labels: the old, and the new. They are tested together."""
     metric, pending, sides = criteria.metric, [], []
-    for case, (old, new) in itertools.product(_selected(recording, criteria), pairs):
+    for case, (old, new) in itertools.product(_selected(by_case(recording), criteria), pairs):
         before, after = case.get(old), case.get(new)
         if not before and not after:
             continue
@@ -124,25 +119,24 @@ def of_runtimes(recording: Recording, pairs: list[tuple[str, str]], criteria: Cr
 
 def _sides(recordings: list[Recording], criteria: Criteria) -> list[dict[Key, dict[str, Side]]]:
     """For each recording, by case and label. Earlier builds that were raced get no row of their own."""
-    selected = [_selected(recording, criteria) for recording in recordings]
-    counts = [Counter((_head(case).scenario, _head(case).point) for case in cases) for cases in selected]
+    runs = [by_case(recording) for recording in recordings]
+    counts = [Counter((head.scenario, head.point) for head in map(head_of, cases)) for cases in runs]
     on_several_machines = {key for own in counts for key, count in own.items() if count > 1}
 
     def key(head: Visit) -> Key:
         machine = head.machine if (head.scenario, head.point) in on_several_machines else None
         return head.scenario, head.point, machine
 
-    return [
-        {
-            key(_head(case)): {
-                label: Side(case, label, recording.footer)
-                for label, one in case.items()
-                if not one.head.serves
+    def sides(cases: list[ByRuntime], footer: Footer) -> dict[Key, dict[str, Side]]:
+        noise = run_noise(cases)
+        return {
+            key(head_of(case)): {
+                name: Side(case, name, footer, noise) for name in case if not case[name].head.serves
             }
-            for case in cases
+            for case in _selected(cases, criteria)
         }
-        for recording, cases in zip(recordings, selected, strict=True)
-    ]
+
+    return [sides(cases, recording.footer) for cases, recording in zip(runs, recordings, strict=True)]
 
 
 def _rows(olds: list[Recording], new: Recording, criteria: Criteria) -> tuple[list[Row], int]:
@@ -171,7 +165,7 @@ def _obstacle(old: Side, new: Side, criteria: Criteria) -> NoRatio | None:
         return NoRatio(Verdict.BROKEN, _failure(now))
     if old.head.fingerprint != new.head.fingerprint:
         return NoRatio(Verdict.INCOMPARABLE, "the model or its inputs differ")
-    callers = [side.head.caller_count if side.head.caller_count else 1 for side in (old, new)]
+    callers = [side.head.caller_count or 1 for side in (old, new)]
     if callers[0] != callers[1]:
         return NoRatio(Verdict.INCOMPARABLE, f"callers: {callers[0]}, then {callers[1]}")
     if criteria.relative_to:
@@ -202,23 +196,17 @@ def _between_runs(old: Side, new: Side, criteria: Criteria, rerun: Race | None) 
         return found if found else NoRatio(Verdict.INCONCLUSIVE, f"{reference} has no time for this case")
     if race := rerun if rerun else evidence.race_in_run(old, new):
         return _if_recorded(evidence.paired(race, metric), metric)
-    if old.measurement.sweep.is_latency != new.measurement.sweep.is_latency and metric in _OF_CALLS:
+    if old.measurement.is_latency != new.measurement.is_latency and metric in _OF_CALLS:
         return NoRatio(Verdict.INCONCLUSIVE, "only one run used --latency")
-    return _if_recorded(evidence.without_a_race(old, new, metric), metric)
+    return _if_recorded(evidence.separate(old, new, metric), metric)
 
 
-def _cautions(old: Side, new: Side, found: Evidence | NoRatio, why_no_rerun: str | None) -> Iterator[Caution]:
-    method = found.method if isinstance(found, Evidence) else None
-    if old.footer.is_of_first_method != new.footer.is_of_first_method and method != Method.PAIRED:
-        yield cautions.MethodsDiffer(old.footer.is_of_first_method)
-    if method == Method.SEPARATE:
-        yield from cautions.of_machines(old.machine, new.machine)
-    yield from cautions.of_settings(old.measurement, new.measurement, [old.machine, new.machine])
-    is_hashed = old.build is not None and new.build is not None
-    if is_hashed and old.build == new.build:
-        yield cautions.SameBuild(new.label)
-    elif method not in (Method.PAIRED, None) and (is_hashed or why_no_rerun):
-        yield cautions.NotRaced(new.label, why_no_rerun if why_no_rerun else evidence.why_not_raced(new))
+def _barred(old: Side, new: Side, found: Evidence | NoRatio) -> tuple[Verdict, ...]:
+    """Times that were taken without warm-up are too high."""
+    is_raced = isinstance(found, Evidence) and found.method == Method.PAIRED
+    if is_raced or old.footer.warmed_up == new.footer.warmed_up:
+        return ()
+    return (Verdict.FASTER,) if new.footer.warmed_up else (Verdict.FASTER, Verdict.SLOWER)
 
 
 def of_runs(
@@ -231,17 +219,15 @@ def of_runs(
     warnings: list[Caution] = []
     for was, now in rows:
         before, after = (side.measurement if side else None for side in (was, now))
-        if _has_time(was) and _has_time(now):
-            rerun = reruns.get(now.row) if reruns else None
-            found = _between_runs(was, now, criteria, rerun if isinstance(rerun, Race) else None)
-            warnings += _cautions(was, now, found, rerun if isinstance(rerun, str) else None)
-            timed += [was.measurement, now.measurement]
-        else:
-            found = _one_sided(before, after)
-        pending.append(_pending(before, after, criteria.metric, found, usual))
+        if not _has_time(was) or not _has_time(now):
+            pending.append(_pending(before, after, criteria.metric, _one_sided(before, after), usual))
+            continue
+        rerun = reruns.get(now.row) if reruns else None
+        found = _between_runs(was, now, criteria, rerun if isinstance(rerun, Race) else None)
+        method = found.method if isinstance(found, Evidence) else None
+        warnings += cautions.of_runs(was, now, method, rerun if isinstance(rerun, str) else None)
+        timed += [was.measurement, now.measurement]
+        row = _pending(before, after, criteria.metric, found, usual)
+        pending.append(dataclasses.replace(row, barred=_barred(was, now, found)))
     warnings += cautions.of_steadiness(timed, criteria.metric)
-    methods_differ = any(isinstance(warning, cautions.MethodsDiffer) for warning in warnings)
-    obstacle = Doubt.METHODS_DIFFER if methods_differ else Doubt.MACHINE_DIFFERED
-    return Compared(
-        judge(pending, criteria.threshold, obstacle), list(dict.fromkeys(warnings)), cases_in_common
-    )
+    return Compared(judge(pending, criteria.threshold), list(dict.fromkeys(warnings)), cases_in_common)

@@ -1,7 +1,7 @@
 import synthetic
 from synthetic import calm, grid
 
-from benchbench.stats import history
+from benchbench.analysis import history
 
 T = 1e-5
 

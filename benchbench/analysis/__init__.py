@@ -1,0 +1,1 @@
+"""A results file in; estimates, verdicts, gates and history out."""

@@ -1,0 +1,120 @@
+"""The best evidence that two runs hold for the change in one case and runtime."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from ..enums import Method, Metric
+from ..results.records import Footer, MachineRecord, Visit
+from ..stats.intervals import Interval, independent_ratio
+from .measurements import ByRuntime, Measurement, ratio
+from .noise import RunNoise
+
+RowKey = tuple[str, str, str, str]  # scenario, point, label and machine
+
+
+@dataclass(frozen=True)
+class Side:
+    """One runtime of one case, in one run."""
+
+    case: ByRuntime
+    label: str
+    footer: Footer
+    noise: dict[Measurement, RunNoise]
+
+    @property
+    def measurement(self) -> Measurement:
+        return self.case[self.label]
+
+    @property
+    def head(self) -> Visit:
+        return self.measurement.head
+
+    @property
+    def row(self) -> RowKey:
+        return self.head.scenario, self.head.point, self.label, self.head.machine
+
+    @property
+    def machine(self) -> MachineRecord:
+        return self.footer.machines[self.head.machine]
+
+    @property
+    def build(self) -> str | None:
+        return self.head.build_hash
+
+    @property
+    def spec(self) -> str:
+        return self.footer.scenarios[self.head.scenario].runtimes[self.label]
+
+    @property
+    def options(self) -> dict[str, str]:
+        return self.machine.code_of(self.head.scenario, self.label).options
+
+    @property
+    def setup(self) -> tuple[object, ...]:
+        """The same for one build that is set up in one way, on the same work."""
+        head = self.head
+        work = head.fingerprint, head.thread_count, head.caller_count
+        return self.build, self.options, head.settings | {"cpus": None}, work
+
+
+class Race(NamedTuple):
+    """Two builds, measured in the same rounds."""
+
+    old: Measurement
+    new: Measurement
+
+
+Races = dict[RowKey, Race | str]  # by the new side's row: a race that was run later, or why there is none
+
+
+class Evidence(NamedTuple):
+    ratio: Interval
+    method: Method
+    shown: Race  # the two measurements that the ratio is of
+
+
+def race_in_run(old: Side, new: Side) -> Race | None:
+    """If the new run has the old side's build too."""
+    for label, one in new.case.items() if old.build not in (None, new.build) else ():
+        is_raced_for_it = one.head.earlier_build_of == new.label and one.head.build_hash == old.build
+        is_usable = one.is_timed and one.head.fingerprint == old.head.fingerprint
+        if is_usable and (is_raced_for_it or old.setup == replace(new, label=label).setup):
+            return Race(one, new.measurement)
+    return None
+
+
+def why_not_raced(new: Side) -> str | None:
+    """If the new run tried to race an earlier build."""
+    tried = (one for one in new.case.values() if one.head.earlier_build_of == new.label)
+    return next((one.outcome.reason for one in tried if not one.is_timed), None)
+
+
+def paired(race: Race, metric: Metric) -> Evidence | None:
+    found = ratio(race.new, race.old, metric)
+    return Evidence(found.interval, Method.PAIRED, race) if found else None
+
+
+def relative(old: Side, new: Side, reference: str, metric: Metric) -> Evidence | None:
+    """The change in the runtime's ratio to another, which must have a time in both runs."""
+    if not all(reference in side.case and side.case[reference].is_timed for side in (old, new)):
+        return None
+    before, after = (ratio(side.measurement, side.case[reference], metric) for side in (old, new))
+    if not before or not after:
+        return None
+    found = independent_ratio(after.interval, before.interval)
+    return Evidence(found, Method.RELATIVE, Race(old.measurement, new.measurement))
+
+
+def separate(old: Side, new: Side, metric: Metric) -> Evidence | None:
+    """The ratio of the two figures. A run is one draw of the machine, which widens its interval."""
+    was, now = old.measurement, new.measurement
+    before, after = was.figure(metric), now.figure(metric)
+    if not before or not after:
+        return None
+    found = independent_ratio(after.interval, before.interval)
+    if metric != Metric.MEMORY:
+        then, later = old.noise[was], new.noise[now]
+        drift = abs(math.log(later.contention_s / then.contention_s))
+        found = replace(found, run_error=math.hypot(then.scatter, later.scatter), drift=drift)
+    return Evidence(found, Method.SEPARATE, Race(was, now))

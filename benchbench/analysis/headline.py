@@ -1,0 +1,34 @@
+"""A runtime's speedup over a whole scenario."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from ..results.records import Footer
+from ..stats.bootstrap import geometric_mean
+from ..stats.intervals import Interval
+from .estimates import Estimate
+
+
+@dataclass(frozen=True)
+class Headline:
+    scenario: str
+    runtime: str
+    cpu: str
+    mean: Interval  # the geometric mean of the cases' speedups
+    cases: list[Estimate]  # from the worst to the best
+    left_out: int  # cases in which a side computes in a narrower type, if there are others
+
+
+def headlines(estimates: list[Estimate], footer: Footer) -> list[Headline]:
+    """One for each scenario, runtime and CPU model: different models are never pooled."""
+    groups: dict[tuple[str, str, str], list[Estimate]] = defaultdict(list)
+    for e in estimates:
+        if e.resampled_speedup:
+            groups[e.scenario, e.runtime, footer.machines[e.machine].cpu].append(e)
+    narrowed = {(e.scenario, e.case, e.machine) for e in estimates if e.is_baseline and e.is_narrowed}
+    lines = []
+    for key, own in groups.items():
+        alike = [e for e in own if e.is_narrowed == ((e.scenario, e.case, e.machine) in narrowed)] or own
+        mean = geometric_mean([e.resampled_speedup for e in alike if e.resampled_speedup]).interval
+        lines.append(Headline(*key, mean, sorted(alike, key=lambda e: e.speedup or 0), len(own) - len(alike)))
+    return lines

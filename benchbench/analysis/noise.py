@@ -1,0 +1,83 @@
+"""What the noise probe and the turns show of the machine. It marks and widens, and never changes a figure."""
+
+import functools
+import statistics
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..stats.intervals import FEWEST_PASSES, scaled_mad
+from .measurements import PERCENTILE, Measurement
+
+QUIET_WITHIN = 1.25  # times the quiet level, for a reading. A shared core gives 1.5 or more
+_TAKEN = 0.25  # of its turns, for which a worker waits for a CPU where other programs use them
+_UNEVEN = 1.25  # times the median, for the mean
+_DRIFTING, _DRIFTING_PASSES = 1.05, 5
+
+
+def quiet_level(loads: np.ndarray) -> float:
+    """A load is the contention probe's time over the clock probe's. This is that of a core to itself."""
+    return float(np.quantile(loads, 0.02))
+
+
+def loads(samples: np.ndarray) -> np.ndarray:
+    """For each sample, the worse of those before and after it."""
+    return np.maximum(
+        *(samples[f"contention_{when}"] / samples[f"clock_{when}"] for when in ("before", "after"))
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class RunNoise:
+    """Of the rows of one scenario that had the same number of CPUs on one machine."""
+
+    rows: list[Measurement]
+
+    @functools.cached_property
+    def samples(self) -> np.ndarray:
+        return np.concatenate([row.samples for row in self.rows])
+
+    @functools.cached_property
+    def level(self) -> float:
+        return quiet_level(loads(self.samples))
+
+    def is_quiet(self, row: Measurement) -> np.ndarray:
+        """For each of its samples."""
+        return loads(row.samples) <= QUIET_WITHIN * self.level
+
+    @functools.cached_property
+    def contention_s(self) -> float:
+        return float(np.quantile(self.samples["contention_after"], PERCENTILE))
+
+    @functools.cached_property
+    def scatter(self) -> float:
+        """How far all rows move together from pass to pass, on a log scale. A whole run can move as far."""
+        moves = defaultdict(list)
+        for row in self.rows:
+            times = np.log([np.quantile(turns, PERCENTILE) for turns in row.turns])
+            for visit, move in zip(row.visits, times - np.median(times), strict=True):
+                moves[visit.pass_].append(move)
+        return scaled_mad([statistics.median(own) for own in moves.values()])
+
+
+def taken_share(row: Measurement) -> float | None:
+    """The share of its turns for which other programs had its CPUs, if that is large."""
+    shares = [visit.cpu_wait_share for visit in row.visits if visit.cpu_wait_share is not None]
+    return statistics.fmean(shares) if shares and statistics.fmean(shares) > _TAKEN else None
+
+
+def is_uneven(row: Measurement) -> bool:
+    """Some calls are much slower than the rest in every process, and not because they waited for a CPU."""
+    times = [visit.samples["seconds"] for visit in row.visits]
+    is_skewed = len(times) >= FEWEST_PASSES and all(own.mean() > _UNEVEN * np.median(own) for own in times)
+    return is_skewed and not taken_share(row)
+
+
+def has_settled(row: Measurement) -> bool | None:
+    """False if every process's later turns are slower than its earlier ones, or every one's faster."""
+    halves = [np.array_split(turns, 2) for turns in row.turns if len(turns) > 3]
+    if len(halves) < _DRIFTING_PASSES:
+        return None
+    changes = [np.median(late) / np.median(early) for early, late in halves]
+    return not (min(changes) > _DRIFTING or max(changes) < 1 / _DRIFTING)

@@ -1,0 +1,47 @@
+"""For how long a woken worker makes untimed calls. Its caches are cold, and its pool is asleep."""
+
+import statistics
+from collections import defaultdict
+
+import numpy as np
+
+TRACE_S = 0.064  # the warm-up of a turn that is traced
+_SHORTEST_S = 0.004
+_S_PER_MIB, _MOST_FOR_SIZE_S = (
+    0.005,
+    0.02,
+)  # for a cache to take in the work. Noise often hides that in a trace
+_LEVEL = 0.04  # on a log scale
+_MARGIN = 1.5
+_TRACES = 3  # before a slow warm-up is believed
+
+
+def needed_s(trace: list[tuple[float, float]]) -> float:
+    """Until the first window, of those that double in length, whose calls are level with the last half's."""
+    starts, seconds = np.array(trace).T
+    final, end_s = np.median(seconds[len(seconds) // 2 :]), _SHORTEST_S
+    while end_s < TRACE_S / 2 and (later := starts >= end_s).any():
+        window = later & (starts <= max(2 * end_s, starts[later][0]))
+        if abs(np.log(np.median(seconds[window]) / final)) <= _LEVEL:
+            break
+        end_s *= 2
+    return _MARGIN * end_s if end_s > _SHORTEST_S else _SHORTEST_S
+
+
+class WarmUp:
+    """Of one case. All its runtimes get the longest that any needs, so that it cannot show as a speedup."""
+
+    def __init__(self, size: int) -> None:
+        self._least_s = max(_SHORTEST_S, min(_S_PER_MIB * size / 2**20, _MOST_FOR_SIZE_S))
+        self._needs: dict[str, list[float]] = defaultdict(list)  # by label, from each trace
+
+    @property
+    def seconds(self) -> float:
+        return max([self._least_s, *(statistics.median_low(own) for own in self._needs.values() if own)])
+
+    def wants_trace(self, label: str) -> bool:
+        own = self._needs[label]
+        return not own or (len(own) < _TRACES and statistics.median_low(own) > self._least_s)
+
+    def add(self, label: str, trace: list[tuple[float, float]]) -> None:
+        self._needs[label].append(needed_s(trace))

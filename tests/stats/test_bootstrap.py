@@ -1,0 +1,26 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from benchbench.stats import bootstrap
+from benchbench.stats.intervals import benjamini_hochberg
+
+
+def test_the_error_of_a_mean_is_that_of_its_passes():
+    means = np.exp(np.random.default_rng(0).normal(0, 0.01, 6))
+    interval = bootstrap.mean(np.repeat(means, 50), np.repeat(range(6), 50)).interval
+    assert interval.error == pytest.approx(stats.sem(np.log(means)), rel=0.1)
+    assert interval.half_width() == pytest.approx(stats.t.ppf(0.975, 5) * interval.error)
+
+
+def test_what_two_figures_share_in_each_pass_cancels():
+    values, passes = np.random.default_rng(0).uniform(1, 2, 40), np.repeat(range(5), 8)
+    one, double = (bootstrap.percentile(factor * values, passes, 0.1) for factor in (1, 2))
+    assert one.interval.error > 0.01 and (double - one).interval.ends() == pytest.approx((2, 2))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_test_of_many_agrees_with_scipy(seed):
+    p_values = np.random.default_rng(seed).random(30) ** 4
+    expected = stats.false_discovery_control(p_values) <= 0.05
+    assert list(p_values <= benjamini_hochberg(p_values, 0.05)) == list(expected)
