@@ -14,7 +14,7 @@ from ..text import plain, shorten
 from . import streams
 
 _TRACEBACK = "BENCHBENCH_TRACEBACK"
-_LEAST_ADDRESS_MIB = 640  # with less, numpy's and scipy's libraries hang or exit as they load
+_LEAST_ADDRESS_MIB = 640  # with less, numpy's and pyarrow's libraries hang or exit as they load
 
 
 def _address_limit() -> int | None:

@@ -1,6 +1,5 @@
 """This machine, while it measures: its description, its scratch folder, its pools and its probes."""
 
-import importlib
 import math
 from typing import NamedTuple, Self
 
@@ -107,7 +106,6 @@ class Bench:
             pool.launch(sweep.contenders)
             if sweep is sweeps[0] and not first.case.recipe.model.generator:
                 self._judges_pool(pool.threads).launch([REFERENCE])
-            importlib.import_module("scipy.special")  # intervals need it, and this is time spent waiting
             pool.require_started(sweep.contenders)
             for contender in sweep.contenders:
                 facts = {"spec": contender.spec, **pool.identities.get(contender.label, {})}

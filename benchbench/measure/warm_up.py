@@ -1,19 +1,16 @@
 """For how long a woken worker makes untimed calls. Its caches are cold, and its pool is asleep."""
 
-import statistics
 from collections import defaultdict
 
 import numpy as np
 
 TRACE_S = 0.064  # the warm-up of a turn that is traced
 _SHORTEST_S = 0.004
-_S_PER_MIB, _MOST_FOR_SIZE_S = (
-    0.005,
-    0.02,
-)  # for a cache to take in the work. Noise often hides that in a trace
+_S_PER_MIB = 0.005  # for a cache to take in the work. Noise often hides that in a trace
+_MOST_FOR_SIZE_S = 0.02
 _LEVEL = 0.04  # on a log scale
 _MARGIN = 1.5
-_TRACES = 3  # before a slow warm-up is believed
+_TRACES = 3  # a slow warm-up shows in every one, and noise seldom does
 
 
 def needed_s(trace: list[tuple[float, float]]) -> float:
@@ -37,11 +34,11 @@ class WarmUp:
 
     @property
     def seconds(self) -> float:
-        return max([self._least_s, *(statistics.median_low(own) for own in self._needs.values() if own)])
+        return max([self._least_s, *(min(own) for own in self._needs.values() if own)])
 
     def wants_trace(self, label: str) -> bool:
         own = self._needs[label]
-        return not own or (len(own) < _TRACES and statistics.median_low(own) > self._least_s)
+        return not own or (len(own) < _TRACES and min(own) > self._least_s)
 
     def add(self, label: str, trace: list[tuple[float, float]]) -> None:
         self._needs[label].append(needed_s(trace))

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from . import student
+
 FEWEST_PASSES = 3  # for an interval
 NOISY_ABOVE = 1.25  # times the figure, for the further end of its interval
 
@@ -18,7 +20,7 @@ def is_noisy(middle: float | None, low: float | None, high: float | None) -> boo
 class Interval:
     center: float  # the logarithm of the figure
     error: float  # its standard error
-    degrees: float  # of freedom
+    degrees: int  # of freedom
     run_error: float = 0.0  # a further standard error, which more passes would not shrink
     drift: float = 0.0  # a possible bias, in either direction
 
@@ -31,11 +33,9 @@ class Interval:
         return self.degrees >= FEWEST_PASSES - 1
 
     def half_width(self, confidence: float = 0.95) -> float:
-        from scipy.special import stdtrit
-
         if not self.has_ends:
             return math.inf
-        quantile = float(stdtrit(self.degrees, 0.5 + confidence / 2))
+        quantile = student.critical_value(confidence, self.degrees)
         return min(50.0, quantile * math.hypot(self.error, self.run_error) + self.drift)
 
     def ends(self, confidence: float = 0.95) -> tuple[float, float]:
@@ -53,10 +53,8 @@ class Interval:
 
     def p_value(self) -> float:
         """Of that change, by Student's two-sided test."""
-        from scipy.special import stdtr
-
         error = math.hypot(self.error, self.run_error, 1e-12)
-        return float(2 * stdtr(self.degrees, -self.change / error)) if self.has_ends else 1.0
+        return 1 - student.probability_within(self.change / error, self.degrees) if self.has_ends else 1.0
 
     def passes_factor(self, suffices: Callable[["Interval"], bool]) -> int | None:
         """The factor on the passes that would narrow it enough, if its center stayed. None: too large."""
@@ -72,10 +70,7 @@ def independent_ratio(new: Interval, old: Interval) -> Interval:
 
 
 def benjamini_hochberg(p_values: Sequence[float], rate: float) -> float:
-    """The level up to which a p-value is significant, so that at most `rate` of the findings are false.
-
-    scipy.stats has this test, but takes half a second to import.
-    """
+    """The level up to which a p-value is significant, so that at most `rate` of the findings are false."""
     levels = rate * np.arange(1, len(p_values) + 1) / len(p_values)
     return float(levels[np.sort(p_values) <= levels].max(initial=levels[0]))
 

@@ -3,6 +3,7 @@ the parent's site-packages never gets on the path of another interpreter."""
 
 from __future__ import annotations
 
+import gc
 import importlib
 import importlib.util
 import json
@@ -34,6 +35,7 @@ def _set_up(redirection: str | None = None) -> Any:
 
 
 def boot() -> None:
+    gc.set_threshold(100_000)  # imports make many objects and little garbage
     # Keep the pipes for the protocol. What the runtime prints goes to the log, and it reads nothing.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)

@@ -54,6 +54,7 @@ class LoadedCode:
 
     def __init__(self) -> None:
         self._modules = set(sys.modules)
+        self._last_import = 0, ""
         self._paths = {path for path, _ in host.libraries()}
         self._folders: dict[str, str] = {}  # with their links resolved
         self._ignored: tuple[str, ...] = ()
@@ -67,7 +68,9 @@ class LoadedCode:
 
     def _candidates(self) -> Iterator[tuple[str, str | None, bool]]:
         """Each with its module's name, and whether its file has since been removed or replaced."""
-        for name, module in list(sys.modules.items()):
+        # In a fork, a walk over the modules copies many pages of memory. So it is made only after an import.
+        last_import, self._last_import = self._last_import, (len(sys.modules), next(reversed(sys.modules)))
+        for name, module in list(sys.modules.items()) if last_import != self._last_import else ():
             if name in self._modules:
                 continue
             self._modules.add(name)

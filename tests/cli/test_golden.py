@@ -24,7 +24,7 @@ def assert_golden(path, text):
 
 
 def rounded(text):
-    """The last digits of a float differ between versions of numpy and scipy."""
+    """The last digits of a float differ between versions of numpy."""
     return re.sub(r"\d+\.\d{8,}(e-?\d+)?", lambda number: f"{float(number[0]):.5g}", text)
 
 

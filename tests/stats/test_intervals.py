@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from benchbench.stats import bootstrap
+from benchbench.stats import bootstrap, student
 from benchbench.stats.intervals import benjamini_hochberg
 
 
@@ -24,3 +24,12 @@ def test_the_test_of_many_agrees_with_scipy(seed):
     p_values = np.random.default_rng(seed).random(30) ** 4
     expected = stats.false_discovery_control(p_values) <= 0.05
     assert list(p_values <= benjamini_hochberg(p_values, 0.05)) == list(expected)
+
+
+@pytest.mark.parametrize("degrees", [1, 2, 3, 4, 7, 29, 500])
+def test_student_s_distribution_agrees_with_scipy(degrees):
+    for t in (0, 0.3, 2, 9, 1e9):
+        assert 1 - student.probability_within(t, degrees) == pytest.approx(
+            2 * stats.t.sf(t, degrees), abs=1e-13
+        )
+    assert student.critical_value(0.99, degrees) == pytest.approx(stats.t.ppf(0.995, degrees))
