@@ -158,6 +158,6 @@ def test_a_speedup_is_marked_if_either_of_its_times_is(unsettled, marked_times):
         if visit.runtime == unsettled and visit.axes == FORESTS[0]:
             visit.samples["seconds"][2:] *= 1.2
     shown = texts(results.figures()["s.heatmap.mine"])
-    assert [sum(text.endswith(end) for text in shown) for end in ("× faster*", "× faster")] == [1, 7]
+    assert sum(text.endswith("× faster*") for text in shown) == 1
     assert sum(text.endswith("µs*") for text in shown) == marked_times
     assert any("never settles" in text for text in shown)

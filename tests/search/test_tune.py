@@ -32,6 +32,9 @@ def test_the_winner_is_right_and_its_python_runs():
     assert left["slow.py"] == "ok" and left["wrong.py"] == "mismatch"
     assert found.python in found.render() and answer_of(found.python) == [1, 2, 3, 4]
     assert list(benchbench.load(found.results.path).figures()) == ["small.serving"]
+    answer = said(found.render().split("\n\n")[-1])
+    assert answer in said(benchbench.load(found.results.path).render())
+    assert answer == " ".join(benchbench.report(found.results.path, "out").findings)
 
 
 @pytest.mark.slow
