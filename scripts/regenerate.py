@@ -2,12 +2,13 @@
 
     python scripts/regenerate.py [NAME...]
 
-Each scenario is run twice. The run with more quiet samples is kept, and the other shows whether
+Each scenario is run twice. The run with the narrower intervals is kept, and the other shows whether
 its steps are real.
 """
 
 import math
 import shutil
+import statistics
 import sys
 import tempfile
 import time
@@ -32,15 +33,16 @@ def report_steps(own: dict[str, float], other: dict[str, float]) -> None:
         print(f"  {name}: {math.exp(own[name]):.2f} times, against {math.exp(other.get(name, 0.0)):.2f}")
 
 
-def quiet_share(results: benchbench.Results) -> float:
-    return sum(e.quiet_samples for e in results.estimates) / sum(e.samples for e in results.estimates)
+def margin(results: benchbench.Results) -> float:
+    """Of the median time."""
+    return statistics.median(e.high_s / e.median_s - 1 for e in results.estimates if e.high_s and e.median_s)
 
 
 def measure(scenario: str, big: bool, output: Path) -> benchbench.Results:
     start = time.monotonic()
     results = benchbench.run(scenario, big=big, output=output)
     seconds, status = time.monotonic() - start, results.exit_status()
-    print(f"{output.stem}: {seconds:.0f} s, {quiet_share(results):.0%} quiet, exit status {status}")
+    print(f"{output.stem}: {seconds:.0f} s, ±{margin(results):.1%}, exit status {status}")
     return results
 
 
@@ -50,7 +52,7 @@ def main() -> None:
     for name in sys.argv[1:] if sys.argv[1:] else RUNS:
         scenario, big, axis = RUNS[name]
         runs = [measure(scenario, big, folder / f"{name}.parquet") for folder in folders]
-        other, kept = sorted(runs, key=quiet_share)
+        kept, other = sorted(runs, key=margin)
         shutil.copyfile(kept.path, FOLDER / kept.path.name)
         shutil.rmtree(FOLDER / name, ignore_errors=True)
         shutil.copytree(kept.path.with_suffix(""), FOLDER / name)

@@ -93,7 +93,8 @@ class _Trial:
 
     def fresh(self) -> Any:
         """The inputs as they are now, in arrays that the runtime has not seen."""
-        return self.session.prepare({name: feeds.copy(value) for name, value in self.values.items()})
+        self._fresh = {name: feeds.copy(value) for name, value in self.values.items()}  # kept while in use
+        return self.session.prepare(self._fresh)
 
     def is_quick_only_to_repeat(self, repeat_s: float) -> bool:
         for number in (2, 3, 4):

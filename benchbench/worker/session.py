@@ -37,11 +37,17 @@ class Session:
         self.load_s = perf_counter() - start
         if not callable(self.run):
             raise TypeError(f"load() returned {type(self.run).__name__}; it must return run(feeds)")
-        self._others = [self.prepare(_read(one)) for one in work["others"]]
+        self._held: list[dict[str, feeds.Value]] = []
+        self._others = [self.prepare(self._hold(one)) for one in work["others"]]
         self.usage = Usage()
         self.prepare_feeds()
         self.crowd = Crowd([self._caller(at, callers) for at in range(callers)]) if request.callers else None
         self._unseen: list[object] = []  # the first call's outputs, until they have been looked at
+
+    def _hold(self, written: dict[str, feeds.Feed]) -> dict[str, feeds.Value]:
+        """A runtime's `prepare` may keep no more than the addresses of these arrays."""
+        self._held.append(_read(written))
+        return self._held[-1]
 
     def prepare_feeds(self) -> None:
         """A runtime may hold on to what it was last given, so this follows any trial with other inputs."""
@@ -55,7 +61,7 @@ class Session:
         """The sets of inputs are dealt out, and each caller has its own copy of those that it gets."""
         run, sets = self.run.caller() if hasattr(self.run, "caller") else self.run, self.work["feeds"]
         numbers = range(at % len(sets), len(sets), callers)
-        return Caller(run, {number: _prepare(run, _read(sets[number])) for number in numbers})
+        return Caller(run, {number: _prepare(run, self._hold(sets[number])) for number in numbers})
 
     def prepare(self, values: dict[str, feeds.Value]) -> object:
         return _prepare(self.run, values)

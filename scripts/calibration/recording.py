@@ -31,7 +31,7 @@ def timed(name: str, command: list[str], **variables: str) -> None:
     Path(f"{name}.json").unlink(missing_ok=True)
     start = time.perf_counter()
     done = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
-    if done.returncode and not (done.returncode == 1 and "--against" in command):
+    if done.returncode and not (done.returncode in (1, 3) and "--against" in command):
         sys.exit(f"{name} failed:\n{done.stdout}{done.stderr}")
     Path(f"{name}.wall").write_text(json.dumps(time.perf_counter() - start))
 

@@ -124,3 +124,22 @@ def test_a_runtime_that_keeps_what_it_prepared_is_timed(write):
         """,
     )
     assert [(e.status, e.flags) for e in run(saved(), "mine.py", repeat=2).estimates] == [("ok", [])] * 2
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("options", [{}, {"callers": 2}, {"shapes": "mixed"}])
+def test_arrays_that_were_prepared_stay_alive_while_they_are_in_use(write, options):
+    """A native kernel is given their addresses alone, which a weak reference stands for here."""
+    source = """
+        import os, weakref
+        import numpy as np
+
+        CONCURRENT = True
+
+        def load(model, threads):
+            run = lambda address: os._exit(9) if address() is None else [np.abs(address())]
+            run.prepare = lambda feeds: weakref.ref(feeds["X"])
+            return run
+    """
+    results = run(saved(), write("mine.py", source), **options)
+    assert {e.status for e in results.estimates} == {"ok"}
