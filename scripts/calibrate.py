@@ -1,6 +1,6 @@
 """Measure how well benchbench's figures hold on this machine, beside those of other tools.
 
-    python scripts/calibrate.py record FOLDER    # 35 to 55 minutes, on a machine that does nothing else
+    python scripts/calibrate.py record FOLDER    # about 40 minutes, on a machine that does nothing else
     python scripts/calibrate.py score FOLDER     # under a minute
 
 `record` keeps raw samples, and a second call goes on where the first stopped. `score` applies today's

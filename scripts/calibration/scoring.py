@@ -184,7 +184,7 @@ def against_peers() -> list[list[str]]:
     names = ("the ratio between separate runs", "pairs with a false alarm", "a true 10% found", "wall time")
     columns = (names, own, peer_cells("pyperf", "mean"), peer_cells("pytest-benchmark", "min"))
     return [
-        ["**Eight forests**", "**benchbench**", "**pyperf**", "**pytest-benchmark**"],
+        ["Eight forests:", "benchbench", "pyperf", "pytest-benchmark"],
         *map(list, zip(*columns, strict=True)),
     ]
 
