@@ -32,11 +32,11 @@ if TYPE_CHECKING:
     from .api.results import Results
     from .api.run import run
     from .api.tune import tune
-    from .errors import BenchbenchError
+    from .common.errors import BenchbenchError
     from .scenario.json_schema import schema
 
 _MODULES = {
-    "BenchbenchError": "errors",
+    "BenchbenchError": "common.errors",
     "Comparison": "api.comparison",
     "Estimate": "analysis.estimates",
     "Report": "api.report",

@@ -23,7 +23,7 @@ import uv
 
 import benchbench
 from benchbench.analysis.verdicts import Change
-from benchbench.enums import Method, Verdict
+from benchbench.common.enums import Method, Verdict
 from benchbench.reporting.document import Table
 from benchbench.runtimes.index import uv_environment
 

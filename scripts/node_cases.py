@@ -17,11 +17,11 @@ from onnx.backend.test.case.node import collect_testcases
 from onnx.backend.test.case.test_case import TestCase
 
 import benchbench
+from benchbench.common.text import shorten
 from benchbench.options.settings import SweepOptions
 from benchbench.planning.job import plan_job
 from benchbench.reporting.document import Table
 from benchbench.results.findings import Finding
-from benchbench.text import shorten
 
 RUNTIMES = ["onnxruntime", "openvino"]
 ORDER = ["REVIEW", "error", "timeout", "unsupported", "DISPUTED", "UNCHECKED", "PASS"]  # the worst first

@@ -10,10 +10,10 @@ from pathlib import Path
 import onnx
 
 import benchbench
+from benchbench.common.text import shorten
 from benchbench.options.settings import SweepOptions
 from benchbench.planning.job import plan_job
 from benchbench.reporting.document import Table
-from benchbench.text import shorten
 
 
 def implemented() -> list[str]:

@@ -13,10 +13,10 @@ import time
 from pathlib import Path
 
 import benchbench
-from benchbench import units
+from benchbench.common import units
+from benchbench.common.text import joined
 from benchbench.reporting import phrases
 from benchbench.reporting.document import Table
-from benchbench.text import joined
 
 SIZES = {
     "minilm.onnx": ["batch_size=1", "sequence_length=128"],
@@ -30,7 +30,7 @@ SIZES = {
 STOPWATCH = """
 import os, time
 from benchbench.cli import main
-from benchbench.measure.visitor import Visitor
+from benchbench.measure.case_runner import Visitor
 
 def keep(*arguments):
     print(time.time(), flush=True)
@@ -62,9 +62,7 @@ def main(folder: Path) -> int:
             times = [units.seconds(e.median_s) if e.median_s else e.status for e in estimates]
             first = estimates[0]
             check = joined(": ", first.checked_against, phrases.scale_of_error(first))
-            rows.append(
-                [name, " ".join(sizes), *times, check if check else first.reason, ", ".join(first.guessed)]
-            )
+            rows.append([name, " ".join(sizes), *times, check or first.reason, ", ".join(first.guessed)])
         waited_s = first_sample_s(folder / "minilm.onnx", Path(scratch))
     print(Table(["model", "sizes", ">onnxruntime", ">OpenVINO", "check", "guessed"], rows).markdown())
     print(f"\nMiniLM's first sample came {waited_s:.1f} s after the command's start.")

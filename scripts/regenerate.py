@@ -49,7 +49,7 @@ def measure(scenario: str, big: bool, output: Path) -> benchbench.Results:
 def main() -> None:
     folders = [Path(tempfile.mkdtemp()) for _ in range(2)]
     print("The runs are in", *folders)
-    for name in sys.argv[1:] if sys.argv[1:] else RUNS:
+    for name in sys.argv[1:] or RUNS:
         scenario, big, axis = RUNS[name]
         runs = [measure(scenario, big, folder / f"{name}.parquet") for folder in folders]
         kept, other = sorted(runs, key=margin)

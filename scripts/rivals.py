@@ -19,7 +19,8 @@ import onnx
 from bare_calls.bare import CALLS
 
 import benchbench
-from benchbench import models, units
+from benchbench import models
+from benchbench.common import units
 from benchbench.scenario import scenario
 from benchbench.scenario.cases import expand
 

@@ -10,7 +10,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchbench import units
+from benchbench.common import units
 from benchbench.reporting.document import Table
 
 SCENARIO = """

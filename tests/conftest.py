@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-import benchbench  # noqa: F401  (it turns the runtimes' telemetry off)
+from benchbench.checking.references import ONNX_REFERENCE  # benchbench turns the runtimes' telemetry off
+from benchbench.runtimes.factory import WorkerFactory
+from benchbench.runtimes.workspace import Workspace
 
 pytest_plugins = ["local_index"]
 
@@ -15,7 +17,7 @@ pytest_plugins = ["local_index"]
 LINUX_ONLY = [
     "api/test_interruptions.py",
     "api/test_nothing_lost.py",
-    "checking/test_scrutiny.py",
+    "checking/test_work_check.py",
     "cli/test_endings.py",
     "measure/test_build_watch.py",
     "measure/test_schedule.py",
@@ -48,6 +50,29 @@ def _own_lock_and_cache(tmp_path_factory):
         patch.setenv("COLUMNS", "80")
         patch.delenv("UNITTEST_GOING", raising=False)
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _one_onnx_reference(_own_lock_and_cache):
+    """Nearly every run starts onnx.reference to check its outputs, so the runs in this process share one.
+
+    Those of the real command start their own.
+    """
+    workspace, launch, get = Workspace(), WorkerFactory.launch, WorkerFactory.get
+    shared = WorkerFactory(1, [], workspace, timeout_s=60)
+
+    def launch_others(factory, runtimes):
+        launch(factory, [one for one in runtimes if one is not ONNX_REFERENCE or factory is shared])
+
+    def get_shared(factory, runtime):
+        return get(shared if runtime is ONNX_REFERENCE else factory, runtime)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(WorkerFactory, "launch", launch_others)
+        patch.setattr(WorkerFactory, "get", get_shared)
+        yield
+    shared.close()
+    workspace.close()
 
 
 @pytest.fixture(autouse=True)

@@ -12,7 +12,7 @@ from pathlib import Path
 import typer.main
 
 import benchbench
-from benchbench.cli import app
+from benchbench.cli.commands import app
 
 RESULTS = Path(__file__).parent / "data" / "format-1.parquet"
 

@@ -39,6 +39,14 @@ def one_case(runtimes="mine=mine.py", **options):
 
 def tags(results):
     """Those that the runtimes gave, then those of the earlier builds that have samples."""
-    visits = [visit for visit in results.recording.visits if len(visit.samples)]
-    now = {visit.settings["tag"] for visit in visits if not visit.earlier_build_of}
-    return now, {visit.settings["tag"] for visit in visits if visit.earlier_build_of}
+    process_runs = [process_run for process_run in results.recording.process_runs if len(process_run.samples)]
+    now = {
+        process_run.setup.settings["tag"]
+        for process_run in process_runs
+        if not process_run.setup.earlier_build_of
+    }
+    return now, {
+        process_run.setup.settings["tag"]
+        for process_run in process_runs
+        if process_run.setup.earlier_build_of
+    }

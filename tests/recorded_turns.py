@@ -1,13 +1,14 @@
 """The turns of real runs, as results. All the runs of a set did equal work, and so did runtimes a and b."""
 
-import json
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from benchbench.api.results import Results
-from benchbench.results.records import SAMPLE, Footer, MachineRecord, Recording, ScenarioRecord, Visit
+from benchbench.results.metadata import MachineRecord, Metadata, ScenarioRecord
+from benchbench.results.process_run import SAMPLE, ProcessRun
+from benchbench.results.recording import Recording
 
 
 def results(turns):
@@ -16,17 +17,15 @@ def results(turns):
     labels = {label: label for label in sorted(turns.runtime.unique())}
     record = ScenarioRecord(text="", runtimes=labels, axes={"case": cases}, cases=len(cases), digest="d")
     machine = MachineRecord(name="m", cpu="Xeon", python="3", numpy="2")
-    footer = Footer(
+    metadata = Metadata(
         benchbench="0", created="2026-01-01T00:00:00", scenarios={"s": record}, machines={"m": machine}
     )
-    recording = Recording(footer)
+    recording = Recording(metadata)
     for (number, case, label), own in turns.groupby(["pass", "case", "runtime"], observed=True):
-        visit = Visit(
-            "s", case, label, "m", json.dumps({"case": case}), pass_=int(number), fingerprint="work"
-        )
+        process_run = ProcessRun("s", case, label, "m", {"case": case}, pass_=int(number))
         columns = own[["round", "seconds", "clock", "contention", "clock", "contention"]]
-        visit.samples = np.array(list(columns.itertuples(index=False, name=None)), SAMPLE)
-        recording.visits.append(visit)
+        process_run.samples = np.array(list(columns.itertuples(index=False, name=None)), SAMPLE)
+        recording.process_runs.append(process_run)
     return Results(Path("recorded.parquet"), recording)
 
 

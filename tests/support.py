@@ -77,8 +77,9 @@ def fed(*scenarios, **options):
 
 
 def run(scenarios, runtimes=None, **options):
-    """One process and one sample, unless the test needs more."""
-    return benchbench.run(scenarios, runtimes=runtimes, **({"repeat": 1, "plots": False} | options))
+    """One process, one sample and no warm-up, unless the test needs more."""
+    least = {"repeat": 1, "warmup": 0, "plots": False}
+    return benchbench.run(scenarios, runtimes=runtimes, **(least | options))
 
 
 def job(*scenarios, **options):
@@ -125,7 +126,7 @@ def gone(process):
 
 def samples_in(path):
     try:
-        return sum(len(visit.samples) for visit in benchbench.load(path).recording.visits)
+        return sum(len(process_run.samples) for process_run in benchbench.load(path).recording.process_runs)
     except benchbench.BenchbenchError:
         return 0
 

@@ -6,17 +6,18 @@ sample is 100 times too long.
 """
 
 import itertools
-import json
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from benchbench.api.results import Results
-from benchbench.axes import case_name
-from benchbench.enums import Status
+from benchbench.common.axes import case_name
+from benchbench.common.enums import Status
 from benchbench.results import store
-from benchbench.results.records import SAMPLE, Footer, MachineRecord, Recording, ScenarioRecord, Visit
+from benchbench.results.metadata import MachineRecord, Metadata, ScenarioRecord
+from benchbench.results.process_run import SAMPLE, ProcessRun
+from benchbench.results.recording import Recording
 
 
 @dataclass
@@ -48,37 +49,40 @@ class Machine:
 
     def one_pass(self, cases, number, rounds=8, scenario="s", key="m"):
         """`cases` are pairs of axes and truths. A truth is a status, or quiet seconds at clock 1."""
-        visits, timed = [], []
+        process_runs, timed = [], []
         for axes, truths in cases:
             for label, truth in truths.items():
-                visit = Visit(scenario, case_name(axes), label, key, json.dumps(axes), pass_=number)
-                visit.process, visit.fingerprint = 10_000 * number + len(visits), "work"
-                visit.thread_count, visit.visit_s = 1, 0.07
+                process_run = ProcessRun(scenario, case_name(axes), label, key, axes, pass_=number)
+                process_run.process, process_run.work.fingerprint = (
+                    10_000 * number + len(process_runs),
+                    "work",
+                )
+                process_run.setup.threads, process_run.timing.wall_s = 1, 0.07
                 if isinstance(truth, str):
-                    visit.status, visit.reason = Status(truth), f"it is {truth}"
+                    process_run.status, process_run.reason = Status(truth), f"it is {truth}"
                 else:
-                    timed.append((visit, truth))
+                    timed.append((process_run, truth))
                 if not (isinstance(truth, str) and number):
-                    visits.append(visit)
+                    process_runs.append(process_run)
         clock, moments = self.clock * self._jitter(self.drift), rounds * len(timed) + 1
         bursts = self._bursts(moments)
         clocks = 24e-6 * clock * self._jitter(self.noise / 5, moments)
         misread = np.where(self.random.random(moments) < self.false_busy, 1.6, 1.0)
         contentions = 7e-6 * clock * bursts * misread * self._jitter(self.noise, moments)
         turns = np.array([at * len(timed) + self.random.permutation(len(timed)) for at in range(rounds)])
-        for (visit, truth), at in zip(timed, turns.T, strict=True):
+        for (process_run, truth), at in zip(timed, turns.T, strict=True):
             own = truth * self._jitter(self.luck)
             seconds = (
                 own * clock**self.follows * bursts[at] ** self.suffers * self._jitter(self.noise, rounds)
             )
             seconds[self.random.random(rounds) < self.wild] *= 100
             rows = range(rounds), seconds, clocks[at], contentions[at], clocks[at + 1], contentions[at + 1]
-            visit.samples = np.array(list(zip(*rows, strict=True)), SAMPLE)
-            visit.calls, visit.checked_against = 10, "onnx.reference"
-            visit.load_s, visit.first_call_s = 100 * own, 3 * own
-            visit.memory_bytes, visit.working_set_bytes = round(1e12 * own), 1000
-            visit.settle_s = 0.004
-        return visits
+            process_run.samples = np.array(list(zip(*rows, strict=True)), SAMPLE)
+            process_run.timing.calls, process_run.check.against = 10, "onnx.reference"
+            process_run.load.seconds, process_run.load.first_call_s = 100 * own, 3 * own
+            process_run.load.memory_bytes, process_run.work.working_set_bytes = round(1e12 * own), 1000
+            process_run.timing.warm_up_s = 0.004
+        return process_runs
 
 
 def grid(**axes):
@@ -106,9 +110,11 @@ def results(
     )
     host = MachineRecord(name=key, cpu=cpu, python="3", numpy="2", details={"pinned": True})
     fields = {"benchbench": "0", "created": "2026-01-01T00:00:00"} | more
-    recording = Recording(Footer(scenarios={name: record}, machines={key: host}, **fields))
+    recording = Recording(Metadata(scenarios={name: record}, machines={key: host}, **fields))
     for number in range(passes):
-        recording.visits += machine.one_pass([(axes, of(axes)) for axes in points], number, rounds, name, key)
+        recording.process_runs += machine.one_pass(
+            [(axes, of(axes)) for axes in points], number, rounds, name, key
+        )
     if path:
         store.write(recording, Path(path))
     return Results(Path(path or "simulated.parquet"), recording)

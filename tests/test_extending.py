@@ -65,5 +65,5 @@ def test_an_option_of_run(extended, cli):
     field = 'colour: Annotated[str | None, Flag("--colour", "Any.", "NAME")] = None'
     extended(None, "options/settings.py", "    latency: Annotated", f"    {field}\n    latency: Annotated")
     cli("run", saved(), "--colour", "red", "-r", 1, "--no-plots", "-o", "r.parquet")
-    footer = benchbench.load("r.parquet").footer
-    assert footer.scenarios["small"].settings["colour"] == "red" and "--colour red" in footer.command
+    metadata = benchbench.load("r.parquet").footer
+    assert metadata.scenarios["small"].settings["colour"] == "red" and "--colour red" in metadata.command

@@ -1,29 +1,32 @@
-"""A recording's visits, grouped by case and runtime."""
+"""A recording's process runs, grouped by case and runtime."""
 
 from collections import defaultdict
 
-from ..axes import label
-from ..results.records import Recording, Visit
+from ..common.axes import label
+from ..results.process_run import ProcessRun
+from ..results.recording import Recording
 from .measurements import ByRuntime, Measurement
 from .noise import RunNoise
 
 
 def by_case(recording: Recording) -> list[ByRuntime]:
     """Each case and machine in the sweep's order. Earlier builds follow the scenario's own runtimes."""
-    footer = recording.footer
-    visits: dict[tuple[str, str, str], dict[str, list[Visit]]] = {}
-    for visit in recording.visits:
-        labels = footer.scenarios[visit.scenario].runtimes
-        case = visits.setdefault((visit.scenario, visit.case, visit.machine), {name: [] for name in labels})
-        case.setdefault(visit.runtime, []).append(visit)
+    metadata = recording.metadata
+    process_runs: dict[tuple[str, str, str], dict[str, list[ProcessRun]]] = {}
+    for process_run in recording.process_runs:
+        labels = metadata.scenarios[process_run.scenario].runtimes
+        case = process_runs.setdefault(
+            (process_run.scenario, process_run.case, process_run.machine), {name: [] for name in labels}
+        )
+        case.setdefault(process_run.runtime, []).append(process_run)
     cases = []
-    for (name, _, _), case in visits.items():
-        record = footer.scenarios[name]
+    for (name, _, _), case in process_runs.items():
+        record = metadata.scenarios[name]
         how = record.is_latency, record.times_wrong_outputs
         cases.append({runtime: Measurement(own, *how) for runtime, own in case.items() if own})
     places = {
         name: {axis: {label(value): at for at, value in enumerate(own)} for axis, own in record.axes.items()}
-        for name, record in footer.scenarios.items()
+        for name, record in metadata.scenarios.items()
     }
 
     def place(case: ByRuntime) -> tuple[int, list[int], str]:
@@ -32,12 +35,12 @@ def by_case(recording: Recording) -> list[ByRuntime]:
         ranks = [
             order[axis].get(label(axes[axis]), -1) if axis in axes else len(order[axis]) for axis in order
         ]
-        return list(footer.scenarios).index(head.scenario), ranks, footer.machines[head.machine].name
+        return list(metadata.scenarios).index(head.scenario), ranks, metadata.machines[head.machine].name
 
     return sorted(cases, key=place)
 
 
-def head_of(case: ByRuntime) -> Visit:
+def head_of(case: ByRuntime) -> ProcessRun:
     return next(iter(case.values())).head
 
 
@@ -45,5 +48,5 @@ def run_noise(cases: list[ByRuntime]) -> dict[Measurement, RunNoise]:
     """For each row that has a time."""
     groups = defaultdict(list)
     for row in (row for case in cases for row in case.values() if row.is_timed):
-        groups[row.head.scenario, row.head.machine, row.head.cpu_count].append(row)
+        groups[row.head.scenario, row.head.machine, row.head.setup.cpus].append(row)
     return {row: noise for noise in map(RunNoise, groups.values()) for row in noise.rows}

@@ -6,15 +6,16 @@ from collections import Counter
 from dataclasses import dataclass, field
 from typing import NamedTuple, TypeGuard
 
-from ..axes import AxisValues, matches
-from ..enums import Method, Metric, Status, Verdict
-from ..results.records import Footer, Recording, Visit
-from . import cautions, evidence
+from ..common.axes import AxisValues, matches
+from ..common.enums import Method, Metric, Status, Verdict
+from ..results.metadata import Metadata
+from ..results.process_run import ProcessRun
+from ..results.recording import Recording
+from . import evidence
 from .cases import by_case, head_of, run_noise
-from .cautions import Caution
-from .evidence import Evidence, Race, Races, Side
+from .evidence import Evidence, RacedRows, Races, Side
 from .measurements import ByRuntime, Measurement
-from .verdicts import Change, Pending, judge
+from .verdicts import Change, Pending, with_verdicts
 
 Key = tuple[str, str, str | None]  # scenario, point, and the machine where a file has a case from several
 Row = tuple[Side | None, Side | None]  # one case and runtime, in the old run and in the new
@@ -33,10 +34,33 @@ class Criteria:
 
 
 @dataclass(frozen=True)
+class TimedTwice:
+    """A case and runtime that has a time in both runs."""
+
+    old: Side
+    new: Side
+    method: Method | None  # None if it has no ratio
+    why_not_raced: str | None  # if a race was tried
+
+    @property
+    def is_same_build(self) -> bool:
+        return self.old.build is not None and (self.old.build, self.old.options) == (
+            self.new.build,
+            self.new.options,
+        )
+
+    @property
+    def lacks_a_race(self) -> bool:
+        """Its builds or options differ, and its ratio is of two runs all the same."""
+        return self.method not in (Method.PAIRED, None) and evidence.differ(self.old, self.new)
+
+
+@dataclass(frozen=True)
 class Compared:
     changes: list[Change]
-    cautions: list[Caution]
     cases_in_common: int
+    timed: list[Measurement]  # on either side
+    timed_twice: list[TimedTwice] = field(default_factory=list)
 
 
 class NoRatio(NamedTuple):
@@ -67,7 +91,7 @@ def _pending(
     old: Measurement | None, new: Measurement | None, metric: Metric, found: Evidence | NoRatio, usual: Method
 ) -> Pending:
     """`usual` is the method of a row that has no ratio."""
-    latest = new if new else old
+    latest = new or old
     assert latest
     head = latest.head
     method, shown = (found.method, found.shown) if isinstance(found, Evidence) else (usual, (old, new))
@@ -95,10 +119,10 @@ def _pending(
 
 def _if_recorded(found: Evidence | None, metric: Metric) -> Evidence | NoRatio:
     advice = ". It needs --latency or --callers, and 100 calls" if metric == Metric.P95 else ""
-    return found if found else NoRatio(Verdict.INCONCLUSIVE, f"{metric} was not recorded{advice}")
+    return found or NoRatio(Verdict.INCONCLUSIVE, f"{metric} was not recorded{advice}")
 
 
-def of_runtimes(recording: Recording, pairs: list[tuple[str, str]], criteria: Criteria) -> Compared:
+def compare_runtimes(recording: Recording, pairs: list[tuple[str, str]], criteria: Criteria) -> Compared:
     """`pairs` are of labels: the old, and the new. They are tested together."""
     metric, pending, sides = criteria.metric, [], []
     for case, (old, new) in itertools.product(_selected(by_case(recording), criteria), pairs):
@@ -106,15 +130,15 @@ def of_runtimes(recording: Recording, pairs: list[tuple[str, str]], criteria: Cr
         if not before and not after:
             continue
         if before and after and before.is_timed and after.is_timed:
-            found = _if_recorded(evidence.paired(Race(before, after), metric), metric)
+            found = _if_recorded(evidence.paired(RacedRows(before, after), metric), metric)
         else:
             found = _one_sided(before, after)
         row = _pending(before, after, metric, found, Method.PAIRED)
         pending.append(
             dataclasses.replace(row, change=dataclasses.replace(row.change, runtime=new, old_runtime=old))
         )
-        sides += [one for one in (before, after) if one]
-    return Compared(judge(pending, criteria.threshold), cautions.of_steadiness(sides, metric), len(pending))
+        sides += [one for one in (before, after) if one and one.is_timed]
+    return Compared(with_verdicts(pending, criteria.threshold), len(pending), sides)
 
 
 def _sides(recordings: list[Recording], criteria: Criteria) -> list[dict[Key, dict[str, Side]]]:
@@ -123,20 +147,20 @@ def _sides(recordings: list[Recording], criteria: Criteria) -> list[dict[Key, di
     counts = [Counter((head.scenario, head.point) for head in map(head_of, cases)) for cases in runs]
     on_several_machines = {key for own in counts for key, count in own.items() if count > 1}
 
-    def key(head: Visit) -> Key:
+    def key(head: ProcessRun) -> Key:
         machine = head.machine if (head.scenario, head.point) in on_several_machines else None
         return head.scenario, head.point, machine
 
-    def sides(cases: list[ByRuntime], footer: Footer) -> dict[Key, dict[str, Side]]:
+    def sides(cases: list[ByRuntime], metadata: Metadata) -> dict[Key, dict[str, Side]]:
         noise = run_noise(cases)
         return {
             key(head_of(case)): {
-                name: Side(case, name, footer, noise) for name in case if not case[name].head.serves
+                name: Side(case, name, metadata, noise) for name in case if not case[name].head.serves
             }
             for case in _selected(cases, criteria)
         }
 
-    return [sides(cases, recording.footer) for cases, recording in zip(runs, recordings, strict=True)]
+    return [sides(cases, recording.metadata) for cases, recording in zip(runs, recordings, strict=True)]
 
 
 def _rows(olds: list[Recording], new: Recording, criteria: Criteria) -> tuple[list[Row], int]:
@@ -163,17 +187,17 @@ def _obstacle(old: Side, new: Side, criteria: Criteria) -> NoRatio | None:
     was, now = old.measurement, new.measurement
     if was.outcome.status == Status.OK and now.outcome.status != Status.OK:
         return NoRatio(Verdict.BROKEN, _failure(now))
-    if old.head.fingerprint != new.head.fingerprint:
+    if old.head.work.fingerprint != new.head.work.fingerprint:
         return NoRatio(Verdict.INCOMPARABLE, "the model or its inputs differ")
-    callers = [side.head.caller_count or 1 for side in (old, new)]
+    callers = [side.head.setup.callers or 1 for side in (old, new)]
     if callers[0] != callers[1]:
         return NoRatio(Verdict.INCOMPARABLE, f"callers: {callers[0]}, then {callers[1]}")
     if criteria.relative_to:
         is_reference = new.label == criteria.relative_to
         return NoRatio(Verdict.SAME, "the others are measured against it") if is_reference else None
-    if old.head.thread_count != new.head.thread_count:
+    if old.head.setup.threads != new.head.setup.threads:
         return NoRatio(
-            Verdict.INCOMPARABLE, f"threads: {old.head.thread_count}, then {new.head.thread_count}"
+            Verdict.INCOMPARABLE, f"threads: {old.head.setup.threads}, then {new.head.setup.threads}"
         )
     return None
 
@@ -187,14 +211,14 @@ def comparable(old: Recording, new: Recording, criteria: Criteria) -> list[tuple
     ]
 
 
-def _between_runs(old: Side, new: Side, criteria: Criteria, rerun: Race | None) -> Evidence | NoRatio:
+def _between_runs(old: Side, new: Side, criteria: Criteria, rerun: RacedRows | None) -> Evidence | NoRatio:
     metric, reference = criteria.metric, criteria.relative_to
     if obstacle := _obstacle(old, new, criteria):
         return obstacle
     if reference:
         found = evidence.relative(old, new, reference, metric)
-        return found if found else NoRatio(Verdict.INCONCLUSIVE, f"{reference} has no time for this case")
-    if race := rerun if rerun else evidence.race_in_run(old, new):
+        return found or NoRatio(Verdict.INCONCLUSIVE, f"{reference} has no time for this case")
+    if race := rerun or evidence.race_in_run(old, new):
         return _if_recorded(evidence.paired(race, metric), metric)
     if old.measurement.is_latency != new.measurement.is_latency and metric in _OF_CALLS:
         return NoRatio(Verdict.INCONCLUSIVE, "only one run used --latency")
@@ -204,30 +228,29 @@ def _between_runs(old: Side, new: Side, criteria: Criteria, rerun: Race | None) 
 def _barred(old: Side, new: Side, found: Evidence | NoRatio) -> tuple[Verdict, ...]:
     """Times that were taken without warm-up are too high."""
     is_raced = isinstance(found, Evidence) and found.method == Method.PAIRED
-    if is_raced or old.footer.warmed_up == new.footer.warmed_up:
+    if is_raced or old.metadata.warmed_up == new.metadata.warmed_up:
         return ()
-    return (Verdict.FASTER,) if new.footer.warmed_up else (Verdict.FASTER, Verdict.SLOWER)
+    return (Verdict.FASTER,) if new.metadata.warmed_up else (Verdict.FASTER, Verdict.SLOWER)
 
 
-def of_runs(
+def compare_runs(
     olds: list[Recording], new: Recording, criteria: Criteria, reruns: Races | None = None
 ) -> Compared:
     """`olds` are from the latest to the earliest."""
     rows, cases_in_common = _rows(olds, new, criteria)
     usual = Method.RELATIVE if criteria.relative_to else Method.SEPARATE
-    pending, timed = [], []
-    warnings: list[Caution] = []
+    pending, timed, timed_twice = [], [], []
     for was, now in rows:
         before, after = (side.measurement if side else None for side in (was, now))
         if not _has_time(was) or not _has_time(now):
             pending.append(_pending(before, after, criteria.metric, _one_sided(before, after), usual))
             continue
         rerun = reruns.get(now.row) if reruns else None
-        found = _between_runs(was, now, criteria, rerun if isinstance(rerun, Race) else None)
+        found = _between_runs(was, now, criteria, rerun if isinstance(rerun, RacedRows) else None)
         method = found.method if isinstance(found, Evidence) else None
-        warnings += cautions.of_runs(was, now, method, rerun if isinstance(rerun, str) else None)
+        why_not_raced = rerun if isinstance(rerun, str) else evidence.why_not_raced(now)
+        timed_twice.append(TimedTwice(was, now, method, why_not_raced))
         timed += [was.measurement, now.measurement]
         row = _pending(before, after, criteria.metric, found, usual)
         pending.append(dataclasses.replace(row, barred=_barred(was, now, found)))
-    warnings += cautions.of_steadiness(timed, criteria.metric)
-    return Compared(judge(pending, criteria.threshold), list(dict.fromkeys(warnings)), cases_in_common)
+    return Compared(with_verdicts(pending, criteria.threshold), cases_in_common, timed, timed_twice)

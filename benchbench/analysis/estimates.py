@@ -5,92 +5,40 @@ import math
 import statistics
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
-from ..axes import Axes
-from ..enums import Metric, RowFlag, Status, plain_words
-from ..results.records import Footer, Node, Recording, ScenarioRecord, Visit
+from ..common.enums import Metric, RowFlag, Status, plain_words
+from ..results.metadata import Metadata
+from ..results.process_run import Node
+from ..results.recording import Recording
 from ..stats.bootstrap import Resampled
 from ..stats.intervals import is_noisy
 from . import noise
 from .cases import by_case, run_noise
+from .figures import (
+    Accuracy,
+    Conditions,
+    Identity,
+    Latency,
+    Loading,
+    MixedShapes,
+    Rates,
+    Sampling,
+    Speedup,
+    Throughput,
+    Time,
+)
 from .measurements import LATENCIES, PERCENTILE, ByRuntime, Measurement, ratio
 from .noise import RunNoise
 
 
 @dataclass(frozen=True)
-class Estimate:
-    """Times are seconds per call, and intervals are 95%. None means that there is no such figure."""
+class Estimate(
+    MixedShapes, Throughput, Latency, Rates, Loading, Accuracy, Sampling, Conditions, Speedup, Time, Identity
+):
+    """It has the fields of all those records, from the last one's to the first one's."""
 
-    scenario: str
-    case: str
-    axes: Axes
-    runtime: str
-    status: Status
-    reason: str
-    median_s: float | None = None
-    low_s: float | None = None
-    high_s: float | None = None
-    speedup: float | None = None
-    speedup_low: float | None = None
-    speedup_high: float | None = None
-    baseline: str = ""
-    machine: str = ""
-    threads: int | None = None
-    processes: int = 0
-    samples: int = 0
-    quiet_samples: int = 0
-    disturbed: bool = False  # the time is noisy
-    checked_against: str | None = None
-    max_error: float | None = None
-    load_s: float | None = None
-    first_call_s: float | None = None
-    memory_bytes: float | None = None
-    elements_per_s: float | None = None
-    bytes_per_s: float | None = None
-    flops_per_s: float | None = None
-    roof: str | None = None  # "copy" or "matmul": the measured limit that it comes nearest to
-    roof_share: float | None = None
-    p50_s: float | None = None
-    p95_s: float | None = None
-    p99_s: float | None = None
-    mean_s: float | None = None  # of all its calls
-    settle_s: float | None = None  # of untimed calls after each wake
-    settled: bool | None = None  # whether its time came to rest. None: not examined
-    build: str | None = None  # a hash of the code that the runtime loaded
-    relative_error: float | None = None  # the norm of an output's error, over that of the expected output
-    cosine: float | None = None  # the cosine similarity of those two outputs
-    disputed_by: str | None = None  # what gives other outputs, where nothing can say which are right
-    guessed: list[str] = field(default_factory=list)  # the inputs whose made-up values may decide the work
-    flags: list[RowFlag] = field(default_factory=list)  # why the time is not what it seems
-    empty_call_s: float | None = None  # the runtime's best time for a model that has next to no work
-    callers: int | None = None
-    calls_per_s: float | None = None  # by all callers together
-    calls_per_s_low: float | None = None
-    calls_per_s_high: float | None = None
-    cpu_s: float | None = None  # of all the worker's threads, for each call
-    cpu_low_s: float | None = None
-    cpu_high_s: float | None = None
-    idle_cpu_s: float | None = None  # that it burns after its last call
-    p50_low_s: float | None = None
-    p50_high_s: float | None = None
-    p95_low_s: float | None = None
-    p95_high_s: float | None = None
-    p99_low_s: float | None = None
-    p99_high_s: float | None = None
-    alone_s: float | None = None  # with mixed shapes: its time in a model that takes no other
-    mixed_ratio: float | None = None  # `median_s` over that
-    mixed_low: float | None = None
-    mixed_high: float | None = None
-    memory_growth_bytes: float | None = None  # for each round of the shapes
-    mean_low_s: float | None = None
-    mean_high_s: float | None = None
-    load_low_s: float | None = None
-    load_high_s: float | None = None
-    first_call_low_s: float | None = None
-    first_call_high_s: float | None = None
     # What further analysis needs. These are not exported.
     _measurement: Measurement | None = field(default=None, repr=False, compare=False)
     _speedup: Resampled | None = field(default=None, repr=False, compare=False)
@@ -162,16 +110,11 @@ def is_sound(e: Estimate) -> bool:
     return e.status == Status.OK and e.median_s is not None and not is_other_work
 
 
-Fields = dict[str, Any]  # of an Estimate
-
-
-def _with_ends(names: str, figure: Resampled | None) -> Fields:
-    """`names` are those of the figure, and of its interval's two ends."""
-    return (
-        dict(zip(names.split(), (figure.interval.value, *figure.interval.bounds()), strict=True))
-        if figure
-        else {}
-    )
+def _with_ends(figure: Resampled | None) -> tuple[float | None, float | None, float | None]:
+    if figure is None:
+        return None, None, None
+    low, high = figure.interval.bounds()
+    return figure.interval.value, low, high
 
 
 def _median(values: Iterable[float | None]) -> float | None:
@@ -179,85 +122,98 @@ def _median(values: Iterable[float | None]) -> float | None:
     return statistics.median(known) if known else None
 
 
-def _rates(head: Visit, seconds: float) -> Fields:
-    amounts = {
-        "elements_per_s": head.work_elements,
-        "bytes_per_s": head.work_bytes,
-        "flops_per_s": head.work_flops,
-    }
-    rates = {name: amount / seconds for name, amount in amounts.items() if amount}
-    roofs = {"copy": ("bytes_per_s", head.roof_bytes_per_s), "matmul": ("flops_per_s", head.roof_flops_per_s)}
-    shares = [(rates[rate] / top, name) for name, (rate, top) in roofs.items() if rate in rates and top]
-    return rates | dict(zip(("roof_share", "roof"), max(shares, default=(None, None)), strict=True))
-
-
-def _times(row: Measurement, run: RunNoise) -> Fields:
-    period, is_quiet = row.figure(Metric.THROUGHPUT), run.is_quiet(row)
-    fields = _with_ends("median_s low_s high_s", row.time) | _rates(row.head, row.time.interval.value)
-    fields |= _with_ends("calls_per_s calls_per_s_low calls_per_s_high", -period if period else None)
-    figures = {name: row.latency(name) for name in LATENCIES} | {"mean": row.mean}
-    figures |= {name.name.lower(): row.figure(name) for name in (Metric.CPU, Metric.LOAD, Metric.FIRST_CALL)}
-    for name, figure in figures.items():
-        fields |= _with_ends(f"{name}_s {name}_low_s {name}_high_s", figure)
-    is_wide = is_noisy(fields["median_s"], fields["low_s"], fields["high_s"])
-    return fields | {
-        "processes": len(row.visits),
-        "samples": len(row.samples),
-        "quiet_samples": int(is_quiet.sum()),
-        "disturbed": bool(is_wide or is_quiet.mean() < PERCENTILE or noise.taken_share(row)),
-        "settle_s": _median(visit.settle_s for visit in row.visits),
-        "settled": noise.has_settled(row),
-        "idle_cpu_s": _median(visit.idle_cpu_s for visit in row.visits),
-        "memory_growth_bytes": _median(visit.memory_growth_bytes for visit in row.visits),
-    }
-
-
-def _ratios(row: Measurement, case: ByRuntime, record: ScenarioRecord) -> Fields:
-    """To the baseline, and with mixed shapes to itself alone."""
-    fields: Fields = {}
-    for alone in (one for one in case.values() if one.is_timed and one.head.alone_of == row.head.runtime):
-        fields |= _with_ends("mixed_ratio mixed_low mixed_high", row.time - alone.time)
-        fields["alone_s"] = alone.time.interval.value
-    baseline = case.get(record.baseline)
-    if baseline is row:
-        return fields | {"speedup": 1.0}
-    speedup = ratio(baseline, row, record.speedup_metric) if baseline and baseline.is_timed else None
-    return fields | _with_ends("speedup speedup_low speedup_high", speedup) | {"_speedup": speedup}
-
-
-def _estimate(row: Measurement, case: ByRuntime, footer: Footer, run: RunNoise | None) -> Estimate:
-    head, outcome, record = row.head, row.outcome, footer.scenarios[row.head.scenario]
-    furthest = max(
-        row.visits, key=lambda visit: -1.0 if visit.relative_error is None else visit.relative_error
-    )
-    return Estimate(
-        *(head.scenario, head.case, head.axes, head.runtime, outcome.status, outcome.reason),
-        baseline=record.baseline,
+def _conditions(row: Measurement, metadata: Metadata) -> Conditions:
+    head = row.head
+    return Conditions(
+        baseline=metadata.scenarios[head.scenario].baseline,
         machine=head.machine,
-        threads=head.thread_count,
-        callers=head.caller_count,
-        checked_against=outcome.checked_against,
-        max_error=max((visit.max_error for visit in row.visits if visit.max_error is not None), default=None),
-        memory_bytes=row.value(Metric.MEMORY),
-        build=head.build_hash,
+        threads=head.setup.threads,
+        callers=head.setup.callers,
+        build=head.setup.build,
+        guessed=[one["name"] for one in head.work.made_up if one["decides"]],
         flags=row.flags,
-        relative_error=furthest.relative_error,
-        cosine=furthest.cosine,
-        disputed_by=outcome.disputed_by,
-        guessed=[one["name"] for one in head.made_up if one["decides"]],
-        empty_call_s=footer.machines[head.machine].facts(head.scenario, head.runtime).get("empty_call_s"),
-        _measurement=row,
-        _noise=run,
-        **(
-            _times(row, run) | _ratios(row, case, record)
-            if run
-            else {"load_s": row.value(Metric.LOAD), "first_call_s": row.value(Metric.FIRST_CALL)}
-        ),
+        empty_call_s=metadata.machines[head.machine].facts(head.scenario, head.runtime).get("empty_call_s"),
     )
+
+
+def _accuracy(row: Measurement) -> Accuracy:
+    checks, final = [one.check for one in row.process_runs], row.outcome.check
+    furthest = max(checks, key=lambda one: -1.0 if one.relative_error is None else one.relative_error)
+    max_error = max((one.max_error for one in checks if one.max_error is not None), default=None)
+    return Accuracy(final.against, final.disputed_by, max_error, furthest.relative_error, furthest.cosine)
+
+
+def _loading(row: Measurement) -> Loading:
+    load, first_call = row.figure(Metric.LOAD), row.figure(Metric.FIRST_CALL)
+    return Loading(*_with_ends(load), *_with_ends(first_call), row.value(Metric.MEMORY))
+
+
+def _sampling(row: Measurement, run: RunNoise) -> Sampling:
+    is_quiet, is_wide = run.is_quiet(row), is_noisy(*_with_ends(row.time))
+    return Sampling(
+        *_with_ends(row.mean),
+        processes=len(row.process_runs),
+        samples=len(row.samples),
+        quiet_samples=int(is_quiet.sum()),
+        disturbed=bool(is_wide or is_quiet.mean() < PERCENTILE or noise.taken_share(row)),
+        settle_s=_median(one.timing.warm_up_s for one in row.process_runs),
+        settled=noise.has_settled(row),
+    )
+
+
+def _rates(row: Measurement) -> Rates:
+    work, seconds = row.head.work, row.time.interval.value
+    elements, bytes_, flops = (
+        one / seconds if one else None for one in (work.elements, work.bytes, work.flops)
+    )
+    roofs = {"copy": (bytes_, work.roof_bytes_per_s), "matmul": (flops, work.roof_flops_per_s)}
+    shares = [(rate / top, name) for name, (rate, top) in roofs.items() if rate and top]
+    return Rates(elements, bytes_, flops, *max(shares)) if shares else Rates(elements, bytes_, flops)
+
+
+def _latency(row: Measurement) -> Latency:
+    return Latency(*(value for name in LATENCIES for value in _with_ends(row.latency(name))))
+
+
+def _throughput(row: Measurement) -> Throughput:
+    period, idle_s = row.figure(Metric.THROUGHPUT), _median(one.usage.idle_cpu_s for one in row.process_runs)
+    return Throughput(*_with_ends(-period if period else None), *_with_ends(row.figure(Metric.CPU)), idle_s)
+
+
+def _mixed_shapes(row: Measurement, case: ByRuntime) -> MixedShapes:
+    growth = _median(one.usage.memory_growth_bytes for one in row.process_runs)
+    for alone in case.values():
+        if alone.is_timed and alone.head.setup.alone_of == row.head.runtime:
+            return MixedShapes(*_with_ends(row.time - alone.time), alone.time.interval.value, growth)
+    return MixedShapes(memory_growth_bytes=growth)
+
+
+def _estimate(row: Measurement, case: ByRuntime, metadata: Metadata, run: RunNoise | None) -> Estimate:
+    """`run` is None for a row that has no time."""
+    head, outcome, scenario = row.head, row.outcome, metadata.scenarios[row.head.scenario]
+    identity = Identity(head.scenario, head.case, head.axes, head.runtime, outcome.status, outcome.reason)
+    records = [identity, _conditions(row, metadata), _accuracy(row), _loading(row)]
+    baseline, speedup = case.get(scenario.baseline), None
+    if run:
+        if baseline and baseline is not row and baseline.is_timed:
+            speedup = ratio(baseline, row, scenario.speedup_metric)
+        records += [
+            Time(*_with_ends(row.time)),
+            Speedup(1.0) if baseline is row else Speedup(*_with_ends(speedup)),
+        ]
+        records += [
+            _sampling(row, run),
+            _rates(row),
+            _latency(row),
+            _throughput(row),
+            _mixed_shapes(row, case),
+        ]
+    fields = {name: value for record in records for name, value in vars(record).items()}
+    return Estimate(**fields, _measurement=row, _speedup=speedup, _noise=run)
 
 
 def estimate(recording: Recording) -> list[Estimate]:
     cases = by_case(recording)
     runs = run_noise(cases)
     rows = ((row, case) for case in cases for row in case.values() if not row.head.serves)
-    return [_estimate(row, case, recording.footer, runs.get(row)) for row, case in rows]
+    return [_estimate(row, case, recording.metadata, runs.get(row)) for row, case in rows]

@@ -4,8 +4,9 @@ import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from ..enums import Method, Metric
-from ..results.records import Footer, MachineRecord, Visit
+from ..common.enums import Method, Metric
+from ..results.metadata import MachineRecord, Metadata
+from ..results.process_run import ProcessRun
 from ..stats.intervals import Interval, independent_ratio
 from .measurements import ByRuntime, Measurement, ratio
 from .noise import RunNoise
@@ -19,7 +20,7 @@ class Side:
 
     case: ByRuntime
     label: str
-    footer: Footer
+    metadata: Metadata
     noise: dict[Measurement, RunNoise]
 
     @property
@@ -27,7 +28,7 @@ class Side:
         return self.case[self.label]
 
     @property
-    def head(self) -> Visit:
+    def head(self) -> ProcessRun:
         return self.measurement.head
 
     @property
@@ -36,15 +37,15 @@ class Side:
 
     @property
     def machine(self) -> MachineRecord:
-        return self.footer.machines[self.head.machine]
+        return self.metadata.machines[self.head.machine]
 
     @property
     def build(self) -> str | None:
-        return self.head.build_hash
+        return self.head.setup.build
 
     @property
     def spec(self) -> str:
-        return self.footer.scenarios[self.head.scenario].runtimes[self.label]
+        return self.metadata.scenarios[self.head.scenario].runtimes[self.label]
 
     @property
     def options(self) -> dict[str, str]:
@@ -54,43 +55,52 @@ class Side:
     def setup(self) -> tuple[object, ...]:
         """The same for one build that is set up in one way, on the same work."""
         head = self.head
-        work = head.fingerprint, head.thread_count, head.caller_count
-        return self.build, self.options, head.settings | {"cpus": None}, work
+        work = head.work.fingerprint, head.setup.threads, head.setup.callers
+        return self.build, self.options, head.setup.settings | {"cpus": None}, work
 
 
-class Race(NamedTuple):
+def differ(old: Side, new: Side) -> bool:
+    """A file from before builds were hashed has only the spec to go by."""
+    if old.build is not None and new.build is not None:
+        return old.build != new.build or old.options != new.options
+    return old.spec != new.spec
+
+
+class RacedRows(NamedTuple):
     """Two builds, measured in the same rounds."""
 
     old: Measurement
     new: Measurement
 
 
-Races = dict[RowKey, Race | str]  # by the new side's row: a race that was run later, or why there is none
+Races = dict[
+    RowKey, RacedRows | str
+]  # by the new side's row: a race that was run later, or why there is none
 
 
 class Evidence(NamedTuple):
     ratio: Interval
     method: Method
-    shown: Race  # the two measurements that the ratio is of
+    shown: RacedRows  # the two measurements that the ratio is of
 
 
-def race_in_run(old: Side, new: Side) -> Race | None:
+def race_in_run(old: Side, new: Side) -> RacedRows | None:
     """If the new run has the old side's build too."""
     for label, one in new.case.items() if old.build not in (None, new.build) else ():
-        is_raced_for_it = one.head.earlier_build_of == new.label and one.head.build_hash == old.build
-        is_usable = one.is_timed and one.head.fingerprint == old.head.fingerprint
+        is_raced_for_it = one.head.setup.earlier_build_of == new.label and one.head.setup.build == old.build
+        is_usable = one.is_timed and one.head.work.fingerprint == old.head.work.fingerprint
         if is_usable and (is_raced_for_it or old.setup == replace(new, label=label).setup):
-            return Race(one, new.measurement)
+            return RacedRows(one, new.measurement)
     return None
 
 
 def why_not_raced(new: Side) -> str | None:
     """If the new run tried to race an earlier build."""
-    tried = (one for one in new.case.values() if one.head.earlier_build_of == new.label)
+    tried = (one for one in new.case.values() if one.head.setup.earlier_build_of == new.label)
     return next((one.outcome.reason for one in tried if not one.is_timed), None)
 
 
-def paired(race: Race, metric: Metric) -> Evidence | None:
+def paired(race: RacedRows, metric: Metric) -> Evidence | None:
     found = ratio(race.new, race.old, metric)
     return Evidence(found.interval, Method.PAIRED, race) if found else None
 
@@ -103,7 +113,7 @@ def relative(old: Side, new: Side, reference: str, metric: Metric) -> Evidence |
     if not before or not after:
         return None
     found = independent_ratio(after.interval, before.interval)
-    return Evidence(found, Method.RELATIVE, Race(old.measurement, new.measurement))
+    return Evidence(found, Method.RELATIVE, RacedRows(old.measurement, new.measurement))
 
 
 def separate(old: Side, new: Side, metric: Metric) -> Evidence | None:
@@ -117,4 +127,4 @@ def separate(old: Side, new: Side, metric: Metric) -> Evidence | None:
         then, later = old.noise[was], new.noise[now]
         drift = abs(math.log(later.contention_s / then.contention_s))
         found = replace(found, run_error=math.hypot(then.scatter, later.scatter), drift=drift)
-    return Evidence(found, Method.SEPARATE, Race(was, now))
+    return Evidence(found, Method.SEPARATE, RacedRows(was, now))

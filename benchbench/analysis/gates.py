@@ -4,10 +4,10 @@ import statistics
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from .. import units
-from ..axes import matches
-from ..enums import GateOutcome, Metric, RowFlag, Status
-from ..results.records import Claim, Footer
+from ..common import units
+from ..common.axes import matches
+from ..common.enums import GateOutcome, Metric, RowFlag, Status
+from ..results.metadata import Claim, Metadata
 from ..stats.intervals import Interval
 from .estimates import Estimate
 
@@ -21,7 +21,7 @@ class Skip(Enum):
 
 
 @dataclass(frozen=True)
-class Evidence:
+class GateEvidence:
     outcome: GateOutcome
     case: Estimate  # the one that decided it, or that stands for them all
     figure: tuple[float, float, float] | None  # with its interval, from 0 to infinity where that is open
@@ -29,12 +29,12 @@ class Evidence:
 
 
 @dataclass(frozen=True)
-class Judgement:
+class GateResult:
     scenario: str
     claim: Claim
     outcome: GateOutcome
     skip: Skip | None = None
-    evidence: Evidence | None = None
+    evidence: GateEvidence | None = None
     unmeasured: Estimate | None = None  # a case that lacks the figure, where that decides the outcome
     flagged: Estimate | None = None  # a case, or its baseline, whose time can support no claim
 
@@ -52,7 +52,7 @@ def _budget_s(limit: float, case: Estimate, confidence: float) -> float | None:
     return units.rounded_up(factor * case.measurement.spent_s) if factor else None
 
 
-def _every_speedup(limit: float, cases: list[Estimate]) -> Evidence:
+def _every_speedup(limit: float, cases: list[Estimate]) -> GateEvidence:
     """Any one case can fail it, so each interval is widened for their number before it may (Bonferroni)."""
     confidence = 1 - 0.05 / len(cases)
     case = min(cases, key=lambda case: _speedup(case).ends(confidence)[1])
@@ -62,10 +62,10 @@ def _every_speedup(limit: float, cases: list[Estimate]) -> Evidence:
         is_supported = case.speedup_low is not None and case.speedup_low >= limit
         outcome = GateOutcome.PASSED if is_supported else GateOutcome.UNDECIDED
     figure = _speedup(case).value, *_speedup(case).ends()
-    return Evidence(outcome, case, figure, _budget_s(limit, case, confidence))
+    return GateEvidence(outcome, case, figure, _budget_s(limit, case, confidence))
 
 
-def _median_speedup(limit: float, cases: list[Estimate]) -> Evidence:
+def _median_speedup(limit: float, cases: list[Estimate]) -> GateEvidence:
     figures = [(_speedup(case).value, *_speedup(case).ends()) for case in cases]
     middle, low, high = map(statistics.median, zip(*figures, strict=True))
     typical = sorted(cases, key=lambda case: _speedup(case).value)[len(cases) // 2]
@@ -74,10 +74,10 @@ def _median_speedup(limit: float, cases: list[Estimate]) -> Evidence:
         outcome = GateOutcome.FAILED
     elif low > 0 and low >= limit:
         outcome = GateOutcome.PASSED
-    return Evidence(outcome, typical, (middle, low, high), _budget_s(limit, typical, 0.95))
+    return GateEvidence(outcome, typical, (middle, low, high), _budget_s(limit, typical, 0.95))
 
 
-def _bound(claim: Claim, case: Estimate) -> Evidence:
+def _bound(claim: Claim, case: Estimate) -> GateEvidence:
     """For a bound on a latency, the throughput or the CPU time."""
     is_rate = claim.kind == "min_calls_per_s"
     if claim.percentile:
@@ -85,16 +85,16 @@ def _bound(claim: Claim, case: Estimate) -> Evidence:
     else:
         figure = case.measurement.figure(Metric.THROUGHPUT if is_rate else Metric.CPU)
     if figure is None:
-        return Evidence(GateOutcome.UNDECIDED, case, None)
+        return GateEvidence(GateOutcome.UNDECIDED, case, None)
     interval = (-figure if is_rate else figure).interval
     low, high = interval.ends()
     outcome = GateOutcome.PASSED if (low > claim.limit) == is_rate else GateOutcome.FAILED
-    return Evidence(
+    return GateEvidence(
         GateOutcome.UNDECIDED if low <= claim.limit <= high else outcome, case, (interval.value, low, high)
     )
 
 
-def _evidence(claim: Claim, cases: list[Estimate]) -> Evidence:
+def _evidence(claim: Claim, cases: list[Estimate]) -> GateEvidence:
     if not claim.is_of_speedup:
         found, sign = [_bound(claim, case) for case in cases], -1 if claim.kind.startswith("min_") else 1
         return max(
@@ -107,9 +107,9 @@ def _evidence(claim: Claim, cases: list[Estimate]) -> Evidence:
 
 
 def _skip(
-    claim: Claim, cases: list[Estimate], footer: Footer, scenario: str, is_installed: bool
+    claim: Claim, cases: list[Estimate], metadata: Metadata, scenario: str, is_installed: bool
 ) -> Skip | None:
-    record = footer.scenarios[scenario]
+    record = metadata.scenarios[scenario]
     if claim.runtime not in record.runtimes or not is_installed:
         return Skip.RUNTIME_ABSENT
     if not cases:
@@ -118,7 +118,7 @@ def _skip(
         return None if record.is_latency or not claim.percentile else Skip.NEEDS_LATENCY
     if cases[0].is_baseline:
         return Skip.IS_BASELINE
-    return Skip.SHARDS_MISSING if claim.kind == "median_speedup" and footer.missing_shards else None
+    return Skip.SHARDS_MISSING if claim.kind == "median_speedup" and metadata.missing_shards else None
 
 
 def _flagged(claim: Claim, cases: list[Estimate], estimates: list[Estimate]) -> Estimate | None:
@@ -129,15 +129,15 @@ def _flagged(claim: Claim, cases: list[Estimate], estimates: list[Estimate]) -> 
     return min(rows, key=lambda row: list(RowFlag).index(row.flags[0]), default=None)
 
 
-def _judge(claim: Claim, estimates: list[Estimate], footer: Footer, scenario: str) -> Judgement:
+def _judge(claim: Claim, estimates: list[Estimate], metadata: Metadata, scenario: str) -> GateResult:
     cases = [
         one
         for one in estimates
         if (one.scenario, one.runtime) == (scenario, claim.runtime) and matches(one.axes, claim.where)
     ]
     statuses = {one.status for one in estimates if (one.scenario, one.runtime) == (scenario, claim.runtime)}
-    if skip := _skip(claim, cases, footer, scenario, is_installed=statuses != {Status.UNAVAILABLE}):
-        return Judgement(scenario, claim, GateOutcome.SKIPPED, skip)
+    if skip := _skip(claim, cases, metadata, scenario, is_installed=statuses != {Status.UNAVAILABLE}):
+        return GateResult(scenario, claim, GateOutcome.SKIPPED, skip)
     measured, unmeasured = [], []
     for case in cases:
         if case.resampled_speedup if claim.is_of_speedup else case.median_s:
@@ -145,21 +145,21 @@ def _judge(claim: Claim, estimates: list[Estimate], footer: Footer, scenario: st
         else:
             unmeasured.append(case)
     if not measured:
-        return Judgement(scenario, claim, GateOutcome.SKIPPED, unmeasured=unmeasured[0])
+        return GateResult(scenario, claim, GateOutcome.SKIPPED, unmeasured=unmeasured[0])
     evidence = _evidence(claim, measured)
     if evidence.outcome != GateOutcome.FAILED and (flagged := _flagged(claim, measured, estimates)):
         is_false = RowFlag.STORED_ANSWER in flagged.flags and flagged.runtime == claim.runtime
-        return Judgement(
+        return GateResult(
             scenario, claim, GateOutcome.FAILED if is_false else GateOutcome.UNDECIDED, flagged=flagged
         )
     if unmeasured and evidence.outcome == GateOutcome.PASSED:
-        return Judgement(scenario, claim, GateOutcome.UNDECIDED, unmeasured=unmeasured[0])
-    return Judgement(scenario, claim, evidence.outcome, evidence=evidence)
+        return GateResult(scenario, claim, GateOutcome.UNDECIDED, unmeasured=unmeasured[0])
+    return GateResult(scenario, claim, evidence.outcome, evidence=evidence)
 
 
-def judge(estimates: list[Estimate], footer: Footer) -> list[Judgement]:
+def evaluate(estimates: list[Estimate], metadata: Metadata) -> list[GateResult]:
     return [
-        _judge(claim, estimates, footer, name)
-        for name, scenario in footer.scenarios.items()
+        _judge(claim, estimates, metadata, name)
+        for name, scenario in metadata.scenarios.items()
         for claim in scenario.gates
     ]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from ..results.records import Footer
+from ..results.metadata import Metadata
 from ..stats.bootstrap import geometric_mean
 from ..stats.intervals import Interval
 from .estimates import Estimate
@@ -19,12 +19,12 @@ class Headline:
     left_out: int  # cases in which a side computes in a narrower type, if there are others
 
 
-def headlines(estimates: list[Estimate], footer: Footer) -> list[Headline]:
+def headlines(estimates: list[Estimate], metadata: Metadata) -> list[Headline]:
     """One for each scenario, runtime and CPU model: different models are never pooled."""
     groups: dict[tuple[str, str, str], list[Estimate]] = defaultdict(list)
     for e in estimates:
         if e.resampled_speedup:
-            groups[e.scenario, e.runtime, footer.machines[e.machine].cpu].append(e)
+            groups[e.scenario, e.runtime, metadata.machines[e.machine].cpu].append(e)
     narrowed = {(e.scenario, e.case, e.machine) for e in estimates if e.is_baseline and e.is_narrowed}
     lines = []
     for key, own in groups.items():

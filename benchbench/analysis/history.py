@@ -3,9 +3,9 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from ..enums import Verdict
-from ..results.records import Recording
-from .comparison import Criteria, of_runs
+from ..common.enums import Verdict
+from ..results.recording import Recording
+from .comparison import Criteria, compare_runs
 from .estimates import Estimate
 from .verdicts import Change
 
@@ -33,7 +33,7 @@ def trace(runs: list[tuple[Recording, list[Estimate]]]) -> list[Series]:
         steps: dict[tuple[int | None, str, str, str, str], Change] = {
             (run, change.scenario, change.case, change.runtime, change.machine): change
             for run in set(previous.values())
-            for change in of_runs([runs[run][0]], recording, Criteria(only_new=True)).changes
+            for change in compare_runs([runs[run][0]], recording, Criteria(only_new=True)).changes
             if change.verdict in _STEPS
         }
         for key, e in timed.items():

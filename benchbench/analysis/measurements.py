@@ -2,12 +2,13 @@
 
 import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from ..enums import Metric, RowFlag, Status
-from ..results.records import Visit, worst
+from ..common.enums import Metric, RowFlag, Status
+from ..results.process_run import ProcessRun, worst
 from ..stats import bootstrap
 from ..stats.bootstrap import Resampled
 
@@ -31,52 +32,54 @@ def _turn_values(samples: np.ndarray) -> np.ndarray:
 
 @dataclass(eq=False)
 class Measurement:
-    """One case and runtime, on one machine. It has a visit for each pass."""
+    """One case and runtime, on one machine. It has a process run for each pass."""
 
-    visits: list[Visit]
+    process_runs: list[ProcessRun]
     is_latency: bool  # single calls were timed, and every one counts
     times_wrong_outputs: bool  # as with --check warn
 
     @property
-    def head(self) -> Visit:
-        return self.visits[0]
+    def head(self) -> ProcessRun:
+        return self.process_runs[0]
 
     @property
-    def outcome(self) -> Visit:
-        return worst(self.visits)
+    def outcome(self) -> ProcessRun:
+        return worst(self.process_runs)
 
     @functools.cached_property
     def is_timed(self) -> bool:
         status = self.outcome.status
         is_trusted = status == Status.OK or (status == Status.MISMATCH and self.times_wrong_outputs)
-        return is_trusted and all(len(visit.samples) for visit in self.visits)
+        return is_trusted and all(len(process_run.samples) for process_run in self.process_runs)
 
     @functools.cached_property
     def flags(self) -> list[RowFlag]:
-        found = {flag for visit in self.visits for flag in visit.flags}
+        found = {flag for process_run in self.process_runs for flag in process_run.flags}
         return [flag for flag in RowFlag if flag in found and self.is_timed]
 
     @property
     def spent_s(self) -> float:
         """The wall time that it was charged."""
-        return sum(visit.visit_s for visit in self.visits)
+        return sum(process_run.timing.wall_s for process_run in self.process_runs)
 
     @functools.cached_property
     def samples(self) -> np.ndarray:
-        return np.concatenate([visit.samples for visit in self.visits])
+        return np.concatenate([process_run.samples for process_run in self.process_runs])
 
     @functools.cached_property
     def turns(self) -> list[np.ndarray]:
         """For each pass, the values of its turns."""
-        return [_turn_values(visit.samples) for visit in self.visits]
+        return [_turn_values(process_run.samples) for process_run in self.process_runs]
 
     def _with_passes(self, values: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-        passes = np.repeat([visit.pass_ for visit in self.visits], [len(own) for own in values])
+        passes = np.repeat(
+            [process_run.pass_ for process_run in self.process_runs], [len(own) for own in values]
+        )
         return np.concatenate(values), passes
 
     @property
     def _calls(self) -> tuple[np.ndarray, np.ndarray]:
-        return self._with_passes([visit.samples["seconds"] for visit in self.visits])
+        return self._with_passes([process_run.samples["seconds"] for process_run in self.process_runs])
 
     @functools.cached_property
     def time(self) -> Resampled:
@@ -94,13 +97,12 @@ class Measurement:
             return None
         return bootstrap.percentile(*self._calls, LATENCIES[name])
 
-    def _of_processes(self, column: str, least: float = 1e-9) -> tuple[np.ndarray, np.ndarray] | None:
-        known = [(getattr(one, column), one.pass_) for one in self.visits if getattr(one, column) is not None]
-        return (
-            (np.maximum([value for value, _ in known], least), np.array([at for _, at in known]))
-            if known
-            else None
-        )
+    def _per_process(
+        self, read: Callable[[ProcessRun], float | None], least: float = 1e-9
+    ) -> tuple[np.ndarray, np.ndarray] | None:
+        """The values that are known, and their passes."""
+        known = {one.pass_: value for one in self.process_runs if (value := read(one)) is not None}
+        return (np.maximum(list(known.values()), least), np.array(list(known))) if known else None
 
     def figure(self, metric: Metric) -> Resampled | None:
         """More is worse, so a throughput is the time between two answers. None where it was not recorded."""
@@ -110,21 +112,23 @@ class Measurement:
             case Metric.P95:
                 return self.latency("p95")
             case Metric.THROUGHPUT:
-                rates = self._of_processes("calls_per_s")
+                rates = self._per_process(lambda one: one.usage.calls_per_s)
                 return -bootstrap.mean(*rates) if rates else self.mean
             case Metric.LOAD | Metric.FIRST_CALL:
-                times = self._of_processes("load_s" if metric == Metric.LOAD else "first_call_s")
+                times = self._per_process(
+                    lambda one: one.load.seconds if metric == Metric.LOAD else one.load.first_call_s
+                )
                 return bootstrap.percentile(*times, PERCENTILE) if times else None
             case Metric.CPU:
-                amounts = self._of_processes("call_cpu_s")
+                amounts = self._per_process(lambda one: one.usage.call_cpu_s)
             case Metric.MEMORY:
-                amounts = self._of_processes("memory_bytes", _LEAST_MEMORY)
+                amounts = self._per_process(lambda one: one.load.memory_bytes, _LEAST_MEMORY)
         return bootstrap.mean(*amounts) if amounts else None
 
     def value(self, metric: Metric) -> float | None:
         """In seconds, or bytes."""
         if metric == Metric.MEMORY:
-            sizes = self._of_processes("memory_bytes", 0)
+            sizes = self._per_process(lambda one: one.load.memory_bytes, 0)
             return float(sizes[0].mean()) if sizes else None
         figure = self.figure(metric)
         return math.exp(figure.center) if figure else None

@@ -1,4 +1,4 @@
-"""What the noise probe and the turns show of the machine. It marks and widens, and never changes a figure."""
+"""What the noise probe and the turns show of the machine. It never changes a figure."""
 
 import functools
 import statistics
@@ -56,20 +56,24 @@ class RunNoise:
         moves = defaultdict(list)
         for row in self.rows:
             times = np.log([np.quantile(turns, PERCENTILE) for turns in row.turns])
-            for visit, move in zip(row.visits, times - np.median(times), strict=True):
-                moves[visit.pass_].append(move)
+            for process_run, move in zip(row.process_runs, times - np.median(times), strict=True):
+                moves[process_run.pass_].append(move)
         return scaled_mad([statistics.median(own) for own in moves.values()])
 
 
 def taken_share(row: Measurement) -> float | None:
     """The share of its turns for which other programs had its CPUs, if that is large."""
-    shares = [visit.cpu_wait_share for visit in row.visits if visit.cpu_wait_share is not None]
+    shares = [
+        process_run.usage.cpu_wait_share
+        for process_run in row.process_runs
+        if process_run.usage.cpu_wait_share is not None
+    ]
     return statistics.fmean(shares) if shares and statistics.fmean(shares) > _TAKEN else None
 
 
 def is_uneven(row: Measurement) -> bool:
     """Some calls are much slower than the rest in every process, and not because they waited for a CPU."""
-    times = [visit.samples["seconds"] for visit in row.visits]
+    times = [process_run.samples["seconds"] for process_run in row.process_runs]
     is_skewed = len(times) >= FEWEST_PASSES and all(own.mean() > _UNEVEN * np.median(own) for own in times)
     return is_skewed and not taken_share(row)
 

@@ -5,12 +5,12 @@ import math
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from .. import units
-from ..axes import Axes
-from ..enums import Doubt, Method, RowFlag, Status, Verdict, plain_words
+from ..common import units
+from ..common.axes import Axes
+from ..common.enums import Method, RowFlag, Status, Undecided, Verdict, plain_words
 from ..stats.intervals import Interval, benjamini_hochberg
 
-_FALSE_ALARMS = 0.05  # the chance of any, in a whole comparison of equal work
+FALSE_ALARMS = 0.05  # the chance of any, in a whole comparison of equal work
 _LARGE = 1.25
 
 
@@ -27,7 +27,7 @@ class Change:
     low: float | None = None
     high: float | None = None
     verdict: Verdict = Verdict.INCONCLUSIVE
-    reason: str = ""  # a `Doubt`, a runtime's failure, or why there is no ratio
+    reason: str = ""  # a `Undecided`, a runtime's failure, or why there is no ratio
     axes: Axes = field(default_factory=dict)
     machine: str = ""
     old_bytes: float | None = None  # in place of the times, for the memory metric
@@ -90,42 +90,42 @@ def _verdict(ratio: Interval, threshold: float, level: float) -> Verdict:
     return Verdict.SAME if is_within else Verdict.INCONCLUSIVE
 
 
-def _doubt(ratio: Interval, threshold: float) -> Doubt:
+def _why_undecided(ratio: Interval, threshold: float) -> Undecided:
     """For a ratio that no sensible budget would decide."""
     if not ratio.has_ends:
-        return Doubt.TOO_FEW
+        return Undecided.TOO_FEW
     if 2 * ratio.run_error + ratio.drift > threshold / 2:
-        return Doubt.MACHINE_DIFFERED
-    return Doubt.NEAR_THRESHOLD if ratio.half_width() < threshold else Doubt.NOISE
+        return Undecided.MACHINE_DIFFERED
+    return Undecided.NEAR_THRESHOLD if ratio.half_width() < threshold else Undecided.NOISE
 
 
-def _judged(pending: Pending, ratio: Interval, threshold: float, level: float) -> Change:
+def _with_verdict(pending: Pending, ratio: Interval, threshold: float, level: float) -> Change:
     verdict, (low, high) = _verdict(ratio, threshold, level), ratio.bounds()
     change, budget_s = dataclasses.replace(pending.change, ratio=ratio.value, low=low, high=high), None
-    doubt: str
+    why: str
     if change.is_of_no_work:
-        doubt = Doubt.NO_WORK
+        why = Undecided.NO_WORK
     elif verdict != Verdict.SLOWER and RowFlag.NARROWER_TYPE in set(change.flags) - set(change.old_flags):
-        doubt = Doubt.NARROWER_TYPE
+        why = Undecided.NARROWER_TYPE
     elif verdict in pending.barred:
-        doubt = Doubt.METHODS_DIFFER
+        why = Undecided.METHODS_DIFFER
     elif verdict != Verdict.INCONCLUSIVE:
         return dataclasses.replace(change, verdict=verdict)
     else:
         factor = ratio.passes_factor(lambda one: _verdict(one, threshold, level) != Verdict.INCONCLUSIVE)
         budget_s = units.rounded_up(factor * pending.spent_s) if factor else None
-        doubt = change.reason or (Doubt.NOISE if factor else _doubt(ratio, threshold))
-    return dataclasses.replace(change, verdict=Verdict.INCONCLUSIVE, reason=doubt, budget_s=budget_s)
+        why = change.reason or (Undecided.NOISE if factor else _why_undecided(ratio, threshold))
+    return dataclasses.replace(change, verdict=Verdict.INCONCLUSIVE, reason=why, budget_s=budget_s)
 
 
-def judge(pending: list[Pending], threshold: float) -> list[Change]:
+def with_verdicts(pending: list[Pending], threshold: float) -> list[Change]:
     """Each runtime is tested apart, so that changes in one make no false alarm in another more likely."""
     p_values = defaultdict(list)
     for one in pending:
         if one.ratio:
             p_values[one.change.runtime].append(one.ratio.p_value())
-    levels = {name: benjamini_hochberg(own, _FALSE_ALARMS / len(p_values)) for name, own in p_values.items()}
+    levels = {name: benjamini_hochberg(own, FALSE_ALARMS / len(p_values)) for name, own in p_values.items()}
     return [
-        _judged(one, one.ratio, threshold, levels[one.change.runtime]) if one.ratio else one.change
+        _with_verdict(one, one.ratio, threshold, levels[one.change.runtime]) if one.ratio else one.change
         for one in pending
     ]

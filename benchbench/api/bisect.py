@@ -4,17 +4,17 @@ import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import exit_status
+from ..common import exit_status
+from ..common.text import without_folders
 from ..machine.lock import machine_lock
 from ..options.commands import BisectOptions, ExplainOptions
 from ..options.declaration import takes
-from ..reporting import inputs, phrases
+from ..reporting import inputs, notes, phrases
 from ..reporting.bisection import BisectionReport
 from ..search.releases import Found, ReleaseSearch
-from ..text import without_folders
 from .compare import compare
 from .comparison import Comparison
-from .explain import Explanation, of_pair
+from .explain import Explanation, explain_pair
 from .results import Results
 
 
@@ -23,18 +23,19 @@ class Bisection(BisectionReport):
     ends: Comparison
 
     def exit_status(self) -> int:
-        return exit_status.SUCCESS if self.last_bad else exit_status.of([self.steps[0].verdict], strict=True)
+        return (
+            exit_status.SUCCESS
+            if self.last_bad
+            else exit_status.status_for([self.steps[0].verdict], strict=True)
+        )
 
 
 def _explanation(search: ReleaseSearch, found: Found) -> Explanation:
     """Of the step from the earlier release to the later, in the case that the search followed."""
     earlier, later = (found.bad, found.good) if search.seeks_a_fix else (found.good, found.bad)
-    job = dataclasses.replace(
-        search.job, cases=[one for one in search.job.cases if one.case.name == found.case]
-    )
     shared = {field.name for field in dataclasses.fields(ExplainOptions)} & vars(search.options).keys()
     options = ExplainOptions(**{name: getattr(search.options, name) for name in shared})
-    return of_pair(job, search.pair(earlier, later), options)
+    return explain_pair(search.job.only(found.case), search.pair(earlier, later), options)
 
 
 @takes(BisectOptions)
@@ -47,7 +48,7 @@ def bisect(options: BisectOptions) -> Bisection:
     (scenario,) = ends.footer.scenarios.values()
     is_regression = found.case is not None and not search.seeks_a_fix
     explanation = _explanation(search, found) if options.explain and found.case else None
-    cautions = phrases.taken_cpus(ends.estimates)
+    taken = notes.taken_cpus(ends.estimates)
     return Bisection(
         package=options.package,
         last_good=found.good if is_regression else None,
@@ -65,6 +66,6 @@ def bisect(options: BisectOptions) -> Bisection:
         setting=phrases.for_a_tracker(ends.estimates, ends.footer),
         command=without_folders(options.command_line(found.good, found.bad, search.job.text_inputs)),
         scenario_text=scenario.text,
-        inputs=inputs.of_estimates(ends.estimates),
-        cautions=explanation.cautions if explanation and not cautions else cautions,
+        inputs=inputs.made_up_lines(ends.estimates),
+        notes=explanation.notes if explanation and not taken else taken,
     )

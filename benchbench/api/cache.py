@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from .. import units, writing
-from ..errors import BenchbenchError, choose
+from ..common import units, writing
+from ..common.errors import BenchbenchError, choose
+from ..common.text import count
 from ..machine.cache import compiled_models, hidden_values
 from ..machine.lock import machine_lock
 from ..reporting.document import Document, Table
@@ -12,8 +13,7 @@ from ..runtimes import environments
 from ..runtimes.builds import store
 from ..runtimes.builds.store import KeptBuild
 from ..runtimes.environments import Environment
-from ..text import count
-from ..worker.loaded import CONVERTED
+from ..worker.loaded_code import CONVERTED
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,7 @@ class Cache:
         ]
         document.table(Table(["package", "version", ">size", "folder"], rows))
         rows = [
-            [one.id, optional(str, one.name), one.contender.spec, units.size(one.size())]
-            for one in self.builds
+            [one.id, optional(str, one.name), one.runtime.spec, units.size(one.size())] for one in self.builds
         ]
         document.table(Table(["build", "name", "runtime", ">size"], rows))
         if self.compiled_bytes:

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, field
 
-from .. import exit_status
 from ..checking import inspection
 from ..checking.staging import stage
-from ..enums import OutputVerdict, Status, Word
+from ..common import exit_status
+from ..common.enums import OutputVerdict, Status, Word
+from ..common.text import listing
+from ..common.writing import Folder
 from ..machine.lock import machine_lock
 from ..machine.placement import Placement
-from ..measure.bench import Bench
+from ..measure.session import Session
 from ..models import made_up
 from ..options.commands import CheckOptions
 from ..options.declaration import takes
@@ -17,10 +19,8 @@ from ..planning.job import plan_job
 from ..planning.sweeps import PlannedCase, Sweep
 from ..reporting import checks
 from ..results.findings import Finding
-from ..results.records import MadeUp
-from ..runtimes import spec
-from ..text import listing
-from ..writing import Folder
+from ..results.process_run import MadeUp
+from ..runtimes import spec_syntax
 
 _REFERENCE_LIMIT_S = 20.0
 
@@ -38,31 +38,31 @@ class Checked:
         verdicts: list[Word] = [finding.verdict for finding in self.findings]
         if not any(finding.output for finding in self.findings):
             verdicts.append(OutputVerdict.UNCHECKED)
-        return exit_status.of(verdicts, strict=strict)
+        return exit_status.status_for(verdicts, strict=strict)
 
     def render(self, format: str = "table", all: bool = False) -> str:
         return checks.render(self.findings, self.made_up, format, all)
 
 
 def _check_case(
-    bench: Bench, sweep: Sweep, planned: PlannedCase, folder: Folder | None, checked: Checked
+    session: Session, sweep: Sweep, planned: PlannedCase, folder: Folder | None, checked: Checked
 ) -> None:
     """Adds to `checked`."""
-    case, threads = planned.case, bench.placement.threads(planned.threads)
-    if reason := bench.why_impossible(planned):
-        labels = [contender.label for contender in sweep.contenders]
+    case, threads = planned.case, session.placement.threads(planned.threads)
+    if reason := session.why_impossible(planned):
+        labels = [runtime.label for runtime in sweep.runtimes]
         checked.findings.extend(
             Finding(case.scenario, case.name, label, None, Status.UNAVAILABLE, reason) for label in labels
         )
         return
-    pool = bench.pool(sweep, bench.footprint(planned))
-    pool.launch(sweep.contenders)
-    pool.wait_until_ready()
-    running = [contender for contender in sweep.contenders if pool.can_start(contender)]
-    staged = stage(case, running, bench.judges(threads, _REFERENCE_LIMIT_S), bench.workspace.folder)
+    factory = session.factory(sweep, session.footprint(planned))
+    factory.launch(sweep.runtimes)
+    factory.wait_until_ready()
+    running = [runtime for runtime in sweep.runtimes if factory.can_start(runtime)]
+    staged = stage(case, running, session.references(threads, _REFERENCE_LIMIT_S), session.workspace.folder)
     checked.made_up.setdefault(case.scenario, []).extend(made_up.records(staged.workload.plan))
-    for contender in sweep.contenders:
-        found, outputs = inspection.inspect(pool, staged, contender, keep_outputs=folder is not None)
+    for runtime in sweep.runtimes:
+        found, outputs = inspection.inspect(factory, staged, runtime, keep_outputs=folder is not None)
         checked.findings.extend(found)
         if folder is not None:
             checks.save(outputs, folder)
@@ -72,19 +72,23 @@ def _check_case(
 @takes(CheckOptions)
 def check(options: CheckOptions) -> Checked:
     """Check each runtime's outputs. With `output`, they are saved in that folder."""
-    job = plan_job(listed(options.scenarios), spec.from_command_line(listed(options.runtimes)), options)
+    job = plan_job(
+        listed(options.scenarios), spec_syntax.from_command_line(listed(options.runtimes)), options
+    )
     folder = None if options.output is None else Folder(options.output, options.force)
     sweeps, checked, done = job.sweeps(), Checked([]), 0
     with (
         machine_lock(f"checking {listing(job.scenarios)}"),
-        Bench(Placement.find(options.cpu_list, options.pin), options.timeout_s, sweeps, forks=False) as bench,
+        Session(
+            Placement.find(options.cpu_list, options.pin), options.timeout_s, sweeps, forks=False
+        ) as session,
     ):
-        bench.preflight(sweeps)
+        session.preflight(sweeps)
         for sweep in sweeps:
             for planned in sweep.cases:
-                _check_case(bench, sweep, planned, folder, checked)
+                _check_case(session, sweep, planned, folder, checked)
                 done += 1
                 if options.progress:
                     options.progress(done / len(job.cases), sweep.scenario)
-            bench.close_pools(sweep.scenario)
+            session.close_factories(sweep.scenario)
     return checked

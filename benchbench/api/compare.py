@@ -5,18 +5,17 @@ import re
 import shlex
 
 from ..analysis import comparison
-from ..analysis.cautions import NotRaced, Partial
 from ..analysis.comparison import Compared, Criteria
 from ..analysis.evidence import Races
-from ..axes import label, matches
-from ..enums import Metric
-from ..errors import BenchbenchError, suggest
+from ..common.axes import label, matches
+from ..common.enums import Metric
+from ..common.errors import BenchbenchError, suggest
+from ..common.units import parse_fraction
 from ..options.commands import CompareOptions, Progress
 from ..options.declaration import takes
 from ..options.selection import parse_selection
 from ..options.values import listed
-from ..reporting import cautions, changes, phrases
-from ..units import parse_fraction
+from ..reporting import changes, differences, notes
 from .comparison import Comparison
 from .load import load
 from .results import Results
@@ -34,7 +33,7 @@ def _check_names(options: CompareOptions, criteria: Criteria, sides: list[Result
         raise BenchbenchError(
             f"--select: {sides[-1].path} has no axis '{unknown[0]}'. {suggest(unknown[0], axes)}"
         )
-    held = [visit.axes for side in sides for visit in side.recording.visits]
+    held = [process_run.axes for side in sides for process_run in side.recording.process_runs]
     for axis, values in criteria.select.items():
         for value in values:
             if not any(matches(axes, {axis: [value]}) for axes in held):
@@ -63,8 +62,10 @@ def _name(side: Results, other: Results) -> str:
 
 def _race_command(found: Compared, sides: list[Results], criteria: Criteria) -> str:
     """Where two builds can still be raced, that. Otherwise the later run again, and for longer."""
-    doubts = [one for one in found.changes if one.is_a_large_doubt(criteria.threshold)]
-    can_race = any(NotRaced(one.runtime, None) in found.cautions for one in doubts)
+    undecided = {one.runtime for one in found.changes if one.is_a_large_doubt(criteria.threshold)}
+    can_race = any(
+        row.new.label in undecided and row.lacks_a_race and not row.why_not_raced for row in found.timed_twice
+    )
     paths = [os.fspath(side.path) for side in (sides[0], sides[-1])]
     if can_race:
         metric = [] if criteria.metric == Metric.TIME else ["--metric", criteria.metric]
@@ -84,31 +85,31 @@ def _described(found: Compared, sides: list[Results], old: str, new: str, criter
         if criteria.select:
             advice = "Select less narrowly."
         raise BenchbenchError(f"nothing to compare: no case in common in {held}. {advice}")
-    footers, partial = (
-        [side.footer for side in sides],
-        [Partial(side.path.name) for side in sides if side.partial],
-    )
-    notes = cautions.in_words([*partial, *found.cautions])
-    notes += phrases.taken_cpus([one for side in sides for one in side.estimates])
-    basis = changes.basis(found.changes, footers, criteria)
+    all_metadata, partial = [side.footer for side in sides], [side for side in sides if side.partial]
+    lines = [f"{side.path.name} is partial: its sweep is not complete." for side in partial]
+    lines += differences.notes(found, criteria.metric)
+    lines += notes.taken_cpus([one for side in sides for one in side.estimates])
+    basis = changes.basis(found.changes, all_metadata, criteria)
     command = _race_command(found, sides, criteria)
     return Comparison(
         found.changes,
-        notes,
+        lines,
         criteria.threshold,
         criteria.metric,
         old,
         new,
-        footers,
+        all_metadata,
         basis,
         bool(partial),
         command,
     )
 
 
-def of_runs(olds: list[Results], new: Results, criteria: Criteria, reruns: Races | None = None) -> Comparison:
+def comparison_of_runs(
+    olds: list[Results], new: Results, criteria: Criteria, reruns: Races | None = None
+) -> Comparison:
     """Each row is set against the first of `olds` that has a time for it."""
-    found = comparison.of_runs([old.recording for old in olds], new.recording, criteria, reruns)
+    found = comparison.compare_runs([old.recording for old in olds], new.recording, criteria, reruns)
     old_name = _name(olds[0], new) if len(olds) == 1 else f"each case's last time, from {len(olds)} files"
     return _described(found, [*olds, new], old_name, _name(new, olds[0]), criteria)
 
@@ -118,8 +119,8 @@ def _rerun(old: Results, new: Results, criteria: Criteria, progress: Progress | 
     from ..search import rerun
 
     with machine_lock("racing two builds"):
-        return rerun.race(
-            comparison.comparable(old.recording, new.recording, criteria), criteria.threshold, progress
+        return rerun.race_builds(
+            comparison.comparable(old.recording, new.recording, criteria), criteria, progress
         )
 
 
@@ -139,10 +140,10 @@ def compare(options: CompareOptions) -> Comparison:
     sides = [load(side) for side in (options.results, options.other) if side is not None]
     _check_names(options, criteria, sides)
     if options.pairs:
-        found = comparison.of_runtimes(sides[0].recording, options.pairs, criteria)
+        found = comparison.compare_runtimes(sides[0].recording, options.pairs, criteria)
         olds, news = (" and ".join(dict.fromkeys(labels)) for labels in zip(*options.pairs, strict=True))
         return _described(found, sides, olds, news, criteria)
     old, new = sides
-    return of_runs(
+    return comparison_of_runs(
         [old], new, criteria, _rerun(old, new, criteria, options.progress) if options.rerun else None
     )

@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .. import exit_status
-from ..enums import Metric, Outcome, Verdict, Word
+from ..common import exit_status
+from ..common.enums import Metric, Outcome, Verdict, Word
+from ..common.writing import Folder
 from ..options.values import PathLike, listed
 from ..reporting.changes import Changes
-from ..writing import Folder
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 class Comparison(Changes):
     def exit_status(self, strict: bool = False) -> int:
-        return exit_status.of(self.outcomes(), strict=strict, partial=self.is_unanswered)
+        return exit_status.status_for(self.outcomes(), strict=strict, partial=self.is_unanswered)
 
     @property
     def is_unanswered(self) -> bool:
@@ -34,11 +34,11 @@ class Comparison(Changes):
     def figures(self) -> dict[str, "Figure"]:
         from ..reporting.plots import drawings
 
-        return {name: draw() for name, draw in drawings.of_comparison(self).items()}
+        return {name: draw() for name, draw in drawings.comparison_plots(self).items()}
 
     def save_plots(
         self, folder: PathLike, formats: str | Iterable[str] = "png", force: bool = False
     ) -> list[Path]:
         from ..reporting.plots import drawings, files
 
-        return files.save(drawings.of_comparison(self), Folder(folder, force), listed(formats))
+        return files.save(drawings.comparison_plots(self), Folder(folder, force), listed(formats))

@@ -4,16 +4,16 @@ import numpy as np
 
 from ..analysis import evidence, noise
 from ..analysis.cases import by_case, run_noise
-from ..enums import Metric
+from ..common.enums import Metric
 from ..machine import advice
 from ..machine.lock import machine_lock
 from ..machine.placement import Placement
-from ..measure import local
+from ..measure.race import race
 from ..options.settings import Settings
 from ..planning.job import plan_job
 from ..reporting.diagnosis import Diagnosis
-from ..results.records import Recording
-from ..runtimes import spec
+from ..results.recording import Recording
+from ..runtimes import spec_syntax
 from ..stats.intervals import Interval
 
 _CASE = {"trees": 100, "features": 64, "batch": 1}
@@ -29,7 +29,7 @@ def diagnose(recording: Recording, busy_cpus: float) -> Diagnosis:
     """From a race of one case between two copies of a runtime."""
     (case,) = by_case(recording)
     runs = run_noise([case])
-    first, second = (evidence.Side(case, label, recording.footer, runs) for label in case)
+    first, second = (evidence.Side(case, label, recording.metadata, runs) for label in case)
     run, paired = runs[first.measurement], (first.measurement.time - second.measurement.time).interval
     as_if_apart = evidence.separate(first, second, Metric.TIME)
     assert as_if_apart
@@ -50,9 +50,10 @@ def diagnose(recording: Recording, busy_cpus: float) -> Diagnosis:
 def doctor() -> Diagnosis:
     """Race onnxruntime against itself on a small forest, and see what the noise probe read meanwhile."""
     settings = Settings(select=_CASE, threads=1, budget=2, precision=0)
-    job = plan_job(["tree_ensemble"], spec.from_command_line(["a=onnxruntime", "b=onnxruntime"]), settings)
-    recording = Recording(job.new_footer(settings))
+    job = plan_job(
+        ["tree_ensemble"], spec_syntax.from_command_line(["a=onnxruntime", "b=onnxruntime"]), settings
+    )
     with machine_lock("running doctor"):
         busy_cpus = advice.busy_cpus()
-        local.measure(job, settings, recording)
+        recording = race(job, settings).recording
     return diagnose(recording, busy_cpus)

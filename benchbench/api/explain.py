@@ -3,24 +3,24 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import output_paths
 from ..analysis.comparison import Criteria
-from ..errors import BenchbenchError
+from ..common import output_paths
+from ..common.errors import BenchbenchError
+from ..common.text import without_folders
+from ..common.units import parse_fraction
+from ..common.writing import Folder
 from ..machine.lock import machine_lock
 from ..options.commands import ExplainOptions
 from ..options.declaration import takes
 from ..options.settings import Settings
 from ..options.values import listed
 from ..planning.job import Job, plan_job
-from ..reporting import inputs, phrases
+from ..reporting import inputs, notes, phrases
 from ..reporting.explanation import ExplanationReport
-from ..runtimes import spec
+from ..runtimes import spec_syntax
 from ..search.explaining import reproducer
 from ..search.explaining.explainer import Explainer
 from ..search.pairs import Pair
-from ..text import without_folders
-from ..units import parse_fraction
-from ..writing import Folder
 from .compare import compare
 from .comparison import Comparison
 from .results import Results
@@ -42,13 +42,15 @@ def _free_folder(path: Path, force: bool) -> Folder:
     return folder
 
 
-def of_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
+def explain_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
     """The folder then holds this run's files, and no earlier one's."""
     criteria = Criteria(parse_fraction("--threshold", options.threshold))
     named = None if options.output is None else _free_folder(Path(options.output), options.force).path
     with machine_lock(f"explaining {job.scenarios[0]}"):
         path = named or output_paths.default_folder([*job.scenarios, "explained"])
-        found = Explainer(job, pair, Settings.of(options), criteria, path, options.real_values).run()
+        found = Explainer(
+            job, pair, Settings.from_options(options), criteria, path, options.real_values
+        ).run()
         if named or found.culprits:
             folder = _free_folder(path, options.force)
             folder.remove(folder.matching(_FILES))
@@ -65,8 +67,8 @@ def of_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
         has_real_values=options.real_values,
         whole=compare(results, old=pair.old.label, new=pair.new.label, threshold=options.threshold),
         setting=phrases.for_a_tracker(results.estimates, results.footer),
-        inputs=inputs.of_estimates([one for one in results.estimates if one.case == found.change.case]),
-        cautions=phrases.taken_cpus([*results.estimates, *found.pieces]),
+        inputs=inputs.made_up_lines([one for one in results.estimates if one.case == found.change.case]),
+        notes=notes.taken_cpus([*results.estimates, *found.pieces]),
         command=without_folders(options.command_line(job.text_inputs)),
     )
     if found.culprits:
@@ -77,11 +79,11 @@ def of_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
 @takes(ExplainOptions)
 def explain(options: ExplainOptions) -> Explanation:
     """Confirm that two runtimes differ, find the nodes that cause it, and write a reproducer of each."""
-    job = plan_job([options.scenario], spec.from_command_line(listed(options.runtimes)), options)
-    (contenders,) = job.contenders.values()
-    if len(contenders) != 2:
+    job = plan_job([options.scenario], spec_syntax.from_command_line(listed(options.runtimes)), options)
+    (runtimes,) = job.runtimes.values()
+    if len(runtimes) != 2:
         raise BenchbenchError(
-            f"--runtime: explain takes two runtimes, and has {len(contenders)}. "
+            f"--runtime: explain takes two runtimes, and has {len(runtimes)}. "
             "Give --runtime OLD --runtime NEW."
         )
-    return of_pair(job, Pair(*contenders), options)
+    return explain_pair(job, Pair(*runtimes), options)

@@ -7,18 +7,19 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import models, units
-from ..enums import Status
-from ..errors import BenchbenchError, Incomplete
+from .. import models
+from ..common import units
+from ..common.enums import Status
+from ..common.errors import BenchbenchError, Incomplete
 from ..machine.lock import machine_lock
-from ..runtimes import spec as specs
+from ..runtimes import spec_syntax
 from ..runtimes.builds import store
 from ..runtimes.builds.nearby import code_near
 from ..runtimes.builds.reading import Code
 from ..runtimes.builds.tracker import Tracker
-from ..runtimes.contender import Contender
-from ..runtimes.pool import Pool
+from ..runtimes.factory import WorkerFactory
 from ..runtimes.process import Failure
+from ..runtimes.runtime_spec import RuntimeSpec
 from ..runtimes.workload import Workload
 from ..runtimes.workspace import Workspace
 from ..scenario import scenario
@@ -43,39 +44,39 @@ class Kept:
         return f"{text}. Run it with --runtime kept:{self.name}\n"
 
 
-def _loaded_code(contender: Contender, workspace: Workspace, tracker: Tracker) -> Code:
+def _loaded_code(runtime: RuntimeSpec, workspace: Workspace, tracker: Tracker) -> Code:
     """A runtime may open its libraries only once it has a model, so it is given one. It may refuse that."""
     (case,) = expand(scenario.parse(_TRIAL, "keep", "keep", Path()))
     workload = Workload(models.plan(case), workspace.folder / "trial")
-    with contextlib.closing(Pool(1, [], workspace, _TIMEOUT_S, tracker=tracker)) as pool:
-        pool.require_started([contender])
-        worker, since_ns = pool.get(contender), time.time_ns()
+    with contextlib.closing(WorkerFactory(1, [], workspace, _TIMEOUT_S, tracker=tracker)) as factory:
+        factory.require_started([runtime])
+        worker, since_ns = factory.get(runtime), time.time_ns()
         try:
-            workload.load(worker, dataclasses.replace(contender, model=None), threads=1)
+            workload.load(worker, dataclasses.replace(runtime, model=None), threads=1)
             worker.ask(FirstCall())
         except Failure as failure:
             if failure.status == Status.UNAVAILABLE:
                 raise BenchbenchError(
-                    f"keep: '{contender.spec}' cannot be loaded: {failure.full_reason}."
+                    f"keep: '{runtime.spec}' cannot be loaded: {failure.full_reason}."
                 ) from None
-        return tracker.read_after_first_call(worker, contender, since_ns) if worker.alive else worker.code
+        return tracker.read_after_first_call(worker, runtime, since_ns) if worker.alive else worker.code
 
 
 def keep(name: str, spec: str) -> Kept:
     """Keep the build that `spec` loads now, so that the spec `kept:NAME` runs it."""
-    if not re.fullmatch(specs.KEPT_NAME, name):
+    if not re.fullmatch(spec_syntax.KEPT_NAME, name):
         raise BenchbenchError(f"keep: '{name}' cannot be a name. Use letters, digits, '-', '_' and '.'.")
-    contender = specs.only_one(spec, "keep")
-    if contender.kept:
+    runtime = spec_syntax.only_one(spec, "keep")
+    if runtime.kept:
         raise BenchbenchError(f"keep: '{spec}' is kept already. Name a runtime that is not.")
     before = store.find(store.key_of_name(name))
     with machine_lock(f"keeping {name}"), contextlib.closing(Workspace()) as workspace:
         tracker = Tracker(workspace)
-        code = _loaded_code(contender, workspace, tracker)
+        code = _loaded_code(runtime, workspace, tracker)
         if code.build is None:
             raise Incomplete(f"keep: a library of '{spec}' was removed or replaced as it loaded. Try again.")
         nearby = code_near(code.files, tracker.reader.digests)
-        build = dataclasses.replace(store.of_contender(contender, code.files), nearby=nearby, name=name)
+        build = dataclasses.replace(store.with_files(runtime, code.files), nearby=nearby, name=name)
         try:
             store.keep(build)
         except store.CannotKeep as error:

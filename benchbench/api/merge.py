@@ -4,10 +4,10 @@ import logging
 from collections.abc import Iterable
 from pathlib import Path
 
-from .. import writing
-from ..errors import BenchbenchError, Incomplete, reason_of
+from ..common import writing
+from ..common.errors import BenchbenchError, Incomplete, reason_of
+from ..common.output_paths import file_meant
 from ..options.values import PathLike, listed
-from ..output_paths import file_meant
 from ..results import merging, store
 from .load import load
 from .results import Results
@@ -28,6 +28,6 @@ def merge(results: Iterable[PathLike], output: PathLike, *, force: bool = False)
         store.write(joined, target)
     except OSError as error:
         raise Incomplete(f"{target}: cannot be written ({reason_of(error)}). Make room.") from None
-    if missing := [f"{number}/{joined.footer.shard_count}" for number in joined.footer.missing_shards]:
+    if missing := [f"{number}/{joined.metadata.shard_count}" for number in joined.metadata.missing_shards]:
         log.warning("Missing: shard %s. %s is marked as partial.", ", ".join(missing), target)
     return Results(target, joined)

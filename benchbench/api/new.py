@@ -4,11 +4,11 @@ import os
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import writing
-from ..errors import BenchbenchError, choose
+from ..common import writing
+from ..common.errors import BenchbenchError, choose
+from ..common.output_paths import file_meant
 from ..models import templates
 from ..options.values import PathLike
-from ..output_paths import file_meant
 from ..scenario import catalog
 from ..scenario.scenario import MODEL_SUFFIXES
 

@@ -7,15 +7,15 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from ..analysis.history import trace
-from ..errors import BenchbenchError
+from ..common.errors import BenchbenchError
+from ..common.output_paths import plot_folder
+from ..common.writing import Folder
 from ..options.values import PathLike, listed
-from ..output_paths import plot_folder
 from ..reporting import history, page, summary
 from ..reporting.document import Document
 from ..reporting.plots import drawings, files
 from ..reporting.plots.style import Drawings
 from ..results import merging
-from ..writing import Folder
 from .load import load
 from .results import Results
 
@@ -63,18 +63,18 @@ def report(
     runs = _with_shards_joined(sorted(map(load, listed(results)), key=lambda run: run.footer.created))
     if not runs:
         raise BenchbenchError("report needs a results file. Name one.")
-    footers = [run.footer for run in runs]
+    all_metadata = [run.footer for run in runs]
     latest = {name: run for run in runs for name in run.footer.scenarios}
-    footer = merging.latest_of_each_scenario(footers)
+    metadata = merging.latest_of_each_scenario(all_metadata)
     estimates = [one for name, run in latest.items() for one in run.estimates if one.scenario == name]
     gates = [gate for name, run in latest.items() for gate in run.gates if gate.scenario == name]
 
     plots: Drawings = {}
     steps = None
-    if sum(len(one.scenarios) for one in footers) > len(latest):
+    if sum(len(one.scenarios) for one in all_metadata) > len(latest):
         lines = trace([(run.recording, run.estimates) for run in runs])
-        plots, steps = drawings.of_history(lines, footers), history.steps(lines, footers)
-    plots |= drawings.of_results(estimates, footer)
+        plots, steps = drawings.history_plots(lines, all_metadata), history.steps(lines, all_metadata)
+    plots |= drawings.results_plots(estimates, metadata)
 
     folder = Folder(plot_folder(runs[-1].path) if output is None else output, force)
     folder.require_free([_PAGE])
@@ -84,6 +84,6 @@ def report(
         path = folder.path / f"{name}.png"
         pictures[name] = path.read_bytes() if path in written else files.encode(plots[name](), "png")
     left_out = len(plots) - len(pictures)
-    index = folder.write(_PAGE, page.render(estimates, gates, footer, pictures, left_out, steps).encode())
-    findings = summary.findings(estimates, gates, footer, with_range=True)
+    index = folder.write(_PAGE, page.render(estimates, gates, metadata, pictures, left_out, steps).encode())
+    findings = summary.findings(estimates, gates, metadata, with_range=True)
     return Report(index, [*written, index], plots, findings + history.findings(steps) if steps else findings)

@@ -9,18 +9,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .. import exit_status, output_paths
 from ..analysis import gates
 from ..analysis.estimates import Estimate, estimate
-from ..enums import Outcome, OutputVerdict, Word
-from ..errors import BenchbenchError, choose
+from ..common import exit_status, output_paths
+from ..common.enums import Outcome, OutputVerdict, Word
+from ..common.errors import BenchbenchError, choose
+from ..common.writing import Folder
 from ..reporting import exports, notes, summary
 from ..reporting.document import Document
 from ..reporting.formats import RESULTS_FORMATS, TEXT_FORMATS
 from ..reporting.gates import GateVerdict
 from ..results import parquet
-from ..results.records import FORMAT_VERSION, Footer, Recording
-from ..writing import Folder
+from ..results.metadata import FORMAT_VERSION, Metadata
+from ..results.recording import Recording
 from .comparison import Comparison
 
 if TYPE_CHECKING:
@@ -44,9 +45,9 @@ class Results:
         return os.fspath(self.path)
 
     @property
-    def footer(self) -> Footer:
+    def footer(self) -> Metadata:
         """The scenarios' text and settings, the machines, and the runtimes' versions."""
-        return self.recording.footer
+        return self.recording.metadata
 
     @property
     def partial(self) -> bool:
@@ -59,7 +60,7 @@ class Results:
 
     @functools.cached_property
     def gates(self) -> list[GateVerdict]:
-        return [GateVerdict.of(judgement) for judgement in gates.judge(self.estimates, self.footer)]
+        return [GateVerdict.from_result(result) for result in gates.evaluate(self.estimates, self.footer)]
 
     def samples(self) -> "pd.DataFrame":
         """The file's rows: one for each timed sample."""
@@ -81,7 +82,7 @@ class Results:
         """The plots, by the names that their files take."""
         from ..reporting.plots import drawings
 
-        return {name: draw() for name, draw in drawings.of_results(self.estimates, self.footer).items()}
+        return {name: draw() for name, draw in drawings.results_plots(self.estimates, self.footer).items()}
 
     def save_plots(self, dropped: Sequence[Estimate] = (), force: bool = False) -> Path | None:
         """Draw them into a folder beside the file, and return it. None if nothing was written.
@@ -92,7 +93,7 @@ class Results:
         """
         from ..reporting.plots import drawings, files
 
-        plots = drawings.of_results(self.estimates, self.footer, dropped)
+        plots = drawings.results_plots(self.estimates, self.footer, dropped)
         if not plots:
             return None
         try:
@@ -141,4 +142,4 @@ class Results:
     def exit_status(self, strict: bool = False) -> int:
         """What `benchbench run` ends with."""
         partial = self.partial or bool(self.comparison and self.comparison.is_unanswered)
-        return exit_status.of(self.outcomes(), strict=strict, partial=partial)
+        return exit_status.status_for(self.outcomes(), strict=strict, partial=partial)

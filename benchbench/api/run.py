@@ -5,12 +5,14 @@ import dataclasses
 import logging
 from pathlib import Path
 
-from .. import output_paths, writing
 from ..analysis.comparison import Criteria
 from ..cluster import shards
-from ..errors import BenchbenchError, choose
+from ..common import output_paths, writing
+from ..common.errors import BenchbenchError, choose
+from ..common.text import listing, plain, without_home
+from ..common.units import parse_fraction
 from ..machine.lock import machine_lock
-from ..measure import local
+from ..measure.race import race
 from ..options.commands import RunOptions
 from ..options.declaration import takes
 from ..options.settings import Settings
@@ -18,11 +20,9 @@ from ..options.values import listed, parse_shard
 from ..planning import originals
 from ..planning.job import Job, plan_job
 from ..results import earlier, resuming, store
-from ..results.records import Recording
-from ..runtimes import spec
+from ..results.recording import Recording
+from ..runtimes import spec_syntax
 from ..search import last
-from ..text import listing, plain, without_home
-from ..units import parse_fraction
 from . import compare
 from .load import load
 from .results import Results
@@ -55,7 +55,7 @@ def _earlier_results(job: Job, options: RunOptions, output: Path) -> list[Result
                 "Name a run of the same cases."
             )
     if options.relative_to:
-        labels = [contender.label for own in job.contenders.values() for contender in own]
+        labels = [runtime.label for own in job.runtimes.values() for runtime in own]
         choose("--relative-to", options.relative_to, labels)
     if options.relative_to and len(runs) == 1:
         compare.require_runtime("--relative-to", options.relative_to, runs[0])
@@ -68,26 +68,26 @@ def _earlier_results(job: Job, options: RunOptions, output: Path) -> list[Result
 
 
 def _empty_recording(job: Job, options: RunOptions) -> Recording:
-    footer = job.new_footer(Settings.of(options))
-    footer.command = options.command_line(job.text_inputs)
-    originals.remember(job, options, footer)
-    footer.tag = without_home(plain(options.tag)) if options.tag else None
+    metadata = job.new_metadata(Settings.from_options(options))
+    metadata.command = options.command_line(job.text_inputs)
+    originals.remember(job, options, metadata)
+    metadata.tag = without_home(plain(options.tag)) if options.tag else None
     if options.shard is not None:
         shard = parse_shard("--shard", options.shard)
-        footer.shards, footer.shard_count = [shard.number], shard.total
+        metadata.shards, metadata.shard_count = [shard.number], shard.total
     cluster = "each-host" if options.each_host else "spread"
-    for record in footer.scenarios.values():
+    for record in metadata.scenarios.values():
         record.settings["cluster"] = cluster if options.scheduler else None
-    return Recording(footer)
+    return Recording(metadata)
 
 
 def _measure(job: Job, options: RunOptions, path: Path) -> Results:
-    recording, settings = _empty_recording(job, options), Settings.of(options)
+    recording, settings = _empty_recording(job, options), Settings.from_options(options)
     if options.resume and path.exists():
         begun = store.read(path)
-        resuming.check_same_sweep(path, begun.footer, recording.footer)
+        resuming.check_same_sweep(path, begun.metadata, recording.metadata)
         recording = begun
-    if recording.visits and not recording.footer.partial:
+    if recording.process_runs and not recording.metadata.partial:
         return Results(path, recording)
     if options.scheduler:
         from ..cluster import client
@@ -96,7 +96,7 @@ def _measure(job: Job, options: RunOptions, path: Path) -> Results:
             job, settings, recording, path, options.scheduler, options.each_host, options.progress
         )
     else:
-        is_saved = local.measure(job, settings, recording, path, options.progress)
+        is_saved = race(job, settings, recording, path, options.progress).is_saved
     if not is_saved:
         log.warning("Nothing could be timed, so %s was left as it was.", path)
     return Results(path, recording, is_saved=is_saved)
@@ -108,10 +108,10 @@ def run(options: RunOptions) -> Results:
 
     Bad input raises BenchbenchError before anything is timed. A runtime that fails is a row of the results.
     """
-    contenders = spec.from_command_line(listed(options.runtimes))
-    job = plan_job(listed(options.scenarios), contenders, options, is_local=not options.scheduler)
+    runtimes = spec_syntax.from_command_line(listed(options.runtimes))
+    job = plan_job(listed(options.scenarios), runtimes, options, is_local=not options.scheduler)
     if options.shard is not None:
-        job = shards.of_job(job, parse_shard("--shard", options.shard))
+        job = shards.shard_job(job, parse_shard("--shard", options.shard))
     path = _output(job, options)
     before = _earlier_results(job, options, path)
     criteria = Criteria(
@@ -124,7 +124,7 @@ def run(options: RunOptions) -> Results:
         path = _output(job, options)  # another run may have taken it while this one waited
         results = _measure(job, options, path)
     if before:
-        results.comparison = compare.of_runs(before, results, criteria)
+        results.comparison = compare.comparison_of_runs(before, results, criteria)
         if options.against == "last":  # it takes from a partial file only the rows that have a time
             results.comparison = dataclasses.replace(results.comparison, is_partial=False)
     results.lacks_an_earlier_run = options.against is not None and not before

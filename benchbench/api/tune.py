@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from .. import exit_status, models, output_paths, sharing, writing
+from .. import models
 from ..analysis.estimates import Estimate, is_sound
-from ..errors import BenchbenchError
+from ..common import exit_status, output_paths, sharing, writing
+from ..common.errors import BenchbenchError
+from ..common.writing import Folder
 from ..machine.lock import machine_lock
 from ..options.commands import TuneOptions
 from ..options.declaration import takes
@@ -19,14 +21,13 @@ from ..options.selection import spell_selection
 from ..options.settings import SweepOptions
 from ..options.values import listed
 from ..planning.job import Job, plan_job
-from ..reporting import inputs, phrases
+from ..reporting import inputs, notes, phrases
 from ..reporting.tuning import TuningReport, ranking_in
 from ..results import store
-from ..runtimes import snippets, spec
-from ..runtimes.contender import Contender
+from ..runtimes import snippets, spec_syntax
+from ..runtimes.runtime_spec import RuntimeSpec
 from ..search import tuning
 from ..worker.adapters import BUILT_IN
-from ..writing import Folder
 from .results import Results
 
 log = logging.getLogger("benchbench")
@@ -44,12 +45,12 @@ class Tuning(TuningReport):
 
 def _job(options: TuneOptions) -> Job:
     """Of the work alone: its threads are searched."""
-    given = spec.from_command_line(listed(options.runtimes))
+    given = spec_syntax.from_command_line(listed(options.runtimes))
     of_work: dict[str, Any] = {
         field.name: getattr(options, field.name) for field in dataclasses.fields(SweepOptions)
     }
     of_work["threads"] = 1
-    job = plan_job([options.scenario], given if given else tuning.installed(), SweepOptions(**of_work))
+    job = plan_job([options.scenario], given or tuning.installed(), SweepOptions(**of_work))
     if len(job.cases) > 1:
         first = job.cases[0].case
         flags = " ".join(
@@ -62,11 +63,11 @@ def _job(options: TuneOptions) -> Job:
     return job
 
 
-def _model_file(job: Job, contender: Contender, results: Path) -> str:
+def _model_file(job: Job, runtime: RuntimeSpec, results: Path) -> str:
     """A model that benchbench builds is saved beside the results, under a name that is not the user's."""
     plan = models.plan(job.cases[0].case)
-    if contender.model or plan.build is None:
-        return os.path.relpath(contender.model if contender.model else plan.files[0])
+    if runtime.model or plan.build is None:
+        return os.path.relpath(runtime.model or plan.files[0])
     model = plan.build({tensor.name: tensor.values() for tensor in plan.inputs if tensor.constant})
     folder, read = Folder(output_paths.plot_folder(results)), set(map(os.path.realpath, job.files))
     names = itertools.chain(["model.onnx"], (f"model-{number}.onnx" for number in itertools.count(2)))
@@ -85,13 +86,11 @@ def _output(job: Job, options: TuneOptions) -> Path:
     return path
 
 
-def _python(job: Job, contender: Contender, chosen: Estimate, results: Path) -> str:
+def _python(job: Job, runtime: RuntimeSpec, chosen: Estimate, results: Path) -> str:
     head, case = chosen.measurement.head, job.cases[0].case
-    shared = dataclasses.replace(
-        contender, options=sharing.options(contender.options, contender.what in BUILT_IN)
-    )
-    snippet = snippets.of(shared, head, case.libraries(), list(models.plan(case).outputs))
-    return snippets.for_a_server(snippet, _model_file(job, contender, results), head.caller_count)
+    shared = dataclasses.replace(runtime, options=sharing.options(runtime.options, runtime.what in BUILT_IN))
+    snippet = snippets.setup_snippet(shared, head, case.libraries(), list(models.plan(case).outputs))
+    return snippets.for_a_server(snippet, _model_file(job, runtime, results), head.setup.callers)
 
 
 @takes(TuneOptions)
@@ -112,14 +111,14 @@ def tune(options: TuneOptions) -> Tuning:
     report = Tuning(
         **vars(ranking),
         others=[*(e for e in results.estimates if not is_sound(e)), *tuned.dropped],
-        specs={label: spec.shareable(contender) for label, contender in tuner.contenders.items()},
+        specs={label: spec_syntax.shareable(runtime) for label, runtime in tuner.by_label.items()},
         setting=phrases.setting(results.estimates, results.footer),
-        inputs=inputs.of_estimates(results.estimates),
-        cautions=phrases.taken_cpus(results.estimates),
+        inputs=inputs.made_up_lines(results.estimates),
+        notes=notes.taken_cpus(results.estimates),
         python="",
         results=results,
     )
-    chosen = report.best if report.best else report.nearest
+    chosen = report.best or report.nearest
     if chosen is None:
         return report
-    return dataclasses.replace(report, python=_python(job, tuner.contenders[chosen.runtime], chosen, path))
+    return dataclasses.replace(report, python=_python(job, tuner.by_label[chosen.runtime], chosen, path))

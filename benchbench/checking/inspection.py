@@ -3,20 +3,20 @@
 import contextlib
 import time
 
-from ..enums import OutputVerdict
+from ..common.enums import OutputVerdict
 from ..results.findings import Finding, SavedOutput
-from ..runtimes.contender import Contender
-from ..runtimes.pool import Pool
+from ..runtimes.factory import WorkerFactory
 from ..runtimes.process import Failure, Worker
+from ..runtimes.runtime_spec import RuntimeSpec
 from ..worker import tensors
 from ..worker.protocol import FirstCall, Save, Unload
+from .failures import with_likely_cause
 from .staging import Staged
-from .suspects import explain
 from .verification import verify
 
 
-def _findings(worker: Worker, staged: Staged, contender: Contender) -> list[Finding]:
-    first, later = (verify(worker, staged, contender, checks_inputs=True) for _ in range(2))
+def _findings(worker: Worker, staged: Staged, runtime: RuntimeSpec) -> list[Finding]:
+    first, later = (verify(worker, staged, runtime, checks_inputs=True) for _ in range(2))
     went_wrong_late = later.problem is not None and first.problem is None
     case, findings = staged.workload.plan.case, []
     for output in later.outputs if went_wrong_late else first.outputs:
@@ -29,7 +29,7 @@ def _findings(worker: Worker, staged: Staged, contender: Contender) -> list[Find
                 *(
                     case.scenario,
                     case.name,
-                    contender.label,
+                    runtime.label,
                     output.name,
                     output.verdict,
                     when + output.reason,
@@ -63,22 +63,22 @@ def _outputs(worker: Worker, staged: Staged, label: str) -> list[SavedOutput]:
 
 
 def inspect(
-    pool: Pool, staged: Staged, contender: Contender, keep_outputs: bool
+    factory: WorkerFactory, staged: Staged, runtime: RuntimeSpec, keep_outputs: bool
 ) -> tuple[list[Finding], list[SavedOutput]]:
-    label, worker, is_loaded = contender.label, None, False
+    label, worker, is_loaded = runtime.label, None, False
     try:
-        worker = pool.get(contender)
+        worker = factory.get(runtime)
         worker.forget_output()
         since_ns = time.time_ns()
-        staged.workload.load(worker, contender, pool.threads)
+        staged.workload.load(worker, runtime, factory.threads)
         is_loaded = True
         worker.ask(FirstCall())
-        if pool.tracker and contender.kept:
-            pool.tracker.read(worker, contender, since_ns)
-        return _findings(worker, staged, contender), _outputs(worker, staged, label) if keep_outputs else []
+        if factory.tracker and runtime.kept:
+            factory.tracker.read(worker, runtime, since_ns)
+        return _findings(worker, staged, runtime), _outputs(worker, staged, label) if keep_outputs else []
     except Failure as failure:
         plan = staged.workload.plan
-        found = explain(failure, plan, is_loaded)
+        found = with_likely_cause(failure, plan, is_loaded)
         names = plan.case.scenario, plan.case.name, label
         return [Finding(*names, None, found.status, found.reason, full_reason=found.full_reason)], []
     finally:

@@ -6,24 +6,24 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .. import models
-from ..errors import Incomplete
-from ..runtimes.contender import Contender
+from ..common.errors import Incomplete
+from ..runtimes.runtime_spec import RuntimeSpec
 from ..runtimes.workload import Workload
 from ..scenario.cases import Case
-from .judges import Judges
-from .panel import Expectation, Panel
+from .expected import Expectation, ExpectedOutputs
+from .references import References
 
 
 @dataclass(frozen=True)
 class Staged:
     workload: Workload
-    panel: Panel
+    expected_outputs: ExpectedOutputs
     expected: dict[str, Expectation]  # by label
     checked: set[str] = field(default_factory=set)  # the labels that have been, at least once
 
 
 def stage(
-    case: Case, contenders: list[Contender], judges: Judges, folder: Path, others: Sequence[Case] = ()
+    case: Case, runtimes: list[RuntimeSpec], references: References, folder: Path, others: Sequence[Case] = ()
 ) -> Staged:
     """Build the model, the inputs and the expected outputs, as files under `folder`."""
     plan = models.plan(case)
@@ -31,8 +31,10 @@ def stage(
         workload = Workload(
             plan, folder / f"case-{time.monotonic_ns()}", [models.plan(one) for one in others]
         )
-        panel = Panel(workload, contenders, judges)
-        return Staged(workload, panel, {one.label: panel.expect(one, {}) for one in contenders})
+        expected_outputs = ExpectedOutputs(workload, runtimes, references)
+        return Staged(
+            workload, expected_outputs, {one.label: expected_outputs.expect(one, {}) for one in runtimes}
+        )
     except OSError as error:
         raise Incomplete(
             f"case {case.name} cannot be stored ({error.strerror}). Set TMPDIR to a folder with room."

@@ -3,15 +3,15 @@
 import math
 from dataclasses import dataclass
 
-from ..enums import OutputVerdict
-from ..runtimes.contender import Contender
+from ..common.enums import OutputVerdict
+from ..common.text import joined
 from ..runtimes.process import Worker
-from ..text import joined
+from ..runtimes.runtime_spec import RuntimeSpec
 from ..worker import accuracy
 from ..worker.protocol import Difference, Save, Verify
-from . import appeal
-from .judges import Opinion
-from .panel import Dispute
+from . import consensus
+from .expected import Dispute
+from .references import ComputedOutputs
 from .staging import Staged
 
 _ALL_NAN = "the expected output is all NaN. Give inputs in the operator's domain"
@@ -75,10 +75,10 @@ def _disputed(name: str, dispute: Dispute) -> CheckedOutput:
     found = dispute.difference
     gap = f"by {accuracy.in_words(found)}" if "max_error" in found else f"in its form ({found['problem']})"
     reason = (
-        f"output '{name}' differs from that of {dispute.rival} {gap}, and nothing can say which is right. "
+        f"output '{name}' differs from that of {dispute.source} {gap}, and nothing can say which is right. "
         "Golden files under [check.expected] would, or set rtol and atol under [check]"
     )
-    return CheckedOutput(name, OutputVerdict.DISPUTED, reason, dispute.rival, found)
+    return CheckedOutput(name, OutputVerdict.DISPUTED, reason, dispute.source, found)
 
 
 def _reasons(problem: str, found: Difference, changed_input: bool) -> tuple[str, str]:
@@ -101,7 +101,7 @@ def _compare(worker: Worker, staged: Staged, label: str, request: Verify) -> Ver
     general = reply["problem"] if reply["faulty_output"] is None else None
     sources = {one["name"]: one["source"] for one in expected.sets[0]}
     outputs = []
-    for name in sources if sources else staged.workload.plan.outputs:
+    for name in sources or staged.workload.plan.outputs:
         difference, source = reply["outputs"].get(name, Difference(problem=None)), sources.get(name)
         full_reason = ""
         if problem := general or difference["problem"]:
@@ -128,13 +128,13 @@ def _compare(worker: Worker, staged: Staged, label: str, request: Verify) -> Ver
 
 
 def verify(
-    worker: Worker, staged: Staged, contender: Contender, checks_inputs: bool, position: float | None = None
+    worker: Worker, staged: Staged, runtime: RuntimeSpec, checks_inputs: bool, position: float | None = None
 ) -> Verification:
     """The first time, this looks at the first call's outputs. After that it makes new calls.
 
-    Only a runtime's first answer may be appealed: one that passed and then differs contradicts itself.
+    Only for a runtime's first answer are other references asked. If it later differs, it contradicts itself.
     """
-    label = contender.label
+    label = runtime.label
 
     def compare() -> Verification:
         return _compare(worker, staged, label, Verify(staged.expected[label].sets, checks_inputs, position))
@@ -145,9 +145,11 @@ def verify(
         return found
     sets = len(staged.expected[label].sets)
     saved = worker.ask(Save(str(staged.workload.folder / f"own-{worker.id}"), sets), sets * worker.timeout_s)
-    rulings = appeal.hear(staged.panel, contender, Opinion(label, contender.family, saved))
-    if not rulings:
+    consensuses = consensus.find(
+        staged.expected_outputs, runtime, ComputedOutputs(label, runtime.family, saved)
+    )
+    if not consensuses:
         return found
-    staged.expected[label] = staged.panel.expect(contender, rulings)
+    staged.expected[label] = staged.expected_outputs.expect(runtime, consensuses)
     again = compare()
-    return found if not again.problem and any(ruling.is_wrong for ruling in rulings.values()) else again
+    return found if not again.problem and any(found.is_wrong for found in consensuses.values()) else again

@@ -8,9 +8,9 @@ import os
 import signal
 import sys
 
-from .. import exit_status
-from ..errors import BenchbenchError, Incomplete, reason_of
-from ..text import plain, shorten
+from ..common import exit_status
+from ..common.errors import BenchbenchError, Incomplete, reason_of
+from ..common.text import plain, shorten
 from . import streams
 
 _TRACEBACK = "BENCHBENCH_TRACEBACK"
@@ -68,7 +68,7 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(exit_status.INTERRUPTED)
     except Exception as error:
-        if isinstance(error.__cause__ if error.__cause__ else error.__context__, KeyboardInterrupt):
+        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
             sys.exit(exit_status.INTERRUPTED)  # a library that is being imported turns it into an error
         if os.environ.get(_TRACEBACK):
             sys.excepthook(type(error), error, error.__traceback__)
@@ -76,11 +76,3 @@ def main() -> None:
         sys.exit(error.exit_status if isinstance(error, BenchbenchError) else exit_status.INCOMPLETE)
     finally:
         gc.freeze()  # nor need they be searched when Python ends
-
-
-def __getattr__(name: str) -> object:
-    if name != "app":
-        raise AttributeError(name)
-    from .commands import app
-
-    return app

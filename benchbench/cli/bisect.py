@@ -4,11 +4,11 @@ import typer
 
 import benchbench
 
+from ..common.output_paths import file_meant
+from ..common.writing import Folder
 from ..options.commands import BisectOptions, ForceFiles
 from ..options.declaration import Flag
-from ..output_paths import file_meant
 from ..reporting.formats import DOCUMENT_FORMATS
-from ..writing import Folder
 from .flags import command
 
 

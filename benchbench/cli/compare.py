@@ -5,7 +5,7 @@ import typer
 
 import benchbench
 
-from ..errors import BenchbenchError
+from ..common.errors import BenchbenchError
 from ..options.commands import CompareOptions, ForceFiles
 from ..options.declaration import Flag
 from . import console
@@ -30,6 +30,6 @@ def compare(
     with console.progress() as progress:
         comparison = benchbench.compare(**options, progress=progress)
     if output:
-        comparison.save_plots(output, plot_format if plot_format else "png", force)
+        comparison.save_plots(output, plot_format or "png", force)
     print(comparison.render(format, all), end="")
     raise typer.Exit(comparison.exit_status(strict))

@@ -6,8 +6,8 @@ import sys
 import time
 from collections.abc import Iterator
 
+from ..common.text import plain, shorten
 from ..options.commands import Progress
-from ..text import plain, shorten
 
 _BAR_EVERY_S = 0.2
 _LINE_EVERY_S = 15.0  # where there is no terminal
@@ -68,5 +68,5 @@ def progress() -> Iterator[Progress]:
         else:
             logging.getLogger("benchbench").info("%s: %.0f%%, %s", name, 100 * done, _left(done, now - start))
 
-    with bar if bar else contextlib.nullcontext():
+    with bar or contextlib.nullcontext():
         yield advance

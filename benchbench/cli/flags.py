@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import typer
 import typer.core
 
-from ..errors import BenchbenchError
+from ..common.errors import BenchbenchError
 from ..options.declaration import Flag, flagged
 from ..reporting.formats import DOCUMENT_FORMATS
 

@@ -4,9 +4,9 @@ import typer
 
 import benchbench
 
+from ..common.text import count, plain
 from ..options.commands import Force
 from ..options.declaration import Flag
-from ..text import count, plain
 from .flags import ResultsFiles, command
 
 

@@ -3,9 +3,9 @@ from typing import Annotated
 
 import benchbench
 
+from ..common.text import plain
 from ..options.commands import Force
 from ..options.declaration import Flag
-from ..text import plain
 from .flags import command
 
 

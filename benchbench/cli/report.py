@@ -3,9 +3,9 @@ from typing import Annotated
 
 import benchbench
 
+from ..common.text import plain
 from ..options.commands import ForceFiles
 from ..options.declaration import Flag
-from ..text import plain
 from .flags import PlotFormats, ResultsFiles, command
 
 
@@ -19,7 +19,7 @@ def report(
     force: ForceFiles = False,
 ) -> None:
     """Draw the plots and an HTML page. Several files give a history."""
-    written = benchbench.report(results, output, formats=plot_format if plot_format else "png", force=force)
+    written = benchbench.report(results, output, formats=plot_format or "png", force=force)
     for path in written.files:
         print(plain(path))
     print("\n" + written.render(), end="")

@@ -5,7 +5,7 @@ import typer
 
 import benchbench
 
-from .. import exit_status
+from ..common import exit_status
 from ..options.commands import RunOptions
 from ..options.declaration import Flag
 from ..reporting.formats import RESULTS_FORMATS, TEXT_FORMATS

@@ -1,7 +1,6 @@
 """Spreads a job over a Dask cluster, in small parts. Each part is measured whole on one host."""
 
 import dataclasses
-import json
 import logging
 import secrets
 import time
@@ -11,8 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import __version__
-from ..enums import Status
-from ..errors import BenchbenchError, BuildChanged, Incomplete
+from ..common.enums import Status
+from ..common.errors import BenchbenchError, BuildChanged, Incomplete
+from ..common.text import shorten
 from ..measure.effort import Effort
 from ..options.commands import Progress
 from ..options.settings import Settings
@@ -20,8 +20,8 @@ from ..planning.job import Job
 from ..planning.sweeps import Sweep
 from ..results import store
 from ..results.merging import add_machine, different_build
-from ..results.records import Recording, Visit
-from ..text import shorten
+from ..results.process_run import ProcessRun
+from ..results.recording import Recording
 from .connection import connected, distributed, within
 from .tasks import Host, describe_host, measure_part
 
@@ -69,7 +69,11 @@ def _tasks(job: Job, recording: Recording, hosts: dict[str, Host], each_host: bo
     for worker, host in hosts.items():
         groups[host.key if each_host else None].append(worker)
     for key, workers in groups.items():
-        done = {(visit.scenario, visit.case) for visit in recording.visits if key in (None, visit.machine)}
+        done = {
+            (process_run.scenario, process_run.case)
+            for process_run in recording.process_runs
+            if key in (None, process_run.machine)
+        }
         left = [one for one in job.cases if (one.case.scenario, one.case.name) not in done]
         size = max(1, min(_CASES_PER_TASK, len(left) // (2 * len(workers))))
         for sweep in dataclasses.replace(job, cases=left).sweeps():
@@ -104,7 +108,7 @@ def _as_completed(
             time.sleep(_POLL_S)
 
 
-def _result(future: distributed.Future, task: Task, hosts: dict[str, Host]) -> tuple[Host, list[Visit]]:
+def _result(future: distributed.Future, task: Task, hosts: dict[str, Host]) -> tuple[Host, list[ProcessRun]]:
     """What was measured, or rows that say that the task was lost."""
     try:
         answer = future.result()
@@ -115,11 +119,9 @@ def _result(future: distributed.Future, task: Task, hosts: dict[str, Host]) -> t
     host = hosts[task.workers[0]] if task.workers else next(iter(hosts.values()))
     reason = "the Dask worker was lost, and so was the one that tried again"
     return host, [
-        Visit(
-            case.scenario, case.name, contender.label, host.key, json.dumps(case.axes), Status.ERROR, reason
-        )
+        ProcessRun(case.scenario, case.name, runtime.label, host.key, case.axes, Status.ERROR, reason)
         for case in (planned.case for planned in task.part.cases)
-        for contender in task.part.contenders
+        for runtime in task.part.runtimes
     ]
 
 
@@ -147,15 +149,15 @@ def measure(
                 measure_part, task.part, effort, files, name, key=name, workers=task.workers
             )
             tasks[future] = task
-        writer, is_complete = store.Writer(recording, path, keep_old_file=not recording.visits), False
+        writer, is_complete = store.Writer(recording, path, keep_old_file=not recording.process_runs), False
         try:
             for done, future in enumerate(_as_completed(client, tasks), 1):
-                host, visits = _result(future, tasks[future], hosts)
-                for known in recording.footer.machines.values():
+                host, process_runs = _result(future, tasks[future], hosts)
+                for known in recording.metadata.machines.values():
                     if changed := different_build(known, host.record):
                         raise BuildChanged(*changed)
-                add_machine(recording.footer.machines, host.key, host.record)
-                writer.add(visits)
+                add_machine(recording.metadata.machines, host.key, host.record)
+                writer.add(process_runs)
                 future.release()
                 if progress:
                     progress(done / len(tasks), tasks[future].part.scenario)

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from typing import TypeVar
 
-from ..errors import BenchbenchError, Incomplete
-from ..text import without_home
+from ..common.errors import BenchbenchError, Incomplete
+from ..common.text import without_home
 
 try:
     import distributed

@@ -7,9 +7,9 @@ from ..options.values import Shard
 from ..planning.job import Job
 
 
-def of_job(job: Job, shard: Shard) -> Job:
-    """The dearest case goes first, and each goes to the shard that has the least so far."""
-    costs = [planned.cost_s * len(job.contenders[planned.case.scenario]) for planned in job.cases]
+def shard_job(job: Job, shard: Shard) -> Job:
+    """The slowest case goes first, and each goes to the shard that has the least so far."""
+    costs = [planned.cost_s * len(job.runtimes[planned.case.scenario]) for planned in job.cases]
     loads = [(0.0, number) for number in range(1, min(shard.total, len(costs)) + 1)]
     chosen = []
     for index in sorted(range(len(costs)), key=lambda at: -costs[at]):

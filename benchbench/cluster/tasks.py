@@ -12,11 +12,13 @@ from .. import __version__
 from ..machine import description
 from ..machine.lock import machine_lock
 from ..machine.placement import Placement
-from ..measure.bench import Bench
 from ..measure.effort import Effort
 from ..measure.schedule import Schedule
+from ..measure.session import Session
 from ..planning.sweeps import Sweep
-from ..results.records import Footer, MachineRecord, Recording, Visit
+from ..results.metadata import MachineRecord, Metadata
+from ..results.process_run import ProcessRun
+from ..results.recording import Recording
 from ..scenario.cases import mirrored
 from .connection import distributed
 
@@ -47,19 +49,19 @@ def _reading_from(mirror: Path, part: Sweep) -> Sweep:
     def moved(name: str) -> str:
         return str(mirrored(Path(name), mirror)) if os.path.isabs(name) else name
 
-    contenders = [
+    runtimes = [
         dataclasses.replace(
             one,
             what=moved(one.what),
             model=moved(one.model) if one.model else None,
             custom_ops=tuple(map(moved, one.custom_ops)),
         )
-        for one in part.contenders
+        for one in part.runtimes
     ]
     cases = [
         dataclasses.replace(one, case=dataclasses.replace(one.case, mirror=mirror)) for one in part.cases
     ]
-    return dataclasses.replace(part, contenders=contenders, cases=cases)
+    return dataclasses.replace(part, runtimes=runtimes, cases=cases)
 
 
 def _claim_attempt(task: str) -> bool:
@@ -74,7 +76,7 @@ def _claim_attempt(task: str) -> bool:
 
 def measure_part(
     part: Sweep, effort: Effort, files: dict[Path, bytes], task: str
-) -> tuple[Host, list[Visit]] | None:
+) -> tuple[Host, list[ProcessRun]] | None:
     """None if it is given up."""
     _undo_dask_s_allocator()
     with (
@@ -88,8 +90,8 @@ def measure_part(
             copy.parent.mkdir(parents=True, exist_ok=True)
             copy.write_bytes(data)
         part, settings = _reading_from(Path(folder), part), effort.settings
-        with Bench(Placement.find(settings.cpu_list, settings.pin), settings.timeout_s, [part]) as bench:
-            bench.preflight([part])
-            recording = Recording(Footer(benchbench=__version__, created=""))
-            Schedule(bench, effort, part, [], recording.put).run()
-        return Host(bench.key, bench.machine), recording.visits
+        with Session(Placement.find(settings.cpu_list, settings.pin), settings.timeout_s, [part]) as session:
+            session.preflight([part])
+            recording = Recording(Metadata(benchbench=__version__, created=""))
+            Schedule(session, effort, part, [], recording.put).run()
+        return Host(session.key, session.machine), recording.process_runs

@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from pydantic import model_validator
 
-from ..tables import Table
+from ..common.tables import Table
 
 
 class TensorType(NamedTuple):

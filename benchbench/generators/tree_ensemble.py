@@ -8,8 +8,8 @@ import onnx
 from onnx import helper, numpy_helper
 from pydantic import BeforeValidator, Field
 
-from .. import limits
-from ..tables import Count, DType, Size, whole_number
+from ..common import limits
+from ..common.tables import Count, DType, Size, whole_number
 from .generator import Blueprint, Generator, Refusal, TensorType
 
 _SPLITS = 0.7  # the chance that a node of a random tree is a test, until the depth is reached

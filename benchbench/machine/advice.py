@@ -47,7 +47,7 @@ def remedies(placement: Placement, quiet_share: float, load: float) -> list[str]
         found.append("Governor and turbo: this system does not show them, as is usual in a virtual machine.")
     if quiet_share < 0.8:
         found.append(
-            "Something shares this core, such as a neighbour on the host. "
+            "Something shares this core, such as another tenant of the host. "
             "Race old and new in one run, and compare with --old and --new."
         )
     return found

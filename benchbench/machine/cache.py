@@ -8,14 +8,14 @@ from typing import Generic, TypeVar
 import platformdirs
 from pydantic import TypeAdapter
 
-from .. import writing
+from ..common import writing
 
 T = TypeVar("T")
 
 
 def cache_folder() -> Path:
     chosen = os.environ.get("BENCHBENCH_CACHE")
-    return Path(chosen if chosen else platformdirs.user_cache_dir("benchbench")).absolute()
+    return Path(chosen or platformdirs.user_cache_dir("benchbench")).absolute()
 
 
 class CacheFile(Generic[T]):

@@ -9,8 +9,8 @@ import numpy as np
 import psutil
 import pyperf
 
-from .. import sharing
-from ..results.records import MachineRecord
+from ..common import sharing
+from ..results.metadata import MachineRecord
 from . import system
 from .placement import Placement
 
@@ -48,7 +48,7 @@ def describe(placement: Placement) -> tuple[str, MachineRecord]:
     """The machine's key, and its record. BENCHBENCH_HOST gives it a name."""
     facts = pyperf.Run([1.0], collect_metadata=True).get_metadata()
     cpu, name = _cpu_model(facts), os.environ.get("BENCHBENCH_HOST")
-    host = name if name else platform.node()
+    host = name or platform.node()
     key = hashlib.sha256(f"{host} {cpu}".encode(errors="replace")).hexdigest()[:8]
     details = {field: facts[field] for field in _FROM_PYPERF if field in facts} | {
         "cores": placement.cores,
@@ -58,7 +58,7 @@ def describe(placement: Placement) -> tuple[str, MachineRecord]:
         "memory_bytes": psutil.virtual_memory().total,
     }
     return key, MachineRecord(
-        name=name if name else key,
+        name=name or key,
         cpu=cpu,
         python=platform.python_version(),
         numpy=np.__version__,

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import filelock
 
-from ..text import plain
+from ..common.text import plain
 
 log = logging.getLogger("benchbench")
 

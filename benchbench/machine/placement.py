@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from dataclasses import dataclass
 
-from ..errors import BenchbenchError
+from ..common.errors import BenchbenchError
 from . import system
 
 
@@ -38,7 +38,7 @@ class Placement:
     @classmethod
     def find(cls, chosen: list[int] | None = None, pin: bool = True) -> "Placement":
         allowed = system.allowed_cpus()
-        usable = chosen if chosen else allowed
+        usable = chosen or allowed
         if outside := [cpu for cpu in usable if not system.can_use(cpu)]:
             choices = ",".join(map(str, allowed))
             raise BenchbenchError(

@@ -21,7 +21,7 @@ def read(path: Path, default: str = "") -> str:
         text = path.read_text().strip()
     except OSError:
         return default
-    return text if text else default
+    return text or default
 
 
 def allowed_cpus() -> list[int]:

@@ -3,12 +3,13 @@
 import os
 from collections import defaultdict
 
-from .. import sharing
-from ..errors import BuildChanged
-from ..results.records import CodeRecord, Visit
+from ..common import sharing
+from ..common.errors import BuildChanged
+from ..results.metadata import CodeRecord
+from ..results.process_run import ProcessRun
 from ..runtimes.builds.build import CodeFile, build_id, short_hash
 from ..runtimes.builds.reading import Code
-from ..runtimes.contender import Contender
+from ..runtimes.runtime_spec import RuntimeSpec
 from ..worker.adapters import BUILT_IN
 
 
@@ -17,12 +18,12 @@ def _key(file: CodeFile) -> str:
     return f"{file.name}/{short_hash([os.path.dirname(file.path)])[:6]}"
 
 
-def code_record(contender: Contender, files: list[CodeFile]) -> CodeRecord:
+def code_record(runtime: RuntimeSpec, files: list[CodeFile]) -> CodeRecord:
     """A kept build's files are in another folder each time, and are verified in full anyway."""
     return CodeRecord(
-        options=sharing.options(contender.options, contender.what in BUILT_IN),
+        options=sharing.options(runtime.options, runtime.what in BUILT_IN),
         releases={file.release.package: file.release.version for file in files if file.release},
-        files={_key(file): file.sha256[:16] for file in files if not file.release and not contender.kept},
+        files={_key(file): file.sha256[:16] for file in files if not file.release and not runtime.kept},
     )
 
 
@@ -32,26 +33,31 @@ class BuildWatch:
 
     def __init__(self) -> None:
         self._generated: dict[tuple[str, str], set[str]] = defaultdict(set)  # paths, by scenario and label
-        self._first: dict[tuple[str, ...], str | None] = {}  # hashes, as the first visit of a case found them
+        self._first: dict[tuple[str, ...], str | None] = {}  # hashes, as a case's first process found them
 
     def admit(
-        self, contender: Contender, visit: Visit, code: Code, earlier: list[Visit], known: CodeRecord
+        self,
+        runtime: RuntimeSpec,
+        process_run: ProcessRun,
+        code: Code,
+        earlier: list[ProcessRun],
+        known: CodeRecord,
     ) -> None:
-        """Raises BuildChanged, or adds the visit's code to what is `known` of its runtime."""
-        generated = self._generated[visit.scenario, visit.runtime]
+        """Raises BuildChanged, or adds the process run's code to what is `known` of its runtime."""
+        generated = self._generated[process_run.scenario, process_run.runtime]
         # A release's file looks fresh whenever an installer links it into another environment.
         fresh = [file for file in code.files if file.path in code.fresh and not file.release]
         generated |= {file.path for file in fresh if _key(file) not in known.files}
         lasting = [file for file in code.files if file.path not in generated]
-        record = code_record(contender, lasting)
+        record = code_record(runtime, lasting)
         if changed := known.conflicts(record):
-            raise BuildChanged(visit.runtime, changed)
+            raise BuildChanged(process_run.runtime, changed)
         known.add(record)
 
-        case = visit.scenario, visit.case, visit.runtime
-        if earlier and case not in self._first and earlier[0].build_hash != code.build:  # a resumed run
-            raise BuildChanged(visit.runtime, [])
+        case = process_run.scenario, process_run.case, process_run.runtime
+        if earlier and case not in self._first and earlier[0].setup.build != code.build:  # a resumed run
+            raise BuildChanged(process_run.runtime, [])
         hashes: dict[tuple[str, ...], str | None] = {case: build_id(lasting) if code.is_known else None}
         hashes |= {(*case, file.path): file.sha256 for file in code.files if file.path in generated}
         if any(self._first.setdefault(key, digest) != digest for key, digest in hashes.items()):
-            raise BuildChanged(visit.runtime, [])
+            raise BuildChanged(process_run.runtime, [])

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from ..options.settings import Settings
-from ..results.records import Visit
+from ..results.process_run import ProcessRun
 
 BUDGET_S = 0.5  # for each case and runtime, pooled over a sweep
 _TURNS_FUNDED, _MOST_BUDGET_S = 90, 4.0  # where turns are long, the default budget pays for so many
@@ -20,7 +20,7 @@ _LATENCY_CALLS, _LATENCY_S = 40, 0.15  # in a turn, at most. Percentiles need ma
 
 @dataclass(frozen=True)
 class Turns:
-    """What one runtime does in each turn of one visit."""
+    """What one runtime does in each turn of one process run."""
 
     calls: int  # in a sample
     samples: int
@@ -32,8 +32,8 @@ def turn_s(call_s: float, warm_up_s: float) -> float:
     return (max(warm_up_s, call_s) if warm_up_s else 0) + max(_TIMED_S, warm_up_s / 3, call_s)
 
 
-def samples_in(visits: list[Visit]) -> int:
-    return sum(len(visit.samples) for visit in visits)
+def samples_in(process_runs: list[ProcessRun]) -> int:
+    return sum(len(process_run.samples) for process_run in process_runs)
 
 
 @dataclass(frozen=True)
@@ -56,12 +56,14 @@ class Effort:
         wanted = sum(min(max(BUDGET_S, _TURNS_FUNDED * one), _MOST_BUDGET_S) for one in turns_s)
         return min(wanted, max(_LEAST_BUDGET_S, _SWEEP_S / self.pairs) * len(turns_s))
 
-    def budget_s(self, rows: Iterable[list[Visit]]) -> float:
-        """`rows` have the visits so far of each case and runtime. One that cannot run adds nothing."""
+    def budget_s(self, rows: Iterable[list[ProcessRun]]) -> float:
+        """`rows` have the process runs of each case and runtime. One that cannot run adds nothing."""
         turns_s = [
-            turn_s(visits[-1].samples["seconds"].min(), visits[-1].settle_s or 0) if visits else 0.0
-            for visits in rows
-            if not visits or len(visits[-1].samples)
+            turn_s(process_runs[-1].samples["seconds"].min(), process_runs[-1].timing.warm_up_s or 0)
+            if process_runs
+            else 0.0
+            for process_runs in rows
+            if not process_runs or len(process_runs[-1].samples)
         ]
         return (
             self.settings.budget * len(turns_s) if self.settings.budget else self._default_budget_s(turns_s)
@@ -72,15 +74,21 @@ class Effort:
         budget_s = min(self._default_budget_s(turns_s), (self.settings.budget or math.inf) * len(turns_s))
         return math.inf if self.settings.repeat else max(_ROUNDS_SHARE * budget_s, _LEAST_ROUNDS_S)
 
-    def is_open(self, visits: list[Visit]) -> bool:
+    def is_open(self, process_runs: list[ProcessRun]) -> bool:
         """Whether this case and runtime may take more samples."""
-        if not visits:
+        if not process_runs:
             return True
-        if not len(visits[-1].samples) or samples_in(visits) >= (self.settings.repeat or math.inf):
+        if not len(process_runs[-1].samples) or samples_in(process_runs) >= (
+            self.settings.repeat or math.inf
+        ):
             return False
-        return sum(visit.timed_s for visit in visits) + visits[-1].samples["seconds"].min() <= self.cap_s
+        return (
+            sum(process_run.timed_s for process_run in process_runs)
+            + process_runs[-1].samples["seconds"].min()
+            <= self.cap_s
+        )
 
-    def turns(self, call_s: float, warm_up_s: float, earlier: list[Visit]) -> Turns:
+    def turns(self, call_s: float, warm_up_s: float, earlier: list[ProcessRun]) -> Turns:
         """-r and -t are spread over the passes that are left."""
         settings, passes, most = self.settings, self.passes or USUAL_PASSES, math.inf
         if settings.repeat:
@@ -102,7 +110,7 @@ class Effort:
         if settings.repeat:
             samples = 1
         if settings.max_repeat_time:
-            left_s = settings.max_repeat_time - sum(visit.timed_s for visit in earlier)
+            left_s = settings.max_repeat_time - sum(process_run.timed_s for process_run in earlier)
             affordable = max(1, int(left_s / max(1, passes - len(earlier)) / call_s))
             calls = min(calls, affordable)
             samples = min(samples, affordable // calls)

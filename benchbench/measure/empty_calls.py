@@ -5,8 +5,8 @@ import dataclasses
 from pathlib import Path
 
 from .. import models
-from ..runtimes.contender import Contender
 from ..runtimes.process import Failure, Worker
+from ..runtimes.runtime_spec import RuntimeSpec
 from ..runtimes.workload import Workload
 from ..scenario import scenario
 from ..scenario.cases import expand
@@ -31,14 +31,14 @@ class EmptyCalls:
             )
         return self._workloads[text]
 
-    def seconds(self, worker: Worker, contender: Contender, threads: int, is_forest: bool) -> float | None:
+    def seconds(self, worker: Worker, runtime: RuntimeSpec, threads: int, is_forest: bool) -> float | None:
         """The best of a few, in a worker that has done with its case.
 
         A runtime file may be written for one model alone, so it is not given another.
         """
-        if contender.what not in BUILT_IN:
+        if runtime.what not in BUILT_IN:
             return None
-        plain = dataclasses.replace(contender, model=None)
+        plain = dataclasses.replace(runtime, model=None)
         for text in (_FOREST, _ABS) if is_forest else (_ABS, _FOREST):
             with contextlib.suppress(Failure):
                 if worker.alive:

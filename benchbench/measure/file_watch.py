@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from pathlib import Path
 
-from ..errors import Changed
+from ..common.errors import Changed
 from ..runtimes.model_files import digest
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..analysis.noise import QUIET_WITHIN, quiet_level
-from ..errors import Incomplete
+from ..common.errors import Incomplete
 from ..machine import processes, system
 from ..machine.placement import Placement
 from . import probe

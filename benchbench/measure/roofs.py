@@ -2,9 +2,9 @@
 
 import math
 
-from ..checking.judges import REFERENCE
+from ..checking.references import ONNX_REFERENCE
 from ..models.work import Work
-from ..runtimes.pool import Pool
+from ..runtimes.factory import WorkerFactory
 from ..runtimes.process import Failure
 from ..worker.protocol import CopyRoof, MatMulRoof
 
@@ -15,21 +15,21 @@ class Roofs:
     def __init__(self) -> None:
         self._known: dict[tuple[int, str], float | None] = {}
 
-    def _rate(self, pool: Pool, request: CopyRoof | MatMulRoof) -> float | None:
-        key = pool.threads, repr(request)
+    def _rate(self, factory: WorkerFactory, request: CopyRoof | MatMulRoof) -> float | None:
+        key = factory.threads, repr(request)
         if key not in self._known:
             try:
-                self._known[key] = pool.get(REFERENCE).ask(request, max(pool.timeout_s, _LIMIT_S))
+                self._known[key] = factory.get(ONNX_REFERENCE).ask(request, max(factory.timeout_s, _LIMIT_S))
             except Failure:
                 self._known[key] = None
         return self._known[key]
 
-    def bytes_per_s(self, pool: Pool, work: Work) -> float | None:
+    def bytes_per_s(self, factory: WorkerFactory, work: Work) -> float | None:
         """Sizes are rounded to a quarter of an octave, so that near cases share one measurement."""
         if not work.bytes:
             return None
         size = round(2 ** (round(4 * math.log2(work.bytes)) / 4))
-        return self._rate(pool, CopyRoof(size, pool.threads))
+        return self._rate(factory, CopyRoof(size, factory.threads))
 
-    def flops_per_s(self, pool: Pool, work: Work) -> float | None:
-        return self._rate(pool, MatMulRoof(work.dtype)) if work.flops else None
+    def flops_per_s(self, factory: WorkerFactory, work: Work) -> float | None:
+        return self._rate(factory, MatMulRoof(work.dtype)) if work.flops else None

@@ -8,19 +8,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from ..runtimes.workspace import Workspace
+from .case_runner import CaseRunner
 from .effort import Effort
 from .noise_probe import NoiseProbe, Reading
-from .visitor import Visitor
 
 _FEWEST_ROUNDS = 6
 _QUIET_TURNS = 2  # that a process should have had before its block ends
 _LONG_TURN_S = 0.1  # a runtime whose turns are longer sits out some rounds, and is not waited for
 
-Block = list[list[Visitor]]  # for each case, its visitors
+Block = list[list[CaseRunner]]  # for each case, its runners
 
 
 def _going(block: Block) -> Block:
-    cases = ([visitor for visitor in case if visitor.has_turns_left] for case in block)
+    cases = ([runner for runner in case if runner.has_turns_left] for case in block)
     return [case for case in cases if case]
 
 
@@ -61,10 +61,10 @@ class Rounds:
             self.waited_s += time.monotonic() - start
         probe.move_if_busy()
 
-    def _is_due(self, visitor: Visitor, number: int) -> bool:
-        if not visitor.has_turns_left or not number:
-            return not visitor.turns_taken
-        return self.effort.takes_every_turn or number % math.ceil(visitor.turn_s / _LONG_TURN_S) == 0
+    def _is_due(self, runner: CaseRunner, number: int) -> bool:
+        if not runner.has_turns_left or not number:
+            return not runner.turns_taken
+        return self.effort.takes_every_turn or number % math.ceil(runner.turn_s / _LONG_TURN_S) == 0
 
     def _lacking_quiet(self, block: Block) -> Block:
         cases = ([one for one in case if one.turn_s <= _LONG_TURN_S] for case in _going(block))
@@ -78,27 +78,29 @@ class Rounds:
         """
         waiting = _going(random.sample(block, len(block)))
         waiting.sort(
-            key=lambda case: min(self._quiet_turns[one.visit.case, one.visit.runtime] for one in case)
+            key=lambda case: min(
+                self._quiet_turns[one.process_run.case, one.process_run.runtime] for one in case
+            )
         )
         reading = probe.read()
         while waiting and (
             quiet_until is None or (probe.is_quiet(reading) and time.monotonic() < quiet_until)
         ):
             case = waiting.pop(0 if probe.is_quiet(reading) else -1)
-            for visitor in random.sample(case, len(case)):
-                reading = self._turn(visitor, probe, number, reading)
+            for runner in random.sample(case, len(case)):
+                reading = self._turn(runner, probe, number, reading)
             self.tick()
 
-    def _turn(self, visitor: Visitor, probe: NoiseProbe, number: int, before: Reading) -> Reading:
+    def _turn(self, runner: CaseRunner, probe: NoiseProbe, number: int, before: Reading) -> Reading:
         """Gives the reading after it. After Ctrl-Z or sleep, the turn is taken again."""
-        while visitor.worker:
+        while runner.worker:
             suspensions = self.workspace.suspensions()
-            seconds, after = visitor.turn(), probe.read()
+            seconds, after = runner.turn(), probe.read()
             if self.workspace.suspensions() == suspensions:
-                visitor.keep(number, seconds, before, after)
+                runner.keep(number, seconds, before, after)
                 if probe.is_quiet(before) and probe.is_quiet(after):
-                    self._quiet_turns[visitor.visit.case, visitor.visit.runtime] += 1
-                    visitor.quiet_turns += 1
+                    self._quiet_turns[runner.process_run.case, runner.process_run.runtime] += 1
+                    runner.quiet_turns += 1
                 return after
             before = after
         return before

@@ -4,13 +4,14 @@ import math
 from collections.abc import Mapping
 from enum import IntEnum
 
-from ..analysis.measurements import ByRuntime, Measurement, calls_needed
-from ..planning.sweeps import EarlierBuild
-from ..results.records import Visit
+from ..analysis.measurements import ByRuntime, Measurement, calls_needed, ratio
+from ..analysis.verdicts import FALSE_ALARMS
+from ..planning.sweeps import Race
+from ..results.process_run import ProcessRun
 from ..stats.intervals import FEWEST_PASSES
 from .effort import USUAL_PASSES, Effort
 
-History = Mapping[str, list[Visit]]  # one case's visits so far, by label, the baseline first
+History = Mapping[str, list[ProcessRun]]  # of one case so far, by label, the baseline first
 
 # An interval is narrowest just when its passes happen to agree, and stopping then would spoil its coverage.
 _CONFIDENCE = 0.99
@@ -25,18 +26,16 @@ class Need(IntEnum):
     INTERVAL = 3  # whatever it costs
 
 
-def _need_of_race(rows: ByRuntime, build: EarlierBuild) -> Need:
+def _need_of_race(rows: ByRuntime, race: Race, confidence: float) -> Need:
     """It is close while its interval holds the threshold, and its ratio is over half way there."""
-    ratio, limit = (
-        (rows[build.of].time - rows[build.contender.label].time).interval,
-        math.log1p(build.threshold),
-    )
-    if abs(abs(ratio.center) - limit) > ratio.half_width(_CONFIDENCE):
+    found, limit = ratio(rows[race.new], rows[race.old], race.metric), math.log1p(race.threshold)
+    if found is None or abs(abs(found.center) - limit) > found.interval.half_width(confidence):
         return Need.NOTHING
-    return Need.ANSWER if abs(ratio.center) > limit / 2 else Need.PRECISION
+    return Need.ANSWER if abs(found.center) > limit / 2 else Need.PRECISION
 
 
-def _need(case: History, effort: Effort, builds: list[EarlierBuild]) -> Need:
+def _need(case: History, effort: Effort, races: list[Race], confidence: float) -> Need:
+    """`confidence` is for the races."""
     settings, open_ = effort.settings, {label: own for label, own in case.items() if effort.is_open(own)}
     passes = min(map(len, open_.values()), default=0)
     if open_ and (settings.repeat or passes < (effort.passes or FEWEST_PASSES)):
@@ -48,12 +47,12 @@ def _need(case: History, effort: Effort, builds: list[EarlierBuild]) -> Need:
     ):
         return Need.NOTHING
     rows = {label: Measurement(own, settings.is_latency, True) for label, own in open_.items()}
-    races = [_need_of_race(rows, one) for one in builds if {one.of, one.contender.label} <= rows.keys()]
+    of_races = [_need_of_race(rows, one, confidence) for one in races if {one.old, one.new} <= rows.keys()]
     asks_for_more = settings.precision is not None or settings.budget or settings.is_latency
-    if len(rows) == 2 * len(races) and max(races) == Need.NOTHING and not asks_for_more:
+    if len(rows) == 2 * len(of_races) and max(of_races) == Need.NOTHING and not asks_for_more:
         return Need.NOTHING
     lacks_p95 = settings.is_latency and any(len(row.samples) < calls_needed("p95") for row in rows.values())
-    if passes < USUAL_PASSES or lacks_p95 or Need.ANSWER in races:
+    if passes < USUAL_PASSES or lacks_p95 or Need.ANSWER in of_races:
         return Need.ANSWER
     first, *others = (row.time for row in rows.values())
     widths = (
@@ -62,16 +61,24 @@ def _need(case: History, effort: Effort, builds: list[EarlierBuild]) -> Need:
     return Need.PRECISION if max(widths) > math.log1p(settings.precision_share) else Need.NOTHING
 
 
-def pending(sweep: Mapping[str, History], effort: Effort, builds: list[EarlierBuild]) -> list[str]:
+def pending(sweep: Mapping[str, History], effort: Effort, races: list[Race]) -> list[str]:
     """The cases of the next pass. What one does not need, the others may spend."""
-    rows = [visits for case in sweep.values() for visits in case.values()]
-    left_s = effort.budget_s(rows) - sum(visit.visit_s for visits in rows for visit in visits)
-    needs = {name: _need(case, effort, builds) for name, case in sweep.items()}
+    rows = [process_runs for case in sweep.values() for process_runs in case.values()]
+    left_s = effort.budget_s(rows) - sum(
+        process_run.timing.wall_s for process_runs in rows for process_run in process_runs
+    )
+    confidence = max(_CONFIDENCE, 1 - FALSE_ALARMS / max(1, len(sweep)))  # as a verdict among so many needs
+    needs = {name: _need(case, effort, races, confidence) for name, case in sweep.items()}
     overtime_s = 0.0 if effort.settings.budget else _OVERTIME_S
     for least, allowed_s in ((Need.PRECISION, left_s), (Need.ANSWER, left_s + overtime_s)):
         names = [name for name, need in needs.items() if need >= least]
         if (
-            sum(visits[-1].visit_s for name in names for visits in sweep[name].values() if visits)
+            sum(
+                process_runs[-1].timing.wall_s
+                for name in names
+                for process_runs in sweep[name].values()
+                if process_runs
+            )
             <= allowed_s
         ):
             return names

@@ -6,10 +6,10 @@ from typing import Any
 import onnx
 from onnx import AttributeProto, defs, helper
 
-from ..dtypes import dtype_name
-from ..errors import suggest
+from ..common.dtypes import dtype_name
+from ..common.errors import suggest
+from ..common.tables import as_list, element_type, whole_number
 from ..scenario.cases import Case
-from ..tables import as_list, element_type, whole_number
 from .building import explain
 from .inputs import literal, onnx_type
 

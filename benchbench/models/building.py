@@ -5,7 +5,7 @@ import re
 import onnx
 from onnx import helper
 
-from ..text import shorten
+from ..common.text import shorten
 
 ONNX_ERRORS = (onnx.checker.ValidationError, onnx.shape_inference.InferenceError, ValueError, RuntimeError)
 _IR_FROM_TYPE = {17: 9, 21: 10, 23: 11, 24: 12, 25: 13, 27: 14}  # element types are numbered as they came

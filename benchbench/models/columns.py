@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ..errors import suggest
+from ..common.errors import suggest
 from ..worker.tensors import is_inexact
 from . import csv_files
 from .files import Unreadable
@@ -33,7 +33,7 @@ def _read_csv(path: Path) -> "pd.DataFrame":
             np.arange(len(sheet.names)) == 0
         )  # pandas writes one. An empty column follows a last separator
         table = table.loc[:, ~(is_unnamed & (is_index | is_empty))]
-    table.attrs = {"has_decimal_commas": sheet.has_decimal_commas, "doubts": sheet.doubts}
+    table.attrs = {"has_decimal_commas": sheet.has_decimal_commas, "doubts": sheet.warnings}
     return table
 
 
@@ -55,7 +55,7 @@ def names(path: Path) -> list[str]:
     return [name for name in _read(path, path.stat().st_mtime_ns).columns if name]
 
 
-def doubts(path: Path) -> list[str]:
+def warnings(path: Path) -> list[str]:
     """A sentence for each thing in the file that could be read in another way."""
     return [
         f"'{path.name}' {doubt}" for doubt in _read(path, path.stat().st_mtime_ns).attrs.get("doubts", [])
@@ -70,7 +70,7 @@ def _simplified(name: str) -> str:
 def matching(name: str, columns: Sequence[str]) -> list[str]:
     """The columns that may stand for an input."""
     exact = [column for column in columns if column == name]
-    return exact if exact else [column for column in columns if _simplified(column) == _simplified(name)]
+    return exact or [column for column in columns if _simplified(column) == _simplified(name)]
 
 
 def _numbers(column: "pd.Series", dtype: str, has_decimal_commas: bool) -> np.ndarray:

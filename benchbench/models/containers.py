@@ -8,7 +8,7 @@ from ..scenario.cases import Case
 from ..scenario.schema import Input
 from ..worker.feeds import Value
 from . import files
-from .declarations import dtype_from_onnx, of_tensor, without_optional
+from .declarations import dtype_and_shape, dtype_from_onnx, without_optional
 from .flow import Flow, attribute
 from .inputs import Tensor, describe, literal
 
@@ -57,7 +57,7 @@ def element_type(kind: onnx.TypeProto) -> str | None:
         kind = kind.sequence_type.elem_type
     elif kind.HasField("map_type"):
         kind = kind.map_type.value_type
-    return of_tensor(kind)[0]
+    return dtype_and_shape(kind)[0]
 
 
 def given_whole(case: Case, value: onnx.ValueInfoProto, spec: Input) -> Whole | None:

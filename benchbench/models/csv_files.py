@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from ..text import count, shorten
+from ..common.text import count, shorten
 from .files import Unreadable
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")
@@ -18,7 +18,7 @@ class Sheet(NamedTuple):
     names: list[str] | None  # None: it has no header
     rows: dict[int, list[str]]  # by line
     has_decimal_commas: bool  # or may have
-    doubts: list[str]  # each completes a sentence that starts with the file's name
+    warnings: list[str]  # each completes a sentence that starts with the file's name
 
 
 def _is_value(cell: str) -> bool:
@@ -80,7 +80,7 @@ def read(path: Path) -> Sheet:
     first = lines[filled[0]]
     if first[0].startswith("#"):  # as numpy.savetxt writes a header
         first = [first[0].lstrip("# "), *first[1:]] if first[0] != "#" or separator != " " else first[1:]
-    has_names, doubts = _header(first)
+    has_names, warnings = _header(first)
     start = filled[0] + 1 if has_names else min(number for number, cells in lines.items() if cells)
     end = max(number for number, cells in lines.items() if cells)
     rows = {
@@ -96,8 +96,8 @@ def read(path: Path) -> Sheet:
             )
         rows[number] = (cells + [""] * len(first))[: len(first)]
     if empty := [number for number, cells in rows.items() if not any(cells)]:
-        doubts.append(
+        warnings.append(
             f"has {count(len(empty), 'empty row')}, from line {empty[0]}. Unless the model takes integers, "
             "an empty row is fed as missing values. Delete any that is no row of data."
         )
-    return Sheet(first if has_names else None, rows, separator != ",", doubts)
+    return Sheet(first if has_names else None, rows, separator != ",", warnings)

@@ -44,7 +44,7 @@ def dtype_from_onnx(number: int) -> str | None:
         return None
 
 
-def of_tensor(kind: onnx.TypeProto) -> tuple[str | None, Shape | None]:
+def dtype_and_shape(kind: onnx.TypeProto) -> tuple[str | None, Shape | None]:
     """Both are None for anything but a tensor."""
     tensor = kind.tensor_type
     shape = tuple(
@@ -54,13 +54,13 @@ def of_tensor(kind: onnx.TypeProto) -> tuple[str | None, Shape | None]:
     return dtype_from_onnx(tensor.elem_type), shape if tensor.HasField("shape") else None
 
 
-def of_output(value: onnx.ValueInfoProto, sizes: dict[str, int]) -> Declared:
+def declared_output(value: onnx.ValueInfoProto, sizes: dict[str, int]) -> Declared:
     """`sizes` are those of the symbolic dimensions."""
     if value.type.sequence_type.elem_type.HasField("map_type"):  # a classifier's scores, compared as a matrix
         return Declared(None)
     if value.type.WhichOneof("value") not in ("tensor_type", None):
         return Declared(None, container=value.type)
-    dtype, shape = of_tensor(value.type)
+    dtype, shape = dtype_and_shape(value.type)
     if shape is not None:
         dims = value.type.tensor_type.shape.dim
         shape = tuple(sizes.get(dim.dim_param, size) for dim, size in zip(dims, shape, strict=True))

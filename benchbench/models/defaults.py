@@ -26,7 +26,7 @@ INDEXING = {"Gather", "GatherElements", "ScatterElements"}
 def _index_bound(node: onnx.NodeProto, types: Types) -> int:
     shape, axis = types.get(node.input[0], (None, None))[1], attribute(node, "axis", 0)
     size = shape[axis] if shape and -len(shape) <= axis < len(shape) else None
-    return size if size else 1
+    return size or 1
 
 
 def _as_index(tensor: Tensor, flow: Flow, types: Types) -> Keys | None:

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 
 import onnx
 
-from ..errors import BenchbenchError
+from ..common.errors import BenchbenchError
+from ..common.tables import whole_number
 from ..results.columns import RESERVED
 from ..scenario.cases import Case
-from ..tables import whole_number
-from .declarations import of_tensor, without_optional
+from .declarations import dtype_and_shape, without_optional
 from .sources import Source
 
 Dims = list[str | int]
@@ -79,7 +79,7 @@ def _of_input(value: onnx.ValueInfoProto) -> Dims | None:
     kind, dims = without_optional(value.type), Dims()
     if kind.HasField("sequence_type"):
         kind, dims = kind.sequence_type.elem_type, [f"{value.name}_length"]
-    shape = of_tensor(kind)[1]
+    shape = dtype_and_shape(kind)[1]
     if shape is None:
         return None
     for size, dim in zip(shape, kind.tensor_type.shape.dim, strict=True):
@@ -164,5 +164,5 @@ def _sizes_needed(case: Case, names: list[str]) -> BenchbenchError:
     if any(name in RESERVED or re.search("[=,]", name) for name in names):
         return BenchbenchError(f"{message}, such as the one that 'benchbench new' writes for the model.")
     sizes = {name: usual_size(name) for name in names}
-    flags = [word for name, size in sizes.items() for word in ("--select", f"{name}={size if size else 1}")]
+    flags = [word for name, size in sizes.items() for word in ("--select", f"{name}={size or 1}")]
     return BenchbenchError(f"{message}, or add: {shlex.join(flags)}")

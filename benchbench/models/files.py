@@ -11,7 +11,7 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from ..errors import suggest
+from ..common.errors import suggest
 from ..scenario.cases import Case
 from ..worker import tensors
 from ..worker.feeds import Value

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import onnx
 
-from .declarations import Shape, of_tensor
+from .declarations import Shape, dtype_and_shape
 
 # Operators that hand their first input's values on unchanged.
 RESHAPING = {"Cast", "Expand", "Flatten", "Identity", "Reshape", "Slice", "Squeeze", "Transpose", "Unsqueeze"}
@@ -55,7 +55,7 @@ class Flow:
         self.outputs = {output.name for output in graph.output}
         graphs = [graph, *(inner for node in self.nodes for inner in subgraphs(node))]
         self._stored = {tensor.name: tensor for one in graphs for tensor in one.initializer}
-        self._shapes = {output.name: of_tensor(output.type)[1] for output in graph.output}
+        self._shapes = {output.name: dtype_and_shape(output.type)[1] for output in graph.output}
         self._makers = {name: node for node in self.nodes for name in node.output}
         self._takers: dict[str, list[tuple[onnx.NodeProto, str, int]]] = defaultdict(list)
         self._next: dict[str, list[tuple[str, bool]]] = defaultdict(

@@ -4,7 +4,7 @@ import dataclasses
 
 import onnx
 
-from ..errors import BenchbenchError
+from ..common.errors import BenchbenchError
 from ..scenario.cases import Case
 from ..scenario.schema import Input
 from . import containers, declarations, defaults, sources, work, zoo
@@ -118,7 +118,7 @@ def plan(case: Case) -> Plan:
                 _redeclare(value, redeclared[value.name])
         return whole
 
-    outputs = {output.name: declarations.of_output(output, sizes) for output in graph.output}
+    outputs = {output.name: declarations.declared_output(output, sizes) for output in graph.output}
     if redeclared:  # the outputs' sizes may follow an input's
         outputs = {name: dataclasses.replace(output, shape=None) for name, output in outputs.items()}
     return Plan(

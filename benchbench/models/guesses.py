@@ -169,7 +169,7 @@ class Guesser:
                 return list(range(count))
             case "TopK", 1:
                 size = self._size(node.input[0], axis)
-                return result[axis] if result else min(_SOME, size if size else 1)
+                return result[axis] if result else min(_SOME, size or 1)
             case "OneHot", 1:
                 return result[axis] if result else _SOME
             case "Tile", 1:

@@ -168,9 +168,9 @@ class Tensor:
 
     def _draw(self, generator: np.random.Generator, size: int) -> np.ndarray:
         spec = self.spec
-        mean, deviation = spec.normal if spec.normal else (0, 1)
+        mean, deviation = spec.normal or (0, 1)
         if self.dtype == "string":
-            first, end = spec.integers if spec.integers else (0, 1000)
+            first, end = spec.integers or (0, 1000)
             return np.char.mod("w%d", generator.integers(first, end, size)).astype(object)
         if spec.integers:
             return generator.integers(spec.integers[0], spec.integers[1], size)
@@ -290,7 +290,7 @@ def describe(
         raise case.error(f"{key}.dtype", f"{dtype} needs a newer onnx and ml_dtypes. Upgrade them.") from None
     if math.prod(filter(None, shape)) >= 2**59:
         raise case.error(f"{key}.shape", f"{list(shape)} is more than any memory holds. Use smaller sizes.")
-    tensor = Tensor(case, name, dtype, shape, spec, dims if dims else (), array)
+    tensor = Tensor(case, name, dtype, shape, spec, dims or (), array)
     try:
         if array is None:
             _check_source(tensor)

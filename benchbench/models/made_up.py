@@ -1,7 +1,7 @@
 """What a results file says of the inputs that were made up."""
 
-from ..axes import label
-from ..results.records import MadeUp
+from ..common.axes import label
+from ..results.process_run import MadeUp
 from .inputs import Tensor
 from .plan import Plan
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import onnx
 from onnx import AttributeProto, defs, helper
 
-from ..dtypes import dtype_name
-from ..errors import suggest
+from ..common.dtypes import dtype_name
+from ..common.errors import suggest
 from ..scenario.cases import Case
 from ..scenario.schema import Output
 from . import arithmetic, declarations, defaults, work
@@ -59,7 +59,7 @@ def _schema(case: Case) -> tuple[defs.OpSchema | None, str, int]:
     if known.get(op) != domain:
         hint = suggest(op, known)
         if op in known:
-            hint = f"Its domain is '{known[op] if known[op] else 'ai.onnx'}'."
+            hint = f"Its domain is '{known[op] or 'ai.onnx'}'."
         raise case.error("model.op", f"unknown operator '{op}'. {hint} For a custom one, set domain.")
     opset = default_opset(op, domain) if spec.opset is None else spec.opset
     newest = defs.C.schema_version_map()[domain][1]
@@ -109,7 +109,7 @@ def _needed_outputs(
         if parts := max(counts, default=0):
             return [f"Y{index}" for index in range(min(parts, 10_000))]
     required = [formal.name for formal in schema.outputs if formal.option != _OPTIONAL]
-    return required if required else [schema.outputs[0].name]
+    return required or [schema.outputs[0].name]
 
 
 def _output_slots(
@@ -189,13 +189,13 @@ def plan(case: Case) -> Plan:
         str(spec.op),
         slots,
         _output_slots(case, schema, inputs, attributes),
-        domain=domain if domain else None,
+        domain=domain or None,
     )
     node.attribute.extend(attributes)
     graph = helper.make_graph([node], "benchbench", [], [])
     for position, name in enumerate(node.output):
         own = case.recipe.outputs.get(name, Output())
-        dtype = own.dtype if own.dtype else _stated_type(schema, position, inputs)
+        dtype = own.dtype or _stated_type(schema, position, inputs)
         if name and dtype:
             graph.output.append(helper.make_tensor_value_info(name, onnx_type(dtype), own.shape))
         elif name:
@@ -230,7 +230,7 @@ def plan(case: Case) -> Plan:
     return Plan(
         case,
         defaults.complete(inputs, flow, types),
-        {output.name: declarations.of_output(output, {}) for output in outline.graph.output},
+        {output.name: declarations.declared_output(output, {}) for output in outline.graph.output},
         build,
         work.measure(outline.graph, inputs, types),
         flow=flow,

@@ -8,7 +8,7 @@ from typing import cast
 import numpy as np
 import onnx
 
-from .. import limits, units
+from ..common import limits, units
 from ..scenario.cases import Case
 from ..worker import tensors
 from ..worker.feeds import Value

@@ -32,7 +32,7 @@ def file_has_denormals(source: Source) -> bool:
     return has_denormals(source.float_weights())
 
 
-def of_types(inputs: set[str], outputs: set[str | None], flow: Flow | None) -> set[Trait]:
+def type_traits(inputs: set[str], outputs: set[str | None], flow: Flow | None) -> set[Trait]:
     """Wide integers count where they are data. Those that only index a table, or are labels, fit in int32."""
     nodes = flow.nodes if flow else []
     found = {Trait(dtype) for dtype in {"float32", "float64"} & (inputs | outputs)}

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..errors import BenchbenchError, suggest
+from ..common.errors import BenchbenchError, suggest
 from . import containers, files, sources
-from .declarations import of_tensor
+from .declarations import dtype_and_shape
 from .plan import Plan
 from .sources import Source
 
@@ -17,7 +17,7 @@ class Variant:
     outputs: dict[str, str | None]  # the dtype in which it gives each, by the scenario's name for it
 
 
-def of(plan: Plan, path: Path) -> Variant:
+def read_variant(plan: Plan, path: Path) -> Variant:
     """Raises BenchbenchError if the scenario's inputs cannot be fed to it."""
     source = sources.from_file(path)
     fed = {tensor.name: tensor.dtype for tensor in plan.inputs if not tensor.constant}
@@ -33,5 +33,5 @@ def of(plan: Plan, path: Path) -> Variant:
                 f"'{path.name}' takes '{name}' as {dtype}, which {fed[name]} values cannot stand for. "
                 "Export it with the same kind of input, or run it as a scenario of its own."
             )
-    dtypes = [of_tensor(output.type)[0] for output in source.outline.graph.output]
+    dtypes = [dtype_and_shape(output.type)[0] for output in source.outline.graph.output]
     return Variant(source, inputs, dict(zip(plan.outputs, dtypes, strict=False)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import onnx
 
 from ..worker.tensors import dtype_of
-from .declarations import Types, dtype_from_onnx, of_tensor, onnx_type
+from .declarations import Types, dtype_and_shape, dtype_from_onnx, onnx_type
 from .inputs import Tensor
 
 # Operators that need not read all of their inputs, or whose cost is not in moving them.
@@ -55,7 +55,7 @@ def infer(outline: onnx.ModelProto, inputs: list[Tensor], strict: bool) -> Types
             raise
     types: Types = {t.name: (dtype_from_onnx(t.data_type), tuple(t.dims)) for t in graph.initializer}
     return types | {
-        value.name: of_tensor(value.type) for value in (*graph.value_info, *graph.output, *graph.input)
+        value.name: dtype_and_shape(value.type) for value in (*graph.value_info, *graph.output, *graph.input)
     }
 
 
@@ -100,9 +100,9 @@ def measure(graph: onnx.GraphProto, inputs: list[Tensor], types: Types) -> Work:
     streams = single and known and "string" not in dtypes and fed >= set(filter(None, graph.node[0].input))
     elements, moved = max(counts, default=0), sum(tensor.size for tensor in inputs) + output_bytes
     return Work(
-        elements=elements if elements else None,
+        elements=elements or None,
         bytes=moved if streams and moved else None,
-        flops=flops if flops else None,
+        flops=flops or None,
         dtype="float64" if "float64" in dtypes else "float32",
         output_bytes=output_bytes,
     )

@@ -9,11 +9,11 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Annotated
 
-from .. import sharing
-from ..enums import Goal, Metric
-from ..errors import BenchbenchError
-from ..text import plain, without_paths
-from ..units import parse_fraction
+from ..common import sharing
+from ..common.enums import Goal, Metric
+from ..common.errors import BenchbenchError
+from ..common.text import plain, without_paths
+from ..common.units import parse_fraction
 from . import values
 from .declaration import Flag, Options
 from .settings import CallersOption, Select, Settings, SweepOptions, TimeoutOption, TimingOptions

@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from typing import Annotated, Any, ParamSpec, TypeVar
 
-from ..errors import choose
+from ..common.errors import choose
 from .values import listed
 
 P = ParamSpec("P")

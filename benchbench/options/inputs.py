@@ -5,9 +5,9 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .. import limits
-from ..errors import BenchbenchError
-from ..text import shorten
+from ..common import limits
+from ..common.errors import BenchbenchError
+from ..common.text import shorten
 from .selection import split_at_commas
 
 Inputs = Mapping[str, Any] | Iterable[str] | str | None

@@ -6,8 +6,8 @@ import tomllib
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..axes import AxisValues, Dotted, Value, label
-from ..errors import BenchbenchError
+from ..common.axes import AxisValues, Dotted, Value, label
+from ..common.errors import BenchbenchError
 
 Selection = Mapping[str, Any] | Iterable[str] | str | None
 
@@ -60,7 +60,7 @@ def parse_selection(select: Selection) -> AxisValues:
     return chosen
 
 
-def doubts(select: Selection) -> list[str]:
+def warnings(select: Selection) -> list[str]:
     """A sentence for each list that may have been meant as one number. 1,128 is plainly two."""
     if select is None or isinstance(select, Mapping):
         return []

@@ -6,11 +6,11 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Annotated
 
-from .. import sharing
-from ..axes import AxisValues
-from ..errors import BenchbenchError
-from ..text import without_paths
-from ..units import parse_fraction
+from ..common import sharing
+from ..common.axes import AxisValues
+from ..common.errors import BenchbenchError
+from ..common.text import without_paths
+from ..common.units import parse_fraction
 from . import values
 from .declaration import Flag, Options
 from .inputs import Inputs, spell_inputs
@@ -273,17 +273,17 @@ class Settings(CallersOption, TimingOptions):
         return [field.name for field in dataclasses.fields(cls)]
 
     @classmethod
-    def of(cls, options: TimingOptions) -> "Settings":
+    def from_options(cls, options: TimingOptions) -> "Settings":
         """Those among a command's options."""
         return cls(**{name: value for name, value in vars(options).items() if name in cls.keywords()})
 
     def recorded(self, text_inputs: Collection[str]) -> dict[str, object]:
-        """For the footer. The tier and the selection are left out, since it lists the cases."""
+        """For the metadata. The tier and the selection are left out, since it lists the cases."""
         given = {name: getattr(self, name) for name in self.keywords()}
         for name in ("quick", "big", "select", "threads"):
             del given[name]
         given["input"] = [sharing.input_option(text, text_inputs) for text in spell_inputs(self.input)]
         given["inputs"] = None if self.inputs is None else without_paths(os.fspath(self.inputs))
-        given["callers"] = self.caller_counts if self.caller_counts else None
+        given["callers"] = self.caller_counts or None
         given["shapes"] = self.shapes if self.shapes == "mixed" else None
         return given | {"cpus": self.cpu_list, "timeout": self.timeout_s, "precision": self.precision_share}

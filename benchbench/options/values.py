@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from .. import limits, units
-from ..errors import BenchbenchError
+from ..common import limits, units
+from ..common.errors import BenchbenchError
 
 PathLike = str | os.PathLike[str]
 Threads = int | str  # a count, or "all"

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .. import models
-from ..errors import BenchbenchError, suggest
+from ..common.errors import BenchbenchError, suggest
+from ..common.text import listing
 from ..models import columns, files
 from ..options.inputs import Table, parse_inputs
 from ..options.settings import SweepOptions
 from ..scenario.cases import Case
 from ..scenario.scenario import validate
 from ..scenario.schema import SOURCES, Input
-from ..text import listing
 
 log = logging.getLogger("benchbench")
 
@@ -44,7 +44,7 @@ class Given:
     _without_golden: dict[str, None] = field(default_factory=dict)  # scenarios
 
     @classmethod
-    def of(cls, options: SweepOptions) -> "Given":
+    def from_options(cls, options: SweepOptions) -> "Given":
         if options.inputs is None:
             return cls(parse_inputs(options.input), None, [])
         path = Path(os.path.abspath(os.path.expanduser(options.inputs)))
@@ -86,14 +86,14 @@ class Given:
             flags={f"inputs.{name}": flag for name, (_, flag) in given.items()},
         )
 
-    def doubts(self, cases: list[list[Case]]) -> list[str]:
+    def warnings(self, cases: list[list[Case]]) -> list[str]:
         """How each table was read where there was another way, and which rows of `--inputs` are not fed."""
         found: dict[str, None] = {}
         rows: list[tuple[int, int]] = []  # for each case and input of that file: those fed, and all
         for case in (case for own in cases for case in own):
             tables = {one.file for one in case.recipe.inputs.values() if one.file}
             for path in (case.path(name) for name in tables if name.lower().endswith(columns.SUFFIXES)):
-                found |= dict.fromkeys(columns.doubts(path))
+                found |= dict.fromkeys(columns.warnings(path))
             if self.file and str(self.file) in tables:
                 own = [
                     one

@@ -10,26 +10,27 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import __version__, models, units
-from ..axes import AxisValues
-from ..errors import BenchbenchError, suggest
+from .. import __version__, models
+from ..common import units
+from ..common.axes import AxisValues
+from ..common.errors import BenchbenchError, suggest
 from ..machine import system
 from ..machine.placement import Placement
 from ..models import graph, sources, variants
 from ..models.dimensions import Dimensions
-from ..options.selection import doubts
+from ..options.selection import warnings
 from ..options.settings import CallersOption, Settings, SweepOptions
 from ..options.values import PathLike, Threads
 from ..results.columns import RESERVED
-from ..results.records import Footer, ScenarioRecord
-from ..runtimes import spec
-from ..runtimes.contender import Contender, count_present
+from ..results.metadata import Metadata, ScenarioRecord
+from ..runtimes import spec_syntax
+from ..runtimes.runtime_spec import RuntimeSpec, count_present
 from ..scenario.cases import Case, expand
 from ..scenario.scenario import Scenario, load, with_distinct_names
 from . import serving
 from .given import Given
 from .record import scenario_record
-from .sweeps import EarlierBuild, PlannedCase, Sweep
+from .sweeps import EarlierBuild, PlannedCase, Race, Sweep
 
 log = logging.getLogger("benchbench")
 
@@ -40,12 +41,13 @@ _BYTES_PER_S, _FLOPS_PER_S = 2e8, 1e9  # rough rates, by which larger cases cost
 @dataclass(frozen=True)
 class Job:
     cases: list[PlannedCase]
-    contenders: dict[str, list[Contender]]  # by scenario, as are the records
+    runtimes: dict[str, list[RuntimeSpec]]  # by scenario, as are the records
     records: dict[str, ScenarioRecord]
     files: set[Path]  # every file of the user's that it reads
     pairs: int  # cases times the runtimes that are not known to be missing, in all shards together
     texts: dict[str, str]  # of its scenarios, with what their records leave out
     earlier_builds: dict[str, list[EarlierBuild]] = dataclasses.field(default_factory=dict)
+    races: list[Race] = dataclasses.field(default_factory=list)
 
     @property
     def scenarios(self) -> list[str]:
@@ -65,39 +67,48 @@ class Job:
         for planned in self.cases:
             groups[planned.case.scenario].append(planned)
         return [
-            Sweep(scenario, self._with_twins(scenario, own), own, self.earlier_builds.get(scenario, []))
+            Sweep(
+                scenario,
+                self._with_copies_alone(scenario, own),
+                own,
+                self.earlier_builds.get(scenario, []),
+                self.races,
+            )
             for scenario, own in groups.items()
         ]
 
-    def _with_twins(self, scenario: str, cases: list[PlannedCase]) -> list[Contender]:
+    def _with_copies_alone(self, scenario: str, cases: list[PlannedCase]) -> list[RuntimeSpec]:
         """Where shapes are mixed, each runtime also runs each shape alone."""
-        own = self.contenders[scenario]
+        own = self.runtimes[scenario]
         return (
             [*own, *(one.alone() for one in own if not one.missing())]
             if any(one.others for one in cases)
             else own
         )
 
-    def new_footer(self, settings: Settings) -> Footer:
+    def new_metadata(self, settings: Settings) -> Metadata:
         recorded = settings.recorded(self.text_inputs) | {"pairs": self.pairs}
         records = {
             name: record.model_copy(update={"settings": record.settings | recorded})
             for name, record in self.records.items()
         }
         created = datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
-        return Footer(benchbench=__version__, created=created, scenarios=records)
+        return Metadata(benchbench=__version__, created=created, scenarios=records)
 
-    def with_contenders(self, contenders: dict[str, list[Contender]]) -> "Job":
+    def only(self, case: str | None) -> "Job":
+        return dataclasses.replace(self, cases=[one for one in self.cases if one.case.name == case])
+
+    def with_runtimes(self, runtimes: dict[str, list[RuntimeSpec]]) -> "Job":
         records = {
-            name: record.model_copy(update={"runtimes": {one.label: one.spec for one in contenders[name]}})
+            name: record.model_copy(update={"runtimes": {one.label: one.spec for one in runtimes[name]}})
             for name, record in self.records.items()
         }
-        pairs = _pairs(self.cases, contenders)
-        return dataclasses.replace(self, contenders=contenders, records=records, pairs=pairs)
+        pairs = _pairs(self.cases, runtimes)
+        return dataclasses.replace(self, runtimes=runtimes, records=records, pairs=pairs)
 
 
-def _pairs(cases: list[PlannedCase], contenders: dict[str, list[Contender]]) -> int:
-    present = {scenario: count_present(own) for scenario, own in contenders.items()}
+def _pairs(cases: list[PlannedCase], runtimes: dict[str, list[RuntimeSpec]]) -> int:
+    present = {scenario: count_present(own) for scenario, own in runtimes.items()}
     return max(1, sum(present[planned.case.scenario] for planned in cases))
 
 
@@ -123,22 +134,22 @@ def _selections(scenarios: list[Scenario], select: AxisValues) -> list[AxisValue
 
 
 @contextlib.contextmanager
-def _naming(contender: Contender) -> Iterator[None]:
+def _naming(runtime: RuntimeSpec) -> Iterator[None]:
     try:
         yield
     except BenchbenchError as error:
-        raise BenchbenchError(f"runtime '{contender.label}': {error}") from None
+        raise BenchbenchError(f"runtime '{runtime.label}': {error}") from None
 
 
 def _plan_case(
-    case: Case, contenders: list[Contender], threads: Threads, free_bytes: int
+    case: Case, runtimes: list[RuntimeSpec], threads: Threads, free_bytes: int
 ) -> tuple[PlannedCase, list[Path]]:
     """The case, and the user's files that it reads."""
-    plan, copies = models.plan(case), count_present(contenders) + 1
-    for contender in contenders:
-        with _naming(contender):
-            if contender.model:
-                variants.of(plan, Path(contender.model))
+    plan, copies = models.plan(case), count_present(runtimes) + 1
+    for runtime in runtimes:
+        with _naming(runtime):
+            if runtime.model:
+                variants.read_variant(plan, Path(runtime.model))
     size = plan.size
     if case.callers:  # each has its own inputs, and its own work in hand
         size += case.callers * (plan.size - plan.model_bytes) // plan.rotation
@@ -158,17 +169,17 @@ def _plan_case(
     return PlannedCase(case, threads if case.threads is None else case.threads, size, cost_s, texts), files
 
 
-def _contender_files(contender: Contender) -> list[Path]:
-    names = [] if contender.kept else [contender.what, *contender.custom_ops]
+def _runtime_files(runtime: RuntimeSpec) -> list[Path]:
+    names = [] if runtime.kept else [runtime.what, *runtime.custom_ops]
     files = [Path(name) for name in names if os.path.isabs(name) and os.path.isfile(name)]
-    if contender.model:
-        with _naming(contender):
-            files += sources.from_file(Path(contender.model)).files
+    if runtime.model:
+        with _naming(runtime):
+            files += sources.from_file(Path(runtime.model)).files
     return files
 
 
 def _threads(scenario: Scenario, options: SweepOptions) -> list[Threads]:
-    return options.thread_counts if options.thread_counts else [*scenario.sweep.threads]
+    return options.thread_counts or [*scenario.sweep.threads]
 
 
 def _cases(scenario: Scenario, selection: AxisValues, options: SweepOptions) -> list[Case]:
@@ -189,16 +200,16 @@ def _mixes_shapes(options: SweepOptions) -> bool:
 
 
 def _plan_scenario(
-    scenario: Scenario, cases: list[Case], contenders: list[Contender], options: SweepOptions, free: int
+    scenario: Scenario, cases: list[Case], runtimes: list[RuntimeSpec], options: SweepOptions, free: int
 ) -> tuple[list[PlannedCase], ScenarioRecord, set[Path]]:
     threads = _threads(scenario, options)
-    files = {path for contender in contenders for path in _contender_files(contender)}
+    files = {path for runtime in runtimes for path in _runtime_files(runtime)}
     planned = []
     for case in reversed(cases):  # sweeps grow towards their end, so a case that is too large is met first
-        one, its_files = _plan_case(case, contenders, threads[0], free)
+        one, its_files = _plan_case(case, runtimes, threads[0], free)
         planned.append(one)
         files.update(its_files)
-    record = scenario_record(scenario, cases, contenders, files)
+    record = scenario_record(scenario, cases, runtimes, files)
     record.settings = {"tier": options.tier, "threads": threads}
     planned.reverse()
     return serving.mixed(planned) if _mixes_shapes(options) else planned, record, files
@@ -206,41 +217,41 @@ def _plan_scenario(
 
 def plan_job(
     names: Sequence[PathLike | Scenario],
-    runtimes: list[Contender],
+    chosen: list[RuntimeSpec],
     options: SweepOptions,
     is_local: bool = True,
 ) -> Job:
-    """`runtimes` replace the scenarios' own. Unless the job is local, this machine's memory sets no limit."""
+    """`chosen` runtimes replace the scenarios' own. Only for a local job does free memory set a limit."""
     if not names:
         raise BenchbenchError("no scenario was given. Name one: 'benchbench list' shows the bundled ones.")
     scenarios = with_distinct_names([name if isinstance(name, Scenario) else load(name) for name in names])
-    given, selections = Given.of(options), _selections(scenarios, options.selection)
+    given, selections = Given.from_options(options), _selections(scenarios, options.selection)
     expanded = [
         [given.apply(case) for case in _cases(scenario, selection, options)]
         for scenario, selection in zip(scenarios, selections, strict=True)
     ]
     given.require_used(scenarios[0].source)
     free_bytes = system.free_memory() if is_local else 2**62
-    cases, contenders, records, files = [], {}, {}, set()
+    cases, runtimes, records, files = [], {}, {}, set()
     for scenario, its_cases in zip(scenarios, expanded, strict=True):
         if scenario.name in records:
             raise BenchbenchError(
                 f"two scenarios are called '{scenario.name}'. Rename one file, or name it once."
             )
-        own = runtimes
+        own = chosen
         if not own:
-            own = spec.parse(scenario.sweep.runtimes, scenario.folder, f"{scenario.source}: runtimes:")
+            own = spec_syntax.parse(scenario.sweep.runtimes, scenario.folder, f"{scenario.source}: runtimes:")
         planned, record, its_files = _plan_scenario(scenario, its_cases, own, options, free_bytes)
         cases += planned
-        contenders[scenario.name], records[scenario.name] = own, record
+        runtimes[scenario.name], records[scenario.name] = own, record
         files |= its_files
-    for doubt in [*options.passed_over(), *doubts(options.select), *given.doubts(expanded)]:
-        log.warning("%s", doubt)
+    for warning in [*options.passed_over(), *warnings(options.select), *given.warnings(expanded)]:
+        log.warning("%s", warning)
     return Job(
         cases,
-        contenders,
+        runtimes,
         records,
         files,
-        _pairs(cases, contenders),
+        _pairs(cases, runtimes),
         {one.name: one.text for one in scenarios},
     )

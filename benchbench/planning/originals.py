@@ -3,11 +3,11 @@
 import contextlib
 from pathlib import Path
 
-from .. import sharing, writing
+from ..common import sharing, writing
 from ..machine.cache import hidden_values
 from ..options.inputs import spell_inputs
 from ..options.settings import SweepOptions
-from ..results.records import Footer
+from ..results.metadata import Metadata
 from .job import Job
 
 
@@ -15,8 +15,8 @@ def _path(shared: str) -> Path:
     return hidden_values() / sharing.hidden(shared)
 
 
-def remember(job: Job, options: SweepOptions, footer: Footer) -> None:
-    for name, record in footer.scenarios.items():
+def remember(job: Job, options: SweepOptions, metadata: Metadata) -> None:
+    for name, record in metadata.scenarios.items():
         inputs = zip(record.settings["input"], spell_inputs(options.input), strict=True)
         for shared, original in [(record.text, job.texts[name]), *inputs]:
             if shared != original:

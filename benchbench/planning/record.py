@@ -3,24 +3,24 @@
 import hashlib
 from pathlib import Path
 
-from .. import sharing, units
-from ..axes import AxisValues, Value, label
-from ..errors import suggest
-from ..results.records import Claim, ScenarioRecord
-from ..runtimes.contender import Contender
+from ..common import sharing, units
+from ..common.axes import AxisValues, Value, label
+from ..common.errors import suggest
+from ..common.text import without_home
+from ..results.metadata import Claim, ScenarioRecord
 from ..runtimes.model_files import digest
+from ..runtimes.runtime_spec import RuntimeSpec
 from ..scenario import document
 from ..scenario.cases import Case, gate_filters
 from ..scenario.scenario import Scenario
-from ..text import without_home
 
 
-def _claims(scenario: Scenario, contenders: list[Contender]) -> list[Claim]:
+def _claims(scenario: Scenario, runtimes: list[RuntimeSpec]) -> list[Claim]:
     """A gate may name a runtime that the command line left out, but not one that the file lacks."""
-    labels = [contender.label for contender in contenders]
+    labels = [runtime.label for runtime in runtimes]
     claims = []
     for gate, where in zip(scenario.sweep.gates, gate_filters(scenario), strict=True):
-        if gate.runtime not in labels and not contenders[0].required:
+        if gate.runtime not in labels and not runtimes[0].required:
             raise scenario.error(
                 "gates.runtime", f"no runtime has the label '{gate.runtime}'. {suggest(gate.runtime, labels)}"
             )
@@ -46,16 +46,16 @@ def _shared_text(scenario: Scenario) -> str:
 
 
 def scenario_record(
-    scenario: Scenario, cases: list[Case], contenders: list[Contender], files: set[Path]
+    scenario: Scenario, cases: list[Case], runtimes: list[RuntimeSpec], files: set[Path]
 ) -> ScenarioRecord:
     summary = repr([[case.name for case in cases], sorted(map(digest, files))])
     return ScenarioRecord(
         text=without_home(_shared_text(scenario)),
         description=without_home(scenario.sweep.description),
-        runtimes={contender.label: contender.spec for contender in contenders},
+        runtimes={runtime.label: runtime.spec for runtime in runtimes},
         axes=axis_values(cases),
         cases=len(cases),
         digest=hashlib.sha256(summary.encode()).hexdigest()[:16],
         plot=scenario.sweep.plot.model_dump(exclude_none=True),
-        gates=_claims(scenario, contenders),
+        gates=_claims(scenario, runtimes),
     )

@@ -4,7 +4,7 @@ import dataclasses
 from collections import defaultdict
 
 from .. import models
-from ..errors import BenchbenchError
+from ..common.errors import BenchbenchError
 from ..scenario.cases import Case
 from ..scenario.schema import Input
 from .sweeps import PlannedCase

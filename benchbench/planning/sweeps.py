@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from ..common.enums import Metric
 from ..options.values import Threads
-from ..runtimes.contender import Contender
+from ..runtimes.runtime_spec import RuntimeSpec
 from ..scenario.cases import Case
 
 
@@ -18,28 +19,32 @@ class PlannedCase:
     others: tuple[Case, ...] = ()  # whose shapes its model takes between two of its own calls
     labels: frozenset[str] | None = None  # of the runtimes that run it. None: all
 
-    def is_run_by(self, contender: Contender) -> bool:
-        is_needless = contender.alone_of is not None and not self.others
-        return not is_needless and (self.labels is None or contender.label in self.labels)
+    def is_run_by(self, runtime: RuntimeSpec) -> bool:
+        is_needless = runtime.alone_of is not None and not self.others
+        return not is_needless and (self.labels is None or runtime.label in self.labels)
+
+
+@dataclass(frozen=True)
+class Race:
+    """Two runtimes whose ratio is to be told from a threshold. Measuring goes on while that is close."""
+
+    old: str  # labels
+    new: str
+    threshold: float
+    metric: Metric = Metric.TIME
 
 
 @dataclass(frozen=True)
 class EarlierBuild:
     """It joins those of its cases in which its runtime now loads another build."""
 
-    contender: Contender
+    runtime: RuntimeSpec
     of: str  # that runtime's label
     cases: set[str]  # by name
-    threshold: float  # of the comparison that the race is for
-    is_set_up_otherwise: bool = False  # then it joins even if the build is the same
 
     def joins(self, case: str, loaded: Mapping[str, str | None]) -> bool:
         """`loaded` has the hash of each runtime's build, by its label."""
-        return (
-            case in self.cases
-            and self.of in loaded
-            and (self.is_set_up_otherwise or loaded[self.of] != self.contender.build)
-        )
+        return case in self.cases and self.of in loaded and loaded[self.of] != self.runtime.build
 
 
 @dataclass(frozen=True)
@@ -47,6 +52,11 @@ class Sweep:
     """Cases of one scenario that are measured together, on one machine."""
 
     scenario: str
-    contenders: list[Contender]
+    runtimes: list[RuntimeSpec]
     cases: list[PlannedCase]
     earlier_builds: list[EarlierBuild] = field(default_factory=list)
+    races: list[Race] = field(default_factory=list)
+
+    @property
+    def all_runtimes(self) -> list[RuntimeSpec]:
+        return [*self.runtimes, *(build.runtime for build in self.earlier_builds)]

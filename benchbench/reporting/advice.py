@@ -3,19 +3,19 @@
 import statistics
 
 from ..analysis.verdicts import Change
-from ..enums import Doubt, Method
-from ..results.records import Footer
+from ..common.enums import Method, Undecided
+from ..results.metadata import Metadata
 
 _ADVICE = {
-    Doubt.TOO_FEW: "An interval needs three. Run again without -r and -t, or with larger values.",
-    Doubt.NEAR_THRESHOLD: "A longer run would hardly tell on which side it is. Change --threshold.",
-    Doubt.METHODS_DIFFER: "Measure the older side again with this benchbench.",
-    Doubt.NARROWER_TYPE: "Its gain is not for the same work. Give both sides the same types.",
-    Doubt.NO_WORK: "Have each call compute its outputs afresh.",
+    Undecided.TOO_FEW: "An interval needs three. Run again without -r and -t, or with larger values.",
+    Undecided.NEAR_THRESHOLD: "A longer run would hardly tell on which side it is. Change --threshold.",
+    Undecided.METHODS_DIFFER: "Measure the older side again with this benchbench.",
+    Undecided.NARROWER_TYPE: "Its gain is not for the same work. Give both sides the same types.",
+    Undecided.NO_WORK: "Have each call compute its outputs afresh.",
 }
 
 
-def _for_noise(noisy: list[Change], footers: list[Footer], threshold: float) -> str:
+def _for_noise(noisy: list[Change], all_metadata: list[Metadata], threshold: float) -> str:
     budgets = [change.budget_s for change in noisy if change.budget_s]
     if not budgets:
         return "No sensible budget would decide it. Use a quieter machine, or raise --threshold."
@@ -23,7 +23,7 @@ def _for_noise(noisy: list[Change], footers: list[Footer], threshold: float) -> 
     options = f"--budget {budget:g} or more"
     if threshold < 0.05:  # the default precision would end the run too soon
         options += f", and --precision {100 * threshold / 4:g}%"
-    settings = [record.settings for footer in footers for record in footer.scenarios.values()]
+    settings = [record.settings for metadata in all_metadata for record in metadata.scenarios.values()]
     if any(one.get(name) for one in settings for name in ("repeat", "max_repeat_time")):
         options += ", in place of -r and -t"
     return f"Run {'' if _are_paired(noisy) else 'both '}again with {options}."
@@ -33,19 +33,19 @@ def _are_paired(changes: list[Change]) -> bool:
     return all(change.method == Method.PAIRED for change in changes)
 
 
-def _for(doubt: Doubt, changes: list[Change], footers: list[Footer], threshold: float) -> str:
-    if doubt == Doubt.NOISE:
-        return _for_noise(changes, footers, threshold)
-    if doubt == Doubt.MACHINE_DIFFERED:
+def _for(why: Undecided, changes: list[Change], all_metadata: list[Metadata], threshold: float) -> str:
+    if why == Undecided.NOISE:
+        return _for_noise(changes, all_metadata, threshold)
+    if why == Undecided.MACHINE_DIFFERED:
         race = "" if _are_paired(changes) else ", or race both in one run"
         return f"A longer run would not help. Use a quieter machine{race}."
-    return _ADVICE[doubt]
+    return _ADVICE[why]
 
 
-def on_doubts(changes: list[Change], footers: list[Footer], threshold: float) -> list[str]:
+def on_undecided(changes: list[Change], all_metadata: list[Metadata], threshold: float) -> list[str]:
     """A line for each kind."""
     lines = []
-    for doubt in Doubt:
-        if own := [change for change in changes if change.reason == doubt]:
-            lines.append(f"{len(own):,} inconclusive: {doubt}. {_for(doubt, own, footers, threshold)}")
+    for why in Undecided:
+        if own := [change for change in changes if change.reason == why]:
+            lines.append(f"{len(own):,} inconclusive: {why}. {_for(why, own, all_metadata, threshold)}")
     return lines

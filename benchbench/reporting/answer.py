@@ -2,13 +2,13 @@
 
 from collections import Counter
 
-from .. import units
 from ..analysis.estimates import Estimate
 from ..analysis.headline import Headline, headlines
-from ..enums import GateOutcome, RowFlag, Status
-from ..results.records import Footer
+from ..common import units
+from ..common.enums import GateOutcome, RowFlag, Status
+from ..common.text import count, joined
+from ..results.metadata import Metadata
 from ..stats.intervals import NOISY_ABOVE
-from ..text import count, joined
 from . import phrases, ratios, serving, tuning
 from .gates import GateVerdict
 
@@ -50,7 +50,7 @@ def _of_headline(line: Headline, flagged: list[Estimate], names_cpu: bool, with_
     conditions = "".join(_condition(flag, name, name == runtime) for name, flag in flags)
     if line.left_out:
         conditions += f", leaving out {count(line.left_out, 'case')} in a narrower type"
-    words = ratios.of_speedup(line.mean.value)
+    words = ratios.speedup_words(line.mean.value)
     if low and high and low <= 1 <= high:
         is_close = ratios.is_close_to_one(low, high)
         text = f"{runtime} is {'as fast as' if is_close else 'not clearly faster or slower than'} {baseline}"
@@ -68,14 +68,14 @@ def _of_headline(line: Headline, flagged: list[Estimate], names_cpu: bool, with_
 
 def _of_times_alone(estimates: list[Estimate]) -> list[str]:
     """Where there is no speedup to give."""
-    timed = sorted((e for e in estimates if e.median_s), key=lambda e: e.median_s if e.median_s else 0)
+    timed = sorted((e for e in estimates if e.median_s), key=lambda e: e.median_s or 0)
     lines = []
     for runtime in dict.fromkeys(e.runtime for e in estimates if e.median_s):
         times = [units.seconds(e.median_s) for e in timed if e.runtime == runtime and e.median_s]
         flags = dict.fromkeys(flag for e in timed if e.runtime == runtime for flag in e.flags)
         taken = times[0] if times[0] == times[-1] else f"from {times[0]} to {times[-1]}"
         lines.append(f"{runtime} takes {taken} a call{''.join(f' ({flag})' for flag in flags)}.")
-    return lines if lines else ["Nothing could be timed."]
+    return lines or ["Nothing could be timed."]
 
 
 def _of_failures(estimates: list[Estimate], gates: list[GateVerdict]) -> list[str]:
@@ -89,12 +89,12 @@ def _of_failures(estimates: list[Estimate], gates: list[GateVerdict]) -> list[st
 
 
 def findings(
-    estimates: list[Estimate], gates: list[GateVerdict], footer: Footer, with_range: bool
+    estimates: list[Estimate], gates: list[GateVerdict], metadata: Metadata, with_range: bool
 ) -> list[str]:
     """For one scenario."""
-    if not footer.partial and (ranking := tuning.ranking_in(estimates, footer)):
+    if not metadata.partial and (ranking := tuning.ranking_in(estimates, metadata)):
         return ranking.answer()
-    lines, flagged = headlines(estimates, footer), [e for e in estimates if e.flags]
+    lines, flagged = headlines(estimates, metadata), [e for e in estimates if e.flags]
     names_cpu = len({line.cpu for line in lines}) > 1
     found = [_of_headline(line, flagged, names_cpu, with_range) for line in lines]
     is_fair = not names_cpu and not any(
@@ -120,15 +120,15 @@ def _is_open(line: Headline) -> bool:
     )
 
 
-def next_step(estimates: list[Estimate], footer: Footer, is_whole: bool) -> str:
+def next_step(estimates: list[Estimate], metadata: Metadata, is_whole: bool) -> str:
     """The one that matters most. `is_whole`: every row has been shown."""
     statuses = {e.status for e in estimates}
     is_capped = any(
-        s.settings.get("repeat") or s.settings.get("max_repeat_time") for s in footer.scenarios.values()
+        s.settings.get("repeat") or s.settings.get("max_repeat_time") for s in metadata.scenarios.values()
     )
-    if footer.missing_shards:
+    if metadata.missing_shards:
         return "Next: join the shards with 'benchbench merge'."
-    if footer.partial:
+    if metadata.partial:
         return "Next: finish the run with --resume."
     if Status.MISMATCH in statuses:
         return "Next: 'benchbench check -o DIR' saves the outputs to look at."
@@ -138,7 +138,7 @@ def next_step(estimates: list[Estimate], footer: Footer, is_whole: bool) -> str:
         return "Next: have each call compute its outputs afresh."
     if guessed := next((e.guessed for e in estimates if e.guessed), None):
         return f"Next: give real values for {', '.join(guessed[:3])} with --input."
-    if any(map(_is_open, headlines(estimates, footer))):
+    if any(map(_is_open, headlines(estimates, metadata))):
         return (
             f"Next: run again {'without -r and -t' if is_capped else 'with a larger --budget'} to narrow it."
         )

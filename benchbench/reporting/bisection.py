@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from packaging.version import Version
 
-from ..enums import Metric, ReleaseVerdict, Verdict
-from ..errors import choose
+from ..common.enums import Metric, ReleaseVerdict, Verdict
+from ..common.errors import choose
 from ..results.findings import Step
 from . import changes, ratios
 from .changes import Changes
@@ -48,18 +48,18 @@ class BisectionReport:
     command: str
     scenario_text: str
     inputs: list[str]  # lines on those that were made up
-    cautions: list[str]
+    notes: list[str]
 
     def _finding(self) -> str:
         if self.last_bad:
             ratio = next(step.ratio for step in self.steps if step.version == self.last_bad)
-            size = optional(lambda ratio: ratios.of_change(ratio, self.ends.metric), ratio)
+            size = optional(lambda ratio: ratios.change_words(ratio, self.ends.metric), ratio)
             before = f"{self.last_bad} is {size} than {self.ends.old}"
             return f"{self.package} {self.fixed_in} is the first good release: {before}"
         if self.first_bad:
             finding = f"{self.package} {self.first_bad} {_IS_WORSE[self.ends.metric]} than {self.last_good}"
             ratio = next(step.ratio for step in self.steps if step.version == self.first_bad)
-            size = optional(lambda ratio: ratios.of_change(ratio, self.ends.metric), ratio)
+            size = optional(lambda ratio: ratios.change_words(ratio, self.ends.metric), ratio)
             return (
                 f"{finding}: {size} than {self.ends.old}"
                 if self.last_good != self.ends.old
@@ -130,7 +130,7 @@ class BisectionReport:
             document.table(self._steps())
         if self.explanation:
             self.explanation.add_culprits(document, format)
-        document.say(*self.cautions)
+        document.say(*self.notes)
         document.say("To reproduce, with this scenario:")
         document.code(self.scenario_text, "toml")
         document.code(self.command, "sh")

@@ -6,30 +6,29 @@ from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from .. import units
 from ..analysis.comparison import Criteria
 from ..analysis.verdicts import Change
-from ..enums import Doubt, Method, Metric, Status, Verdict
-from ..errors import choose
-from ..results.records import Footer
-from ..stats.intervals import is_noisy
-from ..text import count, joined, without_paths
-from . import advice, marks, notes, phrases, ratios, serving
+from ..common import units
+from ..common.enums import Method, Metric, Status, Undecided, Verdict
+from ..common.errors import choose
+from ..common.text import count, joined, without_paths
+from ..results.metadata import Metadata
+from . import advice, notes, phrases, ratios, row_notes, serving
 from .document import Document, Table
 from .formats import DOCUMENT_FORMATS
-from .marks import Footnotes, Mark
 from .phrases import optional
+from .row_notes import Footnotes, Note
 
 _MOST_ROWS = 150  # in one Markdown table, so that a pull request's comment can hold it
 _SCREEN_ROWS = 16
 _MOST_REASONS = 6
 
 
-def basis(changes: list[Change], footers: list[Footer], criteria: Criteria) -> str:
+def basis(changes: list[Change], all_metadata: list[Metadata], criteria: Criteria) -> str:
     """What the ratios rest on."""
     if criteria.relative_to:
         return f"Each time is first divided by that of {criteria.relative_to}."
-    if len(footers) == 1:
+    if len(all_metadata) == 1:
         return "Both ran in the same rounds."
     meanings = {
         Method.PAIRED: "from a race of the two builds in one run",
@@ -65,13 +64,6 @@ def in_words(change: Change, metric: Metric) -> str:
     return ratio_in_words(change.ratio, change.low, change.high, metric)
 
 
-def _marks(change: Change) -> list[Mark]:
-    found = [marks.of_flag(flag) for flag in dict.fromkeys(change.flags + change.old_flags)]
-    if is_noisy(change.ratio, change.low, change.high):
-        found.append(marks.NOISY)
-    return [Mark("wrong output"), *found] if change.has_wrong_output else found
-
-
 def _worst_first(change: Change) -> tuple[int, float]:
     size = abs(math.log(change.ratio)) if change.ratio else 0.0
     return list(Verdict).index(change.verdict), -size
@@ -100,7 +92,7 @@ class Changes:
     metric: Metric
     old: str  # what to call each side
     new: str
-    footers: list[Footer] = field(repr=False)
+    footers: list[Metadata] = field(repr=False)
     basis: str = ""
     is_partial: bool = False  # a file that the user named lacks part of its sweep
     race_command: str = ""  # that would settle a large doubt
@@ -179,15 +171,15 @@ class Changes:
 
     def add_rows(self, document: Document, changes: list[Change]) -> None:
         """Their table, and the lines that explain it."""
-        footnotes, table = Footnotes(), self._table(changes, "note", marks.in_words)
-        legend = marks.legend([mark for change in changes for mark in _marks(change)])
+        footnotes, table = Footnotes(), self._table(changes, "note", row_notes.in_words)
+        legend = row_notes.legend([note for change in changes for note in row_notes.on_change(change)])
         if not table.fits():
             table = self._table(changes, "", footnotes.signs)
             legend = footnotes.legend()
         document.table(table)
         document.say(*legend, *self._reasons(changes))
 
-    def _table(self, changes: list[Change], note: str, show: Callable[[list[Mark]], str]) -> Table:
+    def _table(self, changes: list[Change], header: str, show: Callable[[list[Note]], str]) -> Table:
         """The whole comparison decides which columns tell its rows apart."""
         whole = self._ran
         has_scenarios = len({change.scenario for change in whole}) > 1
@@ -206,19 +198,19 @@ class Changes:
                 in_words(change, self.metric),
                 change.method if has_methods and change.ratio else "",
                 change.verdict,
-                show(_marks(change)),
+                show(row_notes.on_change(change)),
             ]
             for change in changes
         ]
         sides = [f">{self.old}", f">{self.new}"] if self._is_of_one_pair else [">old", ">new"]
-        headers = ["scenario", "case", "machine", "runtime", *sides, ">change", "method", "verdict", note]
+        headers = ["scenario", "case", "machine", "runtime", *sides, ">change", "method", "verdict", header]
         return Table(headers, rows, group=3, keys=1)
 
     def _reasons(self, changes: list[Change]) -> list[str]:
         """Each is said once. The advice gives those of inconclusive rows."""
         cases = defaultdict(list)
         for change in changes:
-            if change.reason and change.reason not in list(Doubt):
+            if change.reason and change.reason not in list(Undecided):
                 cases[change.runtime, change.reason].append(change.case)
         return notes.without_repeats(
             f"{runtime}, {own[0] if len(own) == 1 else count(len(own), 'case')}: {reason}"
@@ -240,7 +232,7 @@ class Changes:
             worst = min(self.large_doubts, key=_worst_first)
             assert worst.ratio
             size, where = (
-                ratios.of_change(worst.ratio, self.metric),
+                ratios.change_words(worst.ratio, self.metric),
                 f" in {worst.case}" if worst.axes else "",
             )
             return f"{worst.runtime} looks {size}{where}, which is too much to pass."
@@ -251,7 +243,7 @@ class Changes:
             return ""
         change = min(decided, key=_worst_first)
         assert change.ratio
-        size = ratios.of_change(change.ratio, self.metric)
+        size = ratios.change_words(change.ratio, self.metric)
         does = f"uses {size} {ratios.AMOUNTS[self.metric]}" if self.metric in ratios.AMOUNTS else f"is {size}"
         text = f"{change.runtime} {does}"
         text += f" than {change.old_runtime or 'before'}"
@@ -283,18 +275,19 @@ class Changes:
         changed = [change for change in ordered if change.verdict != Verdict.SAME]
         same = [change for change in ordered if change.verdict == Verdict.SAME]
         for part, folded_as in ((changed, None), (same, f"{len(same):,} unchanged")):
-            document.table(self._table(part[:_MOST_ROWS], "note", marks.in_words), folded_as)
+            document.table(self._table(part[:_MOST_ROWS], "note", row_notes.in_words), folded_as)
             if len(part) > _MOST_ROWS:
                 left_out = count(len(part) - _MOST_ROWS, "further row")
                 document.say(f"{left_out} left out; --format json has them all.")
         document.say(
-            *marks.legend([mark for change in ordered for mark in _marks(change)]), *self._reasons(ordered)
+            *row_notes.legend([note for change in ordered for note in row_notes.on_change(change)]),
+            *self._reasons(ordered),
         )
         latest = self.footers[-1]
         document.say(
             *(f"Model of {name}: {phrases.model(record)}." for name, record in latest.scenarios.items())
         )
-        if commands := dict.fromkeys(footer.command for footer in self.footers if footer.command):
+        if commands := dict.fromkeys(metadata.command for metadata in self.footers if metadata.command):
             document.code("\n".join(commands), "sh")
         return document
 
@@ -305,4 +298,4 @@ class Changes:
         )
 
     def _advice(self) -> list[str]:
-        return advice.on_doubts(self.changes, self.footers, self.threshold)
+        return advice.on_undecided(self.changes, self.footers, self.threshold)

@@ -10,12 +10,12 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import onnx
 
-from ..enums import OutputVerdict, Status
-from ..errors import choose
+from ..common.enums import OutputVerdict, Status
+from ..common.errors import choose
+from ..common.text import count, file_name, joined
+from ..common.writing import Folder
 from ..results.findings import Finding, SavedOutput
-from ..results.records import MadeUp
-from ..text import count, file_name, joined
-from ..writing import Folder
+from ..results.process_run import MadeUp
 from . import inputs, notes
 from .document import Document, Table
 from .formats import DOCUMENT_FORMATS
@@ -69,10 +69,10 @@ def _furthest_first(finding: Finding) -> tuple[bool, float]:
 def _answer(findings: list[Finding]) -> str:
     counts = Counter(finding.verdict for finding in findings)
     tally = ", ".join(f"{number} {verdict}" for verdict, number in counts.items())
-    judges = dict.fromkeys(
+    references = dict.fromkeys(
         name for one in findings if one.checked_against for name in one.checked_against.split(" and ")
     )
-    against = f", against {', '.join(judges)}" if judges else ""
+    against = f", against {', '.join(references)}" if references else ""
     wrong = dict.fromkeys(one.runtime for one in findings if one.verdict == OutputVerdict.REVIEW)
     verdict = f"The output of {' and '.join(wrong)} is wrong." if wrong else ""
     if set(counts) == {OutputVerdict.PASS}:
@@ -113,7 +113,7 @@ def render(findings: list[Finding], made_up: Mapping[str, list[MadeUp]], format:
             else []
         ),
         *notes.without_repeats(dict.fromkeys(map(_reason, explained))),
-        *notes.of_absent({one.runtime: one.reason for one in findings if one.runtime not in present}),
+        *notes.absence_lines({one.runtime: one.reason for one in findings if one.runtime not in present}),
     )
     document.answer = [_answer(ran)]
     return document.render(format)

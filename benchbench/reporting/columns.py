@@ -4,11 +4,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from operator import attrgetter
 
-from .. import units
 from ..analysis.estimates import Estimate
 from ..analysis.measurements import LATENCIES
-from ..enums import Metric
-from . import changes, marks, phrases, ratios, serving
+from ..common import units
+from ..common.enums import Metric
+from . import changes, phrases, ratios, row_notes, serving
 from .phrases import optional
 
 _TELLING_ROOF = 0.1  # a smaller share says only that the time goes elsewhere
@@ -92,7 +92,7 @@ def times(estimates: list[Estimate]) -> list[Column]:
     ]
 
 
-NOTE = Column("note", lambda e: marks.in_words(marks.of_estimate(e)))
+NOTE = Column("note", lambda e: row_notes.in_words(row_notes.on_estimate(e)))
 _DETAILS = [
     _figure("CPU when idle", "idle_cpu_s", lambda seconds: units.seconds(seconds) if seconds else "0"),
     _bounded("mean time", "mean_s", "mean_low_s", "mean_high_s", units.seconds),

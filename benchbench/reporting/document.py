@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from ..text import joined, plain, plain_lines, shorten
+from ..common.text import joined, plain, plain_lines, shorten
 from . import terminal
 from .terminal import Cells
 

@@ -6,12 +6,12 @@ from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from .. import units
 from ..analysis.verdicts import Change
-from ..enums import Metric, Verdict
-from ..errors import choose
+from ..common import units
+from ..common.enums import Metric, Verdict
+from ..common.errors import choose
+from ..common.text import count, joined, listing, shorten
 from ..results.findings import Culprit
-from ..text import count, joined, listing, shorten
 from . import changes, ratios
 from .changes import Changes
 from .document import Document, Table
@@ -40,14 +40,14 @@ def _ran(ops: list[str]) -> str:
 class ExplanationReport:
     change: Change  # of the whole model, in the case that changed most
     culprits: list[Culprit]
-    unconfirmed: list[str]  # the operators of each suspect that was too noisy to convict or clear
+    unconfirmed: list[str]  # the operators of each candidate that stayed in doubt
     call_share: float  # of the change, that lies in the call itself
     obstacle: str  # why the model could not be cut
     has_real_values: bool
     whole: Changes  # in every case
     setting: str
     inputs: list[str]  # lines on those that were made up
-    cautions: list[str]
+    notes: list[str]
     command: str
 
     @property
@@ -71,13 +71,12 @@ class ExplanationReport:
         if not self._differs:
             relation = "is as fast as" if change.verdict == Verdict.SAME else "cannot be told from"
             return f"Nothing to explain: {new} {relation} {old}"
-        found = f"{new} is {ratios.of_change(change.ratio)} than {old}"
+        found = f"{new} is {ratios.change_words(change.ratio)} than {old}"
         if not self.culprits:
             return found
         first = self.culprits[0]
-        return (
-            f"{found}. {_title(first)} is {ratios.of_change(first.ratio)}, which is {first.share:.0%} of that"
-        )
+        size = ratios.change_words(first.ratio)
+        return f"{found}. {_title(first)} is {size}, which is {first.share:.0%} of that"
 
     def _rest(self) -> list[str]:
         if self.obstacle or not self._differs:
@@ -86,9 +85,9 @@ class ExplanationReport:
         if self.call_share > _NOTABLE:
             lines.append(f"About {self.call_share:.0%} of the change is in the call itself, and in no node.")
         if self.unconfirmed:
-            suspects = shorten(listing(self.unconfirmed), 160)
+            candidates = shorten(listing(self.unconfirmed), 160)
             lines.append(
-                f"Suspected, but not confirmed: {suspects}. Measure for longer, or when it is quiet."
+                f"Possible, but not confirmed: {candidates}. Measure for longer, or when it is quiet."
             )
         elif not self.culprits:
             lines.append("No piece of the model shows the change when it is raced alone.")
@@ -182,7 +181,7 @@ class ExplanationReport:
         )
         document.say(joined(" ", others, "Both ran in the same rounds, and ± is a 95% interval."))
         self.add_culprits(document, format)
-        document.say(*self.cautions)
+        document.say(*self.notes)
         if format == "markdown":
             document.code(self.command, "sh")
         return document.render(format)

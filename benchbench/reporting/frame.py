@@ -5,7 +5,7 @@ import dataclasses
 import pandas as pd
 
 from ..analysis.estimates import Estimate
-from ..axes import label
+from ..common.axes import label
 
 _FIGURES = [
     field.name for field in dataclasses.fields(Estimate) if field.name != "axes" and field.name[0] != "_"

@@ -3,11 +3,11 @@
 import math
 from dataclasses import dataclass
 
-from .. import units
-from ..analysis.gates import Evidence, Judgement, Skip
-from ..axes import label
-from ..enums import GateOutcome, Status
-from ..results.records import Claim
+from ..analysis.gates import GateEvidence, GateResult, Skip
+from ..common import units
+from ..common.axes import label
+from ..common.enums import GateOutcome, Status
+from ..results.metadata import Claim
 from . import ratios, serving
 
 _SKIPS = {
@@ -26,7 +26,7 @@ def _claim(claim: Claim) -> str:
     return f"{text} on {where}" if where else text
 
 
-def _advice(evidence: Evidence) -> str:
+def _advice(evidence: GateEvidence) -> str:
     if evidence.case.speedup_low is None:
         return "An interval needs three processes: run again without -r and -t"
     if evidence.budget_s:
@@ -34,17 +34,17 @@ def _advice(evidence: Evidence) -> str:
     return "That is too near the limit for a longer run to tell"
 
 
-def _of_speedup(claim: Claim, evidence: Evidence) -> str:
+def _of_speedup(claim: Claim, evidence: GateEvidence) -> str:
     assert evidence.figure
     value, low, high = evidence.figure
     margin = ratios.margin(value, low, high) if low > 0 and high < math.inf else "no interval"
     subject = "the median case" if claim.kind == "median_speedup" else evidence.case.case
-    words = ratios.of_speedup(value)
+    words = ratios.speedup_words(value)
     text = f"{subject} is {'as fast' if words == 'same' else words} ({margin})"
     return f"{text}. {_advice(evidence)}" if evidence.outcome == GateOutcome.UNDECIDED else text
 
 
-def _of_percentile(name: str, evidence: Evidence) -> str:
+def _of_percentile(name: str, evidence: GateEvidence) -> str:
     if evidence.figure is None:
         return f"{evidence.case.case} has too few calls for {name}. Take more, with -r"
     text = f"{evidence.case.case} has {name} {units.seconds(evidence.figure[0])}"
@@ -53,7 +53,7 @@ def _of_percentile(name: str, evidence: Evidence) -> str:
     return text
 
 
-def _of_cost(claim: Claim, evidence: Evidence) -> str:
+def _of_cost(claim: Claim, evidence: GateEvidence) -> str:
     if evidence.figure is None:
         return f"the CPU time of {evidence.case.case} was not recorded"
     value = evidence.figure[0]
@@ -62,21 +62,21 @@ def _of_cost(claim: Claim, evidence: Evidence) -> str:
     return f"{evidence.case.case} has {shown}{', but the limit is within its interval' if is_open else ''}"
 
 
-def _detail(judgement: Judgement) -> str:
-    claim = judgement.claim
-    if judgement.skip:
-        return _SKIPS[judgement.skip]
-    if row := judgement.flagged:
+def _detail(result: GateResult) -> str:
+    claim = result.claim
+    if result.skip:
+        return _SKIPS[result.skip]
+    if row := result.flagged:
         return f"{row.runtime} is flagged in {row.case} ({', '.join(row.flags)})"
-    if case := judgement.unmeasured:
+    if case := result.unmeasured:
         why = "the baseline has no time" if case.status == Status.OK else case.status
-        if judgement.outcome == GateOutcome.SKIPPED:
+        if result.outcome == GateOutcome.SKIPPED:
             return f"{claim.runtime}: {why}"
         return f"it holds where it was measured, but {case.case} was not ({why})"
-    assert judgement.evidence
+    assert result.evidence
     if claim.percentile:
-        return _of_percentile(claim.percentile, judgement.evidence)
-    return (_of_speedup if claim.is_of_speedup else _of_cost)(claim, judgement.evidence)
+        return _of_percentile(claim.percentile, result.evidence)
+    return (_of_speedup if claim.is_of_speedup else _of_cost)(claim, result.evidence)
 
 
 @dataclass(frozen=True)
@@ -88,11 +88,9 @@ class GateVerdict:
     is_moot: bool = False  # its runtime was left out or is not installed, so it is not shown
 
     @classmethod
-    def of(cls, judgement: Judgement) -> "GateVerdict":
-        is_moot = judgement.skip == Skip.RUNTIME_ABSENT
-        return cls(
-            judgement.scenario, _claim(judgement.claim), judgement.outcome, _detail(judgement), is_moot
-        )
+    def from_result(cls, result: GateResult) -> "GateVerdict":
+        is_moot = result.skip == Skip.RUNTIME_ABSENT
+        return cls(result.scenario, _claim(result.claim), result.outcome, _detail(result), is_moot)
 
     def line(self) -> str:
         return f"gate {self.verdict}: {self.claim}: {self.detail}."

@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
-from .. import units
 from ..analysis.estimates import Estimate
-from ..axes import label
-from . import columns, marks, phrases, ratios
+from ..common import units
+from ..common.axes import label
+from . import columns, phrases, ratios, row_notes
 from .document import Table
-from .marks import Footnotes, Mark
 from .plots import layout, points
+from .row_notes import Footnotes, Note
 
 _MOST_GRID_ROWS = 75  # in all the grids of a scenario
 
@@ -59,21 +59,22 @@ def _runtime(e: Estimate) -> str:
     return e.runtime
 
 
-def _shared_marks(estimates: list[Estimate]) -> list[Mark]:
+def _shared_notes(estimates: list[Estimate]) -> list[Note]:
     """Those that every one of several times has."""
-    timed = [marks.of_estimate(e) for e in estimates if e.median_s]
-    return [mark for mark in timed[0] if all(mark in other for other in timed)] if len(timed) > 1 else []
+    timed = [row_notes.on_estimate(e) for e in estimates if e.median_s]
+    return [note for note in timed[0] if all(note in other for other in timed)] if len(timed) > 1 else []
 
 
 def _pivot(
     estimates: list[Estimate], axes: list[str], column_of: Cell, cell: Cell, footnotes: Footnotes
 ) -> Table:
-    """A row for each combination of `axes`. Marks that a whole runtime has are left to the caller."""
-    shared = {runtime: _shared_marks(own) for runtime, own in grouped(estimates, _runtime).items()}
+    """A row for each combination of `axes`. Notes that a whole runtime has are left to the caller."""
+    shared = {runtime: _shared_notes(own) for runtime, own in grouped(estimates, _runtime).items()}
     by_column = grouped(estimates, column_of)
     rows: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
     signs = [
-        footnotes.signs([m for m in marks.of_estimate(e) if m not in shared[e.runtime]]) for e in estimates
+        footnotes.signs([m for m in row_notes.on_estimate(e) if m not in shared[e.runtime]])
+        for e in estimates
     ]
     room = {
         name: max(len(s) for e, s in zip(estimates, signs, strict=True) if column_of(e) == name)
@@ -89,9 +90,9 @@ def _pivot(
 
 
 def _signed_runtimes(estimates: list[Estimate], footnotes: Footnotes) -> dict[str, str]:
-    """Each runtime's name, with the marks that all its times have."""
+    """Each runtime's name, with the notes that all its times have."""
     groups = grouped(estimates, _runtime)
-    return {runtime: runtime + footnotes.signs(_shared_marks(own)) for runtime, own in groups.items()}
+    return {runtime: runtime + footnotes.signs(_shared_notes(own)) for runtime, own in groups.items()}
 
 
 def by_runtime(estimates: list[Estimate], axes: list[str]) -> Compact | None:
@@ -123,7 +124,7 @@ def _grids_across(estimates: list[Estimate], across: str, down: list[str], cell:
 
 def grids(estimates: list[Estimate], axes: list[str], asked: dict[str, str]) -> Compact | None:
     """Laid out as the scenario's plot is, or with another axis across if only that fits."""
-    plot = layout.choose(points.of_estimates(estimates), asked)
+    plot = layout.choose(points.estimate_points(estimates), asked)
     if plot.kind == layout.Kind.DOTS or len(axes) < 2:
         return None
     order = [axis for axis in dict.fromkeys([*plot.pages, plot.rows, plot.y, *axes]) if axis and axis in axes]

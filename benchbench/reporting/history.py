@@ -1,26 +1,26 @@
 """Several runs of a scenario, in words."""
 
 from ..analysis.history import Series
-from ..enums import Metric
-from ..results.records import Footer
-from ..text import count
+from ..common.enums import Metric
+from ..common.text import count
+from ..results.metadata import Metadata
 from . import changes
 from .document import Table
 
 
-def run_name(footer: Footer) -> str:
+def run_name(metadata: Metadata) -> str:
     """Its tag, or its date."""
-    return footer.tag if footer.tag else footer.created[:16].replace("T", " ")
+    return metadata.tag or metadata.created[:16].replace("T", " ")
 
 
-def steps(series: list[Series], footers: list[Footer]) -> Table:
+def steps(series: list[Series], all_metadata: list[Metadata]) -> Table:
     """The changes that a comparison confirms, in the order of the runs."""
     found = sorted(
         ((one.run, one.step) for line in series for one in line if one.step), key=lambda step: step[0]
     )
     rows = [
         [
-            *(run_name(footers[run]), change.scenario, change.case, change.runtime),
+            *(run_name(all_metadata[run]), change.scenario, change.case, change.runtime),
             *(changes.in_words(change, Metric.TIME), change.verdict),
         ]
         for run, change in found

@@ -6,8 +6,8 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 from ..analysis.estimates import Estimate
-from ..axes import label
-from ..results.records import MadeUp
+from ..common.axes import label
+from ..results.process_run import MadeUp
 
 _FEW = 3  # inputs whose names differ only in a number, such as a decoder's layers. More share a line
 
@@ -44,6 +44,6 @@ def lines(records: Iterable[MadeUp], scenario: str | None = None) -> list[str]:
     return [f"Made-up inputs{whose} (give real ones with --input or --inputs):", *found] if found else []
 
 
-def of_estimates(estimates: list[Estimate]) -> list[str]:
-    cases = {e.case: e.measurement.head for e in estimates if e.measurement.head.made_up_inputs}
-    return lines(record for head in cases.values() for record in head.made_up)
+def made_up_lines(estimates: list[Estimate]) -> list[str]:
+    cases = {e.case: e.measurement.head for e in estimates if e.measurement.head.work.made_up}
+    return lines(record for head in cases.values() for record in head.work.made_up)

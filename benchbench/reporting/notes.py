@@ -1,15 +1,17 @@
 """The lines under a table of times: what was not timed and why, and what else bears on the figures."""
 
 import math
+import statistics
 from collections import defaultdict
 from collections.abc import Iterable
 
-from .. import units
+from ..analysis import noise
 from ..analysis.estimates import Estimate
 from ..analysis.measurements import calls_needed
-from ..enums import RowFlag, Status
-from ..results.records import Footer
-from ..text import count, sentence, shorten
+from ..common import units
+from ..common.enums import RowFlag, Status
+from ..common.text import count, sentence, shorten
+from ..results.metadata import Metadata
 
 _MOST_REASONS = 3  # for one runtime and status
 _SHORTEST_ADVICE = 40  # characters
@@ -31,7 +33,7 @@ def with_rows(estimates: list[Estimate]) -> list[Estimate]:
     return [e for e in estimates if (e.scenario, e.runtime) in present]
 
 
-def of_absent(reasons: dict[str, str]) -> list[str]:
+def absence_lines(reasons: dict[str, str]) -> list[str]:
     """A line for each reason, given that of each runtime."""
     groups = defaultdict(list)
     for runtime, reason in reasons.items():
@@ -78,10 +80,10 @@ def reasons(estimates: list[Estimate], is_brief: bool) -> list[str]:
     ]
     if is_brief and (more := sum(max(0, number - _MOST_REASONS) for number in seen.values())):
         lines.append(f"--all gives {count(more, 'more reason')}.")
-    return without_repeats(lines) + of_absent(absent)
+    return without_repeats(lines) + absence_lines(absent)
 
 
-def of_untimed(estimates: list[Estimate]) -> list[str]:
+def failure_lines(estimates: list[Estimate]) -> list[str]:
     """For runtimes that were tried in passing: a line for those that cannot run, and one for each failure."""
     timed = {e.runtime for e in estimates if e.median_s}
     unable = dict.fromkeys(
@@ -110,10 +112,13 @@ def missing_percentile(estimates: list[Estimate]) -> list[str]:
     ]
 
 
-def untimed(estimates: list[Estimate], footer: Footer) -> list[str]:
+def untimed(estimates: list[Estimate], metadata: Metadata) -> list[str]:
     """The parts of a model that a runtime does not have, and that benchbench does for it."""
     parts = {
-        e.runtime: footer.machines[e.machine].facts(e.scenario, e.runtime).get("settings", {}).get("untimed")
+        e.runtime: metadata.machines[e.machine]
+        .facts(e.scenario, e.runtime)
+        .get("settings", {})
+        .get("untimed")
         for e in estimates
         if e.median_s
     }
@@ -121,7 +126,7 @@ def untimed(estimates: list[Estimate], footer: Footer) -> list[str]:
 
 
 def denormals(estimates: list[Estimate]) -> list[str]:
-    holding = [e for e in estimates if e.median_s and e.measurement.head.denormals_in]
+    holding = [e for e in estimates if e.median_s and e.measurement.head.work.denormals_in]
     if not holding:
         return []
     flushing = dict.fromkeys(e.runtime for e in holding if RowFlag.FLUSHES_DENORMALS in e.flags)
@@ -130,7 +135,7 @@ def denormals(estimates: list[Estimate]) -> list[str]:
         if flushing
         else "No runtime here was seen to flush them to zero, as onnxruntime,denormals=off does."
     )
-    where = max((str(e.measurement.head.denormals_in) for e in holding), key=len)
+    where = max((str(e.measurement.head.work.denormals_in) for e in holding), key=len)
     return [f"The {where} hold denormal numbers, on which many CPUs are far slower. {who}"]
 
 
@@ -139,7 +144,7 @@ def idle_options(estimates: list[Estimate]) -> list[str]:
     idle: dict[str, set[object]] = defaultdict(set)
     for e in estimates:
         if e.median_s:
-            idle[e.runtime].add(e.measurement.head.settings.get("no_effect"))
+            idle[e.runtime].add(e.measurement.head.setup.settings.get("no_effect"))
     return [f"{runtime}: {why.pop()}." for runtime, why in idle.items() if None not in why]
 
 
@@ -150,7 +155,7 @@ def in_full(estimates: list[Estimate]) -> list[str]:
 
 
 def _roof_share(e: Estimate) -> float:
-    return e.roof_share if e.roof_share else 0.0
+    return e.roof_share or 0.0
 
 
 def roof(estimates: list[Estimate]) -> list[str]:
@@ -165,3 +170,30 @@ def roof(estimates: list[Estimate]) -> list[str]:
     where = f" in {e.case}" if len({one.case for one in estimates}) > 1 else ""
     rate = f"the rate at which numpy {_ROOFS[str(e.roof)]} here"
     return [f"{e.runtime} reaches {e.roof_share:.0%} of {rate}{where}."]
+
+
+def on_the_file(metadata: Metadata) -> list[str]:
+    lines = []
+    if metadata.partial:
+        lines.append("These results are partial: the sweep is not complete.")
+    if metadata.missing_shards:
+        lines.append(f"They hold shard {', '.join(map(str, metadata.shards))} of {metadata.shard_count}.")
+    for machine in metadata.machines.values():
+        if machine.throttled_s > 0.01:
+            lines.append(
+                f"A CPU quota throttled the run for {units.seconds(machine.throttled_s)}, "
+                "so times may be too high. Use fewer threads, or raise the quota."
+            )
+    return lines
+
+
+def taken_cpus(estimates: list[Estimate]) -> list[str]:
+    """One sentence, if other programs took the workers' CPUs."""
+    shares = [share for e in estimates if (share := noise.taken_share(e.measurement))]
+    if not shares:
+        return []
+    return [
+        f"Other programs took the CPUs for about {statistics.median(shares):.0%} of the time, in "
+        f"{count(len(shares), 'row')}, whose times may be too high. "
+        "Close them, or choose idle CPUs with --cpus."
+    ]

@@ -4,15 +4,15 @@ import dataclasses
 from typing import NamedTuple
 
 from ..analysis.estimates import Estimate
-from ..axes import case_name, label
-from ..enums import Status
-from ..results.records import Footer
-from ..text import count
-from . import columns, grids, marks, phrases
+from ..common.axes import case_name, label
+from ..common.enums import Status
+from ..common.text import count
+from ..results.metadata import Metadata
+from . import columns, grids, phrases, row_notes
 from .columns import Column
 from .document import Table
-from .marks import Footnotes
 from .plots import layout, points
+from .row_notes import Footnotes
 
 _MOST_ROWS = 12  # with a row for each case and runtime
 MOST_CASES = 24  # with a row for each case
@@ -36,12 +36,12 @@ def short_case(e: Estimate, varying: list[str]) -> str:
     return case_name(telling) if telling else ""
 
 
-def long_table(rows: list[Estimate], shown: list[Column], varying: list[str], footer: Footer) -> Table:
+def long_table(rows: list[Estimate], shown: list[Column], varying: list[str], metadata: Metadata) -> Table:
     """With a row for each case and runtime."""
     cells = [
         [
             short_case(e, varying),
-            phrases.machine_name(footer, e.machine),
+            phrases.machine_name(metadata, e.machine),
             e.runtime,
             *(c.text(e) for c in shown),
         ]
@@ -50,19 +50,23 @@ def long_table(rows: list[Estimate], shown: list[Column], varying: list[str], fo
     return Table(["case", "machine", "runtime", *(column.header for column in shown)], cells, group=2, keys=1)
 
 
-def every_row(rows: list[Estimate], varying: list[str], footer: Footer, has_room: bool = False) -> Overview:
+def every_row(
+    rows: list[Estimate], varying: list[str], metadata: Metadata, has_room: bool = False
+) -> Overview:
     """With `has_room`, the width of a terminal does not matter."""
-    table = long_table(rows, [*columns.times(rows), columns.NOTE], varying, footer)
+    table = long_table(rows, [*columns.times(rows), columns.NOTE], varying, metadata)
     if has_room or table.fits():
-        return Overview([table], marks.legend([mark for e in rows for mark in marks.of_estimate(e)]), True)
+        return Overview(
+            [table], row_notes.legend([note for e in rows for note in row_notes.on_estimate(e)]), True
+        )
     footnotes = Footnotes()
-    signs = Column("", lambda e: footnotes.signs(marks.of_estimate(e)))
+    signs = Column("", lambda e: footnotes.signs(row_notes.on_estimate(e)))
     return Overview(
-        [long_table(rows, [*columns.times(rows), signs], varying, footer)], footnotes.legend(), True
+        [long_table(rows, [*columns.times(rows), signs], varying, metadata)], footnotes.legend(), True
     )
 
 
-def _rows_that_matter(estimates: list[Estimate], varying: list[str], footer: Footer) -> Overview:
+def _rows_that_matter(estimates: list[Estimate], varying: list[str], metadata: Metadata) -> Overview:
     """The cases in which a runtime fails first, or does best or worst."""
     chosen = set()
     for own in grids.grouped(estimates, lambda e: e.runtime).values():
@@ -75,26 +79,26 @@ def _rows_that_matter(estimates: list[Estimate], varying: list[str], footer: Foo
         chosen |= {case for _, case in ranked[:_EXTREMES] + ranked[-_EXTREMES:]}
         chosen |= {e.case for e in failed[:_EXTREMES]}
     cases = list(dict.fromkeys(e.case for e in estimates))
-    rows = [e for e in estimates if e.case in (chosen if chosen else cases[:_EXTREMES])]
-    (table,), legend, _ = every_row(rows, varying, footer)
+    rows = [e for e in estimates if e.case in (chosen or cases[:_EXTREMES])]
+    (table,), legend, _ = every_row(rows, varying, metadata)
     title = f"The {len({e.case for e in rows})} of {count(len(cases), 'case')} that stand out"
     return Overview([dataclasses.replace(table, title=title)], legend, len(rows) == len(estimates))
 
 
-def of_scenario(estimates: list[Estimate], footer: Footer) -> Overview:
+def fitted_overview(estimates: list[Estimate], metadata: Metadata) -> Overview:
     varying = varying_axes(estimates)
-    record = footer.scenarios[estimates[0].scenario]
+    record = metadata.scenarios[estimates[0].scenario]
     cases = {(e.case, e.machine) for e in estimates}
     is_serving = any(e.callers or e.alone_s for e in estimates) and len(estimates) <= 3 * _MOST_ROWS
     if len(estimates) <= _MOST_ROWS or len(cases) == 1 or is_serving:
-        return every_row(estimates, varying, footer)
+        return every_row(estimates, varying, metadata)
     found = None
     is_on_one_machine_each = len({case for case, _ in cases}) == len(cases)
     if is_on_one_machine_each and not record.is_latency and len(estimates) <= _MOST_CELLS:
-        axes = layout.free_axes(points.of_estimates(estimates), [])
+        axes = layout.free_axes(points.estimate_points(estimates), [])
         found = grids.by_runtime(estimates, axes) if len(cases) <= MOST_CASES else None
         if found is None:
             found = grids.grids(estimates, axes, record.plot)
     if found is None and len(estimates) <= 2 * _MOST_ROWS:
-        return every_row(estimates, varying, footer)
-    return Overview(*found) if found else _rows_that_matter(estimates, varying, footer)
+        return every_row(estimates, varying, metadata)
+    return Overview(*found) if found else _rows_that_matter(estimates, varying, metadata)

@@ -9,11 +9,11 @@ from typing import NamedTuple
 import jinja2
 import numpy as np
 
-from .. import units
 from ..analysis.estimates import Estimate
-from ..results.records import Footer, MachineRecord
-from ..text import joined, plain, plain_lines
-from . import inputs, marks, notes, phrases, profiles, summary
+from ..common import units
+from ..common.text import joined, plain, plain_lines
+from ..results.metadata import MachineRecord, Metadata
+from . import inputs, notes, phrases, profiles, row_notes, summary
 from .columns import NOTE, Column, details, times
 from .document import Table
 from .gates import GateVerdict
@@ -52,12 +52,12 @@ def _histogram(estimate: Estimate) -> str:
     )
 
 
-def _columns(estimates: list[Estimate], footer: Footer) -> list[Column]:
+def _columns(estimates: list[Estimate], metadata: Metadata) -> list[Column]:
     """Those that are not empty."""
     columns = [
-        Column("scenario", lambda e: e.scenario if len(footer.scenarios) > 1 else ""),
+        Column("scenario", lambda e: e.scenario if len(metadata.scenarios) > 1 else ""),
         Column("case", lambda e: e.case),
-        Column("machine", lambda e: phrases.machine_name(footer, e.machine)),
+        Column("machine", lambda e: phrases.machine_name(metadata, e.machine)),
         Column("runtime", lambda e: e.runtime),
         *times(estimates),
         NOTE,
@@ -108,7 +108,7 @@ def _machine(machine: MachineRecord) -> Table:
 def render(
     estimates: list[Estimate],
     gates: list[GateVerdict],
-    footer: Footer,
+    metadata: Metadata,
     pictures: dict[str, bytes],
     left_out: int,
     steps: Table | None,
@@ -125,22 +125,22 @@ def render(
     scenarios = [
         {
             "name": name,
-            "description": footer.scenarios[name].description,
-            "setting": phrases.setting(own, footer),
-            "inputs": inputs.of_estimates(own),
+            "description": metadata.scenarios[name].description,
+            "setting": phrases.setting(own, metadata),
+            "inputs": inputs.made_up_lines(own),
             "gates": [gate for gate in gates if gate.scenario == name and not gate.is_moot],
             "skipped": notes.reasons(own, is_brief=False) + notes.missing_percentile(own),
-            "profiles": list(profiles.of_cases(own)),
+            "profiles": list(profiles.case_profiles(own)),
         }
         for name, own in summary.by_scenario(estimates).items()
     ]
     shown = notes.with_rows(estimates)
-    columns = _columns(shown, footer)
+    columns = _columns(shown, metadata)
     return environment.get_template("page.html").render(
-        footer=footer,
-        findings=summary.findings(estimates, gates, footer, with_range=True),
+        metadata=metadata,
+        findings=summary.findings(estimates, gates, metadata, with_range=True),
         scenarios=scenarios,
-        cautions=phrases.cautions(footer) + phrases.taken_cpus(estimates),
+        warnings=notes.on_the_file(metadata) + notes.taken_cpus(estimates),
         pictures={name: base64.b64encode(data).decode() for name, data in pictures.items()},
         left_out=left_out,
         steps=steps,
@@ -149,10 +149,10 @@ def render(
         rows=_rows(shown, columns),
         legend=[
             "± is a 95% interval; ~ may be no real difference.",
-            *marks.legend([mark for e in shown for mark in marks.of_estimate(e)]),
+            *row_notes.legend([note for e in shown for note in row_notes.on_estimate(e)]),
             *notes.denormals(shown),
             *notes.idle_options(shown),
             *notes.roof(shown),
         ],
-        machines=[_machine(machine) for machine in footer.machines.values()],
+        machines=[_machine(machine) for machine in metadata.machines.values()],
     )

@@ -1,15 +1,12 @@
 """Figures and facts in words, the same in tables, plots and the page."""
 
-import statistics
 import tomllib
 from collections.abc import Callable
 from typing import TypeVar
 
-from .. import units
-from ..analysis import noise
 from ..analysis.estimates import Estimate
-from ..results.records import Footer, ScenarioRecord
-from ..text import count, joined, listing
+from ..common.text import count, joined, listing
+from ..results.metadata import Metadata, ScenarioRecord
 from . import ratios
 
 T = TypeVar("T")
@@ -55,18 +52,18 @@ def model(record: ScenarioRecord) -> str:
     return next(named, "a graph written out in the scenario")
 
 
-def for_a_tracker(estimates: list[Estimate], footer: Footer) -> str:
+def for_a_tracker(estimates: list[Estimate], metadata: Metadata) -> str:
     """The setting of a run on one machine, with what a maintainer will ask for."""
-    (machine,) = footer.machines.values()
-    return f"{setting(estimates, footer)} · {machine.details.get('platform')} · Python {machine.python}"
+    (machine,) = metadata.machines.values()
+    return f"{setting(estimates, metadata)} · {machine.details.get('platform')} · Python {machine.python}"
 
 
-def versions(footer: Footer, scenario: str) -> list[str]:
-    if scenario not in footer.scenarios:
+def versions(metadata: Metadata, scenario: str) -> list[str]:
+    if scenario not in metadata.scenarios:
         return []
     found = {}
-    for label in footer.scenarios[scenario].runtimes:
-        numbers = [machine.facts(scenario, label).get("version") for machine in footer.machines.values()]
+    for label in metadata.scenarios[scenario].runtimes:
+        numbers = [machine.facts(scenario, label).get("version") for machine in metadata.machines.values()]
         if any(numbers):
             found[label] = "/".join(dict.fromkeys(str(number) for number in numbers if number))
     if "treelite" in found:
@@ -74,14 +71,14 @@ def versions(footer: Footer, scenario: str) -> list[str]:
     return [label if number in label else f"{label} {number}" for label, number in found.items()]
 
 
-def machine_name(footer: Footer, key: str) -> str:
+def machine_name(metadata: Metadata, key: str) -> str:
     """Empty where the file has only one."""
-    return footer.machines[key].name if len(footer.machines) > 1 else ""
+    return metadata.machines[key].name if len(metadata.machines) > 1 else ""
 
 
-def setting(estimates: list[Estimate], footer: Footer) -> str:
+def setting(estimates: list[Estimate], metadata: Metadata) -> str:
     """The CPU, threads and versions behind some estimates of one scenario."""
-    machines = [footer.machines[key] for key in dict.fromkeys(e.machine for e in estimates)]
+    machines = [metadata.machines[key] for key in dict.fromkeys(e.machine for e in estimates)]
     cpus = list(dict.fromkeys(machine.cpu for machine in machines))
     where = cpus[0] if len(cpus) == 1 else f"Mixes {len(cpus)} CPU models: {listing(cpus)}"
     threads = ""
@@ -92,31 +89,4 @@ def setting(estimates: list[Estimate], footer: Footer) -> str:
         )
     counts = sorted({e.callers for e in estimates if e.callers})
     callers = count(counts[0], "caller") if len(counts) == 1 else ""
-    return joined(" · ", where, threads, callers, *versions(footer, estimates[0].scenario))
-
-
-def cautions(footer: Footer) -> list[str]:
-    lines = []
-    if footer.partial:
-        lines.append("These results are partial: the sweep is not complete.")
-    if footer.missing_shards:
-        lines.append(f"They hold shard {', '.join(map(str, footer.shards))} of {footer.shard_count}.")
-    for machine in footer.machines.values():
-        if machine.throttled_s > 0.01:
-            lines.append(
-                f"A CPU quota throttled the run for {units.seconds(machine.throttled_s)}, "
-                "so times may be too high. Use fewer threads, or raise the quota."
-            )
-    return lines
-
-
-def taken_cpus(estimates: list[Estimate]) -> list[str]:
-    """One sentence, if other programs took the workers' CPUs."""
-    shares = [share for e in estimates if (share := noise.taken_share(e.measurement))]
-    if not shares:
-        return []
-    return [
-        f"Other programs took the CPUs for about {statistics.median(shares):.0%} of the time, in "
-        f"{count(len(shares), 'row')}, whose times may be too high. "
-        "Close them, or choose idle CPUs with --cpus."
-    ]
+    return joined(" · ", where, threads, callers, *versions(metadata, estimates[0].scenario))

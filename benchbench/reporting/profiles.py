@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from .. import units
 from ..analysis.estimates import Estimate
-from ..results.records import Node
-from ..text import count, shorten
+from ..common import units
+from ..common.text import count, shorten
+from ..results.process_run import Node
 from .document import Table
 
 _MOST_ROWS = 15
@@ -116,7 +116,7 @@ def _where_time_goes(nodes: list[Node]) -> list[Table]:
     return [Table(["operator", *headers], operators), by_kind] if len(nodes) > 1 else [by_kind]
 
 
-def of_cases(estimates: list[Estimate]) -> Iterator[Profile]:
+def case_profiles(estimates: list[Estimate]) -> Iterator[Profile]:
     """The first runtime that has a profile is set against each of the others."""
     for (case, _), group in itertools.groupby(estimates, lambda e: (e.case, e.machine)):
         timed = [e for e in group if e.median_s]

@@ -2,8 +2,8 @@
 
 import re
 
-from .. import units
-from ..enums import Metric
+from ..common import units
+from ..common.enums import Metric
 
 UNCLEAR = "~"
 AMOUNTS = {Metric.MEMORY: "memory", Metric.CPU: "CPU time"}  # these are more or less, not slower or faster
@@ -17,7 +17,7 @@ def _factor(value: float) -> str:
     return f"{value:.1f}×" if value >= 1.995 else f"{value:.2f}".removesuffix("0") + "×"
 
 
-def of_speedup(speedup: float, metric: Metric = Metric.TIME) -> str:
+def speedup_words(speedup: float, metric: Metric = Metric.TIME) -> str:
     better, worse = ("less", "more") if metric in AMOUNTS else ("faster", "slower")
     factor = _factor(max(speedup, 1 / speedup))
     return "same" if factor == "1.0×" else f"{factor} {better if speedup > 1 else worse}"
@@ -30,9 +30,9 @@ def briefly(words: str) -> str:
     return re.sub(r"^(~?)(1\.[1-9]\d)×", lambda match: f"{match[1]}{float(match[2]):.1f}×", words)
 
 
-def of_change(ratio: float, metric: Metric = Metric.TIME) -> str:
+def change_words(ratio: float, metric: Metric = Metric.TIME) -> str:
     """`ratio` is new over old."""
-    return of_speedup(1 / ratio, metric)
+    return speedup_words(1 / ratio, metric)
 
 
 def margin(middle: float | None, low: float | None, high: float | None) -> str:
@@ -56,10 +56,10 @@ def is_close_to_one(low: float | None, high: float | None) -> bool:
 def hedged(speedup: float, low: float | None, high: float | None, metric: Metric = Metric.TIME) -> str:
     """With no more confidence than its interval gives."""
     if not _includes_one(low, high):
-        return of_speedup(speedup, metric)
+        return speedup_words(speedup, metric)
     if is_close_to_one(low, high):
         return f"{UNCLEAR}same"
-    words = of_speedup(speedup, metric)
+    words = speedup_words(speedup, metric)
     return "unclear" if words == "same" else UNCLEAR + words
 
 

@@ -1,8 +1,8 @@
 """Sentences on runs with callers, or with mixed shapes."""
 
-from .. import units
 from ..analysis.estimates import Estimate
-from ..text import count, joined
+from ..common import units
+from ..common.text import count, joined
 from . import ratios
 
 _NOTABLE_IDLE_S = 0.001
@@ -56,7 +56,7 @@ def most_calls(estimates: list[Estimate]) -> list[str]:
     }
     if len(work) != 1:
         return []
-    best = max(served, key=lambda e: e.calls_per_s if e.calls_per_s else 0)
+    best = max(served, key=lambda e: e.calls_per_s or 0)
     assert best.calls_per_s
     margin = ratios.margin(best.calls_per_s, best.calls_per_s_low, best.calls_per_s_high)
     p95 = f"a p95 of {units.seconds(best.p95_s)}" if best.p95_s else ""
@@ -72,7 +72,7 @@ def mixed_shapes(estimates: list[Estimate]) -> list[str]:
         slower = [(e.mixed_ratio, e.case) for e in own if e.mixed_ratio and e.mixed_low and e.mixed_low > 1]
         cost = "no shape is clearly slower than alone"
         if slower:
-            cost = f"at worst {ratios.of_change(max(slower)[0])} than alone ({max(slower)[1]})"
+            cost = f"at worst {ratios.change_words(max(slower)[0])} than alone ({max(slower)[1]})"
         growths = [e.memory_growth_bytes for e in own if e.memory_growth_bytes is not None]
         memory = (
             "Its memory is steady while these shapes repeat; new sizes were not tried." if growths else ""

@@ -4,9 +4,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from ..analysis.estimates import Estimate
-from ..axes import case_name
-from ..results.records import Footer
-from ..text import joined
+from ..common.axes import case_name
+from ..common.text import joined
+from ..results.metadata import Metadata
 from . import answer, inputs, notes, overview, phrases, profiles, ratios, serving
 from .columns import details
 from .document import Document
@@ -27,11 +27,11 @@ def by_scenario(estimates: list[Estimate]) -> dict[str, list[Estimate]]:
     return groups
 
 
-def _heading(estimates: list[Estimate], footer: Footer) -> str:
+def _heading(estimates: list[Estimate], metadata: Metadata) -> str:
     """With the axes that are the same in every case, which the rows leave out."""
     first, varying = estimates[0], overview.varying_axes(estimates)
     fixed = {axis: value for axis, value in first.axes.items() if axis not in varying}
-    title = joined(": ", first.scenario, footer.scenarios[first.scenario].description)
+    title = joined(": ", first.scenario, metadata.scenarios[first.scenario].description)
     return f"{title} ({case_name(fixed)})" if fixed else title
 
 
@@ -42,23 +42,25 @@ def key(texts: list[str]) -> str:
     return "; ".join(meaning for sign, meaning in meanings.items() if sign in written)
 
 
-def _describe_scenario(document: Document, estimates: list[Estimate], footer: Footer, style: Style) -> bool:
+def _describe_scenario(
+    document: Document, estimates: list[Estimate], metadata: Metadata, style: Style
+) -> bool:
     """Returns whether every row is shown."""
-    record, rows = footer.scenarios[estimates[0].scenario], notes.with_rows(estimates)
-    document.heading(_heading(estimates, footer), phrases.setting(estimates, footer))
+    record, rows = metadata.scenarios[estimates[0].scenario], notes.with_rows(estimates)
+    document.heading(_heading(estimates, metadata), phrases.setting(estimates, metadata))
     if style.is_markdown:
         document.say(f"Model: {phrases.model(record)}.")
-    document.say(*inputs.of_estimates(estimates))
+    document.say(*inputs.made_up_lines(estimates))
     varying = overview.varying_axes(estimates)
     if style.all_rows or style.is_markdown or not rows:
-        tables, legend, is_whole = overview.every_row(rows, varying, footer, has_room=style.is_markdown)
+        tables, legend, is_whole = overview.every_row(rows, varying, metadata, has_room=style.is_markdown)
     else:
-        tables, legend, is_whole = overview.of_scenario(rows, footer)
+        tables, legend, is_whole = overview.fitted_overview(rows, metadata)
     for table in tables:
         document.table(table)
     if style.details or record.settings.get("profile"):
-        document.table(overview.long_table([e for e in rows if e.median_s], details(rows), varying, footer))
-    for title, graphs, compared in profiles.of_cases(estimates):
+        document.table(overview.long_table([e for e in rows if e.median_s], details(rows), varying, metadata))
+    for title, graphs, compared in profiles.case_profiles(estimates):
         document.say(
             f"Profile of {title}. Node times come from each runtime's own profiler.",
             *graphs,
@@ -73,7 +75,7 @@ def _describe_scenario(document: Document, estimates: list[Estimate], footer: Fo
             estimates if style.is_markdown else [e.in_full for e in estimates], is_brief=not style.all_rows
         ),
         *notes.missing_percentile(estimates),
-        *notes.untimed(estimates, footer),
+        *notes.untimed(estimates, metadata),
         *notes.denormals(estimates),
         *notes.idle_options(estimates),
         *serving.basis(estimates),
@@ -84,25 +86,27 @@ def _describe_scenario(document: Document, estimates: list[Estimate], footer: Fo
 
 
 def findings(
-    estimates: list[Estimate], gates: list[GateVerdict], footer: Footer, with_range: bool
+    estimates: list[Estimate], gates: list[GateVerdict], metadata: Metadata, with_range: bool
 ) -> list[str]:
     """Of every scenario."""
     groups, lines = by_scenario(estimates), []
     for name, own in groups.items():
-        found = answer.findings(own, [gate for gate in gates if gate.scenario == name], footer, with_range)
+        found = answer.findings(own, [gate for gate in gates if gate.scenario == name], metadata, with_range)
         lines += [f"{name}: {line}" if len(groups) > 1 else line for line in found]
-    return lines if lines else ["No case has been measured."]
+    return lines or ["No case has been measured."]
 
 
-def describe(estimates: list[Estimate], gates: list[GateVerdict], footer: Footer, style: Style) -> Document:
+def describe(
+    estimates: list[Estimate], gates: list[GateVerdict], metadata: Metadata, style: Style
+) -> Document:
     document, is_whole = Document(), True
     for name, own in by_scenario(estimates).items():
-        is_whole &= _describe_scenario(document, own, footer, style)
+        is_whole &= _describe_scenario(document, own, metadata, style)
         document.say(*(gate.line() for gate in gates if gate.scenario == name and not gate.is_moot))
-    document.say(*phrases.cautions(footer), *phrases.taken_cpus(estimates))
-    if style.is_markdown and footer.command:
-        document.code(footer.command, "sh")
+    document.say(*notes.on_the_file(metadata), *notes.taken_cpus(estimates))
+    if style.is_markdown and metadata.command:
+        document.code(metadata.command, "sh")
     is_large = len({(e.scenario, e.case) for e in estimates}) > overview.MOST_CASES
-    document.answer = findings(estimates, gates, footer, with_range=style.is_markdown or is_large)
-    document.next_step = "" if style.is_markdown else answer.next_step(estimates, footer, is_whole)
+    document.answer = findings(estimates, gates, metadata, with_range=style.is_markdown or is_large)
+    document.next_step = "" if style.is_markdown else answer.next_step(estimates, metadata, is_whole)
     return document

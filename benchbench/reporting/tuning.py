@@ -4,18 +4,18 @@ import json
 import math
 from dataclasses import dataclass
 
-from .. import units
 from ..analysis.estimates import Estimate, is_sound
 from ..analysis.measurements import ratio as ratio_of
-from ..enums import Goal
-from ..errors import choose
-from ..results.records import Footer
+from ..common import units
+from ..common.enums import Goal
+from ..common.errors import choose
+from ..common.text import listing
+from ..results.metadata import Metadata
 from ..stats.intervals import Interval
-from ..text import listing
-from . import columns, marks, notes, ratios, serving
+from . import columns, notes, ratios, row_notes, serving
 from .document import Document, Table
 from .formats import DOCUMENT_FORMATS
-from .marks import Footnotes
+from .row_notes import Footnotes
 
 _TIE = 1.02  # a setting that is so near the best is as good, however sure the difference is
 
@@ -71,7 +71,7 @@ class Ranking:
         if ratio.ends()[0] <= 1 <= ratio.ends()[1]:
             change = "no clear gain"
         missed = "" if self._meets_the_bound(self.default) else ", which miss the bound"
-        return f"Against onnxruntime's defaults{missed}: {change} ({margin if margin else 'no interval'})."
+        return f"Against onnxruntime's defaults{missed}: {change} ({margin or 'no interval'})."
 
     def answer(self) -> list[str]:
         if self.best is None:
@@ -84,16 +84,16 @@ class Ranking:
         median, p95 = units.seconds(best.median_s), units.seconds(best.p95_or_slowest_s)
         figures = f"{serving.rate(best.calls_per_s)}, median {median}, p95 {p95}"
         lines = [f"Best for {self.goal}: {self._name(best)} ({figures}).", self._gain(best)]
-        if self.bound_s and (best.p95_high_s if best.p95_high_s else math.inf) > self.bound_s:
+        if self.bound_s and (best.p95_high_s or math.inf) > self.bound_s:
             lines.append("Its p95 is within the bound, but the interval of that p95 is not.")
         if best.disputed_by or best.is_unchecked:
             lines.append("Its outputs could not be confirmed. Give golden files under [check.expected].")
         return [*lines, f"Tied with it: {listing(map(self._name, self.tied))}."] if self.tied else lines
 
 
-def ranking_in(estimates: list[Estimate], footer: Footer) -> Ranking | None:
+def ranking_in(estimates: list[Estimate], metadata: Metadata) -> Ranking | None:
     """None unless they are the finalists of `tune`."""
-    settings = footer.scenarios[estimates[0].scenario].settings
+    settings = metadata.scenarios[estimates[0].scenario].settings
     if "goal" not in settings:
         return None
     goal, bound_s = Goal(settings["goal"]), settings["max_p95_s"]
@@ -111,7 +111,7 @@ class TuningReport(Ranking):
     specs: dict[str, str]  # by label
     setting: str
     inputs: list[str]  # lines on those that were made up
-    cautions: list[str]
+    notes: list[str]
     python: str  # that sets up the best, or else the nearest
 
     def _entry(self, e: Estimate) -> dict[str, object]:
@@ -145,7 +145,7 @@ class TuningReport(Ranking):
                 e.runtime,
                 f"{e.threads}t {e.callers}c",
                 *(column.text(e) for column in shown),
-                footnotes.signs(marks.of_estimate(e)),
+                footnotes.signs(row_notes.on_estimate(e)),
             ]
             for e in rows
         ]
@@ -167,12 +167,12 @@ class TuningReport(Ranking):
         if dropped := [f"{e.runtime} {e.threads}t {e.callers}c" for e in self.others if e.median_s]:
             document.say(f"Dropped after a short trial: {listing(dropped, 12)}.")
         document.say(
-            *notes.of_untimed(
+            *notes.failure_lines(
                 [e.in_full if format == "table" else e for e in [*self.finalists, *self.others]]
             )
         )
         document.say(*notes.denormals(self.finalists))
-        document.say(*self.cautions)
+        document.say(*self.notes)
         if self.python:
             document.code(self.python, "python")
         document.answer = self.answer()

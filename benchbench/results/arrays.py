@@ -13,17 +13,17 @@ def _bitmap(flags: np.ndarray) -> pa.Buffer:
     return pa.py_buffer(np.packbits(flags, bitorder="little"))
 
 
-def of_numbers(values: np.ndarray, present: np.ndarray) -> pa.Array:
+def from_numbers(values: np.ndarray, present: np.ndarray) -> pa.Array:
     """Null where `present` is false."""
     data = _bitmap(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [_bitmap(present), data])
 
 
-def of_cells(cells: Sequence[object], kind: pa.DataType) -> pa.Array:
+def from_cells(cells: Sequence[object], kind: pa.DataType) -> pa.Array:
     """Null where a cell is None."""
     present = np.array([cell is not None for cell in cells])
     if kind != pa.string():
-        return of_numbers(np.array([0 if cell is None else cell for cell in cells], str(kind)), present)
+        return from_numbers(np.array([0 if cell is None else cell for cell in cells], str(kind)), present)
     texts = [b"" if cell is None else str(cell).encode() for cell in cells]
     offsets = np.cumsum([0, *map(len, texts)], dtype=np.int32)
     buffers = [_bitmap(present), pa.py_buffer(offsets), pa.py_buffer(b"".join(texts))]
@@ -31,7 +31,7 @@ def of_cells(cells: Sequence[object], kind: pa.DataType) -> pa.Array:
 
 
 def take(array: Rows, indices: np.ndarray) -> Rows:
-    return array.take(of_numbers(indices, np.ones(len(indices), bool)))
+    return array.take(from_numbers(indices, np.ones(len(indices), bool)))
 
 
 def presence(array: pa.Array) -> np.ndarray:

@@ -1,24 +1,66 @@
 """The columns of a results file, each with its Arrow type. docs/results.md says what they mean."""
 
-# The same on every row of one visit.
-OF_VISIT = {
-    **dict.fromkeys(("scenario", "case", "runtime", "status", "reason", "machine"), "string"),
-    **dict.fromkeys(("process", "pass", "calls"), "int64"),
-    **dict.fromkeys(("axis_values", "fingerprint", "build_hash", "earlier_build_of", "alone_of"), "string"),
-    **dict.fromkeys(("thread_count", "caller_count", "cpu_count"), "int64"),
-    **dict.fromkeys(("runtime_settings", "variant", "made_up_inputs", "denormals_in", "row_flags"), "string"),
-    "times_collect": "bool",
-    **dict.fromkeys(("checked_against", "disputed_by"), "string"),
-    **dict.fromkeys(("max_error", "relative_error", "cosine"), "double"),
-    **dict.fromkeys(("load_s", "first_call_s", "settle_s", "visit_s", "calling_s"), "double"),
-    **dict.fromkeys(("calls_per_s", "busy_cpus", "call_cpu_s", "idle_cpu_s", "cpu_wait_share"), "double"),
-    **dict.fromkeys(("memory_bytes", "memory_growth_bytes", "working_set_bytes"), "int64"),
-    **dict.fromkeys(("work_elements", "work_bytes", "work_flops"), "int64"),
-    **dict.fromkeys(("roof_bytes_per_s", "roof_flops_per_s"), "double"),
-    "node_profile": "string",
+from typing import NamedTuple
+
+
+class Column(NamedTuple):
+    attribute: str  # of a ProcessRun
+    type: str
+    is_json: bool = False
+
+
+# The same on every row of one process.
+OF_PROCESS = {
+    "scenario": Column("scenario", "string"),
+    "case": Column("case", "string"),
+    "runtime": Column("runtime", "string"),
+    "status": Column("status", "string"),
+    "reason": Column("reason", "string"),
+    "machine": Column("machine", "string"),
+    "process": Column("process", "int64"),
+    "pass": Column("pass_", "int64"),
+    "axis_values": Column("axes", "string", is_json=True),
+    "row_flags": Column("flags", "string"),
+    "thread_count": Column("setup.threads", "int64"),
+    "caller_count": Column("setup.callers", "int64"),
+    "cpu_count": Column("setup.cpus", "int64"),
+    "runtime_settings": Column("setup.settings", "string", is_json=True),
+    "build_hash": Column("setup.build", "string"),
+    "earlier_build_of": Column("setup.earlier_build_of", "string"),
+    "alone_of": Column("setup.alone_of", "string"),
+    "fingerprint": Column("work.fingerprint", "string"),
+    "variant": Column("work.variant", "string"),
+    "made_up_inputs": Column("work.made_up", "string", is_json=True),
+    "denormals_in": Column("work.denormals_in", "string"),
+    "work_elements": Column("work.elements", "int64"),
+    "work_bytes": Column("work.bytes", "int64"),
+    "work_flops": Column("work.flops", "int64"),
+    "working_set_bytes": Column("work.working_set_bytes", "int64"),
+    "roof_bytes_per_s": Column("work.roof_bytes_per_s", "double"),
+    "roof_flops_per_s": Column("work.roof_flops_per_s", "double"),
+    "checked_against": Column("check.against", "string"),
+    "disputed_by": Column("check.disputed_by", "string"),
+    "max_error": Column("check.max_error", "double"),
+    "relative_error": Column("check.relative_error", "double"),
+    "cosine": Column("check.cosine", "double"),
+    "load_s": Column("load.seconds", "double"),
+    "first_call_s": Column("load.first_call_s", "double"),
+    "memory_bytes": Column("load.memory_bytes", "int64"),
+    "calls": Column("timing.calls", "int64"),
+    "settle_s": Column("timing.warm_up_s", "double"),
+    "times_collect": Column("timing.includes_collect", "bool"),
+    "visit_s": Column("timing.wall_s", "double"),
+    "calling_s": Column("timing.calling_s", "double"),
+    "calls_per_s": Column("usage.calls_per_s", "double"),
+    "busy_cpus": Column("usage.busy_cpus", "double"),
+    "call_cpu_s": Column("usage.call_cpu_s", "double"),
+    "idle_cpu_s": Column("usage.idle_cpu_s", "double"),
+    "cpu_wait_share": Column("usage.cpu_wait_share", "double"),
+    "memory_growth_bytes": Column("usage.memory_growth_bytes", "int64"),
+    "node_profile": Column("profile", "string", is_json=True),
 }
 
-# Null on the one row of a visit that has no sample.
+# Null on the one row of a process run that has no sample.
 OF_SAMPLE = {
     "round": "int64",
     **dict.fromkeys(

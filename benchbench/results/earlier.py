@@ -4,13 +4,13 @@ import contextlib
 import os
 from pathlib import Path
 
-from ..errors import BenchbenchError
-from ..output_paths import RESULTS_FOLDER
+from ..common.errors import BenchbenchError
+from ..common.output_paths import RESULTS_FOLDER
 from . import store
-from .records import Footer
+from .metadata import Metadata
 
 
-def latest_first(scenarios: list[str], beside: Path | None = None) -> list[tuple[Path, Footer]]:
+def latest_first(scenarios: list[str], beside: Path | None = None) -> list[tuple[Path, Metadata]]:
     """Those that have one of the scenarios: in results/, in the current folder, and beside a file.
 
     A run's own date decides, since copying or checking out a file changes the file's.
@@ -22,15 +22,15 @@ def latest_first(scenarios: list[str], beside: Path | None = None) -> list[tuple
     for folder in {os.path.abspath(folder): folder for folder in folders}.values():
         for path in folder.glob("*.parquet"):
             with contextlib.suppress(BenchbenchError):
-                found.append((path, store.read(path, rows=False).footer))
-    own = [(path, footer) for path, footer in found if footer.scenarios.keys() & set(scenarios)]
+                found.append((path, store.read(path, rows=False).metadata))
+    own = [(path, metadata) for path, metadata in found if metadata.scenarios.keys() & set(scenarios)]
     return sorted(own, key=lambda run: run[1].created, reverse=True)
 
 
 def unfinished(scenarios: list[str], folder: Path) -> Path:
     """The latest run that `--resume` could finish."""
-    for path, footer in latest_first(scenarios, beside=folder / "any"):
-        if footer.partial:
+    for path, metadata in latest_first(scenarios, beside=folder / "any"):
+        if metadata.partial:
             return path
     raise BenchbenchError(
         f"--resume: {folder}/ has no unfinished run of this scenario. Name its file with -o."

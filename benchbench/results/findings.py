@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..enums import OutputVerdict, ReleaseVerdict, Status
+from ..common.enums import OutputVerdict, ReleaseVerdict, Status
 
 
 @dataclass(frozen=True)

@@ -1,17 +1,18 @@
-"""Joins recordings: the shards of one sweep, or the footers of several runs."""
+"""Joins recordings: the shards of one sweep, or the metadata of several runs."""
 
 import itertools
 
-from ..errors import BenchbenchError
-from ..text import listing
-from .records import CodeRecord, Footer, MachineRecord, Recording
+from ..common.errors import BenchbenchError
+from ..common.text import listing
+from .metadata import CodeRecord, MachineRecord, Metadata
+from .recording import Recording
 
 # How a host was used may differ between shards. What was measured may not.
 _OF_THE_SWEEP = {"text": "scenario file", "digest": "cases or input files", "runtimes": "runtimes"}
 _OF_THE_MEASURING = ("latency", "check", "input", "inputs", "threads")
 
 
-def _difference(first: Footer, other: Footer) -> str | None:
+def _difference(first: Metadata, other: Metadata) -> str | None:
     if first.warmed_up != other.warmed_up:
         return "warm-up (results format 1 had none)"
     if first.format_version != other.format_version:
@@ -57,41 +58,41 @@ def add_machine(machines: dict[str, MachineRecord], key: str, new: MachineRecord
             known.code.setdefault(scenario, {}).setdefault(label, CodeRecord()).add(code)
 
 
-def latest_of_each_scenario(footers: list[Footer]) -> Footer:
-    """One footer that describes the last run of each scenario. `footers` are in the order of time."""
-    latest = {name: footer for footer in footers for name in footer.scenarios}
-    machines = {key: machine for footer in latest.values() for key, machine in footer.machines.items()}
+def latest_of_each_scenario(all_metadata: list[Metadata]) -> Metadata:
+    """Metadata that describes the last run of each scenario. `all_metadata` is in the order of time."""
+    latest = {name: metadata for metadata in all_metadata for name in metadata.scenarios}
+    machines = {key: machine for metadata in latest.values() for key, machine in metadata.machines.items()}
     for key, machine in machines.items():
         runtimes = {
-            name: footer.machines[key].runtimes.get(name, {})
-            for name, footer in latest.items()
-            if key in footer.machines
+            name: metadata.machines[key].runtimes.get(name, {})
+            for name, metadata in latest.items()
+            if key in metadata.machines
         }
         machines[key] = machine.model_copy(update={"runtimes": runtimes})
-    return footers[-1].model_copy(
+    return all_metadata[-1].model_copy(
         update={
-            "scenarios": {name: footer.scenarios[name] for name, footer in latest.items()},
+            "scenarios": {name: metadata.scenarios[name] for name, metadata in latest.items()},
             "machines": machines,
-            "command": "\n".join(dict.fromkeys(footer.command for footer in latest.values())),
-            "partial": any(footer.partial for footer in latest.values()),
+            "command": "\n".join(dict.fromkeys(metadata.command for metadata in latest.values())),
+            "partial": any(metadata.partial for metadata in latest.values()),
         }
     )
 
 
 def join(parts: list[tuple[str, Recording]]) -> Recording:
     """`parts` are named for messages. The result is partial if a shard is, or is missing."""
-    first_name, first = parts[0][0], parts[0][1].footer
+    first_name, first = parts[0][0], parts[0][1].metadata
     joined = Recording(first.model_copy(deep=True, update={"shards": [], "machines": {}, "journal": None}))
     owners: dict[object, int] = {}  # by shard, and by case and machine: the first part that has it
     for index, (name, part) in enumerate(parts):
-        if difference := _difference(first, part.footer):
+        if difference := _difference(first, part.metadata):
             raise BenchbenchError(
                 f"{first_name} and {name} differ in their {difference}. "
                 "Merge only files from one command, run with different --shard values."
             )
         for earlier_name, earlier in parts[:index]:
             for machines in itertools.product(
-                earlier.footer.machines.values(), part.footer.machines.values()
+                earlier.metadata.machines.values(), part.metadata.machines.values()
             ):
                 if build := different_build(*machines):
                     raise BenchbenchError(
@@ -99,29 +100,31 @@ def join(parts: list[tuple[str, Recording]]) -> Recording:
                         f"({listing(build[1])}). Run every shard with the same build."
                     )
         held: dict[object, str] = {
-            number: f"shard {number}/{first.shard_count}" for number in part.footer.shards
+            number: f"shard {number}/{first.shard_count}" for number in part.metadata.shards
         }
-        held |= {(v.scenario, v.case, v.machine): f"case {v.case}, on one machine," for v in part.visits}
+        held |= {
+            (v.scenario, v.case, v.machine): f"case {v.case}, on one machine," for v in part.process_runs
+        }
         for key, what in held.items():
             if (owner := owners.setdefault(key, index)) != index:
                 raise BenchbenchError(f"{what} is repeated: in {parts[owner][0]} and {name}. Leave one out.")
-        joined.footer.shards += part.footer.shards
-        joined.visits += part.visits
-        for key, machine in part.footer.machines.items():
-            add_machine(joined.footer.machines, key, machine)
-    footer = joined.footer
-    footer.shards.sort()
-    footer.created = min(part.footer.created for _, part in parts)
-    footer.cut_short = any(_is_cut_short(part.footer) for _, part in parts)
-    footer.partial = footer.cut_short or bool(footer.missing_shards)
+        joined.metadata.shards += part.metadata.shards
+        joined.process_runs += part.process_runs
+        for key, machine in part.metadata.machines.items():
+            add_machine(joined.metadata.machines, key, machine)
+    metadata = joined.metadata
+    metadata.shards.sort()
+    metadata.created = min(part.metadata.created for _, part in parts)
+    metadata.cut_short = any(_is_cut_short(part.metadata) for _, part in parts)
+    metadata.partial = metadata.cut_short or bool(metadata.missing_shards)
     return joined
 
 
-def _is_cut_short(footer: Footer) -> bool:
-    return footer.partial if footer.cut_short is None else footer.cut_short
+def _is_cut_short(metadata: Metadata) -> bool:
+    return metadata.partial if metadata.cut_short is None else metadata.cut_short
 
 
-def belong_together(first: Footer, other: Footer) -> bool:
+def belong_together(first: Metadata, other: Metadata) -> bool:
     """Whether they hold different shards of one sweep."""
     is_disjoint = not set(first.shards) & set(other.shards)
     return first.shard_count is not None and is_disjoint and _difference(first, other) is None

@@ -1,7 +1,8 @@
 """All that is known of earlier formats. A file of any of them is read into today's records."""
 
-from .columns import OF_VISIT
-from .records import Footer, Visit
+from .columns import OF_PROCESS
+from .metadata import Metadata
+from .process_run import ProcessRun
 
 # The columns that each format added, of those that are still there.
 _ADDED = {
@@ -21,20 +22,24 @@ _ADDED = {
 }
 
 
-def visit_columns(version: int) -> list[str]:
+def process_columns(version: int) -> list[str]:
     """Those that a file of that format has. It may have an axis with the name of a later one."""
     later = {name for since, names in _ADDED.items() if since > version for name in names}
-    return [name for name in OF_VISIT if name not in later]
+    return [name for name in OF_PROCESS if name not in later]
 
 
-def footer(read: Footer) -> Footer:
+def metadata(read: Metadata) -> Metadata:
     return read.model_copy(update={"warmed_up": False}) if read.format_version == 1 else read
 
 
-def complete(visit: Visit, version: int) -> None:
+def complete(process_run: ProcessRun, version: int) -> None:
     """Fill in what follows from the columns that it has."""
     if version < 5:
-        visit.cpu_count = visit.thread_count
-    if version < 7 and visit.busy_cpus and len(visit.samples):
-        period_s = 1 / visit.calls_per_s if visit.calls_per_s else float(visit.samples["seconds"].mean())
-        visit.call_cpu_s = visit.busy_cpus * period_s
+        process_run.setup.cpus = process_run.setup.threads
+    if version < 7 and process_run.usage.busy_cpus and len(process_run.samples):
+        period_s = (
+            1 / process_run.usage.calls_per_s
+            if process_run.usage.calls_per_s
+            else float(process_run.samples["seconds"].mean())
+        )
+        process_run.usage.call_cpu_s = process_run.usage.busy_cpus * period_s

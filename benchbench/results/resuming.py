@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from ..errors import BenchbenchError
-from ..text import listing
-from .records import Footer, MachineRecord
+from ..common.errors import BenchbenchError
+from ..common.text import listing
+from .metadata import MachineRecord, Metadata
 
 # Other settings, such as the budget, only decide how much more is measured.
 _FIXED_SETTINGS = (
@@ -19,7 +19,7 @@ def refusal(path: Path, what: str) -> BenchbenchError:
     )
 
 
-def check_same_sweep(path: Path, old: Footer, new: Footer) -> None:
+def check_same_sweep(path: Path, old: Metadata, new: Metadata) -> None:
     if old.partial and (old.format_version, old.warmed_up) != (new.format_version, new.warmed_up):
         raise BenchbenchError(
             f"--resume: {path} was begun by benchbench {old.benchbench}, which measured by another method "
@@ -43,7 +43,7 @@ def check_same_sweep(path: Path, old: Footer, new: Footer) -> None:
             raise refusal(path, f"the cases of scenario '{name}', or a runtime, model or input file, changed")
 
 
-def check_same_machine(path: Path, old: Footer, key: str, now: MachineRecord) -> None:
+def check_same_machine(path: Path, old: Metadata, key: str, now: MachineRecord) -> None:
     was = old.machines.get(key)
     if was is None or (was.python, was.numpy, was.environment) != (now.python, now.numpy, now.environment):
         raise refusal(path, "the machine, or its Python, numpy or environment, changed")

@@ -1,6 +1,6 @@
 """Results on disk, safe against being cut short.
 
-While a run goes on, its visits are appended to a journal beside the parquet file, and readers replay
+While a run goes on, its samples are appended to a journal beside the parquet file, and readers replay
 it. Now and then, and at the end, a checkpoint writes everything to a new file that replaces the old at once.
 """
 
@@ -15,11 +15,14 @@ from pathlib import Path
 
 import numpy as np
 
-from .. import writing
-from ..errors import BenchbenchError, Incomplete, reason_of
+from ..common import writing
+from ..common.errors import BenchbenchError, Incomplete, reason_of
 from . import migrate, parquet
+from .cells import flatten, unflatten
 from .columns import OF_SAMPLE
-from .records import SAMPLE, MachineRecord, Recording, Visit
+from .metadata import MachineRecord
+from .process_run import SAMPLE, ProcessRun
+from .recording import Recording
 
 _CHECKPOINT_AFTER_S = 5.0
 _CHECKPOINT_SHARE = 0.02  # of the run's time, at most, so that the cost stays linear
@@ -30,25 +33,25 @@ def _journal(path: Path) -> Path:
 
 
 def _replay(recording: Recording, lines: list[bytes]) -> None:
-    if not recording.footer.journal or lines[:1] != [recording.footer.journal.encode()]:
+    if not recording.metadata.journal or lines[:1] != [recording.metadata.journal.encode()]:
         return  # a checkpoint has taken it in already, or belongs to another run
-    columns, visits = migrate.visit_columns(recording.footer.format_version), []
+    columns, process_runs = migrate.process_columns(recording.metadata.format_version), []
     for line in lines[1:]:
         try:
             entry = json.loads(line)
         except ValueError:
             break  # the run ended in the middle of this line
-        recording.footer.machines |= {
+        recording.metadata.machines |= {
             k: MachineRecord.model_validate(m) for k, m in entry["machines"].items()
         }
         for cells, rows in entry["visits"]:
             samples = np.array([tuple(row[: len(OF_SAMPLE)]) for row in rows], SAMPLE)
-            visits.append(Visit.from_cells({name: cells[name] for name in columns}, samples))
-    recording.put(visits)
+            process_runs.append(unflatten({name: cells[name] for name in columns}, samples))
+    recording.put(process_runs)
 
 
 def read(path: Path, rows: bool = True) -> Recording:
-    """Without `rows`, only the footer is read."""
+    """Without `rows`, only the metadata is read."""
     try:
         file = path.open("rb")
     except OSError as error:
@@ -60,11 +63,11 @@ def read(path: Path, rows: bool = True) -> Recording:
             if file.read(4) != b"PAR1":
                 raise parquet.Unreadable("is not a results file. Give the .parquet file that 'run' wrote.")
             recording = parquet.read(file, rows)
-        if rows and recording.footer.journal:
+        if rows and recording.metadata.journal:
             with contextlib.suppress(FileNotFoundError):
                 _replay(recording, _journal(path).read_bytes().split(b"\n"))
-        for visit in recording.visits:
-            migrate.complete(visit, recording.footer.format_version)
+        for process_run in recording.process_runs:
+            migrate.complete(process_run, recording.metadata.format_version)
         parquet.validate(recording)
     except parquet.Unreadable as error:
         raise BenchbenchError(f"{path} {error}") from None
@@ -98,7 +101,7 @@ class Writer:
         self.recording, self.path, self._name = recording, path.absolute(), path
         self.started = False
         self._machines_written = ""
-        recording.footer.partial = True
+        recording.metadata.partial = True
         if not keep_old_file:
             self._checkpoint()
 
@@ -117,32 +120,32 @@ class Writer:
             raise Incomplete(message) from None
 
     def _checkpoint(self) -> None:
-        start, footer = time.monotonic(), self.recording.footer
-        footer.journal = secrets.token_hex(8) if footer.partial else None
+        start, metadata = time.monotonic(), self.recording.metadata
+        metadata.journal = secrets.token_hex(8) if metadata.partial else None
         with self._explaining_failures():
             write(self.recording, self.path)
             self.started = True
-            if footer.journal:
-                writing.write(_journal(self.path), f"{footer.journal}\n".encode())
+            if metadata.journal:
+                writing.write(_journal(self.path), f"{metadata.journal}\n".encode())
             else:
                 writing.remove(_journal(self.path))
         now = time.monotonic()
         self._next_checkpoint = now + max(_CHECKPOINT_AFTER_S, (now - start) / _CHECKPOINT_SHARE)
 
-    def add(self, visits: list[Visit]) -> None:
-        """The visits are kept all together or not at all."""
-        self.recording.put(visits)
+    def add(self, process_runs: list[ProcessRun]) -> None:
+        """The process runs are kept all together or not at all."""
+        self.recording.put(process_runs)
         if not self.started:
-            if any(len(visit.samples) for visit in visits):
+            if any(len(process_run.samples) for process_run in process_runs):
                 self._checkpoint()
             return
         if not _journal(self.path).exists() or not self.path.exists():
             self._checkpoint()
             return
-        machines = {key: machine.model_dump() for key, machine in self.recording.footer.machines.items()}
+        machines = {key: machine.model_dump() for key, machine in self.recording.metadata.machines.items()}
         entry = {
             "machines": {} if repr(machines) == self._machines_written else machines,
-            "visits": [(visit.cells(), visit.samples.tolist()) for visit in visits],
+            "visits": [(flatten(process_run), process_run.samples.tolist()) for process_run in process_runs],
         }
         self._machines_written = repr(machines)
         with self._explaining_failures():
@@ -152,7 +155,7 @@ class Writer:
 
     def close(self, is_complete: bool) -> None:
         if is_complete:
-            self.recording.footer.partial = False
+            self.recording.metadata.partial = False
             if self.started or not self.path.exists():
                 self._checkpoint()
         elif self.started:

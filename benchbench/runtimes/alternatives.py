@@ -15,7 +15,7 @@ class Alternative(NamedTuple):
     differs: str  # such as ",spinning=on". Empty if the spec has no alternatives
 
 
-def of(text: str) -> list[Alternative]:
+def expand(text: str) -> list[Alternative]:
     swept = [
         [f",{name}={value.strip()}" for value in _BAR.split(values)] for name, values in _OPTION.findall(text)
     ]

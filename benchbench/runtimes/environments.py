@@ -13,13 +13,13 @@ from pathlib import Path
 import filelock
 from packaging.version import InvalidVersion, Version
 
-from .. import writing
-from ..errors import BenchbenchError
+from ..common import writing
+from ..common.errors import BenchbenchError
+from ..common.text import shorten, without_paths
 from ..machine.cache import cache_folder
-from ..text import shorten, without_paths
 from ..worker.adapters import BUILT_IN
 from . import index
-from .contender import Contender
+from .runtime_spec import RuntimeSpec
 
 log = logging.getLogger("benchbench")
 
@@ -121,27 +121,27 @@ def require_supported(what: str, version: str) -> None:
         raise CannotInstall(f"{what} {version} is too old. The oldest release that works is {oldest}.")
 
 
-def provide(contender: Contender) -> Contender:
-    """The contender, with the interpreter that has its release."""
-    package, version = contender.package, contender.version
+def provide(runtime: RuntimeSpec) -> RuntimeSpec:
+    """The runtime, with the interpreter that has its release."""
+    package, version = runtime.package, runtime.version
     if not package or not version:
-        return contender
-    require_supported(contender.what, version)
+        return runtime
+    require_supported(runtime.what, version)
     is_old = version_of(version) < Version(_NUMPY_2_FROM.get(package, "0"))
     wanted = [f"{package}=={version}", "numpy<2" if is_old else "numpy", "ml_dtypes"]
-    if contender.what in BUILT_IN and "onnx" in BUILT_IN[contender.what].needs:
+    if runtime.what in BUILT_IN and "onnx" in BUILT_IN[runtime.what].needs:
         wanted.append("onnx")
 
     def install(folder: Path) -> Finished:
-        base = contender.python if contender.python else sys.executable
+        base = runtime.python or sys.executable
         done = _uv("venv", "--no-project", "--python", base, str(folder))
         if done.returncode:
             return done
         return _uv("pip", "install", "--python", str(folder / _PYTHON), "--only-binary=:all:", *wanted)
 
-    prefix = contender.python if contender.python else sys.base_prefix
-    variant = f"{prefix} {sys.version} {contender.what if contender.what in BUILT_IN else False}"
-    return dataclasses.replace(contender, python=str(_cached(package, version, variant, install) / _PYTHON))
+    prefix = runtime.python or sys.base_prefix
+    variant = f"{prefix} {sys.version} {runtime.what if runtime.what in BUILT_IN else False}"
+    return dataclasses.replace(runtime, python=str(_cached(package, version, variant, install) / _PYTHON))
 
 
 def alone(package: str, version: str, python: str) -> Path:

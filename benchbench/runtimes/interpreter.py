@@ -13,13 +13,13 @@ import onnx
 import psutil
 
 from .. import worker
-from ..enums import Status
+from ..common.enums import Status
+from ..common.text import joined
 from ..machine import processes
-from ..text import joined
 from ..worker.protocol import Fork, Identity, Start
 from .builds.restoring import Restored
-from .contender import Contender
 from .process import Failure, Worker
+from .runtime_spec import RuntimeSpec
 from .workspace import MARK, Workspace
 
 _BOOT = str(Path(worker.__file__).with_name("boot.py"))
@@ -41,7 +41,7 @@ class Interpreter:
 
     def __init__(
         self,
-        contender: Contender,
+        runtime: RuntimeSpec,
         threads: int,
         cpus: list[int],
         workspace: Workspace,
@@ -54,7 +54,7 @@ class Interpreter:
         self._channels = [ours for ours, _ in pairs]
         self._inherited = [theirs.fileno() for _, theirs in pairs]
         environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads)) | {MARK: workspace.mark}
-        command = [contender.python, "-I"] if contender.python else [sys.executable]
+        command = [runtime.python, "-I"] if runtime.python else [sys.executable]
         command += ["-u", _BOOT]
         if restored:
             command.append(str(restored.redirection))
@@ -82,10 +82,8 @@ class Interpreter:
             for _, theirs in pairs:
                 theirs.close()
         self.worker = Worker(process, process.stdin, process.stdout, log, workspace, timeout_s)
-        has_custom_ops = bool(contender.custom_ops) and not contender.kept  # a kept one has its scenario's
-        self._start = Start(
-            contender.what, contender.options, has_custom_ops, contender.package, cpus, _primer()
-        )
+        has_custom_ops = bool(runtime.custom_ops) and not runtime.kept  # a kept one has its scenario's
+        self._start = Start(runtime.what, runtime.options, has_custom_ops, runtime.package, cpus, _primer())
         self.worker.send(self._start)
 
     def ready(self) -> Identity:

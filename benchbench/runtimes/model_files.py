@@ -5,7 +5,7 @@ import hashlib
 import shutil
 from pathlib import Path
 
-from .. import limits
+from ..common import limits
 from ..models.sources import Source
 from ..worker.adapter import file_digest
 

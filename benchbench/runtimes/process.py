@@ -13,10 +13,10 @@ from typing import IO, cast
 
 import psutil
 
-from .. import units
-from ..enums import Status
+from ..common import units
+from ..common.enums import Status
+from ..common.text import plain, shorten, without_paths
 from ..machine import processes
-from ..text import plain, shorten, without_paths
 from ..worker.protocol import REPLY_MARK, Answer, FailureKind, Reply, Request
 from .builds.reading import Code
 from .workspace import Workspace
@@ -96,7 +96,7 @@ class Worker:
             reply = self._receive(request.activity, limit_s)
         except Failure as failure:
             self.kill()
-            reason = failure.reason if failure.reason else _ending(self.process.wait())
+            reason = failure.reason or _ending(self.process.wait())
             failed = Failure(failure.status, reason, reason + self._output())
             self.close()
             raise failed from None

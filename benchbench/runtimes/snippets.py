@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..results.records import Visit
+from ..results.process_run import ProcessRun
 from ..worker.adapters import BUILT_IN
 from ..worker.tensors import ELEMENT_TYPES
-from .contender import Contender
+from .runtime_spec import RuntimeSpec
 
 _LEVELS = {
     "off": "DISABLE_ALL",
@@ -122,9 +122,9 @@ def _tract(settings: Mapping[str, Any]) -> Snippet:
     )
 
 
-def _onnx_light(contender: Contender, settings: Mapping[str, Any], threads: int) -> Snippet:
+def _onnx_light(runtime: RuntimeSpec, settings: Mapping[str, Any], threads: int) -> Snippet:
     lines = ["import onnx_light", "from onnx_light.onnx.reference import ReferenceEvaluator"]
-    options = BUILT_IN[contender.what].options | contender.options
+    options = BUILT_IN[runtime.what].options | runtime.options
     if options.get("kernels", "plain").lower() == "cpu":
         lines += ["import onnx_light_cpu", "onnx_light_cpu.register_kernels()"]
     lines += [
@@ -145,19 +145,19 @@ def _onnx_light(contender: Contender, settings: Mapping[str, Any], threads: int)
     return Snippet(lines, own, "evaluator.run(None, built)", version)
 
 
-def _through_load(contender: Contender, threads: int, outputs: list[str]) -> Snippet:
+def _through_load(runtime: RuntimeSpec, threads: int, outputs: list[str]) -> Snippet:
     """Any other runtime has a `load` function: the user's, or one in which benchbench adapts the model."""
-    if contender.what in BUILT_IN:
+    if runtime.what in BUILT_IN:
         found = [
-            f"import benchbench.worker.adapters.{BUILT_IN[contender.what].module} as adapter",
+            f"import benchbench.worker.adapters.{BUILT_IN[runtime.what].module} as adapter",
             "load = adapter.load",
         ]
-    elif contender.what.endswith(".py"):
-        found = ["import runpy", f"load = runpy.run_path({contender.what!r})['load']"]
+    elif runtime.what.endswith(".py"):
+        found = ["import runpy", f"load = runpy.run_path({runtime.what!r})['load']"]
     else:
         found = [
             "import pkgutil",
-            f"load = pkgutil.resolve_name({contender.what!r})",
+            f"load = pkgutil.resolve_name({runtime.what!r})",
             "load = getattr(load, 'load', load)",
         ]
     lines = [
@@ -165,29 +165,29 @@ def _through_load(contender: Contender, threads: int, outputs: list[str]) -> Sni
         "import inspect",
         f"offered = {{'model_path': MODEL, 'output_names': {outputs!r}}}",
         "given = {name: offered[name] for name in offered.keys() & inspect.signature(load).parameters}",
-        f"run = load(open(MODEL, 'rb').read(), {threads}, **given, **{contender.options!r})",
+        f"run = load(open(MODEL, 'rb').read(), {threads}, **given, **{runtime.options!r})",
     ]
     return Snippet(
         lines, ["prepared = run.prepare(feeds) if hasattr(run, 'prepare') else feeds"], "run(prepared)", "''"
     )
 
 
-def of(contender: Contender, visit: Visit, libraries: Sequence[str], outputs: list[str]) -> Snippet:
-    """As in `visit`. `libraries` have the model's custom operators, and `outputs` are its outputs' names."""
-    threads = visit.thread_count if visit.thread_count else 1
-    if contender.what == "onnxruntime":
-        return _onnxruntime(
-            visit.settings, threads, contender.custom_ops if contender.custom_ops else libraries
-        )
-    if contender.what == "openvino":
-        return _openvino(visit.settings)
-    if contender.what == "opencv":
-        return _opencv(visit.settings, outputs)
-    if contender.what == "tract":
-        return _tract(visit.settings)
-    if contender.what in ("onnx-light", "onnx-light-cpu"):
-        return _onnx_light(contender, visit.settings, threads)
-    return _through_load(contender, threads, outputs)
+def setup_snippet(
+    runtime: RuntimeSpec, process_run: ProcessRun, libraries: Sequence[str], outputs: list[str]
+) -> Snippet:
+    """`libraries` have the model's custom operators, and `outputs` are its outputs' names."""
+    threads = process_run.setup.threads or 1
+    if runtime.what == "onnxruntime":
+        return _onnxruntime(process_run.setup.settings, threads, runtime.custom_ops or libraries)
+    if runtime.what == "openvino":
+        return _openvino(process_run.setup.settings)
+    if runtime.what == "opencv":
+        return _opencv(process_run.setup.settings, outputs)
+    if runtime.what == "tract":
+        return _tract(process_run.setup.settings)
+    if runtime.what in ("onnx-light", "onnx-light-cpu"):
+        return _onnx_light(runtime, process_run.setup.settings, threads)
+    return _through_load(runtime, threads, outputs)
 
 
 def for_a_server(snippet: Snippet, model: str, callers: int | None) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..enums import Status
+from ..common.enums import Status
 from ..machine.cache import compiled_models
 from ..models import files, traits, variants
 from ..models.plan import Plan
@@ -21,9 +21,9 @@ from ..worker.adapters import BUILT_IN
 from ..worker.feeds import Feed
 from ..worker.protocol import Convert, Load, TakesPath, Trait, Work
 from . import model_files
-from .contender import Contender
 from .model_files import digest
 from .process import Failure, Worker
+from .runtime_spec import RuntimeSpec
 
 _COMPILING_S = 3600.0
 
@@ -76,13 +76,13 @@ class Workload:
         other.feeds = [self.feeds[0] | one_set]
         return other
 
-    def variant(self, contender: Contender) -> Variant | None:
-        return variants.of(self.plan, Path(contender.model)) if contender.model else None
+    def variant(self, runtime: RuntimeSpec) -> Variant | None:
+        return variants.read_variant(self.plan, Path(runtime.model)) if runtime.model else None
 
-    def fingerprint(self, contender: Contender) -> str:
+    def fingerprint(self, runtime: RuntimeSpec) -> str:
         """The same for the same model and inputs, wherever and whenever they were built."""
         whole = self._hash.copy()
-        if variant := self.variant(contender):
+        if variant := self.variant(runtime):
             whole.update("".join(map(digest, variant.source.files)).encode())
         return whole.hexdigest()[:16]
 
@@ -91,16 +91,18 @@ class Workload:
         handles = (handle for feed in self.feeds[0].values() for handle in feed["parts"])
         return traits.has_denormals(map(tensors.view, handles))
 
-    def traits(self, contender: Contender) -> set[Trait]:
+    def traits(self, runtime: RuntimeSpec) -> set[Trait]:
         """Of the model that this runtime runs, and of its inputs."""
-        if variant := self.variant(contender):
-            found = traits.of_types(
+        if variant := self.variant(runtime):
+            found = traits.type_traits(
                 {*variant.inputs.values()}, {*variant.outputs.values()}, variant.source.flow
             )
             has_denormal_weights = traits.file_has_denormals(variant.source)
         else:
             inputs = {tensor.dtype for tensor in self.plan.inputs if not tensor.constant}
-            found = traits.of_types(inputs, {one.dtype for one in self.plan.outputs.values()}, self.plan.flow)
+            found = traits.type_traits(
+                inputs, {one.dtype for one in self.plan.outputs.values()}, self.plan.flow
+            )
             has_denormal_weights = self._has_denormal_weights
         if has_denormal_weights:
             found.add(Trait.DENORMAL_WEIGHTS)
@@ -108,8 +110,8 @@ class Workload:
             found.add(Trait.DENORMAL_INPUTS)
         return found
 
-    def custom_ops(self, contender: Contender) -> list[str]:
-        return list(contender.custom_ops) if contender.custom_ops else self.plan.case.libraries()
+    def custom_ops(self, runtime: RuntimeSpec) -> list[str]:
+        return list(runtime.custom_ops) if runtime.custom_ops else self.plan.case.libraries()
 
     def _in_dtype(self, feed: Feed, dtype: str) -> Feed:
         def cast(handle: tensors.Handle) -> tensors.Handle:
@@ -122,9 +124,9 @@ class Workload:
 
         return Feed(kind=feed["kind"], parts=[cast(handle) for handle in feed["parts"]])
 
-    def _work(self, contender: Contender, worker: Worker, is_timed: bool) -> Work:
-        scratch, variant = self.folder.parent, self.variant(contender)
-        fed = self.feeds + (self._others if is_timed and not contender.alone_of else [])
+    def _work(self, runtime: RuntimeSpec, worker: Worker, is_timed: bool) -> Work:
+        scratch, variant = self.folder.parent, self.variant(runtime)
+        fed = self.feeds + (self._others if is_timed and not runtime.alone_of else [])
         source = None if self.plan.build else self.plan.source
         if variant:
             source = variant.source
@@ -143,7 +145,7 @@ class Workload:
         return Work(
             model=str(path),
             is_ort=source is not None and source.is_ort,
-            custom_ops=self.custom_ops(contender),
+            custom_ops=self.custom_ops(runtime),
             outputs=list(self.plan.outputs),
             feeds=fed[: len(self.feeds)],
             others=fed[len(self.feeds) :],
@@ -154,7 +156,7 @@ class Workload:
     def load(
         self,
         worker: Worker,
-        contender: Contender,
+        runtime: RuntimeSpec,
         threads: int,
         limit_s: float | None = None,
         cpus: int | None = None,
@@ -164,10 +166,10 @@ class Workload:
         With `cpus` it is to be timed, and so has its callers and its other shapes.
         """
         work, callers = (
-            self._work(contender, worker, cpus is not None),
+            self._work(runtime, worker, cpus is not None),
             self.plan.case.callers if cpus else None,
         )
-        if contender.what in BUILT_IN and BUILT_IN[contender.what].compiles:
+        if runtime.what in BUILT_IN and BUILT_IN[runtime.what].compiles:
             worker.ask(Convert(work), max(worker.timeout_s, _COMPILING_S))
         return worker.ask(Load(work, threads, callers, cpus), limit_s)
 

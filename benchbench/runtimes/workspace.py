@@ -1,4 +1,4 @@
-"""A run's scratch folder, the janitor that clears it, and the watch for suspensions."""
+"""A run's scratch folder, the watchdog that clears it, and the watch for suspensions."""
 
 import contextlib
 import glob
@@ -16,7 +16,7 @@ from pathlib import Path
 import filelock
 
 from ..machine import processes
-from . import janitor
+from . import watchdog
 
 MARK = "BENCHBENCH_RUN"
 _IN_MEMORY = "/dev/shm"  # no write-back to disturb the timing
@@ -29,7 +29,7 @@ def _code_folder(mark: str) -> Path:
 
 
 def _clear_abandoned() -> None:
-    """What runs left behind when they were killed together with their janitors."""
+    """What runs left behind when they were killed together with their watchdogs."""
     for root in {_IN_MEMORY, tempfile.gettempdir()}:
         for name in glob.glob(f"benchbench-{'[0-9a-f]' * 16}/{_LOCKED}", root_dir=root):
             folder = Path(root, name).parent
@@ -37,7 +37,7 @@ def _clear_abandoned() -> None:
             with contextlib.suppress(OSError):  # it is in use, or someone else's
                 with filelock.FileLock(folder / _LOCK, timeout=0):
                     pass
-                janitor.clear(f"{MARK}={mark}", str(folder), str(_code_folder(mark)))
+                watchdog.clear(f"{MARK}={mark}", str(folder), str(_code_folder(mark)))
 
 
 class Workspace:
@@ -51,9 +51,9 @@ class Workspace:
         self.folder = Path(root, f"benchbench-{self.mark}")
         self._code_folder = _code_folder(self.mark)
         folders = self.folder, self._code_folder
-        command = [sys.executable, "-I", "-S", janitor.__file__, f"{MARK}={self.mark}", *map(str, folders)]
+        command = [sys.executable, "-I", "-S", watchdog.__file__, f"{MARK}={self.mark}", *map(str, folders)]
         quiet = subprocess.DEVNULL
-        self._janitor = subprocess.Popen(
+        self._watchdog = subprocess.Popen(
             command, 0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, **processes.DETACHED
         )
         self.folder.mkdir(0o700)
@@ -90,13 +90,13 @@ class Workspace:
         return self._suspensions
 
     def watch(self, pid: int, alive: bool = True) -> None:
-        assert self._janitor.stdin
+        assert self._watchdog.stdin
         with contextlib.suppress(OSError):
-            self._janitor.stdin.write(f"{'+' if alive else '-'}{pid}\n".encode())
+            self._watchdog.stdin.write(f"{'+' if alive else '-'}{pid}\n".encode())
 
     def close(self) -> None:
         if self._handler is not None:
             signal.signal(signal.SIGCONT, self._handler)
-        self._janitor.communicate()
+        self._watchdog.communicate()
         self._lock.release()
         shutil.rmtree(self.folder, ignore_errors=True)

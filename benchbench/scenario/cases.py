@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from .. import limits
-from ..axes import Axes, AxisValues, Dotted, canonical, case_name, label, matches, point
-from ..errors import BenchbenchError, suggest
-from ..tables import element_type, whole_number
-from ..text import sentence
+from ..common import limits
+from ..common.axes import Axes, AxisValues, Dotted, canonical, case_name, label, matches, point
+from ..common.errors import BenchbenchError, suggest
+from ..common.tables import element_type, whole_number
+from ..common.text import sentence
 from . import examples
 from .scenario import Scenario, validate
 from .schema import GENERATOR_FIELDS, Recipe
@@ -127,7 +127,7 @@ class _Normalizer:
 
     def named_cases(self) -> list[Axes]:
         """A file that names none has one, which sets nothing."""
-        cases = self.scenario.sweep.cases if self.scenario.sweep.cases else [{}]
+        cases = self.scenario.sweep.cases or [{}]
         return [{key: self.one("cases.", key, value) for key, value in case.items()} for case in cases]
 
     def all(self, key: str, axes: Mapping[str, list[Any]]) -> AxisValues:
@@ -189,7 +189,7 @@ def _with_example(scenario: Scenario, recipe: Recipe) -> Recipe | None:
 def expand(scenario: Scenario, tier: str | None = None, select: AxisValues | None = None) -> list[Case]:
     """The cases, in the file's order. `select` replaces the values of an axis, or adds the axis."""
     cases: dict[str, Case] = {}
-    for values in _points(scenario, tier, select if select else {}):
+    for values in _points(scenario, tier, select or {}):
         axes = canonical(values)
         try:
             tables = _substitute(scenario.recipe, values)

@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from .. import limits, units
-from ..errors import BenchbenchError
-from ..text import shorten
+from ..common import limits, units
+from ..common.errors import BenchbenchError
+from ..common.text import shorten
 
 # tomllib takes quadratic time over a very long dotted key.
 _DEEP_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){50}""")

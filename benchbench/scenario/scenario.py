@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from ..errors import BenchbenchError, suggest
+from ..common.errors import BenchbenchError, suggest
+from ..common.text import joined, listing, sentence, shorten
 from ..results.columns import RESERVED
-from ..text import joined, listing, sentence, shorten
 from . import catalog, document
 from .document import toml_text
-from .schema import Recipe, ScenarioFile, Sweep
+from .schema import Recipe, ScenarioFile, SweepKeys
 
 T = TypeVar("T", bound=BaseModel)
 
@@ -40,7 +40,7 @@ class Scenario:
     source: str  # what messages call it
     folder: Path  # what its paths are relative to
     text: str
-    sweep: Sweep
+    sweep: SweepKeys
     recipe: dict[str, Any]  # still with its "$axis" references
 
     def error(self, key: str, message: str) -> BenchbenchError:
@@ -86,7 +86,7 @@ def parse(text: str, name: str, source: str, folder: Path) -> Scenario:
     if "model" not in data:
         raise BenchbenchError(f"{source}: it has no [model] table. Run 'benchbench new Abs' for an example.")
     recipe = {key: data.pop(key) for key in list(data) if key in Recipe.model_fields}
-    scenario = Scenario(name, source, folder, text, validate(Sweep, data, source), recipe)
+    scenario = Scenario(name, source, folder, text, validate(SweepKeys, data, source), recipe)
     _check_axes(scenario)
     return scenario
 

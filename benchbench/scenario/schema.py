@@ -10,8 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, ConfigDict, Field, model_validator
 
 from .. import generators
-from ..generators.generator import Generator
-from ..tables import (
+from ..common.tables import (
     Amount,
     Count,
     DType,
@@ -29,6 +28,7 @@ from ..tables import (
     as_list,
     lower_case,
 )
+from ..generators.generator import Generator
 
 SOURCES = ("uniform", "normal", "integers", "choice", "fill", "values", "file")
 GENERATOR_FIELDS = {
@@ -75,9 +75,7 @@ class Model(Table):
     def _one_kind(self) -> Self:
         kinds = self.given(("op", "generator", "text", "file"))
         if len(kinds) != 1:
-            raise ValueError(
-                f"give exactly one of op, generator, text and file, not {kinds if kinds else 'none'}"
-            )
+            raise ValueError(f"give exactly one of op, generator, text and file, not {kinds or 'none'}")
         owners = (
             (("op",), ("domain", "opset", "attributes", "example")),
             (("generator",), tuple(GENERATOR_FIELDS)),
@@ -235,7 +233,7 @@ class Tiers(Table):
     big: dict[str, Values] = {}
 
 
-class Sweep(Table):
+class SweepKeys(Table):
     """The tables that hold for a whole scenario."""
 
     description: str = ""
@@ -255,5 +253,5 @@ class Sweep(Table):
     plot: Plot = Field(default_factory=Plot)
 
 
-class ScenarioFile(Sweep, Recipe):
+class ScenarioFile(SweepKeys, Recipe):
     """A benchbench scenario."""

@@ -3,18 +3,18 @@
 from collections.abc import Callable
 
 from ..analysis.verdicts import Change
-from ..enums import ReleaseVerdict
+from ..common.enums import ReleaseVerdict
 from ..results.findings import Step
 
 _NEWEST_TRIED = 3
 
 
-def search(versions: list[str], judge: Callable[[str], ReleaseVerdict]) -> tuple[int, int]:
+def search(versions: list[str], try_release: Callable[[str], ReleaseVerdict]) -> tuple[int, int]:
     """The places of the last good and the first bad of `versions`, whose ends are known to be those."""
     good, bad, tried = 0, len(versions) - 1, set()
     while between := [at for at in range(good + 1, bad) if at not in tried]:
         middle = between[(len(between) - 1) // 2]
-        verdict = judge(versions[middle])
+        verdict = try_release(versions[middle])
         if verdict == ReleaseVerdict.GOOD:
             good = middle
         elif verdict == ReleaseVerdict.BAD:
@@ -23,15 +23,15 @@ def search(versions: list[str], judge: Callable[[str], ReleaseVerdict]) -> tuple
     return good, bad
 
 
-def first_good(later: list[str], judge: Callable[[str], ReleaseVerdict]) -> str | None:
+def first_good(later: list[str], try_release: Callable[[str], ReleaseVerdict]) -> str | None:
     """Of the releases after a bad one. None if the newest that can be judged is still bad."""
     for newest in list(reversed(range(len(later))))[:_NEWEST_TRIED]:
-        verdict = judge(later[newest])
+        verdict = try_release(later[newest])
         if verdict == ReleaseVerdict.BAD:
             break
         if verdict == ReleaseVerdict.GOOD:
             backwards = [*later[newest::-1], "the bad one"]
-            return backwards[search(backwards, judge)[0]]
+            return backwards[search(backwards, try_release)[0]]
     return None
 
 

@@ -6,12 +6,13 @@ from collections import defaultdict
 from pathlib import Path
 
 from ..analysis.cases import by_case
-from ..axes import point
-from ..planning.earlier_builds import contender_for
+from ..common.axes import point
+from ..planning.earlier_builds import runtime_for
 from ..planning.job import Job
-from ..planning.sweeps import EarlierBuild
+from ..planning.sweeps import EarlierBuild, Race
 from ..results import earlier, store
-from ..results.records import Recording, Visit
+from ..results.process_run import ProcessRun
+from ..results.recording import Recording
 
 Row = tuple[str, str, str]  # scenario, point and label
 
@@ -19,29 +20,29 @@ Row = tuple[str, str, str]  # scenario, point and label
 def _rows(job: Job) -> dict[Row, str]:
     """With the name of each one's case."""
     return {
-        (case.scenario, point(case.axes), contender.label): case.name
+        (case.scenario, point(case.axes), runtime.label): case.name
         for case in (planned.case for planned in job.cases)
-        for contender in job.contenders[case.scenario]
-        if not contender.missing()
+        for runtime in job.runtimes[case.scenario]
+        if not runtime.missing()
     }
 
 
-def _timed(recording: Recording) -> dict[Row, Visit]:
-    """The first visit of each."""
+def _timed(recording: Recording) -> dict[Row, ProcessRun]:
+    """The first process run of each."""
     heads = [one.head for case in by_case(recording) for one in case.values() if one.is_timed]
     return {(head.scenario, head.point, head.runtime): head for head in heads if not head.serves}
 
 
 def has_a_case_of(job: Job, recording: Recording) -> bool:
     planned = {(one.case.scenario, point(one.case.axes)) for one in job.cases}
-    return any((visit.scenario, visit.point) in planned for visit in recording.visits)
+    return any((process_run.scenario, process_run.point) in planned for process_run in recording.process_runs)
 
 
 def last_runs(job: Job, output: Path, is_resumed: bool) -> list[tuple[Path, Recording]]:
     """For each case and runtime, the latest run in which it has a time. The latest comes first."""
     missing, found = set(_rows(job)), []
-    for path, footer in earlier.latest_first(job.scenarios, beside=output):
-        labels = {(name, label) for name, record in footer.scenarios.items() for label in record.runtimes}
+    for path, metadata in earlier.latest_first(job.scenarios, beside=output):
+        labels = {(name, label) for name, record in metadata.scenarios.items() for label in record.runtimes}
         is_its_own_start = is_resumed and os.path.realpath(path) == os.path.realpath(output)
         if is_its_own_start or not any((scenario, label) in labels for scenario, _, label in missing):
             continue
@@ -61,16 +62,17 @@ def with_earlier_builds(job: Job, recordings: list[Recording], threshold: float)
     for recording in recordings:
         for row, head in _timed(recording).items():
             case = unseen.pop(row, None)
-            if case is None or head.build_hash is None:
+            if case is None or head.setup.build is None:
                 continue
-            key = head.scenario, head.runtime, head.build_hash
+            key = head.scenario, head.runtime, head.setup.build
             if key not in builds:
-                contender = contender_for(head, recording.footer, f"{head.runtime}@{head.build_hash}")
+                runtime = runtime_for(head, recording.metadata, f"{head.runtime}@{head.setup.build}")
                 builds[key] = EarlierBuild(
-                    dataclasses.replace(contender, build=head.build_hash), head.runtime, set(), threshold
+                    dataclasses.replace(runtime, build=head.setup.build), head.runtime, set()
                 )
             builds[key].cases.add(case)
     by_scenario = defaultdict(list)
     for (scenario, _, _), build in builds.items():
         by_scenario[scenario].append(build)
-    return dataclasses.replace(job, earlier_builds=dict(by_scenario))
+    races = {Race(build.runtime.label, build.of, threshold) for build in builds.values()}
+    return dataclasses.replace(job, earlier_builds=dict(by_scenario), races=list(races))

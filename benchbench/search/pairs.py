@@ -1,4 +1,4 @@
-"""A race of two runtimes that is kept in memory alone."""
+"""A race of an old runtime against a new one, with its verdicts. It is kept in memory alone."""
 
 import dataclasses
 from typing import NamedTuple
@@ -6,45 +6,32 @@ from typing import NamedTuple
 from ..analysis import comparison
 from ..analysis.comparison import Criteria
 from ..analysis.verdicts import Change
-from ..enums import Verdict
-from ..measure import local
-from ..measure.effort import BUDGET_S
+from ..measure.race import race
+from ..options.commands import Progress
 from ..options.settings import Settings
 from ..planning.job import Job
-from ..results.records import Recording
-from ..runtimes.contender import Contender
-
-SECOND_TRY = 4  # times the budget, or the samples of -r, for a race that could not tell
-_RACE_BUDGET_S = 1.5  # at least, for all the cases on one side
+from ..planning.sweeps import Race
+from ..results.recording import Recording
+from ..runtimes.runtime_spec import RuntimeSpec
 
 
 class Pair(NamedTuple):
-    old: Contender
-    new: Contender
+    old: RuntimeSpec
+    new: RuntimeSpec
 
 
-class Raced(NamedTuple):
+class PairRaced(NamedTuple):
     recording: Recording
     changes: list[Change]
 
 
-def race(job: Job, pair: Pair, settings: Settings, criteria: Criteria, budget_factor: int = 1) -> Raced:
-    """The caller holds the machine's lock."""
-    budget_s = max(BUDGET_S, _RACE_BUDGET_S / len(job.cases)) if settings.budget is None else settings.budget
-    repeat = budget_factor * settings.repeat if settings.repeat else None
-    settings = dataclasses.replace(settings, budget=budget_factor * budget_s, repeat=repeat)
-    job = job.with_contenders({scenario: list(pair) for scenario in job.scenarios})
-    recording = Recording(job.new_footer(settings))
-    local.measure(job, settings, recording)
-    return Raced(
-        recording, comparison.of_runtimes(recording, [(pair.old.label, pair.new.label)], criteria).changes
-    )
-
-
-def settle(job: Job, pair: Pair, settings: Settings, criteria: Criteria, sought: set[Verdict]) -> Raced:
-    """With a second, longer race if the first finds none of `sought` and leaves a case open."""
-    raced = race(job, pair, settings, criteria)
-    verdicts = {change.verdict for change in raced.changes}
-    if Verdict.INCONCLUSIVE in verdicts and not verdicts & sought:
-        return race(job, pair, settings, criteria, SECOND_TRY)
-    return raced
+def race_pair(
+    job: Job, pair: Pair, settings: Settings, criteria: Criteria, progress: Progress | None = None
+) -> PairRaced:
+    """Its figures are reported, so they are measured to the usual precision even once the race is decided."""
+    labels = pair.old.label, pair.new.label
+    job = job.with_runtimes({scenario: list(pair) for scenario in job.scenarios})
+    job = dataclasses.replace(job, races=[Race(*labels, criteria.threshold, criteria.metric)])
+    settings = dataclasses.replace(settings, precision=settings.precision_share)
+    recording = race(job, settings, progress=progress).recording
+    return PairRaced(recording, comparison.compare_runtimes(recording, [labels], criteria).changes)

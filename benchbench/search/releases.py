@@ -5,21 +5,21 @@ import logging
 import math
 from dataclasses import dataclass
 
-from .. import units
 from ..analysis import comparison
 from ..analysis.estimates import estimate
 from ..analysis.verdicts import Change
-from ..enums import Metric, ReleaseVerdict, Verdict
-from ..errors import BenchbenchError, CannotStart, suggest
+from ..common import units
+from ..common.enums import Metric, ReleaseVerdict, Verdict
+from ..common.errors import BenchbenchError, CannotStart, suggest
 from ..options.commands import BisectOptions
 from ..options.settings import Settings
 from ..planning.job import Job, plan_job
 from ..results.findings import Step
-from ..results.records import Recording
-from ..runtimes import environments, registry, spec
-from ..runtimes.contender import Contender
-from . import binary, pairs
-from .pairs import Pair, Raced
+from ..results.recording import Recording
+from ..runtimes import environments, registry, spec_syntax
+from ..runtimes.runtime_spec import RuntimeSpec
+from . import binary
+from .pairs import Pair, race_pair
 
 log = logging.getLogger("benchbench")
 
@@ -36,23 +36,23 @@ class Found:
     later_steps: list[Step] = dataclasses.field(default_factory=list)  # past the two that the user named
 
 
-def _contender(package: str, runtime: str | None) -> Contender:
+def _unversioned(package: str, text: str | None) -> RuntimeSpec:
     """How each release is run, so far with no version."""
-    if not runtime:
+    if not text:
         by_package = {owner: name for name, owner in registry.packages().items() if owner}
         if package not in by_package:
             raise BenchbenchError(
                 f"--package: no runtime is known for '{package}'. "
                 f"{suggest(package, by_package)} Or give a runtime file with --runtime."
             )
-        runtime = by_package[package]
-    contender = spec.only_one(runtime, "--runtime")
-    if contender.version or contender.package not in (None, package):
+        text = by_package[package]
+    runtime = spec_syntax.only_one(text, "--runtime")
+    if runtime.version or runtime.package not in (None, package):
         raise BenchbenchError(
-            f"--runtime '{runtime}': bisect chooses the version, of --package {package}. Remove it, "
+            f"--runtime '{text}': bisect chooses the version, of --package {package}. Remove it, "
             "or correct --package."
         )
-    return dataclasses.replace(contender, package=package)
+    return dataclasses.replace(runtime, package=package)
 
 
 def _severity(change: Change) -> tuple[bool, bool, float | None]:
@@ -71,9 +71,11 @@ class ReleaseSearch:
         self.criteria = comparison.Criteria(
             units.parse_fraction("--threshold", options.threshold), Metric(options.metric)
         )
-        self.settings = dataclasses.replace(Settings.of(options), latency=options.metric == Metric.P95)
-        self.contender = _contender(options.package, options.runtime)
-        self.job = plan_job([options.scenario], [self.contender], options)
+        self.settings = dataclasses.replace(
+            Settings.from_options(options), latency=options.metric == Metric.P95
+        )
+        self.runtime = _unversioned(options.package, options.runtime)
+        self.job = plan_job([options.scenario], [self.runtime], options)
 
     def run(self) -> Found:
         options = self.options
@@ -86,11 +88,9 @@ class ReleaseSearch:
         self._log(steps[0])
         assert worst.ratio
         cutoff = max(1 + self.criteria.threshold, math.sqrt(worst.ratio))
-        job = dataclasses.replace(
-            self.job, cases=[one for one in self.job.cases if one.case.name == worst.case]
-        )
+        job = self.job.only(worst.case)
 
-        def judge(version: str, into: list[Step] = steps) -> ReleaseVerdict:
+        def try_release(version: str, into: list[Step] = steps) -> ReleaseVerdict:
             into.append(self._step(job, version, cutoff))
             self._log(into[-1])
             return into[-1].verdict
@@ -100,25 +100,21 @@ class ReleaseSearch:
         else:
             between = environments.releases(options.package, options.good, options.bad)
         versions = [options.good, *between, options.bad]
-        good, bad = binary.search(versions, judge)
+        good, bad = binary.search(versions, try_release)
         found = Found(ends, steps, versions[good], versions[bad], worst.case, versions[good + 1 : bad])
         if self.seeks_a_fix:
             return dataclasses.replace(found, fixed_in=found.good)
         later = environments.releases(options.package, options.bad)
-        fixed_in = binary.first_good(later, lambda version: judge(version, found.later_steps))
+        fixed_in = binary.first_good(later, lambda version: try_release(version, found.later_steps))
         return dataclasses.replace(found, fixed_in=fixed_in)
 
     def pair(self, old: str, new: str) -> Pair:
-        return Pair(*(dataclasses.replace(self.contender, label=one, version=one) for one in (old, new)))
-
-    def _race(self, job: Job, version: str, budget_factor: int) -> Raced:
-        pair = self.pair(self.options.good, version)
-        return pairs.race(job, pair, self.settings, self.criteria, budget_factor)
+        return Pair(*(dataclasses.replace(self.runtime, label=one, version=one) for one in (old, new)))
 
     def _race_the_ends(self) -> tuple[Recording, Change]:
         """The race, and the case that changed most."""
         pair, settings = self.pair(self.options.good, self.options.bad), self.settings
-        recording, changes = pairs.settle(self.job, pair, settings, self.criteria, {Verdict.SLOWER})
+        recording, changes = race_pair(self.job, pair, settings, self.criteria)
         if compared := [change for change in changes if change.ratio]:
             return recording, max(compared, key=_severity)
         failed = next(one for one in estimate(recording) if not one.median_s)
@@ -128,16 +124,16 @@ class ReleaseSearch:
         )
 
     def _step(self, job: Job, version: str, cutoff: float) -> Step:
+        pair, criteria = (
+            self.pair(self.options.good, version),
+            dataclasses.replace(self.criteria, threshold=cutoff - 1),
+        )
         try:
-            for budget_factor in (1, pairs.SECOND_TRY):
-                _, (change,) = self._race(job, version, budget_factor)
-                step = binary.classify(version, change, cutoff)
-                if step.verdict != ReleaseVerdict.INCONCLUSIVE:
-                    break
+            (change,) = race_pair(job, pair, self.settings, criteria).changes
         except BenchbenchError as error:
             reason = error.reason if isinstance(error, CannotStart) else str(error)
             return Step(version, ReleaseVerdict.SKIPPED, reason=reason)
-        return step
+        return binary.classify(version, change, cutoff)
 
     def _log(self, step: Step) -> None:
         detail = f" ({step.reason})" if step.reason else ""

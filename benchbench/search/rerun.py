@@ -5,40 +5,33 @@ from collections import defaultdict
 from pathlib import Path
 
 from ..analysis.cases import by_case
-from ..analysis.evidence import Race, Races, Side
+from ..analysis.comparison import Criteria
+from ..analysis.evidence import RacedRows, Races, Side, differ
 from ..analysis.measurements import ByRuntime
-from ..axes import point
-from ..errors import BenchbenchError, CannotStart
-from ..measure import local
+from ..common.axes import point
+from ..common.errors import BenchbenchError, CannotStart
 from ..options.commands import Progress
 from ..options.settings import Settings
 from ..planning import originals
-from ..planning.earlier_builds import contender_for
+from ..planning.earlier_builds import runtime_for
 from ..planning.job import Job, plan_job
-from ..planning.sweeps import EarlierBuild
-from ..results.records import Recording
+from ..results.recording import Recording
 from ..runtimes.builds import store
-from ..runtimes.contender import Contender
+from ..runtimes.runtime_spec import RuntimeSpec
 from ..scenario import scenario
+from .pairs import Pair, race_pair
 
 Row = tuple[Side, Side]  # one case and runtime, in the old file and in the new
 
 
-def _differ(old: Side, new: Side) -> bool:
-    """A file from before builds were hashed has only the spec to go by."""
-    if old.build is not None and new.build is not None:
-        return old.build != new.build or old.options != new.options
-    return old.spec != new.spec
-
-
 def _settings(side: Side, named_axes: set[str]) -> Settings:
     """Those that give every case of the side's run. The keys of named cases need no selecting."""
-    record = side.footer.scenarios[side.head.scenario]
+    record = side.metadata.scenarios[side.head.scenario]
     select = {axis: values for axis, values in record.axes.items() if axis not in named_axes}
     callers = record.settings.get("callers")
     if callers:
         select.pop("callers", None)
-    threads = None if "threads" in record.axes else side.head.thread_count
+    threads = None if "threads" in record.axes else side.head.setup.threads
     check = "warn" if record.times_wrong_outputs else "error"
     return Settings(
         input=[originals.recall(text) for text in record.settings.get("input") or []],
@@ -53,61 +46,52 @@ def _settings(side: Side, named_axes: set[str]) -> Settings:
     )
 
 
-def _job(rows: list[Row], contender: Contender, folder: Path) -> tuple[Job, Settings]:
+def _job(rows: list[Row], runtime: RuntimeSpec, folder: Path) -> tuple[Job, Settings]:
     """The scenario's text comes from a results file, so the libraries that it names are not loaded."""
     new = rows[0][1]
     name = new.head.scenario
     parsed = scenario.parse(
-        originals.recall(new.footer.scenarios[name].text), name, f"the scenario {name}", folder
+        originals.recall(new.metadata.scenarios[name].text), name, f"the scenario {name}", folder
     )
     if isinstance(parsed.recipe["model"], dict):
         parsed.recipe["model"].pop("custom_ops", None)
     settings = _settings(new, {key for case in parsed.sweep.cases for key in case})
-    job, wanted = plan_job([parsed], [contender], settings), {side.head.point for _, side in rows}
+    job, wanted = plan_job([parsed], [runtime], settings), {side.head.point for _, side in rows}
     return dataclasses.replace(
         job, cases=[one for one in job.cases if point(one.case.axes) in wanted]
     ), settings
 
 
-def _measure(rows: list[Row], threshold: float, progress: Progress | None) -> Recording:
-    old = contender_for(rows[0][0].head, rows[0][0].footer, "old")
-    new = dataclasses.replace(contender_for(rows[0][1].head, rows[0][1].footer, "new"), required=True)
-    kept = [store.find(contender.kept) for contender in (new, old) if contender.kept]
+def _measure(rows: list[Row], criteria: Criteria, progress: Progress | None) -> Recording:
+    old = runtime_for(rows[0][0].head, rows[0][0].metadata, "old")
+    new = dataclasses.replace(runtime_for(rows[0][1].head, rows[0][1].metadata, "new"), required=True)
+    kept = [store.find(runtime.kept) for runtime in (new, old) if runtime.kept]
     folders = [Path(one.scenario_folder) for one in kept if one and one.scenario_folder]
     job, settings = _job(rows, new, next(filter(Path.is_dir, folders), Path.cwd()))
-    earlier = EarlierBuild(
-        old,
-        new.label,
-        {one.case.name for one in job.cases},
-        threshold,
-        rows[0][0].options != rows[0][1].options,
-    )
-    job = dataclasses.replace(job, earlier_builds={scenario: [earlier] for scenario in job.scenarios})
-    recording = Recording(job.new_footer(settings))
-    if job.cases:
-        local.measure(job, settings, recording, progress=progress)
-    return recording
+    if not job.cases:
+        return Recording(job.new_metadata(settings))
+    return race_pair(job, Pair(old, new), settings, criteria, progress).recording
 
 
-def _race(case: ByRuntime | None, new: Side) -> Race | str:
+def _race(case: ByRuntime | None, new: Side, is_set_up_otherwise: bool) -> RacedRows | str:
     """The race of one case, or why there is none."""
-    if case is None or any(one.head.fingerprint != new.head.fingerprint for one in case.values()):
+    if case is None or any(one.head.work.fingerprint != new.head.work.fingerprint for one in case.values()):
         return "the scenario does not give the same model and inputs here"
     for label, one in case.items():
         if not one.is_timed:
             return f"the {label} one: {one.outcome.reason}"
-    if "old" not in case:
+    if not is_set_up_otherwise and case["old"].head.setup.build == case["new"].head.setup.build:
         return "both load the same build here"
-    if case["new"].head.thread_count != new.head.thread_count:
-        return f"this machine cannot give them {new.head.thread_count} threads"
-    return Race(case["old"], case["new"])
+    if case["new"].head.setup.threads != new.head.setup.threads:
+        return f"this machine cannot give them {new.head.setup.threads} threads"
+    return RacedRows(case["old"], case["new"])
 
 
-def race(rows: list[Row], threshold: float, progress: Progress | None) -> Races:
+def race_builds(rows: list[Row], criteria: Criteria, progress: Progress | None) -> Races:
     """Those rows whose builds differ. The caller holds the machine's lock."""
     groups: dict[tuple[str | None, ...], list[Row]] = defaultdict(list)
     for old, new in rows:
-        if _differ(old, new):
+        if differ(old, new):
             groups[new.head.scenario, new.head.runtime, old.build, new.build].append((old, new))
     races: Races = {}
     for number, group in enumerate(groups.values()):
@@ -119,7 +103,7 @@ def race(rows: list[Row], threshold: float, progress: Progress | None) -> Races:
         try:
             cases = {
                 next(iter(case.values())).head.point: case
-                for case in by_case(_measure(group, threshold, report))
+                for case in by_case(_measure(group, criteria, report))
             }
         except BenchbenchError as error:
             reason = (
@@ -127,5 +111,8 @@ def race(rows: list[Row], threshold: float, progress: Progress | None) -> Races:
             )
             races |= {new.row: reason for _, new in group}
         else:
-            races |= {new.row: _race(cases.get(new.head.point), new) for _, new in group}
+            races |= {
+                new.row: _race(cases.get(new.head.point), new, old.options != new.options)
+                for old, new in group
+            }
     return races

@@ -8,18 +8,18 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..analysis.estimates import Estimate, estimate, is_sound
-from ..enums import Goal
+from ..common.enums import Goal
+from ..common.text import count
 from ..machine.placement import Placement
-from ..measure import local
+from ..measure.race import race
 from ..options.commands import TuneOptions
 from ..options.settings import Settings
 from ..planning import serving
 from ..planning.job import Job
 from ..planning.record import axis_values
-from ..results.records import Recording
-from ..runtimes import registry, spec
-from ..runtimes.contender import Contender
-from ..text import count
+from ..results.recording import Recording
+from ..runtimes import registry, spec_syntax
+from ..runtimes.runtime_spec import RuntimeSpec
 from ..worker.adapters import BUILT_IN
 
 log = logging.getLogger("benchbench")
@@ -49,37 +49,39 @@ def setting_of(e: Estimate) -> Setting:
     return Setting(e.runtime, int(str(e.axes["threads"])), int(str(e.axes["callers"])))
 
 
-def installed() -> list[Contender]:
-    """onnx.reference is a judge, and no rival."""
+def installed() -> list[RuntimeSpec]:
+    """onnx.reference serves only to check the others."""
     names = [name for name in registry.packages() if name != "reference" and not registry.why_missing(name)]
-    return [dataclasses.replace(one, required=False) for one in spec.from_command_line(names)]
+    return [dataclasses.replace(one, required=False) for one in spec_syntax.from_command_line(names)]
 
 
 def _counts(most: int) -> list[int]:
     return sorted({most, *(2**power for power in range(most.bit_length()))})
 
 
-def _with_option(contender: Contender, name: str, value: str) -> Contender:
-    changed = dataclasses.replace(contender, options=contender.options | {name: value})
-    text = f"{contender.label},{name}={value}"
-    return dataclasses.replace(changed, label=text, spec=spec.shareable(changed))
+def _with_option(runtime: RuntimeSpec, name: str, value: str) -> RuntimeSpec:
+    changed = dataclasses.replace(runtime, options=runtime.options | {name: value})
+    text = f"{runtime.label},{name}={value}"
+    return dataclasses.replace(changed, label=text, spec=spec_syntax.shareable(changed))
 
 
-def _variants(contender: Contender, threads: int, callers: int, is_crowded: bool) -> list[Contender]:
+def _variants(runtime: RuntimeSpec, threads: int, callers: int, is_oversubscribed: bool) -> list[RuntimeSpec]:
     """With the few options that matter, where they do. One that the user has set stays.
 
-    `is_crowded`: the callers' threads are more than the CPUs. OpenVINO's streams would just share those out.
+    `is_oversubscribed`: the callers' threads outnumber the CPUs, which OpenVINO's streams would share out.
     """
-    if contender.what == "onnxruntime" and threads > 1 and "spinning" not in contender.options:
-        return [contender, _with_option(contender, "spinning", "off")]
-    if contender.what == "openvino" and callers > 1 and "hint" not in contender.options:
-        return [contender] if is_crowded and threads > 1 else [_with_option(contender, "hint", "throughput")]
-    return [contender]
+    if runtime.what == "onnxruntime" and threads > 1 and "spinning" not in runtime.options:
+        return [runtime, _with_option(runtime, "spinning", "off")]
+    if runtime.what == "openvino" and callers > 1 and "hint" not in runtime.options:
+        return (
+            [runtime] if is_oversubscribed and threads > 1 else [_with_option(runtime, "hint", "throughput")]
+        )
+    return [runtime]
 
 
 def _quickest(e: Estimate, goal: Goal) -> float:
     """Its figure in its better process, since a short trial may have met a busy moment."""
-    processes = (dataclasses.replace(e.measurement, visits=[one]) for one in e.measurement.visits)
+    processes = (dataclasses.replace(e.measurement, process_runs=[one]) for one in e.measurement.process_runs)
     return min(one.value(goal.metric) or math.inf for one in processes)
 
 
@@ -92,13 +94,13 @@ class Tuner:
     path: Path  # it has the latest trial, marked as partial, until it has the finalists
 
     def __post_init__(self) -> None:
-        (self.runtimes,) = self.job.contenders.values()
+        (self.runtimes,) = self.job.runtimes.values()
         self.placement = Placement.find(self.options.cpu_list, self.options.pin)
-        plain = [one for one in self.runtimes if spec.spell(one) == "onnxruntime"]
-        (default,) = plain[:1] if plain else spec.from_command_line(["onnxruntime"])
+        plain = [one for one in self.runtimes if spec_syntax.spell(one) == "onnxruntime"]
+        (default,) = plain[:1] if plain else spec_syntax.from_command_line(["onnxruntime"])
         if not plain and default.label in [one.label for one in self.runtimes]:
             default = dataclasses.replace(default, label="onnxruntime's defaults")
-        self.contenders = {one.label: one for one in [default, *self.runtimes]}
+        self.by_label = {one.label: one for one in [default, *self.runtimes]}
         self.default = Setting(default.label, self.placement.threads("all"), 1)
 
     def _loads(self) -> list[tuple[int, int]]:
@@ -108,25 +110,21 @@ class Tuner:
         callers = options.caller_counts
         if not callers:
             callers = [1] if options.goal == Goal.LATENCY else _counts(cpus)
-        loads = [
-            (own, number)
-            for own in dict.fromkeys(threads if threads else _counts(cpus))
-            for number in callers
-        ]
+        loads = [(own, number) for own in dict.fromkeys(threads or _counts(cpus)) for number in callers]
         return (
             loads
             if options.caller_counts
             else [(own, number) for own, number in loads if own * number <= cpus or number == 2]
         )
 
-    def _settings(self, runtimes: list[Contender]) -> list[Setting]:
+    def _settings(self, runtimes: list[RuntimeSpec]) -> list[Setting]:
         found = []
         for threads, callers in self._loads():
-            is_crowded = threads * callers > self.placement.limit
+            is_oversubscribed = threads * callers > self.placement.limit
             for variant in (
-                one for runtime in runtimes for one in _variants(runtime, threads, callers, is_crowded)
+                one for runtime in runtimes for one in _variants(runtime, threads, callers, is_oversubscribed)
             ):
-                self.contenders[variant.label] = variant
+                self.by_label[variant.label] = variant
                 found.append(Setting(variant.label, threads, callers))
         return found
 
@@ -153,20 +151,19 @@ class Tuner:
         }
         job = dataclasses.replace(self.job, cases=cases, records={name: record.model_copy(update=changed)})
         used = {one.label for one in settings}
-        return job.with_contenders({name: [one for one in self.contenders.values() if one.label in used]})
+        return job.with_runtimes({name: [one for one in self.by_label.values() if one.label in used]})
 
     def _measure(
         self, settings: list[Setting], passes: int, is_trial: bool = True, **effort: object
     ) -> Recording:
         job = self.job_of(settings)
         callers = sorted({one.callers for one in settings})
-        own = dataclasses.replace(Settings.of(self.options), callers=callers, **effort)  # type: ignore[arg-type]
-        recording = Recording(job.new_footer(own))
-        recording.footer.command = self.options.command_line(job.text_inputs)
-        local.measure(job, own, recording, self.path, passes=passes, is_trial=is_trial)
-        return recording
+        own = dataclasses.replace(Settings.from_options(self.options), callers=callers, **effort)  # type: ignore[arg-type]
+        recording = Recording(job.new_metadata(own))
+        recording.metadata.command = self.options.command_line(job.text_inputs)
+        return race(job, own, recording, self.path, passes=passes, is_trial=is_trial).recording
 
-    def _promising(self) -> tuple[list[Contender], list[Estimate]]:
+    def _promising(self) -> tuple[list[RuntimeSpec], list[Estimate]]:
         """The runtimes that can run the case and are not hopeless, after a call or two; and the others."""
         usual = [one for one in self.runtimes if one.what in BUILT_IN and BUILT_IN[one.what].is_tunable]
         if len(usual) == len(self.runtimes) or self.options.runtimes:

@@ -43,9 +43,7 @@ def import_file(path: str) -> ModuleType:
     spec = importlib.util.spec_from_file_location(RUNTIME_MODULE, path)
     assert spec and spec.loader
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    # Compiled afresh: cached bytecode would miss an edit of the same size within the same second.
-    with open(path, "rb") as file:
-        exec(compile(file.read(), path, "exec"), vars(module))
+    spec.loader.exec_module(module)
     return module
 
 

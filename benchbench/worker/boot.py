@@ -27,7 +27,7 @@ def _set_up(redirection: str | None = None) -> Any:
     sys.modules[_NAME] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules[_NAME])
     _module("bytecode").refuse_stale()
-    code = _module("loaded").LoadedCode()
+    code = _module("loaded_code").LoadedCode()
     if redirection:
         with open(redirection) as file:
             _module("redirection").install(json.load(file))

@@ -10,7 +10,7 @@ from enum import Enum
 from typing import ClassVar, Generic, Optional, TypedDict, TypeVar
 
 from .feeds import Feed
-from .loaded import LoadedFile
+from .loaded_code import LoadedFile
 from .tensors import Handle
 
 # A reply is a line of the worker's first standard output that starts with this. Whatever a wrapper
@@ -126,7 +126,7 @@ class Verified(TypedDict):
     outputs: dict[str, Difference]  # the worst for each
 
 
-class Scrutiny(TypedDict, total=False):
+class WorkCheck(TypedDict, total=False):
     defers: bool  # it reads its inputs only when its outputs are read
     collects_slowly: bool  # getting arrays from its outputs takes far longer than the call
     stores_answer: bool
@@ -241,7 +241,7 @@ class Save(Request[Outputs]):
 
 
 @dataclass
-class Scrutinize(Request[Scrutiny]):
+class CheckWork(Request[WorkCheck]):
     """Find whether the call does the work. Any files that it writes have paths that start with `stem`."""
 
     stem: str
@@ -277,7 +277,7 @@ class Turn(Request[TurnDone]):
 
 
 @dataclass
-class CrowdTurn(Request[list[float]]):
+class CallersTurn(Request[list[float]]):
     """A turn of all the callers. The answer is the times of a random few of their calls."""
 
     warm_up_s: float

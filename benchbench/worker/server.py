@@ -10,12 +10,12 @@ import sys
 import traceback
 from typing import IO
 
-from . import aftermath, forking, host, protocol, scrutiny
+from . import after_calls, forking, host, protocol, work_check
 from .adapter import Adapter
 from .adapters.common import BadOption, Refused, Unavailable
-from .loaded import LoadedCode, LoadedFile
+from .loaded_case import LoadedCase
+from .loaded_code import LoadedCode, LoadedFile
 from .protocol import FailureKind, Reply
-from .session import Session
 from .timing import MixedTimer
 
 
@@ -26,7 +26,7 @@ class Server:
     """
 
     adapter: Adapter
-    session: Session
+    case: LoadedCase
 
     def __init__(self, code: LoadedCode) -> None:
         self.code = code
@@ -72,68 +72,68 @@ class Server:
         self.code.ignore([os.path.join(scratch, ""), model])
         host.pin(self.cpus)  # the last case's runtime may have narrowed this thread's mask
         with self.adapter.telling_unsupported():
-            self.session = Session(self.adapter, request)
-        return self.session.load_s
+            self.case = LoadedCase(self.adapter, request)
+        return self.case.load_s
 
     def first_call(self, request: protocol.FirstCall) -> protocol.FirstCallDone:
         with self.adapter.telling_unsupported():
-            return self.session.first_call(request.keep_outputs)
+            return self.case.first_call(request.keep_outputs)
 
     def list_code(self, _: protocol.ListCode) -> list[LoadedFile]:
         return self.code.since_last_asked()
 
     def verify(self, request: protocol.Verify) -> protocol.Verified:
-        return self.session.verify(request)
+        return self.case.verify(request)
 
     def save(self, request: protocol.Save) -> protocol.Outputs:
-        return self.session.save(request.stem, request.sets)
+        return self.case.save(request.stem, request.sets)
 
-    def scrutinize(self, request: protocol.Scrutinize) -> protocol.Scrutiny:
-        return scrutiny.scrutinize(self.session, request.stem)
+    def check_work(self, request: protocol.CheckWork) -> protocol.WorkCheck:
+        return work_check.check_work(self.case, request.stem)
 
     def time_collect(self, _: protocol.TimeCollect) -> None:
-        self.session.time_collect()
+        self.case.time_collect()
 
     def read_conditions(self, _: protocol.ReadConditions) -> protocol.Conditions:
         left_its_cpus = bool(self.cpus) and not set(host.cpus_in_use()) <= set(self.cpus)
-        crowd, usage = self.session.crowd, self.session.usage
+        caller_group, usage = self.case.caller_group, self.case.usage
         call_cpu_s = usage.call_cpu_s()
         return {
             "left_its_cpus": left_its_cpus,
             "busy_cpus": usage.busy_cpus(),
-            "call_cpu_s": call_cpu_s and call_cpu_s * self.session.timer.own_share(),
+            "call_cpu_s": call_cpu_s and call_cpu_s * self.case.timer.own_share(),
             "cpu_wait_share": usage.wait_share(len(self.cpus) or os.cpu_count() or 1),
-            "calls_per_s": crowd.calls_per_s() if crowd else None,
+            "calls_per_s": caller_group.calls_per_s() if caller_group else None,
         }
 
     def warm(self, request: protocol.Warm) -> float:
-        return self.session.timer.warm(request.calls, request.limit_s)
+        return self.case.timer.warm(request.calls, request.limit_s)
 
     def turn(self, request: protocol.Turn) -> protocol.TurnDone:
-        timer = self.session.timer
-        with self.session.usage.counting(lambda: timer.calls):
+        timer = self.case.timer
+        with self.case.usage.counting(lambda: timer.calls):
             trace, seconds = timer.turn(request.warm_up_s, request.batch, request.calls, request.samples)
         traced = trace if request.is_traced else []
         return {"seconds": seconds, "trace": traced, "total_s": timer.total_s}
 
-    def crowd_turn(self, request: protocol.CrowdTurn) -> list[float]:
-        crowd = self.session.crowd
-        assert crowd
-        with self.session.usage.counting(lambda: crowd.calls):
-            return crowd.turn(request)
+    def callers_turn(self, request: protocol.CallersTurn) -> list[float]:
+        caller_group = self.case.caller_group
+        assert caller_group
+        with self.case.usage.counting(lambda: caller_group.calls):
+            return caller_group.turn(request)
 
     def idle_cpu(self, _: protocol.IdleCpu) -> float:
-        return aftermath.idle_cpu_s(lambda: self.session.run(self.session.prepared[0]))
+        return after_calls.idle_cpu_s(lambda: self.case.run(self.case.prepared[0]))
 
     def memory_growth(self, _: protocol.MemoryGrowth) -> int | None:
-        timer = self.session.timer
-        return aftermath.memory_growth(timer.one_round) if isinstance(timer, MixedTimer) else None
+        timer = self.case.timer
+        return after_calls.memory_growth(timer.one_round) if isinstance(timer, MixedTimer) else None
 
     def profile(self, _: protocol.Profile) -> list[protocol.Node] | None:
-        return self.session.profile()
+        return self.case.profile()
 
     def unload(self, _: protocol.Unload) -> None:
-        vars(self).pop("session", None)
+        vars(self).pop("case", None)
         gc.collect()
         host.release_memory()
 

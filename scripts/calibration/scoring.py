@@ -54,8 +54,8 @@ def quiet_share(done: list[benchbench.Results]) -> str:
 def slowed(results: benchbench.Results, factor: float) -> benchbench.Results:
     """The same run, had every call taken `factor` times as long."""
     recording = copy.deepcopy(results.recording)
-    for visit in recording.visits:
-        visit.samples["seconds"] *= factor
+    for process_run in recording.process_runs:
+        process_run.samples["seconds"] *= factor
     return benchbench.Results(results.path, recording)
 
 
@@ -191,7 +191,14 @@ def against_peers() -> list[list[str]]:
 
 def calling_share(results: benchbench.Results, wall_s: float) -> float:
     """Of the wall time, in the runtimes' calls: timed, or in a warm-up."""
-    return sum(visit.calling_s for visit in results.recording.visits if visit.calling_s) / wall_s
+    return (
+        sum(
+            process_run.timing.calling_s
+            for process_run in results.recording.process_runs
+            if process_run.timing.calling_s
+        )
+        / wall_s
+    )
 
 
 def costs() -> dict[str, str]:

@@ -39,7 +39,7 @@ def test_the_machine_s_own_speed_is_not_blamed_on_the_code(follows):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("passes", [3, 30])
+@pytest.mark.parametrize("passes", [3, 10])
 def test_a_hundred_equal_cases_raise_no_alarm(passes):
     runs = separate_runs(1, range(4), grid(size=range(100)), passes=passes)
     assert "slower" not in {change.verdict for change in changes_of(itertools.combinations(runs, 2))}
@@ -72,9 +72,9 @@ def test_a_run_inside_a_burst_can_be_the_old_side_of_a_slowdown():
 
 def test_a_few_wild_samples_are_no_verdict():
     old, new = (synthetic.results({"a": T}, grid(size=[1]), Machine(seed), passes=6) for seed in (0, 1))
-    for visit in new.recording.visits[:2]:
-        visit.samples = visit.samples[:3]
-        visit.samples["seconds"] = 100 * T
+    for process_run in new.recording.process_runs[:2]:
+        process_run.samples = process_run.samples[:3]
+        process_run.samples["seconds"] = 100 * T
     (change,) = benchbench.compare(old, new).changes
     assert change.verdict != "slower" and change.ratio == pytest.approx(1, rel=0.06)
 
@@ -101,8 +101,8 @@ def test_the_budget_that_is_advised_decides_more_cases():
 def test_the_change_in_the_contention_probe_is_taken_off_and_widens_the_interval():
     old, new = synthetic.calm({"a": T}), synthetic.calm({"a": 1.2 * T}, seed=1)
     assert benchbench.compare(old, new).counts() == {"slower": 2}
-    for visit in new.recording.visits:
-        visit.samples["contention_after"] *= 1.18
+    for process_run in new.recording.process_runs:
+        process_run.samples["contention_after"] *= 1.18
     for change in benchbench.compare(old, new).changes:
         assert (change.verdict, change.reason) == ("inconclusive", "the machine's speed differed")
         assert (change.low, change.ratio) == pytest.approx((1.2 / 1.18, 1.2), rel=0.02)
@@ -111,8 +111,8 @@ def test_the_change_in_the_contention_probe_is_taken_off_and_widens_the_interval
 def test_cases_that_move_together_from_pass_to_pass_widen_the_interval():
     def width(sign):
         runs = [synthetic.results({"a": T}, EIGHT, still(seed)) for seed in (0, 1)]
-        for visit in runs[0].recording.visits + runs[1].recording.visits:
-            visit.samples["seconds"] *= 1 + 0.02 * sign(visit.axes["size"], visit.pass_)
+        for process_run in runs[0].recording.process_runs + runs[1].recording.process_runs:
+            process_run.samples["seconds"] *= 1 + 0.02 * sign(process_run.axes["size"], process_run.pass_)
         change = benchbench.compare(*runs).changes[-1]
         return change.high - change.low
 

@@ -47,11 +47,13 @@ def test_cases_match_whatever_the_order_of_their_axes_and_the_number_of_samples(
     assert verdicts(benchbench.compare(old, new)) == ["same"]
 
 
-@pytest.mark.parametrize(("field", "value"), [("fingerprint", "other"), ("thread_count", 2)])
-def test_other_work_is_incomparable(field, value):
+@pytest.mark.parametrize(
+    ("record", "field", "value"), [("work", "fingerprint", "other"), ("setup", "threads", 2)]
+)
+def test_other_work_is_incomparable(record, field, value):
     old, new = calm({"a": T}), calm({"a": T})
-    for visit in new.recording.visits:
-        setattr(visit, field, value)
+    for process_run in new.recording.process_runs:
+        setattr(getattr(process_run, record), field, value)
     assert verdicts(benchbench.compare(old, new)) == ["incomparable"] * 2
 
 
@@ -76,8 +78,8 @@ def test_files_from_other_machines_are_compared_through_a_runtime_that_did_not_c
 
 def test_a_changed_setting_is_named():
     old, new = calm({"a": T}), calm({"a": T})
-    for visit in new.recording.visits:
-        visit.runtime_settings = '{"precision": "bf16"}'
+    for process_run in new.recording.process_runs:
+        process_run.setup.settings = {"precision": "bf16"}
     assert benchbench.compare(old, new).notes == ["a: precision was unset, and is bf16."]
 
 

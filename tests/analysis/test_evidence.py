@@ -4,15 +4,15 @@ import pytest
 from synthetic import calm
 
 import benchbench
-from benchbench.results.records import CodeRecord
+from benchbench.results.metadata import CodeRecord
 
 T = 1e-5
 
 
 def with_builds(truths, seed=0, **builds):
     results = calm(truths, seed=seed)
-    for visit in results.recording.visits:
-        visit.build_hash = builds[visit.runtime]
+    for process_run in results.recording.process_runs:
+        process_run.setup.build = builds[process_run.runtime]
     return results
 
 

@@ -1,7 +1,7 @@
 import pytest
 from synthetic import calm
 
-from benchbench.results.records import Claim
+from benchbench.results.metadata import Claim
 
 T = 1e-5
 

@@ -38,6 +38,6 @@ def test_separate_runs_of_equal_work_raise_no_alarm(sets, name, most):
 
 def test_a_tenth_is_found_between_quiet_runs():
     old, new, *_ = recorded_turns.sets(TURNS)[QUIET]
-    for visit in new.recording.visits:
-        visit.samples["seconds"] *= 1.1
+    for process_run in new.recording.process_runs:
+        process_run.samples["seconds"] *= 1.1
     assert set(benchbench.compare(old, new).counts()) == {"slower"}

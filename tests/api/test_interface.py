@@ -6,7 +6,7 @@ import typer.main
 from support import DATA
 
 import benchbench
-from benchbench.cli import app
+from benchbench.cli.commands import app
 
 
 @pytest.mark.slow

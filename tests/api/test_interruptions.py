@@ -104,7 +104,7 @@ def test_a_suspension_gives_no_timeout_and_no_sample():
 
 def test_a_run_of_the_first_format_is_not_finished_by_another_method():
     old = benchbench.load(DATA / "format-1.parquet").recording
-    old.footer.partial = True
+    old.metadata.partial = True
     store.write(old, Path("r.parquet"))
     with pytest.raises(BenchbenchError, match="measured by another method"):
         run("abs", output="r.parquet", resume=True)

@@ -31,7 +31,7 @@ def test_an_output_folder_that_is_removed_is_made_again():
     assert results.is_saved and [e.samples for e in benchbench.load("out/r.parquet").estimates] == [3, 3]
 
 
-def test_a_worker_that_fails_to_start_once_costs_one_visit():
+def test_a_worker_that_fails_to_start_once_costs_one_process_run():
     top = "with open('starts', 'a') as file: print(file=file)\nassert os.path.getsize('starts') != 3"
     results = run(saved(), runtime(top=top), repeat=5)
     assert [(e.status, e.samples) for e in results.estimates] == [("ok", 5)] * 2
@@ -52,7 +52,7 @@ def test_a_model_that_is_written_again_stops_the_run():
 
     with pytest.raises(BenchbenchError, match=r"m\.onnx changed during the run") as stop:
         run(model_file(graph.format("Abs")), "onnxruntime", repeat=5, output="r.parquet", progress=rewrite)
-    assert stop.value.exit_status == 3 and len(benchbench.load("r.parquet").recording.visits) == 1
+    assert stop.value.exit_status == 3 and len(benchbench.load("r.parquet").recording.process_runs) == 1
 
 
 def test_a_model_that_is_written_again_unchanged_does_not():
@@ -93,7 +93,7 @@ def test_outputs_go_where_a_shell_user_means(cli, tmp_path):
     assert not Path("~").exists()
 
 
-def test_the_next_run_clears_up_after_one_that_was_killed_with_its_janitor(tmp_path, monkeypatch):
+def test_the_next_run_clears_up_after_one_that_was_killed_with_its_watchdog(tmp_path, monkeypatch):
     Path("scratch").mkdir()
     monkeypatch.setenv("TMPDIR", str(tmp_path / "scratch"))
     monkeypatch.setattr(tempfile, "tempdir", None)
@@ -101,7 +101,7 @@ def test_the_next_run_clears_up_after_one_that_was_killed_with_its_janitor(tmp_p
     with started("run", "small.toml", "--runtime", "mine.py") as process:
         until(Path("called").exists)
         family = psutil.Process(process.pid).children()
-        next(child for child in family if "janitor.py" in str(child.cmdline())).kill()
+        next(child for child in family if "watchdog.py" in str(child.cmdline())).kill()
     assert list(Path("scratch").glob("benchbench-*"))
     run("small.toml")
     assert not list(Path("scratch").glob("benchbench-*"))

@@ -11,7 +11,7 @@ from synthetic import calm
 
 import benchbench
 from benchbench import BenchbenchError
-from benchbench.writing import Folder
+from benchbench.common.writing import Folder
 
 ONE = ABS.replace("[4, 8]", "[4]")
 MINE = "written by the user"

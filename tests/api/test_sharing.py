@@ -11,7 +11,7 @@ import pytest
 from support import model_file, run, runtime, said, saved
 
 import benchbench
-from benchbench import sharing
+from benchbench.common import sharing
 
 MARKER, NUMBER = "zqmarker", "73519"
 ENCODER = f"""g (string[batch] word, float[batch] age) => (float[batch] Y, string[batch] same) {{

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 import benchbench
 from benchbench import BenchbenchError
-from benchbench.cli import app
+from benchbench.cli.commands import app
 
 
 def invoke(command):

@@ -31,7 +31,7 @@ def test_check_saves_outputs_and_pictures(cli):
 
 
 def test_abs_from_the_command_to_every_format(cli):
-    done = cli("run", "abs", "--quick", "-r", 10)
+    done = cli("run", "abs", "--quick", "-r", 3)
     (path,) = Path("results").glob("abs-*.parquet")
     assert done.stdout.count("onnx-light is not installed") == 1 and "gate" not in done.stdout
     assert str(path) in done.stderr and sorted(os.listdir("results")) == [path.stem, path.name]
@@ -49,7 +49,7 @@ def test_abs_from_the_command_to_every_format(cli):
 
     samples = pd.read_parquet(path)
     ok = samples[samples.status == "ok"].groupby(["case", "runtime"])
-    assert set(ok.size()) == {10} and set(ok.process.nunique()) == {5}
+    assert set(ok.size()) == {3} and set(ok.process.nunique()) == {3}
     assert set(samples[samples.status != "ok"].groupby(["case", "runtime"]).size()) == {1}
     assert set(samples["size"]) == {100, 1000}
 

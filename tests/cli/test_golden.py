@@ -12,7 +12,7 @@ import typer.main
 from support import DATA, ROOT
 from typer.testing import CliRunner
 
-from benchbench.cli import app
+from benchbench.cli.commands import app
 
 GOLDEN = ROOT / "tests" / "golden"
 

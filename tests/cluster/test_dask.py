@@ -46,7 +46,7 @@ def cluster(*hosts):
 
 
 def arguments(address):
-    options = ["-r", 2, "--no-plots", "-o", "r.parquet", "--scheduler", address]
+    options = ["-r", 2, "-w", 0, "--no-plots", "-o", "r.parquet", "--scheduler", address]
     return ["run", "small.toml", "--runtime", "mine.py", "--runtime", "numpy", *options]
 
 

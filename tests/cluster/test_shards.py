@@ -4,7 +4,7 @@ from support import ABS, run, saved
 
 import benchbench
 from benchbench import BenchbenchError
-from benchbench.cluster.shards import of_job
+from benchbench.cluster.shards import shard_job
 from benchbench.options.settings import SweepOptions
 from benchbench.options.values import Shard
 from benchbench.planning.job import plan_job
@@ -13,9 +13,9 @@ from benchbench.planning.job import plan_job
 @pytest.mark.parametrize("total", [1, 3, 7, 100])
 def test_shards_hold_each_case_once_and_are_balanced(total):
     job = plan_job(["abs", "tree_ensemble"], [], SweepOptions(), is_local=False)
-    shards = [of_job(job, Shard(k, total)).cases for k in range(1, total + 1)]
+    shards = [shard_job(job, Shard(k, total)).cases for k in range(1, total + 1)]
     assert sorted(map(id, (item for shard in shards for item in shard))) == sorted(map(id, job.cases))
-    costs = [[item.cost_s * len(job.contenders[item.case.scenario]) for item in shard] for shard in shards]
+    costs = [[item.cost_s * len(job.runtimes[item.case.scenario]) for item in shard] for shard in shards]
     assert max(map(sum, costs)) - min(map(sum, costs)) <= max(max(shard, default=0) for shard in costs)
 
 

@@ -121,7 +121,7 @@ def test_a_cpu_outside_the_inherited_mask_is_used(cli):
     inherited, other = system.allowed_cpus()[:2]
     arguments = "run", saved(), "-r", 1, "--no-plots", "-o", "r.parquet", "--cpus"
     cli(*arguments, other, preexec_fn=lambda: system.pin([inherited]))
-    assert {tuple(e.measurement.head.settings["cpus"]) for e in benchbench.load("r.parquet").estimates} == {
-        (other,)
-    }
+    assert {
+        tuple(e.measurement.head.setup.settings["cpus"]) for e in benchbench.load("r.parquet").estimates
+    } == {(other,)}
     assert "may not use CPU 4000" in cli(*arguments, 4000, "--force", status=2).stderr

@@ -20,7 +20,7 @@ def once_it_has_samples(action):
     done = []
 
     def progress(*_):
-        if not done and Path("r.parquet").exists() and benchbench.load("r.parquet").recording.visits:
+        if not done and Path("r.parquet").exists() and benchbench.load("r.parquet").recording.process_runs:
             done.append(action())
 
     return progress

@@ -3,6 +3,7 @@
 import collections
 import itertools
 import os
+import random
 import subprocess
 import sys
 from pathlib import Path
@@ -12,7 +13,7 @@ from support import ABS, run, runtime, saved
 
 import benchbench
 from benchbench.machine import processes
-from benchbench.measure import bench, schedule
+from benchbench.measure import schedule, session
 
 SIX = ABS.replace("[4, 8]", "[1, 2, 3, 4, 5, 6]")
 NOTE_WAKES = """
@@ -30,7 +31,7 @@ def lines(name):
 
 
 def test_rounds_go_over_all_cases_each_in_a_process_of_its_own():
-    results = run(saved(SIX), runtime(NOTE_WAKES, top=NOTE_IMPORTS), repeat=20)
+    results = run(saved(SIX), runtime(NOTE_WAKES, top=NOTE_IMPORTS), repeat=20, warmup=None)
     samples = results.samples()
     assert samples.process.nunique() == 30 and set(samples.groupby(["pass", "round"]).case.nunique()) == {6}
     turns = [size for size, _ in itertools.groupby(size for size, _ in lines("wakes"))]
@@ -64,22 +65,23 @@ def test_a_system_that_cannot_fork_measures_the_same(monkeypatch):
 @pytest.mark.parametrize("short_of", ["workers", "memory"])
 def test_a_sweep_that_does_not_fit_is_dealt_into_blocks_anew_in_every_pass(monkeypatch, short_of):
     if short_of == "workers":
-        monkeypatch.setattr(bench, "_MOST_WORKERS", 2)
+        monkeypatch.setattr(session, "_MOST_WORKERS", 2)
     else:
         monkeypatch.setattr(schedule, "_KEPT_FREE", 2)
-        monkeypatch.setattr(bench, "_STAGED_SHARE", 0)
+        monkeypatch.setattr(session, "_STAGED_SHARE", 0)
+    random.seed(0)
     body = """
         if len(calls) == 1:
             workers = [p for p in psutil.Process().parent().children() if "boot.py" in str(p.cmdline())]
             print(x.size, sum(os.path.exists(f"loaded-{p.pid}") for p in workers), file=open("loads", "a"))
             open(f"loaded-{os.getpid()}", "w").close()
     """
-    results = run(saved(SIX), runtime(body, top="import psutil"), repeat=4, warmup=0)
-    assert [(e.status, e.processes) for e in results.estimates] == [("ok", 4)] * 6
+    results = run(saved(SIX), runtime(body, top="import psutil"), repeat=3, select="size=1,2,3,4")
+    assert [(e.status, e.processes) for e in results.estimates] == [("ok", 3)] * 4
     loads = lines("loads")
     assert max(int(beside) for _, beside in loads) == (1 if short_of == "workers" else 0)
-    orders = {tuple(size for size, _ in loads[at : at + 6]) for at in range(0, 24, 6)}
-    assert len(orders) > 1 and all(len(set(order)) == 6 for order in orders)
+    orders = {tuple(size for size, _ in loads[at : at + 4]) for at in range(0, 12, 4)}
+    assert len(orders) > 1 and all(len(set(order)) == 4 for order in orders)
 
 
 def test_a_runtime_that_is_slow_after_a_wake_is_timed_once_it_has_settled():
@@ -92,7 +94,7 @@ timing.perf_counter = lambda: now[0]
 signal.signal(signal.SIGCONT, lambda *_: woken.__setitem__(0, now[0]))
 """
     body = "now[0] += 3e-4 if now[0] - woken[0] < (0.02 if x.size == 8 else 0.002) else 1e-4"
-    quick, slow = run(saved(), runtime(body, top=top), repeat=5).estimates
+    quick, slow = run(saved(), runtime(body, top=top), repeat=5, warmup=None).estimates
     assert (quick.median_s, slow.median_s) == pytest.approx((1e-4, 1e-4))
     assert quick.settle_s == 0.004 and 0.02 <= slow.settle_s < 0.05
 
@@ -108,14 +110,14 @@ def test_a_forest_is_converted_once(monkeypatch):
 
     def look(*_):
         converted.update(
-            (path.name, path.stat().st_mtime_ns) for path in Path().glob("benchbench-*/forest-*")
+            (path.name, path.stat().st_mtime_ns) for path in Path().glob("benchbench-*/**/forest-*")
         )
 
     monkeypatch.setenv("TMPDIR", os.getcwd())
     monkeypatch.setattr("tempfile.tempdir", os.getcwd())
     select = ["trees=10", "features=4", "batch=1,8"]
-    results = run("tree_ensemble", "treelite", select=select, repeat=3, progress=look)
-    assert results.exit_status() == 0 and len(converted) <= 2  # the other is the empty call's
+    results = run("tree_ensemble", "treelite", select=select, repeat=2, progress=look)
+    assert results.exit_status() == 0 and len(converted) == 2  # the other is the empty call's
 
 
 def test_samples_are_saved_while_a_block_loads_and_while_its_rounds_go_on(monkeypatch):

@@ -9,7 +9,7 @@ from support import ABS, run, runtime, said, saved
 
 import benchbench
 from benchbench import BenchbenchError
-from benchbench.runtimes import spec
+from benchbench.runtimes import spec_syntax
 
 ONE = ABS.replace("[4, 8]", "[4]")
 GATES = '[[gates]]\nruntime = "mine"\nmin_calls_per_s = 1\nmax_cpu = "1ns"\n'
@@ -21,19 +21,24 @@ def test_callers_share_one_model_and_their_calls_add_up():
     results = run(
         saved(ONE + GATES), [f"mine={mine}", f"lone={runtime(name='lone.py')}"], callers="1,4", repeat=102
     )
-    one, _, four, refused = results.estimates
+    one, lone, four, refused = results.estimates
     assert (one.axes["callers"], four.callers, four.samples) == (1, 4, 102)
-    assert one.calls_per_s < 200 < four.calls_per_s_high and four.p95_low_s <= four.p95_s <= four.p95_high_s
+    assert one.calls_per_s < min(200, four.calls_per_s) and four.p95_low_s <= four.p95_s <= four.p95_high_s
     assert 0 < four.cpu_s < four.median_s and four.idle_cpu_s is not None
     assert refused.status == "unsupported" and "CONCURRENT = True" in refused.reason
     assert [gate.verdict for gate in results.gates] == ["passed", "failed"]
     assert {"calls_per_s", "cpu_s"} <= json.loads(results.render("json"))[0].keys()
     assert "Most calls:" in results.render() and "small.serving" in results.figures()
-    for metric in ("p95", "throughput", "cpu"):
+    expected = {
+        "p95": (lone.p95_s, one.p95_s),
+        "throughput": (1 / lone.calls_per_s, 1 / one.calls_per_s),
+        "cpu": (lone.cpu_s, one.cpu_s),
+    }
+    for metric in expected:
         (change,) = benchbench.compare(
             results, old="lone", new="mine", metric=metric, select="callers=1"
         ).changes
-        assert change.low < change.ratio < change.high and (change.ratio > 1 or metric == "cpu")
+        assert (change.old_s, change.new_s) == pytest.approx(expected[metric])
 
 
 @pytest.mark.slow
@@ -49,7 +54,7 @@ def test_the_built_in_runtimes_take_callers_in_their_own_ways():
     runtimes = ["onnxruntime,prebuilt=on|off", "openvino,hint=throughput"]
     results = run(saved(ONE), runtimes, callers=2)
     assert [(e.status, e.flags) for e in results.estimates] == [("ok", [])] * 3
-    assert results.estimates[2].measurement.head.settings["streams"] >= 1
+    assert results.estimates[2].measurement.head.setup.settings["streams"] >= 1
     assert "faster and slower are in calls finished" in said(results.render())
 
 
@@ -63,7 +68,7 @@ def test_mixed_shapes_go_through_one_model_and_a_leak_is_seen():
     """
     results = run(saved(), runtime(body, top="last, leaked = [], []"), shapes="mixed")
     assert [e.case for e in results.estimates] == ["size=4", "size=8"]
-    assert all(e.alone_s < 0.01 < e.median_s for e in results.estimates)
+    assert all(e.median_s > max(0.01, e.alone_s) for e in results.estimates)
     assert benchbench.load(results.path).estimates == results.estimates
     assert "memory keeps growing" in said(results.render()) or sys.platform != "linux"
 
@@ -91,9 +96,11 @@ def test_what_cannot_be_served_is_refused_at_once(options, message):
     ],
 )
 def test_an_option_with_several_values_gives_a_runtime_for_each(text, labels):
-    found = spec.parse([text], Path(), "--runtime")
+    found = spec_syntax.parse([text], Path(), "--runtime")
     assert [one.label for one in found] == labels
-    assert len({spec.spell(one) for one in found}) == len(labels) and "|" not in spec.spell(found[0])
+    assert len({spec_syntax.spell(one) for one in found}) == len(labels) and "|" not in spec_syntax.spell(
+        found[0]
+    )
 
 
 @pytest.mark.slow

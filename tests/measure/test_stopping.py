@@ -1,7 +1,5 @@
 """When measuring stops. No clock is involved."""
 
-from types import SimpleNamespace
-
 import numpy as np
 import pytest
 from synthetic import Machine, still
@@ -10,18 +8,19 @@ from benchbench.analysis.measurements import Measurement
 from benchbench.measure import stopping
 from benchbench.measure.effort import BUDGET_S, Effort
 from benchbench.options.settings import Settings
+from benchbench.planning.sweeps import Race
 
 T = 1e-5
-RACE = SimpleNamespace(of="b", contender=SimpleNamespace(label="a"), threshold=0.05)
+RACE = Race("a", "b", threshold=0.05)
 
 
 def measured(machine, factor=1, races=(), visit_s=0.07, **options):
     """The visits of runtimes a and b, of which b takes `factor` times as long."""
     history, effort = {"a": [], "b": []}, Effort(Settings(**options))
     while stopping.pending({"default": history}, effort, races):
-        for visit in machine.one_pass([({}, {"a": T, "b": factor * T})], len(history["a"])):
-            visit.visit_s = visit_s
-            history[visit.runtime].append(visit)
+        for process_run in machine.one_pass([({}, {"a": T, "b": factor * T})], len(history["a"])):
+            process_run.timing.wall_s = visit_s
+            history[process_run.runtime].append(process_run)
     return history
 
 
@@ -66,4 +65,7 @@ def test_a_race_ends_when_it_is_decided_and_may_pass_the_default_budget(factor, 
 
 @pytest.mark.parametrize(("options", "calls"), [({}, 104), ({"budget": 0.3}, 32)])
 def test_latency_goes_on_until_it_has_its_p95_or_its_budget_is_spent(options, calls):
-    assert sum(len(visit.samples) for visit in measured(still(), latency=True, **options)["a"]) == calls
+    assert (
+        sum(len(process_run.samples) for process_run in measured(still(), latency=True, **options)["a"])
+        == calls
+    )

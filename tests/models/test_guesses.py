@@ -139,7 +139,7 @@ def test_the_results_say_what_was_made_up_and_how_to_set_it():
     assert json.loads(results.render("json"))[0]["guessed"] == ["steps"]
     given = run("m.onnx", "onnxruntime", input="steps=3")
     assert given.estimates[0].guessed == [] and "steps" not in given.render()
-    assert given.footer.command.endswith("--input steps=3 --repeat 1")
+    assert given.footer.command.endswith("--input steps=3 --warmup 0 --repeat 1")
 
 
 @pytest.mark.slow

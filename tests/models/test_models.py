@@ -9,7 +9,7 @@ from support import built, plans, run, saved
 
 import benchbench
 from benchbench import BenchbenchError, models
-from benchbench.dtypes import DTYPES
+from benchbench.common.dtypes import DTYPES
 from benchbench.scenario import catalog, scenario
 from benchbench.scenario.cases import expand
 from benchbench.worker import tensors
@@ -157,6 +157,6 @@ def test_a_file_s_rows_are_sliced_and_rotated(write):
             return run
         """,
     )
-    assert run(saved(text), "spy.py").estimates[0].status == "ok"
+    assert run(saved(text), "spy.py", warmup=12).estimates[0].status == "ok"
     seen = Path("seen").read_text().split()
     assert set(seen) == {"0.0", "8.0", "16.0"} and min(map(seen.count, set(seen))) > 3

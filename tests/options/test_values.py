@@ -5,9 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchbench import BenchbenchError
+from benchbench.common.units import parse_fraction
 from benchbench.options.selection import parse_selection
 from benchbench.options.settings import SweepOptions
-from benchbench.units import parse_fraction
 
 
 @pytest.mark.parametrize(("text", "share"), [("100%", 1), ("250%", 2.5), ("0%", 0), ("0.05", 0.05)])

@@ -104,8 +104,10 @@ def test_any_sweep_gets_a_legible_plot(points, truths):
 def test_a_comparison_is_drawn_in_the_scenario_s_layout():
     old = calm({"a": T}, FORESTS, plot=HEATMAP)
     new = calm(lambda axes: {"a": T * (2 if axes["batch"] == 1 else 1)}, FORESTS, plot=HEATMAP, seed=1)
-    for visit in new.recording.visits:
-        visit.samples["seconds"] *= (0.9, 1.1)[visit.pass_ % 2] if visit.axes["batch"] > 1 else 1
+    for process_run in new.recording.process_runs:
+        process_run.samples["seconds"] *= (
+            (0.9, 1.1)[process_run.pass_ % 2] if process_run.axes["batch"] > 1 else 1
+        )
     (figure,) = benchbench.compare(old, new).figures().values()
     cells = [text.get_text() for text in figure.axes[1].texts]
     assert [cell[0] == "?" for cell in cells] == [False, False, True, True] and cells[0] == "2.0× slower"
@@ -127,9 +129,9 @@ def test_history_is_labelled_by_tag_or_date_and_marks_the_step():
 def test_a_heatmap_that_mixes_cpus_says_so():
     first, second = calm(TWO, FORESTS, plot=HEATMAP), calm(TWO, FORESTS, cpu="Other", key="n")
     first.footer.machines |= second.footer.machines
-    first.recording.visits = [
-        *(visit for visit in first.recording.visits if visit.axes["trees"] == 10),
-        *(visit for visit in second.recording.visits if visit.axes["trees"] == 100),
+    first.recording.process_runs = [
+        *(process_run for process_run in first.recording.process_runs if process_run.axes["trees"] == 10),
+        *(process_run for process_run in second.recording.process_runs if process_run.axes["trees"] == 100),
     ]
     assert any("mixes CPU models" in text for text in texts(first.figures()["s.heatmap.mine"]))
     assert first.render().count("geometric mean of 4 cases") == 2
@@ -143,9 +145,9 @@ def test_svg_and_pdf(cli):
 
 def test_a_heatmap_marks_a_cell_whose_interval_is_wide():
     results = calm(TWO, FORESTS, plot=HEATMAP)
-    for visit in results.recording.visits:
-        if visit.runtime == "mine" and visit.axes == FORESTS[0]:
-            visit.samples["seconds"] *= 1.5**visit.pass_
+    for process_run in results.recording.process_runs:
+        if process_run.runtime == "mine" and process_run.axes == FORESTS[0]:
+            process_run.samples["seconds"] *= 1.5**process_run.pass_
     found = texts(results.figures()["s.heatmap.mine"])
     assert sum(text.endswith("*") for text in found) == 2
     assert any("noisy" in text for text in found)
@@ -154,9 +156,9 @@ def test_a_heatmap_marks_a_cell_whose_interval_is_wide():
 @pytest.mark.parametrize(("unsettled", "marked_times"), [("mine", 1), ("onnxruntime", 0)])
 def test_a_speedup_is_marked_if_either_of_its_times_is(unsettled, marked_times):
     results = calm(TWO, FORESTS, plot=HEATMAP)
-    for visit in results.recording.visits:
-        if visit.runtime == unsettled and visit.axes == FORESTS[0]:
-            visit.samples["seconds"][2:] *= 1.2
+    for process_run in results.recording.process_runs:
+        if process_run.runtime == unsettled and process_run.axes == FORESTS[0]:
+            process_run.samples["seconds"][2:] *= 1.2
     shown = texts(results.figures()["s.heatmap.mine"])
     assert sum(text.endswith("× faster*") for text in shown) == 1
     assert sum(text.endswith("µs*") for text in shown) == marked_times

@@ -10,7 +10,7 @@ from synthetic import Machine, calm, grid, results
 
 import benchbench
 from benchbench.reporting import notes, ratios
-from benchbench.results.records import Claim
+from benchbench.results.metadata import Claim
 
 T = 1e-5
 ABSENT = "unavailable"
@@ -27,7 +27,7 @@ ABSENT = "unavailable"
     ],
 )
 def test_a_ratio_in_words(speedup, words):
-    assert ratios.of_speedup(speedup) == ratios.of_change(1 / speedup) == words
+    assert ratios.speedup_words(speedup) == ratios.change_words(1 / speedup) == words
 
 
 def test_run_and_compare_use_the_same_words_and_end_with_the_answer():
@@ -61,9 +61,9 @@ def test_any_sweep_fits_80_columns_and_all_gives_every_row(cases, shows):
 
 def test_a_wild_interval_is_marked_noisy_and_is_no_extreme():
     found = calm(lambda axes: {"base": T, "mine": T / axes["size"]}, grid(size=range(2, 30)), passes=3)
-    for visit in found.recording.visits:
-        if (visit.runtime, visit.axes["size"]) == ("mine", 3):
-            visit.samples["seconds"] *= (1e-4, 1e-2, 1)[visit.pass_]
+    for process_run in found.recording.process_runs:
+        if (process_run.runtime, process_run.axes["size"]) == ("mine", 3):
+            process_run.samples["seconds"] *= (1e-4, 1e-2, 1)[process_run.pass_]
     assert re.search(r"size=3 .*\n +mine .*noisy", found.render(all=True))
     assert (
         not re.search(r"\d{4}%", found.render(all=True)) and "(size=29)" in found.render().split("\n\n")[-1]
@@ -108,8 +108,8 @@ def test_a_failure_without_an_old_time_is_named_and_counted(old, new, status):
 @pytest.mark.parametrize("wrong", ["a", "b"])
 def test_a_wrong_output_that_was_timed_is_in_the_summary(wrong):
     found = calm({"a": T, "b": T / 2}, settings={"check": "warn"})
-    for visit in found.recording.visits:
-        visit.status = "mismatch" if visit.runtime == wrong else "ok"
+    for process_run in found.recording.process_runs:
+        process_run.status = "mismatch" if process_run.runtime == wrong else "ok"
     comparison = benchbench.compare(found, old="a", new="b")
     assert comparison.conclusion() == f"No verdict: 2 faster; the output of {wrong} is wrong"
     assert (comparison.exit_status(), comparison.exit_status(strict=True)) == (0, 3)

@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 from synthetic import calm, grid
 
 import benchbench
-from benchbench.text import file_name
+from benchbench.common.text import file_name
 
 LABELS = [
     "=cmd()",

@@ -13,9 +13,11 @@ from synthetic import calm
 
 import benchbench
 from benchbench import BenchbenchError
-from benchbench.axes import canonical
+from benchbench.common.axes import canonical
 from benchbench.results import store
-from benchbench.results.records import FORMAT_VERSION, Recording
+from benchbench.results.cells import flatten
+from benchbench.results.metadata import FORMAT_VERSION
+from benchbench.results.recording import Recording
 
 WORDS = st.text("abcxyz_", min_size=1, max_size=5)
 AXIS_VALUES = st.one_of(
@@ -29,8 +31,8 @@ AXIS_VALUES = st.one_of(
 
 def newer(path):
     table = pq.read_table(path)
-    footer = json.loads(table.schema.metadata[b"benchbench"]) | {"format_version": FORMAT_VERSION + 1}
-    pq.write_table(table.replace_schema_metadata({"benchbench": json.dumps(footer)}), path)
+    metadata = json.loads(table.schema.metadata[b"benchbench"]) | {"format_version": FORMAT_VERSION + 1}
+    pq.write_table(table.replace_schema_metadata({"benchbench": json.dumps(metadata)}), path)
 
 
 def scribble(path):
@@ -50,9 +52,11 @@ def scribble(path):
 def test_results_come_back_as_they_were_written(points, truths):
     written = synthetic.calm(truths, points, passes=2, rounds=2, path="r.parquet").recording
     read = store.read(Path("r.parquet"))
-    assert read.footer == written.footer
-    ours, theirs = (sorted(r.visits, key=lambda v: (v.case, v.runtime, v.pass_)) for r in (written, read))
-    assert [visit.cells() for visit in theirs] == [visit.cells() for visit in ours]
+    assert read.metadata == written.metadata
+    ours, theirs = (
+        sorted(r.process_runs, key=lambda v: (v.case, v.runtime, v.pass_)) for r in (written, read)
+    )
+    assert [flatten(process_run) for process_run in theirs] == [flatten(process_run) for process_run in ours]
     assert all(np.array_equal(a.samples, b.samples) for a, b in zip(ours, theirs, strict=True))
 
 
@@ -66,8 +70,8 @@ def test_a_file_of_each_format_opens_whole(version):
     assert {e.status for e in results.estimates} == {"ok", "unsupported", "unavailable"}
     assert "Cast, Abs, Cast" in results.render()
     slower = benchbench.load(path)
-    for visit in slower.recording.visits:
-        visit.samples["seconds"] *= 100
+    for process_run in slower.recording.process_runs:
+        process_run.samples["seconds"] *= 100
     ratios = [change.ratio for change in benchbench.compare(path, slower).changes if change.ratio]
     assert ratios == pytest.approx([100] * sum(e.median_s is not None for e in results.estimates))
     assert benchbench.report(path, "out").page.exists()
@@ -90,26 +94,26 @@ def test_a_file_that_cannot_be_read_says_why(spoil, words):
         benchbench.load("r.parquet")
 
 
-def test_a_journal_cut_at_any_byte_gives_whole_visits():
+def test_a_journal_cut_at_any_byte_gives_whole_process_runs():
     source, path = calm({"a": 1e-5, "b": 1e-5}, passes=1, rounds=2).recording, Path("r.parquet")
-    writer = store.Writer(Recording(source.footer), path)
-    writer.add(source.visits[:2])
-    writer.add(source.visits[2:])
+    writer = store.Writer(Recording(source.metadata), path)
+    writer.add(source.process_runs[:2])
+    writer.add(source.process_runs[2:])
     journal, counts = Path("r.parquet.journal"), []
     whole = journal.read_bytes()
     for length in [*range(0, len(whole), 37), len(whole)]:
         journal.write_bytes(whole[:length])
-        counts.append(len(store.read(path).visits))
+        counts.append(len(store.read(path).process_runs))
     assert counts == sorted(counts) and set(counts) == {0, 2, 4}
 
     writer.close(is_complete=True)
     journal.write_bytes(whole)  # as if the run died between the fold and the journal's removal
-    assert len(store.read(path).visits) == 4
+    assert len(store.read(path).process_runs) == 4
 
 
 def test_a_journal_with_fields_that_are_gone_opens():
     source, path = calm({"a": 1e-5}, passes=1, rounds=2).recording, Path("r.parquet")
-    store.Writer(Recording(source.footer), path).add(source.visits)
+    store.Writer(Recording(source.metadata), path).add(source.process_runs)
     journal = Path("r.parquet.journal")
     name, line = journal.read_text().splitlines()
     entry = json.loads(line)
@@ -117,12 +121,12 @@ def test_a_journal_with_fields_that_are_gone_opens():
         (own | {"woken_s": 1}, [[*row, 2e-7] for row in rows]) for own, rows in entry["visits"]
     ]
     journal.write_text(f"{name}\n{json.dumps(entry)}\n")
-    assert np.array_equal(store.read(path).visits[0].samples, source.visits[0].samples)
+    assert np.array_equal(store.read(path).process_runs[0].samples, source.process_runs[0].samples)
 
 
 def test_a_late_failure_marks_the_earlier_samples():
     recording = calm({"a": 1e-5}).recording
-    recording.visits[-1].status = "mismatch"
+    recording.process_runs[-1].status = "mismatch"
     store.write(recording, Path("r.parquet"))
     assert set(pd.read_parquet("r.parquet").query("size == 2").status) == {"mismatch"}
     assert benchbench.load("r.parquet").estimates[1].median_s is None

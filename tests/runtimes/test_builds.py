@@ -149,8 +149,12 @@ def test_a_custom_op_library_is_raced():
     with open("ops.so", "ab") as file:
         file.write(b"rebuilt")
     second = run("small.toml", "onnxruntime", against="last")
-    (now, earlier), (before,) = second.recording.visits, first.recording.visits
-    assert earlier.settings["custom_ops"] == before.settings["custom_ops"] != now.settings["custom_ops"]
+    (now, earlier), (before,) = second.recording.process_runs, first.recording.process_runs
+    assert (
+        earlier.setup.settings["custom_ops"]
+        == before.setup.settings["custom_ops"]
+        != now.setup.settings["custom_ops"]
+    )
     assert second.comparison.changes[0].method == "paired"
 
 
@@ -229,7 +233,11 @@ def test_a_named_build_runs_until_it_is_removed(cli):
     assert "as main. Run it with --runtime kept:main" in cli("keep", "main", "mine.py").stdout
     build(2, "build/libk.so"), runtime_file("# edited", calling=calling)
     results = one_case(["main=kept:main", "mine.py"])
-    assert [visit.settings["tag"] for e in results.estimates for visit in e.measurement.visits] == [1, 2]
+    assert [
+        process_run.setup.settings["tag"]
+        for e in results.estimates
+        for process_run in e.measurement.process_runs
+    ] == [1, 2]
     benchbench.cache("remove", "main")
     with pytest.raises(BenchbenchError, match="no build is kept as 'main'"):
         one_case("kept:main")
@@ -238,15 +246,15 @@ def test_a_named_build_runs_until_it_is_removed(cli):
 
 def test_an_unchanged_file_is_hashed_once(monkeypatch, write):
     digests, path = Digests(), os.path.abspath(write("code.py", "1"))
-    first = digests.of(path)
+    first = digests.sha256(path)
     digests.save()
     with monkeypatch.context() as patch:
         patch.setattr("hashlib.file_digest", None)
-        assert Digests().of(path) == first
+        assert Digests().sha256(path) == first
     status = os.stat(path)
     time.sleep(0.02)  # a file's times come from a coarse clock
     write("code.py", "2"), os.utime(path, ns=(status.st_atime_ns, status.st_mtime_ns))
-    assert Digests().of(path) != first
+    assert Digests().sha256(path) != first
 
 
 def test_an_extension_module_that_is_rebuilt_in_place_is_raced(write):

@@ -9,16 +9,16 @@ import pytest
 from support import ROOT, run
 
 from benchbench import BenchbenchError
-from benchbench.runtimes import environments, index, spec
+from benchbench.runtimes import environments, index, spec_syntax
 
 LRN = ROOT / "docs/examples/lrn.toml"
 
 
 @pytest.mark.slow
 def test_a_release_is_installed_once_recorded_listed_and_cleared(local_index, cli):
-    contenders = spec.parse(["mine.py==1.1,package=kernel"], Path.cwd(), "--runtime") * 3
-    with ThreadPoolExecutor() as pool:
-        assert len({provided.python for provided in pool.map(environments.provide, contenders)}) == 1
+    runtimes = spec_syntax.parse(["mine.py==1.1,package=kernel"], Path.cwd(), "--runtime") * 3
+    with ThreadPoolExecutor() as factory:
+        assert len({provided.python for provided in factory.map(environments.provide, runtimes)}) == 1
     results = run("small.toml", "old=mine.py==1.1,package=kernel")
     assert "old 1.1" in results.render() and "index" not in results.footer.model_dump_json()
     assert "kernel   1.1" in cli("cache", "list").stdout
@@ -85,8 +85,8 @@ class Refusing(http.server.BaseHTTPRequestHandler):
 
 @pytest.mark.slow
 def test_an_index_that_refuses_us_is_not_an_empty_one(pip_settings_alone, monkeypatch):
-    with http.server.HTTPServer(("127.0.0.1", 0), Refusing) as server, ThreadPoolExecutor() as pool:
-        pool.submit(server.serve_forever)
+    with http.server.HTTPServer(("127.0.0.1", 0), Refusing) as server, ThreadPoolExecutor() as factory:
+        factory.submit(server.serve_forever)
         monkeypatch.setenv("UV_DEFAULT_INDEX", f"http://127.0.0.1:{server.server_port}/simple")
         try:
             with pytest.raises(BenchbenchError, match="Check its credentials"):

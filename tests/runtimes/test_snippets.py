@@ -6,7 +6,7 @@ import sys
 import pytest
 from support import DATA, model_file, run
 
-from benchbench.runtimes import registry, snippets, spec
+from benchbench.runtimes import registry, snippets, spec_syntax
 
 GRAPH = "g (float[1,2] A, float[1,2] B) => (float[1,2] Y, float[1,2] Z) { Y = Neg(A)  Z = Abs(B) }"
 ALONE = "import sys; sys.modules['benchbench'] = None\n"
@@ -26,9 +26,9 @@ def test_a_runtime_is_set_up_through_its_own_api(name, monkeypatch):
         pytest.skip(why)
     model_file(GRAPH)
     specs = [name, f"{name},prebuilt=on"]
-    for contender, e in zip(spec.from_command_line(specs), run("m.onnx", specs).estimates, strict=True):
+    for runtime, e in zip(spec_syntax.from_command_line(specs), run("m.onnx", specs).estimates, strict=True):
         assert e.status == "ok"
-        snippet = snippets.of(contender, e.measurement.head, [], ["Y", "Z"])
+        snippet = snippets.setup_snippet(runtime, e.measurement.head, [], ["Y", "Z"])
         program = ALONE + snippets.for_a_server(snippet, "m.onnx", 1) + ASKING + snippet.version
         printed = subprocess.check_output([sys.executable, "-c", program], text=True)
         assert printed.strip() == "[[[-2.0, -3.0]], [[5.0, 1.0]]]"

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import run, runtime, saved
 
 from benchbench import BenchbenchError
-from benchbench.runtimes import spec
+from benchbench.runtimes import spec_syntax
 
 WORDS = st.text("abcxyz_", min_size=1, max_size=5)
 PIECES = [
@@ -34,7 +34,7 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=10).map("".join))
 def test_any_spec_gives_a_runtime_or_our_error(text):
     try:
-        assert spec.parse([text], Path.cwd(), "--runtime")[0].label
+        assert spec_syntax.parse([text], Path.cwd(), "--runtime")[0].label
     except BenchbenchError as error:
         assert str(error).startswith("--runtime")
 
@@ -45,7 +45,7 @@ def test_the_parts_of_a_spec_come_back(label, version, options, foreign):
     text += "".join(f",{name}={value}" for name, value in options.items()) + (
         "@/a@b/python" if foreign else ""
     )
-    found = spec.parse([text], Path.cwd(), "--runtime")[0]
+    found = spec_syntax.parse([text], Path.cwd(), "--runtime")[0]
     assert (found.label, found.what, found.version, found.options) == (label, "onnxruntime", version, options)
     assert found.python == (os.path.abspath("/a@b/python") if foreign else None)
 
@@ -100,21 +100,24 @@ def test_a_third_party_runtime_comes_through_an_entry_point(cli, write):
 
 
 def test_a_plain_bar_is_written_with_a_backslash(write):
-    (one,) = spec.from_command_line([rf"mine={write('opt.py', '')},flags=AVX2\|FMA"])
+    (one,) = spec_syntax.from_command_line([rf"mine={write('opt.py', '')},flags=AVX2\|FMA"])
     assert one.options == {"flags": "AVX2|FMA"}
-    assert spec.from_command_line([spec.spell(one)])[0].options == one.options
-    assert [one.options["flags"] for one in spec.from_command_line([r"opt.py,flags=A\|B|C"])] == ["A|B", "C"]
+    assert spec_syntax.from_command_line([spec_syntax.spell(one)])[0].options == one.options
+    assert [one.options["flags"] for one in spec_syntax.from_command_line([r"opt.py,flags=A\|B|C"])] == [
+        "A|B",
+        "C",
+    ]
 
 
 def test_a_spec_that_is_printed_keeps_its_package():
     text = "onnxruntime==1.22.0,package=onnxruntime-openvino"
-    assert spec.shareable(spec.from_command_line([text])[0]) == text
+    assert spec_syntax.shareable(spec_syntax.from_command_line([text])[0]) == text
 
 
 def test_a_label_has_a_runtime_file_s_text_options_only_where_they_tell_it_from_another(write):
     write("k.py", "")
     specs = ["k.py,mode=a,customer=acme,block=8", "k.py,mode=b,customer=acme,block=8"]
-    assert [one.label for one in spec.from_command_line(specs)] == [
+    assert [one.label for one in spec_syntax.from_command_line(specs)] == [
         "k.py,mode=a,block=8",
         "k.py,mode=b,block=8",
     ]

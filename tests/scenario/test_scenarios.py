@@ -62,7 +62,7 @@ def test_files_as_people_save_them(data):
     assert [(i.case.name, i.case.recipe) for i in typed.cases] == [
         (i.case.name, i.case.recipe) for i in clean.cases
     ]
-    assert list(typed.contenders.values()) == list(clean.contenders.values())
+    assert list(typed.runtimes.values()) == list(clean.runtimes.values())
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,8 @@ from support import run, saved
 
 import benchbench
 from benchbench import BenchbenchError
-from benchbench.planning.earlier_builds import contender_for
-from benchbench.results.records import CodeRecord
+from benchbench.planning.earlier_builds import runtime_for
+from benchbench.results.metadata import CodeRecord
 
 pytestmark = pytest.mark.slow
 
@@ -27,7 +27,9 @@ def test_last_passes_over_a_run_with_no_time_and_is_found_for_each_case():
     results = run(saved(), "mine=mine.py", against="last", repeat=5, output="new.parquet")
     assert [(c.verdict, c.method) for c in results.comparison.changes] == [("slower", "paired")] * 2
     raced = {
-        (visit.case, visit.settings["tag"]) for visit in results.recording.visits if visit.earlier_build_of
+        (process_run.case, process_run.setup.settings["tag"])
+        for process_run in results.recording.process_runs
+        if process_run.setup.earlier_build_of
     }
     assert raced == {("size=4", 1), ("size=8", 2)} and results.exit_status() == 1
     assert len(json.loads(benchbench.show("new.parquet", format="json"))) == 2
@@ -42,7 +44,7 @@ def test_an_unchanged_build_is_a_note_and_is_not_raced():
 
 def test_a_resumed_run_is_not_compared_with_its_own_start():
     def interrupt(*_):
-        if benchbench.load("r.parquet").recording.visits:
+        if benchbench.load("r.parquet").recording.process_runs:
             raise KeyboardInterrupt
 
     build(1), runtime_file(), one_case(tag="before")
@@ -52,7 +54,7 @@ def test_a_resumed_run_is_not_compared_with_its_own_start():
         one_case(**options, progress=interrupt)
     results = one_case(**options, resume=True)
     assert results.comparison.old == "before" and tags(results) == ({2}, {1})
-    assert len(results.recording.visits) == 6
+    assert len(results.recording.process_runs) == 6
 
 
 def test_relative_to(cli):
@@ -94,10 +96,10 @@ def test_rerun_races_what_the_cache_holds_and_nothing_that_a_file_names(cli):
 )
 def test_without_the_cache_only_a_plain_release_of_a_built_in_runtime_is_run(spec, is_run):
     recording = synthetic.calm({"a": 1e-5}).recording
-    recording.footer.scenarios["s"].runtimes["a"] = spec
-    recording.footer.machines["m"].code = {"s": {"a": CodeRecord(releases={"onnxruntime": "1.20.1"})}}
-    contender = contender_for(recording.visits[0], recording.footer, "old")
-    assert (contender.what, contender.version) == (("onnxruntime", "1.20.1") if is_run else ("", None))
+    recording.metadata.scenarios["s"].runtimes["a"] = spec
+    recording.metadata.machines["m"].code = {"s": {"a": CodeRecord(releases={"onnxruntime": "1.20.1"})}}
+    runtime = runtime_for(recording.process_runs[0], recording.metadata, "old")
+    assert (runtime.what, runtime.version) == (("onnxruntime", "1.20.1") if is_run else ("", None))
 
 
 READS = "library = type('Tuning', (), {{'tag': staticmethod(lambda: TAG)}})\nTAG = int({})"

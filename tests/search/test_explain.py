@@ -15,11 +15,11 @@ import benchbench
 from benchbench import BenchbenchError
 from benchbench.analysis.comparison import Criteria
 from benchbench.analysis.verdicts import Change
-from benchbench.enums import Verdict
-from benchbench.search.explaining import suspects, values
-from benchbench.search.explaining.dissection import Dissection, name_nodes
-from benchbench.search.explaining.inquiry import Inquiry, Outcome, Suspect
-from benchbench.search.explaining.track import Lap
+from benchbench.common.enums import Verdict
+from benchbench.search.explaining import candidates, values
+from benchbench.search.explaining.racer import SubgraphRace
+from benchbench.search.explaining.search import Candidate, Searched, SubgraphSearch
+from benchbench.search.explaining.subgraphs import Subgraphs, name_nodes
 
 RUNTIME = """
     import time
@@ -90,28 +90,28 @@ def test_a_difference_that_depends_on_the_values_says_so_and_can_have_them(expla
 
 
 @pytest.mark.parametrize(
-    ("second", "convicted", "unconfirmed"), [("slower", 1, []), ("inconclusive", 0, [(1,)]), ("same", 0, [])]
+    ("verdict", "findings", "unconfirmed"), [("slower", 1, []), ("inconclusive", 0, [(1,)]), ("same", 0, [])]
 )
-def test_a_suspect_in_doubt_gets_a_longer_race(monkeypatch, second, convicted, unconfirmed):
+def test_a_candidate_in_doubt_is_unconfirmed(monkeypatch, verdict, findings, unconfirmed):
     def change(verdict):
         return Change(
             "", "", "", old_s=1.0, ratio=1.0 if verdict == "same" else 10.0, verdict=Verdict(verdict)
         )
 
-    def race(cuts, budget_factor=1, **_):
-        return [Lap(change(second if budget_factor > 1 else "inconclusive"), None, None)] * len(cuts)
+    def race(cuts, **_):
+        return [SubgraphRace(change(verdict), None, None)] * len(cuts)
 
-    monkeypatch.setattr(Inquiry, "_suspects", lambda _: [Suspect([(1,)], None, 1.0)])
-    dissection = dissected("g (float[4] X) => (float[4] Y) { A = Abs(X)  Y = Erf(A) }")
-    found = Inquiry(
-        dissection, SimpleNamespace(race=race, criteria=Criteria(0.05)), change("slower"), 0.0
+    monkeypatch.setattr(SubgraphSearch, "_candidates", lambda _: [Candidate([(1,)], None, 1.0)])
+    subgraphs = split("g (float[4] X) => (float[4] Y) { A = Abs(X)  Y = Erf(A) }")
+    found = SubgraphSearch(
+        subgraphs, SimpleNamespace(race=race, criteria=Criteria(0.05)), change("slower"), 0.0
     ).run()
-    assert (len(found.convictions), found.unconfirmed) == (convicted, unconfirmed)
+    assert (len(found.findings), found.unconfirmed) == (findings, unconfirmed)
 
 
 @pytest.mark.slow
-def test_a_suspect_that_stays_in_doubt_is_named_and_not_cleared(explain, monkeypatch):
-    monkeypatch.setattr(Inquiry, "run", lambda _: Outcome([], [(1, 2)]))
+def test_a_candidate_that_stays_in_doubt_is_named_and_not_cleared(explain, monkeypatch):
+    monkeypatch.setattr(SubgraphSearch, "run", lambda _: Searched([], [(1, 2)]))
     found = explain("TanhMul")
     assert json.loads(found.render("json"))["unconfirmed"] == ["Tanh+Mul"]
     assert "not confirmed: Tanh+Mul." in said(found.render()) and "No piece" not in found.render()
@@ -128,12 +128,12 @@ def test_explain_takes_two_runtimes():
         benchbench.explain("abs", runtimes=["numpy"], quick=True)
 
 
-def dissected(graph, **weights):
+def split(graph, **weights):
     """Every tensor that is not a weight is four floats."""
     model = onnx.load(model_file(graph, **weights))
     name_nodes(model.graph)
     names = ["X", *(name for node in model.graph.node for name in node.output if not name.startswith("seq"))]
-    return Dissection(model, {name: np.ones(4, np.float32) for name in names})
+    return Subgraphs(model, {name: np.ones(4, np.float32) for name in names})
 
 
 def test_a_piece_keeps_its_constants_its_sequences_and_what_its_branches_read():
@@ -142,31 +142,29 @@ def test_a_piece_keeps_its_constants_its_sequences_and_what_its_branches_read():
         Y = If<then_branch = t () => (float[4] T) { T = Add(A, C) },
             else_branch = e () => (float[4] E) { E = Neg(C) }>(go)
     }"""
-    dissection = dissected(graph, W=SECRET[:4])
-    cuts = [dissection.cut((at,)) for at in (2, 4, 5)]
+    subgraphs = split(graph, W=SECRET[:4])
+    cuts = [subgraphs.cut((at,)) for at in (2, 4, 5)]
     assert [[node.op_type for node in cut.model.graph.node] for cut in cuts] == [
         ["Neg", "Add"],
         ["SequenceConstruct", "SequenceAt"],
         ["If"],
     ]
-    assert [set(cut.inputs) for cut in cuts] == [{"A"}, {"B"}, {"A", "C"}] and 0 not in dissection.live
+    assert [set(cut.inputs) for cut in cuts] == [{"A"}, {"B"}, {"A", "C"}] and 0 not in subgraphs.live
     for cut in cuts:
         onnx.checker.check_model(cut.model)
 
 
-def test_nodes_that_one_side_fuses_are_one_suspect():
-    dissection = dissected(
-        "g (float[4] X) => (float[4] Y) { A = Abs(X)  B = Erf(A)  C = Neg(B)  Y = Sin(C) }"
-    )
+def test_nodes_that_one_side_fuses_are_one_candidate():
+    subgraphs = split("g (float[4] X) => (float[4] Y) { A = Abs(X)  B = Erf(A)  C = Neg(B)  Y = Sin(C) }")
     plain = [{"name": name, "op": "", "seconds": 1.0} for name in "ABCY"]
     fused = [plain[0], {"name": "B/Fusion", "op": "Fused", "seconds": 0.5}, plain[3]]
-    assert suspects.hinted(dissection, plain, fused)[0] == [(1, 2)]
+    assert candidates.hinted(subgraphs, plain, fused)[0] == [(1, 2)]
 
 
 def test_shapes_and_scales_survive_the_disguise():
     graph = "g (float[1,1,2,2] X) => (float[4,4] Y) { R = Resize(X, , S)  F = Reshape(R, N)  Y = Mul(F, W) }"
     weights = {"S": np.array([1, 1, 2, 2], np.float32), "N": np.array([4, 4]), "W": SECRET[:4]}
-    model = values.disguised(onnx.load(model_file(graph, **weights)))
+    model = values.randomized(onnx.load(model_file(graph, **weights)))
     found = {one.name: onnx.numpy_helper.to_array(one) for one in model.graph.initializer}
     assert {name for name in weights if (found[name] == weights[name]).any()} == {"S", "N"}
 

@@ -1,6 +1,6 @@
 """The contract that every installed runtime keeps."""
 
-import json
+import sys
 
 import onnx
 import pytest
@@ -45,13 +45,16 @@ def test_contract(name):
     timed = [e for e in results.estimates if e.status == "ok"]
     assert timed and all(e.checked_against for e in timed)
 
+    assert not any("more threads" in e.flags for e in timed)
+
     runs = {1: results}
     if "prebuilt" not in name:
         runs[2] = run([*files[:2]], name, threads=2, select="dtype=float32")
-    for threads, visits in ((threads, one.recording.visits) for threads, one in runs.items()):
-        for settings in (json.loads(visit.runtime_settings) for visit in visits if visit.status == "ok"):
-            cpus = settings.get("cpus", [])
-            assert settings.get("threads", 1) <= threads and len(cpus) <= threads
+    for threads, process_runs in ((threads, one.recording.process_runs) for threads, one in runs.items()):
+        for settings in (
+            process_run.setup.settings for process_run in process_runs if process_run.status == "ok"
+        ):
+            assert sys.platform != "linux" or 1 <= len(settings["cpus"]) <= threads
             if name.startswith(("onnxruntime", "treelite", "tl2cgen")):
                 assert settings["threads"] == Placement.find().threads(threads)
 
@@ -96,5 +99,5 @@ def test_the_optional_hooks_of_a_runtime_file(write):
         """,
     )
     results = run(saved(), "mine=hooks.py,flavour=sour", profile=True)
-    assert json.loads(results.recording.visits[0].runtime_settings)["flavour"] == "sour"
+    assert results.recording.process_runs[0].setup.settings["flavour"] == "sour"
     assert "mine 3.1" in results.render() and "mine ran: Fused" in results.render()

@@ -57,7 +57,8 @@ def test_openvino_keeps_float_activations_unless_it_is_told_not_to():
     exact, coarse = results.estimates
     assert exact.relative_error < 1e-5 and not exact.flags
     assert (
-        coarse.flags == ["narrower type"] and coarse.measurement.head.settings["dynamic_quantization"] == 32
+        coarse.flags == ["narrower type"]
+        and coarse.measurement.head.setup.settings["dynamic_quantization"] == 32
     )
 
 
@@ -121,7 +122,7 @@ def test_what_would_have_no_effect_is_refused(spec, words):
 def test_a_precision_is_the_one_that_runs_or_is_unavailable():
     text = ABS.replace('["onnxruntime"]', '["openvino,precision=f16|bf16"]')
     for e, precision in zip(run(saved(text), select="size=4").estimates, ("f16", "bf16"), strict=True):
-        assert e.status == "unavailable" or e.measurement.head.settings["precision"] == precision
+        assert e.status == "unavailable" or e.measurement.head.setup.settings["precision"] == precision
 
 
 def test_an_option_that_these_cases_give_nothing_to_do_is_named():

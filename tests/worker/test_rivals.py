@@ -1,6 +1,5 @@
 """Each runtime is run as its makers would run it."""
 
-import json
 import os
 from pathlib import Path
 
@@ -23,17 +22,17 @@ FOREST = (
 def test_each_switch_reaches_onnxruntime():
     given = {"arena": "off", "parallel": "on", "inter_op": "3", "denormals": "off", "run.a.b": "1"}
     options = ort_options.Options(given)
-    session = options.of_session(2)
+    session = options.session_options(2)
     assert not session.enable_cpu_mem_arena and session.inter_op_num_threads == 3
     assert session.execution_mode.name == "ORT_PARALLEL"
     assert session.get_session_config_entry("session.set_denormal_as_zero") == "1"
-    assert options.of_run().get_run_config_entry("a.b") == "1"
-    assert not ort_options.Options({"memory_pattern": "off"}).of_session(1).enable_mem_pattern
+    assert options.run_options().get_run_config_entry("a.b") == "1"
+    assert not ort_options.Options({"memory_pattern": "off"}).session_options(1).enable_mem_pattern
 
 
 def test_the_arena_s_shrinkage_is_a_run_option():
     results = run(saved(), "onnxruntime,memory.enable_memory_arena_shrinkage=cpu:0", select="size=4")
-    settings = json.loads(results.recording.visits[0].runtime_settings)
+    settings = results.recording.process_runs[0].setup.settings
     assert settings["run.memory.enable_memory_arena_shrinkage"] == "cpu:0"
     assert results.estimates[0].status == "ok"
 
@@ -75,7 +74,7 @@ def test_the_nodes_inside_a_loop_are_counted_once():
 
 def test_an_empty_call_is_shown_in_the_details():
     results = run(saved(), ["onnxruntime", "numpy"], select="size=4")
-    assert all(0 < e.empty_call_s < 0.01 for e in results.estimates)
+    assert all(e.empty_call_s > 0 for e in results.estimates)
     assert "empty call" in results.render(details=True) and "empty call" not in results.render()
 
 

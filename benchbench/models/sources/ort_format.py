@@ -5,9 +5,9 @@ It is a FlatBuffer. The numbers below are the slots of the fields in onnxruntime
 
 import mmap
 import struct
-from dataclasses import dataclass
 
 import onnx
+from flatbuffers.table import Table
 from onnx import AttributeProto, helper
 
 _LARGE = 1 << 16  # bytes
@@ -15,62 +15,50 @@ _TENSOR, _SEQUENCE, _MAP = 1, 2, 3  # the kinds of a type
 _SIZE, _NAME = 1, 2  # and of a dimension
 
 
-@dataclass(frozen=True)
-class _Table:
-    data: mmap.mmap
-    at: int
+class _Table(Table):
+    """Its fields by their slots."""
 
-    def _unpack(self, code: str, at: int) -> int:
-        return struct.unpack_from(f"<{code}", self.data, at)[0]
+    def _field(self, slot: int) -> int:
+        """Zero if it is absent."""
+        return self.Offset(4 + 2 * slot)
 
-    def _field(self, slot: int) -> int | None:
-        index = self.at - self._unpack("i", self.at)
-        entry = 4 + 2 * slot
-        offset = self._unpack("H", index + entry) if entry < self._unpack("H", index) else 0
-        return self.at + offset if offset else None
-
-    def _target(self, at: int) -> int:
-        return at + self._unpack("I", at)
-
-    def _items(self, at: int | None, width: int) -> range:
+    def _items(self, slot: int, width: int) -> range:
         """The places of a vector's items."""
-        if at is None:
+        if not (field := self._field(slot)):
             return range(0)
-        start = self._target(at) + 4
-        return range(start, start + width * self._unpack("I", start - 4), width)
-
-    def _bytes(self, at: int | None) -> bytes:
-        """Empty if there are many."""
-        items = self._items(at, 1)
-        return self.data[items.start : items.stop] if len(items) < _LARGE else b""
+        return range(self.Vector(field), self.Vector(field) + width * self.VectorLen(field), width)
 
     def number(self, slot: int, code: str) -> int:
-        at = self._field(slot)
-        return 0 if at is None else self._unpack(code, at)
+        field = self._field(slot)
+        return struct.unpack_from(f"<{code}", self.Bytes, self.Pos + field)[0] if field else 0
 
     def numbers(self, slot: int, code: str) -> list[int]:
-        return [self._unpack(code, at) for at in self._items(self._field(slot), struct.calcsize(code))]
+        return [
+            struct.unpack_from(f"<{code}", self.Bytes, at)[0]
+            for at in self._items(slot, struct.calcsize(code))
+        ]
 
     def raw(self, slot: int) -> bytes:
-        return self._bytes(self._field(slot))
+        """Empty if there are many bytes."""
+        items = self._items(slot, 1)
+        return self.Bytes[items.start : items.stop] if len(items) < _LARGE else b""
 
     def text(self, slot: int) -> str:
         return self.raw(slot).decode()
 
     def texts(self, slot: int) -> list[str]:
-        return [self._bytes(at).decode() for at in self._items(self._field(slot), 4)]
+        return [self.String(at).decode() for at in self._items(slot, 4)]
 
     def has(self, slot: int) -> bool:
-        return self._field(slot) is not None
+        return bool(self._field(slot))
 
     def table(self, slot: int) -> "_Table":
-        at = self._field(slot)
-        if at is None:
+        if not self.has(slot):
             raise ValueError("a part of it is missing")
-        return _Table(self.data, self._target(at))
+        return _Table(self.Bytes, self.Indirect(self.Pos + self._field(slot)))
 
     def tables(self, slot: int) -> list["_Table"]:
-        return [_Table(self.data, self._target(at)) for at in self._items(self._field(slot), 4)]
+        return [_Table(self.Bytes, self.Indirect(at)) for at in self._items(slot, 4)]
 
 
 def _dimension(table: _Table) -> int | str | None:
@@ -153,5 +141,5 @@ def read(data: mmap.mmap) -> onnx.ModelProto:
         return onnx.ModelProto(
             ir_version=model.number(0, "q"), opset_import=opsets, graph=_graph(model.table(7))
         )
-    except struct.error:
+    except (struct.error, TypeError):  # flatbuffers raises that for a number out of range
         raise ValueError("it is cut short, or damaged") from None

@@ -14,7 +14,7 @@ import onnx.inliner
 from google.protobuf.message import DecodeError
 from onnx import helper
 
-from ...errors import BenchbenchError, reason_of
+from ...common.errors import BenchbenchError, reason_of
 from .. import arithmetic, lfs, work
 from ..building import ONNX_ERRORS, explain, new_model
 from ..flow import Flow
@@ -116,7 +116,7 @@ def parse_text(text: str) -> onnx.ModelProto:
         raise ValueError("it nests too many graphs or types")  # onnx's parser would overflow its stack
     parsed = onnx.parser.parse_model(text)
     opsets = {opset.domain: opset.version for opset in parsed.opset_import}
-    model = new_model(parsed.graph, opsets if opsets else {"": _TEXT_OPSET})
+    model = new_model(parsed.graph, opsets or {"": _TEXT_OPSET})
     model.functions.extend(parsed.functions)
     if parsed.ir_version:
         model.ir_version = parsed.ir_version

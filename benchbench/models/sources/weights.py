@@ -9,8 +9,8 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from ... import units
-from ...errors import BenchbenchError
+from ...common import units
+from ...common.errors import BenchbenchError
 from ...worker.adapters.common import bits
 from ...worker.tensors import dtype_of
 from .. import lfs

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from onnx import defs
 
-from ...errors import BenchbenchError, suggest
+from ...common.errors import BenchbenchError, suggest
 from ...scenario import examples
 from ..operator import default_opset, standard_operators
 from . import node_cases, of_model, tables
@@ -48,7 +48,7 @@ def scenario_text(op: str) -> str:
     if about := tables.first_sentence(schema.doc):
         head = f"# {op}: {about}.\n{head}"
     if op in examples.everything():
-        return head + tables.of_example(examples.everything()[op], schema, opset) + _ENDING
+        return head + tables.example_tables(examples.everything()[op], schema, opset) + _ENDING
     for body in node_cases.bodies(op, domain):
         if node_cases.works(head + body):
             return head + body + _ENDING

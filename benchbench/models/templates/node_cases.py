@@ -16,7 +16,7 @@ from ...scenario.cases import expand
 from ...worker import tensors
 from ..operator import default_opset
 from . import tables
-from .tables import Sweep
+from .tables import SweptShapes
 
 _COMMON = ("float32", "int64", "int32", "bool", "uint8", "int8", "string", "float16", "float64")
 
@@ -67,16 +67,16 @@ def _examples() -> list[Example]:
     return examples
 
 
-def _sweeps(example: Example, has_axis: bool) -> Iterator[Sweep]:
+def _sweeps(example: Example, has_axis: bool) -> Iterator[SweptShapes]:
     """The most useful first: over the size of an elementwise operator, over the batch, or none."""
     first = example.inputs[0]
     if first.ndim and first.dtype.kind not in "OUS":
         alike = [at for at, array in enumerate(example.inputs) if array.shape == first.shape]
         if not has_axis and all(output.shape == first.shape for output in example.outputs):
-            yield Sweep({at: ["$size"] for at in alike}, "size = [100, 10_000, 1_000_000]")
+            yield SweptShapes({at: ["$size"] for at in alike}, "size = [100, 10_000, 1_000_000]")
         batches = [len(first) * factor for factor in (1, 8, 64)]
-        yield Sweep({at: ["$batch", *first.shape[1:]] for at in alike}, f"batch = {batches}")
-    yield Sweep({}, None)
+        yield SweptShapes({at: ["$batch", *first.shape[1:]] for at in alike}, f"batch = {batches}")
+    yield SweptShapes({}, None)
 
 
 def bodies(op: str, domain: str) -> Iterator[str]:
@@ -92,7 +92,7 @@ def bodies(op: str, domain: str) -> Iterator[str]:
             schema = defs.get_schema(op, opset, domain)
             if all(attribute.name in schema.attributes for attribute in graph.node[0].attribute):
                 for sweep in _sweeps(example, has_axis):
-                    yield tables.of_node(graph, schema, opset, example.inputs, sweep)
+                    yield tables.node_tables(graph, schema, opset, example.inputs, sweep)
 
 
 def works(text: str) -> bool:

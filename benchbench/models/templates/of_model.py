@@ -7,13 +7,13 @@ import re
 from pathlib import Path
 
 from ... import models
-from ...errors import BenchbenchError
+from ...common.errors import BenchbenchError
+from ...common.text import plain
 from ...results.columns import RESERVED
 from ...scenario import scenario
 from ...scenario.cases import Case, expand
 from ...scenario.document import toml_text
 from ...scenario.schema import SOURCES
-from ...text import plain
 from .. import graph, guesses
 from ..containers import Map
 from ..dimensions import Dimensions, usual_size
@@ -64,7 +64,7 @@ def _starting_sizes(case: Case) -> dict[str, int]:
     sizes, lengths = {}, itertools.count(_LENGTH, _LENGTH)
     for name in free:
         size = dimensions.defaults.get(name, usual_size(name))
-        sizes[name] = size if size else next(lengths)
+        sizes[name] = size or next(lengths)
     return sizes
 
 

@@ -18,7 +18,7 @@ _AXES = '# Each axis is swept. "$name" stands for its value, in a shape or anywh
 _VARIADIC = defs.OpSchema.FormalParameterOption.Variadic
 
 
-class Sweep(NamedTuple):
+class SweptShapes(NamedTuple):
     shapes: dict[int, list[int | str]]  # of the inputs that it changes, by their position
     axis: str | None  # its line under [axes]
 
@@ -91,7 +91,9 @@ def _input(array: np.ndarray, shape: list[int | str] | None, is_first: bool) -> 
     return lines
 
 
-def _inputs(node: onnx.NodeProto, schema: defs.OpSchema, arrays: list[np.ndarray], sweep: Sweep) -> list[str]:
+def _inputs(
+    node: onnx.NodeProto, schema: defs.OpSchema, arrays: list[np.ndarray], sweep: SweptShapes
+) -> list[str]:
     lines, fed = [], enumerate(arrays)
     for position, name in enumerate(node.input):
         formal = schema.inputs[min(position, len(schema.inputs) - 1)]
@@ -106,8 +108,8 @@ def _inputs(node: onnx.NodeProto, schema: defs.OpSchema, arrays: list[np.ndarray
     return lines
 
 
-def of_node(
-    graph: onnx.GraphProto, schema: defs.OpSchema, opset: int, arrays: list[np.ndarray], sweep: Sweep
+def node_tables(
+    graph: onnx.GraphProto, schema: defs.OpSchema, opset: int, arrays: list[np.ndarray], sweep: SweptShapes
 ) -> str:
     """For a graph of one node, with an example of its inputs."""
     node = graph.node[0]
@@ -125,12 +127,12 @@ def _keys(table: dict[str, object]) -> list[str]:
     return [f"{key} = {to_toml(value)}".replace('"$$', '"$') for key, value in table.items()]
 
 
-def of_example(example: Example, schema: defs.OpSchema, opset: int) -> str:
+def example_tables(example: Example, schema: defs.OpSchema, opset: int) -> str:
     if example.graph:
         lines = ["# The operator sits in a small graph, which is timed whole.", "[model]"]
         lines.append(f"text = '''\n{example.text}'''")
     else:
-        lines = _model(schema, example.opset if example.opset else opset, example.attributes)
+        lines = _model(schema, example.opset or opset, example.attributes)
     for position, (name, table) in enumerate(example.named_inputs(example.types[0]).items()):
         formal = schema.inputs[min(position, len(schema.inputs) - 1)]
         about = first_sentence(formal.description) if formal.description else formal.name

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:  # --help lists the formats, and must import nothing heavy
     from ...analysis.estimates import Estimate
-    from ...results.records import Footer
+    from ...results.metadata import Metadata
 
 EXPORTS = ("csv", "json", "pyperf")
 
 
-def export(format: str, estimates: "list[Estimate]", footer: "Footer") -> str:
-    return importlib.import_module(f".to_{format}", __name__).export(estimates, footer)
+def export(format: str, estimates: "list[Estimate]", metadata: "Metadata") -> str:
+    return importlib.import_module(f".to_{format}", __name__).export(estimates, metadata)

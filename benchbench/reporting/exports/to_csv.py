@@ -1,8 +1,8 @@
 """A row for each case and runtime."""
 
 from ...analysis.estimates import Estimate
-from ...results.records import Footer
-from ...text import plain
+from ...common.text import plain
+from ...results.metadata import Metadata
 from ..frame import frame
 
 
@@ -13,6 +13,6 @@ def _no_formula(cell: object) -> object:
     return f"'{plain(cell)}" if cell.lstrip().startswith(("=", "+", "-", "@")) else plain(cell)
 
 
-def export(estimates: list[Estimate], footer: Footer) -> str:
+def export(estimates: list[Estimate], metadata: Metadata) -> str:
     table = frame(estimates).convert_dtypes().astype(object).map(_no_formula).rename(columns=_no_formula)
     return table.to_csv(index=False, lineterminator="\n")

@@ -3,8 +3,8 @@
 import json
 
 from ...analysis.estimates import Estimate
-from ...results.records import Footer
+from ...results.metadata import Metadata
 
 
-def export(estimates: list[Estimate], footer: Footer) -> str:
+def export(estimates: list[Estimate], metadata: Metadata) -> str:
     return json.dumps([estimate.to_dict() for estimate in estimates], indent=1) + "\n"

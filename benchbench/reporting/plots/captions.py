@@ -1,18 +1,19 @@
-"""The title of one figure, and the key to its marks."""
+"""The title of one figure, and the key to its signs."""
 
 import dataclasses
 
-from ...axes import label
-from ...text import joined, listing
+from ...common.axes import label
+from ...common.text import joined, listing
+from ..row_notes import FLAGGED, UNSTEADY, WRONG
 from .layout import Kind, Layout
-from .points import DOUBTFUL, FLAGGED, WRONG, Point
+from .points import Point
 from .style import Sheet
 
-_DOUBTS = "is noisy or uneven, or never settles"
+_UNSTEADY_MEANS = "is noisy or uneven, or never settles"
 _MEANINGS = {
     "~": "may be no real difference",
     "?": "inconclusive",
-    DOUBTFUL: _DOUBTS,
+    UNSTEADY: _UNSTEADY_MEANS,
     WRONG: "the output is wrong",
     FLAGGED: "flagged, as said below",
 }
@@ -29,13 +30,13 @@ def _fixed_axes(page: list[Point], layout: Layout) -> str:
 
 
 def _key(page: list[Point], kind: Kind, other: str) -> list[str]:
-    marks = "".join(point.marks for point in page)
-    written = "".join(point.text for point in page) + ("" if kind == Kind.LINES else marks)
+    signs = "".join(point.signs for point in page)
+    written = "".join(point.text for point in page) + ("" if kind == Kind.LINES else signs)
     key = [] if kind == Kind.HEATMAP else ["Bars are 95% intervals"]
-    key += [f"{mark} {meaning}" for mark, meaning in _MEANINGS.items() if mark in written]
-    if kind == Kind.LINES and DOUBTFUL in marks:
-        key.append(f"a hollow time {_DOUBTS}")
-    if kind == Kind.LINES and FLAGGED in marks:
+    key += [f"{sign} {meaning}" for sign, meaning in _MEANINGS.items() if sign in written]
+    if kind == Kind.LINES and UNSTEADY in signs:
+        key.append(f"a hollow time {_UNSTEADY_MEANS}")
+    if kind == Kind.LINES and FLAGGED in signs:
         key.append("a flagged time is hollow")
     if kind != Kind.HEATMAP and any(point.before for point in page):
         key.append(f"{other} are dotted" if kind == Kind.LINES else f"strokes mark the {other}")
@@ -47,5 +48,5 @@ def _key(page: list[Point], kind: Kind, other: str) -> list[str]:
 def for_page(sheet: Sheet, page: list[Point], layout: Layout, runtime: str | None = None) -> Sheet:
     title = joined(" · ", sheet.title, runtime, _fixed_axes(page, layout))
     key = _key(page, layout.kind, "times alone" if sheet.higher_is_better else "old values")
-    footer = [" · ".join(key), *sheet.footer] if key else sheet.footer
-    return dataclasses.replace(sheet, title=title, footer=footer)
+    caption = [" · ".join(key), *sheet.caption] if key else sheet.caption
+    return dataclasses.replace(sheet, title=title, caption=caption)

@@ -5,7 +5,7 @@ import itertools
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...axes import case_name
+from ...common.axes import case_name
 from . import scales, style
 from .layout import free_axes
 from .lines import why_no_ratio
@@ -36,7 +36,7 @@ def _dot(axes: Axes, y: float, point: Point, side: Side, sheet: Sheet) -> None:
     if side is Side.RATIO:
         text = point.text.replace("\n", ", ")
     else:
-        text = sheet.show(figure.middle) + point.marks if figure else point.why
+        text = sheet.show(figure.middle) + point.signs if figure else point.why
         if point.before:
             axes.plot(point.before, y, marker="|", markersize=9, color=look["color"])
     axes.text(1.015, y, text, transform=axes.get_yaxis_transform(), va="center", size=8, color=look["color"])

@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 
 from ...analysis.estimates import Estimate
 from ...analysis.history import Series
-from ...axes import case_name
-from ...results.records import Footer, MachineRecord, ScenarioRecord
-from ...text import file_name, listing
-from .. import phrases, ratios
+from ...common.axes import case_name
+from ...common.text import file_name, listing
+from ...results.metadata import MachineRecord, Metadata, ScenarioRecord
+from .. import notes, phrases, ratios
 from ..changes import Changes, shown_as
 from ..grids import grouped
 from ..history import run_name
@@ -38,8 +38,8 @@ def _later(draw: Callable[P, Figure], *arguments: P.args, **keywords: P.kwargs) 
     return drawing
 
 
-def _machines(footers: list[Footer]) -> dict[str, MachineRecord]:
-    return {key: machine for footer in footers for key, machine in footer.machines.items()}
+def _machines(all_metadata: list[Metadata]) -> dict[str, MachineRecord]:
+    return {key: machine for metadata in all_metadata for key, machine in metadata.machines.items()}
 
 
 def _with_hosts(found: list[Point], machines: dict[str, MachineRecord]) -> list[Point]:
@@ -74,25 +74,29 @@ def _pages(stem: list[str], found: list[Point], plan: Layout, sheet: Sheet) -> D
     return drawings
 
 
-def _sheet_of_results(name: str, estimates: list[Estimate], timed: set[str], footer: Footer) -> Sheet:
-    record, baseline = footer.scenarios[name], estimates[0].baseline
-    title = record.description if record.description else name
-    if len({footer.machines[e.machine].cpu for e in estimates}) > 1:
+def _sheet_of_results(name: str, estimates: list[Estimate], timed: set[str], metadata: Metadata) -> Sheet:
+    record, baseline = metadata.scenarios[name], estimates[0].baseline
+    title = record.description or name
+    if len({metadata.machines[e.machine].cpu for e in estimates}) > 1:
         title += " (mixes CPU models)"
-    notes = [*phrases.cautions(footer), *phrases.taken_cpus(estimates), phrases.setting(estimates, footer)]
+    caption = [
+        *notes.on_the_file(metadata),
+        *notes.taken_cpus(estimates),
+        phrases.setting(estimates, metadata),
+    ]
     if absent := dict.fromkeys(f"{e.runtime} ({e.status})" for e in estimates if e.runtime not in timed):
-        notes.insert(0, f"Not timed: {listing(absent)}")
+        caption.insert(0, f"Not timed: {listing(absent)}")
     if flags := dict.fromkeys(f"{e.runtime} ({flag})" for e in estimates for flag in e.flags):
-        notes.insert(0, f"Flagged: {listing(flags)}")
+        caption.insert(0, f"Flagged: {listing(flags)}")
     if guessed := dict.fromkeys(name for e in estimates for name in e.guessed):
-        notes.insert(0, f"Guessed inputs, which decide the work: {listing(guessed)}")
+        caption.insert(0, f"Guessed inputs, which decide the work: {listing(guessed)}")
     if disputed := dict.fromkeys(e.runtime for e in estimates if e.disputed_by):
-        notes.insert(0, f"Disputed outputs: {listing(disputed)}")
+        caption.insert(0, f"Disputed outputs: {listing(disputed)}")
     looks = style.looks(record.runtimes)
     ratio = (
         f"calls finished, against {baseline}" if any(e.callers for e in estimates) else f"against {baseline}"
     )
-    return Sheet(title, notes, looks, "median time per call", ratio, baseline=baseline)
+    return Sheet(title, caption, looks, "median time per call", ratio, baseline=baseline)
 
 
 def _work(e: Estimate) -> str:
@@ -116,15 +120,17 @@ def _of_serving(
     return drawings
 
 
-def of_results(estimates: list[Estimate], footer: Footer, dropped: Sequence[Estimate] = ()) -> Drawings:
+def results_plots(
+    estimates: list[Estimate], metadata: Metadata, dropped: Sequence[Estimate] = ()
+) -> Drawings:
     drawings: Drawings = {}
     for name, own in by_scenario(estimates).items():
-        record, timed = footer.scenarios[name], {e.runtime for e in own if e.median_s}
+        record, timed = metadata.scenarios[name], {e.runtime for e in own if e.median_s}
         if not timed:
             continue
         drawn = [e for e in own if e.runtime in timed or e.is_baseline]
-        found = _with_hosts(points.of_estimates(drawn), footer.machines)
-        sheet, plan = _sheet_of_results(name, own, timed, footer), layout.choose(found, record.plot)
+        found = _with_hosts(points.estimate_points(drawn), metadata.machines)
+        sheet, plan = _sheet_of_results(name, own, timed, metadata), layout.choose(found, record.plot)
         drawings |= _of_serving(name, own, list(dropped), record, sheet)
         if record.is_of_tune:  # its cases fill no grid
             continue
@@ -141,15 +147,15 @@ def of_results(estimates: list[Estimate], footer: Footer, dropped: Sequence[Esti
     return drawings
 
 
-def of_comparison(comparison: Changes) -> Drawings:
+def comparison_plots(comparison: Changes) -> Drawings:
     drawings: Drawings = {}
-    records = {name: record for footer in comparison.footers for name, record in footer.scenarios.items()}
+    records = {name: record for metadata in comparison.footers for name, record in metadata.scenarios.items()}
     machines = _machines(comparison.footers)
     cpus = dict.fromkeys(machine.cpu for machine in machines.values())
     for name, record in records.items():
         found = [
             dataclasses.replace(
-                points.of_change(change, comparison.metric), runtime=comparison.name_of(change)
+                points.change_point(change, comparison.metric), runtime=comparison.name_of(change)
             )
             for change in comparison.changes
             if change.scenario == name
@@ -160,10 +166,10 @@ def of_comparison(comparison: Changes) -> Drawings:
         found = _with_hosts([point for point in found if point.runtime in ran], machines)
         versions = phrases.versions(comparison.footers[-1], name)
         flags = dict.fromkeys(flag for one in comparison.changes for flag in one.flags + one.old_flags)
-        subject = record.description if record.description else name
+        subject = record.description or name
         sheet = Sheet(
             title=f"{subject}: {comparison.new} against {comparison.old}",
-            footer=[
+            caption=[
                 *([f"Flagged: {listing(flags)}"] if flags else []),
                 *comparison.notes[:4],
                 " · ".join([f"Threshold {comparison.threshold * 100:g}%", *cpus, *versions]),
@@ -171,7 +177,7 @@ def of_comparison(comparison: Changes) -> Drawings:
             looks=style.looks([*record.runtimes, *ran]),
             value_name=f"new {comparison.metric}",
             ratio_name=f"change in {comparison.metric}",
-            show_ratio=functools.partial(ratios.of_change, metric=comparison.metric),
+            show_ratio=functools.partial(ratios.change_words, metric=comparison.metric),
             show=shown_as(comparison.metric),
             higher_is_better=False,
         )
@@ -180,8 +186,8 @@ def of_comparison(comparison: Changes) -> Drawings:
     return drawings
 
 
-def of_history(all_series: list[Series], footers: list[Footer]) -> Drawings:
-    machines, runs = _machines(footers), [run_name(footer) for footer in footers]
+def history_plots(all_series: list[Series], all_metadata: list[Metadata]) -> Drawings:
+    machines, runs = _machines(all_metadata), [run_name(metadata) for metadata in all_metadata]
     scenarios: dict[str, dict[str, list[Series]]] = defaultdict(lambda: defaultdict(list))
     names = {}
     for series in all_series:
@@ -189,11 +195,11 @@ def of_history(all_series: list[Series], footers: list[Footer]) -> Drawings:
         scenarios[first.scenario][first.measurement.head.point].append(series)
         with_host = f"{first.runtime} on {machines[first.machine].name}"
         names[first.runtime, first.machine] = with_host if len(machines) > 1 else first.runtime
-    notes = [_HISTORY_KEY, listing(dict.fromkeys(f"{one.name}: {one.cpu}" for one in machines.values()))]
+    caption = [_HISTORY_KEY, listing(dict.fromkeys(f"{one.name}: {one.cpu}" for one in machines.values()))]
     drawings: Drawings = {}
     for name, by_case in scenarios.items():
         cases, most = list(by_case.values()), timeline.MOST_PANELS
-        sheet = Sheet(f"{name}: median time per call, run by run", notes, style.looks(names.values()))
+        sheet = Sheet(f"{name}: median time per call, run by run", caption, style.looks(names.values()))
         for number, at in enumerate(range(0, len(cases), most), 1):
             words = [name, "history", f"part{number}"] if len(cases) > most else [name, "history"]
             drawings[file_name(*words)] = _later(timeline.draw, cases[at : at + most], runs, sheet, names)

@@ -9,8 +9,8 @@ from pathlib import Path
 import matplotlib
 from matplotlib.figure import Figure
 
-from ...errors import choose
-from ...writing import Folder
+from ...common.errors import choose
+from ...common.writing import Folder
 from .style import Drawings
 
 # The formats, each with the metadata that makes a plot of the same results the same file.

@@ -10,7 +10,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from ...axes import label
+from ...common.axes import label
 from ..phrases import optional
 from . import scales, style
 from .layout import Layout, having, values
@@ -50,7 +50,7 @@ def _text(point: Point | None, side: Side, sheet: Sheet) -> str:
     figure = point.on(side)
     if figure is None:
         return point.text if side is Side.RATIO else point.why
-    return point.text if side is Side.RATIO else sheet.show(figure.middle) + point.marks
+    return point.text if side is Side.RATIO else sheet.show(figure.middle) + point.signs
 
 
 def _write(axes: Axes, place: tuple[int, int], text: str, room: int, colour: str, is_italic: bool) -> None:

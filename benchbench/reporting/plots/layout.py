@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import TypeGuard, TypeVar
 
-from ...axes import label
+from ...common.axes import label
 from .points import Point
 
 T = TypeVar("T")

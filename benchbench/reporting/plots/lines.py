@@ -8,12 +8,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...axes import label
+from ...common.axes import label
 from ..phrases import optional
+from ..row_notes import FLAGGED, UNSTEADY
 from . import scales, style
 from .annotation import annotate
 from .layout import Layout, having, is_number, values
-from .points import DOUBTFUL, FLAGGED, Point, Side
+from .points import Point, Side
 from .style import Look, Sheet
 
 Line = list[Point | None]  # one runtime's point at each place
@@ -75,13 +76,13 @@ class Horizontal:
 
 
 def _is_hollow(point: Point, side: Side) -> bool:
-    return point.is_unclear if side is Side.RATIO else DOUBTFUL in point.marks or FLAGGED in point.marks
+    return point.is_unclear if side is Side.RATIO else UNSTEADY in point.signs or FLAGGED in point.signs
 
 
 def _curve(axes: Axes, xs: list[float], line: Line, side: Side, look: Look) -> None:
     """A missing point leaves a gap."""
     figures = [point.on(side) if point else None for point in line]
-    middle, low, high = np.array([figure if figure else (None, None, None) for figure in figures], float).T
+    middle, low, high = np.array([figure or (None, None, None) for figure in figures], float).T
     axes.vlines(xs, low, high, color=look["color"], alpha=0.55, linewidth=1)
     axes.plot(xs, middle, markersize=4.5 if len(xs) < 40 else 1.5, linewidth=1.4, **look)
     if hollow := [at for at, point in enumerate(line) if point and _is_hollow(point, side)]:
@@ -100,11 +101,9 @@ def why_no_ratio(points: list[Point], sheet: Sheet) -> str:
         failures = ", ".join(sorted({point.why for point in of_baseline}))
         return f"No ratios: the baseline, {sheet.baseline}, has no time here ({failures})."
     others = dict.fromkeys(
-        f"{point.runtime}: {point.text if point.text else point.why}"
-        for point in points
-        if point.runtime != sheet.baseline
+        f"{point.runtime}: {point.text or point.why}" for point in points if point.runtime != sheet.baseline
     )
-    return f"Nothing to set against {sheet.baseline if sheet.baseline else 'anything'}. {'; '.join(others)}"
+    return f"Nothing to set against {sheet.baseline or 'anything'}. {'; '.join(others)}"
 
 
 def _finish_ratios(

@@ -4,9 +4,9 @@ import dataclasses
 
 from matplotlib.figure import Figure
 
-from ... import units
 from ...analysis.estimates import Estimate
-from ...text import count, joined
+from ...common import units
+from ...common.text import count, joined
 from ..profiles import by_operator
 from . import style
 from .style import Sheet
@@ -21,7 +21,7 @@ def draw(sides: list[Estimate], sheet: Sheet) -> Figure:
             own[_MOST_BARS - 1 :] = [("others", [one for _, times in own[_MOST_BARS - 1 :] for one in times])]
     title = joined(" · ", sheet.title, sides[0].case if sides[0].axes else "", "time by operator")
     key = "Times are from each runtime's own profiler, and shares are of all its nodes"
-    sheet = dataclasses.replace(sheet, title=title, footer=[key, *sheet.footer])
+    sheet = dataclasses.replace(sheet, title=title, caption=[key, *sheet.caption])
     bars = max(map(len, totals))
     figure, panels = style.frame(sheet, len(sides), 1, len(sides) * (0.5 + 0.24 * bars))
     longest_s = max(max(sum(times) for own in totals for _, times in own), 1e-9)

@@ -6,15 +6,12 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import NamedTuple
 
-from ...analysis import noise
 from ...analysis.estimates import Estimate
 from ...analysis.verdicts import Change
-from ...axes import Axes, Value, case_name
-from ...enums import Metric, Status, Verdict
-from ...stats.intervals import is_noisy
-from .. import phrases, ratios
-
-DOUBTFUL, WRONG, FLAGGED = "*", "†", "‡"
+from ...common.axes import Axes, Value, case_name
+from ...common.enums import Metric, Verdict
+from .. import phrases, ratios, row_notes
+from ..row_notes import FLAGGED, UNSTEADY, WRONG
 
 
 class Side(Enum):
@@ -45,7 +42,7 @@ class Point:
     text: str  # the ratio in words, or why there is none
     why: str = ""  # why there is no value
     is_unclear: bool = False  # the ratio cannot be told from 1
-    marks: str = ""  # they follow the value
+    signs: str = ""  # they follow the value
     before: float | None = None  # in a comparison, the old value. With mixed shapes, the time alone
 
     def on(self, side: Side) -> Bounded | None:
@@ -56,45 +53,37 @@ class Point:
         return None if axis is None else self.axes.get(axis)
 
 
-def _is_doubtful(e: Estimate) -> bool:
-    return e.disturbed or e.settled is False or (bool(e.median_s) and noise.is_uneven(e.measurement))
-
-
 def _of_estimate(e: Estimate, baseline: Estimate | None) -> Point:
+    signs = row_notes.signs(row_notes.on_estimate(e, of_its_time=True))
     if e.speedup is not None:
         text = phrases.speedup(e)
-        if baseline and not e.is_baseline and (e.is_noisy or _is_doubtful(e) or _is_doubtful(baseline)):
-            text += DOUBTFUL
+        both = row_notes.on_estimate(e) + row_notes.on_estimate(baseline) if baseline and text else []
+        text += UNSTEADY if UNSTEADY in row_notes.signs(both) else ""
     else:
         text = f"baseline {baseline.status}" if e.median_s and baseline else e.status
-    marks = ""
-    if e.status == Status.MISMATCH and e.median_s:
-        text, marks = f"{text}\n{phrases.wrongness(e)}", WRONG
-    if _is_doubtful(e):
-        marks += DOUBTFUL
-    if e.flags:
-        text, marks = text + FLAGGED if text else text, marks + FLAGGED
+    if WRONG in signs:
+        text += f"\n{phrases.wrongness(e)}"
+    if FLAGGED in signs and text:
+        text += FLAGGED
     value = Bounded(e.median_s, e.low_s, e.high_s) if e.median_s else None
     ratio = Bounded(e.speedup, e.speedup_low, e.speedup_high) if e.speedup and not e.is_baseline else None
-    return Point(e.axes, e.runtime, e.machine, value, ratio, text, e.status, e.is_unclear, marks, e.alone_s)
+    return Point(e.axes, e.runtime, e.machine, value, ratio, text, e.status, e.is_unclear, signs, e.alone_s)
 
 
-def of_estimates(estimates: list[Estimate]) -> list[Point]:
+def estimate_points(estimates: list[Estimate]) -> list[Point]:
     baselines = {(e.case, e.machine): e for e in estimates if e.is_baseline}
     return [_of_estimate(e, baselines.get((e.case, e.machine))) for e in estimates]
 
 
-def of_change(change: Change, metric: Metric) -> Point:
+def change_point(change: Change, metric: Metric) -> Point:
     old = change.old_bytes if change.old_s is None else change.old_s
     new = change.new_bytes if change.new_s is None else change.new_s
     is_unclear = change.verdict == Verdict.INCONCLUSIVE
     if change.ratio:
-        text = ratios.of_change(change.ratio, metric)
+        text = ratios.change_words(change.ratio, metric)
         if is_unclear:
             text = f"?{text}"
-        text += DOUBTFUL if is_noisy(change.ratio, change.low, change.high) else ""
-        text += WRONG if change.has_wrong_output else ""
-        text += FLAGGED if change.flags or change.old_flags else ""
+        text += row_notes.signs(row_notes.on_change(change))
     else:
         text = "not run" if change.was_not_run else change.verdict
     value = Bounded(new) if new else None
@@ -117,9 +106,9 @@ def _against(first: Point, point: Point) -> Point:
     if few.low and few.high and many.low and many.high:
         low, high = few.low / many.high, few.high / many.low
         ratio, is_unclear = Bounded(ratio.middle, low, high), low <= 1 <= high
-    text = ratios.hedged(*ratio) + (FLAGGED if FLAGGED in first.marks + point.marks else "")
-    if DOUBTFUL in first.marks + point.marks:
-        text += DOUBTFUL
+    text = ratios.hedged(*ratio) + (FLAGGED if FLAGGED in first.signs + point.signs else "")
+    if UNSTEADY in first.signs + point.signs:
+        text += UNSTEADY
     return dataclasses.replace(point, ratio=ratio, text=text, is_unclear=is_unclear)
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
-from ...axes import label
+from ...common.axes import label
 from .points import Bounded
 from .style import on_two_lines, safe
 

@@ -6,8 +6,8 @@ from typing import NamedTuple
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ... import units
 from ...analysis.estimates import Estimate
+from ...common import units
 from .. import serving
 from . import scales, style
 from .points import Bounded
@@ -75,7 +75,7 @@ def draw(estimates: list[Estimate], dropped: list[Estimate], bound_s: float | No
     least = min(e.calls_per_s for e in estimates if e.calls_per_s) / _HOPELESS
     shown = [e for e in [*dropped, *estimates] if e.calls_per_s and e.calls_per_s >= least]
     key = f"{_KEY} · a hollow point was dropped after a short trial" if dropped else _KEY
-    sheet = dataclasses.replace(sheet, footer=[key, *sheet.footer])
+    sheet = dataclasses.replace(sheet, caption=[key, *sheet.caption])
     figure, (panels,) = style.frame(sheet, 1, 2, 4.2, dict.fromkeys(e.runtime for e in shown))
     p95s: list[Bounded | None] = [Bounded(e.p95_or_slowest_s, e.p95_low_s, e.p95_high_s) for e in shown]
     cpus = [Bounded(e.cpu_s, e.cpu_low_s, e.cpu_high_s) if e.cpu_s else None for e in shown]

@@ -1,4 +1,4 @@
-"""What all figures share: colours, safe text, and the frame with its title and footer."""
+"""What all figures share: colours, safe text, and the frame with its title and caption."""
 
 import math
 import textwrap
@@ -13,8 +13,8 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
-from ... import units
-from ...text import plain, shorten
+from ...common import units
+from ...common.text import plain, shorten
 from .. import ratios
 from .points import Point, Side
 
@@ -72,14 +72,14 @@ class Sheet:
     """The words and colours of one figure."""
 
     title: str
-    footer: list[str]
+    caption: list[str]
     looks: dict[str, Look]  # by label
     value_name: str = ""
     ratio_name: str = ""
     show: Callable[[float], str] = units.seconds  # a value in words
     baseline: str | None = None
     higher_is_better: bool = True
-    show_ratio: Callable[[float], str] = ratios.of_speedup
+    show_ratio: Callable[[float], str] = ratios.speedup_words
 
     @property
     def baseline_colour(self) -> str:
@@ -125,20 +125,20 @@ def explain(axes: Axes, sentence: str) -> None:
 def frame(
     sheet: Sheet, rows: int, columns: int, height: float, legend: Iterable[str] = ()
 ) -> tuple[Figure, np.ndarray]:
-    """A figure with panels `height` inches high in all. Title, legend and footer get strips of their own."""
+    """A figure with panels `height` inches high in all. Title, legend and caption get strips of their own."""
     title = safe(sheet.title, 260, 98)
-    footer = "\n".join(safe(line, 700, 168) for line in sheet.footer)
+    caption = "\n".join(safe(line, 700, 168) for line in sheet.caption)
     names = {name: safe(name, 44) for name in legend}
     across = max(1, min(len(names), 130 // (max(map(len, names.values()), default=0) + 8)))
     heading = 0.16 + 0.2 * (title.count("\n") + 1)
-    top, bottom = heading + 0.21 * math.ceil(len(names) / across), 0.12 + 0.135 * (footer.count("\n") + 1)
+    top, bottom = heading + 0.21 * math.ceil(len(names) / across), 0.12 + 0.135 * (caption.count("\n") + 1)
     whole = height + top + bottom
     engine = ConstrainedLayoutEngine(
         rect=(0.005, bottom / whole, 0.99, height / whole), h_pad=0.07, w_pad=0.07
     )
     figure = Figure(figsize=(WIDTH, whole), dpi=130, layout=engine)
     figure.text(0.012, 1 - 0.1 / whole, title, va="top", size=11, weight="bold")
-    figure.text(0.012, 0.07 / whole, footer, va="bottom", size=7.3, color=GREY, linespacing=1.3)
+    figure.text(0.012, 0.07 / whole, caption, va="bottom", size=7.3, color=GREY, linespacing=1.3)
     if names:
         handles = [Line2D([], [], markersize=5, **sheet.looks[name]) for name in names]
         # matplotlib would hide a label that starts with an underscore.

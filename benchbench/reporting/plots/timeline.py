@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ... import units
 from ...analysis.history import Observation, Series
+from ...common import units
 from . import scales, style
 from .style import Look, Sheet
 

@@ -4,7 +4,7 @@ import hashlib
 from typing import NamedTuple
 
 from ...machine.cache import CacheFile
-from ...worker.loaded import signature
+from ...worker.loaded_code import signature
 
 _MOST_KEPT = 10_000
 
@@ -20,7 +20,7 @@ class Digests:
         self._known = self._file.read()
         self._has_news = False
 
-    def of(self, path: str, as_seen: list[int] | None = None) -> str | None:
+    def sha256(self, path: str, as_seen: list[int] | None = None) -> str | None:
         """None if it cannot be read, or is no longer the file whose signature was `as_seen`."""
         wanted = signature(path) if as_seen is None else as_seen
         if wanted is None:

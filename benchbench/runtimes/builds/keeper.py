@@ -4,7 +4,7 @@ import contextlib
 import dataclasses
 import logging
 
-from ..contender import Contender
+from ..runtime_spec import RuntimeSpec
 from ..workload import Workload
 from . import store
 from .reading import Code
@@ -20,18 +20,18 @@ class Keeper:
         self._tried: set[str] = set()  # keys
         self._has_warned = False
 
-    def keep(self, contender: Contender, code: Code, workload: Workload) -> None:
-        if code.build is None or contender.kept or store.key_of(code.build, contender.spec) in self._tried:
+    def keep(self, runtime: RuntimeSpec, code: Code, workload: Workload) -> None:
+        if code.build is None or runtime.kept or store.key_of(code.build, runtime.spec) in self._tried:
             return
-        as_run = dataclasses.replace(contender, custom_ops=tuple(workload.custom_ops(contender)))
-        build = store.of_contender(as_run, code.files)
+        as_run = dataclasses.replace(runtime, custom_ops=tuple(workload.custom_ops(runtime)))
+        build = store.with_files(as_run, code.files)
         self._tried.add(build.key)
         try:
             store.keep(dataclasses.replace(build, scenario_folder=str(workload.plan.case.folder)))
         except store.CannotKeep as error:
             if not self._has_warned:
                 message = "The build of %s was not kept, so --against cannot race it: %s."
-                log.warning(message, contender.label, error)
+                log.warning(message, runtime.label, error)
             self._has_warned = True
 
     def close(self) -> None:

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from ...worker.loaded import is_users
+from ...worker.loaded_code import is_users
 from .build import CodeFile, Kind, local_files
 
 CODE = re.compile(r".*\.(pyc?|pyd|dll|dylib|so(\.\d+)*)")

@@ -38,4 +38,4 @@ def code_near(files: list[CodeFile], digests: Digests) -> list[CodeFile]:
         if CODE.fullmatch(path.name) and path.suffix != ".pyc"
     }
     real = {str(path.resolve()) for path in paths} - {file.path for file in files}
-    return [CodeFile(path, sha256) for path in sorted(real) if (sha256 := digests.of(path))]
+    return [CodeFile(path, sha256) for path in sorted(real) if (sha256 := digests.sha256(path))]

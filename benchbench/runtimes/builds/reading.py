@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field
 
-from ...worker.loaded import signature
+from ...worker.loaded_code import signature
 from ...worker.protocol import LoadedFile
 from .build import CodeFile, Kind, build_id
 from .digests import Digests
@@ -43,7 +43,7 @@ class CodeReader:
         files, inodes, fresh, is_known = list(code.files), dict(code.inodes), set(code.fresh), code.is_known
         for one in loaded:
             path, seen = one["path"], one["signature"]
-            sha256 = self.digests.of(path, seen) if seen else None
+            sha256 = self.digests.sha256(path, seen) if seen else None
             if one["is_data"] and (sha256 is None or self.is_recent(path)):
                 continue
             if seen is None or sha256 is None:
@@ -66,5 +66,5 @@ class CodeReader:
             and not file.path.endswith(".py")
             and (now := signature(file.path))
             and now[0] == code.inodes[file.path]
-            and self.digests.of(file.path, now) != file.sha256
+            and self.digests.sha256(file.path, now) != file.sha256
         ]

@@ -13,12 +13,12 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from ...errors import reason_of
+from ...common.errors import reason_of
 from ...scenario.cases import mirrored
-from ...worker.loaded import signature
+from ...worker.loaded_code import signature
 from ...worker.redirection import Redirection
 from .. import environments
-from ..contender import Contender
+from ..runtime_spec import RuntimeSpec
 from . import store
 from .build import CodeFile, Kind, Release, local_files
 from .digests import Digests
@@ -30,12 +30,12 @@ _LONG_AGO_S = 1e9
 @dataclass(frozen=True)
 class Restored:
     build: KeptBuild
-    contender: Contender  # with its runtime file and its interpreter as they are to be used
+    runtime: RuntimeSpec  # with its runtime file and its interpreter as they are to be used
     redirection: Path  # the file that the worker reads
     library_folders: list[str]
     kept_ns: int  # when it was kept
 
-    def stranger(self, loaded: list[CodeFile]) -> CodeFile | None:
+    def unknown_file(self, loaded: list[CodeFile]) -> CodeFile | None:
         """The first of the files that is not this build's.
 
         For another model it may load a release that it did not before, or read data that it had then too.
@@ -89,14 +89,16 @@ def _replaced_releases(build: KeptBuild, digests: Digests) -> list[Release]:
         if file.release:
             files[file.release].append(file)
     return [
-        release for release, own in files.items() if any(digests.of(one.path) != one.sha256 for one in own)
+        release
+        for release, own in files.items()
+        if any(digests.sha256(one.path) != one.sha256 for one in own)
     ]
 
 
 def _to_be_copied(build: KeptBuild, digests: Digests) -> list[CodeFile]:
     """Its code, and its data that has changed since."""
     changed = [
-        file for file in build.files if file.kind != Kind.CODE and digests.of(file.path) != file.sha256
+        file for file in build.files if file.kind != Kind.CODE and digests.sha256(file.path) != file.sha256
     ]
     if unseen := next((file for file in changed if file.kind == Kind.NAMED_DATA), None):
         raise CannotRestore(f"its {unseen.name} has changed, and native code cannot be given the earlier one")
@@ -124,21 +126,21 @@ def _redirection(build: KeptBuild, copied: list[CodeFile], mirror: Path, release
     )
 
 
-def restore(contender: Contender, folder: Path, digests: Digests) -> Restored:
-    """`contender` names a kept build. A release that has been replaced since is installed again."""
-    assert contender.kept
-    build = store.find(contender.kept)
+def restore(runtime: RuntimeSpec, folder: Path, digests: Digests) -> Restored:
+    """`runtime` names a kept build. A release that has been replaced since is installed again."""
+    assert runtime.kept
+    build = store.find(runtime.kept)
     if build is None:
         raise CannotRestore("the cache does not have it")
-    if build.contender.model and not os.path.isfile(build.contender.model):
-        raise CannotRestore(f"its model, {os.path.basename(build.contender.model)}, is gone")
+    if build.runtime.model and not os.path.isfile(build.runtime.model):
+        raise CannotRestore(f"its model, {os.path.basename(build.runtime.model)}, is gone")
     copied, kept_ns = _to_be_copied(build, digests), store.written_ns(build)
     store.mark_as_used(build)
-    if contender.version:
-        contender = environments.provide(contender)
+    if runtime.version:
+        runtime = environments.provide(runtime)
     elif build.interpreter != sys.executable and os.path.exists(build.interpreter):
-        contender = dataclasses.replace(contender, python=build.interpreter)
-    python = contender.python if contender.python else sys.executable
+        runtime = dataclasses.replace(runtime, python=build.interpreter)
+    python = runtime.python or sys.executable
     releases = [
         environments.alone(one.package, one.version, python) for one in _replaced_releases(build, digests)
     ]
@@ -149,9 +151,9 @@ def restore(contender: Contender, folder: Path, digests: Digests) -> Restored:
         path.write_text(json.dumps(_redirection(build, copied, mirror, releases)))
     except OSError as error:
         raise CannotRestore(f"it cannot be copied from the cache ({reason_of(error)})") from None
-    if contender.what.endswith(".py"):
-        contender = dataclasses.replace(contender, what=str(mirrored(Path(build.runtime_file), mirror)))
+    if runtime.what.endswith(".py"):
+        runtime = dataclasses.replace(runtime, what=str(mirrored(Path(build.runtime_file), mirror)))
     libraries = (Path(file.path).parent for file in copied if file.kind == Kind.CODE and not file.module)
     return Restored(
-        build, contender, path, list(dict.fromkeys(str(mirrored(one, mirror)) for one in libraries)), kept_ns
+        build, runtime, path, list(dict.fromkeys(str(mirrored(one, mirror)) for one in libraries)), kept_ns
     )

@@ -8,15 +8,16 @@ import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Annotated
 
-from pydantic import TypeAdapter
+from pydantic import Field, TypeAdapter
 
-from ... import writing
-from ...errors import BenchbenchError, reason_of, suggest
+from ...common import writing
+from ...common.errors import BenchbenchError, reason_of, suggest
+from ...common.units import size
 from ...machine.cache import cache_folder
-from ...units import size
 from ...worker.adapter import RUNTIME_MODULE
-from ..contender import Contender
+from ..runtime_spec import RuntimeSpec
 from .build import CodeFile, Kind, build_id, local_files, short_hash
 
 _LIMIT_MIB = 2048
@@ -32,7 +33,7 @@ class CannotRestore(Exception):
 
 @dataclass(frozen=True)
 class KeptBuild:
-    contender: Contender  # how it was run
+    runtime: Annotated[RuntimeSpec, Field(alias="contender")]  # how it was run, and its key in the cache
     interpreter: str
     files: list[CodeFile]  # those that it loaded
     nearby: list[CodeFile] = dataclasses.field(default_factory=list)  # code that another case may load
@@ -45,7 +46,7 @@ class KeptBuild:
 
     @property
     def key(self) -> str:
-        return key_of_name(self.name) if self.name is not None else key_of(self.id, self.contender.spec)
+        return key_of_name(self.name) if self.name is not None else key_of(self.id, self.runtime.spec)
 
     @property
     def copied(self) -> list[CodeFile]:
@@ -59,8 +60,8 @@ class KeptBuild:
         return sum(_size(_copy_path(sha256)) for sha256 in {file.sha256 for file in self.copied})
 
 
-def of_contender(contender: Contender, files: list[CodeFile]) -> KeptBuild:
-    return KeptBuild(contender, contender.python if contender.python else sys.executable, files)
+def with_files(runtime: RuntimeSpec, files: list[CodeFile]) -> KeptBuild:
+    return KeptBuild(runtime, runtime.python or sys.executable, files)
 
 
 def key_of(build: str, spec: str) -> str:
@@ -187,7 +188,7 @@ def keep(build: KeptBuild) -> None:
             _copy_in(file)
         files, nearby = ([_with_aliases(file) for file in own] for own in (build.files, build.nearby))
         kept = dataclasses.replace(build, files=files, nearby=nearby)
-        writing.write(_list_path(build.key), TypeAdapter(KeptBuild).dump_json(kept))
+        writing.write(_list_path(build.key), TypeAdapter(KeptBuild).dump_json(kept, by_alias=True))
     except (OSError, ValueError) as error:
         reason = reason_of(error) if isinstance(error, OSError) else "a file's name is not text"
         raise CannotKeep(

@@ -2,12 +2,12 @@
 
 import dataclasses
 
-from ...enums import Status
+from ...common.enums import Status
 from ...worker.adapters import BUILT_IN
 from ...worker.protocol import ListCode
 from .. import environments
-from ..contender import Contender
 from ..process import Failure, Worker
+from ..runtime_spec import RuntimeSpec
 from ..workspace import Workspace
 from . import named_data
 from .build import CodeFile, Kind
@@ -22,55 +22,53 @@ class Tracker:
         self._restored: dict[str, Restored] = {}  # by key
         self._named: dict[tuple[str, ...], list[CodeFile]] = {}
 
-    def restored(self, contender: Contender) -> Restored:
+    def restored(self, runtime: RuntimeSpec) -> Restored:
         """Once that has succeeded, the command no longer needs the cache's copies."""
-        key = str(contender.kept)
+        key = str(runtime.kept)
         if key not in self._restored:
             try:
-                self._restored[key] = restore(
-                    contender, self._workspace.new_code_folder(), self.reader.digests
-                )
+                self._restored[key] = restore(runtime, self._workspace.new_code_folder(), self.reader.digests)
             except (CannotRestore, environments.CannotInstall) as error:
                 raise Failure(Status.UNAVAILABLE, str(error)) from None
         return self._restored[key]
 
-    def read(self, worker: Worker, contender: Contender, since_ns: int) -> Code:
+    def read(self, worker: Worker, runtime: RuntimeSpec, since_ns: int) -> Code:
         """All that the worker has loaded. Raises Failure if it is to run a kept build, and has other code."""
         code = worker.code = self.reader.extended(worker.code, worker.ask(ListCode()), since_ns)
-        if contender.kept and not code.is_known:
+        if runtime.kept and not code.is_known:
             raise Failure(Status.ERROR, "it loaded a library that cannot be verified")
-        if contender.kept and (stranger := self.restored(contender).stranger(code.files)):
-            raise Failure(Status.ERROR, f"it loaded a {stranger.name} that is not the kept build's")
+        if runtime.kept and (unknown_file := self.restored(runtime).unknown_file(code.files)):
+            raise Failure(Status.ERROR, f"it loaded a {unknown_file.name} that is not the kept build's")
         return code
 
-    def _other_data(self, contender: Contender, code: Code) -> list[CodeFile]:
+    def _other_data(self, runtime: RuntimeSpec, code: Code) -> list[CodeFile]:
         """What it may have read unseen. That is looked for once, so that all its processes have one build."""
-        if contender.kept:
-            return [file for file in self.restored(contender).build.files if file.kind != Kind.CODE]
-        if contender.what in BUILT_IN:
+        if runtime.kept:
+            return [file for file in self.restored(runtime).build.files if file.kind != Kind.CODE]
+        if runtime.what in BUILT_IN:
             return []
-        key = contender.label, *(file.sha256 for file in code.files if file.kind == Kind.CODE)
+        key = runtime.label, *(file.sha256 for file in code.files if file.kind == Kind.CODE)
         if key not in self._named:
-            paths = named_data.find(code.files, list(contender.options.values()))
+            paths = named_data.find(code.files, list(runtime.options.values()))
             digests = {
-                path: self.reader.digests.of(path) for path in paths if not self.reader.is_recent(path)
+                path: self.reader.digests.sha256(path) for path in paths if not self.reader.is_recent(path)
             }
             self._named[key] = [
                 CodeFile(path, one, kind=Kind.NAMED_DATA) for path, one in digests.items() if one
             ]
         return self._named[key]
 
-    def read_after_first_call(self, worker: Worker, contender: Contender, since_ns: int) -> Code:
-        """By then a build is whole, so it must be the very one that the contender names."""
-        code = self.read(worker, contender, since_ns)
+    def read_after_first_call(self, worker: Worker, runtime: RuntimeSpec, since_ns: int) -> Code:
+        """By then a build is whole, so it must be the very one that the runtime names."""
+        code = self.read(worker, runtime, since_ns)
         files = [
             file for file in code.files if file.kind == Kind.CODE or not self.reader.is_recent(file.path)
         ]
         seen = {file.sha256 for file in files} | {file.path for file in code.files}
         files += [
-            file for file in self._other_data(contender, code) if seen.isdisjoint((file.sha256, file.path))
+            file for file in self._other_data(runtime, code) if seen.isdisjoint((file.sha256, file.path))
         ]
         code = worker.code = dataclasses.replace(code, files=files)
-        if contender.build is not None and code.build != contender.build:
+        if runtime.build is not None and code.build != runtime.build:
             raise Failure(Status.ERROR, "what it loaded does not have the hash of the earlier build")
         return code

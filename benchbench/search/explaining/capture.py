@@ -5,18 +5,18 @@ import dataclasses
 import numpy as np
 import onnx
 
-from ... import limits
+from ...common import limits
 from ...machine.placement import Placement
-from ...measure.bench import Bench
+from ...measure.session import Session
 from ...models.plan import Plan
 from ...options.settings import Settings
-from ...runtimes.contender import Contender
+from ...runtimes.runtime_spec import RuntimeSpec
 from ...runtimes.workload import Workload
 from ...worker import tensors
 from ..pairs import Pair
-from .dissection import Dissection, name_nodes
+from .subgraphs import Subgraphs, name_nodes
 
-_PLAIN = Contender("onnxruntime, unoptimized", "onnxruntime", options={"optimize": "off"})
+_PLAIN = RuntimeSpec("onnxruntime, unoptimized", "onnxruntime", options={"optimize": "off"})
 
 
 class CannotCut(Exception):
@@ -39,7 +39,7 @@ def _model(plan: Plan, pair: Pair) -> onnx.ModelProto:
     return plan.source.whole()
 
 
-def dissect(plan: Plan, pair: Pair, settings: Settings) -> Dissection:
+def split(plan: Plan, pair: Pair, settings: Settings) -> Subgraphs:
     """The first runtime that can give the tensors does. The caller holds the machine's lock."""
     model, probe = _model(plan, pair), onnx.ModelProto()
     name_nodes(model.graph)
@@ -52,14 +52,14 @@ def dissect(plan: Plan, pair: Pair, settings: Settings) -> Dissection:
     )
     fed = {tensor.name: tensor.feed(0) for tensor in plan.inputs if not tensor.constant}
     found = {name: value for name, value in fed.items() if isinstance(value, np.ndarray)}
-    with Bench(Placement.find(settings.cpu_list, settings.pin), settings.timeout_s, []) as bench:
-        workload, judges = Workload(probing, bench.workspace.folder / "probe"), bench.judges(1, 0)
+    with Session(Placement.find(settings.cpu_list, settings.pin), settings.timeout_s, []) as session:
+        workload, references = Workload(probing, session.workspace.folder / "probe"), session.references(1, 0)
         runtimes = [_PLAIN, *(dataclasses.replace(one, required=False) for one in pair)]
-        for opinion in (judges.ask(runtime, workload) for runtime in runtimes):
-            if opinion.outputs:
-                handles = opinion.outputs[0].items()
+        for computed in (references.ask(runtime, workload) for runtime in runtimes):
+            if computed.outputs:
+                handles = computed.outputs[0].items()
                 found |= {name: tensors.read(handle) for name, handle in handles if name in probing.outputs}
-                return Dissection(model, found)
+                return Subgraphs(model, found)
     raise CannotCut(
         "No runtime could give the tensors inside the model, so it cannot be cut. "
         "'run --profile' shows its nodes."

@@ -10,18 +10,17 @@ from ... import models
 from ...analysis.comparison import Criteria
 from ...analysis.estimates import Estimate, estimate
 from ...analysis.verdicts import Change
-from ...enums import Verdict
+from ...common.enums import Verdict
 from ...options.settings import Settings
 from ...planning.job import Job
 from ...planning.sweeps import PlannedCase
 from ...results.findings import Culprit
-from ...results.records import Recording
-from .. import pairs
-from ..pairs import Pair
+from ...results.recording import Recording
+from ..pairs import Pair, race_pair
 from . import capture, reproducer
-from .dissection import Dissection
-from .inquiry import Conviction, Inquiry
-from .track import Track
+from .racer import SubgraphRacer
+from .search import Finding, SubgraphSearch
+from .subgraphs import Subgraphs
 
 _DIFFERENT = {Verdict.SLOWER, Verdict.FASTER}
 _OPS_IN_A_NAME = 3
@@ -35,7 +34,9 @@ class Explained:
     call_share: float = 0.0  # of the change, that lies in the call itself
     obstacle: str = ""  # why the model could not be cut
     pieces: list[Estimate] = field(default_factory=list)  # the culprits, on both sides
-    unconfirmed: list[str] = field(default_factory=list)  # the operators of each suspect that stayed in doubt
+    unconfirmed: list[str] = field(
+        default_factory=list
+    )  # the operators of each candidate that stayed in doubt
     files: dict[str, bytes] = field(default_factory=dict)  # of the reproducers, by their paths in the folder
 
 
@@ -65,36 +66,34 @@ class Explainer:
     with_real_values: bool
 
     def run(self) -> Explained:
-        recording, changes = pairs.settle(self.job, self.pair, self.settings, self.criteria, _DIFFERENT)
+        recording, changes = race_pair(self.job, self.pair, self.settings, self.criteria)
         change = max(changes, key=_importance)
         if change.direction(self.criteria.threshold) is None:
             return Explained(recording, change)
         planned = next(one for one in self.job.cases if one.case.name == change.case)
         try:
-            dissection = capture.dissect(models.plan(planned.case), self.pair, self.settings)
+            subgraphs = capture.split(models.plan(planned.case), self.pair, self.settings)
         except capture.CannotCut as obstacle:
             return Explained(recording, change, obstacle=str(obstacle))
-        inquiry = Inquiry(dissection, self._track(planned), change, _call_gap_s(recording, change))
-        convictions, unconfirmed = inquiry.run()
-        culprits = [
-            self._culprit(rank, conviction, dissection) for rank, conviction in enumerate(convictions, 1)
-        ]
+        search = SubgraphSearch(subgraphs, self._racer(planned), change, _call_gap_s(recording, change))
+        findings, unconfirmed = search.run()
+        culprits = [self._culprit(rank, finding, subgraphs) for rank, finding in enumerate(findings, 1)]
         files: dict[str, bytes] = {}
-        for conviction, folder in zip(convictions, (Path(one.folder) for one in culprits), strict=True):
-            own = reproducer.files(conviction, inquiry.track, folder, self.with_real_values)
+        for finding, folder in zip(findings, (Path(one.folder) for one in culprits), strict=True):
+            own = reproducer.files(finding, search.racer, folder, self.with_real_values)
             files |= {f"{folder.name}/{name}": data for name, data in own.items()}
-        pieces = [side for one in convictions for side in (one.suspect.lap.old, one.suspect.lap.new)]
+        pieces = [side for one in findings for side in (one.candidate.race.old, one.candidate.race.new)]
         return Explained(
             recording,
             change,
             culprits,
-            call_share=inquiry.call_gap_s / inquiry.change_s,
+            call_share=search.call_gap_s / search.change_s,
             pieces=pieces,
             files=files,
-            unconfirmed=["+".join(dissection.nodes[at].op_type for at in piece) for piece in unconfirmed],
+            unconfirmed=["+".join(subgraphs.nodes[at].op_type for at in piece) for piece in unconfirmed],
         )
 
-    def _track(self, planned: PlannedCase) -> Track:
+    def _racer(self, planned: PlannedCase) -> SubgraphRacer:
         """The outputs were checked in the whole model. A piece's may differ by more than its own rounding."""
         settings = dataclasses.replace(
             self.settings,
@@ -106,31 +105,31 @@ class Explainer:
             threads=planned.threads,
             check="warn",
         )
-        return Track(self.pair, settings, self.criteria, planned.case.libraries())
+        return SubgraphRacer(self.pair, settings, self.criteria, planned.case.libraries())
 
-    def _culprit(self, rank: int, conviction: Conviction, dissection: Dissection) -> Culprit:
-        group, lap, share = conviction.suspect
-        ops = [dissection.nodes[at].op_type for at in group[0]]
+    def _culprit(self, rank: int, finding: Finding, subgraphs: Subgraphs) -> Culprit:
+        group, race, share = finding.candidate
+        ops = [subgraphs.nodes[at].op_type for at in group[0]]
         name = "-".join([str(rank), *list(dict.fromkeys(ops))[:_OPS_IN_A_NAME]])
         folder = self.folder / re.sub(r"[^A-Za-z0-9-]", "_", name)[:80]
-        assert lap.change.ratio
+        assert race.change.ratio
         return Culprit(
             op="+".join(ops),
-            nodes=[dissection.nodes[at].name for piece in group for at in piece],
-            ratio=lap.change.ratio,
-            low=lap.change.low,
-            high=lap.change.high,
+            nodes=[subgraphs.nodes[at].name for piece in group for at in piece],
+            ratio=race.change.ratio,
+            low=race.change.low,
+            high=race.change.high,
             share=share,
             folder=str(folder),
             places=len(group),
             inputs=[
                 f"{array.dtype.name}{list(array.shape)}".replace(" ", "")
-                for array in conviction.real.inputs.values()
+                for array in finding.real.inputs.values()
             ],
-            old_s=lap.change.old_s,
-            new_s=lap.change.new_s,
-            old_ran=_ops(lap.old),
-            new_ran=_ops(lap.new),
-            depends_on_values=conviction.needs_its_values,
-            traits=dissection.traits(group[0]),
+            old_s=race.change.old_s,
+            new_s=race.change.new_s,
+            old_ran=_ops(race.old),
+            new_ran=_ops(race.new),
+            depends_on_values=finding.needs_its_values,
+            traits=subgraphs.traits(group[0]),
         )

@@ -11,17 +11,17 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from ... import sharing
 from ...analysis.estimates import Estimate
+from ...common import sharing
+from ...common.text import plain
 from ...models.templates.tables import to_toml
-from ...runtimes import snippets, spec
-from ...runtimes.contender import Contender
+from ...runtimes import snippets, spec_syntax
+from ...runtimes.runtime_spec import RuntimeSpec
 from ...scenario.document import toml_text
-from ...text import plain
 from ...worker.adapters import BUILT_IN
 from . import values
-from .inquiry import Conviction
-from .track import Track
+from .racer import SubgraphRacer
+from .search import Finding
 from .values import Draw
 
 _REAL_INPUTS = "inputs.npz"
@@ -72,14 +72,14 @@ def _libraries(paths: Iterable[str], folder: Path, side: str) -> list[str]:
     return [_seen_from(folder, path, f"{side}-libraries/{os.path.basename(path)}") for path in paths]
 
 
-def _shared(contender: Contender, folder: Path, side: str) -> Contender:
-    what = _seen_from(folder, contender.what, f"{side}-runtime/{os.path.basename(contender.what)}")
+def _shared(runtime: RuntimeSpec, folder: Path, side: str) -> RuntimeSpec:
+    what = _seen_from(folder, runtime.what, f"{side}-runtime/{os.path.basename(runtime.what)}")
     return dataclasses.replace(
-        contender,
+        runtime,
         what=what,
-        python=_seen_from(folder, contender.python, f"{side}-environment") if contender.python else None,
-        custom_ops=tuple(_libraries(contender.custom_ops, folder, side)),
-        options=sharing.options(contender.options, contender.what in BUILT_IN),
+        python=_seen_from(folder, runtime.python, f"{side}-environment") if runtime.python else None,
+        custom_ops=tuple(_libraries(runtime.custom_ops, folder, side)),
+        options=sharing.options(runtime.options, runtime.what in BUILT_IN),
     )
 
 
@@ -108,17 +108,19 @@ def _feeds(draws: dict[str, Draw] | None) -> str:
     return "\n".join(["random = np.random.default_rng(0)", "feeds = {", *lines, "}"])
 
 
-def _setup(contender: Contender, side: Estimate, libraries: list[str], model: onnx.ModelProto) -> str:
-    snippet = snippets.of(
-        contender, side.measurement.head, libraries, [one.name for one in model.graph.output]
+def _setup(runtime: RuntimeSpec, side: Estimate, libraries: list[str], model: onnx.ModelProto) -> str:
+    snippet = snippets.setup_snippet(
+        runtime, side.measurement.head, libraries, [one.name for one in model.graph.output]
     )
     return "\n".join(
         [*snippet.setup, *snippet.of_a_caller, f"version, call = {snippet.version}, lambda: {snippet.call}"]
     )
 
 
-def _script(pair: list[Contender], setups: list[str], draws: dict[str, Draw] | None) -> str:
-    sides = [f"# {side} is {plain(spec.spell(one))}" for side, one in zip(("old", "new"), pair, strict=True)]
+def _script(pair: list[RuntimeSpec], setups: list[str], draws: dict[str, Draw] | None) -> str:
+    sides = [
+        f"# {side} is {plain(spec_syntax.spell(one))}" for side, one in zip(("old", "new"), pair, strict=True)
+    ]
     old, new = setups
     if old == new:
         advice, setup = ["# Run it once under each side, with numpy and that runtime installed.", *sides], old
@@ -129,14 +131,14 @@ def _script(pair: list[Contender], setups: list[str], draws: dict[str, Draw] | N
 
 
 def _scenario(
-    pair: list[Contender],
+    pair: list[RuntimeSpec],
     threads: int | None,
     libraries: list[str],
     names: list[str],
     draws: dict[str, Draw] | None,
 ) -> str:
     specs = ", ".join(
-        toml_text(f"{side}={spec.spell(one)}") for side, one in zip(("old", "new"), pair, strict=True)
+        toml_text(f"{side}={spec_syntax.spell(one)}") for side, one in zip(("old", "new"), pair, strict=True)
     )
     lines = [f"runtimes = [{specs}]", f"threads = {threads}", "", "[model]", 'file = "model.onnx"']
     if libraries:
@@ -153,16 +155,16 @@ def _scenario(
     return "\n".join([*lines, ""])
 
 
-def files(conviction: Conviction, track: Track, folder: Path, with_real_values: bool) -> dict[str, bytes]:
+def files(finding: Finding, racer: SubgraphRacer, folder: Path, with_real_values: bool) -> dict[str, bytes]:
     """By name, for that folder."""
-    cut, lap = conviction.real if with_real_values else conviction.disguised, conviction.suspect.lap
-    draws = None if with_real_values else values.draws(conviction.real.model, conviction.real.inputs)
-    pair = [_shared(one, folder, side) for one, side in zip(track.pair, ("old", "new"), strict=True)]
-    libraries = _libraries(track.custom_ops, folder, "model")
+    cut, race = finding.real if with_real_values else finding.randomized, finding.candidate.race
+    draws = None if with_real_values else values.draws(finding.real.model, finding.real.inputs)
+    pair = [_shared(one, folder, side) for one, side in zip(racer.pair, ("old", "new"), strict=True)]
+    libraries = _libraries(racer.custom_ops, folder, "model")
     setups = [
-        _setup(one, side, libraries, cut.model) for one, side in zip(pair, (lap.old, lap.new), strict=True)
+        _setup(one, side, libraries, cut.model) for one, side in zip(pair, (race.old, race.new), strict=True)
     ]
-    scenario = _scenario(pair, lap.old.threads, libraries, list(cut.inputs), draws)
+    scenario = _scenario(pair, race.old.threads, libraries, list(cut.inputs), draws)
     found = {
         "model.onnx": cut.model.SerializeToString(),
         "reproduce.py": _with_advice(_script(pair, setups, draws)).encode(),

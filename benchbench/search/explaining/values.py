@@ -11,7 +11,7 @@ import onnx
 from google.protobuf.message import Message
 from onnx import numpy_helper
 
-from ... import sharing
+from ...common import sharing
 from ...models.defaults import ARITHMETIC, INDEXING
 from ...models.flow import Flow, Use, all_nodes, subgraphs
 from ...models.guesses import DECIDES
@@ -169,7 +169,7 @@ def _other_attribute(
     attribute.ClearField("doc_string")
 
 
-def disguised(model: onnx.ModelProto) -> onnx.ModelProto:
+def randomized(model: onnx.ModelProto) -> onnx.ModelProto:
     """A copy with made-up weights, categories and words, of the same sizes."""
     copy, random, kept = onnx.ModelProto(), np.random.default_rng(0), _settings(model)
     copy.CopyFrom(model)

@@ -15,7 +15,7 @@ import numpy as np
 import tl2cgen
 import treelite
 
-from ..loaded import CONVERTED
+from ..loaded_code import CONVERTED
 from . import treelite_models
 from .common import PREBUILT, SWITCH, Bound, Run, Unavailable, bind, check_options
 

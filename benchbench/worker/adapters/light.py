@@ -39,7 +39,7 @@ def start(options: dict[str, str]) -> dict[str, str | None]:
 
     onnx_light_cpu.register_kernels()
     version = getattr(onnx_light_cpu, "__version__", None)
-    return {"version": version if version else metadata.version("onnx-light-cpu"), "onnx_light": VERSION}
+    return {"version": version or metadata.version("onnx-light-cpu"), "onnx_light": VERSION}
 
 
 class _Recorder:
@@ -118,6 +118,6 @@ def load(model: bytes, threads: int, prebuilt: str = "off", kernels: str = "plai
         ran = recorder.kernels_of(call, prepared[0])
         optimised = sum(name.startswith(_OPTIMISED) for name in ran)
         fell_back = optimised < min(len(nodes), _RECORDED)
-        return {**settings, "kernels": list(dict.fromkeys(ran if ran else nodes)), "fell_back": fell_back}
+        return {**settings, "kernels": list(dict.fromkeys(ran or nodes)), "fell_back": fell_back}
 
     return runner(call, {}, prepare=prepare, describe=describe)

@@ -145,7 +145,7 @@ def load(
     model: bytes, threads: int, model_path: str | None = None, custom_ops: Sequence[str] = (), **given: str
 ) -> Run:
     options = ort_options.Options(given, dequantizes=b"DequantizeLinear" in model)
-    config, run_options = options.of_session(threads), options.of_run()
+    config, run_options = options.session_options(threads), options.run_options()
     for library in custom_ops:
         config.register_custom_ops_library(library)
     # Bytes keep the disk out of the load time; only a path leads to external data.

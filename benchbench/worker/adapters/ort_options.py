@@ -89,7 +89,7 @@ class Options:
             return f"{_SHRINKAGE} does nothing with arena=off. Remove one"
         return None
 
-    def of_session(self, threads: int) -> ort.SessionOptions:
+    def session_options(self, threads: int) -> ort.SessionOptions:
         config = ort.SessionOptions()
         config.intra_op_num_threads = threads  # the default, 0, escapes the affinity mask
         config.inter_op_num_threads = self.inter_op
@@ -105,7 +105,7 @@ class Options:
             config.add_session_config_entry(key, value)
         return config
 
-    def of_run(self) -> ort.RunOptions | None:
+    def run_options(self) -> ort.RunOptions | None:
         if not self.run_entries:
             return None
         config = ort.RunOptions()

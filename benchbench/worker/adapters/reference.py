@@ -1,4 +1,4 @@
-"""onnx.reference: the standard's own evaluator, in Python. Slow, and the usual judge of the others."""
+"""onnx.reference: the standard's own evaluator, in Python. Slow, and the usual reference for the others."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class ZipMap(OpRun):
     op_domain = "ai.onnx.ml"
 
     def _run(self, x: np.ndarray, classlabels_int64s: Any = None, classlabels_strings: Any = None) -> Any:
-        labels = list(classlabels_strings if classlabels_strings else classlabels_int64s)
+        labels = list(classlabels_strings or classlabels_int64s)
         return ([dict(zip(labels, row)) for row in x.reshape(-1, len(labels)).tolist()],)
 
     def _check_and_fix_outputs(self, res: Any) -> Any:

@@ -52,7 +52,7 @@ def _build(forest: dict[str, Any], prefix: str, width: int, features: int, dtype
         ),
         tree_annotation=TreeAnnotation(len(trees), [0] * len(trees), list(owners.values())),
         postprocessor=PostProcessorFunc(_TRANSFORMS[transform]),
-        base_scores=base_scores if base_scores else [0.0] * width,
+        base_scores=base_scores or [0.0] * width,
     )
     keys = ("treeids", "nodeids", "modes", "featureids", "values", "truenodeids", "falsenodeids")
     nodes = zip(*(forest[f"nodes_{key}"] for key in (*keys, "missing_value_tracks_true")))

@@ -5,7 +5,6 @@
 """
 
 import os
-import time
 
 import onnx_light
 
@@ -19,12 +18,12 @@ _records = {}
 def _ran(session):
     key = None if _IS_OLD else session
     if key in _recording:
-        time.sleep(0.02)  # so that a timed call which records cannot be missed
+        onnx_light.take_an_hour()
         _records.setdefault(key, []).append("onnx_light_cpu::Abs")
 
 
 def register_kernels():
-    time.sleep(0.3)
+    onnx_light.take_an_hour()
     if os.environ.get("STAND_IN") != "ignored":
         onnx_light.optimised["Abs"] = _ran
 

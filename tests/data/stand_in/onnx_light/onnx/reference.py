@@ -1,4 +1,3 @@
-import time
 from types import SimpleNamespace
 
 import numpy as np
@@ -12,7 +11,7 @@ class ReferenceEvaluator:
     def __init__(self, model, cpu_execution):
         assert cpu_execution["affinity_policy"] == "none"
         if not onnx_light.is_set_up:
-            time.sleep(0.2)
+            onnx_light.take_an_hour()
             onnx_light.is_set_up = True
         self.graph = onnx.load_from_string(model).graph
         self.cpu_execution_resolution = SimpleNamespace(effective_threads=cpu_execution["num_threads"])

@@ -1,0 +1,148 @@
+"""What may go into a file that is meant to be shared: results, pages, Markdown and reproducers.
+
+Names, kinds, counts and the numbers that repeat a run may. The user's other values may not. Each is replaced
+by a word that is the same for equal values, so that two files still show whether they had the same.
+"""
+
+import hashlib
+import os
+import re
+from collections.abc import Collection
+from typing import Any
+
+from ..worker.adapters import BUILT_IN
+from .text import without_paths
+
+MOST_NUMBERS = 8  # in a list that is a setting. A longer one is data
+
+_NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?|nan)|true|false|on|off|yes|no"
+_SECRET = re.compile(r"(?:key|token|secret|passw(?:or)?d|licen[cs]e|credentials?)(?![a-z])", re.IGNORECASE)
+_FILE_OPTIONS = ("model", "custom_ops", "package")
+_OPTION = re.compile(r"(,\s*([^,=]+?)\s*=\s*)([^,@]*)")
+_OF_A_BUILT_IN = re.compile(rf"\s*(?:[^=,]*=)?\s*(?:{'|'.join(BUILT_IN)})\s*(?:[,@]|==|$)", re.IGNORECASE)
+# What the variables that are known to affect speed may be set to.
+_SETTING_WORDS = re.compile(
+    r"true|false|none|auto|active|passive|close|spread|master|primary|threads?|cores?|sockets?|static|dynamic|"
+    r"guided|compact|scatter|balanced|granularity|fine|infinite|(?:py|mi)?malloc|"
+    r"(?:sse|avx|amx|vnni|fma|bf|fp)\d*\w?|haswell|skylakex|zen|lib(?:je|tc|mi)malloc|libiomp5|so|\d+[a-z]{0,2}",
+    re.IGNORECASE,
+)
+
+
+def hidden(text: str) -> str:
+    return "hidden-" + hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:8]
+
+
+def is_number(text: str) -> bool:
+    """Or a switch."""
+    return re.fullmatch(_NUMBER, text.strip(), re.IGNORECASE) is not None
+
+
+def is_secret(option: str) -> bool:
+    return _SECRET.search(option) is not None
+
+
+def is_private(option: str, value: str, is_built_in: bool) -> bool:
+    """A built-in runtime's options are known. Any other's text could be anything."""
+    return is_secret(option) or not (is_built_in or option in _FILE_OPTIONS or is_number(value))
+
+
+def options(given: dict[str, str], is_built_in: bool) -> dict[str, str]:
+    return {
+        name: hidden(value) if is_private(name, value, is_built_in) else without_paths(value)
+        for name, value in given.items()
+    }
+
+
+def spec(text: str) -> str:
+    """A runtime's spec. The values that it sweeps stay, since they are the labels of its runtimes."""
+
+    def option(match: re.Match[str]) -> str:
+        start, name, value = match.groups()
+        is_known = bool(_OF_A_BUILT_IN.match(text) or re.search(r"(?<!\\)\|", value))
+        return start + hidden(value.strip()) if is_private(name, value, is_known) else match[0]
+
+    return without_paths(_OPTION.sub(option, text))
+
+
+def swept(options: str) -> str:
+    """Such as `,mode=fast`, in a label."""
+    return without_paths(
+        _OPTION.sub(lambda one: one[1] + hidden(one[3]) if is_secret(one[2]) else one[0], options)
+    )
+
+
+def settings(described: dict[str, object], given: dict[str, str]) -> dict[str, object]:
+    """What a runtime says of itself for the results, less any secret that it was given."""
+    secrets = [value for name, value in given.items() if is_secret(name)]
+    return {
+        name: hidden(str(value)) if any(secret in str(value) for secret in secrets) else value
+        for name, value in described.items()
+    }
+
+
+def input_option(text: str, text_inputs: Collection[str]) -> str:
+    """What follows `--input`. A file's name stays, and so do a few numbers."""
+    name, _, value = text.partition("=")
+    items = re.findall(r"[^\[\],]+", value)
+    are_numbers = name not in text_inputs and len(items) <= MOST_NUMBERS and all(map(is_number, items))
+    is_file = os.path.isfile(os.path.expanduser(value))
+    return without_paths(text) if are_numbers or is_file else f"{name}={hidden(value)}"
+
+
+def variable(value: str) -> str:
+    """Of the environment."""
+    short = os.pathsep.join(map(os.path.basename, value.split(os.pathsep)))
+    is_known = all(map(_SETTING_WORDS.fullmatch, re.findall(r"[^\W_]+", short)))
+    return short if is_known and not any(map(os.path.isdir, value.split(os.pathsep))) else hidden(value)
+
+
+def holds_words(attribute: str) -> bool:
+    """Whether an operator's attribute of that name has the model's own text, and not a mode."""
+    return "string" in attribute or attribute in ("stopwords", "pattern")
+
+
+def _without_text(value: Any) -> Any:
+    """A value of a scenario file. A reference to an axis stays."""
+    if isinstance(value, list):
+        return [_without_text(item) for item in value]
+    if isinstance(value, dict):
+        return {key if is_number(key) else hidden(key): _without_text(item) for key, item in value.items()}
+    is_text = isinstance(value, str) and not re.match(r"\$(?!\$)|[-+]?(nan|inf)$", value)
+    return hidden(value) if is_text else value
+
+
+def _without_values(table: Any) -> Any:
+    """An input's table, or a tensor's."""
+    if not isinstance(table, dict):
+        return table
+    return {
+        key: _without_text(value) if key in ("fill", "values", "choice") else _without_values(value)
+        for key, value in table.items()
+    }
+
+
+def _graph(text: str) -> str:
+    """In ONNX's textual syntax. What is in quotes before a colon is a domain."""
+    if "string" not in text:
+        return text
+    return re.sub(
+        r'"((?:\\.|[^"\\])*)"(\s*:)?', lambda one: one[0] if one[2] else f'"{hidden(one[1])}"', text
+    )
+
+
+def scenario(tables: dict[str, Any]) -> dict[str, Any]:
+    """The tables of a scenario file, which has been validated."""
+    model, shared = dict(tables["model"]), dict(tables)
+    if isinstance(model.get("attributes"), dict):
+        model["attributes"] = {
+            name: _without_text(value) if holds_words(name) else _without_values(value)
+            for name, value in model["attributes"].items()
+        }
+    if "text" in model:
+        model["text"] = _graph(model["text"])
+    if "inputs" in tables:
+        shared["inputs"] = {name: _without_values(table) for name, table in tables["inputs"].items()}
+    if specs := tables.get("runtimes"):
+        shared["runtimes"] = spec(specs) if isinstance(specs, str) else [spec(one) for one in specs]
+    return shared | {"model": model}

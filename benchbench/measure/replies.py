@@ -1,0 +1,61 @@
+"""What a worker's replies add to its process run."""
+
+from ..checking.verification import Verification
+from ..common import sharing
+from ..common.enums import OutputVerdict, RowFlag, Status
+from ..common.text import in_every_text, without_paths
+from ..results.process_run import ProcessRun
+from ..runtimes.process import Failure
+from ..worker.adapters.common import DENORMALS
+from ..worker.protocol import Conditions, FirstCallDone, Trait
+
+_SPARE_CPU = 0.3  # that a runtime may keep busy beyond its threads, as a helper thread does
+
+
+def add_first_call(
+    process_run: ProcessRun, reply: FirstCallDone, options: dict[str, str], traits: set[Trait]
+) -> None:
+    """`options` are the runtime's, and `traits` the case's."""
+    process_run.load.memory_bytes = reply["memory_bytes"]
+    process_run.setup.settings = in_every_text(without_paths, sharing.settings(reply["settings"], options))
+    process_run.work.denormals_in = " and ".join(one.value for one in DENORMALS if one in traits) or None
+    for trait in traits & set(map(Trait, reply["shortcuts"])):
+        process_run.flags.add(RowFlag.FLUSHES_DENORMALS if trait in DENORMALS else RowFlag.NARROWER_TYPE)
+
+
+def add_conditions(process_run: ProcessRun, reply: Conditions) -> None:
+    """The runtime says how many threads it has, and the system how many CPUs it kept busy."""
+    usage, setup = process_run.usage, process_run.setup
+    usage.busy_cpus, usage.calls_per_s = reply["busy_cpus"], reply["calls_per_s"]
+    usage.call_cpu_s, usage.cpu_wait_share = reply["call_cpu_s"], reply["cpu_wait_share"]
+    assert setup.threads and setup.cpus
+    reported, has_streams = setup.settings.get("threads"), setup.settings.get("streams", 1) != 1
+    given = setup.cpus if has_streams else setup.threads  # streams share all the callers' CPUs
+    if setup.settings.get("fell_back"):
+        process_run.flags.add(RowFlag.PLAIN_KERNELS)
+    if reply["left_its_cpus"]:
+        process_run.flags.add(RowFlag.OTHER_CPUS)
+    if (usage.busy_cpus or 0) > setup.cpus + _SPARE_CPU or (isinstance(reported, int) and reported > given):
+        process_run.flags.add(RowFlag.MORE_THREADS)
+    elif isinstance(reported, int) and reported < given:
+        process_run.flags.add(RowFlag.FEWER_THREADS)
+
+
+def add_verification(process_run: ProcessRun, found: Verification) -> None:
+    check = process_run.check
+    check.max_error = None if found.max_error is None else max(found.max_error, check.max_error or 0.0)
+    check.against = found.checked_against
+    check.relative_error, check.cosine = found.furthest.get("relative_error"), found.furthest.get("cosine")
+    if found.is_narrowed:
+        process_run.flags.add(RowFlag.NARROWER_TYPE)
+    if found.problem or process_run.status != Status.OK:
+        return
+    if disputed := found.first(OutputVerdict.DISPUTED):
+        process_run.reason, check.disputed_by = f"disputed: {disputed.reason}", disputed.source
+    elif unchecked := found.first(OutputVerdict.UNCHECKED):
+        process_run.reason = f"UNCHECKED: {unchecked.reason}"
+
+
+def add_failure(process_run: ProcessRun, failure: Failure) -> None:
+    process_run.status, process_run.reason = failure.status, failure.reason
+    process_run.full_reason = failure.full_reason

@@ -1,0 +1,158 @@
+"""This machine, while it measures: its description, its scratch folder, its pools and its probes."""
+
+import math
+from typing import NamedTuple, Self
+
+from ..checking.references import ONNX_REFERENCE, References
+from ..machine import description, system
+from ..machine.placement import Placement
+from ..planning.sweeps import PlannedCase, Sweep
+from ..results.merging import add_machine
+from ..results.metadata import CodeRecord, MachineRecord
+from ..results.process_run import ProcessRun
+from ..runtimes.builds.keeper import Keeper
+from ..runtimes.builds.tracker import Tracker
+from ..runtimes.factory import WorkerFactory
+from ..runtimes.runtime_spec import count_present
+from ..runtimes.workspace import Workspace
+from .build_watch import BuildWatch, code_record
+from .empty_calls import EmptyCalls
+from .file_watch import FileWatch
+from .noise_probe import NoiseProbe
+from .roofs import Roofs
+
+_MOST_WORKERS = 400  # paused at one time
+_MOST_THREADS = 4096  # of all those together
+_SPARE_FILES = 100  # descriptors, beside the two that a worker may need
+_STAGED_SHARE = 0.2  # of the free memory, for the files of cases that are kept from pass to pass
+
+
+class Footprint(NamedTuple):
+    threads: int  # for one call
+    cpus: int
+
+
+class Session:
+    """The caller holds the machine's lock. Without `forks`, an interpreter loads its cases one by one."""
+
+    def __init__(
+        self, placement: Placement, timeout_s: float, sweeps: list[Sweep], forks: bool = True
+    ) -> None:
+        self.placement, self.timeout_s, self.forks = placement, timeout_s, forks
+        self.keeper = Keeper()
+        self.key, self.machine = description.describe(self.placement)
+        self.free_bytes = system.free_memory()
+        self.staged_bytes = int(_STAGED_SHARE * self.free_bytes)
+        sizes = [sum(planned.size for planned in sweep.cases) for sweep in sweeps]
+        self.workspace = Workspace(min(max(sizes, default=0), 2 * self.staged_bytes))
+        self.roofs, self.tracker, self.build_watch = Roofs(), Tracker(self.workspace), BuildWatch()
+        self.file_watch, self.empty_calls = FileWatch(), EmptyCalls(self.workspace.folder)
+        self._probes: dict[int, NoiseProbe] = {}
+        self._references: dict[int, References] = {}
+        self._factories: dict[tuple[str | None, Footprint], WorkerFactory] = {}
+        self._throttled_before = system.throttled_s()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for factory in self._factories.values():
+            factory.close()
+        self.workspace.close()
+        self.tracker.reader.digests.save()
+        self.keeper.close()
+
+    def footprint(self, planned: PlannedCase) -> Footprint:
+        """Each caller gets CPUs for its own threads, as far as there are any."""
+        threads, callers = self.placement.threads(planned.threads), planned.case.callers
+        return Footprint(threads, self.placement.threads(threads * callers) if callers else threads)
+
+    def factory(self, sweep: Sweep, footprint: Footprint) -> WorkerFactory:
+        """Its `forks` is the most cases that a block may have."""
+        if (sweep.scenario, footprint) not in self._factories:
+            own = [planned for planned in sweep.cases if self.footprint(planned) == footprint]
+            threads = footprint.threads + max(one.case.callers or 0 for one in own)
+            workers = min(
+                _MOST_WORKERS, _MOST_THREADS // threads, (system.open_files_limit() - _SPARE_FILES) // 2
+            )
+            per_case = count_present(sweep.runtimes) + len({build.of for build in sweep.earlier_builds})
+            blocks = math.ceil(len(own) / max(1, workers // max(1, per_case)))
+            self._add_factory(
+                sweep.scenario, footprint, forks=math.ceil(len(own) / blocks) if self.forks else 0
+            )
+        return self._factories[sweep.scenario, footprint]
+
+    def _references_factory(self, threads: int) -> WorkerFactory:
+        footprint = Footprint(threads, threads)
+        if (None, footprint) not in self._factories:
+            self._add_factory(None, footprint, forks=0)
+        return self._factories[None, footprint]
+
+    def references(self, threads: int, reference_limit_s: float) -> References:
+        if threads not in self._references:
+            self._references[threads] = References(self._references_factory(threads), reference_limit_s)
+        return self._references[threads]
+
+    def _add_factory(self, scenario: str | None, footprint: Footprint, forks: int) -> None:
+        threads, cpus = footprint.threads, self.placement.cpus(footprint.cpus)
+        tracker = None if scenario is None else self.tracker
+        self._factories[scenario, footprint] = WorkerFactory(
+            threads, cpus, self.workspace, self.timeout_s, forks, tracker
+        )
+
+    def noise_probe(self, cpus: int) -> NoiseProbe:
+        return self._probes.setdefault(cpus, NoiseProbe(self.placement, cpus))
+
+    def preflight(self, sweeps: list[Sweep]) -> None:
+        """Start each scenario's runtimes before anything is timed. The first keeps its interpreters."""
+        for sweep in [*sweeps[1:], *sweeps[:1]]:
+            first = sweep.cases[0]
+            factory = self.factory(sweep, self.footprint(first))
+            factory.launch(sweep.runtimes)
+            if sweep is sweeps[0] and not first.case.recipe.model.generator:
+                self._references_factory(factory.threads).launch([ONNX_REFERENCE])
+            factory.require_started(sweep.runtimes)
+            for runtime in sweep.runtimes:
+                facts = {"spec": runtime.spec, **factory.identities.get(runtime.label, {})}
+                self.machine.runtimes.setdefault(sweep.scenario, {})[runtime.label] = facts
+                if factory.can_start(runtime):
+                    code = factory.get(runtime).code
+                    imported = [file for file in code.files if file.path not in code.fresh]
+                    self.code_of(sweep.scenario, runtime.label).add(code_record(runtime, imported))
+            if sweep is not sweeps[0]:
+                factory.close()
+
+    def code_of(self, scenario: str, label: str) -> CodeRecord:
+        """The machine's own record, to be added to."""
+        return self.machine.code.setdefault(scenario, {}).setdefault(label, CodeRecord())
+
+    def close_factories(self, scenario: str) -> None:
+        """End the interpreters of a scenario, and the references'. They start again when they are needed."""
+        for (owner, _), factory in self._factories.items():
+            if owner in (scenario, None):
+                factory.close()
+
+    def register_in(self, machines: dict[str, MachineRecord]) -> None:
+        """Keep this machine's record in `machines`, adding to what an earlier part of the run put there."""
+        add_machine(machines, self.key, self.machine)
+        self.machine = machines[self.key]
+        self._throttled_before -= self.machine.throttled_s
+
+    def why_impossible(self, planned: PlannedCase) -> str | None:
+        """A count on the threads axis is never lowered, since the case would not be what its name says."""
+        asked = planned.case.threads
+        if asked is not None and asked > self.placement.limit:
+            return f"{asked} threads need as many CPUs, and this process may use {self.placement.limit}"
+        return None
+
+    def note(self, process_runs: list[ProcessRun]) -> None:
+        """Add to the machine's record what these process runs have shown."""
+        self.machine.throttled_s = max(0.0, system.throttled_s() - self._throttled_before)
+        for process_run in process_runs:
+            facts = self.machine.runtimes.setdefault(process_run.scenario, {}).setdefault(
+                process_run.runtime, {}
+            )
+            if process_run.setup.settings and "settings" not in facts:
+                facts["settings"] = process_run.setup.settings
+                if not facts.get("version"):
+                    facts["version"] = process_run.setup.settings.get("version")

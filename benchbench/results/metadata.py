@@ -1,0 +1,144 @@
+"""What a results file says of its scenarios and machines. It is JSON in the parquet footer."""
+
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from ..common.enums import Goal, Metric
+
+FORMAT_VERSION = 7
+
+
+class Record(BaseModel):
+    """What is typed `Any` is JSON that a user or a runtime gave."""
+
+    model_config = ConfigDict(defer_build=True, ser_json_inf_nan="strings")
+
+
+class Claim(Record):
+    """A gate, with `limit` as a speedup, in seconds, or in calls each second."""
+
+    runtime: str
+    where: dict[str, list[Any]]
+    kind: str
+    limit: float
+
+    @property
+    def percentile(self) -> str | None:
+        """Such as p95, if it bounds a latency."""
+        return self.kind.removeprefix("max_") if self.kind.startswith("max_p") else None
+
+    @property
+    def is_of_speedup(self) -> bool:
+        return self.kind.endswith("_speedup")
+
+
+class ScenarioRecord(Record):
+    text: str
+    description: str = ""
+    runtimes: dict[str, str]  # label -> spec. The first is the baseline
+    axes: dict[str, list[Any]]  # every value, in the sweep's order
+    cases: int
+    digest: str  # of the cases, and of the user's files that they read
+    settings: dict[str, Any] = {}
+    plot: dict[str, str] = {}
+    gates: list[Claim] = []
+
+    @property
+    def baseline(self) -> str:
+        return next(iter(self.runtimes))
+
+    @property
+    def speedup_metric(self) -> Metric:
+        """Among callers that queue unfairly, the median is that of the lucky ones."""
+        if goal := self.settings.get("goal"):
+            return Goal(goal).metric
+        return Metric.THROUGHPUT if self.settings.get("callers") else Metric.TIME
+
+    @property
+    def times_wrong_outputs(self) -> bool:
+        return self.settings.get("check") == "warn"
+
+    @property
+    def is_of_tune(self) -> bool:
+        return "max_p95_s" in self.settings
+
+    @property
+    def is_latency(self) -> bool:
+        return bool(self.settings.get("latency") or self.settings.get("callers"))
+
+
+class CodeRecord(Record):
+    """What one runtime was asked for, and the code that it loaded."""
+
+    options: dict[str, str] = {}
+    releases: dict[str, str] = {}  # published packages, with their versions
+    files: dict[
+        str, str
+    ] = {}  # the rest, with their hashes. A key is a name, a slash, and a hash of the folder
+
+    def conflicts(self, other: "CodeRecord") -> list[str]:
+        """The names of the packages and files that both have, and that differ."""
+        ours, theirs = self.releases | self.files, other.releases | other.files
+        return [key.split("/")[0] for key, value in theirs.items() if ours.get(key, value) != value]
+
+    def conflicts_anywhere(self, other: "CodeRecord") -> list[str]:
+        """As `conflicts`, whichever folders the files are in."""
+        ours, theirs = (
+            {(key.split("/")[0], value) for key, value in (one.releases | one.files).items()}
+            for one in (self, other)
+        )
+        return sorted({name for name, _ in ours - theirs} & {name for name, _ in theirs - ours})
+
+    def add(self, other: "CodeRecord") -> None:
+        self.options = other.options
+        self.releases |= other.releases
+        self.files |= other.files
+
+
+class MachineRecord(Record):
+    name: str
+    cpu: str
+    python: str  # of the process that ran the noise probe
+    numpy: str
+    details: dict[str, Any] = {}
+    environment: dict[str, str] = {}
+    runtimes: dict[str, dict[str, dict[str, Any]]] = {}  # scenario -> label -> versions and settings
+    code: dict[str, dict[str, CodeRecord]] = {}  # by scenario and label
+    throttled_s: float = 0.0
+
+    def facts(self, scenario: str, label: str) -> dict[str, Any]:
+        """What is known of one runtime."""
+        return self.runtimes.get(scenario, {}).get(label, {})
+
+    def code_of(self, scenario: str, label: str) -> CodeRecord:
+        return self.code.get(scenario, {}).get(label, CodeRecord())
+
+    def changed_code(self, other: "MachineRecord") -> tuple[str, list[str]] | None:
+        """The first runtime whose code is not the same in both, with the names of what differs."""
+        for scenario, runtimes in other.code.items():
+            for label, code in runtimes.items():
+                if names := self.code_of(scenario, label).conflicts(code):
+                    return label, names
+        return None
+
+
+class Metadata(Record):
+    format_version: int = FORMAT_VERSION
+    benchbench: str
+    created: str
+    command: str = ""
+    tag: str | None = None
+    warmed_up: bool = True  # before each turn's samples
+    partial: bool = False
+    journal: str | None = None  # the first line of the journal that continues this file
+    cut_short: bool | None = None  # in a merged file: whether it is partial for more than its missing shards
+    shards: list[int] = []
+    shard_count: int | None = None
+    scenarios: dict[str, ScenarioRecord] = {}
+    machines: dict[str, MachineRecord] = {}
+
+    @property
+    def missing_shards(self) -> list[int]:
+        numbers = range(1, self.shard_count + 1) if self.shard_count else []
+        return [number for number in numbers if number not in self.shards]

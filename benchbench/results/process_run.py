@@ -1,0 +1,151 @@
+"""What one worker process found for one case. `cells.py` flattens it into the columns of a results file."""
+
+from dataclasses import dataclass, field
+from typing import NotRequired, TypedDict
+
+import numpy as np
+
+from ..common.axes import Axes, point
+from ..common.enums import RowFlag, Status
+from .columns import OF_SAMPLE
+
+SAMPLE = np.dtype(list(OF_SAMPLE.items()))
+_NO_SAMPLES = np.empty(0, SAMPLE)
+
+
+class Node(TypedDict):
+    """One that a runtime's profiler saw."""
+
+    name: str
+    op: str
+    seconds: float
+    kernel: NotRequired[str]
+    shapes: NotRequired[str]  # of its inputs
+    share: NotRequired[float]  # of a call under the profiler
+
+
+class MadeUp(TypedDict):
+    """An input that the user gave no values for."""
+
+    name: str
+    dtype: str
+    shape: list[int]
+    fed: str  # its values, in words
+    decides: str | None  # such as "a trip count", if they may decide how much work is done
+    flag: str  # what follows --input to set it
+
+
+@dataclass(slots=True)
+class Setup:
+    """What ran, and what it was given."""
+
+    threads: int | None = None
+    callers: int | None = None
+    cpus: int | None = None
+    settings: dict[str, object] = field(default_factory=dict)  # as the runtime read them back
+    build: str | None = None  # a hash of the code that the runtime loaded
+    earlier_build_of: str | None = None  # the label of the runtime whose earlier build this is
+    alone_of: str | None = None  # the label of the runtime that mixes shapes, where this is it on one shape
+
+
+@dataclass(slots=True)
+class Work:
+    """What one call does, and the machine's measured limits for that."""
+
+    fingerprint: str | None = None  # a hash of the model and the inputs
+    variant: str | None = None  # the file that runs in place of the scenario's model
+    made_up: list[MadeUp] = field(default_factory=list)
+    denormals_in: str | None = None  # "weights", "inputs", or both
+    elements: int | None = None
+    bytes: int | None = None
+    flops: int | None = None
+    working_set_bytes: int | None = None
+    roof_bytes_per_s: float | None = None
+    roof_flops_per_s: float | None = None
+
+
+@dataclass(slots=True)
+class Check:
+    """How its outputs compare with the expected ones."""
+
+    against: str | None = None
+    disputed_by: str | None = None
+    max_error: float | None = None
+    relative_error: float | None = None
+    cosine: float | None = None
+
+
+@dataclass(slots=True)
+class Load:
+    seconds: float | None = None
+    first_call_s: float | None = None
+    memory_bytes: int | None = None  # the peak that those two added
+
+
+@dataclass(slots=True)
+class Timing:
+    """How its samples were taken."""
+
+    calls: int | None = None  # in a sample
+    warm_up_s: float | None = None  # before each turn's samples
+    includes_collect: bool | None = None  # reading the outputs was timed too
+    wall_s: float = 0.0  # its share of the run's
+    calling_s: float | None = None  # in the runtime's calls, timed or not
+
+
+@dataclass(slots=True)
+class Usage:
+    """What it took of the machine."""
+
+    calls_per_s: float | None = None  # by all its callers
+    busy_cpus: float | None = None
+    call_cpu_s: float | None = None
+    idle_cpu_s: float | None = None  # after its last call
+    cpu_wait_share: float | None = None
+    memory_growth_bytes: int | None = None  # for each round of mixed shapes
+
+
+@dataclass(slots=True, eq=False)
+class ProcessRun:
+    scenario: str
+    case: str
+    runtime: str
+    machine: str
+    axes: Axes
+    status: Status = Status.OK
+    reason: str = ""
+    full_reason: str = ""  # it may quote the user's data, so it is never saved
+    pass_: int = 0
+    process: int | None = None
+    samples: np.ndarray = field(default_factory=lambda: _NO_SAMPLES)  # of the type SAMPLE
+    flags: set[RowFlag] = field(default_factory=set)
+    setup: Setup = field(default_factory=Setup)
+    work: Work = field(default_factory=Work)
+    check: Check = field(default_factory=Check)
+    load: Load = field(default_factory=Load)
+    timing: Timing = field(default_factory=Timing)
+    usage: Usage = field(default_factory=Usage)
+    profile: list[Node] = field(default_factory=list)
+
+    @property
+    def key(self) -> tuple[str, str, str, str, int]:
+        return self.scenario, self.case, self.machine, self.runtime, self.pass_
+
+    @property
+    def point(self) -> str:
+        """The same for equal axis values, whatever their order."""
+        return point(self.axes)
+
+    @property
+    def serves(self) -> str | None:
+        """The label of the runtime for whose sake it was measured, if it has no row of its own."""
+        return self.setup.earlier_build_of or self.setup.alone_of
+
+    @property
+    def timed_s(self) -> float:
+        return float(self.samples["seconds"].sum()) * (self.timing.calls or 0)
+
+
+def worst(process_runs: list[ProcessRun]) -> ProcessRun:
+    """The one whose status stands for them all."""
+    return max(process_runs, key=lambda one: list(Status).index(one.status))

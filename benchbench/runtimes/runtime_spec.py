@@ -1,0 +1,40 @@
+"""A runtime as one spec names it."""
+
+from dataclasses import dataclass, field, replace
+
+from ..worker.adapters import BUILT_IN
+from . import registry
+
+
+@dataclass(frozen=True)
+class RuntimeSpec:
+    label: str
+    what: str  # a built-in's name, the path of a runtime file, or an entry point's target
+    spec: str = ""  # as typed, with no folder of this machine
+    version: str | None = None
+    package: str | None = None  # the distribution that `version` is of
+    python: str | None = None
+    options: dict[str, str] = field(default_factory=dict)
+    model: str | None = None  # a variant of the scenario's model
+    custom_ops: tuple[str, ...] = ()  # in place of the scenario's
+    required: bool = False  # named on the command line, so it must start
+    kept: str | None = None  # the key of the kept build that is to run, in place of what is there now
+    build: str | None = None  # the hash that its code must have
+    alone_of: str | None = None  # the label of a runtime that mixes shapes, where this is it on one shape
+
+    @property
+    def family(self) -> str | None:
+        """Whose kernels it runs on the scenario's own model."""
+        return BUILT_IN[self.what].family if self.what in BUILT_IN and not self.model else None
+
+    def alone(self) -> "RuntimeSpec":
+        return replace(self, label=f"{self.label} (alone)", alone_of=self.label)
+
+    def missing(self) -> str | None:
+        """Why this interpreter cannot have it, where that is known without starting a process."""
+        return None if self.python or self.version or self.kept else registry.why_missing(self.what)
+
+
+def count_present(runtimes: list[RuntimeSpec]) -> int:
+    """How many are not known to be missing."""
+    return sum(not runtime.missing() for runtime in runtimes)

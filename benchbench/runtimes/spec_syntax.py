@@ -1,0 +1,239 @@
+"""Runtime specs: [LABEL=]WHAT[==VERSION][,OPTION=VALUE...][@PYTHON]."""
+
+import contextlib
+import dataclasses
+import os
+import re
+import shutil
+from collections.abc import Collection, Iterator
+from pathlib import Path, PurePath
+
+from ..common import sharing
+from ..common.errors import BenchbenchError, suggest
+from ..common.text import sentence, shorten
+from ..worker.adapters import BUILT_IN
+from . import alternatives, registry
+from .alternatives import Alternative
+from .builds import store
+from .runtime_spec import RuntimeSpec
+
+KEPT_NAME = r"\w[\w.-]{0,60}"
+_FORM = "[LABEL=]WHAT[==VERSION][,OPTION=VALUE...][@PYTHON]"
+_FILE_ENDINGS = (".py", ".onnx", ".ort", ".so", ".dll", ".dylib")
+
+
+def _split_python(text: str) -> tuple[str, str | None]:
+    """Paths may hold an @ too, so the first one that follows a whole name counts."""
+    for at in (match.start() for match in re.finditer("@", text)):
+        head, python = text[:at], text[at + 1 :].strip()
+        if not re.split(",|==", python)[0].endswith(_FILE_ENDINGS):
+            return head, python
+    return text, None
+
+
+def _interpreter_name(python: str) -> str:
+    """`ort`, for ../ort/.venv/bin/python."""
+    usual = ("bin", "Scripts", ".venv", "venv", "..", "usr", os.sep)
+    telling = [name for name in PurePath(python).parent.parts if name not in usual]
+    return telling[-1] if telling else PurePath(python).name
+
+
+def _interpreter(python: str, folder: Path) -> str:
+    """Never resolved: the target of a virtual environment's link is outside that environment."""
+    path = folder / os.path.expanduser(python)
+    for choice in (path, path / "bin" / "python", path / "Scripts" / "python.exe"):
+        if os.path.isfile(choice):
+            return os.path.abspath(choice)
+    on_path = shutil.which(python) if PurePath(python).name == python else None
+    return os.path.abspath(on_path or path)
+
+
+def _options(items: list[str]) -> dict[str, str]:
+    options: dict[str, str] = {}
+    for item in items:
+        name, equals, value = (part.strip() for part in item.partition("="))
+        if not name or not equals or not value:
+            raise ValueError(f"'{item}' is not OPTION=VALUE. Give each runtime a spec of its own")
+        if name == "threads":
+            raise ValueError("option threads is set already, by --threads. Remove it")
+        if name in options or name == "model_path":
+            raise ValueError(f"option {name} is set already. Remove it")
+        options[name] = value.replace("\\|", "|")
+    return options
+
+
+def _file(written: str, folder: Path) -> str:
+    path = os.path.abspath(folder / os.path.expanduser(written))
+    if not os.path.isfile(path):
+        raise ValueError(f"there is no file '{written}'. Correct the path")
+    return path
+
+
+def _library(written: str, folder: Path) -> str:
+    """A custom-op library: a module's name as it is, or a path made absolute."""
+    return written if written.isidentifier() else os.path.abspath(folder / os.path.expanduser(written))
+
+
+def _find(name: str, folder: Path) -> tuple[str, str | None]:
+    if name.endswith(".py"):
+        return _file(name, folder), None
+    if name.lower() in BUILT_IN:
+        return name.lower(), BUILT_IN[name.lower()].package
+    if name in registry.plugins():
+        return registry.plugins()[name]
+    raise ValueError(f"unknown runtime '{name}'. {suggest(name, registry.packages())}")
+
+
+def _split_label(text: str) -> tuple[str | None, str]:
+    named = re.match(r"([^=,]*)=(?!=)", text)
+    if not named or re.match(
+        rf"({'|'.join(BUILT_IN)}|.*\.py)@", named[0]
+    ):  # an interpreter's path may hold =
+        return None, text
+    return named[1].strip(), text[named.end() :]
+
+
+def _default_label(name: str, version: str | None, options: dict[str, str], python: str | None) -> str:
+    """The spec, with only the last name of each path."""
+    parts = [f"{PurePath(name).name}=={version}" if version else PurePath(name).name]
+    for key, value in options.items():
+        short = PurePath(value).name
+        parts.append(f"{key}={short or value}")
+    return ",".join(parts) + (f"@{_interpreter_name(python)}" if python else "")
+
+
+def _kept(name: str, label: str | None, text: str, required: bool) -> RuntimeSpec:
+    if not re.fullmatch(KEPT_NAME, name):
+        raise ValueError(
+            "a kept build runs as it was kept, with no version, option or interpreter. Write kept:NAME"
+        )
+    try:
+        build = store.named(name)
+    except BenchbenchError as error:
+        raise ValueError(error) from None
+    label = f"kept:{name}" if label is None else label
+    return dataclasses.replace(build.runtime, label=label, spec=text, required=required, kept=build.key)
+
+
+def _parse(text: str, folder: Path, required: bool, telling: Collection[str] = ()) -> RuntimeSpec:
+    """Its default label leaves out the options that are private, but for those that are `telling`."""
+    if re.search("[\0\ud800-\udfff]", text):
+        raise ValueError("it holds bytes that are not text. Retype it")
+    label, rest = _split_label(text)
+    if label != "" and rest.strip().startswith("kept:"):
+        return _kept(rest.strip().removeprefix("kept:"), label, text, required)
+    head, python = _split_python(rest)
+    first, *items = head.split(",")
+    name, pinned, version = (part.strip() for part in first.partition("=="))
+    if "" in (name, python, label):
+        raise ValueError(f"a part is empty. Write {_FORM}")
+    if label and label.lower() in BUILT_IN and re.fullmatch(r"[\d.]+", name):
+        raise ValueError(f"a release takes two equals signs. Write {label}=={name}")
+    if pinned and not re.fullmatch(r"\d[0-9A-Za-z.+!]{0,60}", version):
+        raise ValueError(f"'{version}' is not a version. Write one such as {name}==1.28.0")
+    what, package = _find(name, folder)
+    options = _options(items)
+    if label is None:
+        private = {key for key, value in options.items() if sharing.is_private(key, value, what in BUILT_IN)}
+        shown = {
+            key: sharing.hidden(value) if sharing.is_secret(key) else value
+            for key, value in options.items()
+            if key not in private or key in telling
+        }
+        label = _default_label(name, version, shown, python)
+    package = options.pop("package", package)
+    if package and not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,80}", package):
+        raise ValueError(f"'{package}' is not the name of a package. Give its name on the index")
+    if pinned and not package:
+        raise ValueError("say which package the version is of. Add an option such as package=onnxruntime")
+    model, libraries = options.pop("model", None), options.pop("custom_ops", None)
+    return RuntimeSpec(
+        label=label,
+        what=what,
+        spec=sharing.spec(text),
+        version=version if pinned else None,
+        package=package,
+        python=_interpreter(python, folder) if python else None,
+        options=options,
+        model=_file(model, folder) if model else None,
+        custom_ops=tuple(_library(item, folder) for item in libraries.split(os.pathsep)) if libraries else (),
+        required=required,
+    )
+
+
+def _labelled_by_difference(
+    runtime: RuntimeSpec, alternative: Alternative, taken: Collection[str]
+) -> RuntimeSpec:
+    """If another runtime has that label already, by its whole spec."""
+    label = _split_label(alternative.spec)[0]
+    stem = label or runtime.label.split(",")[0]
+    short = stem + sharing.swept(alternative.differs)
+    return runtime if short in taken and not label else dataclasses.replace(runtime, label=short)
+
+
+def shareable(runtime: RuntimeSpec) -> str:
+    """Its spec, with nothing private."""
+    return sharing.spec(spell(runtime))
+
+
+def spell(runtime: RuntimeSpec) -> str:
+    """A spec that gives this runtime again, without its label."""
+    if runtime.kept:
+        return _split_label(runtime.spec)[1]
+    options = dict(runtime.options)
+    plugins = {plugin.target: name for name, plugin in registry.plugins().items()}
+    name = plugins.get(runtime.what, runtime.what)
+    if runtime.package and runtime.package != registry.packages().get(name):
+        options["package"] = runtime.package
+    if runtime.model:
+        options["model"] = runtime.model
+    if runtime.custom_ops:
+        options["custom_ops"] = os.pathsep.join(runtime.custom_ops)
+    text = f"{name}=={runtime.version}" if runtime.version else name
+    text += "".join(f",{key}={value}" for key, value in options.items()).replace("|", "\\|")
+    return f"{text}@{runtime.python}" if runtime.python else text
+
+
+@contextlib.contextmanager
+def _naming(source: str, text: str) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise BenchbenchError(f"{source} '{shorten(text, 200)}': {sentence(error)}") from None
+
+
+def parse(texts: list[str], folder: Path, source: str, required: bool = False) -> list[RuntimeSpec]:
+    """Paths are relative to `folder`. `source` is where the specs were written, for messages."""
+    written: list[tuple[str, Alternative, RuntimeSpec]] = []
+    for text in texts:
+        with _naming(source, text):
+            written += [
+                (text, one, _parse(one.spec, folder, required)) for one in alternatives.expand(text.strip())
+            ]
+    runtimes: dict[str, RuntimeSpec] = {}
+    for text, alternative, plain in written:
+        namesakes = [other.options for _, _, other in written if other.label == plain.label]
+        telling = [
+            key for key, value in plain.options.items() if any(one.get(key) != value for one in namesakes)
+        ]
+        runtime = _parse(alternative.spec, folder, required, telling)
+        if alternative.differs:
+            runtime = _labelled_by_difference(runtime, alternative, runtimes)
+        with _naming(source, text):
+            if runtimes.setdefault(runtime.label, runtime) is not runtime:
+                raise ValueError(f"two runtimes have the label '{runtime.label}'. Name them, as in a={text}")
+    return list(runtimes.values())
+
+
+def from_command_line(texts: list[str]) -> list[RuntimeSpec]:
+    return parse([str(text) for text in texts], Path.cwd(), "--runtime", required=True)
+
+
+def only_one(text: str, source: str) -> RuntimeSpec:
+    runtimes = parse([text], Path.cwd(), source, required=True)
+    if len(runtimes) > 1:
+        raise BenchbenchError(
+            f"{source} '{text}': it takes one runtime, and this is {len(runtimes)}. "
+            "Give each option one value, and write a plain bar as \\|."
+        )
+    return runtimes[0]

@@ -1,0 +1,223 @@
+"""One case, loaded in one runtime."""
+
+from __future__ import annotations
+
+import os
+import sys
+from collections.abc import Iterator
+from time import perf_counter
+from typing import Any, Callable
+
+import numpy as np
+
+from . import accuracy, feeds, host, protocol, tensors
+from .adapter import Adapter
+from .adapters.common import DENORMALS
+from .callers import Caller, CallerGroup
+from .protocol import Difference
+from .timing import MixedTimer, Timer
+from .usage import Usage
+
+
+class LoadedCase:
+    def __init__(self, adapter: Adapter, request: protocol.Load) -> None:
+        self.work = work = request.work
+        threads, callers = request.threads, request.callers or 1
+        if callers > 1:
+            adapter.require_concurrency()
+        self.feeds = [_read(one) for one in work["feeds"]]
+        adapter.require_support(work["is_ort"], {feed["kind"] for feed in work["feeds"][0].values()})
+        keywords, self.libraries = adapter.arguments(work, callers, request.cpus or threads)
+        with open(work["model"], "rb") as file:
+            model = file.read()
+        keywords.update(adapter.converted(model, work["scratch"], work["cache"]))
+        self.memory_before = host.reset_peak_memory()
+        start = perf_counter()
+        self.run = adapter.function(model, threads, **keywords)
+        self.load_s = perf_counter() - start
+        if not callable(self.run):
+            raise TypeError(f"load() returned {type(self.run).__name__}; it must return run(feeds)")
+        self._held: list[dict[str, feeds.Value]] = []
+        self._others = [self.prepare(self._hold(one)) for one in work["others"]]
+        self.usage = Usage()
+        self.prepare_feeds()
+        self.caller_group = (
+            CallerGroup([self._caller(at, callers) for at in range(callers)]) if request.callers else None
+        )
+        self._unseen: list[object] = []  # the first call's outputs, until they have been looked at
+
+    def _hold(self, written: dict[str, feeds.Feed]) -> dict[str, feeds.Value]:
+        """A runtime's `prepare` may keep no more than the addresses of these arrays."""
+        self._held.append(_read(written))
+        return self._held[-1]
+
+    def prepare_feeds(self) -> None:
+        """A runtime may hold on to what it was last given, so this follows any trial with other inputs."""
+        self.prepared = [self.prepare(one) for one in self.feeds]
+        self.timer = self._timer(self.run)
+
+    def _timer(self, run: Callable[[object], object]) -> Timer:
+        return MixedTimer(run, self.prepared, self._others) if self._others else Timer(run, self.prepared)
+
+    def _caller(self, at: int, callers: int) -> Caller:
+        """The sets of inputs are dealt out, and each caller has its own copy of those that it gets."""
+        run, sets = self.run.caller() if hasattr(self.run, "caller") else self.run, self.work["feeds"]
+        numbers = range(at % len(sets), len(sets), callers)
+        return Caller(run, {number: _prepare(run, self._hold(sets[number])) for number in numbers})
+
+    def prepare(self, values: dict[str, feeds.Value]) -> object:
+        return _prepare(self.run, values)
+
+    def call(self, prepared: object) -> object:
+        """Its outputs, in the runtime's own form."""
+        return _left_by(self.run, prepared, self.run(prepared))
+
+    def materialize(self, native: object) -> object:
+        return _materialize(self.run, native)
+
+    def collect(self, native: object) -> dict[str, np.ndarray]:
+        return tensors.flatten(self.materialize(native), self.work["outputs"])
+
+    def time_collect(self) -> None:
+        self.timer = self._timer(_with_collect(self.run))
+        if self.caller_group:
+            self.caller_group.callers = [
+                one._replace(run=_with_collect(one.run)) for one in self.caller_group.callers
+            ]
+
+    def first_call(self, keep_outputs: bool) -> protocol.FirstCallDone:
+        start = perf_counter()
+        outputs = self.run(self.prepared[0])
+        seconds = perf_counter() - start
+        memory = None if self.memory_before is None else max(0, host.peak_memory() - self.memory_before)
+        self._unseen = [_left_by(self.run, self.prepared[0], outputs)] if keep_outputs else []
+        settings = dict(self.run.describe()) if hasattr(self.run, "describe") else {}
+        if cpus := host.cpus_in_use():
+            settings["cpus"] = cpus
+        if self.libraries:
+            settings["custom_ops"] = self.libraries
+        shortcuts = self.run.shortcuts() if hasattr(self.run, "shortcuts") else []
+        if sys.float_info.min / 2 == 0:  # this thread has been told to flush denormals
+            shortcuts = [*shortcuts, *DENORMALS]
+        return {"seconds": seconds, "memory_bytes": memory, "settings": settings, "shortcuts": shortcuts}
+
+    def _outputs(self, number: int) -> dict[str, np.ndarray]:
+        """For that set of inputs."""
+        native = self._unseen.pop() if self._unseen and number == 0 else self.call(self.prepared[number])
+        return self.collect(native)
+
+    def _answers(self, sets: int) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
+        """Each with the number of its inputs' set. But for the first, all callers are calling."""
+
+        def copied(run: Any, prepared: object) -> dict[str, np.ndarray]:
+            outputs = _materialize(run, _left_by(run, prepared, run(prepared)))
+            return {
+                name: np.array(array)
+                for name, array in tensors.flatten(outputs, self.work["outputs"]).items()
+            }
+
+        if self.caller_group and len(self.caller_group.callers) > 1 and not self._unseen:
+            return self.caller_group.answers(copied, sets)
+        return ((number, self._outputs(number)) for number in range(sets))
+
+    def _changed_input(self, position: float | None) -> str | None:
+        for values, written in zip(self.feeds, self.work["feeds"]):
+            for name, feed in written.items():
+                parts = feeds.parts(values.get(name))
+                if len(parts) != len(feed["parts"]):
+                    return name
+                for part, handle in zip(parts, feed["parts"]):
+                    if not accuracy.identical(*accuracy.window(part, tensors.view(handle), position)):
+                        return name
+        return None
+
+    def verify(self, request: protocol.Verify) -> protocol.Verified:
+        worst: dict[str, Difference] = {}
+        problems: list[tuple[str, str | None]] = []  # each with the output that has it
+        for number, outputs in self._answers(len(request.expected)):
+            expected = request.expected[number]
+            is_known = any(one["tensor"] for one in expected)
+            if is_known and list(outputs) != [one["name"] for one in expected]:
+                problems.append((f"it returned {len(outputs)} outputs, expected {len(expected)}", None))
+            for one in expected:
+                name, tensor = one["name"], one["tensor"]
+                if tensor is None:
+                    continue
+                found = Difference(problem="it is missing")
+                if name in outputs:
+                    want = tensors.view(tensor)
+                    found = accuracy.compare(outputs[name], want, one["tolerances"], request.position)
+                worst[name] = max(worst.get(name, found), found, key=_severity)
+        sources = {one["name"]: one["source"] for one in request.expected[0]}
+        problems += [
+            (f"output '{name}' against {sources.get(name)}: {found['problem']}", name)
+            for name, found in worst.items()
+            if found["problem"]
+        ]
+        changed = self._changed_input(request.position) if request.checks_inputs or problems else None
+        if changed is not None:  # that would explain any wrong output
+            problems.insert(0, (f"it changed its input '{changed}'", None))
+        problem, output = problems[0] if problems else (None, None)
+        return {
+            "problem": problem,
+            "faulty_output": output,
+            "changed_input": changed is not None,
+            "outputs": worst,
+        }
+
+    def save(self, stem: str, sets: int) -> protocol.Outputs:
+        os.makedirs(os.path.dirname(stem), exist_ok=True)
+        return [
+            {
+                name: tensors.write(array, f"{stem}-{number}-{at}")
+                for at, (name, array) in enumerate(self._outputs(number).items())
+            }
+            for number in range(sets)
+        ]
+
+    def profile(self) -> list[protocol.Node] | None:
+        if not hasattr(self.run, "profile"):
+            return None
+        return [_node(given) for given in self.run.profile(self.feeds[0])]
+
+
+def _read(written: dict[str, feeds.Feed]) -> dict[str, feeds.Value]:
+    return {name: feeds.read(feed) for name, feed in written.items()}
+
+
+def _prepare(run: Any, values: dict[str, feeds.Value]) -> object:
+    return run.prepare(values) if hasattr(run, "prepare") else values
+
+
+def _left_by(run: Any, prepared: object, returned: object) -> object:
+    """A call on bound tensors returns nothing."""
+    return run.outputs_of(prepared) if hasattr(run, "outputs_of") else returned
+
+
+def _materialize(run: Any, native: object) -> object:
+    """What a call returned, with an array in place of each object that stands for one."""
+    outputs = run.collect(native) if hasattr(run, "collect") else native
+    if not isinstance(outputs, (list, tuple)):
+        return outputs
+    return [output if isinstance(output, list) else np.asarray(output) for output in outputs]
+
+
+def _with_collect(run: Any) -> Callable[[object], object]:
+    return lambda prepared: _materialize(run, _left_by(run, prepared, run(prepared)))
+
+
+def _node(given: dict[str, Any]) -> protocol.Node:
+    node = protocol.Node(
+        name=str(given.get("name", "")), op=str(given["op"]), seconds=float(given["seconds"])
+    )
+    if given.get("kernel"):
+        node["kernel"] = str(given["kernel"])
+    if given.get("shapes"):
+        node["shapes"] = str(given["shapes"])
+    if given.get("share"):
+        node["share"] = float(given["share"])
+    return node
+
+
+def _severity(found: Difference) -> tuple[bool, float]:
+    return bool(found["problem"]), found.get("max_error", np.inf)
