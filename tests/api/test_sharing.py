@@ -120,7 +120,8 @@ def test_reproducers_have_made_up_words_and_values_and_no_folder(write):
         runtimes=[f"old={mine},{PRIVATE}", f"new={mine},fault=slow"],
         input=[f"word={MARKER}1", f"age={NUMBER}"],
         select="batch=1",
-        repeat=4,
+        repeat=3,
+        threshold="100%",
         output="found",
     )
     folders = {one.op: Path(one.folder) for one in found.culprits}
