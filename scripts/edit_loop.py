@@ -23,6 +23,7 @@ import uv
 
 import benchbench
 from benchbench.analysis.verdicts import Change
+from benchbench.common import units
 from benchbench.common.enums import Method, Verdict
 from benchbench.reporting.document import Table
 from benchbench.runtimes.index import uv_environment
@@ -70,6 +71,22 @@ def load(model, threads):
     run.prepare = prepare
     return run
 """
+# A chain of STEPS dependent multiplications, which the compiler can neither shorten nor run side by side.
+SMALL_KERNEL = """
+#include <math.h>
+#include <stddef.h>
+
+const int build = {build};
+static double carried = 1;
+
+void abs_f32(const float *x, float *y, size_t size) {{
+    double chain = carried;
+    for (int step = 0; step < {steps}; step++) chain *= 1.0000000001;
+    carried = chain;
+    for (size_t at = 0; at < size; at++) y[at] = fabsf(x[at]);
+}}
+"""
+SMALL_STEPS = 120, 126
 
 
 @dataclass(frozen=True)
@@ -144,6 +161,21 @@ def of_kernel(work: Work, tries: int) -> list[str]:
     return row(f"{work.name}: {work.change:.0%}", changed, equal)
 
 
+def of_source_file(tries: int) -> list[str]:
+    def edit(steps: int, build: int) -> None:
+        Path("small.c").write_text(SMALL_KERNEL.format(steps=steps, build=build))
+
+    def run() -> benchbench.Results:
+        select = {"dtype": "float32", "size": 8}
+        return benchbench.run(
+            "abs", runtimes="small.c", select=select, threads=1, against="last", threshold=0.025, plots=False
+        )
+
+    changed = changes(tries, lambda number: edit(SMALL_STEPS[number % 2], number), run)
+    equal = changes(tries, lambda number: edit(SMALL_STEPS[0], number), run)
+    return row(f"a source file, {units.seconds(equal[0].new_s or 0)} a call: 5%", changed, equal)
+
+
 def of_onnxruntime(tries: int) -> list[str]:
     """From 1.20.1 to 1.21.0, LRN became much slower and MatMul did not change."""
     uv_run("venv", "--no-project", "--python", sys.executable, "env")
@@ -183,16 +215,23 @@ def cost(tries: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--tries", type=int, default=20)
-    tries = parser.parse_args().tries
+    parser.add_argument("--only-native", action="store_true", help="only the source file of about 100 ns")
+    arguments = parser.parse_args()
+    tries = arguments.tries
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         os.environ["BENCHBENCH_CACHE"] = os.path.abspath("cache")
         Path("kernel.c").write_text(KERNEL)
         Path("kernel.py").write_text(RUNTIME)
-        rows = [*(of_kernel(work, tries) for work in WORKS), of_onnxruntime(tries // 2)]
+        rows = [of_source_file(tries)]
+        if not arguments.only_native:
+            rows += [*(of_kernel(work, tries) for work in WORKS), of_onnxruntime(tries // 2)]
         headers = ["change", ">measured", ">found", ">equal work called slower", ">raced"]
         print(Table(headers, rows).markdown())
-        print(f"\nOne small case takes {cost(tries // 2):.1f}× as long as importing pandas and onnxruntime.")
+        if not arguments.only_native:
+            print(
+                f"\nOne small case takes {cost(tries // 2):.1f}× as long as importing pandas and onnxruntime."
+            )
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ pytest_plugins = ["local_index"]
 LINUX_ONLY = [
     "api/test_interruptions.py",
     "api/test_nothing_lost.py",
+    "checking/test_edges.py",
     "checking/test_work_check.py",
     "cli/test_endings.py",
     "measure/test_build_watch.py",
@@ -24,6 +25,7 @@ LINUX_ONLY = [
     "models/test_sources.py",
     "runtimes/test_builds.py",
     "runtimes/test_faults.py",
+    "runtimes/test_native.py",
     "search/test_against.py",
     "test_manual.py",
 ]

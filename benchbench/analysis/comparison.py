@@ -11,7 +11,7 @@ from ..common.enums import Method, Metric, Status, Verdict
 from ..results.metadata import Metadata
 from ..results.process_run import ProcessRun
 from ..results.recording import Recording
-from . import evidence
+from . import evidence, overhead
 from .cases import by_case, head_of, run_noise
 from .evidence import Evidence, RacedRows, Races, Side
 from .measurements import ByRuntime, Measurement
@@ -131,12 +131,14 @@ def compare_runtimes(recording: Recording, pairs: list[tuple[str, str]], criteri
             continue
         if before and after and before.is_timed and after.is_timed:
             found = _if_recorded(evidence.paired(RacedRows(before, after), metric), metric)
+            is_overhead = overhead.is_mostly_overhead(before, after, recording.metadata)
         else:
-            found = _one_sided(before, after)
+            found, is_overhead = _one_sided(before, after), False
         row = _pending(before, after, metric, found, Method.PAIRED)
-        pending.append(
-            dataclasses.replace(row, change=dataclasses.replace(row.change, runtime=new, old_runtime=old))
+        change = dataclasses.replace(
+            row.change, runtime=new, old_runtime=old, mostly_call_overhead=is_overhead
         )
+        pending.append(dataclasses.replace(row, change=change))
         sides += [one for one in (before, after) if one and one.is_timed]
     return Compared(with_verdicts(pending, criteria.threshold), len(pending), sides)
 

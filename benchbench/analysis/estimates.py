@@ -14,7 +14,7 @@ from ..results.process_run import Node
 from ..results.recording import Recording
 from ..stats.bootstrap import Resampled
 from ..stats.intervals import is_noisy
-from . import noise
+from . import noise, overhead
 from .cases import by_case, run_noise
 from .figures import (
     Accuracy,
@@ -132,7 +132,7 @@ def _conditions(row: Measurement, metadata: Metadata) -> Conditions:
         build=head.setup.build,
         guessed=[one["name"] for one in head.work.made_up if one["decides"]],
         flags=row.flags,
-        empty_call_s=metadata.machines[head.machine].facts(head.scenario, head.runtime).get("empty_call_s"),
+        empty_call_s=overhead.empty_call_s(row, metadata),
     )
 
 
@@ -193,13 +193,14 @@ def _estimate(row: Measurement, case: ByRuntime, metadata: Metadata, run: RunNoi
     head, outcome, scenario = row.head, row.outcome, metadata.scenarios[row.head.scenario]
     identity = Identity(head.scenario, head.case, head.axes, head.runtime, outcome.status, outcome.reason)
     records = [identity, _conditions(row, metadata), _accuracy(row), _loading(row)]
-    baseline, speedup = case.get(scenario.baseline), None
+    baseline, speedup, is_overhead = case.get(scenario.baseline), None, False
     if run:
         if baseline and baseline is not row and baseline.is_timed:
             speedup = ratio(baseline, row, scenario.speedup_metric)
+            is_overhead = overhead.is_mostly_overhead(baseline, row, metadata)
         records += [
             Time(*_with_ends(row.time)),
-            Speedup(1.0) if baseline is row else Speedup(*_with_ends(speedup)),
+            Speedup(1.0) if baseline is row else Speedup(*_with_ends(speedup), is_overhead),
         ]
         records += [
             _sampling(row, run),

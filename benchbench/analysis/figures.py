@@ -31,6 +31,7 @@ class Speedup:
     speedup: float | None = None
     speedup_low: float | None = None
     speedup_high: float | None = None
+    mostly_call_overhead: bool = False  # it sets a native kernel against a call from Python, on small work
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ class Headline:
     mean: Interval  # the geometric mean of the cases' speedups
     cases: list[Estimate]  # from the worst to the best
     left_out: int  # cases in which a side computes in a narrower type, if there are others
+    of_overhead: int  # likewise, cases whose ratio is mostly call overhead
 
 
 def headlines(estimates: list[Estimate], metadata: Metadata) -> list[Headline]:
@@ -29,6 +30,7 @@ def headlines(estimates: list[Estimate], metadata: Metadata) -> list[Headline]:
     lines = []
     for key, own in groups.items():
         alike = [e for e in own if e.is_narrowed == ((e.scenario, e.case, e.machine) in narrowed)] or own
-        mean = geometric_mean([e.resampled_speedup for e in alike if e.resampled_speedup]).interval
-        lines.append(Headline(*key, mean, sorted(alike, key=lambda e: e.speedup or 0), len(own) - len(alike)))
+        fair = sorted([e for e in alike if not e.mostly_call_overhead] or alike, key=lambda e: e.speedup or 0)
+        mean = geometric_mean([e.resampled_speedup for e in fair if e.resampled_speedup]).interval
+        lines.append(Headline(*key, mean, fair, len(own) - len(alike), len(alike) - len(fair)))
     return lines

@@ -39,6 +39,7 @@ class Change:
     flags: list[RowFlag] = field(default_factory=list)  # of the new side
     old_flags: list[RowFlag] = field(default_factory=list)
     old_runtime: str | None = None  # where two runtimes of one run are compared
+    mostly_call_overhead: bool = False  # one of those is a native kernel, and the work is small
 
     @property
     def was_not_run(self) -> bool:

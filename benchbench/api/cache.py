@@ -13,7 +13,7 @@ from ..runtimes import environments
 from ..runtimes.builds import store
 from ..runtimes.builds.store import KeptBuild
 from ..runtimes.environments import Environment
-from ..worker.loaded_code import CONVERTED
+from ..worker.loaded_code import COMPILED_KERNEL, CONVERTED
 
 
 @dataclass(frozen=True)
@@ -21,14 +21,14 @@ class Cache:
     environments: list[Environment]
     builds: list[KeptBuild]
     were_removed: bool
-    compiled_bytes: int = 0  # of forests
+    compiled_bytes: int = 0  # of forests and kernels
     staying: list[str] = field(default_factory=list)  # the names of the builds that `clear` has left
 
     def render(self) -> str:
         if self.were_removed:
             environments = count(len(self.environments), "environment")
             forests = (
-                f", and {units.size(self.compiled_bytes)} of compiled forests" if self.compiled_bytes else ""
+                f", and {units.size(self.compiled_bytes)} of compiled code" if self.compiled_bytes else ""
             )
             left = (
                 f" Named builds stay until 'cache remove NAME': {', '.join(self.staying)}."
@@ -48,7 +48,7 @@ class Cache:
         ]
         document.table(Table(["build", "name", "runtime", ">size"], rows))
         if self.compiled_bytes:
-            document.say(f"Compiled forests take {units.size(self.compiled_bytes)}.")
+            document.say(f"Compiled forests and kernels take {units.size(self.compiled_bytes)}.")
         return document.render("table")
 
 
@@ -63,7 +63,7 @@ def cache(action: str = "list", name: str | None = None) -> Cache:
         return Cache([], [build], were_removed=True)
     # A build that is all published releases has no copy, and is not worth a row.
     builds = [build for build in store.everything() if build.copied or build.name]
-    compiled = writing.named_like(compiled_models(), f"{CONVERTED}.+")
+    compiled = writing.named_like(compiled_models(), f"({CONVERTED}|{COMPILED_KERNEL}).+")
     compiled_bytes = sum(path.stat().st_size for path in compiled)
     if action == "list":
         return Cache(environments.cached(), builds, False, compiled_bytes)

@@ -2,33 +2,31 @@
 
 from dataclasses import dataclass, field
 
-from ..checking import inspection
-from ..checking.staging import stage
 from ..common import exit_status
 from ..common.enums import OutputVerdict, Status, Word
 from ..common.text import listing
 from ..common.writing import Folder
 from ..machine.lock import machine_lock
 from ..machine.placement import Placement
+from ..measure.checker import Checker
 from ..measure.session import Session
-from ..models import made_up
 from ..options.commands import CheckOptions
 from ..options.declaration import takes
 from ..options.values import listed
 from ..planning.job import plan_job
-from ..planning.sweeps import PlannedCase, Sweep
 from ..reporting import checks
 from ..results.findings import Finding
 from ..results.process_run import MadeUp
 from ..runtimes import spec_syntax
 
-_REFERENCE_LIMIT_S = 20.0
+_NOT_RUN = (Status.UNAVAILABLE, Status.UNSUPPORTED)
 
 
 @dataclass(frozen=True)
 class Checked:
     findings: list[Finding]
     made_up: dict[str, list[MadeUp]] = field(default_factory=dict)  # the inputs of all the cases, by scenario
+    has_edges: bool = False  # they were asked for
 
     @property
     def failures(self) -> list[Finding]:
@@ -41,32 +39,7 @@ class Checked:
         return exit_status.status_for(verdicts, strict=strict)
 
     def render(self, format: str = "table", all: bool = False) -> str:
-        return checks.render(self.findings, self.made_up, format, all)
-
-
-def _check_case(
-    session: Session, sweep: Sweep, planned: PlannedCase, folder: Folder | None, checked: Checked
-) -> None:
-    """Adds to `checked`."""
-    case, threads = planned.case, session.placement.threads(planned.threads)
-    if reason := session.why_impossible(planned):
-        labels = [runtime.label for runtime in sweep.runtimes]
-        checked.findings.extend(
-            Finding(case.scenario, case.name, label, None, Status.UNAVAILABLE, reason) for label in labels
-        )
-        return
-    factory = session.factory(sweep, session.footprint(planned))
-    factory.launch(sweep.runtimes)
-    factory.wait_until_ready()
-    running = [runtime for runtime in sweep.runtimes if factory.can_start(runtime)]
-    staged = stage(case, running, session.references(threads, _REFERENCE_LIMIT_S), session.workspace.folder)
-    checked.made_up.setdefault(case.scenario, []).extend(made_up.records(staged.workload.plan))
-    for runtime in sweep.runtimes:
-        found, outputs = inspection.inspect(factory, staged, runtime, keep_outputs=folder is not None)
-        checked.findings.extend(found)
-        if folder is not None:
-            checks.save(outputs, folder)
-    staged.workload.remove()
+        return checks.render(self.findings, self.made_up, format, all, self.has_edges)
 
 
 @takes(CheckOptions)
@@ -76,7 +49,7 @@ def check(options: CheckOptions) -> Checked:
         listed(options.scenarios), spec_syntax.from_command_line(listed(options.runtimes)), options
     )
     folder = None if options.output is None else Folder(options.output, options.force)
-    sweeps, checked, done = job.sweeps(), Checked([]), 0
+    sweeps, checked, done = job.sweeps(), Checked([], has_edges=options.edges), 0
     with (
         machine_lock(f"checking {listing(job.scenarios)}"),
         Session(
@@ -85,8 +58,16 @@ def check(options: CheckOptions) -> Checked:
     ):
         session.preflight(sweeps)
         for sweep in sweeps:
+            checker = Checker(session, sweep)
             for planned in sweep.cases:
-                _check_case(session, sweep, planned, folder, checked)
+                found = checker.check(planned, keep_outputs=folder is not None)
+                checked.findings.extend(found.findings)
+                checked.made_up.setdefault(sweep.scenario, []).extend(found.made_up)
+                if folder is not None:
+                    checks.save(found.outputs, folder)
+                labels = {one.runtime for one in found.findings if one.verdict not in _NOT_RUN}
+                if options.edges and labels:
+                    checked.findings.extend(checker.check_edges(planned, labels))
                 done += 1
                 if options.progress:
                     options.progress(done / len(job.cases), sweep.scenario)

@@ -18,6 +18,7 @@ from ..runtimes.builds.nearby import code_near
 from ..runtimes.builds.reading import Code
 from ..runtimes.builds.tracker import Tracker
 from ..runtimes.factory import WorkerFactory
+from ..runtimes.native.kernel import with_kernel
 from ..runtimes.process import Failure
 from ..runtimes.runtime_spec import RuntimeSpec
 from ..runtimes.workload import Workload
@@ -52,8 +53,9 @@ def _loaded_code(runtime: RuntimeSpec, workspace: Workspace, tracker: Tracker) -
         factory.require_started([runtime])
         worker, since_ns = factory.get(runtime), time.time_ns()
         try:
-            workload.load(worker, dataclasses.replace(runtime, model=None), threads=1)
-            worker.ask(FirstCall())
+            if not runtime.is_native:  # its library is open already, and it may be for any model
+                workload.load(worker, dataclasses.replace(runtime, model=None), threads=1)
+                worker.ask(FirstCall())
         except Failure as failure:
             if failure.status == Status.UNAVAILABLE:
                 raise BenchbenchError(
@@ -69,13 +71,14 @@ def keep(name: str, spec: str) -> Kept:
     runtime = spec_syntax.only_one(spec, "keep")
     if runtime.kept:
         raise BenchbenchError(f"keep: '{spec}' is kept already. Name a runtime that is not.")
+    runtime = with_kernel(runtime)
     before = store.find(store.key_of_name(name))
     with machine_lock(f"keeping {name}"), contextlib.closing(Workspace()) as workspace:
         tracker = Tracker(workspace)
         code = _loaded_code(runtime, workspace, tracker)
         if code.build is None:
             raise Incomplete(f"keep: a library of '{spec}' was removed or replaced as it loaded. Try again.")
-        nearby = code_near(code.files, tracker.reader.digests)
+        nearby = [] if runtime.is_native else code_near(code.files, tracker.reader.digests)
         build = dataclasses.replace(store.with_files(runtime, code.files), nearby=nearby, name=name)
         try:
             store.keep(build)

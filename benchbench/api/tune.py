@@ -27,7 +27,6 @@ from ..results import store
 from ..runtimes import snippets, spec_syntax
 from ..runtimes.runtime_spec import RuntimeSpec
 from ..search import tuning
-from ..worker.adapters import BUILT_IN
 from .results import Results
 
 log = logging.getLogger("benchbench")
@@ -88,7 +87,7 @@ def _output(job: Job, options: TuneOptions) -> Path:
 
 def _python(job: Job, runtime: RuntimeSpec, chosen: Estimate, results: Path) -> str:
     head, case = chosen.measurement.head, job.cases[0].case
-    shared = dataclasses.replace(runtime, options=sharing.options(runtime.options, runtime.what in BUILT_IN))
+    shared = dataclasses.replace(runtime, options=sharing.options(runtime.options, runtime.has_known_options))
     snippet = snippets.setup_snippet(shared, head, case.libraries(), list(models.plan(case).outputs))
     return snippets.for_a_server(snippet, _model_file(job, runtime, results), head.setup.callers)
 

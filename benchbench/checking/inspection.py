@@ -55,9 +55,9 @@ def _outputs(worker: Worker, staged: Staged, label: str) -> list[SavedOutput]:
         tensor, source = (
             (expected[name]["tensor"], expected[name]["source"]) if name in expected else (None, None)
         )
-        wanted = tensors.view(tensor) if tensor else None
+        wanted = tensors.read(tensor) if tensor else None
         saved.append(
-            SavedOutput((case.scenario, case.name, label, name), tensors.view(handle), wanted, source)
+            SavedOutput((case.scenario, case.name, label, name), tensors.read(handle), wanted, source)
         )
     return saved
 

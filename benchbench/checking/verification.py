@@ -20,7 +20,6 @@ _WAYS_ON = (
     "under [check.expected]"
 )
 _TIME_IT = "To time it all the same, run with --check warn"
-_LEAVE_INPUTS = "Have the runtime write to a copy, since every call must get the same values"
 
 
 @dataclass(frozen=True)
@@ -38,7 +37,7 @@ class Verification:
     outputs: list[CheckedOutput]
     problem: str | None  # the first fault
     full_problem: str  # with a wrong element's value
-    changed_input: bool
+    misuses_memory: bool
 
     @property
     def max_error(self) -> float | None:
@@ -81,11 +80,11 @@ def _disputed(name: str, dispute: Dispute) -> CheckedOutput:
     return CheckedOutput(name, OutputVerdict.DISPUTED, reason, dispute.source, found)
 
 
-def _reasons(problem: str, found: Difference, changed_input: bool) -> tuple[str, str]:
-    """With advice that fits the fault: one to be shared, and one in full."""
-    if changed_input:
-        advice = _LEAVE_INPUTS
-    elif dtype := found.get("expected_dtype"):
+def _reasons(problem: str, found: Difference, misuses_memory: bool) -> tuple[str, str]:
+    """With advice that fits the fault, unless it came with that: one to be shared, and one in full."""
+    if misuses_memory:
+        return problem, problem
+    if dtype := found.get("expected_dtype"):
         advice = f"Return it as {dtype}, as in output.astype('{dtype}'). {_TIME_IT}"
     elif "max_error" in found:
         advice = f"{_WAYS_ON}. {_TIME_IT}"
@@ -107,7 +106,7 @@ def _compare(worker: Worker, staged: Staged, label: str, request: Verify) -> Ver
         if problem := general or difference["problem"]:
             verdict = OutputVerdict.REVIEW
             reason, full_reason = _reasons(
-                problem, Difference() if general else difference, reply["changed_input"]
+                problem, Difference() if general else difference, reply["misuses_memory"]
             )
         elif name in expected.disputes:
             outputs.append(_disputed(name, expected.disputes[name]))
@@ -120,10 +119,10 @@ def _compare(worker: Worker, staged: Staged, label: str, request: Verify) -> Ver
             verdict, reason = OutputVerdict.PASS, ""
         outputs.append(CheckedOutput(name, verdict, reason, source, difference, full_reason))
     if not reply["problem"]:
-        return Verification(outputs, None, "", changed_input=False)
+        return Verification(outputs, None, "", misuses_memory=False)
     fault = reply["outputs"][reply["faulty_output"]] if reply["faulty_output"] is not None else Difference()
     return Verification(
-        outputs, *_reasons(reply["problem"], fault, reply["changed_input"]), reply["changed_input"]
+        outputs, *_reasons(reply["problem"], fault, reply["misuses_memory"]), reply["misuses_memory"]
     )
 
 
@@ -141,7 +140,7 @@ def verify(
 
     found, is_first = compare(), label not in staged.checked
     staged.checked.add(label)
-    if not is_first or not found.problem or found.changed_input:
+    if not is_first or not found.problem or found.misuses_memory:
         return found
     sets = len(staged.expected[label].sets)
     saved = worker.ask(Save(str(staged.workload.folder / f"own-{worker.id}"), sets), sets * worker.timeout_s)

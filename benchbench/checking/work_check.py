@@ -39,8 +39,8 @@ def _should_differ(staged: Staged, feeds: dict[str, Feed]) -> bool:
 
 
 def check_work(worker: Worker, staged: Staged, runtime: RuntimeSpec) -> WorkChecked:
-    """The built-in runtimes are known to do their work."""
-    if runtime.what in BUILT_IN:
+    """The built-in runtimes are known to do their work, and a kernel is seen to write its outputs."""
+    if runtime.what in BUILT_IN or runtime.is_native:
         return WorkChecked(set(), defers=False)
     found = worker.ask(
         CheckWork(str(staged.workload.folder / f"other-inputs-{worker.id}")), _MOST_CALLS * worker.timeout_s

@@ -9,8 +9,8 @@ import signal
 import sys
 
 from ..common import exit_status
-from ..common.errors import BenchbenchError, Incomplete, reason_of
-from ..common.text import plain, shorten
+from ..common.errors import BenchbenchError, Incomplete, ToolFailed, reason_of
+from ..common.text import plain, plain_lines, shorten
 from . import streams
 
 _TRACEBACK = "BENCHBENCH_TRACEBACK"
@@ -72,7 +72,8 @@ def main() -> None:
             sys.exit(exit_status.INTERRUPTED)  # a library that is being imported turns it into an error
         if os.environ.get(_TRACEBACK):
             sys.excepthook(type(error), error, error.__traceback__)
-        print(f"error: {plain(_in_words(error))}", file=sys.stderr)
+        printable = plain_lines if isinstance(error, ToolFailed) else plain
+        print(f"error: {printable(_in_words(error).expandtabs())}", file=sys.stderr)
         sys.exit(error.exit_status if isinstance(error, BenchbenchError) else exit_status.INCOMPLETE)
     finally:
         gc.freeze()  # nor need they be searched when Python ends

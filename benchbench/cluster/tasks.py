@@ -19,6 +19,7 @@ from ..planning.sweeps import Sweep
 from ..results.metadata import MachineRecord, Metadata
 from ..results.process_run import ProcessRun
 from ..results.recording import Recording
+from ..runtimes.native.kernel import with_kernel
 from ..scenario.cases import mirrored
 from .connection import distributed
 
@@ -44,7 +45,7 @@ def describe_host() -> tuple[str, Host]:
 
 
 def _reading_from(mirror: Path, part: Sweep) -> Sweep:
-    """The part, with the user's files looked for in their copies under `mirror`."""
+    """The part, with the user's files looked for in their copies under `mirror`, and compiled here."""
 
     def moved(name: str) -> str:
         return str(mirrored(Path(name), mirror)) if os.path.isabs(name) else name
@@ -53,6 +54,7 @@ def _reading_from(mirror: Path, part: Sweep) -> Sweep:
         dataclasses.replace(
             one,
             what=moved(one.what),
+            folder=moved(one.folder),
             model=moved(one.model) if one.model else None,
             custom_ops=tuple(map(moved, one.custom_ops)),
         )
@@ -61,7 +63,9 @@ def _reading_from(mirror: Path, part: Sweep) -> Sweep:
     cases = [
         dataclasses.replace(one, case=dataclasses.replace(one.case, mirror=mirror)) for one in part.cases
     ]
-    return dataclasses.replace(part, runtimes=runtimes, cases=cases)
+    for one in runtimes:
+        os.makedirs(one.folder or mirror, exist_ok=True)
+    return dataclasses.replace(part, runtimes=list(map(with_kernel, runtimes)), cases=cases)
 
 
 def _claim_attempt(task: str) -> bool:

@@ -40,6 +40,17 @@ class BuildChanged(Changed):
         self.args = label, names  # by which it is pickled
 
 
+class ToolFailed(BenchbenchError):
+    """A compiler or a build command did. Its own lines follow the message."""
+
+    def __init__(self, message: str, output: str) -> None:
+        super().__init__(message, output)
+        self.message, self.output = message, output.rstrip()
+
+    def __str__(self) -> str:
+        return f"{self.message}\n{self.output}"
+
+
 class CannotStart(BenchbenchError):
     """A runtime that the user named cannot be installed or imported, or refuses its options."""
 

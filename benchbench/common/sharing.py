@@ -10,6 +10,7 @@ import re
 from collections.abc import Collection
 from typing import Any
 
+from ..worker import native
 from ..worker.adapters import BUILT_IN
 from .text import without_paths
 
@@ -19,7 +20,10 @@ _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?|nan)|true|fa
 _SECRET = re.compile(r"(?:key|token|secret|passw(?:or)?d|licen[cs]e|credentials?)(?![a-z])", re.IGNORECASE)
 _FILE_OPTIONS = ("model", "custom_ops", "package")
 _OPTION = re.compile(r"(,\s*([^,=]+?)\s*=\s*)([^,@]*)")
-_OF_A_BUILT_IN = re.compile(rf"\s*(?:[^=,]*=)?\s*(?:{'|'.join(BUILT_IN)})\s*(?:[,@]|==|$)", re.IGNORECASE)
+_WITH_KNOWN_OPTIONS = re.compile(
+    rf"\s*(?:[^=,]*=)?\s*(?:{'|'.join(BUILT_IN)}|[^,]*{native.SUFFIX.pattern})\s*(?:[,@]|==|$)", re.IGNORECASE
+)
+_MACRO = re.compile(r"-D\s*(\w+)=([^\s|]*)")  # among a compiler's flags
 # What the variables that are known to affect speed may be set to.
 _SETTING_WORDS = re.compile(
     r"true|false|none|auto|active|passive|close|spread|master|primary|threads?|cores?|sockets?|static|dynamic|"
@@ -42,14 +46,16 @@ def is_secret(option: str) -> bool:
     return _SECRET.search(option) is not None
 
 
-def is_private(option: str, value: str, is_built_in: bool) -> bool:
-    """A built-in runtime's options are known. Any other's text could be anything."""
-    return is_secret(option) or not (is_built_in or option in _FILE_OPTIONS or is_number(value))
+def is_private(option: str, value: str, is_known: bool) -> bool:
+    """The options of a built-in runtime or a kernel are known. Any other's text could be anything."""
+    if any(is_secret(name) or re.search("[\"']", text) for name, text in _MACRO.findall(value)):
+        return True
+    return is_secret(option) or not (is_known or option in _FILE_OPTIONS or is_number(value))
 
 
-def options(given: dict[str, str], is_built_in: bool) -> dict[str, str]:
+def options(given: dict[str, str], is_known: bool) -> dict[str, str]:
     return {
-        name: hidden(value) if is_private(name, value, is_built_in) else without_paths(value)
+        name: hidden(value) if is_private(name, value, is_known) else without_paths(value)
         for name, value in given.items()
     }
 
@@ -59,7 +65,7 @@ def spec(text: str) -> str:
 
     def option(match: re.Match[str]) -> str:
         start, name, value = match.groups()
-        is_known = bool(_OF_A_BUILT_IN.match(text) or re.search(r"(?<!\\)\|", value))
+        is_known = bool(_WITH_KNOWN_OPTIONS.match(text) or re.search(r"(?<!\\)\|", value))
         return start + hidden(value.strip()) if is_private(name, value, is_known) else match[0]
 
     return without_paths(_OPTION.sub(option, text))
@@ -68,7 +74,9 @@ def spec(text: str) -> str:
 def swept(options: str) -> str:
     """Such as `,mode=fast`, in a label."""
     return without_paths(
-        _OPTION.sub(lambda one: one[1] + hidden(one[3]) if is_secret(one[2]) else one[0], options)
+        _OPTION.sub(
+            lambda one: one[1] + hidden(one[3]) if is_private(one[2], one[3], True) else one[0], options
+        )
     )
 
 

@@ -36,7 +36,7 @@ class CacheFile(Generic[T]):
 
 
 def compiled_models() -> Path:
-    """Where forests that took long to compile are kept."""
+    """Where compiled forests and kernels are kept."""
     return cache_folder() / "compiled"
 
 

@@ -25,7 +25,7 @@ RECORDED = (
 )
 
 
-def _cpu_model(facts: dict[str, object]) -> str:
+def cpu_model(facts: dict[str, object]) -> str:
     """Virtual machines give CPUs of several generations one name, so the family and model are added.
 
     An Arm CPU has no name, only the numbers of its maker and its cores.
@@ -47,7 +47,7 @@ def _cpu_model(facts: dict[str, object]) -> str:
 def describe(placement: Placement) -> tuple[str, MachineRecord]:
     """The machine's key, and its record. BENCHBENCH_HOST gives it a name."""
     facts = pyperf.Run([1.0], collect_metadata=True).get_metadata()
-    cpu, name = _cpu_model(facts), os.environ.get("BENCHBENCH_HOST")
+    cpu, name = cpu_model(facts), os.environ.get("BENCHBENCH_HOST")
     host = name or platform.node()
     key = hashlib.sha256(f"{host} {cpu}".encode(errors="replace")).hexdigest()[:8]
     details = {field: facts[field] for field in _FROM_PYPERF if field in facts} | {

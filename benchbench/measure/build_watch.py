@@ -10,7 +10,6 @@ from ..results.process_run import ProcessRun
 from ..runtimes.builds.build import CodeFile, build_id, short_hash
 from ..runtimes.builds.reading import Code
 from ..runtimes.runtime_spec import RuntimeSpec
-from ..worker.adapters import BUILT_IN
 
 
 def _key(file: CodeFile) -> str:
@@ -21,7 +20,7 @@ def _key(file: CodeFile) -> str:
 def code_record(runtime: RuntimeSpec, files: list[CodeFile]) -> CodeRecord:
     """A kept build's files are in another folder each time, and are verified in full anyway."""
     return CodeRecord(
-        options=sharing.options(runtime.options, runtime.what in BUILT_IN),
+        options=sharing.options(runtime.options, runtime.has_known_options),
         releases={file.release.package: file.release.version for file in files if file.release},
         files={_key(file): file.sha256[:16] for file in files if not file.release and not runtime.kept},
     )

@@ -224,10 +224,10 @@ class CaseRunner:
         if not found.problem:
             return
         when = ""
-        if after_turns and own.status == Status.OK and not found.changed_input:
+        if after_turns and own.status == Status.OK and not found.misuses_memory:
             callers = own.setup.callers or 1
             when = f"with {callers} callers, " if callers > 1 else "after repeated calls, "
         failure = Failure(Status.MISMATCH, when + found.problem, when + found.full_problem)
-        if found.changed_input or self.effort.settings.check != "warn":
+        if found.misuses_memory or self.effort.settings.check != "warn":
             raise failure
         replies.add_failure(own, failure)

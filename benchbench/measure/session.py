@@ -114,6 +114,8 @@ class Session:
             factory.require_started(sweep.runtimes)
             for runtime in sweep.runtimes:
                 facts = {"spec": runtime.spec, **factory.identities.get(runtime.label, {})}
+                if runtime.kernel and runtime.kernel.digest:
+                    facts["file_sha256"] = runtime.kernel.digest
                 self.machine.runtimes.setdefault(sweep.scenario, {})[runtime.label] = facts
                 if factory.can_start(runtime):
                     code = factory.get(runtime).code

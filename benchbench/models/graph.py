@@ -131,4 +131,5 @@ def plan(case: Case) -> Plan:
         model,
         flow=model.flow,
         rounding=model.rounding,
+        types=types,
     )

@@ -131,6 +131,12 @@ class Tensor:
         return slice(start, start + batch)
 
     def values(self, variant: int = 0) -> np.ndarray:
+        array, special = self._usual_values(variant), self.case.edge.special
+        if special and special[0] == self.name:
+            array.reshape(-1)[:1] = special[1]
+        return array
+
+    def _usual_values(self, variant: int) -> np.ndarray:
         spec = self.spec
         if self.stored is not None:
             return files.convert(self.stored[self.rows(variant)] if self.shape else self.stored, self.dtype)

@@ -235,4 +235,5 @@ def plan(case: Case) -> Plan:
         work.measure(outline.graph, inputs, types),
         flow=flow,
         rounding=arithmetic.rounding(flow, types),
+        types=types,
     )

@@ -13,8 +13,8 @@ from ..scenario.cases import Case
 from ..worker import tensors
 from ..worker.feeds import Value
 from ..worker.protocol import Tolerances
-from . import files
-from .declarations import Declared
+from . import files, sources
+from .declarations import Declared, Shape, Types
 from .flow import Flow
 from .inputs import Tensor
 from .sources import Source
@@ -35,6 +35,7 @@ class Plan:
     evaluate: Callable[[Arrays], list[np.ndarray]] | None = None  # the generator's own evaluator
     flow: Flow | None = None  # unless a generator builds it
     rounding: float = 0.0  # the error that its arithmetic allows, as a share of an output
+    types: Types = field(default_factory=dict)  # of its tensors, as far as inference finds them
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -63,12 +64,40 @@ class Plan:
         inputs = sum(tensor.size * (1 if tensor.constant else self.rotation) for tensor in self.inputs)
         return inputs + self.work.output_bytes + self.model_bytes
 
+    @property
+    def stored_names(self) -> list[str]:
+        """Of the tensors that the model holds: its constant inputs, and its weights."""
+        names = [tensor.name for tensor in self.inputs if tensor.constant]
+        if self.source and not self.source.is_ort:
+            graph = self.source.outline.graph
+            names += [one.name for one in graph.initializer]
+            names += [one.name for one in graph.input[len(self.source.inputs) :]]
+        return names
+
+    def stored_values(self, name: str) -> np.ndarray:
+        if given := next((tensor for tensor in self.inputs if tensor.name == name), None):
+            return given.values()
+        assert self.source
+        model = (
+            self.source.whole() if self.source.path else sources.parse_text(str(self.case.recipe.model.text))
+        )
+        return next(onnx.numpy_helper.to_array(one) for one in model.graph.initializer if one.name == name)
+
+    def type_of(self, name: str) -> tuple[str | None, Shape | None]:
+        """As inference finds it, or else as the model declares it."""
+        dtype, shape = self.types.get(name, (None, None))
+        if name in self.outputs and (dtype is None or shape is None or None in shape):
+            return self.outputs[name].dtype, self.outputs[name].shape
+        return dtype, shape
+
     def tolerances(self, output: str) -> Tolerances:
         """The scenario's own, and what follows from the model's arithmetic."""
         recipe = self.case.recipe
         found: dict[str, float] = {"rounding": self.rounding}
         if self.flow and output in self.flow.selections:
             found["any_row_order"] = True
+        if self.case.edge.least_scale:
+            found["least_scale"] = self.case.edge.least_scale
         for table in filter(None, (recipe.check, recipe.outputs.get(output))):
             found |= table.model_dump(include=set(Tolerances.__annotations__) - {"dtype"}, exclude_none=True)
         return cast(Tolerances, found)

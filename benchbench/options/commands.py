@@ -112,6 +112,9 @@ class RunOptions(Settings, ScenarioOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class CheckOptions(TimeoutOption, SweepOptions, ScenarioOptions):
+    edges: Annotated[
+        bool, Flag("--edges", "Try awkward sizes, unaligned buffers and special values too.")
+    ] = False
     output: Annotated[
         PathLike | None,
         Flag(

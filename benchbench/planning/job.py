@@ -6,7 +6,7 @@ import datetime
 import logging
 import os
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -24,6 +24,8 @@ from ..options.values import PathLike, Threads
 from ..results.columns import RESERVED
 from ..results.metadata import Metadata, ScenarioRecord
 from ..runtimes import spec_syntax
+from ..runtimes.native import arguments
+from ..runtimes.native.kernel import with_kernel
 from ..runtimes.runtime_spec import RuntimeSpec, count_present
 from ..scenario.cases import Case, expand
 from ..scenario.scenario import Scenario, load, with_distinct_names
@@ -133,23 +135,18 @@ def _selections(scenarios: list[Scenario], select: AxisValues) -> list[AxisValue
     return [{axis: values for axis, values in select.items() if axis in names} for names in selectable]
 
 
-@contextlib.contextmanager
-def _naming(runtime: RuntimeSpec) -> Iterator[None]:
-    try:
-        yield
-    except BenchbenchError as error:
-        raise BenchbenchError(f"runtime '{runtime.label}': {error}") from None
-
-
 def _plan_case(
     case: Case, runtimes: list[RuntimeSpec], threads: Threads, free_bytes: int
 ) -> tuple[PlannedCase, list[Path]]:
     """The case, and the user's files that it reads."""
     plan, copies = models.plan(case), count_present(runtimes) + 1
     for runtime in runtimes:
-        with _naming(runtime):
+        with runtime.naming():
             if runtime.model:
                 variants.read_variant(plan, Path(runtime.model))
+            if runtime.kernel:
+                with contextlib.suppress(arguments.Unsupported):
+                    arguments.call_for(runtime, plan, threads=1)
     size = plan.size
     if case.callers:  # each has its own inputs, and its own work in hand
         size += case.callers * (plan.size - plan.model_bytes) // plan.rotation
@@ -171,9 +168,10 @@ def _plan_case(
 
 def _runtime_files(runtime: RuntimeSpec) -> list[Path]:
     names = [] if runtime.kept else [runtime.what, *runtime.custom_ops]
+    names += runtime.kernel.sources if runtime.kernel and not runtime.kept else ()
     files = [Path(name) for name in names if os.path.isabs(name) and os.path.isfile(name)]
     if runtime.model:
-        with _naming(runtime):
+        with runtime.naming():
             files += sources.from_file(Path(runtime.model)).files
     return files
 
@@ -241,6 +239,7 @@ def plan_job(
         own = chosen
         if not own:
             own = spec_syntax.parse(scenario.sweep.runtimes, scenario.folder, f"{scenario.source}: runtimes:")
+        own = [with_kernel(runtime) for runtime in own]
         planned, record, its_files = _plan_scenario(scenario, its_cases, own, options, free_bytes)
         cases += planned
         runtimes[scenario.name], records[scenario.name] = own, record

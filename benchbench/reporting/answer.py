@@ -47,9 +47,16 @@ def _of_headline(line: Headline, flagged: list[Estimate], names_cpu: bool, with_
     flags = {(e.runtime, flag): None for e in rows for flag in e.flags}
     if idle := next((name for name, flag in flags if flag.is_of_no_work), None):
         return f"{runtime} cannot be compared with {baseline}: the time of {idle} leaves out its work."
+    if line.cases[0].mostly_call_overhead:
+        return (
+            f"The ratio of {runtime} to {baseline} is mostly call overhead: one is called from C, and the "
+            "other from Python. Larger sizes would compare their work."
+        )
     conditions = "".join(_condition(flag, name, name == runtime) for name, flag in flags)
     if line.left_out:
         conditions += f", leaving out {count(line.left_out, 'case')} in a narrower type"
+    if line.of_overhead:
+        conditions += f", leaving out {count(line.of_overhead, 'case')} whose ratio is mostly call overhead"
     words = ratios.speedup_words(line.mean.value)
     if low and high and low <= 1 <= high:
         is_close = ratios.is_close_to_one(low, high)

@@ -12,7 +12,7 @@ import onnx
 
 from ..common.enums import OutputVerdict, Status
 from ..common.errors import choose
-from ..common.text import count, file_name, joined
+from ..common.text import count, file_name, joined, listing
 from ..common.writing import Folder
 from ..results.findings import Finding, SavedOutput
 from ..results.process_run import MadeUp
@@ -66,7 +66,7 @@ def _furthest_first(finding: Finding) -> tuple[bool, float]:
     return finding.verdict not in _OF_ONE_CASE, -finding.relative_error if finding.relative_error else 0.0
 
 
-def _answer(findings: list[Finding]) -> str:
+def _answer(findings: list[Finding], edges_pass: bool) -> str:
     counts = Counter(finding.verdict for finding in findings)
     tally = ", ".join(f"{number} {verdict}" for verdict, number in counts.items())
     references = dict.fromkeys(
@@ -75,14 +75,29 @@ def _answer(findings: list[Finding]) -> str:
     against = f", against {', '.join(references)}" if references else ""
     wrong = dict.fromkeys(one.runtime for one in findings if one.verdict == OutputVerdict.REVIEW)
     verdict = f"The output of {' and '.join(wrong)} is wrong." if wrong else ""
-    if set(counts) == {OutputVerdict.PASS}:
+    if set(counts) == {OutputVerdict.PASS} and edges_pass:
         verdict = "Every output is right."
     return joined(
         " ", f"{count(len(findings), 'result')}: {tally}{against}." if findings else "Nothing ran.", verdict
     )
 
 
-def render(findings: list[Finding], made_up: Mapping[str, list[MadeUp]], format: str, all_rows: bool) -> str:
+def _of_edges(findings: list[Finding]) -> list[str]:
+    """A sentence for each runtime. The findings of each kind of edge come from the smallest."""
+    lines = []
+    for runtime in dict.fromkeys(one.runtime for one in findings):
+        own = [one for one in findings if one.runtime == runtime]
+        if failed := [one.case for one in own if one.verdict == OutputVerdict.REVIEW]:
+            which = "is" if len(failed) == 1 else "of each kind are"
+            lines.append(f"{runtime} fails at an edge. The smallest {which} {listing(failed, 8)}.")
+        else:
+            lines.append(f"{runtime} passes {count(len(own), 'edge case')}.")
+    return lines or ["No edge case could be checked: no reference runs one, or no runtime does."]
+
+
+def render(
+    findings: list[Finding], made_up: Mapping[str, list[MadeUp]], format: str, all_rows: bool, has_edges: bool
+) -> str:
     """`made_up` has the inputs of all the cases, by scenario."""
     if choose("--format", format, DOCUMENT_FORMATS) == "json":
         rows = [
@@ -97,6 +112,7 @@ def render(findings: list[Finding], made_up: Mapping[str, list[MadeUp]], format:
     document, has_room = Document(), format == "markdown"
     if format == "table":
         findings = [dataclasses.replace(one, reason=one.full_reason or one.reason) for one in findings]
+    edges, findings = [one for one in findings if one.is_edge], [one for one in findings if not one.is_edge]
     for scenario, records in made_up.items():
         document.say(*inputs.lines(records, scenario if len(made_up) > 1 else None))
     present = {one.runtime for one in findings if one.verdict != Status.UNAVAILABLE}
@@ -113,9 +129,11 @@ def render(findings: list[Finding], made_up: Mapping[str, list[MadeUp]], format:
             else []
         ),
         *notes.without_repeats(dict.fromkeys(map(_reason, explained))),
+        *(f"{one.runtime}, {one.case}: {one.reason}" for one in edges if one.reason),
         *notes.absence_lines({one.runtime: one.reason for one in findings if one.runtime not in present}),
     )
-    document.answer = [_answer(ran)]
+    edges_pass = all(one.verdict == OutputVerdict.PASS for one in edges)
+    document.answer = [_answer(ran, edges_pass), *(_of_edges(edges) if has_edges else [])]
     return document.render(format)
 
 

@@ -36,6 +36,9 @@ NOISY = Note(
     "its interval is wider than ±25%, or its CPUs were seldom free. Run again when they are.",
     UNSTEADY,
 )
+OVERHEAD = Note(
+    "mostly call overhead", "one side pays for a call from Python, so the ratio is no kernel's gain.", FLAGGED
+)
 
 
 def _is_held_by_a_lock(e: Estimate) -> bool:
@@ -68,6 +71,8 @@ def on_estimate(e: Estimate, of_its_time: bool = False) -> list[Note]:
         found.append(Note(scale))
     if e.is_unchecked:
         found.append(Note("UNCHECKED"))
+    if e.mostly_call_overhead and not of_its_time:
+        found.append(OVERHEAD)
     if e.disturbed if of_its_time else e.is_noisy:
         found.append(NOISY)
     if e.settled is False:
@@ -83,6 +88,8 @@ def on_estimate(e: Estimate, of_its_time: bool = False) -> list[Note]:
 
 def on_change(change: Change) -> list[Note]:
     found = [flag_note(flag) for flag in dict.fromkeys(change.flags + change.old_flags)]
+    if change.mostly_call_overhead:
+        found.append(OVERHEAD)
     if is_noisy(change.ratio, change.low, change.high):
         found.append(NOISY)
     return [Note("wrong output", sign=WRONG), *found] if change.has_wrong_output else found

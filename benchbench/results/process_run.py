@@ -137,6 +137,11 @@ class ProcessRun:
         return point(self.axes)
 
     @property
+    def is_native(self) -> bool:
+        """It is a kernel, which is called from C."""
+        return self.setup.settings.get("called_from") == "C"
+
+    @property
     def serves(self) -> str | None:
         """The label of the runtime for whose sake it was measured, if it has no row of its own."""
         return self.setup.earlier_build_of or self.setup.alone_of

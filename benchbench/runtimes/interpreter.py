@@ -83,7 +83,8 @@ class Interpreter:
                 theirs.close()
         self.worker = Worker(process, process.stdin, process.stdout, log, workspace, timeout_s)
         has_custom_ops = bool(runtime.custom_ops) and not runtime.kept  # a kept one has its scenario's
-        self._start = Start(runtime.what, runtime.options, has_custom_ops, runtime.package, cpus, _primer())
+        what = runtime.kernel.library if runtime.kernel else runtime.what
+        self._start = Start(what, runtime.options, has_custom_ops, runtime.package, cpus, _primer())
         self.worker.send(self._start)
 
     def ready(self) -> Identity:

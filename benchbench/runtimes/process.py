@@ -15,7 +15,7 @@ import psutil
 
 from ..common import units
 from ..common.enums import Status
-from ..common.text import plain, shorten, without_paths
+from ..common.text import joined, plain, shorten, without_paths
 from ..machine import processes
 from ..worker.protocol import REPLY_MARK, Answer, FailureKind, Reply, Request
 from .builds.reading import Code
@@ -72,6 +72,7 @@ class Worker:
         self.id = secrets.randbits(48)
         self.alive = True
         self.code = Code()  # as far as it has been read
+        self.function: str | None = None  # the native one that it calls
         self.process, self.workspace, self.timeout_s = process, workspace, timeout_s
         self._requests, self._replies, self._log = requests, replies, log
         self._buffer = self._old_output = b""
@@ -96,7 +97,7 @@ class Worker:
             reply = self._receive(request.activity, limit_s)
         except Failure as failure:
             self.kill()
-            reason = failure.reason or _ending(self.process.wait())
+            reason = failure.reason or joined(" in ", _ending(self.process.wait()), self.function)
             failed = Failure(failure.status, reason, reason + self._output())
             self.close()
             raise failed from None

@@ -1,15 +1,20 @@
 """A runtime as one spec names it."""
 
+import contextlib
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from ..common.errors import BenchbenchError, ToolFailed
+from ..worker import native
 from ..worker.adapters import BUILT_IN
 from . import registry
+from .native.records import Kernel
 
 
 @dataclass(frozen=True)
 class RuntimeSpec:
     label: str
-    what: str  # a built-in's name, the path of a runtime file, or an entry point's target
+    what: str  # a built-in's name, an entry point's target, or the path of a runtime file or a kernel
     spec: str = ""  # as typed, with no folder of this machine
     version: str | None = None
     package: str | None = None  # the distribution that `version` is of
@@ -21,6 +26,27 @@ class RuntimeSpec:
     kept: str | None = None  # the key of the kept build that is to run, in place of what is there now
     build: str | None = None  # the hash that its code must have
     alone_of: str | None = None  # the label of a runtime that mixes shapes, where this is it on one shape
+    folder: str = ""  # to which the paths in a source file's flags are relative
+    kernel: Kernel | None = None  # of a native one, once its library is there
+
+    @property
+    def is_native(self) -> bool:
+        return native.is_native(self.what)
+
+    @property
+    def has_known_options(self) -> bool:
+        """Those of any other could hold any text of the user's."""
+        return self.what in BUILT_IN or self.is_native
+
+    @contextlib.contextmanager
+    def naming(self) -> Iterator[None]:
+        """An error that is raised meanwhile is about this runtime."""
+        try:
+            yield
+        except ToolFailed as error:
+            raise ToolFailed(f"runtime '{self.label}': {error.message}", error.output) from None
+        except BenchbenchError as error:
+            raise BenchbenchError(f"runtime '{self.label}': {error}") from None
 
     @property
     def family(self) -> str | None:

@@ -10,7 +10,8 @@ from pathlib import Path, PurePath
 
 from ..common import sharing
 from ..common.errors import BenchbenchError, suggest
-from ..common.text import sentence, shorten
+from ..common.text import sentence, shorten, without_paths
+from ..worker import native
 from ..worker.adapters import BUILT_IN
 from . import alternatives, registry
 from .alternatives import Alternative
@@ -19,7 +20,7 @@ from .runtime_spec import RuntimeSpec
 
 KEPT_NAME = r"\w[\w.-]{0,60}"
 _FORM = "[LABEL=]WHAT[==VERSION][,OPTION=VALUE...][@PYTHON]"
-_FILE_ENDINGS = (".py", ".onnx", ".ort", ".so", ".dll", ".dylib")
+_FILE_ENDINGS = (".py", ".onnx", ".ort", ".so", ".dll", ".dylib", *native.SOURCE_SUFFIXES)
 
 
 def _split_python(text: str) -> tuple[str, str | None]:
@@ -75,7 +76,7 @@ def _library(written: str, folder: Path) -> str:
 
 
 def _find(name: str, folder: Path) -> tuple[str, str | None]:
-    if name.endswith(".py"):
+    if name.endswith(".py") or native.is_native(name):
         return _file(name, folder), None
     if name.lower() in BUILT_IN:
         return name.lower(), BUILT_IN[name.lower()].package
@@ -87,7 +88,7 @@ def _find(name: str, folder: Path) -> tuple[str, str | None]:
 def _split_label(text: str) -> tuple[str | None, str]:
     named = re.match(r"([^=,]*)=(?!=)", text)
     if not named or re.match(
-        rf"({'|'.join(BUILT_IN)}|.*\.py)@", named[0]
+        rf"({'|'.join(BUILT_IN)}|.*\.py|.*{native.SUFFIX.pattern})@", named[0]
     ):  # an interpreter's path may hold =
         return None, text
     return named[1].strip(), text[named.end() :]
@@ -97,7 +98,7 @@ def _default_label(name: str, version: str | None, options: dict[str, str], pyth
     """The spec, with only the last name of each path."""
     parts = [f"{PurePath(name).name}=={version}" if version else PurePath(name).name]
     for key, value in options.items():
-        short = PurePath(value).name
+        short = without_paths(value) if key == "flags" else PurePath(value).name
         parts.append(f"{key}={short or value}")
     return ",".join(parts) + (f"@{_interpreter_name(python)}" if python else "")
 
@@ -132,13 +133,14 @@ def _parse(text: str, folder: Path, required: bool, telling: Collection[str] = (
     if pinned and not re.fullmatch(r"\d[0-9A-Za-z.+!]{0,60}", version):
         raise ValueError(f"'{version}' is not a version. Write one such as {name}==1.28.0")
     what, package = _find(name, folder)
+    if native.is_native(what) and items:  # a linker's flag or a C++ name may hold commas
+        items = re.split(r",(?=\s*[A-Za-z][\w.]*\s*=)", ",".join(items))
     options = _options(items)
     if label is None:
-        private = {key for key, value in options.items() if sharing.is_private(key, value, what in BUILT_IN)}
         shown = {
-            key: sharing.hidden(value) if sharing.is_secret(key) else value
+            key: sharing.hidden(value) if sharing.is_private(key, value, is_known=True) else value
             for key, value in options.items()
-            if key not in private or key in telling
+            if key in telling or not sharing.is_private(key, value, what in BUILT_IN)
         }
         label = _default_label(name, version, shown, python)
     package = options.pop("package", package)
@@ -158,6 +160,7 @@ def _parse(text: str, folder: Path, required: bool, telling: Collection[str] = (
         model=_file(model, folder) if model else None,
         custom_ops=tuple(_library(item, folder) for item in libraries.split(os.pathsep)) if libraries else (),
         required=required,
+        folder=os.path.abspath(folder),
     )
 
 

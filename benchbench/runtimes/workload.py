@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from ..common.enums import Status
+from ..common.errors import BenchbenchError
 from ..machine.cache import compiled_models
 from ..models import files, traits, variants
 from ..models.plan import Plan
@@ -19,9 +20,10 @@ from ..worker import feeds, tensors
 from ..worker.adapter import file_digest
 from ..worker.adapters import BUILT_IN
 from ..worker.feeds import Feed
-from ..worker.protocol import Convert, Load, TakesPath, Trait, Work
+from ..worker.protocol import Convert, KernelCall, Load, TakesPath, Trait, Work
 from . import model_files
 from .model_files import digest
+from .native import arguments, loop
 from .process import Failure, Worker
 from .runtime_spec import RuntimeSpec
 
@@ -66,6 +68,7 @@ class Workload:
         for other in others:
             self._hash.update(str([tensor.shape for tensor in other.inputs]).encode())
         self._cast: dict[tuple[str, str], tensors.Handle] = {}  # by the original's path, and the dtype
+        self._of_the_model: dict[str, Feed] = {}
 
     def store(self, array: np.ndarray, name: str) -> tensors.Handle:
         return tensors.write(array, str(self.folder / name))
@@ -124,10 +127,33 @@ class Workload:
 
         return Feed(kind=feed["kind"], parts=[cast(handle) for handle in feed["parts"]])
 
-    def _work(self, runtime: RuntimeSpec, worker: Worker, is_timed: bool) -> Work:
+    def _stored(self, name: str) -> Feed:
+        """A tensor that the model holds, which a kernel must be given."""
+        if name not in self._of_the_model:
+            stem = self.folder / f"stored-{len(self._of_the_model)}"
+            self._of_the_model[name] = feeds.write(self.plan.stored_values(name), str(stem))
+        return self._of_the_model[name]
+
+    def _kernel_call(self, runtime: RuntimeSpec, threads: int, is_mixed: bool) -> KernelCall:
+        try:
+            if is_mixed:
+                raise arguments.Unsupported("a native kernel is timed on one shape at a time")
+            return loop.for_worker(arguments.call_for(runtime, self.plan, threads))
+        except arguments.Unsupported as refusal:
+            raise Failure(Status.UNSUPPORTED, str(refusal)) from None
+        except BenchbenchError as error:
+            raise Failure(Status.ERROR, str(error)) from None
+
+    def _work(self, runtime: RuntimeSpec, worker: Worker, threads: int, is_timed: bool) -> Work:
         scratch, variant = self.folder.parent, self.variant(runtime)
         fed = self.feeds + (self._others if is_timed and not runtime.alone_of else [])
-        source = None if self.plan.build else self.plan.source
+        source, call = None if self.plan.build else self.plan.source, None
+        if runtime.kernel:
+            call = self._kernel_call(runtime, threads, is_mixed=len(fed) > len(self.feeds))
+            stored = {
+                name: self._stored(name) for name in self.plan.stored_names if name in call["arguments"]
+            }
+            source, fed = None, [own | stored for own in fed]
         if variant:
             source = variant.source
             fed = [
@@ -151,6 +177,8 @@ class Workload:
             others=fed[len(self.feeds) :],
             scratch=str(scratch),
             cache=str(compiled_models()),
+            kernel=call,
+            offset=int(self.plan.case.edge.is_unaligned),
         )
 
     def load(
@@ -160,15 +188,16 @@ class Workload:
         threads: int,
         limit_s: float | None = None,
         cpus: int | None = None,
-    ) -> float:
+    ) -> float | None:
         """Have the worker load it. Returns the seconds that its runtime took.
 
         With `cpus` it is to be timed, and so has its callers and its other shapes.
         """
         work, callers = (
-            self._work(runtime, worker, cpus is not None),
+            self._work(runtime, worker, threads, cpus is not None),
             self.plan.case.callers if cpus else None,
         )
+        worker.function = work["kernel"]["name"] if work["kernel"] else None
         if runtime.what in BUILT_IN and BUILT_IN[runtime.what].compiles:
             worker.ask(Convert(work), max(worker.timeout_s, _COMPILING_S))
         return worker.ask(Load(work, threads, callers, cpus), limit_s)

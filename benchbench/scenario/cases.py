@@ -24,6 +24,15 @@ _UNSET = object()
 
 
 @dataclass(frozen=True)
+class Edge:
+    """How `check --edges` alters a case, beside its sizes."""
+
+    is_unaligned: bool = False  # each tensor starts one element past an aligned address
+    special: tuple[str, float] | None = None  # an input, and the value of its first element
+    least_scale: float = 0.0  # of an output, for its tolerance. A few elements do not show their own
+
+
+@dataclass(frozen=True)
 class Case:
     scenario: str
     axes: Axes
@@ -36,6 +45,8 @@ class Case:
     )  # by table: the flag that gave its values, for messages
     skips_empty_rows: bool = False  # of its tables, since it takes integers from them
     callers: int | None = None  # that share the loaded model. None: one, timed as a plain loop
+    written_shapes: Mapping[str, Any] = field(default_factory=dict)  # by input, with their "$axis" references
+    edge: Edge = Edge()
 
     @property
     def name(self) -> str:
@@ -189,18 +200,21 @@ def _with_example(scenario: Scenario, recipe: Recipe) -> Recipe | None:
 def expand(scenario: Scenario, tier: str | None = None, select: AxisValues | None = None) -> list[Case]:
     """The cases, in the file's order. `select` replaces the values of an axis, or adds the axis."""
     cases: dict[str, Case] = {}
+    inputs = scenario.recipe.get("inputs")
+    tables = inputs.items() if isinstance(inputs, dict) else ()
+    shapes = {name: table.get("shape") for name, table in tables if isinstance(table, dict)}
     for values in _points(scenario, tier, select or {}):
         axes = canonical(values)
         try:
-            tables = _substitute(scenario.recipe, values)
+            filled = _substitute(scenario.recipe, values)
         except KeyError as missing:
             raise scenario.error(
                 "cases", f"case {case_name(axes)} does not set {missing}. Add it there."
             ) from None
-        recipe = _with_example(scenario, validate(Recipe, tables, scenario.source))
+        recipe = _with_example(scenario, validate(Recipe, filled, scenario.source))
         if recipe is None:
             continue
-        case = Case(scenario.name, axes, recipe, scenario.source, scenario.folder)
+        case = Case(scenario.name, axes, recipe, scenario.source, scenario.folder, written_shapes=shapes)
         if cases.setdefault(point(axes), case) is not case:
             raise scenario.error("cases", f"{case.name} is listed twice. Remove one.")
     if not cases:

@@ -228,7 +228,7 @@ def _compare_within(
 ) -> Difference:
     """The default tolerance is that of `dtype`, or else what the model's own arithmetic allows."""
     rtol, atol = default_tolerance(want, dtype)
-    rounding = tolerances.get("rounding", 0.0)
+    atol, rounding = max(atol, rtol * tolerances.get("least_scale", 0.0)), tolerances.get("rounding", 0.0)
     with np.errstate(all="ignore"):
         found = _compare_in_part(got, want, {"rtol": rtol, "atol": atol, **tolerances}, position)
         if not found["problem"] or not rounding or "rtol" in tolerances or "atol" in tolerances:

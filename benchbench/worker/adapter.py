@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import hashlib
 import importlib
 import importlib.util
@@ -17,13 +18,13 @@ from typing import Any
 
 import numpy as np
 
-from . import opening
+from . import native, opening
 from .adapters import BUILT_IN
 from .adapters.common import BadOption, Refused, Unavailable, unknown_option
+from .loaded_code import RUNTIME_MODULE
 from .protocol import Identity, Work
 from .redirection import copy_of
 
-RUNTIME_MODULE = "benchbench_runtime"  # the name under which a runtime file is imported
 RUNTIME_FILE = "BENCHBENCH_RUNTIME_FILE"  # tells its path to a process that multiprocessing spawns
 _PLACE_IN_CPP = r"\S+\.(?:h|cc):\d+ .*?\) (?=[A-Z])"  # a file, a line and a function's signature
 _GIVEN = ("model", "threads", "model_path", "custom_ops", "converted")
@@ -47,6 +48,16 @@ def import_file(path: str) -> ModuleType:
     return module
 
 
+def _open_kernel(path: str) -> ModuleType:
+    """It stands among the modules as a runtime file does, so that it is kept and restored as one."""
+    module = sys.modules[RUNTIME_MODULE] = ModuleType(RUNTIME_MODULE)
+    try:
+        vars(module).update(__file__=copy_of(path), library=ctypes.CDLL(path), load=lambda *_, **__: None)
+    except OSError as error:
+        raise Unavailable(f"its library cannot be opened ({error}). Link it with all that it needs") from None
+    return module
+
+
 def _require_recent(what: str) -> None:
     """Reading a package's version takes time, so this is asked only once something has failed."""
     from importlib import metadata
@@ -63,6 +74,8 @@ def _require_recent(what: str) -> None:
 def _import(what: str) -> Any:
     if what.endswith(".py"):
         return import_file(what)
+    if native.is_native(what):
+        return _open_kernel(what)
     if what not in BUILT_IN:  # the target of an entry point
         module, _, attribute = what.partition(":")
         found = importlib.import_module(module)

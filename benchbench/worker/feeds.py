@@ -40,8 +40,8 @@ def write(value: Value, stem: str) -> Feed:
     return Feed(kind="none" if value is None else "tensor", parts=handles)
 
 
-def read(feed: Feed) -> Value:
-    arrays = [tensors.read(handle) for handle in feed["parts"]]
+def read(feed: Feed, offset: int = 0) -> Value:
+    arrays = [tensors.read(handle, offset) for handle in feed["parts"]]
     if feed["kind"] == "map":
         return dict(zip(arrays[0].tolist(), arrays[1].tolist()))
     if feed["kind"] == "sequence":

@@ -18,25 +18,14 @@ from .protocol import Difference
 from .timing import MixedTimer, Timer
 from .usage import Usage
 
+_LEAVE_INPUTS = "Have the runtime write to a copy, since every call must get the same values"
+
 
 class LoadedCase:
     def __init__(self, adapter: Adapter, request: protocol.Load) -> None:
         self.work = work = request.work
-        threads, callers = request.threads, request.callers or 1
-        if callers > 1:
-            adapter.require_concurrency()
-        self.feeds = [_read(one) for one in work["feeds"]]
-        adapter.require_support(work["is_ort"], {feed["kind"] for feed in work["feeds"][0].values()})
-        keywords, self.libraries = adapter.arguments(work, callers, request.cpus or threads)
-        with open(work["model"], "rb") as file:
-            model = file.read()
-        keywords.update(adapter.converted(model, work["scratch"], work["cache"]))
-        self.memory_before = host.reset_peak_memory()
-        start = perf_counter()
-        self.run = adapter.function(model, threads, **keywords)
-        self.load_s = perf_counter() - start
-        if not callable(self.run):
-            raise TypeError(f"load() returned {type(self.run).__name__}; it must return run(feeds)")
+        callers = request.callers or 1
+        self._load(adapter, request)
         self._held: list[dict[str, feeds.Value]] = []
         self._others = [self.prepare(self._hold(one)) for one in work["others"]]
         self.usage = Usage()
@@ -46,9 +35,29 @@ class LoadedCase:
         )
         self._unseen: list[object] = []  # the first call's outputs, until they have been looked at
 
+    def _load(self, adapter: Adapter, request: protocol.Load) -> None:
+        work, threads, callers = request.work, request.threads, request.callers or 1
+        if callers > 1:
+            adapter.require_concurrency()
+        self.feeds = [self._read(one) for one in work["feeds"]]
+        adapter.require_support(work["is_ort"], {feed["kind"] for feed in work["feeds"][0].values()})
+        keywords, self.libraries = adapter.arguments(work, callers, request.cpus or threads)
+        with open(work["model"], "rb") as file:
+            model = file.read()
+        keywords.update(adapter.converted(model, work["scratch"], work["cache"]))
+        self.memory_before = host.reset_peak_memory()
+        start = perf_counter()
+        self.run = adapter.function(model, threads, **keywords)
+        self.load_s: float | None = perf_counter() - start
+        if not callable(self.run):
+            raise TypeError(f"load() returned {type(self.run).__name__}; it must return run(feeds)")
+
+    def _read(self, written: dict[str, feeds.Feed]) -> dict[str, feeds.Value]:
+        return {name: feeds.read(feed, self.work["offset"]) for name, feed in written.items()}
+
     def _hold(self, written: dict[str, feeds.Feed]) -> dict[str, feeds.Value]:
         """A runtime's `prepare` may keep no more than the addresses of these arrays."""
-        self._held.append(_read(written))
+        self._held.append(self._read(written))
         return self._held[-1]
 
     def prepare_feeds(self) -> None:
@@ -156,12 +165,12 @@ class LoadedCase:
         ]
         changed = self._changed_input(request.position) if request.checks_inputs or problems else None
         if changed is not None:  # that would explain any wrong output
-            problems.insert(0, (f"it changed its input '{changed}'", None))
+            problems.insert(0, (f"it changed its input '{changed}'. {_LEAVE_INPUTS}", None))
         problem, output = problems[0] if problems else (None, None)
         return {
             "problem": problem,
             "faulty_output": output,
-            "changed_input": changed is not None,
+            "misuses_memory": changed is not None,
             "outputs": worst,
         }
 
@@ -179,10 +188,6 @@ class LoadedCase:
         if not hasattr(self.run, "profile"):
             return None
         return [_node(given) for given in self.run.profile(self.feeds[0])]
-
-
-def _read(written: dict[str, feeds.Feed]) -> dict[str, feeds.Value]:
-    return {name: feeds.read(feed) for name, feed in written.items()}
 
 
 def _prepare(run: Any, values: dict[str, feeds.Value]) -> object:

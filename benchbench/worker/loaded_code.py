@@ -14,6 +14,10 @@ _OWN = os.path.join(os.path.dirname(os.path.realpath(__file__)), "")
 _STANDARD = os.path.join(os.path.realpath(sysconfig.get_path("stdlib")), "")
 _PACKAGE_FOLDERS = {"site-packages", "dist-packages"}
 CONVERTED = "benchbench-model-"  # starts the name of a library that is a compiled model, and no runtime
+COMPILED_KERNEL = "benchbench-kernel-"  # starts that of one which is compiled from the user's source
+RUNTIME_MODULE = (
+    "benchbench_runtime"  # the name under which a runtime file, or a kernel's library, is imported
+)
 _NO_DATA = ("/proc/", "/sys/", "/etc/", "/usr/share/")
 _HARNESS = "ml_dtypes"  # the worker imports it for some element types, whatever the runtime
 
@@ -88,7 +92,7 @@ class LoadedCode:
     def since_last_asked(self) -> list[LoadedFile]:
         found = []
         for path, module, is_gone in self._candidates():
-            if path not in self._paths and _is_runtime_code(path):
+            if module == RUNTIME_MODULE or (path not in self._paths and _is_runtime_code(path)):
                 found.append(
                     LoadedFile(
                         path=path,

@@ -65,6 +65,17 @@ class Started(TypedDict):
     pid: int
 
 
+class KernelCall(TypedDict):
+    """How a native function is called in one case."""
+
+    name: str
+    symbol: str
+    loop: str  # the library that calls it
+    arguments: list[str | int | float]  # a tensor goes by its name. The last takes what the function returns
+    outputs: dict[str, tuple[str, list[int]]]  # the dtype and shape of each
+    is_declared: bool  # its parameters are known to fit
+
+
 class Work(TypedDict):
     """One case, as files."""
 
@@ -76,6 +87,8 @@ class Work(TypedDict):
     others: list[dict[str, Feed]]  # inputs of other shapes, which the model takes between two timed calls
     scratch: str  # a folder that lasts for the run
     cache: str  # and one that outlasts it
+    kernel: KernelCall | None
+    offset: int  # of each tensor from a page boundary, in elements
 
 
 class FirstCallDone(TypedDict):
@@ -90,6 +103,7 @@ class Tolerances(TypedDict, total=False):
     atol: float
     max_mean_error: float
     rounding: float  # the error that the model's arithmetic allows, as a share of the output
+    least_scale: float  # that the default atol takes the output to have
     any_row_order: bool
     dtype: str  # in which it is given, if that may not be the expected tensor's
 
@@ -122,7 +136,7 @@ class Difference(TypedDict, total=False):
 class Verified(TypedDict):
     problem: str | None  # the first fault of any kind
     faulty_output: str | None  # that has it
-    changed_input: bool  # that is the fault
+    misuses_memory: bool  # it changes an input, or writes more or less than its outputs
     outputs: dict[str, Difference]  # the worst for each
 
 
@@ -205,8 +219,8 @@ class Convert(Request[None]):
 
 
 @dataclass
-class Load(Request[float]):
-    """The answer is the seconds that it took."""
+class Load(Request[Optional[float]]):
+    """The answer is the seconds that it took. A kernel has nothing to load."""
 
     activity = "load"
     work: Work

@@ -15,6 +15,7 @@ from .adapter import Adapter
 from .adapters.common import BadOption, Refused, Unavailable
 from .loaded_case import LoadedCase
 from .loaded_code import LoadedCode, LoadedFile
+from .native_case import NativeCase
 from .protocol import FailureKind, Reply
 from .timing import MixedTimer
 
@@ -67,12 +68,12 @@ class Server:
             with open(work["model"], "rb") as file:
                 self.adapter.converted(file.read(), work["scratch"], work["cache"])
 
-    def load(self, request: protocol.Load) -> float:
+    def load(self, request: protocol.Load) -> float | None:
         scratch, model = (os.path.realpath(request.work[key]) for key in ("scratch", "model"))
         self.code.ignore([os.path.join(scratch, ""), model])
         host.pin(self.cpus)  # the last case's runtime may have narrowed this thread's mask
         with self.adapter.telling_unsupported():
-            self.case = LoadedCase(self.adapter, request)
+            self.case = (NativeCase if request.work["kernel"] else LoadedCase)(self.adapter, request)
         return self.case.load_s
 
     def first_call(self, request: protocol.FirstCall) -> protocol.FirstCallDone:

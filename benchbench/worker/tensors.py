@@ -77,14 +77,14 @@ def view(handle: Handle) -> np.ndarray:
         return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), dtype).reshape(shape)
 
 
-def read(handle: Handle) -> np.ndarray:
-    """A private copy that starts on a page boundary, so that every runtime gets the same alignment."""
+def read(handle: Handle, offset: int = 0) -> np.ndarray:
+    """A private copy, `offset` elements past a page boundary, so that all runtimes get one alignment."""
     if handle["dtype"] == "string":
         return view(handle)
     dtype = dtype_of(handle["dtype"])
     size = math.prod(handle["shape"]) * dtype.itemsize
-    block = np.empty(size + _PAGE, np.uint8)
-    start = -block.ctypes.data % _PAGE
+    block = np.empty(size + _PAGE + offset * dtype.itemsize, np.uint8)
+    start = -block.ctypes.data % _PAGE + offset * dtype.itemsize
     data = block[start : start + size]
     with open(handle["path"], "rb") as file:
         file.readinto(data.data)

@@ -105,16 +105,18 @@ def test_the_allocator_setting_of_dask_s_nanny_does_not_reach_a_runtime(monkeypa
     assert results.estimates[0].status == "ok"
 
 
-def test_each_host_gets_every_case_and_its_own_copy_of_the_files():
+def test_each_host_gets_every_case_and_its_own_copy_of_the_files(write):
     np.save("x.npy", np.ones(8, np.float32))
     saved(ABS.replace("[axes]", 'file = "x.npy"\n[axes]'))
     runtime(top="assert 'worker' in os.path.relpath(__file__, '..')")
+    write("include/abs.h", "#define ABS __builtin_fabsf")
+    write("k.c", '#include "abs.h"\nvoid k(float *x, float *y, long n) { while (n--) y[n] = ABS(x[n]); }')
     with cluster("one", "two") as (address, _):
-        results = run("small.toml", "mine.py", scheduler=address, each_host=True)
+        results = run("small.toml", ["mine.py", "k.c,flags=-Iinclude"], scheduler=address, each_host=True)
     names = [(e.case, results.footer.machines[e.machine].name, e.status) for e in results.estimates]
-    assert names == [(f"size={size}", host, "ok") for size in (4, 8) for host in ("one", "two")]
-    titles = [axes.get_title("left") for axes in results.figures()["small.lines"].axes]
-    assert titles == ["machine = one", "machine = two"]
+    assert names == [(f"size={size}", host, "ok") for size in (4, 8) for host in ("one", "one", "two", "two")]
+    titles = {axes.get_title("left") for axes in results.figures()["small.lines"].axes}
+    assert titles >= {"machine = one", "machine = two"}
 
 
 @pytest.mark.parametrize("listening", [False, True])

@@ -12,6 +12,10 @@ from ...worker.loaded_code import is_users
 from .build import CodeFile, Kind, local_files
 
 CODE = re.compile(r".*\.(pyc?|pyd|dll|dylib|so(\.\d+)*)")
+# A library has the names of these in its symbols and its assertions, and does not read them.
+_SOURCE = re.compile(
+    rb".*\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inc|inl|ipp|s|asm|o|rs|zig|go|f|f90|ispc|pyx)", re.IGNORECASE
+)
 _MOST_BYTES = 16 << 20  # of a library that is searched. A larger one is a whole runtime, and no one's kernel
 _FILE_NAME = re.compile(rb"(?<![ -~])[\w./~-]{1,200}\.\w{1,12}(?=\0)")
 
@@ -22,7 +26,9 @@ def _names(path: str, _sha256: str) -> frozenset[str]:
     with contextlib.suppress(OSError, SyntaxError, ValueError):
         if not path.endswith(".py"):
             data = Path(path).read_bytes() if os.path.getsize(path) < _MOST_BYTES else b""
-            return frozenset(map(os.fsdecode, _FILE_NAME.findall(data)))
+            return frozenset(
+                os.fsdecode(name) for name in _FILE_NAME.findall(data) if not _SOURCE.fullmatch(name)
+            )
         nodes = list(ast.walk(ast.parse(Path(path).read_bytes())))
         documents = {node.value for node in nodes if isinstance(node, ast.Expr)}
         constants = (node.value for node in nodes if isinstance(node, ast.Constant) and node not in documents)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from ...worker.adapter import RUNTIME_MODULE
+from ...worker.loaded_code import RUNTIME_MODULE
 from .build import CodeFile, local_files
 from .digests import Digests
 from .named_data import CODE

@@ -3,7 +3,7 @@
 import time
 from dataclasses import dataclass, field
 
-from ...worker.loaded_code import signature
+from ...worker.loaded_code import RUNTIME_MODULE, signature
 from ...worker.protocol import LoadedFile
 from .build import CodeFile, Kind, build_id
 from .digests import Digests
@@ -53,7 +53,7 @@ class CodeReader:
                 CodeFile(path, sha256, one["module"], kind=Kind.DATA if one["is_data"] else Kind.CODE)
             )
             inodes[path] = seen[0]
-            if seen[-1] > since_ns - _CLOCK_LAG_NS:
+            if seen[-1] > since_ns - _CLOCK_LAG_NS and one["module"] != RUNTIME_MODULE:
                 fresh.add(path)
         return Code(self._releases.attribute(files), inodes, frozenset(fresh), is_known)
 

@@ -153,6 +153,9 @@ def restore(runtime: RuntimeSpec, folder: Path, digests: Digests) -> Restored:
         raise CannotRestore(f"it cannot be copied from the cache ({reason_of(error)})") from None
     if runtime.what.endswith(".py"):
         runtime = dataclasses.replace(runtime, what=str(mirrored(Path(build.runtime_file), mirror)))
+    if runtime.kernel:  # the worker is redirected to its copy
+        kernel = dataclasses.replace(runtime.kernel, library=build.runtime_file)
+        runtime = dataclasses.replace(runtime, kernel=kernel)
     libraries = (Path(file.path).parent for file in copied if file.kind == Kind.CODE and not file.module)
     return Restored(
         build, runtime, path, list(dict.fromkeys(str(mirrored(one, mirror)) for one in libraries)), kept_ns

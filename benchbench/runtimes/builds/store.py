@@ -16,7 +16,7 @@ from ...common import writing
 from ...common.errors import BenchbenchError, reason_of, suggest
 from ...common.units import size
 from ...machine.cache import cache_folder
-from ...worker.adapter import RUNTIME_MODULE
+from ...worker.loaded_code import RUNTIME_MODULE
 from ..runtime_spec import RuntimeSpec
 from .build import CodeFile, Kind, build_id, local_files, short_hash
 

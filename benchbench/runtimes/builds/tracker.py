@@ -49,7 +49,7 @@ class Tracker:
             return []
         key = runtime.label, *(file.sha256 for file in code.files if file.kind == Kind.CODE)
         if key not in self._named:
-            paths = named_data.find(code.files, list(runtime.options.values()))
+            paths = named_data.find(code.files, [] if runtime.is_native else list(runtime.options.values()))
             digests = {
                 path: self.reader.digests.sha256(path) for path in paths if not self.reader.is_recent(path)
             }

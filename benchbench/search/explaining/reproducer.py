@@ -18,7 +18,6 @@ from ...models.templates.tables import to_toml
 from ...runtimes import snippets, spec_syntax
 from ...runtimes.runtime_spec import RuntimeSpec
 from ...scenario.document import toml_text
-from ...worker.adapters import BUILT_IN
 from . import values
 from .racer import SubgraphRacer
 from .search import Finding
@@ -79,7 +78,7 @@ def _shared(runtime: RuntimeSpec, folder: Path, side: str) -> RuntimeSpec:
         what=what,
         python=_seen_from(folder, runtime.python, f"{side}-environment") if runtime.python else None,
         custom_ops=tuple(_libraries(runtime.custom_ops, folder, side)),
-        options=sharing.options(runtime.options, runtime.what in BUILT_IN),
+        options=sharing.options(runtime.options, runtime.has_known_options),
     )
 
 

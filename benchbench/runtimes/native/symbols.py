@@ -1,0 +1,107 @@
+"""The functions that a shared library exports, with their parameters where it tells them."""
+
+import dataclasses
+import difflib
+import os
+import re
+import subprocess
+import sys
+
+from elftools.common.exceptions import DWARFError, ELFError
+from elftools.dwarf.die import DIE
+from elftools.elf.elffile import ELFFile
+
+from ...common.errors import BenchbenchError
+from ...common.text import listing
+from .records import Function
+
+_NM = {"linux": ["nm", "-D", "--defined-only"], "darwin": ["nm", "-gU"]}.get(sys.platform, ["nm", "-g"])
+_EXPORTED = re.compile(r"^\w+ [TWi] ([^@\n]+)", re.MULTILINE)
+_MOST_DEBUG_BYTES = 8 << 20  # of a library whose debugging information is read. A larger one takes seconds
+_MOST_NEAR = 6
+
+
+def _names(library: str, *flags: str) -> list[str]:
+    try:
+        done = subprocess.run([*_NM, "-p", *flags, library], capture_output=True, text=True, errors="replace")
+    except FileNotFoundError:
+        raise BenchbenchError("listing its functions needs nm. Install binutils.") from None
+    if done.returncode:
+        raise BenchbenchError(
+            f"{os.path.basename(library)} is no shared library for this machine. Build it with -shared -fPIC."
+        )
+    return _EXPORTED.findall(done.stdout)
+
+
+def _function(symbol: str, readable: str) -> Function:
+    """`readable` is such as `void kernels::Abs<float>(float const*, float*, unsigned long)`."""
+    symbol = symbol.removeprefix("_") if sys.platform == "darwin" else symbol
+    match = re.fullmatch(r"(?:([^<>(]*) )?([\w:]+(?:<.*>)?)\(([^<>()]*)\)", readable)
+    if match is None:
+        return Function(readable.partition("(")[0] if "(" in readable else symbol, symbol)
+    return Function(match[2], symbol, tuple(filter(None, match[3].split(", "))), match[1])
+
+
+def exported(library: str) -> list[Function]:
+    pairs = zip(_names(library), _names(library, "-C"), strict=True)
+    return [_function(symbol, readable) for symbol, readable in pairs if symbol not in ("_init", "_fini")]
+
+
+def _spellings(function: Function) -> set[str]:
+    forms = (function.symbol, function.name, function.name.partition("<")[0], str(function))
+    return {form.replace(" ", "") for form in forms}
+
+
+def named(name: str, functions: list[Function]) -> list[Function]:
+    """Its overloads. A C++ name may leave out its namespaces, and its template's arguments."""
+    wanted = name.replace(" ", "").removeprefix("::")
+    if found := [one for one in functions if wanted in _spellings(one)]:
+        return found
+    if found := [one for one in functions if any(form.endswith(f"::{wanted}") for form in _spellings(one))]:
+        return found
+    whole = {one.name.partition("<")[0].rpartition("::")[2].lower(): one.name for one in functions}
+    last = wanted.rpartition("::")[2].lower()
+    near = [*difflib.get_close_matches(last, whole, _MOST_NEAR), *(short for short in whole if last in short)]
+    offered = listing((whole[short] for short in dict.fromkeys(near or whole)), _MOST_NEAR)
+    hint = f"{'The nearest are' if near else 'It has'}: {offered}." if whole else "It exports none."
+    raise BenchbenchError(f"it has no function '{name}'. {hint} A static function is not exported.")
+
+
+def _c_type(entry: DIE) -> str:
+    """Of a parameter, or of what a function returns. Typedefs and qualifiers are looked through."""
+    if "DW_AT_type" not in entry.attributes:
+        return "void"
+    kind = entry.get_DIE_from_attribute("DW_AT_type")
+    if kind.tag in ("DW_TAG_pointer_type", "DW_TAG_reference_type"):
+        return f"{_c_type(kind)}*"
+    if kind.tag == "DW_TAG_base_type":
+        return str(kind.attributes["DW_AT_name"].value.decode())
+    return _c_type(kind) if "DW_AT_type" in kind.attributes else "void"
+
+
+def _declared(function: Function, library: ELFFile) -> Function:
+    for unit in library.get_dwarf_info().iter_CUs():
+        for entry in unit.get_top_DIE().iter_children():
+            name = entry.attributes.get("DW_AT_name") if entry.tag == "DW_TAG_subprogram" else None
+            is_definition = (
+                "DW_AT_declaration" not in entry.attributes and "DW_AT_external" in entry.attributes
+            )
+            if name and is_definition and name.value == function.symbol.encode():
+                parameters = [
+                    _c_type(one) for one in entry.iter_children() if one.tag == "DW_TAG_formal_parameter"
+                ]
+                if parameters:  # -g1 leaves them out
+                    return dataclasses.replace(function, parameters=tuple(parameters), returns=_c_type(entry))
+    return function
+
+
+def with_parameters(function: Function, library: str) -> Function:
+    """A C++ name has them. A C function's are in the library's debugging information, if it has any."""
+    if function.parameters is not None or os.path.getsize(library) > _MOST_DEBUG_BYTES:
+        return function
+    try:
+        with open(library, "rb") as file:
+            elf = ELFFile(file)
+            return _declared(function, elf) if elf.get_section_by_name(".debug_info") else function
+    except (ELFError, DWARFError):  # another system's format
+        return function

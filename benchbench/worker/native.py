@@ -1,0 +1,152 @@
+"""A C or C++ function as a runtime. A compiled loop calls it, so nothing of Python is in its time."""
+
+from __future__ import annotations
+
+import ctypes
+import math
+import re
+import struct
+from collections.abc import Iterator
+
+import numpy as np
+
+from . import tensors
+from .protocol import KernelCall
+from .timing import Timer
+
+SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
+SUFFIX = re.compile(r"\.(?:c|cc|cpp|cxx|dll|dylib|so(?:\.\d+)*)")
+
+_PAGE = 4096
+_MOST_SLACK = 64 << 20
+# An input's margins read as NaN. An output's differ, so that a copy from one to the other is seen.
+_INPUT_MARGIN, _OUTPUT_MARGIN = np.full(_PAGE, 0xFF, np.uint8), np.full(16 * _PAGE, 0xA5, np.uint8)
+
+
+def is_native(what: str) -> bool:
+    return re.search(f"{SUFFIX.pattern}$", what) is not None
+
+
+class Buffer:
+    """A tensor that starts on a page boundary, between two margins that nothing may write to."""
+
+    def __init__(self, name: str, dtype: np.dtype, shape: list[int], margin: np.ndarray, offset: int) -> None:
+        size = math.prod(shape) * dtype.itemsize
+        # It is never touched, unless a kernel for a wider type runs on. That then fails, and does not crash.
+        slack = min(7 * size, _MOST_SLACK)
+        block = np.empty(size + slack + 2 * (margin.size + _PAGE), np.uint8)
+        start = -block.ctypes.data % _PAGE + margin.size + offset
+        self.name, self._margin = name, margin
+        self._before, self._after = block[start - margin.size : start], block[start + size :][: margin.size]
+        self._before[:] = self._after[:] = margin
+        self.address: int = block.ctypes.data + start
+        self.data = block[start : start + size]
+        self.array = self.data.view(dtype).reshape(shape)
+
+    def overrun(self) -> str | None:
+        """Where its margins were written to."""
+        for margin, where in ((self._after, "past the end of"), (self._before[::-1], "before the start of")):
+            if (written := np.flatnonzero(margin != self._margin)).size:
+                elements = int(written[-1]) // self.array.itemsize + 1
+                more = " or more" if written[-1] >= margin.size - self.array.itemsize else ""
+                return f"{elements:,}{more} element{'s' if elements > 1 else ''} {where} '{self.name}'"
+        return None
+
+    def holds(self, byte: int) -> np.ndarray:
+        """For each element, whether all its bytes are that one."""
+        words = self.data.view(f"u{min(8, self.array.itemsize)}")
+        same = words == np.full(8, byte, np.uint8).view(words.dtype)[0]
+        return same if self.array.itemsize <= 8 else same.reshape(-1, 2).all(axis=1)
+
+
+class Function:
+    """The kernel, with its buffers. `offset` is in elements, from where they would be aligned."""
+
+    def __init__(self, library: ctypes.CDLL, call: KernelCall, offset: int) -> None:
+        self._call, self._offset = call, offset
+        self._kernel = ctypes.cast(library[call["symbol"]], ctypes.c_void_p)
+        self._loop = ctypes.CDLL(call["loop"]).benchbench_loop
+        self._loop.argtypes = [ctypes.c_void_p, ctypes.c_char_p, *[ctypes.c_int64] * 3]
+        self._loop.restype = ctypes.c_double
+        self._inputs: dict[str, Buffer] = {}  # by path, so that the sets of a rotation share their weights
+        self._outputs = [
+            self._buffer(name, dtype, shape, _OUTPUT_MARGIN)
+            for name, (dtype, shape) in call["outputs"].items()
+        ]
+
+    def _buffer(self, name: str, dtype: str, shape: list[int], margin: np.ndarray) -> Buffer:
+        element = tensors.dtype_of(dtype)
+        return Buffer(name, element, shape, margin, self._offset * element.itemsize)
+
+    def read(self, name: str, handle: tensors.Handle) -> np.ndarray:
+        if handle["path"] not in self._inputs:
+            buffer = self._buffer(name, handle["dtype"], handle["shape"], _INPUT_MARGIN)
+            with open(handle["path"], "rb") as file:
+                file.readinto(buffer.data.data)
+            self._inputs[handle["path"]] = buffer
+        return self._inputs[handle["path"]].array
+
+    def describe(self) -> dict[str, object]:
+        return {"called_from": "C"}
+
+    def prepare(self, values: dict[str, np.ndarray]) -> bytes:
+        """The row of arguments that the loop reads, for arrays that `read` gave."""
+        by_array = {id(buffer.array): buffer.address for buffer in self._inputs.values()}
+        addresses = {name: by_array[id(array)] for name, array in values.items()}
+        addresses |= {buffer.name: buffer.address for buffer in self._outputs}
+        row = [addresses[value] if isinstance(value, str) else value for value in self._call["arguments"]]
+        return b"".join(struct.pack("d" if isinstance(value, float) else "q", value) for value in row)
+
+    def seconds(self, rows: bytes, count: int, first: int, calls: int) -> float:
+        return float(self._loop(self._kernel, rows, count, first, calls))
+
+    def __call__(self, row: bytes) -> list[np.ndarray]:
+        self.seconds(row, 1, 0, 1)
+        return [buffer.array for buffer in self._outputs]
+
+    def _on_outputs_of(self, byte: int, row: bytes) -> None:
+        for buffer in self._outputs:
+            buffer.data[:] = byte
+        self(row)
+
+    def overruns(self) -> Iterator[str]:
+        """Of any call so far."""
+        for buffer in (*self._outputs, *self._inputs.values()):
+            if where := buffer.overrun():
+                also = "" if self._call["is_declared"] else ", its arguments and its type"
+                holds = f"{buffer.array.size:,} of {buffer.array.dtype}"
+                yield f"{self._call['name']} wrote {where} ({holds}). Check its bounds{also}"
+
+    def unwritten(self, row: bytes) -> Iterator[str]:
+        """An element that keeps two different fillings was not written. One that keeps only NaN was read."""
+        self._on_outputs_of(0xFF, row)
+        yield from self.overruns()
+        kept = [buffer.holds(0xFF) for buffer in self._outputs]
+        if not any(one.any() for one in kept):
+            return
+        self._on_outputs_of(0, row)
+        for buffer, was_kept in zip(self._outputs, kept):
+            if (left := np.flatnonzero(was_kept & buffer.holds(0))).size:
+                yield (
+                    f"{self._call['name']} left {left.size:,} of the {buffer.array.size:,} elements of "
+                    f"'{buffer.name}' unwritten, first element {left[0]}. Check where its loop ends"
+                )
+            elif (was_kept & ~buffer.holds(0xFF)).any():
+                yield (
+                    f"{self._call['name']} reads '{buffer.name}' before it has written it. "
+                    "Start each sum from zero"
+                )
+
+
+class NativeTimer(Timer):
+    """The loop and the clock are both in C."""
+
+    def __init__(self, function: Function, rows: list[bytes]) -> None:
+        super().__init__(function, rows)  # type: ignore[arg-type]
+        self._function, self._rows, self._count = function, b"".join(rows), len(rows)
+
+    def _time(self, calls: int) -> float:
+        elapsed = self._function.seconds(self._rows, self._count, self.calls % self._count, calls)
+        self.calls += calls
+        self.total_s += elapsed
+        return elapsed / calls

@@ -1,0 +1,41 @@
+"""One case, loaded for a native kernel."""
+
+from __future__ import annotations
+
+import itertools
+from typing import Any, Callable
+
+from . import feeds, host, protocol
+from .adapter import Adapter
+from .loaded_case import LoadedCase
+from .native import Function, NativeTimer
+from .timing import Timer
+
+
+class NativeCase(LoadedCase):
+    run: Function
+    prepared: list[Any]
+
+    def _load(self, adapter: Adapter, request: protocol.Load) -> None:
+        """A kernel has no model to load."""
+        work = request.work
+        assert work["kernel"]
+        self.run = Function(adapter.module.library, work["kernel"], work["offset"])
+        self.feeds = [self._read(one) for one in work["feeds"]]
+        self.memory_before, self.load_s, self.libraries = host.reset_peak_memory(), None, []
+
+    def _read(self, written: dict[str, feeds.Feed]) -> dict[str, feeds.Value]:
+        return {name: self.run.read(name, feed["parts"][0]) for name, feed in written.items()}
+
+    def _timer(self, run: Callable[[object], object]) -> Timer:
+        return NativeTimer(self.run, self.prepared)
+
+    def verify(self, request: protocol.Verify) -> protocol.Verified:
+        """A later process looks only at the margins, since filling a large output takes time."""
+        rows = self.prepared[: len(request.expected)] if request.position is None else []
+        self._unseen = []
+        faults = itertools.chain(self.run.overruns(), *map(self.run.unwritten, rows))
+        if fault := next(faults, None):
+            return {"problem": fault, "faulty_output": None, "misuses_memory": True, "outputs": {}}
+        request.checks_inputs = True
+        return super().verify(request)
