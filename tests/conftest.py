@@ -23,6 +23,7 @@ LINUX_ONLY = [
     "measure/test_build_watch.py",
     "measure/test_schedule.py",
     "models/test_sources.py",
+    "profiling/test_profiler.py",
     "runtimes/test_builds.py",
     "runtimes/test_faults.py",
     "runtimes/test_native.py",
@@ -75,6 +76,12 @@ def _one_onnx_reference(_own_lock_and_cache):
         yield
     shared.close()
     workspace.close()
+
+
+@pytest.fixture(autouse=True)
+def _short_profiles(monkeypatch):
+    monkeypatch.setattr("benchbench.profiling.profiler.COUNTING_S", 0.02)
+    monkeypatch.setattr("benchbench.profiling.profiler.SAMPLING_S", 0.15)
 
 
 @pytest.fixture(autouse=True)

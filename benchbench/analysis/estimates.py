@@ -18,6 +18,7 @@ from . import noise, overhead
 from .cases import by_case, run_noise
 from .figures import (
     Accuracy,
+    Code,
     Conditions,
     Identity,
     Latency,
@@ -35,7 +36,18 @@ from .noise import RunNoise
 
 @dataclass(frozen=True)
 class Estimate(
-    MixedShapes, Throughput, Latency, Rates, Loading, Accuracy, Sampling, Conditions, Speedup, Time, Identity
+    Code,
+    MixedShapes,
+    Throughput,
+    Latency,
+    Rates,
+    Loading,
+    Accuracy,
+    Sampling,
+    Conditions,
+    Speedup,
+    Time,
+    Identity,
 ):
     """It has the fields of all those records, from the last one's to the first one's."""
 
@@ -43,11 +55,17 @@ class Estimate(
     _measurement: Measurement | None = field(default=None, repr=False, compare=False)
     _speedup: Resampled | None = field(default=None, repr=False, compare=False)
     _noise: RunNoise | None = field(default=None, repr=False, compare=False)
+    _earlier: Measurement | None = field(default=None, repr=False, compare=False)
 
     @property
     def measurement(self) -> Measurement:
         assert self._measurement
         return self._measurement
+
+    @property
+    def earlier_build(self) -> Measurement | None:
+        """The one that `--against` raced it with."""
+        return self._earlier
 
     @property
     def resampled_speedup(self) -> Resampled | None:
@@ -140,7 +158,14 @@ def _accuracy(row: Measurement) -> Accuracy:
     checks, final = [one.check for one in row.process_runs], row.outcome.check
     furthest = max(checks, key=lambda one: -1.0 if one.relative_error is None else one.relative_error)
     max_error = max((one.max_error for one in checks if one.max_error is not None), default=None)
-    return Accuracy(final.against, final.disputed_by, max_error, furthest.relative_error, furthest.cosine)
+    return Accuracy(
+        final.against,
+        final.disputed_by,
+        max_error,
+        furthest.relative_error,
+        furthest.cosine,
+        row.head.check.label_agreement,
+    )
 
 
 def _loading(row: Measurement) -> Loading:
@@ -192,7 +217,10 @@ def _estimate(row: Measurement, case: ByRuntime, metadata: Metadata, run: RunNoi
     """`run` is None for a row that has no time."""
     head, outcome, scenario = row.head, row.outcome, metadata.scenarios[row.head.scenario]
     identity = Identity(head.scenario, head.case, head.axes, head.runtime, outcome.status, outcome.reason)
-    records = [identity, _conditions(row, metadata), _accuracy(row), _loading(row)]
+    code = Code(
+        metadata.machines[head.machine].facts(head.scenario, head.runtime).get("commit"), head.code_profile
+    )
+    records = [identity, _conditions(row, metadata), _accuracy(row), _loading(row), code]
     baseline, speedup, is_overhead = case.get(scenario.baseline), None, False
     if run:
         if baseline and baseline is not row and baseline.is_timed:
@@ -210,7 +238,10 @@ def _estimate(row: Measurement, case: ByRuntime, metadata: Metadata, run: RunNoi
             _mixed_shapes(row, case),
         ]
     fields = {name: value for record in records for name, value in vars(record).items()}
-    return Estimate(**fields, _measurement=row, _speedup=speedup, _noise=run)
+    earlier = (
+        one for one in case.values() if one.is_timed and one.head.setup.earlier_build_of == head.runtime
+    )
+    return Estimate(**fields, _measurement=row, _speedup=speedup, _noise=run, _earlier=next(earlier, None))
 
 
 def estimate(recording: Recording) -> list[Estimate]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from ..common.axes import Axes
 from ..common.enums import RowFlag, Status
+from ..results.code_profile import CodeProfile
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class Accuracy:
     max_error: float | None = None
     relative_error: float | None = None  # the norm of an output's error, over that of the expected output
     cosine: float | None = None  # the cosine similarity of those two outputs
+    label_agreement: float | None = None  # of a classifier: the share of rows with the expected label
 
 
 @dataclass(frozen=True)
@@ -119,3 +121,9 @@ class MixedShapes:
     mixed_high: float | None = None
     alone_s: float | None = None  # its time in a model that takes no other shape
     memory_growth_bytes: float | None = None  # for each round of the shapes
+
+
+@dataclass(frozen=True)
+class Code:
+    commit: str | None = None  # of the repository that holds the runtime's code
+    code_profile: CodeProfile | None = None

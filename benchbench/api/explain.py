@@ -51,7 +51,7 @@ def explain_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
         found = Explainer(
             job, pair, Settings.from_options(options), criteria, path, options.real_values
         ).run()
-        if named or found.culprits:
+        if named or found.files:
             folder = _free_folder(path, options.force)
             folder.remove(folder.matching(_FILES))
             for name, data in found.files.items():
@@ -64,6 +64,7 @@ def explain_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
         unconfirmed=found.unconfirmed,
         call_share=found.call_share,
         obstacle=found.obstacle,
+        is_one_piece=found.is_one_piece,
         has_real_values=options.real_values,
         whole=compare(results, old=pair.old.label, new=pair.new.label, threshold=options.threshold),
         setting=phrases.for_a_tracker(results.estimates, results.footer),
@@ -71,7 +72,7 @@ def explain_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
         notes=notes.taken_cpus([*results.estimates, *found.pieces]),
         command=without_folders(options.command_line(job.text_inputs)),
     )
-    if found.culprits:
+    if found.files or (named and found.culprits):
         folder.write("report.md", explanation.render("markdown").encode())
     return explanation
 

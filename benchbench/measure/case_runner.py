@@ -7,6 +7,7 @@ import random
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -39,6 +40,9 @@ from . import replies
 from .effort import Effort, Turns, turn_s
 from .noise_probe import Reading
 from .warm_up import TRACE_S, WarmUp
+
+if TYPE_CHECKING:
+    from ..profiling.profiler import Profiler
 
 _PRIME_LIMIT_S = 30.0  # at least, however short the user's timeout is
 _UNWARMED_S = 2.0  # a first call this long is warm-up enough
@@ -190,7 +194,7 @@ class CaseRunner:
         self.turns_taken += 1
 
     def leave(self) -> None:
-        """Check the outputs and the inputs once more, and take the profile."""
+        """Check the outputs and the inputs once more."""
         if self.worker:
             with self._attempt():
                 replies.add_conditions(self.process_run, self.worker.ask(ReadConditions()))
@@ -198,8 +202,13 @@ class CaseRunner:
                 self._read_after_calls(self.worker)
                 if self.runtime.kept:  # it may have opened a library only on a later call
                     self.tracker.read(self.worker, self.runtime, time.time_ns())
-        if self.worker and self.effort.settings.profile and not self.earlier:
-            with contextlib.suppress(Failure):  # the times stand without it
+
+    def profile(self, profiler: "Profiler | None") -> None:
+        """Of its nodes, and with a `profiler` of its code. The times stand without them."""
+        if self.worker and not self.earlier:
+            with contextlib.suppress(Failure):
+                if profiler:
+                    self.process_run.code_profile = profiler.profile(self.worker, self._call_s)
                 nodes = self.worker.ask(Profile(), 10 * self.worker.timeout_s)
                 self.process_run.profile = in_every_text(without_home, nodes or [])
 

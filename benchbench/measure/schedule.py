@@ -152,6 +152,8 @@ class Schedule:
             self._rounds.run(self._block, probe, _WAITING_SHARE * spent_s)
             for runner in itertools.chain(*self._block):
                 runner.leave()
+                if self.effort.settings.profile:
+                    start += self._profile(runner)
                 self._time_empty_call(runner, footprint.threads)
                 self._tick()
         finally:
@@ -173,6 +175,13 @@ class Schedule:
         self._block = []
         if len(self._cases) > 1:
             self._runners.remove_files(beyond_bytes=self.session.staged_bytes)
+
+    def _profile(self, runner: CaseRunner) -> float:
+        """Returns the seconds that it took, which the budget does not pay for."""
+        began, planned = time.monotonic(), self._cases[runner.process_run.case]
+        runner.profile(self.session.profiler if planned.profiles_code else None)
+        self._began += time.monotonic() - began
+        return time.monotonic() - began
 
     def _time_empty_call(self, runner: CaseRunner, threads: int) -> None:
         """Once for each runtime of the sweep."""

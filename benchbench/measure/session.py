@@ -1,7 +1,8 @@
 """This machine, while it measures: its description, its scratch folder, its pools and its probes."""
 
+import functools
 import math
-from typing import NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self
 
 from ..checking.references import ONNX_REFERENCE, References
 from ..machine import description, system
@@ -20,6 +21,9 @@ from .empty_calls import EmptyCalls
 from .file_watch import FileWatch
 from .noise_probe import NoiseProbe
 from .roofs import Roofs
+
+if TYPE_CHECKING:
+    from ..profiling.profiler import Profiler
 
 _MOST_WORKERS = 400  # paused at one time
 _MOST_THREADS = 4096  # of all those together
@@ -61,6 +65,12 @@ class Session:
         self.workspace.close()
         self.tracker.reader.digests.save()
         self.keeper.close()
+
+    @functools.cached_property
+    def profiler(self) -> "Profiler":
+        from ..profiling.profiler import Profiler  # its decoders take time to import
+
+        return Profiler()
 
     def footprint(self, planned: PlannedCase) -> Footprint:
         """Each caller gets CPUs for its own threads, as far as there are any."""

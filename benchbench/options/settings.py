@@ -247,7 +247,7 @@ class Settings(CallersOption, TimingOptions):
         bool, Flag("--latency", "Time single calls, filter none out, and give p50, p95 and p99.")
     ] = False
     profile: Annotated[
-        bool, Flag("--profile", "Also record the graph that ran, and the time of each node.")
+        bool, Flag("--profile", "Also find where the time goes: the functions, instructions and nodes.")
     ] = False
     shapes: Annotated[
         str,

@@ -18,6 +18,7 @@ class PlannedCase:
     text_inputs: frozenset[str] = frozenset()  # the names of the inputs that take strings
     others: tuple[Case, ...] = ()  # whose shapes its model takes between two of its own calls
     labels: frozenset[str] | None = None  # of the runtimes that run it. None: all
+    profiles_code: bool = True  # under --profile, beside its nodes
 
     def is_run_by(self, runtime: RuntimeSpec) -> bool:
         is_needless = runtime.alone_of is not None and not self.others

@@ -17,6 +17,7 @@ from .changes import Changes
 from .document import Document, Table
 from .formats import DOCUMENT_FORMATS
 from .phrases import optional
+from .why import Side, Why
 
 _NOTABLE = 0.1  # of the change
 _TOO_MUCH = 1.5
@@ -43,6 +44,7 @@ class ExplanationReport:
     unconfirmed: list[str]  # the operators of each candidate that stayed in doubt
     call_share: float  # of the change, that lies in the call itself
     obstacle: str  # why the model could not be cut
+    is_one_piece: bool  # the model has one node, or a kernel runs it whole
     has_real_values: bool
     whole: Changes  # in every case
     setting: str
@@ -72,14 +74,14 @@ class ExplanationReport:
             relation = "is as fast as" if change.verdict == Verdict.SAME else "cannot be told from"
             return f"Nothing to explain: {new} {relation} {old}"
         found = f"{new} is {ratios.change_words(change.ratio)} than {old}"
-        if not self.culprits:
+        if not self.culprits or self.is_one_piece:
             return found
         first = self.culprits[0]
         size = ratios.change_words(first.ratio)
         return f"{found}. {_title(first)} is {size}, which is {first.share:.0%} of that"
 
     def _rest(self) -> list[str]:
-        if self.obstacle or not self._differs:
+        if self.obstacle or not self._differs or (self.culprits and self.is_one_piece):
             return [self.obstacle] if self.obstacle else []
         lines = []
         if self.call_share > _NOTABLE:
@@ -117,6 +119,14 @@ class ExplanationReport:
         ]
         return Table(["raced alone", ">places", ">old", ">new", ">change", ">share"], rows, keys=1)
 
+    def _why(self, culprit: Culprit) -> Why | None:
+        if not (culprit.old_profile and culprit.new_profile and culprit.old_s and culprit.new_s):
+            return None
+        old, new = self.whole.old, self.whole.new
+        return Why(
+            [Side(old, culprit.old_s, culprit.old_profile), Side(new, culprit.new_s, culprit.new_profile)]
+        )
+
     def _about(self, culprit: Culprit, folder: str) -> list[str]:
         first_place = culprit.nodes[: len(culprit.nodes) // culprit.places]
         where = (
@@ -124,7 +134,8 @@ class ExplanationReport:
             if len(culprit.nodes) > 1
             else f"node {first_place[0]}"
         )
-        lines = [f"{_title(culprit)} on {listing(culprit.inputs)}: {where}. Reproducer: {folder}"]
+        lines = [f"{_title(culprit)} on {listing(culprit.inputs)}: {where}."]
+        lines[0] += f" Reproducer: {folder}" if folder else ""
         if culprit.old_ran and culprit.new_ran and Counter(culprit.old_ran) != Counter(culprit.new_ran):
             lines.append(
                 f"The old side runs it as {_ran(culprit.old_ran)}; the new as {_ran(culprit.new_ran)}."
@@ -144,24 +155,38 @@ class ExplanationReport:
         return lines
 
     def add_culprits(self, document: Document, format: str) -> None:
-        document.table(self._table())
+        if not self.is_one_piece:
+            document.table(self._table())
         for culprit in self.culprits:
             document.say(
                 *self._about(culprit, Path(culprit.folder).name if format == "markdown" else culprit.folder)
             )
-        if self.culprits:
+            if why := self._why(culprit):
+                document.say(
+                    *([] if format != "markdown" and culprit is self.culprits[0] else why.sentences()),
+                    *why.details(),
+                )
+                document.table(why.table())
+                if format == "markdown" or culprit is self.culprits[0]:
+                    document.code(why.listing(), "asm")
+        if self.culprits and self.culprits[0].folder:
             values = "the model's real" if self.has_real_values else "random"
             document.say(f"Each reproducer has {values} weights and inputs.")
         if format == "markdown":
             document.say(*self._rest())
-            if self.culprits and (script := Path(self.culprits[0].folder, "reproduce.py")).is_file():
+            if (
+                self.culprits
+                and self.culprits[0].folder
+                and (script := Path(self.culprits[0].folder, "reproduce.py")).is_file()
+            ):
                 document.say(
                     f"The script for {_title(self.culprits[0])}, which needs the model.onnx beside it:"
                 )
                 document.code(script.read_text("utf-8"), "python")
 
     def ending(self) -> list[str]:
-        return [f"{self.finding()}.", *self._rest()]
+        why = self._why(self.culprits[0]) if self.culprits else None
+        return [f"{self.finding()}.", *(why.sentences() if why else []), *self._rest()]
 
     def render(self, format: str = "table") -> str:
         if choose("--format", format, DOCUMENT_FORMATS) == "json":

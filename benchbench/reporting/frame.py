@@ -8,7 +8,9 @@ from ..analysis.estimates import Estimate
 from ..common.axes import label
 
 _FIGURES = [
-    field.name for field in dataclasses.fields(Estimate) if field.name != "axes" and field.name[0] != "_"
+    field.name
+    for field in dataclasses.fields(Estimate)
+    if field.name not in ("axes", "code_profile") and field.name[0] != "_"
 ]
 
 

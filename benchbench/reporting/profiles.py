@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from ..analysis.estimates import Estimate
 from ..common import units
-from ..common.text import count, shorten
+from ..common.text import count, listing, shorten
 from ..results.process_run import Node
-from .document import Table
+from .document import Document, Table
+from .why import Side, Why, signed
 
 _MOST_ROWS = 15
 _MOST_KINDS = 8
@@ -22,6 +23,20 @@ class Profile(NamedTuple):
     case: str
     graphs: list[str]  # a line for each runtime
     tables: list[Table]
+    whys: list[Why]
+
+    def add_to(self, document: Document, in_full: bool) -> None:
+        document.say(f"Profile of {self.case}:", *(line for why in self.whys for line in why.sentences()))
+        if not in_full:
+            return
+        for why in self.whys:
+            document.table(why.table())
+        document.say(*dict.fromkeys(line for why in self.whys for line in why.details()))
+        for loop in dict.fromkeys(why.listing() for why in self.whys):
+            document.code(loop, "asm")
+        document.say(*self.graphs)
+        for table in self.tables:
+            document.table(table)
 
 
 def profiled_call_s(nodes: list[Node]) -> float:
@@ -44,8 +59,6 @@ def by_operator(nodes: list[Node]) -> dict[str, list[float]]:
 
 def _graph(estimate: Estimate) -> str:
     ops = [node["op"] for node in estimate.profile]
-    if not ops:
-        return f"{estimate.runtime} offers no profile"
     ran = ", ".join(ops) if len(ops) <= _MOST_OPS else count(len(ops), "node")
     assert estimate.median_s
     call_s = profiled_call_s(estimate.profile)
@@ -75,12 +88,6 @@ def _cell(times: list[float] | None) -> str:
     return f"{total} ({len(times)} nodes)" if len(times) > 1 else total
 
 
-def _signed(seconds: float) -> str:
-    if not seconds:
-        return "0"
-    return f"+{units.seconds(seconds)}" if seconds > 0 else f"-{units.seconds(-seconds)}"
-
-
 def _differences(sides: list[Estimate]) -> Table:
     """Two runtimes' nodes, by the time that they differ by."""
     shared = set.intersection(
@@ -89,7 +96,7 @@ def _differences(sides: list[Estimate]) -> Table:
     before, after = (_grouped(side.profile, shared) for side in sides)
     gaps = {name: sum(after.get(name, [])) - sum(before.get(name, [])) for name in before | after}
     rows = [
-        [name, _cell(before.get(name)), _cell(after.get(name)), _signed(gaps[name])]
+        [name, _cell(before.get(name)), _cell(after.get(name)), signed(gaps[name])]
         for name in sorted(gaps, key=lambda name: -abs(gaps[name]))[:_MOST_ROWS]
     ]
     return Table(["node", *(f">{side.runtime}" for side in sides), ">difference"], rows)
@@ -116,15 +123,48 @@ def _where_time_goes(nodes: list[Node]) -> list[Table]:
     return [Table(["operator", *headers], operators), by_kind] if len(nodes) > 1 else [by_kind]
 
 
+def side_of(e: Estimate) -> Side | None:
+    if not e.code_profile or not e.median_s:
+        return None
+    return Side(e.runtime, e.median_s, e.code_profile, e.roof_share if e.roof == "copy" else None)
+
+
+def _whys(timed: list[Estimate]) -> list[Why]:
+    """Each runtime against its earlier build, if one was raced. Otherwise the others against the first."""
+    builds = [
+        Why(
+            [
+                Side("the old build", old.time.interval.value, old.head.code_profile),
+                side._replace(name="the new build" if len(timed) == 1 else f"the new build of {e.runtime}"),
+            ]
+        )
+        for e in timed
+        if (old := e.earlier_build) and old.head.code_profile and (side := side_of(e))
+    ]
+    sides = [side for e in timed if (side := side_of(e))]
+    return builds or [Why([sides[0], other]) for other in sides[1:]] or [Why([side]) for side in sides]
+
+
 def case_profiles(estimates: list[Estimate]) -> Iterator[Profile]:
     """The first runtime that has a profile is set against each of the others."""
     for (case, _), group in itertools.groupby(estimates, lambda e: (e.case, e.machine)):
         timed = [e for e in group if e.median_s]
-        if profiled := [e for e in timed if e.profile]:
-            first, *others = profiled
-            tables = (
-                [_differences([first, other]) for other in others]
-                if others
-                else _where_time_goes(first.profile)
+        with_nodes, whys, tables = [e for e in timed if e.profile], _whys(timed), []
+        if with_nodes:
+            first, *others = with_nodes
+            tables = [_differences([first, other]) for other in others] or _where_time_goes(first.profile)
+        if with_nodes or whys:
+            yield Profile(
+                case if timed[0].axes else timed[0].scenario, list(map(_graph, with_nodes)), tables, whys
             )
-            yield Profile(case if first.axes else first.scenario, [_graph(e) for e in timed], tables)
+
+
+def missing(estimates: list[Estimate]) -> list[str]:
+    """For a run with --profile."""
+    names = dict.fromkeys(e.runtime for e in estimates if e.median_s and not e.code_profile)
+    if not names:
+        return []
+    return [
+        f"There is no code profile of {listing(names)}: that needs Linux on x86-64 or Arm, "
+        "and calls that use the CPU."
+    ]

@@ -12,6 +12,8 @@ from .columns import details
 from .document import Document
 from .gates import GateVerdict
 
+_MOST_PROFILES = 3  # that are shown in full
+
 
 @dataclass(frozen=True)
 class Style:
@@ -60,13 +62,16 @@ def _describe_scenario(
         document.table(table)
     if style.details or record.settings.get("profile"):
         document.table(overview.long_table([e for e in rows if e.median_s], details(rows), varying, metadata))
-    for title, graphs, compared in profiles.case_profiles(estimates):
-        document.say(
-            f"Profile of {title}. Node times come from each runtime's own profiler.",
-            *graphs,
+    found = list(profiles.case_profiles(estimates))
+    for profile in found:
+        profile.add_to(document, in_full=style.all_rows or len(found) <= _MOST_PROFILES)
+    if record.settings.get("profile"):
+        more = (
+            ["--all shows each profile in full."]
+            if len(found) > _MOST_PROFILES and not style.all_rows
+            else []
         )
-        for table in compared:
-            document.table(table)
+        document.say(*profiles.missing(estimates), *more)
     signs = key([cell for table in tables for row in table.rows for cell in row])
     document.say(
         *([f"{signs}."] if signs else []),

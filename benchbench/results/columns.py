@@ -43,6 +43,7 @@ OF_PROCESS = {
     "max_error": Column("check.max_error", "double"),
     "relative_error": Column("check.relative_error", "double"),
     "cosine": Column("check.cosine", "double"),
+    "label_agreement": Column("check.label_agreement", "double"),
     "load_s": Column("load.seconds", "double"),
     "first_call_s": Column("load.first_call_s", "double"),
     "memory_bytes": Column("load.memory_bytes", "int64"),
@@ -58,6 +59,7 @@ OF_PROCESS = {
     "cpu_wait_share": Column("usage.cpu_wait_share", "double"),
     "memory_growth_bytes": Column("usage.memory_growth_bytes", "int64"),
     "node_profile": Column("profile", "string", is_json=True),
+    "code_profile": Column("code_profile", "string", is_json=True),
 }
 
 # Null on the one row of a process run that has no sample.

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ..common.enums import OutputVerdict, ReleaseVerdict, Status
+from .code_profile import CodeProfile
 
 
 @dataclass(frozen=True)
@@ -60,12 +61,16 @@ class Culprit:
     low: float | None
     high: float | None
     share: float  # of the whole model's change
-    folder: str  # of its reproducer
+    folder: str  # of its reproducer. Empty if it has none
     places: int  # in which the model has it
     inputs: list[str]  # their types and shapes
     old_s: float | None
     new_s: float | None
-    old_ran: list[str]  # the operators that each side made of it, where it tells
-    new_ran: list[str]
-    depends_on_values: bool  # the difference goes with random weights and inputs
-    traits: list[str]  # what is unusual about its real values
+    old_ran: list[str] = field(
+        default_factory=list
+    )  # the operators that each side made of it, where it tells
+    new_ran: list[str] = field(default_factory=list)
+    depends_on_values: bool = False  # the difference goes with random weights and inputs
+    traits: list[str] = field(default_factory=list)  # what is unusual about its real values
+    old_profile: CodeProfile | None = None
+    new_profile: CodeProfile | None = None

@@ -7,6 +7,7 @@ import numpy as np
 
 from ..common.axes import Axes, point
 from ..common.enums import RowFlag, Status
+from .code_profile import CodeProfile
 from .columns import OF_SAMPLE
 
 SAMPLE = np.dtype(list(OF_SAMPLE.items()))
@@ -73,6 +74,7 @@ class Check:
     max_error: float | None = None
     relative_error: float | None = None
     cosine: float | None = None
+    label_agreement: float | None = None
 
 
 @dataclass(slots=True)
@@ -126,6 +128,7 @@ class ProcessRun:
     timing: Timing = field(default_factory=Timing)
     usage: Usage = field(default_factory=Usage)
     profile: list[Node] = field(default_factory=list)
+    code_profile: CodeProfile | None = None
 
     @property
     def key(self) -> tuple[str, str, str, str, int]:

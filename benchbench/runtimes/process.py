@@ -91,6 +91,11 @@ class Worker:
             while data:
                 data = data[self._requests.write(data) :]
 
+    @property
+    def has_answered(self) -> bool:
+        """Or has ended."""
+        return processes.readable(self._replies.fileno(), 0)
+
     def answer(self, request: Request[Answer], limit_s: float) -> Answer:
         """Wait for the reply to what was sent, then pause the worker."""
         try:

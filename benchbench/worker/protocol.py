@@ -163,6 +163,11 @@ class TurnDone(TypedDict):
     total_s: float  # of every call that this worker has made, timed or not
 
 
+class Counted(TypedDict):
+    page_faults: float  # for each call
+    system_share: float  # of the CPU time
+
+
 class Node(TypedDict, total=False):
     """The last three are there where the runtime tells."""
 
@@ -313,6 +318,13 @@ class MemoryGrowth(Request[Optional[int]]):
 @dataclass
 class Profile(Request[Optional[list[Node]]]):
     """The nodes that ran, in order. None if the runtime cannot tell."""
+
+
+@dataclass
+class KeepCalling(Request[Counted]):
+    """Untimed calls for so long, or one if that is longer."""
+
+    seconds: float
 
 
 @dataclass

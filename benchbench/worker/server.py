@@ -10,7 +10,7 @@ import sys
 import traceback
 from typing import IO
 
-from . import after_calls, forking, host, protocol, work_check
+from . import after_calls, forking, host, protocol, steady_calls, work_check
 from .adapter import Adapter
 from .adapters.common import BadOption, Refused, Unavailable
 from .loaded_case import LoadedCase
@@ -132,6 +132,9 @@ class Server:
 
     def profile(self, _: protocol.Profile) -> list[protocol.Node] | None:
         return self.case.profile()
+
+    def keep_calling(self, request: protocol.KeepCalling) -> protocol.Counted:
+        return steady_calls.keep_calling(self.case.timer, request.seconds)
 
     def unload(self, _: protocol.Unload) -> None:
         vars(self).pop("case", None)

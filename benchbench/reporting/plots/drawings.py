@@ -14,12 +14,12 @@ from ...analysis.history import Series
 from ...common.axes import case_name
 from ...common.text import file_name, listing
 from ...results.metadata import MachineRecord, Metadata, ScenarioRecord
-from .. import notes, phrases, ratios
+from .. import notes, phrases, profiles, ratios
 from ..changes import Changes, shown_as
 from ..grids import grouped
 from ..history import run_name
 from ..summary import by_scenario
-from . import captions, dots, heatmap, layout, lines, operators, points, serving, style, timeline
+from . import captions, code, dots, heatmap, layout, lines, operators, points, serving, style, timeline
 from .layout import Kind, Layout
 from .points import Point
 from .style import Drawings, Sheet
@@ -139,6 +139,10 @@ def results_plots(
         for case, sides in list(profiled.items())[:_MOST_FIGURES]:
             words = [name, "profile", case] if len(profiled) > 1 else [name, "profile"]
             drawings[file_name(*words)] = _later(operators.draw, sides, sheet)
+        whys = [(one.case, why) for one in profiles.case_profiles(own) for why in one.whys]
+        for case, why in whys[:_MOST_FIGURES]:
+            words = [name, "code", case, why.sides[-1].name] if len(whys) > 1 else [name, "code"]
+            drawings[file_name(*words)] = _later(code.draw, why, case, sheet)
         if len(record.axes.get("threads", ())) > 1:
             ratio_name = f"against itself at threads={min(record.axes['threads'])}"
             sheet = dataclasses.replace(sheet, ratio_name=ratio_name, baseline=None)

@@ -26,8 +26,6 @@ class CannotCut(Exception):
 def _model(plan: Plan, pair: Pair) -> onnx.ModelProto:
     if pair.old.model or pair.new.model:
         raise CannotCut("With model=, the two run different graphs. 'run --profile' shows each one's nodes.")
-    if pair.old.is_native or pair.new.is_native:
-        raise CannotCut("A native kernel runs the model whole.")
     if plan.source and plan.source.is_ort:
         raise CannotCut("An .ort file cannot be cut. Explain the .onnx file that it was made from.")
     if plan.model_bytes > limits.MODEL_BYTES:

@@ -11,6 +11,7 @@ from ...analysis.comparison import Criteria
 from ...analysis.estimates import Estimate, estimate
 from ...analysis.verdicts import Change
 from ...common.enums import Verdict
+from ...models.plan import Plan
 from ...options.settings import Settings
 from ...planning.job import Job
 from ...planning.sweeps import PlannedCase
@@ -33,10 +34,9 @@ class Explained:
     culprits: list[Culprit] = field(default_factory=list)
     call_share: float = 0.0  # of the change, that lies in the call itself
     obstacle: str = ""  # why the model could not be cut
+    is_one_piece: bool = False
     pieces: list[Estimate] = field(default_factory=list)  # the culprits, on both sides
-    unconfirmed: list[str] = field(
-        default_factory=list
-    )  # the operators of each candidate that stayed in doubt
+    unconfirmed: list[str] = field(default_factory=list)  # the operators of each undecided candidate
     files: dict[str, bytes] = field(default_factory=dict)  # of the reproducers, by their paths in the folder
 
 
@@ -71,6 +71,10 @@ class Explainer:
         if change.direction(self.criteria.threshold) is None:
             return Explained(recording, change)
         planned = next(one for one in self.job.cases if one.case.name == change.case)
+        if self.pair.old.is_native or self.pair.new.is_native:
+            return Explained(
+                recording, change, [self._whole(models.plan(planned.case), change)], is_one_piece=True
+            )
         try:
             subgraphs = capture.split(models.plan(planned.case), self.pair, self.settings)
         except capture.CannotCut as obstacle:
@@ -88,9 +92,34 @@ class Explainer:
             change,
             culprits,
             call_share=search.call_gap_s / search.change_s,
+            is_one_piece=len(subgraphs.live) == 1,
             pieces=pieces,
             files=files,
             unconfirmed=["+".join(subgraphs.nodes[at].op_type for at in piece) for piece in unconfirmed],
+        )
+
+    def _whole(self, plan: Plan, change: Change) -> Culprit:
+        """A native kernel runs all of a model in one function. Its time is known, so one sample will do."""
+        settings = dataclasses.replace(self.settings, profile=True, repeat=1)
+        old, new = estimate(
+            race_pair(self.job.only(change.case), self.pair, settings, self.criteria).recording
+        )
+        nodes = plan.flow.nodes if plan.flow else []
+        assert change.ratio
+        return Culprit(
+            op="+".join(node.op_type for node in nodes) or str(plan.case.recipe.model.generator),
+            nodes=[node.name or node.output[0] for node in nodes] or list(plan.outputs),
+            ratio=change.ratio,
+            low=change.low,
+            high=change.high,
+            share=1.0,
+            folder="",
+            places=1,
+            inputs=[f"{one.dtype}{list(one.shape)}".replace(" ", "") for one in plan.inputs],
+            old_s=change.old_s,
+            new_s=change.new_s,
+            old_profile=old.code_profile,
+            new_profile=new.code_profile,
         )
 
     def _racer(self, planned: PlannedCase) -> SubgraphRacer:
@@ -132,4 +161,6 @@ class Explainer:
             new_ran=_ops(race.new),
             depends_on_values=finding.needs_its_values,
             traits=subgraphs.traits(group[0]),
+            old_profile=race.old.code_profile,
+            new_profile=race.new.code_profile,
         )

@@ -64,8 +64,13 @@ class SubgraphRacer:
             return False
         return True
 
-    def race(self, cuts: list[Subgraph], **changed: object) -> list[SubgraphRace | None]:
-        """None for a piece that a side cannot run. `changed` are settings for this race alone."""
+    def race(
+        self, cuts: list[Subgraph], code_profiles: int = 0, **changed: object
+    ) -> list[SubgraphRace | None]:
+        """None for a piece that a side cannot run. `changed` are settings for this race alone.
+
+        Where it is profiled, only the first `code_profiles` have their code profiled too.
+        """
         with tempfile.TemporaryDirectory(prefix="benchbench-") as scratch:
             for number, cut in enumerate(cuts):
                 _save(cut, Path(scratch, str(number)))
@@ -74,6 +79,11 @@ class SubgraphRacer:
                 return [None] * len(cuts)
             settings = dataclasses.replace(self.settings, **changed)  # type: ignore[arg-type]
             job = self._job(numbers, Path(scratch))
+            cases = [
+                dataclasses.replace(one, profiles_code=number < code_profiles)
+                for number, one in zip(numbers, job.cases, strict=True)
+            ]
+            job = dataclasses.replace(job, cases=cases)
             raced = race_pair(job, self.pair, settings, self.criteria)
         sides = {(one.case, one.runtime): one for one in estimate(raced.recording)}
         races = {

@@ -176,29 +176,30 @@ class SubgraphSearch:
         assert real.change.ratio and randomized.change.ratio
         return math.log(randomized.change.ratio) / math.log(real.change.ratio) >= 0.5
 
-    def _is_open(self, candidate: Candidate, race: SubgraphRace | None) -> bool:
+    def _is_open(self, group: Group, race: SubgraphRace | None) -> bool:
         """It still seems to matter, and the noise hides whether it does."""
         if race is None or race.change.verdict != Verdict.INCONCLUSIVE:
             return False
-        return len(candidate.group) * self._share(race) >= _LEAST_SHARE
+        return len(group) * self._share(race) >= _LEAST_SHARE
 
     def run(self) -> Searched:
         """The candidates are raced afresh, so that no figure is the luck by which it was chosen."""
-        found = self._candidates()
-        real = [self.subgraphs.cut(one.group[0]) for one in found]
+        live = self.subgraphs.live
+        found: list[Group] = [[tuple(live)]] if len(live) == 1 else [one.group for one in self._candidates()]
+        real = [self.subgraphs.cut(group[0]) for group in found]
         randomized = [_randomized(cut) for cut in real]
         if found:
             log.info("Confirming %s, with real and with random values.", count(len(found), "candidate"))
-        races = self.racer.race([*real, *randomized], profile=True)
+        races = self.racer.race([*real, *randomized], code_profiles=len(real), profile=True)
         findings, direction = [], Verdict.SLOWER if self.change_s > 0 else Verdict.FASTER
-        for at, (one, race) in enumerate(zip(found, races, strict=False)):
-            share = len(one.group) * self._share(race)
+        for at, (group, race) in enumerate(zip(found, races, strict=False)):
+            share = len(group) * self._share(race)
             if race and race.change.verdict == direction and share >= _LEAST_SHARE:
                 needs_its_values = not self._survives(race, races[len(found) + at])
                 findings.append(
-                    Finding(Candidate(one.group, race, share), real[at], randomized[at], needs_its_values)
+                    Finding(Candidate(group, race, share), real[at], randomized[at], needs_its_values)
                 )
         unconfirmed = [
-            one.group[0] for one, race in zip(found, races, strict=False) if self._is_open(one, race)
+            group[0] for group, race in zip(found, races, strict=False) if self._is_open(group, race)
         ]
         return Searched(sorted(findings, key=lambda one: -one.candidate.share), unconfirmed)

@@ -1,0 +1,1 @@
+"""Where a runtime's machine code spends its time, found by stopping its worker now and then."""

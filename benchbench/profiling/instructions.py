@@ -1,0 +1,121 @@
+"""What the code at an address does: how wide its vectors are, whether it spins, and the loop around it."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import capstone
+
+_ARCHITECTURES = {
+    "x86_64": (capstone.CS_ARCH_X86, capstone.CS_MODE_64),
+    "aarch64": (capstone.CS_ARCH_ARM64, 0),
+}
+_PAUSES = {
+    "x86_64": (b"\xf3\x90",),
+    "aarch64": (b"\x3f\x20\x03\xd5", b"\xdf\x3f\x03\xd5"),
+}  # pause; yield, isb
+_EVEX = 0x62
+_LOOKAHEAD = 16  # instructions
+_LONGEST_LOOP = 1000
+
+_SPINS = re.compile(r"pause|tpause|umwait|yield|wfe|isb")
+_BRANCH = re.compile(r"j\w+|loop\w*|b|b\.\w+|[ct]bn?z")
+_LEAVES = re.compile(r"(notrack |bnd )?(ret|call|jmp)|bl|blr|br")  # for a place that is not known
+# A compiler moves, clears and masks a lone float with these too, so they do not show the width.
+_ANY_WIDTH = re.compile(
+    r"(v?(andn?|x?or)p[sd]|v?p(x?or|andn?)|v?blendvp[sd]|v?movap[sd]|v?movdqa) "
+    r"xmm\d+, (xmm\d+(, )?)*(xmmword ptr \[rip.*)?"
+    r"|(mov|movi|bi[tf]|bsl) v\d+\.(8b|16b|2d|2s), .*"
+)
+_LONE_NUMBER = re.compile(r"v?(?!p|broadcast)(\w+s[sdh]|cvtt?s[sdh]2\w+|mov[dq]) .*xmm.*")
+_WIDTHS = {
+    "512": re.compile(r"\b[zt]mm\d"),
+    "256": re.compile(r"\bymm"),
+    "128": re.compile(r"\bxmm|\b[vz]\d+\.\d*[bhsd]\b(?!\[)|\bq\d"),
+    "scalar": re.compile(r"(?<!\.)\b[sdh]\d+\b"),
+}
+
+
+class Instruction(NamedTuple):
+    address: int
+    size: int
+    mnemonic: str
+    operands: str
+
+    @property
+    def text(self) -> str:
+        return f"{self.mnemonic} {self.operands}".strip()
+
+    @property
+    def target(self) -> int | None:
+        """Of a branch."""
+        place = self.operands.rpartition(" ")[2].removeprefix("#")
+        return (
+            int(place, 16)
+            if _BRANCH.fullmatch(self.mnemonic) and re.fullmatch(r"0x[0-9a-f]+|\d", place)
+            else None
+        )
+
+    @property
+    def width(self) -> str | None:
+        """None for one that any code has, such as a loop's counting."""
+        if _ANY_WIDTH.fullmatch(self.text):
+            return None
+        if _LONE_NUMBER.fullmatch(self.text):
+            return "scalar"
+        return next((width for width, register in _WIDTHS.items() if register.search(self.operands)), None)
+
+
+class Code:
+    """`read` gives the bytes at an address of a process."""
+
+    def __init__(self, read: Callable[[int, int], bytes], architecture: str) -> None:
+        self._read, self._architecture = read, architecture
+        self._decoder = capstone.Cs(*_ARCHITECTURES[architecture])
+        self._decoded: dict[int, Instruction] = {}
+
+    def at(self, address: int) -> Instruction:
+        """One that is too new for the decoder has no size. Its prefix may still tell its width."""
+        if address not in self._decoded:
+            data = self._read(address, 15)
+            is_evex = self._architecture == "x86_64" and len(data) > 3 and data[0] == _EVEX
+            register = ("xmm0", "ymm0", "zmm0", "zmm0")[data[3] >> 5 & 3] if is_evex else ""
+            fields = next(self._decoder.disasm_lite(data, address, 1), (address, 0, "(unknown)", register))
+            self._decoded[address] = Instruction(*fields)
+        return self._decoded[address]
+
+    def _ahead(self, address: int) -> Iterator[Instruction]:
+        """What is likely to run next. A branch is taken if it goes back, as a loop's does."""
+        for _ in range(_LOOKAHEAD):
+            yield (one := self.at(address))
+            if one.target is not None and (one.target <= address or one.mnemonic in ("jmp", "b")):
+                address = one.target
+            elif _LEAVES.fullmatch(one.mnemonic) or not one.size:
+                return
+            else:
+                address += one.size
+
+    def width(self, address: int) -> str:
+        """A loop's counting and branching belong to the arithmetic that they lead to."""
+        return next((one.width for one in self._ahead(address) if one.width), "scalar")
+
+    def spins(self, address: int) -> bool:
+        """A thread is mostly stopped just after the instruction that took the time."""
+        has_paused = self._read(address - 4, 4).endswith(_PAUSES[self._architecture])
+        return has_paused or any(_SPINS.fullmatch(one.mnemonic) for one in self._ahead(address))
+
+    def _straight(self, start: int, end: int) -> list[Instruction]:
+        found = [self.at(start)]
+        while found[-1].size and (start := start + found[-1].size) < end and len(found) < _LONGEST_LOOP:
+            found.append(self.at(start))
+        return found
+
+    def loop_around(self, address: int, function: range) -> list[Instruction]:
+        """The innermost one. If there is none, as much of the function as can be read from there on."""
+        onward = self._straight(address, function.stop)
+        for branch in onward:
+            if branch.target is not None and function.start <= branch.target <= address:
+                body = self._straight(branch.target, branch.address + 1)
+                if onward[0] in body:
+                    return body
+        return onward

@@ -1,0 +1,161 @@
+"""The code profile of one case in one worker."""
+
+import contextlib
+import os
+import platform
+import re
+import time
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from typing import NamedTuple, TypeVar
+
+from elftools.common.exceptions import ELFError
+
+from ..results.code_profile import WIDTHS, CodeProfile, Loop, LoopLine
+from ..runtimes.process import Worker
+from ..worker.loaded_code import COMPILED_KERNEL, CONVERTED
+from ..worker.protocol import KeepCalling
+from . import sampler
+from .instructions import Code, Instruction
+from .libraries import Library
+from .sampler import Mapping
+
+Key = TypeVar("Key", bound=Hashable)
+
+COUNTING_S, SAMPLING_S = 0.25, 0.9
+_LEAST_INTERVAL_S = 0.0003  # between two samples
+_MOST_SAMPLES = 2000  # of one long call
+_FEWEST_SAMPLES = 50
+_MOST_NAMED = 30
+_MOST_LINES = 24
+_GENERATED = "generated code"
+_LARGE_CONSTANT = re.compile(r"(?<=, )#?-?0x[0-9a-f]{5,}$")  # compiled models hold their weights in these
+
+
+class Place(NamedTuple):
+    library: str
+    function: str
+    address: int  # in the library
+
+
+def _library_name(path: str) -> str:
+    name = os.path.basename(path)
+    if name.startswith(CONVERTED):
+        return "code compiled by benchbench"
+    if not path or path.endswith(" (deleted)"):
+        return _GENERATED
+    return re.sub(rf"^{COMPILED_KERNEL}\w+-|\.cpython-[\w-]+", "", name)
+
+
+def _totals(counts: Iterable[tuple[Key, int]]) -> Counter[Key]:
+    totals: Counter[Key] = Counter()
+    for key, count in counts:
+        totals[key] += count
+    return totals
+
+
+class Profiler:
+    """It keeps what it has read of each library, for the other cases."""
+
+    def __init__(self) -> None:
+        self._libraries: dict[str, Library | None] = {}
+
+    def _library(self, path: str) -> Library | None:
+        if path not in self._libraries:
+            self._libraries[path] = None
+            with contextlib.suppress(OSError, ELFError):
+                self._libraries[path] = Library(path)
+        return self._libraries[path]
+
+    def _place(self, address: int, mapping: Mapping) -> Place:
+        name, library = _library_name(mapping.path), self._library(mapping.path)
+        if library is None:
+            return Place(name, name, address - mapping.start)
+        own = library.address_of(address - mapping.start + mapping.offset)
+        return Place(name, library.function_at(own), own)
+
+    def _bounds(self, address: int, mapping: Mapping) -> range:
+        """Of the function at that address of the process. In generated code, of its whole mapping."""
+        library, own = self._library(mapping.path), self._place(address, mapping).address
+        bounds = library.bounds(own) if library else range(mapping.end - mapping.start)
+        return range(address - own + bounds.start, address - own + bounds.stop)
+
+    def _hottest_loop(self, work: Counter[int], code: Code, mappings: dict[int, Mapping]) -> Loop:
+        """Each of the hottest addresses votes for the loop that it is in."""
+        votes: Counter[tuple[Instruction, ...]] = Counter()
+        for address, count in work.most_common(_MOST_NAMED):
+            votes[tuple(code.loop_around(address, self._bounds(address, mappings[address])))] += count
+        ((body, _),) = votes.most_common(1)
+        hottest = max(body, key=lambda one: work[one.address])
+        mapping = mappings[hottest.address]
+        place, library = self._place(hottest.address, mapping), self._library(mapping.path)
+        first = max(0, min(body.index(hottest) - _MOST_LINES // 2, len(body) - _MOST_LINES))
+        shown, shift = body[first : first + _MOST_LINES], place.address - hottest.address
+        addresses = [one.address + shift for one in shown]
+        texts = [
+            _LARGE_CONSTANT.sub("…", one.text)
+            if one.target is None
+            else one.text.replace(hex(one.target), hex(one.target + shift))
+            for one in shown
+        ]
+        sources = library.lines(addresses) if library else [""] * len(shown)
+        lines = [
+            LoopLine(address=hex(address), text=text, share=work[one.address] / work.total(), source=source)
+            for one, address, text, source in zip(shown, addresses, texts, sources, strict=True)
+        ]
+        share = sum(work[one.address] for one in body) / work.total()
+        return Loop(
+            function=place.function, library=place.library, share=share, length=len(body), lines=lines
+        )
+
+    def profile(self, worker: Worker, call_s: float) -> CodeProfile | None:
+        """Of steady calls. Faults and system time are counted first, since stopping it adds to those."""
+        if not sampler.IS_POSSIBLE:
+            return None
+        limit_s = 2 * worker.timeout_s + SAMPLING_S
+        counted = worker.ask(KeepCalling(COUNTING_S), limit_s) if call_s < COUNTING_S else None
+        interval_s = max(_LEAST_INTERVAL_S, call_s / _MOST_SAMPLES)
+        request, end = KeepCalling(SAMPLING_S), time.monotonic() + limit_s
+        worker.send(request)
+        samples = sampler.sample(
+            worker.process, interval_s, lambda: worker.has_answered or time.monotonic() > end
+        )
+        sampled = worker.answer(request, limit_s=0.1)
+        usage, known = counted or sampled, sampler.code_mappings(worker.process.pid)
+        mappings = {at: one for at in samples.addresses for one in known if one.start <= at < one.end}
+        places = {address: self._place(address, mapping) for address, mapping in mappings.items()}
+        with sampler.memory(worker.process.pid) as read:
+            code, seen = Code(read, platform.machine()), Counter({at: samples.addresses[at] for at in places})
+            work = _without_spinning(seen, places, code)
+            if work.total() < _FEWEST_SAMPLES:
+                return None
+
+            def shares(keys: dict[int, Key]) -> list[tuple[Key, float]]:
+                totals = _totals((keys[address], count) for address, count in work.items())
+                return [(key, count / work.total()) for key, count in totals.most_common(_MOST_NAMED)]
+
+            return CodeProfile(
+                samples=work.total(),
+                page_faults=usage["page_faults"],
+                system_share=usage["system_share"],
+                spinning_share=1 - work.total() / (seen.total() + samples.yields),
+                libraries=[
+                    {"name": name, "share": share}
+                    for name, share in shares({at: places[at].library for at in work})
+                ],
+                functions=[
+                    {"name": name, "library": library, "share": share}
+                    for (library, name), share in shares({at: places[at][:2] for at in work})
+                ],
+                widths=dict.fromkeys(WIDTHS, 0.0) | dict(shares({at: code.width(at) for at in work})),
+                loop=self._hottest_loop(work, code, mappings),
+            )
+
+
+def _without_spinning(seen: Counter[int], places: dict[int, Place], code: Code) -> Counter[int]:
+    """A function that mostly spins does nothing else: the rest of it looks for work."""
+    spinning = {address for address in seen if code.spins(address)}
+    balance = _totals((places[at][:2], count if at in spinning else -count) for at, count in seen.items())
+    return Counter(
+        {at: count for at, count in seen.items() if at not in spinning and balance[places[at][:2]] < 0}
+    )
