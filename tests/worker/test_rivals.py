@@ -94,7 +94,7 @@ def test_a_forest_is_compiled_once_for_all_batches_and_runs(monkeypatch):
     second = run(saved(FOREST), "tl2cgen,prebuilt=on")
     assert {e.status for e in first.estimates + second.estimates} == {"ok"}
     assert libraries() == written
-    assert "of compiled forests" in benchbench.cache("clear").render() and not libraries()
+    assert "of compiled code" in benchbench.cache("clear").render() and not libraries()
 
 
 @pytest.mark.parametrize(("runtime", "shape"), [("onnxruntime", "float[64,64]"), ("openvino", "f32[64,64]")])
