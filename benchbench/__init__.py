@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from .api.comparison import Comparison
     from .api.doctor import doctor
     from .api.explain import explain
+    from .api.history import history
     from .api.keep import keep
     from .api.list_ import list as list
     from .api.load import load, show
@@ -47,6 +48,7 @@ _MODULES = {
     "compare": "api.compare",
     "doctor": "api.doctor",
     "explain": "api.explain",
+    "history": "api.history",
     "keep": "api.keep",
     "list": "api.list_",
     "load": "api.load",
@@ -72,6 +74,7 @@ __all__ = [
     "compare",
     "doctor",
     "explain",
+    "history",
     "keep",
     "load",
     "merge",

@@ -28,6 +28,8 @@ LINUX_ONLY = [
     "runtimes/test_faults.py",
     "runtimes/test_native.py",
     "search/test_against.py",
+    "search/test_commits.py",
+    "test_action.py",
     "test_manual.py",
 ]
 collect_ignore = [] if sys.platform == "linux" else LINUX_ONLY

@@ -4,11 +4,12 @@ import dataclasses
 import itertools
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import NamedTuple, TypeGuard
+from typing import Any, NamedTuple, TypeGuard
 
-from ..common.axes import AxisValues, matches
+from ..common.axes import Axes, AxisValues, matches
 from ..common.enums import Method, Metric, Status, Verdict
-from ..results.metadata import Metadata
+from ..common.units import parse_fraction
+from ..results.metadata import Metadata, ScenarioRecord
 from ..results.process_run import ProcessRun
 from ..results.recording import Recording
 from . import evidence, overhead
@@ -31,6 +32,17 @@ class Criteria:
     relative_to: str | None = None
     select: AxisValues = field(default_factory=dict)
     only_new: bool = False  # leave out what the new run did not measure
+    yields_to_scenario: bool = False  # a scenario's own thresholds come before this one
+
+    @classmethod
+    def from_option(cls, threshold: str | float | None, **others: Any) -> "Criteria":
+        if threshold is None:
+            return cls(yields_to_scenario=True, **others)
+        return cls(parse_fraction("--threshold", threshold), **others)
+
+    def threshold_for(self, scenario: ScenarioRecord | None, axes: Axes) -> float:
+        own = scenario.thresholds if scenario and self.yields_to_scenario else []
+        return next((one.threshold for one in reversed(own) if matches(axes, one.where)), self.threshold)
 
 
 @dataclass(frozen=True)
@@ -122,6 +134,14 @@ def _if_recorded(found: Evidence | None, metric: Metric) -> Evidence | NoRatio:
     return found or NoRatio(Verdict.INCONCLUSIVE, f"{metric} was not recorded{advice}")
 
 
+def _judged(pending: list[Pending], metadata: Metadata, criteria: Criteria) -> list[Change]:
+    def with_threshold(change: Change) -> Change:
+        threshold = criteria.threshold_for(metadata.scenarios.get(change.scenario), change.axes)
+        return dataclasses.replace(change, threshold=threshold)
+
+    return with_verdicts([dataclasses.replace(one, change=with_threshold(one.change)) for one in pending])
+
+
 def compare_runtimes(recording: Recording, pairs: list[tuple[str, str]], criteria: Criteria) -> Compared:
     """`pairs` are of labels: the old, and the new. They are tested together."""
     metric, pending, sides = criteria.metric, [], []
@@ -140,7 +160,7 @@ def compare_runtimes(recording: Recording, pairs: list[tuple[str, str]], criteri
         )
         pending.append(dataclasses.replace(row, change=change))
         sides += [one for one in (before, after) if one and one.is_timed]
-    return Compared(with_verdicts(pending, criteria.threshold), len(pending), sides)
+    return Compared(_judged(pending, recording.metadata, criteria), len(pending), sides)
 
 
 def _sides(recordings: list[Recording], criteria: Criteria) -> list[dict[Key, dict[str, Side]]]:
@@ -255,4 +275,4 @@ def compare_runs(
         timed += [was.measurement, now.measurement]
         row = _pending(before, after, criteria.metric, found, usual)
         pending.append(dataclasses.replace(row, barred=_barred(was, now, found)))
-    return Compared(with_verdicts(pending, criteria.threshold), cases_in_common, timed, timed_twice)
+    return Compared(_judged(pending, new.metadata, criteria), cases_in_common, timed, timed_twice)

@@ -75,8 +75,12 @@ class Estimate(
     @property
     def is_quiet(self) -> np.ndarray:
         """For each sample."""
+        return self.run_noise.is_quiet(self.measurement)
+
+    @property
+    def run_noise(self) -> RunNoise:
         assert self._noise
-        return self._noise.is_quiet(self.measurement)
+        return self._noise
 
     @property
     def is_noisy(self) -> bool:

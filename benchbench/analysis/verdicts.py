@@ -40,6 +40,7 @@ class Change:
     old_flags: list[RowFlag] = field(default_factory=list)
     old_runtime: str | None = None  # where two runtimes of one run are compared
     mostly_call_overhead: bool = False  # one of those is a native kernel, and the work is small
+    threshold: float = 0.05  # the smallest change that counts
 
     @property
     def was_not_run(self) -> bool:
@@ -56,19 +57,20 @@ class Change:
     def is_of_no_work(self) -> bool:
         return any(flag.is_of_no_work for flag in self.flags + self.old_flags)
 
-    def is_a_large_doubt(self, threshold: float) -> bool:
+    @property
+    def is_a_large_doubt(self) -> bool:
         """It is undecided, and looks so much slower that it must not pass."""
-        return self.verdict == Verdict.INCONCLUSIVE and (self.ratio or 0) > max(_LARGE, 1 + threshold)
+        return self.verdict == Verdict.INCONCLUSIVE and (self.ratio or 0) > max(_LARGE, 1 + self.threshold)
 
-    def direction(self, threshold: float) -> Verdict | None:
-        """Slower or faster, also for a change that is certain and only half as large as `threshold`."""
+    def direction(self) -> Verdict | None:
+        """Slower or faster, also for a change that is certain and only half as large as the threshold."""
         if self.verdict in (Verdict.SLOWER, Verdict.FASTER):
             return self.verdict
         if self.ratio is None or self.low is None or self.high is None or self.is_of_no_work:
             return None
-        if self.low > 1 + threshold / 2:
+        if self.low > 1 + self.threshold / 2:
             return Verdict.SLOWER
-        return Verdict.FASTER if self.high < 1 / (1 + threshold / 2) else None
+        return Verdict.FASTER if self.high < 1 / (1 + self.threshold / 2) else None
 
     def to_dict(self) -> dict[str, object]:
         return plain_words(dataclasses.asdict(self))
@@ -100,7 +102,8 @@ def _why_undecided(ratio: Interval, threshold: float) -> Undecided:
     return Undecided.NEAR_THRESHOLD if ratio.half_width() < threshold else Undecided.NOISE
 
 
-def _with_verdict(pending: Pending, ratio: Interval, threshold: float, level: float) -> Change:
+def _with_verdict(pending: Pending, ratio: Interval, level: float) -> Change:
+    threshold = pending.change.threshold
     verdict, (low, high) = _verdict(ratio, threshold, level), ratio.bounds()
     change, budget_s = dataclasses.replace(pending.change, ratio=ratio.value, low=low, high=high), None
     why: str
@@ -119,7 +122,7 @@ def _with_verdict(pending: Pending, ratio: Interval, threshold: float, level: fl
     return dataclasses.replace(change, verdict=Verdict.INCONCLUSIVE, reason=why, budget_s=budget_s)
 
 
-def with_verdicts(pending: list[Pending], threshold: float) -> list[Change]:
+def with_verdicts(pending: list[Pending]) -> list[Change]:
     """Each runtime is tested apart, so that changes in one make no false alarm in another more likely."""
     p_values = defaultdict(list)
     for one in pending:
@@ -127,6 +130,6 @@ def with_verdicts(pending: list[Pending], threshold: float) -> list[Change]:
             p_values[one.change.runtime].append(one.ratio.p_value())
     levels = {name: benjamini_hochberg(own, FALSE_ALARMS / len(p_values)) for name, own in p_values.items()}
     return [
-        _with_verdict(one, one.ratio, threshold, levels[one.change.runtime]) if one.ratio else one.change
+        _with_verdict(one, one.ratio, levels[one.change.runtime]) if one.ratio else one.change
         for one in pending
     ]

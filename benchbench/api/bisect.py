@@ -1,4 +1,4 @@
-"""`bisect`: the release in which a runtime became slower, or faster."""
+"""`bisect`: the release or the commit in which a runtime became slower, or faster."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from ..options.commands import BisectOptions, ExplainOptions
 from ..options.declaration import takes
 from ..reporting import inputs, notes, phrases
 from ..reporting.bisection import BisectionReport
-from ..search.releases import Found, ReleaseSearch
+from ..search.bisection import Bisector, Found
 from .compare import compare
 from .comparison import Comparison
 from .explain import Explanation, explain_pair
@@ -30,30 +30,36 @@ class Bisection(BisectionReport):
         )
 
 
-def _explanation(search: ReleaseSearch, found: Found) -> Explanation:
+def _explanation(search: Bisector, found: Found, given: BisectOptions) -> Explanation:
     """Of the step from the earlier release to the later, in the case that the search followed."""
-    earlier, later = (found.bad, found.good) if search.seeks_a_fix else (found.good, found.bad)
-    shared = {field.name for field in dataclasses.fields(ExplainOptions)} & vars(search.options).keys()
-    options = ExplainOptions(**{name: getattr(search.options, name) for name in shared})
-    return explain_pair(search.job.only(found.case), search.pair(earlier, later), options)
+    earlier, later = (found.bad, found.good) if search.line.seeks_a_fix else (found.good, found.bad)
+    shared = {field.name for field in dataclasses.fields(ExplainOptions)} & vars(given).keys()
+    options = ExplainOptions(**{name: getattr(given, name) for name in shared})
+    return explain_pair(search.line.job.only(found.case), search.pair(found.runtime, earlier, later), options)
 
 
 @takes(BisectOptions)
 def bisect(options: BisectOptions) -> Bisection:
-    """Confirm that `bad` is worse than `good`, then search the releases between them."""
-    search = ReleaseSearch(options)
-    with machine_lock(f"bisecting {options.package}"):
+    """Confirm that `bad` is worse than `good`, then search the releases or commits between them."""
+    search = Bisector(options)
+    line = search.line
+    with machine_lock(f"bisecting {line.job.scenarios[0]}"):
         found = search.run()
     ends = Results(Path(options.scenario), found.ends)
     (scenario,) = ends.footer.scenarios.values()
-    is_regression = found.case is not None and not search.seeks_a_fix
-    explanation = _explanation(search, found) if options.explain and found.case else None
+    is_regression = found.case is not None and not line.seeks_a_fix
+    explanation = _explanation(search, found, options) if options.explain and found.case else None
     taken = notes.taken_cpus(ends.estimates)
     return Bisection(
-        package=options.package,
+        package=line.subject,
+        noun=line.noun,
+        names=line.names(
+            list(dict.fromkeys([line.good, *(step.version for step in found.steps + found.later_steps)]))
+        ),
+        good=line.good,
         last_good=found.good if is_regression else None,
         first_bad=found.bad if is_regression else None,
-        last_bad=found.bad if found.case and search.seeks_a_fix else None,
+        last_bad=found.bad if found.case and line.seeks_a_fix else None,
         fixed_in=found.fixed_in,
         later_steps=found.later_steps,
         explanation=explanation,
@@ -61,10 +67,14 @@ def bisect(options: BisectOptions) -> Bisection:
         unresolved=found.unresolved,
         case=found.case,
         ends=compare(
-            ends, old=options.good, new=options.bad, metric=options.metric, threshold=options.threshold
+            ends,
+            old=[pair.old.label for pair in found.pairs],
+            new=[pair.new.label for pair in found.pairs],
+            metric=options.metric,
+            threshold=options.threshold,
         ),
         setting=phrases.for_a_tracker(ends.estimates, ends.footer),
-        command=without_folders(options.command_line(found.good, found.bad, search.job.text_inputs)),
+        command=without_folders(options.command_line(found.good, found.bad, line.job.text_inputs)),
         scenario_text=scenario.text,
         inputs=inputs.made_up_lines(ends.estimates),
         notes=explanation.notes if explanation and not taken else taken,

@@ -12,6 +12,7 @@ from ..reporting.phrases import optional
 from ..runtimes import environments
 from ..runtimes.builds import store
 from ..runtimes.builds.store import KeptBuild
+from ..runtimes.commits import building
 from ..runtimes.environments import Environment
 from ..worker.loaded_code import COMPILED_KERNEL, CONVERTED
 
@@ -22,6 +23,7 @@ class Cache:
     builds: list[KeptBuild]
     were_removed: bool
     compiled_bytes: int = 0  # of forests and kernels
+    commits: int = 0  # that have been built
     staying: list[str] = field(default_factory=list)  # the names of the builds that `clear` has left
 
     def render(self) -> str:
@@ -30,13 +32,14 @@ class Cache:
             forests = (
                 f", and {units.size(self.compiled_bytes)} of compiled code" if self.compiled_bytes else ""
             )
+            commits = f", and {count(self.commits, 'built commit')}" if self.commits else ""
             left = (
                 f" Named builds stay until 'cache remove NAME': {', '.join(self.staying)}."
                 if self.staying
                 else ""
             )
-            return f"Removed {environments} and {count(len(self.builds), 'build')}{forests}.{left}\n"
-        if not self.environments and not self.builds and not self.compiled_bytes:
+            return f"Removed {environments} and {count(len(self.builds), 'build')}{forests}{commits}.{left}\n"
+        if not self.environments and not self.builds and not self.compiled_bytes and not self.commits:
             return "The cache holds no environment and no build.\n"
         document = Document()
         rows = [
@@ -49,6 +52,8 @@ class Cache:
         document.table(Table(["build", "name", "runtime", ">size"], rows))
         if self.compiled_bytes:
             document.say(f"Compiled forests and kernels take {units.size(self.compiled_bytes)}.")
+        if self.commits:
+            document.say(f"It holds {count(self.commits, 'built commit')}.")
         return document.render("table")
 
 
@@ -65,14 +70,22 @@ def cache(action: str = "list", name: str | None = None) -> Cache:
     builds = [build for build in store.everything() if build.copied or build.name]
     compiled = writing.named_like(compiled_models(), f"({CONVERTED}|{COMPILED_KERNEL}).+")
     compiled_bytes = sum(path.stat().st_size for path in compiled)
+    commits = building.cached()
     if action == "list":
-        return Cache(environments.cached(), builds, False, compiled_bytes)
+        return Cache(environments.cached(), builds, False, compiled_bytes, len(commits))
     named = [build.name for build in builds if build.name]
-    found = Cache(environments.cached(), [one for one in builds if not one.name], True, compiled_bytes, named)
+    found = Cache(
+        environments.cached(),
+        [one for one in builds if not one.name],
+        True,
+        compiled_bytes,
+        len(commits),
+        named,
+    )
     with machine_lock("clearing the cache"):
         for environment in found.environments:
             environment.remove()
         store.remove([build for build in store.everything() if not build.name])
-        for path in (*compiled, *writing.named_like(hidden_values(), "hidden-[0-9a-f]{8}")):
+        for path in (*compiled, *commits, *writing.named_like(hidden_values(), "hidden-[0-9a-f]{8}")):
             writing.remove(path)
     return found

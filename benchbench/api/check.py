@@ -17,7 +17,6 @@ from ..planning.job import plan_job
 from ..reporting import checks
 from ..results.findings import Finding
 from ..results.process_run import MadeUp
-from ..runtimes import spec_syntax
 
 _NOT_RUN = (Status.UNAVAILABLE, Status.UNSUPPORTED)
 
@@ -45,9 +44,7 @@ class Checked:
 @takes(CheckOptions)
 def check(options: CheckOptions) -> Checked:
     """Check each runtime's outputs. With `output`, they are saved in that folder."""
-    job = plan_job(
-        listed(options.scenarios), spec_syntax.from_command_line(listed(options.runtimes)), options
-    )
+    job = plan_job(listed(options.scenarios), listed(options.runtimes), options)
     folder = None if options.output is None else Folder(options.output, options.force)
     sweeps, checked, done = job.sweeps(), Checked([], has_edges=options.edges), 0
     with (

@@ -1,16 +1,19 @@
 """`compare`: two results files, or two runtimes of one."""
 
+import dataclasses
 import os
 import re
 import shlex
+from typing import TYPE_CHECKING
 
 from ..analysis import comparison
 from ..analysis.comparison import Compared, Criteria
 from ..analysis.evidence import Races
+from ..analysis.verdicts import Change
 from ..common.axes import label, matches
-from ..common.enums import Metric
+from ..common.enums import Metric, Status, Verdict
 from ..common.errors import BenchbenchError, suggest
-from ..common.units import parse_fraction
+from ..common.text import sentence
 from ..options.commands import CompareOptions, Progress
 from ..options.declaration import takes
 from ..options.selection import parse_selection
@@ -19,6 +22,9 @@ from ..reporting import changes, differences, notes
 from .comparison import Comparison
 from .load import load
 from .results import Results
+
+if TYPE_CHECKING:
+    from ..search.revisions import Against
 
 
 def require_runtime(flag: str, label: str, results: Results) -> None:
@@ -62,7 +68,7 @@ def _name(side: Results, other: Results) -> str:
 
 def _race_command(found: Compared, sides: list[Results], criteria: Criteria) -> str:
     """Where two builds can still be raced, that. Otherwise the later run again, and for longer."""
-    undecided = {one.runtime for one in found.changes if one.is_a_large_doubt(criteria.threshold)}
+    undecided = {one.runtime for one in found.changes if one.is_a_large_doubt}
     can_race = any(
         row.new.label in undecided and row.lacks_a_race and not row.why_not_raced for row in found.timed_twice
     )
@@ -94,7 +100,7 @@ def _described(found: Compared, sides: list[Results], old: str, new: str, criter
     return Comparison(
         found.changes,
         lines,
-        criteria.threshold,
+        min((one.threshold for one in found.changes), default=criteria.threshold),
         criteria.metric,
         old,
         new,
@@ -114,6 +120,38 @@ def comparison_of_runs(
     return _described(found, [*olds, new], old_name, _name(new, olds[0]), criteria)
 
 
+def comparison_with_commit(results: Results, against: "Against", criteria: Criteria) -> Comparison:
+    """A row whose two builds are the same needs no measurement to be decided."""
+    found = comparison.compare_runtimes(results.recording, against.pairs, criteria)
+    builds = {
+        (one.head.scenario, one.head.case, one.head.runtime): one.head.setup.build for one in found.timed
+    }
+
+    def as_a_change_over_time(change: Change) -> Change:
+        old, new = (
+            builds.get((change.scenario, change.case, str(one)))
+            for one in (change.old_runtime, change.runtime)
+        )
+        if change.verdict == Verdict.INCONCLUSIVE and old and old == new:
+            change = dataclasses.replace(change, verdict=Verdict.SAME, reason="", budget_s=None)
+        return dataclasses.replace(change, old_runtime=None)
+
+    found = dataclasses.replace(found, changes=list(map(as_a_change_over_time, found.changes)))
+    described = _described(found, [results], against.name, "the working tree", criteria)
+    failed = [
+        one
+        for one in results.recording.process_runs
+        if one.setup.earlier_build_of and one.status == Status.ERROR
+    ]
+    notes = [
+        *against.notes,
+        *dict.fromkeys(f"{one.runtime} failed: {sentence(one.reason)}" for one in failed),
+    ]
+    return dataclasses.replace(
+        described, notes=notes + described.notes, is_partial=described.is_partial or bool(failed)
+    )
+
+
 def _rerun(old: Results, new: Results, criteria: Criteria, progress: Progress | None) -> Races:
     from ..machine.lock import machine_lock
     from ..search import rerun
@@ -130,12 +168,12 @@ def compare(options: CompareOptions) -> Comparison:
 
     With `only_new`, what the second file did not measure is left out, and not called removed.
     """
-    criteria = Criteria(
-        parse_fraction("--threshold", options.threshold),
-        Metric(options.metric),
-        options.relative_to,
-        parse_selection(options.select),
-        options.only_new,
+    criteria = Criteria.from_option(
+        options.threshold,
+        metric=Metric(options.metric),
+        relative_to=options.relative_to,
+        select=parse_selection(options.select),
+        only_new=options.only_new,
     )
     sides = [load(side) for side in (options.results, options.other) if side is not None]
     _check_names(options, criteria, sides)

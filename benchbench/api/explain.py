@@ -7,7 +7,6 @@ from ..analysis.comparison import Criteria
 from ..common import output_paths
 from ..common.errors import BenchbenchError
 from ..common.text import without_folders
-from ..common.units import parse_fraction
 from ..common.writing import Folder
 from ..machine.lock import machine_lock
 from ..options.commands import ExplainOptions
@@ -17,7 +16,6 @@ from ..options.values import listed
 from ..planning.job import Job, plan_job
 from ..reporting import inputs, notes, phrases
 from ..reporting.explanation import ExplanationReport
-from ..runtimes import spec_syntax
 from ..search.explaining import reproducer
 from ..search.explaining.explainer import Explainer
 from ..search.pairs import Pair
@@ -44,7 +42,7 @@ def _free_folder(path: Path, force: bool) -> Folder:
 
 def explain_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
     """The folder then holds this run's files, and no earlier one's."""
-    criteria = Criteria(parse_fraction("--threshold", options.threshold))
+    criteria = Criteria.from_option(options.threshold)
     named = None if options.output is None else _free_folder(Path(options.output), options.force).path
     with machine_lock(f"explaining {job.scenarios[0]}"):
         path = named or output_paths.default_folder([*job.scenarios, "explained"])
@@ -80,7 +78,7 @@ def explain_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
 @takes(ExplainOptions)
 def explain(options: ExplainOptions) -> Explanation:
     """Confirm that two runtimes differ, find the nodes that cause it, and write a reproducer of each."""
-    job = plan_job([options.scenario], spec_syntax.from_command_line(listed(options.runtimes)), options)
+    job = plan_job([options.scenario], listed(options.runtimes), options)
     (runtimes,) = job.runtimes.values()
     if len(runtimes) != 2:
         raise BenchbenchError(

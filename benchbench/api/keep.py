@@ -12,13 +12,13 @@ from ..common import units
 from ..common.enums import Status
 from ..common.errors import BenchbenchError, Incomplete
 from ..machine.lock import machine_lock
+from ..planning.runtimes import ready
 from ..runtimes import spec_syntax
 from ..runtimes.builds import store
 from ..runtimes.builds.nearby import code_near
 from ..runtimes.builds.reading import Code
 from ..runtimes.builds.tracker import Tracker
 from ..runtimes.factory import WorkerFactory
-from ..runtimes.native.kernel import with_kernel
 from ..runtimes.process import Failure
 from ..runtimes.runtime_spec import RuntimeSpec
 from ..runtimes.workload import Workload
@@ -71,7 +71,7 @@ def keep(name: str, spec: str) -> Kept:
     runtime = spec_syntax.only_one(spec, "keep")
     if runtime.kept:
         raise BenchbenchError(f"keep: '{spec}' is kept already. Name a runtime that is not.")
-    runtime = with_kernel(runtime)
+    runtime = ready(runtime, None, [])
     before = store.find(store.key_of_name(name))
     with machine_lock(f"keeping {name}"), contextlib.closing(Workspace()) as workspace:
         tracker = Tracker(workspace)

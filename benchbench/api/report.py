@@ -6,7 +6,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
-from ..analysis.history import trace
+from ..analysis.history import in_order, trace
 from ..common.errors import BenchbenchError
 from ..common.output_paths import plot_folder
 from ..common.writing import Folder
@@ -63,6 +63,7 @@ def report(
     runs = _with_shards_joined(sorted(map(load, listed(results)), key=lambda run: run.footer.created))
     if not runs:
         raise BenchbenchError("report needs a results file. Name one.")
+    runs = [runs[at] for at in in_order([run.footer for run in runs])]
     all_metadata = [run.footer for run in runs]
     latest = {name: run for run in runs for name in run.footer.scenarios}
     metadata = merging.latest_of_each_scenario(all_metadata)
@@ -70,10 +71,14 @@ def report(
     gates = [gate for name, run in latest.items() for gate in run.gates if gate.scenario == name]
 
     plots: Drawings = {}
-    steps = None
+    steps, of_history = None, []
     if sum(len(one.scenarios) for one in all_metadata) > len(latest):
-        lines = trace([(run.recording, run.estimates) for run in runs])
-        plots, steps = drawings.history_plots(lines, all_metadata), history.steps(lines, all_metadata)
+        lines, names = (
+            trace([(run.footer, run.estimates) for run in runs]),
+            list(map(history.run_name, all_metadata)),
+        )
+        plots, steps = drawings.history_plots(lines, all_metadata), history.steps(lines, names, "run")
+        of_history = history.findings(lines, names, "run")
     plots |= drawings.results_plots(estimates, metadata)
 
     folder = Folder(plot_folder(runs[-1].path) if output is None else output, force)
@@ -86,4 +91,4 @@ def report(
     left_out = len(plots) - len(pictures)
     index = folder.write(_PAGE, page.render(estimates, gates, metadata, pictures, left_out, steps).encode())
     findings = summary.findings(estimates, gates, metadata, with_range=True)
-    return Report(index, [*written, index], plots, findings + history.findings(steps) if steps else findings)
+    return Report(index, [*written, index], plots, findings + of_history)

@@ -126,6 +126,9 @@ class Results:
             return self.document(format, details, all).render(format)
         return exports.export(format, self.estimates, self.footer)
 
+    def render_with_comparison(self, format: str) -> str:
+        return self.comparison.render(format) if self.comparison else self.render(format)
+
     def outcomes(self) -> list[Word]:
         """A wrong output that `--check warn` let through does not count."""
         found: list[Word] = [one.status for one in self.estimates if one.median_s is None]

@@ -10,7 +10,6 @@ from ..cluster import shards
 from ..common import output_paths, writing
 from ..common.errors import BenchbenchError, choose
 from ..common.text import listing, plain, without_home
-from ..common.units import parse_fraction
 from ..machine.lock import machine_lock
 from ..measure.race import race
 from ..options.commands import RunOptions
@@ -19,10 +18,10 @@ from ..options.settings import Settings
 from ..options.values import listed, parse_shard
 from ..planning import originals
 from ..planning.job import Job, plan_job
+from ..reporting import answer
 from ..results import earlier, resuming, store
 from ..results.recording import Recording
-from ..runtimes import spec_syntax
-from ..search import last
+from ..search import last, revisions
 from . import compare
 from .load import load
 from .results import Results
@@ -43,7 +42,7 @@ def _output(job: Job, options: RunOptions) -> Path:
 
 def _earlier_results(job: Job, options: RunOptions, output: Path) -> list[Results]:
     """They are read before anything is measured or replaced."""
-    if options.against is None:
+    if options.against is None or options.revision is not None:
         return []
     if options.against == "last":
         runs = [Results(*run) for run in last.last_runs(job, output, options.resume)]
@@ -108,17 +107,20 @@ def run(options: RunOptions) -> Results:
 
     Bad input raises BenchbenchError before anything is timed. A runtime that fails is a row of the results.
     """
-    runtimes = spec_syntax.from_command_line(listed(options.runtimes))
+    runtimes = listed(options.runtimes)
     job = plan_job(listed(options.scenarios), runtimes, options, is_local=not options.scheduler)
     if options.shard is not None:
         job = shards.shard_job(job, parse_shard("--shard", options.shard))
     path = _output(job, options)
     before = _earlier_results(job, options, path)
-    criteria = Criteria(
-        parse_fraction("--threshold", options.threshold), relative_to=options.relative_to, only_new=True
+    criteria = Criteria.from_option(options.threshold, relative_to=options.relative_to, only_new=True)
+    commit = (
+        None if options.revision is None else revisions.against(job, runtimes, options.revision, criteria)
     )
-    if not options.scheduler and not options.relative_to:  # a cluster's hosts have no kept builds
-        job = last.with_earlier_builds(job, [results.recording for results in before], criteria.threshold)
+    if commit:
+        job = commit.job
+    elif not options.scheduler and not options.relative_to:  # a cluster's hosts have no kept builds
+        job = last.with_earlier_builds(job, [results.recording for results in before], criteria)
     writing.check_writable(path)
     with contextlib.nullcontext() if options.scheduler else machine_lock(f"running {listing(job.scenarios)}"):
         path = _output(job, options)  # another run may have taken it while this one waited
@@ -127,7 +129,12 @@ def run(options: RunOptions) -> Results:
         results.comparison = compare.comparison_of_runs(before, results, criteria)
         if options.against == "last":  # it takes from a partial file only the rows that have a time
             results.comparison = dataclasses.replace(results.comparison, is_partial=False)
-    results.lacks_an_earlier_run = options.against is not None and not before
+    if commit:
+        results.comparison = compare.comparison_with_commit(results, commit, criteria)
+    if results.comparison:
+        failures = answer.failures(results.estimates, results.gates)
+        results.comparison = dataclasses.replace(results.comparison, failures=failures)
+    results.lacks_an_earlier_run = options.against is not None and not results.comparison
     if options.plots:
         results.save_plots(force=options.force)
     return results

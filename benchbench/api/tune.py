@@ -44,7 +44,7 @@ class Tuning(TuningReport):
 
 def _job(options: TuneOptions) -> Job:
     """Of the work alone: its threads are searched."""
-    given = spec_syntax.from_command_line(listed(options.runtimes))
+    given = listed(options.runtimes)
     of_work: dict[str, Any] = {
         field.name: getattr(options, field.name) for field in dataclasses.fields(SweepOptions)
     }

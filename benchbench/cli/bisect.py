@@ -21,7 +21,7 @@ def bisect(
     force: ForceFiles = False,
     **options: Any,
 ) -> None:
-    """Find the release in which a runtime became slower, or faster."""
+    """Find the release or the commit in which a runtime became slower, or faster."""
     path = file_meant(output, "bisect.md") if output else None
     if path:
         Folder(path.parent, force).require_free([path.name])

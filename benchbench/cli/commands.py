@@ -12,6 +12,8 @@ from . import (
     compare,
     doctor,
     explain,
+    github_action,
+    history,
     keep,
     list_,
     merge,
@@ -39,6 +41,7 @@ app.command(cls=Unrepeated)(report.report)
 app.command(cls=Unrepeated)(compare.compare)
 app.command(cls=Unrepeated)(new.new)
 app.command(cls=Unrepeated)(bisect.bisect)
+app.command(cls=Unrepeated)(history.history)
 app.command(cls=Unrepeated)(explain.explain)
 app.command(cls=Unrepeated)(tune.tune)
 app.command(cls=Unrepeated)(doctor.doctor)
@@ -46,6 +49,7 @@ app.command(cls=Unrepeated)(merge.merge)
 app.command(cls=Unrepeated)(schema.schema)
 app.command(cls=Unrepeated)(keep.keep)
 app.command(cls=Unrepeated)(cache.cache)
+app.command("github-action", hidden=True)(github_action.github_action)
 
 
 def _version(asked: bool) -> None:

@@ -123,7 +123,11 @@ class Session:
                 self._references_factory(factory.threads).launch([ONNX_REFERENCE])
             factory.require_started(sweep.runtimes)
             for runtime in sweep.runtimes:
-                facts = {"spec": runtime.spec, **factory.identities.get(runtime.label, {})}
+                facts = {
+                    "spec": runtime.spec,
+                    **factory.identities.get(runtime.label, {}),
+                    **(runtime.commit or {}),
+                }
                 if runtime.kernel and runtime.kernel.digest:
                     facts["file_sha256"] = runtime.kernel.digest
                 self.machine.runtimes.setdefault(sweep.scenario, {})[runtime.label] = facts

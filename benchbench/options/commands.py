@@ -22,14 +22,19 @@ from .values import PathLike, listed
 Progress = Callable[[float, str], None]  # is told the share that is done, and the scenario in hand
 
 _SCENARIO_HELP = "A bundled name, a .toml file, an .onnx or .ort file, or a folder that holds one."
-_THRESHOLD = "5%"
 _OF_THE_WORK = ("threshold", "quick", "big", "select", "input", "inputs", "threads", "check")
 
 Force = Annotated[bool, Flag("--force", "Replace the file if it exists.")]
 ForceFiles = Annotated[bool, Flag("--force", "Replace files that benchbench did not write, too.")]
 Threshold = Annotated[
-    str | float,
-    Flag("--threshold", "The smallest change that counts. Default: 5%.", "P", type=str, check=parse_fraction),
+    str | float | None,
+    Flag(
+        "--threshold",
+        "The smallest change that counts. Default: the scenario's, or 5%.",
+        "P",
+        type=str | None,
+        check=parse_fraction,
+    ),
 ]
 OneScenario = Annotated[PathLike, Flag("", _SCENARIO_HELP, "SCENARIO", type=str)]
 RealValues = Annotated[
@@ -71,9 +76,14 @@ class ScenarioOptions(Options):
 class RunOptions(Settings, ScenarioOptions):
     against: Annotated[
         PathLike | None,
-        Flag("--against", "Compare with these results, and race their builds.", "FILE|last", type=str | None),
+        Flag(
+            "--against",
+            "Race the builds of these results, or of this revision.",
+            "FILE|last|git:REV",
+            type=str | None,
+        ),
     ] = None
-    threshold: Threshold = _THRESHOLD
+    threshold: Threshold = None
     relative_to: Annotated[
         str | None, Flag("--relative-to", "With --against: compare speedups over this runtime.", "LABEL")
     ] = None
@@ -97,17 +107,29 @@ class RunOptions(Settings, ScenarioOptions):
             raise BenchbenchError("--each-host runs on the hosts of a cluster. Add --scheduler ADDRESS.")
         if self.relative_to and self.against is None:
             raise BenchbenchError("--relative-to says how to compare. Add --against FILE, or --against last.")
-        if self.against is None and self.threshold != _THRESHOLD:
+        if self.against is None and self.threshold is not None:
             raise BenchbenchError("--threshold says how to compare. Add --against FILE, or --against last.")
+        if self.revision is not None and (self.scheduler or self.relative_to):
+            raise BenchbenchError(
+                "--against git:REV races on this machine. Remove --scheduler and --relative-to."
+            )
         if self.scheduler and self.shapes == "mixed":
             raise BenchbenchError("--shapes mixed runs on one machine. Remove it, or --scheduler.")
         if self.resume and self.force:
             raise BenchbenchError("--resume keeps a file's samples and --force replaces them. Choose one.")
 
+    @property
+    def revision(self) -> str | None:
+        """Of git, if that is what it is against."""
+        return self.against[4:] if isinstance(self.against, str) and self.against.startswith("git:") else None
+
     def command_line(self, text_inputs: Collection[str]) -> str:
         """The command that measures the same again."""
+        raced = ["against", "threshold"] if self.revision else []
         scenarios = [os.fspath(name) for name in listed(self.scenarios)]
-        return _command_line(["run", *scenarios], self, ["runtimes", *Settings.keywords()], text_inputs)
+        return _command_line(
+            ["run", *scenarios], self, ["runtimes", *Settings.keywords(), *raced], text_inputs
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -128,17 +150,17 @@ class CheckOptions(TimeoutOption, SweepOptions, ScenarioOptions):
 class ReleaseOptions(Options):
     scenario: OneScenario
     _: KW_ONLY
-    good: Annotated[str, Flag("--good", "A release that is fast.", "VERSION")]
+    good: Annotated[str, Flag("--good", "A release or a commit that is fast.", "VERSION|git:REV")]
     bad: Annotated[
-        str, Flag("--bad", "A release that is slow. If it is the earlier, the fix is sought.", "VERSION")
+        str, Flag("--bad", "One that is slow. If it is the earlier, the fix is sought.", "VERSION|git:REV")
     ]
     package: Annotated[str, Flag("--package", "Default: onnxruntime.", "NAME")] = "onnxruntime"
     runtime: Annotated[
         str | None,
-        Flag("--runtime", "How to run each release: a runtime with options, or a runtime file.", "SPEC"),
+        Flag("--runtime", "How to run each: a runtime with options, a file, or a label.", "SPEC"),
     ] = None
     metric: MetricName = "time"
-    threshold: Threshold = _THRESHOLD
+    threshold: Threshold = None
     explain: Annotated[bool, Flag("--explain", "Then find the nodes that changed, as 'explain' does.")] = (
         False
     )
@@ -158,8 +180,35 @@ class BisectOptions(CallersOption, TimingOptions, ReleaseOptions):
 
     def command_line(self, good: str, bad: str, text_inputs: Collection[str]) -> str:
         """The command that shows the difference between two releases, on any machine."""
-        start = ["bisect", os.fspath(self.scenario), "--package", self.package, "--good", good, "--bad", bad]
+        prefix, package = ("git:", []) if self.good.startswith("git:") else ("", ["--package", self.package])
+        start = ["bisect", os.fspath(self.scenario), *package, "--good", prefix + good, "--bad", prefix + bad]
         return _command_line(start, self, ["runtime", "metric", "callers", *_OF_THE_WORK], text_inputs)
+
+
+@dataclass(frozen=True)
+class RangeOptions(Options):
+    scenario: OneScenario
+    _: KW_ONLY
+    commits: Annotated[str, Flag("--commits", "Those after A up to B, and A.", "A..B")]
+    output: Annotated[
+        PathLike,
+        Flag("-o --output", "For the page and its races. Default: results/history.", "DIR", type=str),
+    ] = "results/history"
+    runtimes: Annotated[
+        str | Iterable[str] | None,
+        Flag("--runtime", "As for 'run'. Default: the scenario's.", "SPEC", type=list[str] | None),
+    ] = None
+    threshold: Threshold = None
+    force: ForceFiles = False
+    progress: Progress | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class HistoryOptions(TimingOptions, RangeOptions):
+    def command_line(self, text_inputs: Collection[str]) -> str:
+        return _command_line(
+            ["history", os.fspath(self.scenario)], self, ["commits", "runtimes", *_OF_THE_WORK], text_inputs
+        )
 
 
 @dataclass(frozen=True)
@@ -183,7 +232,7 @@ class PairOptions(Options):
     ] = None
     force: ForceFiles = False
     real_values: RealValues = False
-    threshold: Threshold = _THRESHOLD
+    threshold: Threshold = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -258,7 +307,7 @@ class CompareOptions(Options):
             type=list[str] | None,
         ),
     ] = None
-    threshold: Threshold = _THRESHOLD
+    threshold: Threshold = None
     relative_to: Annotated[
         str | None,
         Flag(

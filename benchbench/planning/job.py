@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from .. import __version__, models
+from ..analysis.comparison import Criteria
 from ..common import units
 from ..common.axes import AxisValues
 from ..common.errors import BenchbenchError, suggest
@@ -23,15 +24,14 @@ from ..options.settings import CallersOption, Settings, SweepOptions
 from ..options.values import PathLike, Threads
 from ..results.columns import RESERVED
 from ..results.metadata import Metadata, ScenarioRecord
-from ..runtimes import spec_syntax
 from ..runtimes.native import arguments
-from ..runtimes.native.kernel import with_kernel
 from ..runtimes.runtime_spec import RuntimeSpec, count_present
 from ..scenario.cases import Case, expand
 from ..scenario.scenario import Scenario, load, with_distinct_names
 from . import serving
 from .given import Given
 from .record import scenario_record
+from .runtimes import WorkingTrees, ready, written
 from .sweeps import EarlierBuild, PlannedCase, Race, Sweep
 
 log = logging.getLogger("benchbench")
@@ -47,7 +47,7 @@ class Job:
     records: dict[str, ScenarioRecord]
     files: set[Path]  # every file of the user's that it reads
     pairs: int  # cases times the runtimes that are not known to be missing, in all shards together
-    texts: dict[str, str]  # of its scenarios, with what their records leave out
+    parsed: dict[str, Scenario]  # its scenarios, with what their records leave out
     earlier_builds: dict[str, list[EarlierBuild]] = dataclasses.field(default_factory=dict)
     races: list[Race] = dataclasses.field(default_factory=list)
 
@@ -96,6 +96,20 @@ class Job:
         }
         created = datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
         return Metadata(benchbench=__version__, created=created, scenarios=records)
+
+    def racing(self, pairs: list[tuple[str, str]], criteria: Criteria) -> "Job":
+        """`pairs` are of labels: the old, and the new. Each case is to be told from its own threshold."""
+        cases: dict[float, set[tuple[str, str]]] = defaultdict(set)
+        for case in (planned.case for planned in self.cases):
+            cases[criteria.threshold_for(self.records[case.scenario], case.axes)].add(
+                (case.scenario, case.name)
+            )
+        races = [
+            Race(*pair, threshold, criteria.metric, frozenset(own))
+            for pair in pairs
+            for threshold, own in cases.items()
+        ]
+        return dataclasses.replace(self, races=races)
 
     def only(self, case: str | None) -> "Job":
         return dataclasses.replace(self, cases=[one for one in self.cases if one.case.name == case])
@@ -215,14 +229,23 @@ def _plan_scenario(
 
 def plan_job(
     names: Sequence[PathLike | Scenario],
-    chosen: list[RuntimeSpec],
+    chosen: Sequence[RuntimeSpec | str],
     options: SweepOptions,
     is_local: bool = True,
+    prepares: bool = True,
 ) -> Job:
-    """`chosen` runtimes replace the scenarios' own. Only for a local job does free memory set a limit."""
+    """`chosen` runtimes replace the scenarios' own. Only for a local job does free memory set a limit.
+
+    If it `prepares`, kernels are compiled, and the [build] of each file that the user named is run.
+    """
     if not names:
         raise BenchbenchError("no scenario was given. Name one: 'benchbench list' shows the bundled ones.")
     scenarios = with_distinct_names([name if isinstance(name, Scenario) else load(name) for name in names])
+    working = WorkingTrees()
+    trees = [
+        working.built(one) if not isinstance(name, Scenario) else None
+        for name, one in zip(names, scenarios, strict=True)
+    ]
     given, selections = Given.from_options(options), _selections(scenarios, options.selection)
     expanded = [
         [given.apply(case) for case in _cases(scenario, selection, options)]
@@ -231,15 +254,14 @@ def plan_job(
     given.require_used(scenarios[0].source)
     free_bytes = system.free_memory() if is_local else 2**62
     cases, runtimes, records, files = [], {}, {}, set()
-    for scenario, its_cases in zip(scenarios, expanded, strict=True):
+    for scenario, its_cases, tree in zip(scenarios, expanded, trees, strict=True):
         if scenario.name in records:
             raise BenchbenchError(
                 f"two scenarios are called '{scenario.name}'. Rename one file, or name it once."
             )
-        own = chosen
-        if not own:
-            own = spec_syntax.parse(scenario.sweep.runtimes, scenario.folder, f"{scenario.source}: runtimes:")
-        own = [with_kernel(runtime) for runtime in own]
+        own = written(scenario, chosen)
+        if prepares:
+            own = [ready(runtime, tree, its_cases[0].libraries()) for runtime in own]
         planned, record, its_files = _plan_scenario(scenario, its_cases, own, options, free_bytes)
         cases += planned
         runtimes[scenario.name], records[scenario.name] = own, record
@@ -252,5 +274,5 @@ def plan_job(
         records,
         files,
         _pairs(cases, runtimes),
-        {one.name: one.text for one in scenarios},
+        {one.name: one for one in scenarios},
     )

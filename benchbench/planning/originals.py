@@ -18,7 +18,10 @@ def _path(shared: str) -> Path:
 def remember(job: Job, options: SweepOptions, metadata: Metadata) -> None:
     for name, record in metadata.scenarios.items():
         inputs = zip(record.settings["input"], spell_inputs(options.input), strict=True)
-        for shared, original in [(record.text, job.texts[name]), *inputs]:
+        for shared, original in [
+            (record.text, job.parsed[name].text),
+            *inputs,
+        ]:
             if shared != original:
                 with contextlib.suppress(OSError):  # it only serves a later race
                     writing.write(_path(shared), original.encode(errors="surrogateescape"))

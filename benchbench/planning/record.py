@@ -7,11 +7,11 @@ from ..common import sharing, units
 from ..common.axes import AxisValues, Value, label
 from ..common.errors import suggest
 from ..common.text import without_home
-from ..results.metadata import Claim, ScenarioRecord
+from ..results.metadata import CaseThreshold, Claim, ScenarioRecord
 from ..runtimes.model_files import digest
 from ..runtimes.runtime_spec import RuntimeSpec
 from ..scenario import document
-from ..scenario.cases import Case, gate_filters
+from ..scenario.cases import Case, filters
 from ..scenario.scenario import Scenario
 
 
@@ -19,7 +19,8 @@ def _claims(scenario: Scenario, runtimes: list[RuntimeSpec]) -> list[Claim]:
     """A gate may name a runtime that the command line left out, but not one that the file lacks."""
     labels = [runtime.label for runtime in runtimes]
     claims = []
-    for gate, where in zip(scenario.sweep.gates, gate_filters(scenario), strict=True):
+    gates = scenario.sweep.gates
+    for gate, where in zip(gates, filters(scenario, "gates", [one.where for one in gates]), strict=True):
         if gate.runtime not in labels and not runtimes[0].required:
             raise scenario.error(
                 "gates.runtime", f"no runtime has the label '{gate.runtime}'. {suggest(gate.runtime, labels)}"
@@ -28,6 +29,16 @@ def _claims(scenario: Scenario, runtimes: list[RuntimeSpec]) -> list[Claim]:
             number = units.parse_duration(limit) if isinstance(limit, str) else limit
             claims.append(Claim(runtime=gate.runtime, where=where, kind=kind, limit=number))
     return claims
+
+
+def _thresholds(scenario: Scenario) -> list[CaseThreshold]:
+    general, own = scenario.sweep.threshold, scenario.sweep.thresholds
+    places = filters(scenario, "thresholds", [one.where for one in own])
+    found = [
+        CaseThreshold(where=where, threshold=float(one.threshold))
+        for one, where in zip(own, places, strict=True)
+    ]
+    return found if general is None else [CaseThreshold(threshold=float(general)), *found]
 
 
 def axis_values(cases: list[Case]) -> AxisValues:
@@ -58,4 +69,5 @@ def scenario_record(
         digest=hashlib.sha256(summary.encode()).hexdigest()[:16],
         plot=scenario.sweep.plot.model_dump(exclude_none=True),
         gates=_claims(scenario, runtimes),
+        thresholds=_thresholds(scenario),
     )

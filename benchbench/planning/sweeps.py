@@ -33,11 +33,12 @@ class Race:
     new: str
     threshold: float
     metric: Metric = Metric.TIME
+    cases: frozenset[tuple[str, str]] | None = None  # each with its scenario. None: all
 
 
 @dataclass(frozen=True)
 class EarlierBuild:
-    """It joins those of its cases in which its runtime now loads another build."""
+    """It joins those of its cases in which its runtime now loads another build. A commit joins all."""
 
     runtime: RuntimeSpec
     of: str  # that runtime's label
@@ -45,7 +46,8 @@ class EarlierBuild:
 
     def joins(self, case: str, loaded: Mapping[str, str | None]) -> bool:
         """`loaded` has the hash of each runtime's build, by its label."""
-        return case in self.cases and self.of in loaded and loaded[self.of] != self.runtime.build
+        differs = self.of in loaded and loaded[self.of] != self.runtime.build
+        return case in self.cases and (differs or self.runtime.checkout is not None)
 
 
 @dataclass(frozen=True)

@@ -85,11 +85,11 @@ def _of_times_alone(estimates: list[Estimate]) -> list[str]:
     return lines or ["Nothing could be timed."]
 
 
-def _of_failures(estimates: list[Estimate], gates: list[GateVerdict]) -> list[str]:
-    failures = Counter((e.runtime, e.status) for e in estimates if e.status in _FAILURES)
+def failures(estimates: list[Estimate], gates: list[GateVerdict]) -> list[str]:
+    counts = Counter((e.runtime, e.status) for e in estimates if e.status in _FAILURES)
     lines = [
         f"{runtime} {_FAILURES[status]} in {count(number, 'case')}."
-        for (runtime, status), number in failures.items()
+        for (runtime, status), number in counts.items()
     ]
     failed = sum(gate.verdict == GateOutcome.FAILED for gate in gates)
     return [*lines, f"{count(failed, 'gate')} failed."] if failed else lines
@@ -113,10 +113,7 @@ def findings(
     if not found and not serving.most_calls(estimates):
         found = _of_times_alone(estimates)
     return (
-        found
-        + serving.most_calls(estimates)
-        + serving.mixed_shapes(estimates)
-        + _of_failures(estimates, gates)
+        found + serving.most_calls(estimates) + serving.mixed_shapes(estimates) + failures(estimates, gates)
     )
 
 

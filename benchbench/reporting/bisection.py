@@ -4,8 +4,6 @@ import dataclasses
 import json
 from dataclasses import dataclass
 
-from packaging.version import Version
-
 from ..common.enums import Metric, ReleaseVerdict, Verdict
 from ..common.errors import choose
 from ..results.findings import Step
@@ -26,14 +24,17 @@ _IS_WORSE = {
     Metric.CPU: "uses more CPU time",
 }
 _RULE = (
-    "A release is bad when its whole interval is above the cut-off, and good when it is below. "
+    "One is bad when its whole interval is above the cut-off, and good when it is below. "
     "The cut-off is half of that change on a log scale, or the threshold if that is more."
 )
 
 
 @dataclass(frozen=True)
 class BisectionReport:
-    package: str
+    package: str  # or "commit"
+    noun: str  # release, or commit
+    names: dict[str, str]  # of the versions for a reader, oldest first
+    good: str  # the version that each was raced against
     last_good: str | None
     first_bad: str | None
     last_bad: str | None  # in place of those two, where the bad release is the earlier
@@ -50,51 +51,65 @@ class BisectionReport:
     inputs: list[str]  # lines on those that were made up
     notes: list[str]
 
+    def _size(self, version: str) -> str:
+        ratio = next(step.ratio for step in self.steps if step.version == version)
+        return optional(lambda ratio: ratios.change_words(ratio, self.ends.metric), ratio)
+
     def _finding(self) -> str:
-        if self.last_bad:
-            ratio = next(step.ratio for step in self.steps if step.version == self.last_bad)
-            size = optional(lambda ratio: ratios.change_words(ratio, self.ends.metric), ratio)
-            before = f"{self.last_bad} is {size} than {self.ends.old}"
-            return f"{self.package} {self.fixed_in} is the first good release: {before}"
-        if self.first_bad:
-            finding = f"{self.package} {self.first_bad} {_IS_WORSE[self.ends.metric]} than {self.last_good}"
-            ratio = next(step.ratio for step in self.steps if step.version == self.first_bad)
-            size = optional(lambda ratio: ratios.change_words(ratio, self.ends.metric), ratio)
-            return (
-                f"{finding}: {size} than {self.ends.old}"
-                if self.last_good != self.ends.old
-                else f"{finding}: {size}"
+        names, good = self.names, self.names[self.good]
+        if self.last_bad and self.fixed_in:
+            before = f"{names[self.last_bad]} is {self._size(self.last_bad)} than {good}"
+            return f"{self.package} {names[self.fixed_in]} is the first good {self.noun}: {before}"
+        if self.first_bad and self.last_good:
+            worse = _IS_WORSE[self.ends.metric]
+            finding = f"{self.package} {names[self.first_bad]} {worse} than {names[self.last_good]}"
+            return f"{finding}: {self._size(self.first_bad)}" + (
+                f" than {good}" if self.last_good != self.good else ""
             )
         is_unclear = self.steps[0].verdict == ReleaseVerdict.INCONCLUSIVE
         relation = "cannot be told from" if is_unclear else "is no worse than"
-        return f"Nothing to bisect: {self.package} {self.ends.new} {relation} {self.ends.old}"
+        return f"Nothing to bisect: {self.package} {names[self.steps[0].version]} {relation} {good}"
 
     def _outlook(self) -> list[str]:
+        order, steps = list(self.names), self.steps + self.later_steps
+        bad = sorted((step.version for step in steps if step.verdict == ReleaseVerdict.BAD), key=order.index)
+        lines = []
+        if self.unresolved:
+            unjudged = ", ".join(self.names[version] for version in self.unresolved)
+            lines.append(f"The change may have come earlier: {unjudged} could not be judged.")
         if self.first_bad and self.fixed_in:
-            return [f"It is good again from {self.fixed_in}."]
-        if still_bad := [step.version for step in self.later_steps if step.verdict == ReleaseVerdict.BAD]:
-            return [f"It is still bad in {still_bad[0]}, the newest release that could be judged."]
-        if self.first_bad:
-            return [
-                "No later release could be judged."
+            again = [version for version in bad if order.index(version) > order.index(self.fixed_in)]
+            relapse = f", and bad again in {self.names[again[0]]}" if again else ""
+            lines.append(f"It is good again from {self.names[self.fixed_in]}{relapse}.")
+        elif self.first_bad and bad[-1] != self.first_bad:
+            lines.append(
+                f"It is still bad in {self.names[bad[-1]]}, and in each {self.noun} between that was tried."
+            )
+        elif self.first_bad:
+            lines.append(
+                f"No later {self.noun} could be judged."
                 if self.later_steps
-                else f"There is no release after {self.ends.new}."
-            ]
-        if Verdict.FASTER in self.ends.counts() and not self.last_bad:
-            return [f"To find where it changed, give --good {self.ends.new} --bad {self.ends.old}."]
-        return []
+                else f"There is no later {self.noun}."
+            )
+        elif Verdict.FASTER in self.ends.counts() and not self.last_bad:
+            lines.append("To find where it changed, swap --good and --bad.")
+        return lines
 
     def _steps(self) -> Table:
+        steps = {step.version: step for step in self.steps + self.later_steps}
         rows = [
             [
-                step.version,
+                name,
                 changes.ratio_in_words(step.ratio, step.low, step.high, self.ends.metric),
                 step.verdict,
                 step.reason,
             ]
-            for step in sorted(self.steps + self.later_steps, key=lambda step: Version(step.version))
+            for version, name in self.names.items()
+            if (step := steps.get(version))
         ]
-        return Table(["release", f">against {self.ends.old}", "verdict", "why"], rows, keys=1)
+        return Table(
+            [self.noun, f">against {self.names[self.good].split()[0]}", "verdict", "why"], rows, keys=1
+        )
 
     def _to_dict(self) -> dict[str, object]:
         names = ("package", "last_good", "first_bad", "last_bad", "fixed_in", "unresolved", "case")
@@ -114,14 +129,10 @@ class BisectionReport:
         else:
             document.answer = [f"{self._finding()}.", *self._outlook()]
             document.answer += self.explanation.ending() if self.explanation else []
-        if self.unresolved:
-            document.say(
-                f"The change may have come earlier: {', '.join(self.unresolved)} could not be judged."
-            )
         document.facts(self.setting)
         document.say(*self.inputs)
         document.say(
-            f"Each release was measured against {self.ends.old} in one paired run. "
+            f"Each {self.noun} was measured against {self.names[self.good]} in one paired run. "
             f"The figures are of {self.ends.metric}, and ± is a 95% interval."
         )
         self.ends.add_rows(document, self.ends.changes)

@@ -96,10 +96,11 @@ class Changes:
     basis: str = ""
     is_partial: bool = False  # a file that the user named lacks part of its sweep
     race_command: str = ""  # that would settle a large doubt
+    failures: list[str] = field(default_factory=list)  # of the run that it belongs to, such as a failed gate
 
     @property
     def large_doubts(self) -> list[Change]:
-        return [change for change in self.changes if change.is_a_large_doubt(self.threshold)]
+        return [change for change in self.changes if change.is_a_large_doubt]
 
     @property
     def _ran(self) -> list[Change]:
@@ -139,6 +140,8 @@ class Changes:
             words = "Some cases fail"
         elif counts.keys() & {Verdict.REMOVED, Verdict.INCOMPARABLE}:
             words = "Not the same cases"
+        elif self.failures:
+            words = "Failed"
         elif wrong or self.is_partial or self.large_doubts:
             words = "No verdict"
         elif Verdict.INCONCLUSIVE in counts:
@@ -146,7 +149,12 @@ class Changes:
         else:
             words = "No regression" if counts else "Neither side could run these cases"
         tally = ", ".join(f"{number:,} {verdict}" for verdict, number in counts.items())
-        return joined("; ", joined(": ", words, tally), f"the output of {wrong} is wrong" if wrong else "")
+        return joined(
+            "; ",
+            joined(": ", words, tally),
+            f"the output of {wrong} is wrong" if wrong else "",
+            *(one.rstrip(".") for one in self.failures),
+        )
 
     def render(self, format: str = "table", all: bool = False) -> str:
         """With `all`, a table has every row, and not only those that matter."""
@@ -293,9 +301,9 @@ class Changes:
 
     def _terms(self) -> str:
         what = f"{self.new} against {self.old}, in {self.metric}."
-        return joined(
-            " ", what, f"The threshold is {self.threshold * 100:g}%, and ± is a 95% interval.", self.basis
-        )
+        own = sorted({change.threshold for change in self.changes})
+        threshold = " or ".join(f"{one * 100:g}%" for one in own) + (", by case" if len(own) > 1 else "")
+        return joined(" ", what, f"The threshold is {threshold}, and ± is a 95% interval.", self.basis)
 
     def _advice(self) -> list[str]:
         return advice.on_undecided(self.changes, self.footers, self.threshold)

@@ -58,7 +58,7 @@ class ExplanationReport:
 
     @property
     def _differs(self) -> bool:
-        return self.change.direction(self.whole.threshold) is not None
+        return self.change.direction() is not None
 
     def to_dict(self) -> dict[str, object]:
         whole = {name: getattr(self.change, name) for name in ("ratio", "low", "high", "case", "verdict")}

@@ -4,7 +4,7 @@ import dataclasses
 import functools
 from collections import defaultdict
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from ..analysis.estimates import Estimate
 from ..common import units
@@ -48,10 +48,13 @@ def _with_intervals(e: Estimate) -> str:
     return f"{columns.time(e)}  {columns.speedup(e):>18}" if columns.speedup(e) else columns.time(e)
 
 
-def grouped(estimates: list[Estimate], name_of: Cell) -> dict[str, list[Estimate]]:
-    groups: dict[str, list[Estimate]] = defaultdict(list)
-    for e in estimates:
-        groups[name_of(e)].append(e)
+Item = TypeVar("Item")
+
+
+def grouped(items: list[Item], name_of: Callable[[Item], str]) -> dict[str, list[Item]]:
+    groups: dict[str, list[Item]] = defaultdict(list)
+    for item in items:
+        groups[name_of(item)].append(item)
     return groups
 
 

@@ -1,6 +1,8 @@
-"""Several runs of a scenario, in words."""
+"""The steps and the drift of a history, in words."""
 
-from ..analysis.history import Series
+from collections.abc import Sequence
+
+from ..analysis.history import Series, Step
 from ..common.enums import Metric
 from ..common.text import count
 from ..results.metadata import Metadata
@@ -9,29 +11,50 @@ from .document import Table
 
 
 def run_name(metadata: Metadata) -> str:
-    """Its tag, or its date."""
-    return metadata.tag or metadata.created[:16].replace("T", " ")
+    """Its tag, its commit, or its date."""
+    commit, dash, state = str(metadata.commit["commit"] if metadata.commit else "").partition("-")
+    return metadata.tag or f"{commit[:8]}{dash}{state}" or metadata.created[:16].replace("T", " ")
 
 
-def steps(series: list[Series], all_metadata: list[Metadata]) -> Table:
-    """The changes that a comparison confirms, in the order of the runs."""
-    found = sorted(
-        ((one.run, one.step) for line in series for one in line if one.step), key=lambda step: step[0]
-    )
-    rows = [
-        [
-            *(run_name(all_metadata[run]), change.scenario, change.case, change.runtime),
-            *(changes.in_words(change, Metric.TIME), change.verdict),
-        ]
-        for run, change in found
+def _size(step: Step) -> str:
+    if step.ratio is None:
+        return "other work"
+    low, high = step.ratio.bounds()
+    return " ".join(changes.ratio_in_words(step.ratio.value, low, high, Metric.TIME).split())
+
+
+def steps(series: list[Series], names: Sequence[str], noun: str) -> Table:
+    """`names` are those of the places, each of which is a `noun`."""
+    has_scenarios = len({one.scenario for one in series}) > 1
+    found = [(step.place, names[step.place], one, step) for one in series for step in one.steps]
+    found += [
+        (step.place, f"slowly, from {names[step.before]} to {names[step.place]}", one, step)
+        for one in series
+        for step in one.drifts
     ]
-    return Table(["run", "scenario", "case", "runtime", ">change", "verdict"], rows, keys=4)
+    rows = [
+        [where, one.scenario if has_scenarios else "", one.case, one.runtime, _size(step)]
+        for _, where, one, step in sorted(found, key=lambda item: item[0])
+    ]
+    return Table([noun, "scenario", "case", "runtime", ">change"], rows, group=1, keys=3)
 
 
-def findings(found: Table) -> list[str]:
-    """Of what `steps` found."""
-    if not found.rows:
-        return ["No run differs clearly from the one before it."]
-    run, _, case, runtime, change, verdict = found.rows[-1]
-    last = f"{runtime} in {case}, at {run}: {change.strip() if change else verdict}"
-    return [f"The history has {count(len(found.rows), 'step')}. The last is of {last}."]
+def findings(series: list[Series], names: Sequence[str], noun: str) -> list[str]:
+    found = [(step, one) for one in series for step in one.steps]
+    lines = [f"No {noun} makes a lasting step."]
+    if found:
+        step, one = max(found, key=lambda item: abs(item[0].ratio.center) if item[0].ratio else 0.0)
+        places = count(len({step.place for step, _ in found}), noun)
+        which = "The largest is" if len(found) > 1 else "It is"
+        lines = [
+            f"The time steps at {places} of {len(names):,}. "
+            f"{which} {_size(step)}, for {one.runtime} in {one.case}, at {names[step.place]}."
+        ]
+    return (
+        lines
+        + [
+            f"{one.runtime} drifts in {one.case}: {_size(step)}, with no one {noun} to blame."
+            for one in series
+            for step in one.drifts
+        ][:3]
+    )

@@ -105,6 +105,41 @@ def _machine(machine: MachineRecord) -> Table:
     return Table(["machine", machine.name], rows)
 
 
+def _template(name: str) -> jinja2.Template:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__name__.rpartition(".")[0], "page_files"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters |= {"plain": plain, "lines": plain_lines}
+    return environment.get_template(name)
+
+
+def _encoded(pictures: dict[str, bytes]) -> dict[str, str]:
+    return {name: base64.b64encode(data).decode() for name, data in pictures.items()}
+
+
+def render_history(
+    metadata: Metadata,
+    findings: list[str],
+    steps: Table,
+    notes: list[str],
+    pictures: dict[str, bytes],
+    command: str,
+) -> str:
+    """Of a range of commits. `metadata` is that of any of its races."""
+    return _template("history.html").render(
+        metadata=metadata,
+        findings=findings,
+        steps=steps,
+        notes=notes,
+        pictures=_encoded(pictures),
+        command=command,
+    )
+
+
 def render(
     estimates: list[Estimate],
     gates: list[GateVerdict],
@@ -114,14 +149,6 @@ def render(
     steps: Table | None,
 ) -> str:
     """`pictures` are PNGs by name. `steps` is given for a history, whose latest run the rest describes."""
-    environment = jinja2.Environment(
-        loader=jinja2.PackageLoader(__name__.rpartition(".")[0], "page_files"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters |= {"plain": plain, "lines": plain_lines}
     scenarios = [
         {
             "name": name,
@@ -136,12 +163,12 @@ def render(
     ]
     shown = notes.with_rows(estimates)
     columns = _columns(shown, metadata)
-    return environment.get_template("page.html").render(
+    return _template("page.html").render(
         metadata=metadata,
         findings=summary.findings(estimates, gates, metadata, with_range=True),
         scenarios=scenarios,
         warnings=notes.on_the_file(metadata) + notes.taken_cpus(estimates),
-        pictures={name: base64.b64encode(data).decode() for name, data in pictures.items()},
+        pictures=_encoded(pictures),
         left_out=left_out,
         steps=steps,
         columns=columns,

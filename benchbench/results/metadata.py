@@ -3,6 +3,7 @@
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
+from typing_extensions import TypedDict
 
 from ..common.enums import Goal, Metric
 
@@ -33,6 +34,19 @@ class Claim(Record):
         return self.kind.endswith("_speedup")
 
 
+class CaseThreshold(Record):
+    where: dict[str, list[Any]] = {}
+    threshold: float
+
+
+class CommitRecord(TypedDict):
+    """Among the facts of a runtime whose code is in a repository."""
+
+    commit: str  # its hash, with -dirty after it if the working tree had changes
+    commit_time: int
+    commit_depth: int | None  # the number of its ancestors. A shallow clone cannot tell
+
+
 class ScenarioRecord(Record):
     text: str
     description: str = ""
@@ -43,6 +57,7 @@ class ScenarioRecord(Record):
     settings: dict[str, Any] = {}
     plot: dict[str, str] = {}
     gates: list[Claim] = []
+    thresholds: list[CaseThreshold] = []  # the last that matches a case holds
 
     @property
     def baseline(self) -> str:
@@ -137,6 +152,12 @@ class Metadata(Record):
     shard_count: int | None = None
     scenarios: dict[str, ScenarioRecord] = {}
     machines: dict[str, MachineRecord] = {}
+
+    @property
+    def commit(self) -> dict[str, Any] | None:
+        """The facts of the first runtime that has one."""
+        scenarios = (own for machine in self.machines.values() for own in machine.runtimes.values())
+        return next((facts for own in scenarios for facts in own.values() if "commit" in facts), None)
 
     @property
     def missing_shards(self) -> list[int]:

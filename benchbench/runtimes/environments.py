@@ -7,10 +7,13 @@ import os
 import re
 import subprocess
 import sys
+import sysconfig
 from collections.abc import Callable
+from importlib import metadata
 from pathlib import Path
 
 import filelock
+from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from ..common import writing
@@ -152,6 +155,44 @@ def alone(package: str, version: str, python: str) -> Path:
         return _uv("pip", "install", *options, "--compile-bytecode", f"{package}=={version}")
 
     return _cached(package, version, f"alone {os.path.realpath(python)}", install)
+
+
+@dataclasses.dataclass(frozen=True)
+class Installed:
+    """An environment into which a package was installed from its source."""
+
+    python: str
+    packages: str  # its site-packages
+
+    def provides(self, package: str | None) -> bool:
+        own = (
+            one for one in metadata.distributions(path=[self.packages]) if one.read_text("direct_url.json")
+        )
+        return package is not None and canonicalize_name(package) in {
+            canonicalize_name(one.name) for one in own
+        }
+
+
+def installed_in(folder: Path) -> Installed:
+    return Installed(str(folder / _PYTHON), sysconfig.get_path("purelib", "venv", {"base": folder}))
+
+
+def install_from(root: Path, target: str, folder: Path) -> str:
+    """`target` is a path from `root`, perhaps with extras. Returns uv's errors, if it fails.
+
+    What the package does not depend on, such as numpy, is found beside benchbench.
+    """
+    installed = installed_in(folder)
+    done = _uv("venv", "--no-project", "--clear", "--python", sys.executable, str(folder))
+    if not done.returncode:
+        source = str(root / target) if not target.startswith(".[") else f"{root}{target[1:]}"
+        done = _uv(
+            "pip", "install", "--python", installed.python, "--compile-bytecode", "--reinstall", source
+        )
+    if done.returncode:
+        return done.stderr
+    writing.write(Path(installed.packages, "benchbench.pth"), os.fsencode(sysconfig.get_path("purelib")))
+    return ""
 
 
 def _lowest(requirement: str) -> Finished:

@@ -60,6 +60,10 @@ class Interpreter:
             command.append(str(restored.redirection))
             folders = [*restored.library_folders, os.environ.get("LD_LIBRARY_PATH")]
             environment["LD_LIBRARY_PATH"] = joined(os.pathsep, *folders)
+        checkout = runtime.checkout
+        for name in ("PYTHONPATH", "LD_LIBRARY_PATH"):
+            if checkout and environment.get(name):
+                environment[name] = os.pathsep.join(map(checkout.moved, environment[name].split(os.pathsep)))
         log = workspace.new_log()
         try:
             with log.open("ab") as output:
@@ -70,6 +74,7 @@ class Interpreter:
                     stdout=subprocess.PIPE,
                     stderr=output,
                     env=environment,
+                    cwd=checkout.folder if checkout else None,
                     pass_fds=self._inherited,
                     **processes.DETACHED,
                 )
@@ -82,7 +87,9 @@ class Interpreter:
             for _, theirs in pairs:
                 theirs.close()
         self.worker = Worker(process, process.stdin, process.stdout, log, workspace, timeout_s)
-        has_custom_ops = bool(runtime.custom_ops) and not runtime.kept  # a kept one has its scenario's
+        has_custom_ops = bool(runtime.custom_ops) and not (
+            runtime.kept or checkout
+        )  # those have the scenario's
         what = runtime.kernel.library if runtime.kernel else runtime.what
         self._start = Start(what, runtime.options, has_custom_ops, runtime.package, cpus, _primer())
         self.worker.send(self._start)

@@ -15,10 +15,20 @@ class Plugin(NamedTuple):
     package: str | None
 
 
+def _offered(points: metadata.EntryPoints) -> dict[str, Plugin]:
+    own = points.select(group=_ENTRY_POINTS)
+    return {point.name: Plugin(point.value, point.dist.name if point.dist else None) for point in own}
+
+
 @functools.cache
 def plugins() -> dict[str, Plugin]:
-    points = metadata.entry_points(group=_ENTRY_POINTS)
-    return {point.name: Plugin(point.value, point.dist.name if point.dist else None) for point in points}
+    return _offered(metadata.entry_points(group=_ENTRY_POINTS))
+
+
+def add_from(site_packages: str) -> None:
+    """Those of an environment that a scenario's [build] has installed."""
+    for package in metadata.distributions(path=[site_packages]):
+        plugins().update(_offered(package.entry_points))
 
 
 def packages() -> dict[str, str | None]:

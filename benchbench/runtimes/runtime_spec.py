@@ -1,14 +1,33 @@
 """A runtime as one spec names it."""
 
 import contextlib
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from ..common.errors import BenchbenchError, ToolFailed
+from ..results.metadata import CommitRecord
 from ..worker import native
 from ..worker.adapters import BUILT_IN
 from . import registry
 from .native.records import Kernel
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """Of a commit, in the cache."""
+
+    root: str  # of the working tree, from which it must load nothing
+    tree: str
+    folder: str  # that stands for the current one
+
+    def moved(self, path: str) -> str:
+        real = os.path.realpath(path)
+        return (
+            self.tree + real.removeprefix(self.root)
+            if f"{real}{os.sep}".startswith(self.root + os.sep)
+            else path
+        )
 
 
 @dataclass(frozen=True)
@@ -28,6 +47,8 @@ class RuntimeSpec:
     alone_of: str | None = None  # the label of a runtime that mixes shapes, where this is it on one shape
     folder: str = ""  # to which the paths in a source file's flags are relative
     kernel: Kernel | None = None  # of a native one, once its library is there
+    commit: CommitRecord | None = None  # of its code
+    checkout: Checkout | None = None  # where it runs, if that is not the working tree
 
     @property
     def is_native(self) -> bool:

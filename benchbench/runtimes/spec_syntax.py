@@ -7,6 +7,7 @@ import re
 import shutil
 from collections.abc import Collection, Iterator
 from pathlib import Path, PurePath
+from typing import NamedTuple
 
 from ..common import sharing
 from ..common.errors import BenchbenchError, suggest
@@ -21,6 +22,13 @@ from .runtime_spec import RuntimeSpec
 KEPT_NAME = r"\w[\w.-]{0,60}"
 _FORM = "[LABEL=]WHAT[==VERSION][,OPTION=VALUE...][@PYTHON]"
 _FILE_ENDINGS = (".py", ".onnx", ".ort", ".so", ".dll", ".dylib", *native.SOURCE_SUFFIXES)
+
+
+class Written(NamedTuple):
+    text: str
+    folder: Path  # to which its paths are relative
+    source: str  # where it was written, for messages
+    required: bool = False
 
 
 def _split_python(text: str) -> tuple[str, str | None]:
@@ -63,9 +71,9 @@ def _options(items: list[str]) -> dict[str, str]:
     return options
 
 
-def _file(written: str, folder: Path) -> str:
+def _file(written: str, folder: Path, must_exist: bool = True) -> str:
     path = os.path.abspath(folder / os.path.expanduser(written))
-    if not os.path.isfile(path):
+    if must_exist and not os.path.isfile(path):
         raise ValueError(f"there is no file '{written}'. Correct the path")
     return path
 
@@ -75,9 +83,9 @@ def _library(written: str, folder: Path) -> str:
     return written if written.isidentifier() else os.path.abspath(folder / os.path.expanduser(written))
 
 
-def _find(name: str, folder: Path) -> tuple[str, str | None]:
+def _find(name: str, folder: Path, is_built: bool) -> tuple[str, str | None]:
     if name.endswith(".py") or native.is_native(name):
-        return _file(name, folder), None
+        return _file(name, folder, is_built), None
     if name.lower() in BUILT_IN:
         return name.lower(), BUILT_IN[name.lower()].package
     if name in registry.plugins():
@@ -92,6 +100,12 @@ def _split_label(text: str) -> tuple[str | None, str]:
     ):  # an interpreter's path may hold =
         return None, text
     return named[1].strip(), text[named.end() :]
+
+
+def label_of(text: str) -> str:
+    """As far as it can be told without its files."""
+    label, rest = _split_label(text.strip())
+    return label or PurePath(rest.split(",")[0]).name
 
 
 def _default_label(name: str, version: str | None, options: dict[str, str], python: str | None) -> str:
@@ -116,8 +130,9 @@ def _kept(name: str, label: str | None, text: str, required: bool) -> RuntimeSpe
     return dataclasses.replace(build.runtime, label=label, spec=text, required=required, kept=build.key)
 
 
-def _parse(text: str, folder: Path, required: bool, telling: Collection[str] = ()) -> RuntimeSpec:
+def _parse(written: Written, is_built: bool, telling: Collection[str] = ()) -> RuntimeSpec:
     """Its default label leaves out the options that are private, but for those that are `telling`."""
+    text, folder, _, required = written
     if re.search("[\0\ud800-\udfff]", text):
         raise ValueError("it holds bytes that are not text. Retype it")
     label, rest = _split_label(text)
@@ -132,7 +147,7 @@ def _parse(text: str, folder: Path, required: bool, telling: Collection[str] = (
         raise ValueError(f"a release takes two equals signs. Write {label}=={name}")
     if pinned and not re.fullmatch(r"\d[0-9A-Za-z.+!]{0,60}", version):
         raise ValueError(f"'{version}' is not a version. Write one such as {name}==1.28.0")
-    what, package = _find(name, folder)
+    what, package = _find(name, folder, is_built)
     if native.is_native(what) and items:  # a linker's flag or a C++ name may hold commas
         items = re.split(r",(?=\s*[A-Za-z][\w.]*\s*=)", ",".join(items))
     options = _options(items)
@@ -205,35 +220,36 @@ def _naming(source: str, text: str) -> Iterator[None]:
         raise BenchbenchError(f"{source} '{shorten(text, 200)}': {sentence(error)}") from None
 
 
-def parse(texts: list[str], folder: Path, source: str, required: bool = False) -> list[RuntimeSpec]:
-    """Paths are relative to `folder`. `source` is where the specs were written, for messages."""
-    written: list[tuple[str, Alternative, RuntimeSpec]] = []
-    for text in texts:
-        with _naming(source, text):
-            written += [
-                (text, one, _parse(one.spec, folder, required)) for one in alternatives.expand(text.strip())
-            ]
+def parse(specs: list[Written], is_built: bool = True) -> list[RuntimeSpec]:
+    """Unless the code `is_built`, the file that a spec names need not be there."""
+    expanded: list[tuple[Written, Alternative, RuntimeSpec]] = []
+    for spec in specs:
+        with _naming(spec.source, spec.text):
+            own = alternatives.expand(spec.text.strip())
+            expanded += [(spec, one, _parse(spec._replace(text=one.spec), is_built)) for one in own]
     runtimes: dict[str, RuntimeSpec] = {}
-    for text, alternative, plain in written:
-        namesakes = [other.options for _, _, other in written if other.label == plain.label]
+    for spec, alternative, plain in expanded:
+        namesakes = [other.options for _, _, other in expanded if other.label == plain.label]
         telling = [
             key for key, value in plain.options.items() if any(one.get(key) != value for one in namesakes)
         ]
-        runtime = _parse(alternative.spec, folder, required, telling)
+        runtime = _parse(spec._replace(text=alternative.spec), is_built, telling)
         if alternative.differs:
             runtime = _labelled_by_difference(runtime, alternative, runtimes)
-        with _naming(source, text):
+        with _naming(spec.source, spec.text):
             if runtimes.setdefault(runtime.label, runtime) is not runtime:
-                raise ValueError(f"two runtimes have the label '{runtime.label}'. Name them, as in a={text}")
+                raise ValueError(
+                    f"two runtimes have the label '{runtime.label}'. Name them, as in a={spec.text}"
+                )
     return list(runtimes.values())
 
 
 def from_command_line(texts: list[str]) -> list[RuntimeSpec]:
-    return parse([str(text) for text in texts], Path.cwd(), "--runtime", required=True)
+    return parse([Written(str(text), Path.cwd(), "--runtime", required=True) for text in texts])
 
 
 def only_one(text: str, source: str) -> RuntimeSpec:
-    runtimes = parse([text], Path.cwd(), source, required=True)
+    runtimes = parse([Written(text, Path.cwd(), source, required=True)])
     if len(runtimes) > 1:
         raise BenchbenchError(
             f"{source} '{text}': it takes one runtime, and this is {len(runtimes)}. "

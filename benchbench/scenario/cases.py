@@ -226,13 +226,13 @@ def expand(scenario: Scenario, tier: str | None = None, select: AxisValues | Non
     return list(cases.values())
 
 
-def gate_filters(scenario: Scenario) -> list[AxisValues]:
-    """Each gate's `where`, spelled as cases are. A gate that no tier of the file can match is an error."""
+def filters(scenario: Scenario, key: str, written: list[dict[str, Any]]) -> list[AxisValues]:
+    """Each `where` under that key, spelled as cases are. One that no tier can match is an error."""
     sweep, normalizer = scenario.sweep, _Normalizer(scenario)
     listed = [normalizer.all("axes.", axes) for axes in (sweep.axes, sweep.tiers.quick, sweep.tiers.big)]
     named = canonical(normalizer.named_cases())
-    filters = [canonical(normalizer.all("gates.where.", gate.where)) for gate in sweep.gates]
-    for where in filters:
+    spelled = [canonical(normalizer.all(f"{key}.where.", where)) for where in written]
+    for where in spelled:
         among_named = {axis: values for axis, values in where.items() if any(axis in case for case in named)}
         swept = {
             axis: [value for axes in listed for value in canonical(axes.get(axis, []))]
@@ -244,5 +244,5 @@ def gate_filters(scenario: Scenario) -> list[AxisValues]:
         )
         if not has_swept_values or not any(matches(case, among_named) for case in named):
             shown = ", ".join(f"{axis}={'|'.join(map(label, values))}" for axis, values in where.items())
-            raise scenario.error("gates.where", f"no case has {shown}. Use values that the file lists.")
-    return filters
+            raise scenario.error(f"{key}.where", f"no case has {shown}. Use values that the file lists.")
+    return spelled

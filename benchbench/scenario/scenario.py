@@ -109,6 +109,7 @@ def _check_axes(scenario: Scenario) -> None:
     uses = [(f"tiers.{tier}", axis) for tier, axes in sweep.tiers for axis in axes]
     uses += [(f"plot.{key}", axis) for key, axis in sweep.plot if key != "kind" and axis]
     uses += [("gates.where", axis) for gate in sweep.gates for axis in gate.where]
+    uses += [("thresholds.where", axis) for one in sweep.thresholds for axis in one.where]
     for key, axis in uses:
         if axis not in names and axis != "threads":
             raise scenario.error(key, f"there is no axis '{axis}'. {suggest(axis, names)}")

@@ -7,9 +7,10 @@ after the references have been replaced.
 import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field, model_validator
 
 from .. import generators
+from ..common.errors import BenchbenchError
 from ..common.tables import (
     Amount,
     Count,
@@ -28,6 +29,7 @@ from ..common.tables import (
     as_list,
     lower_case,
 )
+from ..common.units import parse_fraction
 from ..generators.generator import Generator
 
 SOURCES = ("uniform", "normal", "integers", "choice", "fill", "values", "file")
@@ -214,6 +216,31 @@ class Gate(Table):
         return self
 
 
+class Build(Table):
+    """How the runtimes' code is built."""
+
+    command: str | None = None
+    """Run by the shell, in the repository's root."""
+    install: PathText | None = None
+    """A Python package, as a path from that root. Each commit's goes into an environment of its own."""
+
+
+def _threshold(value: Any) -> float:
+    try:
+        return parse_fraction("", value)
+    except BenchbenchError as error:
+        raise ValueError(str(error).removeprefix(": ")) from None
+
+
+Threshold = Annotated[float | str, AfterValidator(_threshold)]
+
+
+class CaseThreshold(Table):
+    where: dict[str, Values]
+    """Only the cases with these axis values."""
+    threshold: Threshold
+
+
 class Plot(Table):
     """The layout of the plots. What is left out follows from the axes."""
 
@@ -250,6 +277,11 @@ class SweepKeys(Table):
     """Named points, crossed with the axes."""
     tiers: Tiers = Field(default_factory=Tiers)
     gates: Annotated[list[Gate], BeforeValidator(as_list)] = []
+    threshold: Threshold | None = None
+    """The smallest change that counts, such as "10%", unless --threshold is given."""
+    thresholds: Annotated[list[CaseThreshold], BeforeValidator(as_list)] = []
+    """Others, for some cases. The last that matches holds."""
+    build: Build | None = None
     plot: Plot = Field(default_factory=Plot)
 
 

@@ -1,12 +1,13 @@
-"""A binary search over releases, some of which cannot be judged."""
+"""A binary search over releases or commits, some of which cannot be judged."""
 
+import math
 from collections.abc import Callable
 
 from ..analysis.verdicts import Change
 from ..common.enums import ReleaseVerdict
 from ..results.findings import Step
 
-_NEWEST_TRIED = 3
+_MOST_LATER = 8  # that are tried for a fix, spread evenly
 
 
 def search(versions: list[str], try_release: Callable[[str], ReleaseVerdict]) -> tuple[int, int]:
@@ -23,15 +24,24 @@ def search(versions: list[str], try_release: Callable[[str], ReleaseVerdict]) ->
     return good, bad
 
 
+def narrowed(versions: list[str], try_release: Callable[[str], ReleaseVerdict]) -> list[str]:
+    """From the last good one to the first bad one. Any between them could not be judged."""
+    good, bad = search(versions, try_release)
+    return versions[good : bad + 1]
+
+
 def first_good(later: list[str], try_release: Callable[[str], ReleaseVerdict]) -> str | None:
-    """Of the releases after a bad one. None if the newest that can be judged is still bad."""
-    for newest in list(reversed(range(len(later))))[:_NEWEST_TRIED]:
-        verdict = try_release(later[newest])
-        if verdict == ReleaseVerdict.BAD:
-            break
+    """Of the versions after a bad one. The newest does not tell, since a fault may have come back."""
+    stride, last_bad = math.ceil(len(later) / _MOST_LATER), -1
+    for at in range(len(later) - 1, -1, -max(1, stride))[::-1]:
+        verdict = try_release(later[at])
         if verdict == ReleaseVerdict.GOOD:
-            backwards = [*later[newest::-1], "the bad one"]
-            return backwards[search(backwards, try_release)[0]]
+            try_release(later[-1])
+            return later[
+                at - search([*reversed(later[last_bad + 1 : at + 1]), "the bad one"], try_release)[0]
+            ]
+        if verdict == ReleaseVerdict.BAD:
+            last_bad = at
     return None
 
 

@@ -6,10 +6,11 @@ from collections import defaultdict
 from pathlib import Path
 
 from ..analysis.cases import by_case
+from ..analysis.comparison import Criteria
 from ..common.axes import point
 from ..planning.earlier_builds import runtime_for
 from ..planning.job import Job
-from ..planning.sweeps import EarlierBuild, Race
+from ..planning.sweeps import EarlierBuild
 from ..results import earlier, store
 from ..results.process_run import ProcessRun
 from ..results.recording import Recording
@@ -55,7 +56,7 @@ def last_runs(job: Job, output: Path, is_resumed: bool) -> list[tuple[Path, Reco
     return found
 
 
-def with_earlier_builds(job: Job, recordings: list[Recording], threshold: float) -> Job:
+def with_earlier_builds(job: Job, recordings: list[Recording], criteria: Criteria) -> Job:
     """Each is raced only where the runtime turns out to load another build now."""
     unseen = _rows(job)
     builds: dict[tuple[str, str, str], EarlierBuild] = {}
@@ -74,5 +75,5 @@ def with_earlier_builds(job: Job, recordings: list[Recording], threshold: float)
     by_scenario = defaultdict(list)
     for (scenario, _, _), build in builds.items():
         by_scenario[scenario].append(build)
-    races = {Race(build.runtime.label, build.of, threshold) for build in builds.values()}
-    return dataclasses.replace(job, earlier_builds=dict(by_scenario), races=list(races))
+    pairs = list(dict.fromkeys((build.runtime.label, build.of) for build in builds.values()))
+    return dataclasses.replace(job, earlier_builds=dict(by_scenario)).racing(pairs, criteria)

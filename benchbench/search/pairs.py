@@ -1,6 +1,7 @@
-"""A race of an old runtime against a new one, with its verdicts. It is kept in memory alone."""
+"""A race of old runtimes against new ones, with its verdicts. It is kept in memory alone."""
 
 import dataclasses
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from ..analysis import comparison
@@ -10,7 +11,6 @@ from ..measure.race import race
 from ..options.commands import Progress
 from ..options.settings import Settings
 from ..planning.job import Job
-from ..planning.sweeps import Race
 from ..results.recording import Recording
 from ..runtimes.runtime_spec import RuntimeSpec
 
@@ -25,13 +25,13 @@ class PairRaced(NamedTuple):
     changes: list[Change]
 
 
-def race_pair(
-    job: Job, pair: Pair, settings: Settings, criteria: Criteria, progress: Progress | None = None
+def race_pairs(
+    job: Job, pairs: Sequence[Pair], settings: Settings, criteria: Criteria, progress: Progress | None = None
 ) -> PairRaced:
     """Its figures are reported, so they are measured to the usual precision even once the race is decided."""
-    labels = pair.old.label, pair.new.label
-    job = job.with_runtimes({scenario: list(pair) for scenario in job.scenarios})
-    job = dataclasses.replace(job, races=[Race(*labels, criteria.threshold, criteria.metric)])
+    labels = [(pair.old.label, pair.new.label) for pair in pairs]
+    runtimes = list({one.label: one for pair in pairs for one in pair}.values())
+    job = job.with_runtimes(dict.fromkeys(job.scenarios, runtimes)).racing(labels, criteria)
     settings = dataclasses.replace(settings, precision=settings.precision_share)
     recording = race(job, settings, progress=progress).recording
-    return PairRaced(recording, comparison.compare_runtimes(recording, [labels], criteria).changes)
+    return PairRaced(recording, comparison.compare_runtimes(recording, labels, criteria).changes)

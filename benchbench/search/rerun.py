@@ -19,7 +19,7 @@ from ..results.recording import Recording
 from ..runtimes.builds import store
 from ..runtimes.runtime_spec import RuntimeSpec
 from ..scenario import scenario
-from .pairs import Pair, race_pair
+from .pairs import Pair, race_pairs
 
 Row = tuple[Side, Side]  # one case and runtime, in the old file and in the new
 
@@ -70,7 +70,7 @@ def _measure(rows: list[Row], criteria: Criteria, progress: Progress | None) -> 
     job, settings = _job(rows, new, next(filter(Path.is_dir, folders), Path.cwd()))
     if not job.cases:
         return Recording(job.new_metadata(settings))
-    return race_pair(job, Pair(old, new), settings, criteria, progress).recording
+    return race_pairs(job, [Pair(old, new)], settings, criteria, progress).recording
 
 
 def _race(case: ByRuntime | None, new: Side, is_set_up_otherwise: bool) -> RacedRows | str:

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from pathlib import Path
 
 import pytest
 from support import ABS, run, runtime, said, saved
@@ -96,7 +95,7 @@ def test_what_cannot_be_served_is_refused_at_once(options, message):
     ],
 )
 def test_an_option_with_several_values_gives_a_runtime_for_each(text, labels):
-    found = spec_syntax.parse([text], Path(), "--runtime")
+    found = spec_syntax.from_command_line([text])
     assert [one.label for one in found] == labels
     assert len({spec_syntax.spell(one) for one in found}) == len(labels) and "|" not in spec_syntax.spell(
         found[0]

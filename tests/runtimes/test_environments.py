@@ -16,7 +16,7 @@ LRN = ROOT / "docs/examples/lrn.toml"
 
 @pytest.mark.slow
 def test_a_release_is_installed_once_recorded_listed_and_cleared(local_index, cli):
-    runtimes = spec_syntax.parse(["mine.py==1.1,package=kernel"], Path.cwd(), "--runtime") * 3
+    runtimes = spec_syntax.from_command_line(["mine.py==1.1,package=kernel"]) * 3
     with ThreadPoolExecutor() as factory:
         assert len({provided.python for provided in factory.map(environments.provide, runtimes)}) == 1
     results = run("small.toml", "old=mine.py==1.1,package=kernel")

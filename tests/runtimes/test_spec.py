@@ -34,7 +34,7 @@ PIECES = [
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=10).map("".join))
 def test_any_spec_gives_a_runtime_or_our_error(text):
     try:
-        assert spec_syntax.parse([text], Path.cwd(), "--runtime")[0].label
+        assert spec_syntax.from_command_line([text])[0].label
     except BenchbenchError as error:
         assert str(error).startswith("--runtime")
 
@@ -45,7 +45,7 @@ def test_the_parts_of_a_spec_come_back(label, version, options, foreign):
     text += "".join(f",{name}={value}" for name, value in options.items()) + (
         "@/a@b/python" if foreign else ""
     )
-    found = spec_syntax.parse([text], Path.cwd(), "--runtime")[0]
+    found = spec_syntax.from_command_line([text])[0]
     assert (found.label, found.what, found.version, found.options) == (label, "onnxruntime", version, options)
     assert found.python == (os.path.abspath("/a@b/python") if foreign else None)
 

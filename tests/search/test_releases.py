@@ -45,6 +45,7 @@ def test_bisect_finds_the_real_lrn_regression():
         ("bad bad good good", "c"),
         ("good good good good", "a"),
         ("bad good good skipped", "b"),
+        ("bad good bad bad", "b"),
         ("bad bad bad bad", None),
     ],
 )

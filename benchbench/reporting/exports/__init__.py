@@ -7,8 +7,8 @@ if TYPE_CHECKING:  # --help lists the formats, and must import nothing heavy
     from ...analysis.estimates import Estimate
     from ...results.metadata import Metadata
 
-EXPORTS = ("csv", "json", "pyperf")
+EXPORTS = ("csv", "json", "pyperf", "bencher", "github-action-benchmark")
 
 
 def export(format: str, estimates: "list[Estimate]", metadata: "Metadata") -> str:
-    return importlib.import_module(f".to_{format}", __name__).export(estimates, metadata)
+    return importlib.import_module(f".to_{format}".replace("-", "_"), __name__).export(estimates, metadata)

@@ -2,7 +2,6 @@
 
 import dataclasses
 import functools
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import ParamSpec
 
@@ -14,10 +13,9 @@ from ...analysis.history import Series
 from ...common.axes import case_name
 from ...common.text import file_name, listing
 from ...results.metadata import MachineRecord, Metadata, ScenarioRecord
-from .. import notes, phrases, profiles, ratios
+from .. import history, notes, phrases, profiles, ratios
 from ..changes import Changes, shown_as
 from ..grids import grouped
-from ..history import run_name
 from ..summary import by_scenario
 from . import captions, code, dots, heatmap, layout, lines, operators, points, serving, style, timeline
 from .layout import Kind, Layout
@@ -27,7 +25,7 @@ from .style import Drawings, Sheet
 P = ParamSpec("P")
 
 _MOST_FIGURES = 12  # of one kind, where each case gets its own
-_HISTORY_KEY = "Bars are 95% intervals · a ring marks a step that compare confirms · hollow times are noisy"
+_HISTORY_KEY = "bars are 95% intervals · a ring marks a lasting step · hollow points are noisy"
 
 
 def _later(draw: Callable[P, Figure], *arguments: P.args, **keywords: P.kwargs) -> Callable[[], Figure]:
@@ -190,21 +188,40 @@ def comparison_plots(comparison: Changes) -> Drawings:
     return drawings
 
 
-def history_plots(all_series: list[Series], all_metadata: list[Metadata]) -> Drawings:
-    machines, runs = _machines(all_metadata), [run_name(metadata) for metadata in all_metadata]
-    scenarios: dict[str, dict[str, list[Series]]] = defaultdict(lambda: defaultdict(list))
-    names = {}
-    for series in all_series:
-        first = series[0].estimate
-        scenarios[first.scenario][first.measurement.head.point].append(series)
-        with_host = f"{first.runtime} on {machines[first.machine].name}"
-        names[first.runtime, first.machine] = with_host if len(machines) > 1 else first.runtime
-    caption = [_HISTORY_KEY, listing(dict.fromkeys(f"{one.name}: {one.cpu}" for one in machines.values()))]
+def _timelines(
+    all_series: list[Series], names: list[str], sheet: Sheet, name_of: Callable[[Series], str]
+) -> Drawings:
     drawings: Drawings = {}
-    for name, by_case in scenarios.items():
-        cases, most = list(by_case.values()), timeline.MOST_PANELS
-        sheet = Sheet(f"{name}: median time per call, run by run", caption, style.looks(names.values()))
+    for scenario, own in grouped(all_series, lambda series: series.scenario).items():
+        cases, most = list(grouped(own, lambda series: series.case).values()), timeline.MOST_PANELS
+        titled = dataclasses.replace(
+            sheet, title=f"{scenario}: {history.findings(own, names, sheet.value_name)[0]}"
+        )
         for number, at in enumerate(range(0, len(cases), most), 1):
-            words = [name, "history", f"part{number}"] if len(cases) > most else [name, "history"]
-            drawings[file_name(*words)] = _later(timeline.draw, cases[at : at + most], runs, sheet, names)
+            words = [scenario, "history", f"part{number}"] if len(cases) > most else [scenario, "history"]
+            drawings[file_name(*words)] = _later(timeline.draw, cases[at : at + most], names, titled, name_of)
     return drawings
+
+
+def history_plots(all_series: list[Series], all_metadata: list[Metadata]) -> Drawings:
+    machines = _machines(all_metadata)
+
+    def name_of(series: Series) -> str:
+        return f"{series.runtime} on {machines[series.machine].name}" if len(machines) > 1 else series.runtime
+
+    caption = [
+        f"The time of a call, run by run · {_HISTORY_KEY}",
+        listing(dict.fromkeys(f"{one.name}: {one.cpu}" for one in machines.values())),
+    ]
+    sheet = Sheet("", caption, style.looks(map(name_of, all_series)), value_name="run")
+    return _timelines(all_series, list(map(history.run_name, all_metadata)), sheet, name_of)
+
+
+def commit_plots(
+    all_series: list[Series], names: list[str], anchor: str, all_metadata: list[Metadata]
+) -> Drawings:
+    cpus = listing(dict.fromkeys(one.cpu for one in _machines(all_metadata).values()))
+    caption = [f"Each commit's time over that of {anchor}, in one race · {_HISTORY_KEY}", cpus]
+    looks = style.looks(series.runtime for series in all_series)
+    sheet = Sheet("", caption, looks, value_name="commit", show=lambda ratio: f"{ratio:.3g}×")
+    return _timelines(all_series, names, sheet, lambda series: series.runtime)

@@ -19,7 +19,7 @@ from .. import ratios
 from .points import Point, Side
 
 WIDTH = 10.0  # inches
-GREY = "#555555"
+GREY, INK = "#555555", "#1b1b1b"
 RC: dict[Any, Any] = {
     "font.size": 9,
     "axes.titlesize": 9.5,

@@ -21,7 +21,12 @@ class Keeper:
         self._has_warned = False
 
     def keep(self, runtime: RuntimeSpec, code: Code, workload: Workload) -> None:
-        if code.build is None or runtime.kept or store.key_of(code.build, runtime.spec) in self._tried:
+        if (
+            code.build is None
+            or runtime.kept
+            or runtime.checkout
+            or store.key_of(code.build, runtime.spec) in self._tried
+        ):
             return
         as_run = dataclasses.replace(runtime, custom_ops=tuple(workload.custom_ops(runtime)))
         build = store.with_files(as_run, code.files)

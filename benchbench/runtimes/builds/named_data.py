@@ -48,13 +48,13 @@ def _existing(folder: str, names: frozenset[str]) -> list[str]:
     return list(filter(os.path.exists, paths))
 
 
-def find(files: list[CodeFile], options: Iterable[str]) -> list[str]:
-    """Real paths. A name is looked for in the current folder, beside the code, and in folders it names."""
+def find(files: list[CodeFile], options: Iterable[str], current: str) -> list[str]:
+    """Real paths. A name is looked for in the `current` folder, beside the code, and in folders it names."""
     paths = []
     for file in local_files(files):
         if file.kind == Kind.CODE and is_users(file.path):
             names = frozenset(map(os.path.expanduser, _names(file.path, file.sha256).union(options)))
-            near = _existing(os.getcwd(), names) + _existing(os.path.dirname(file.path), names)
+            near = _existing(current, names) + _existing(os.path.dirname(file.path), names)
             paths += near + [
                 path for folder in filter(os.path.isdir, near) for path in _existing(folder, names)
             ]

@@ -1,19 +1,32 @@
 """For one command: restores the kept builds that it runs, and reads what its workers have loaded."""
 
 import dataclasses
+import os
 
 from ...common.enums import Status
+from ...machine.cache import cache_folder
 from ...worker.adapters import BUILT_IN
 from ...worker.protocol import ListCode
 from .. import environments
 from ..process import Failure, Worker
-from ..runtime_spec import RuntimeSpec
+from ..runtime_spec import Checkout, RuntimeSpec
 from ..workspace import Workspace
 from . import named_data
 from .build import CodeFile, Kind
 from .reading import Code, CodeReader
 from .restoring import Restored, restore
 from .store import CannotRestore
+
+
+def _of_the_working_tree(code: Code, checkout: Checkout) -> CodeFile | None:
+    """The cache and environments may lie inside it too."""
+    cache = os.path.realpath(cache_folder()) + os.sep
+    own = (
+        file for file in code.files if "site-packages" not in file.path and not file.path.startswith(cache)
+    )
+    return next(
+        (file for file in own if file.kind == Kind.CODE and checkout.moved(file.path) != file.path), None
+    )
 
 
 class Tracker:
@@ -39,6 +52,12 @@ class Tracker:
             raise Failure(Status.ERROR, "it loaded a library that cannot be verified")
         if runtime.kept and (unknown_file := self.restored(runtime).unknown_file(code.files)):
             raise Failure(Status.ERROR, f"it loaded a {unknown_file.name} that is not the kept build's")
+        if runtime.checkout and (stray := _of_the_working_tree(code, runtime.checkout)):
+            raise Failure(
+                Status.ERROR,
+                f"it loaded the working tree's {stray.name}. Give its path relative to the runtime file, "
+                "or for a package set install under [build]",
+            )
         return code
 
     def _other_data(self, runtime: RuntimeSpec, code: Code) -> list[CodeFile]:
@@ -49,7 +68,10 @@ class Tracker:
             return []
         key = runtime.label, *(file.sha256 for file in code.files if file.kind == Kind.CODE)
         if key not in self._named:
-            paths = named_data.find(code.files, [] if runtime.is_native else list(runtime.options.values()))
+            options = [] if runtime.is_native else list(runtime.options.values())
+            paths = named_data.find(
+                code.files, options, runtime.checkout.folder if runtime.checkout else os.getcwd()
+            )
             digests = {
                 path: self.reader.digests.sha256(path) for path in paths if not self.reader.is_recent(path)
             }

@@ -17,7 +17,7 @@ from ...planning.job import Job
 from ...planning.sweeps import PlannedCase
 from ...results.findings import Culprit
 from ...results.recording import Recording
-from ..pairs import Pair, race_pair
+from ..pairs import Pair, race_pairs
 from . import capture, reproducer
 from .racer import SubgraphRacer
 from .search import Finding, SubgraphSearch
@@ -66,9 +66,9 @@ class Explainer:
     with_real_values: bool
 
     def run(self) -> Explained:
-        recording, changes = race_pair(self.job, self.pair, self.settings, self.criteria)
+        recording, changes = race_pairs(self.job, [self.pair], self.settings, self.criteria)
         change = max(changes, key=_importance)
-        if change.direction(self.criteria.threshold) is None:
+        if change.direction() is None:
             return Explained(recording, change)
         planned = next(one for one in self.job.cases if one.case.name == change.case)
         if self.pair.old.is_native or self.pair.new.is_native:
@@ -79,7 +79,9 @@ class Explainer:
             subgraphs = capture.split(models.plan(planned.case), self.pair, self.settings)
         except capture.CannotCut as obstacle:
             return Explained(recording, change, obstacle=str(obstacle))
-        search = SubgraphSearch(subgraphs, self._racer(planned), change, _call_gap_s(recording, change))
+        search = SubgraphSearch(
+            subgraphs, self._racer(planned, change), change, _call_gap_s(recording, change)
+        )
         findings, unconfirmed = search.run()
         culprits = [self._culprit(rank, finding, subgraphs) for rank, finding in enumerate(findings, 1)]
         files: dict[str, bytes] = {}
@@ -102,7 +104,7 @@ class Explainer:
         """A native kernel runs all of a model in one function. Its time is known, so one sample will do."""
         settings = dataclasses.replace(self.settings, profile=True, repeat=1)
         old, new = estimate(
-            race_pair(self.job.only(change.case), self.pair, settings, self.criteria).recording
+            race_pairs(self.job.only(change.case), [self.pair], settings, self.criteria).recording
         )
         nodes = plan.flow.nodes if plan.flow else []
         assert change.ratio
@@ -122,7 +124,7 @@ class Explainer:
             new_profile=new.code_profile,
         )
 
-    def _racer(self, planned: PlannedCase) -> SubgraphRacer:
+    def _racer(self, planned: PlannedCase, change: Change) -> SubgraphRacer:
         """The outputs were checked in the whole model. A piece's may differ by more than its own rounding."""
         settings = dataclasses.replace(
             self.settings,
@@ -134,7 +136,7 @@ class Explainer:
             threads=planned.threads,
             check="warn",
         )
-        return SubgraphRacer(self.pair, settings, self.criteria, planned.case.libraries())
+        return SubgraphRacer(self.pair, settings, Criteria(change.threshold), planned.case.libraries())
 
     def _culprit(self, rank: int, finding: Finding, subgraphs: Subgraphs) -> Culprit:
         group, race, share = finding.candidate

@@ -16,7 +16,7 @@ from ...common.errors import BenchbenchError
 from ...options.settings import Settings
 from ...planning.job import Job, plan_job
 from ...scenario import scenario
-from ..pairs import Pair, race_pair
+from ..pairs import Pair, race_pairs
 from .subgraphs import Subgraph
 
 _QUICK_S = 0.05  # a budget that buys the fewest passes
@@ -55,7 +55,12 @@ class SubgraphRacer:
         text += "".join(
             f'[[cases]]\npiece = "{number}"\nfile = "{number}/model.onnx"\n' for number in numbers
         )
-        return plan_job([scenario.parse(text, "pieces", "a piece", folder)], list(self.pair), self.settings)
+        return plan_job(
+            [scenario.parse(text, "pieces", "a piece", folder)],
+            list(self.pair),
+            self.settings,
+            prepares=False,
+        )
 
     def _can_plan(self, number: int, folder: Path) -> bool:
         try:
@@ -84,7 +89,7 @@ class SubgraphRacer:
                 for number, one in zip(numbers, job.cases, strict=True)
             ]
             job = dataclasses.replace(job, cases=cases)
-            raced = race_pair(job, self.pair, settings, self.criteria)
+            raced = race_pairs(job, [self.pair], settings, self.criteria)
         sides = {(one.case, one.runtime): one for one in estimate(raced.recording)}
         races = {
             change.axes["piece"]: SubgraphRace(change, *(sides[change.case, one.label] for one in self.pair))

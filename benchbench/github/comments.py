@@ -1,0 +1,46 @@
+"""One comment on a pull request, kept up to date through GitHub's REST API."""
+
+import itertools
+import json
+import urllib.request
+from dataclasses import dataclass
+from typing import Any
+
+_PAGE = 100
+_LONGEST = 65_000  # characters. GitHub refuses more than 65,536
+
+
+@dataclass(frozen=True)
+class Comments:
+    address: str  # of the repository in the API
+    token: str
+    number: int  # of the pull request
+
+    def _request(self, method: str, path: str, body: str | None = None) -> Any:
+        data = None if body is None else json.dumps({"body": body}).encode()
+        headers = {"Accept": "application/vnd.github+json", "Content-Type": "application/json"}
+        request = urllib.request.Request(f"{self.address}/{path}", data, headers, method=method)
+        request.add_unredirected_header("Authorization", f"Bearer {self.token}")
+        with urllib.request.urlopen(request, timeout=30) as reply:
+            return json.load(reply)
+
+    def _own(self, mark: str) -> int | None:
+        """Anyone can quote the mark, so only a bot's comment counts."""
+        for page in itertools.count(1):
+            found = self._request("GET", f"issues/{self.number}/comments?per_page={_PAGE}&page={page}")
+            for comment in found:
+                if (comment["user"] or {}).get("type") == "Bot" and comment["body"].rstrip().endswith(mark):
+                    return int(comment["id"])
+            if len(found) < _PAGE:
+                break
+        return None
+
+    def put(self, text: str, mark: str) -> None:
+        """`mark` is an HTML comment, by which a later run knows it."""
+        if len(text) > _LONGEST:
+            text = text[:_LONGEST].rpartition("\n")[0] + "\n\nThe job's summary has the rest."
+        body = f"{text}\n\n{mark}"
+        if (own := self._own(mark)) is None:
+            self._request("POST", f"issues/{self.number}/comments", body)
+        else:
+            self._request("PATCH", f"issues/comments/{own}", body)

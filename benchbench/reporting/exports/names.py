@@ -1,0 +1,18 @@
+"""The names under which a tracker follows each case from run to run."""
+
+from collections import Counter
+
+from ...analysis.estimates import Estimate, is_sound
+from ...common.text import joined, plain
+from ...results.metadata import Metadata
+
+
+def timed_by_name(estimates: list[Estimate], metadata: Metadata) -> dict[str, Estimate]:
+    """A tracker has no place for a note, so a time of wrong or lesser work is left out."""
+    sound = [
+        (plain(joined("/", e.scenario, e.case if e.axes else "", e.runtime)), e)
+        for e in estimates
+        if is_sound(e)
+    ]
+    uses = Counter(name for name, _ in sound)
+    return {f"{name}/{metadata.machines[e.machine].name}" if uses[name] > 1 else name: e for name, e in sound}

@@ -1,0 +1,1 @@
+"""The code of a runtime at other commits: finding them, checking them out, and building them."""

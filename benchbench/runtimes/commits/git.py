@@ -1,0 +1,166 @@
+"""A git repository. Nothing here changes its files, its index, its branches or its worktrees."""
+
+import os
+import shlex
+import shutil
+import subprocess
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from ...common.errors import BenchbenchError, ToolFailed
+from ...results.metadata import CommitRecord
+
+PREFIX = "git:"
+ALL_BRANCHES = "+refs/heads/*:refs/remotes/origin/*"
+_OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")  # they would override the folder
+_SUBMODULE_MODE = "160000"
+
+
+def environment() -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name not in _OF_A_HOOK}
+    return inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+
+
+@dataclass(frozen=True)
+class Repository:
+    root: Path
+
+    @classmethod
+    def around(cls, path: Path) -> "Repository | None":
+        folder = next(filter(os.path.isdir, (path, *path.parents)))
+        root = cls(folder).attempt("rev-parse", "--show-toplevel") if shutil.which("git") else None
+        return cls(Path(root)) if root else None
+
+    def git(self, *words: str, variables: Mapping[str, str] = {}, feed: str = "") -> str:
+        done = subprocess.run(
+            ["git", "-C", self.root, *words],
+            input=os.fsencode(feed),
+            capture_output=True,
+            env=environment() | dict(variables),
+        )
+        if done.returncode:
+            raise ToolFailed(f"git {shlex.join(words)} failed:", done.stderr.decode(errors="replace"))
+        return os.fsdecode(done.stdout).removesuffix("\n")
+
+    def attempt(self, *words: str) -> str | None:
+        try:
+            return self.git(*words)
+        except ToolFailed:
+            return None
+
+    def holds(self, path: str) -> bool:
+        """What is installed in an environment inside it is not its code."""
+        real = Path(os.path.realpath(path))
+        return os.path.isabs(path) and real.is_relative_to(self.root) and "site-packages" not in real.parts
+
+    @property
+    def is_shallow(self) -> bool:
+        return self.git("rev-parse", "--is-shallow-repository") == "true"
+
+    def find(self, revision: str) -> str | None:
+        return self.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+
+    def resolve(self, option: str, revision: str) -> str:
+        """Its full hash. `A...B` is the merge base, and a side that is left out is HEAD."""
+        one, dots, other = revision.partition("...")
+        if dots:
+            ends = [self.resolve(option, side or "HEAD") for side in (one, other)]
+            if base := self.attempt("merge-base", *ends):
+                return base
+            how = "Run: git fetch --unshallow" if self.is_shallow else "Name one commit."
+            raise BenchbenchError(
+                f"{option}: {one or 'HEAD'} and {other or 'HEAD'} have no commit in common here. {how}"
+            )
+        if commit := self.find(revision):
+            return commit
+        if self.find(f"origin/{revision}"):
+            how = f"Write {PREFIX}origin/{revision}"
+        elif self.is_shallow:
+            how = f"This clone is shallow. Run: git fetch --unshallow origin '{ALL_BRANCHES}'"
+        else:
+            how = "Run 'git fetch' if it is new, or 'git log --oneline --all' to see what there is."
+        raise BenchbenchError(f"{option}: the repository has no revision '{revision}'. {how}")
+
+    def is_ancestor(self, commit: str, of: str) -> bool:
+        return self.attempt("merge-base", "--is-ancestor", commit, of) is not None
+
+    def line(self, after: str, last: str) -> list[str]:
+        """The commits of `after..last`, oldest first. A branch that was merged counts as its merge."""
+        return self.git("rev-list", "--first-parent", "--reverse", last, f"^{after}").split()
+
+    def subjects(self, commits: list[str]) -> dict[str, str]:
+        lines = self.git(
+            "log", "--no-walk", "--no-show-signature", "--stdin", "--format=%H %s", feed="\n".join(commits)
+        )
+        return {line[: len(commits[0])]: line[len(commits[0]) + 1 :] for line in lines.split("\n")}
+
+    def record(self, commit: str, is_dirty: bool = False) -> CommitRecord:
+        return CommitRecord(
+            commit=f"{commit}-dirty" if is_dirty else commit,
+            commit_time=int(self.git("log", "-1", "--no-show-signature", "--format=%ct", commit)),
+            commit_depth=None if self.is_shallow else int(self.git("rev-list", "--count", commit)),
+        )
+
+    def working_record(self, sources: list[str]) -> CommitRecord | None:
+        """It is dirty if a tracked file has changed, or one of `sources` is new. None before any commit."""
+        head = self.find("HEAD")
+        changed = self.git("status", "--porcelain", "--untracked-files=no")
+        inside = [os.path.realpath(path) for path in sources if self.holds(path)]
+        new = inside and self.git(
+            "--literal-pathspecs", "ls-files", "--others", "--exclude-standard", "--", *inside
+        )
+        return self.record(head, is_dirty=bool(changed or new)) if head else None
+
+    def _own_path(self, name: str) -> Path:
+        return self.root / self.git("rev-parse", "--git-path", name)
+
+    def export(self, commit: str, folder: Path) -> None:
+        """Its files and its submodules, in a repository that borrows this one's objects and tags.
+
+        A build may well ask git for its version. This repository writes the files, since a partial clone
+        must fetch them.
+        """
+        folder.mkdir(parents=True, exist_ok=True)
+        copy, own = Repository(folder), folder / ".git"
+        copy.git("init", "--quiet", f"--object-format={self.git('rev-parse', '--show-object-format')}")
+        (own / "objects/info/alternates").write_bytes(os.fsencode(self._own_path("objects")))
+        if (shallow := self._own_path("shallow")).exists():
+            shutil.copyfile(shallow, own / "shallow")
+        git_folder = self.git("rev-parse", "--absolute-git-dir")
+        places = {"GIT_DIR": git_folder, "GIT_WORK_TREE": str(folder), "GIT_INDEX_FILE": str(own / "index")}
+        plain = [
+            word
+            for key in ("sparseCheckout", "splitIndex", "fsmonitor")
+            for word in ("-c", f"core.{key}=false")
+        ]
+        copy.git(*plain, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit, variables=places)
+        tags = self.git("for-each-ref", "--format=create %(refname) %(objectname)", "refs/tags")
+        copy.git(
+            "update-ref", "--stdin", feed=f"option no-deref\nupdate HEAD {commit}\n{tags}".rstrip() + "\n"
+        )
+        if origin := self.attempt("config", "remote.origin.url"):
+            copy.git("config", "remote.origin.url", origin)
+        self._export_submodules(commit, copy)
+
+    def _export_submodules(self, commit: str, copy: "Repository") -> None:
+        """From this repository's own copy of each, if that has the commit. Otherwise from its address."""
+        paths = copy.attempt(
+            "config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"
+        )
+        for key, _, path in (entry.partition("\n") for entry in (paths or "").split("\0") if entry):
+            mode, _, wanted, *_ = (
+                self.git("--literal-pathspecs", "ls-tree", commit, "--", path).split() or [""] * 3
+            )
+            if mode != _SUBMODULE_MODE:
+                continue
+            name = key.removeprefix("submodule.").removesuffix(".path")
+            own = (
+                Repository(one)
+                for one in (self.root / path, self._own_path(f"modules/{name}"))
+                if one.is_dir()
+            )
+            if source := next((one for one in own if one.find(wanted)), None):
+                source.export(wanted, copy.root / path)
+            else:
+                copy.git("submodule", "update", "--init", "--recursive", "--", path)
