@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..analysis.history import Series, Step
+from ..common.axes import case_name
 from ..common.enums import Metric
 from ..common.text import count
 from ..results.metadata import Metadata
@@ -21,6 +22,10 @@ def _size(step: Step) -> str:
         return "other work"
     low, high = step.ratio.bounds()
     return " ".join(changes.ratio_in_words(step.ratio.value, low, high, Metric.TIME).split())
+
+
+def _subject(series: Series) -> str:
+    return series.runtime if series.case == case_name({}) else f"{series.runtime} in {series.case}"
 
 
 def steps(series: list[Series], names: Sequence[str], noun: str) -> Table:
@@ -48,12 +53,12 @@ def findings(series: list[Series], names: Sequence[str], noun: str) -> list[str]
         which = "The largest is" if len(found) > 1 else "It is"
         lines = [
             f"The time steps at {places} of {len(names):,}. "
-            f"{which} {_size(step)}, for {one.runtime} in {one.case}, at {names[step.place]}."
+            f"{which} {_size(step)}, for {_subject(one)}, at {names[step.place]}."
         ]
     return (
         lines
         + [
-            f"{one.runtime} drifts in {one.case}: {_size(step)}, with no one {noun} to blame."
+            f"{_subject(one)} drifts: {_size(step)}, with no one {noun} to blame."
             for one in series
             for step in one.drifts
         ][:3]
