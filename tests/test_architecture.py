@@ -13,7 +13,7 @@ PACKAGE = ROOT / "benchbench"
 USED_BY = {
     "forests": ["extended", "gtil"],
     "treelite_models": ["gtil", "compiled_trees"],
-    "ort_options": ["ort"],
+    **{name: ["ort"] for name in ("ort_options", "ort_providers")},
 }
 
 
@@ -31,6 +31,7 @@ def test_the_worker_and_its_adapters_need_only_python_3_9_numpy_and_their_runtim
     users = [one for one in BUILT_IN.values() if one.module in USED_BY.get(path.stem, [path.stem])]
     needed = set.intersection(*(set(one.needs) for one in users)) if users else set()
     needed |= {"onnx_light_cpu"} if path.stem == "light" else set()  # imported only for its own kernels
+    needed |= {"pandas"} if path.stem == "matching" else set()  # only for a model that was fitted with it
     assert set(imported_packages(tree)) - sys.stdlib_module_names <= {"numpy", "ml_dtypes", *needed}
 
 

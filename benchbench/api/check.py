@@ -44,7 +44,7 @@ class Checked:
 @takes(CheckOptions)
 def check(options: CheckOptions) -> Checked:
     """Check each runtime's outputs. With `output`, they are saved in that folder."""
-    job = plan_job(listed(options.scenarios), listed(options.runtimes), options)
+    job = plan_job(listed(options.scenarios), listed(options.runtimes), options, original=options.original)
     folder = None if options.output is None else Folder(options.output, options.force)
     sweeps, checked, done = job.sweeps(), Checked([], has_edges=options.edges), 0
     with (

@@ -1,18 +1,21 @@
 """`explain`: the nodes that make the difference between two runtimes, each with a reproducer."""
 
+import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
 
 from ..analysis.comparison import Criteria
 from ..common import output_paths
+from ..common.enums import Metric
 from ..common.errors import BenchbenchError
-from ..common.text import without_folders
+from ..common.text import count, without_folders
 from ..common.writing import Folder
 from ..machine.lock import machine_lock
+from ..machine.placement import Placement
 from ..options.commands import ExplainOptions
 from ..options.declaration import takes
 from ..options.settings import Settings
-from ..options.values import listed
+from ..options.values import Threads, listed
 from ..planning.job import Job, plan_job
 from ..reporting import inputs, notes, phrases
 from ..reporting.explanation import ExplanationReport
@@ -42,7 +45,7 @@ def _free_folder(path: Path, force: bool) -> Folder:
 
 def explain_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
     """The folder then holds this run's files, and no earlier one's."""
-    criteria = Criteria.from_option(options.threshold)
+    criteria = Criteria.from_option(options.threshold, metric=Metric(options.metric))
     named = None if options.output is None else _free_folder(Path(options.output), options.force).path
     with machine_lock(f"explaining {job.scenarios[0]}"):
         path = named or output_paths.default_folder([*job.scenarios, "explained"])
@@ -62,9 +65,16 @@ def explain_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
         unconfirmed=found.unconfirmed,
         call_share=found.call_share,
         obstacle=found.obstacle,
+        ideal=found.ideal,
         is_one_piece=found.is_one_piece,
         has_real_values=options.real_values,
-        whole=compare(results, old=pair.old.label, new=pair.new.label, threshold=options.threshold),
+        whole=compare(
+            results,
+            old=pair.old.label,
+            new=pair.new.label,
+            threshold=options.threshold,
+            metric=options.metric,
+        ),
         setting=phrases.for_a_tracker(results.estimates, results.footer),
         inputs=inputs.made_up_lines([one for one in results.estimates if one.case == found.change.case]),
         notes=notes.taken_cpus([*results.estimates, *found.pieces]),
@@ -75,14 +85,36 @@ def explain_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
     return explanation
 
 
-@takes(ExplainOptions)
-def explain(options: ExplainOptions) -> Explanation:
-    """Confirm that two runtimes differ, find the nodes that cause it, and write a reproducer of each."""
-    job = plan_job([options.scenario], listed(options.runtimes), options)
+def _pair(job: Job, counts: list[Threads], options: ExplainOptions) -> Pair:
+    """One runtime is set against itself: on two counts of threads, or for its load, with no optimizer."""
     (runtimes,) = job.runtimes.values()
+    one, placement = runtimes[0], Placement.find(options.cpu_list, options.pin)
+    if len(runtimes) == 1 and counts:
+        threads = sorted({placement.threads(own) for own in counts})
+        runtimes = [dataclasses.replace(one, label=count(own, "thread"), threads=own) for own in threads]
+    elif counts:
+        raise BenchbenchError("--threads: two counts are for one runtime. Give one --runtime, or one count.")
+    elif len(runtimes) == 1 and options.metric == Metric.LOAD and one.what == "onnxruntime":
+        runtimes = [
+            dataclasses.replace(one, label="optimize=off", options=one.options | {"optimize": "off"}),
+            one,
+        ]
     if len(runtimes) != 2:
         raise BenchbenchError(
             f"--runtime: explain takes two runtimes, and has {len(runtimes)}. "
             "Give --runtime OLD --runtime NEW."
         )
-    return explain_pair(job, Pair(*runtimes), options)
+    return Pair(*runtimes)
+
+
+@takes(ExplainOptions)
+def explain(options: ExplainOptions) -> Explanation:
+    """Confirm that two runtimes differ, find the nodes that cause it, and write a reproducer of each."""
+    counts = options.thread_counts if len(options.thread_counts) == 2 else []
+    options = dataclasses.replace(options, threads=None) if counts else options
+    job = plan_job(
+        [options.scenario],
+        listed(options.runtimes) or (["onnxruntime"] if counts or options.metric == Metric.LOAD else []),
+        options,
+    )
+    return explain_pair(job, _pair(job, counts, options), options)

@@ -108,7 +108,13 @@ def run(options: RunOptions) -> Results:
     Bad input raises BenchbenchError before anything is timed. A runtime that fails is a row of the results.
     """
     runtimes = listed(options.runtimes)
-    job = plan_job(listed(options.scenarios), runtimes, options, is_local=not options.scheduler)
+    job = plan_job(
+        listed(options.scenarios),
+        runtimes,
+        options,
+        is_local=not options.scheduler,
+        original=options.original,
+    )
     if options.shard is not None:
         job = shards.shard_job(job, parse_shard("--shard", options.shard))
     path = _output(job, options)

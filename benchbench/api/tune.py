@@ -49,7 +49,9 @@ def _job(options: TuneOptions) -> Job:
         field.name: getattr(options, field.name) for field in dataclasses.fields(SweepOptions)
     }
     of_work["threads"] = 1
-    job = plan_job([options.scenario], given or tuning.installed(), SweepOptions(**of_work))
+    job = plan_job(
+        [options.scenario], given or tuning.installed(), SweepOptions(**of_work), original=options.original
+    )
     if len(job.cases) > 1:
         first = job.cases[0].case
         flags = " ".join(

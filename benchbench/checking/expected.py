@@ -3,6 +3,8 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+from ..common.errors import BenchbenchError
+from ..common.text import sentence
 from ..runtimes.runtime_spec import RuntimeSpec
 from ..runtimes.workload import Workload
 from ..worker.protocol import Difference, Expected, Tolerances
@@ -44,6 +46,7 @@ class ExpectedOutputs:
         self.workload, self._plan, self.references = workload, workload.plan, references
         self.golden = golden(workload)
         self._evaluated = [evaluated(workload)] if self._plan.evaluate and self._needs_references else []
+        self.original = next((one for one in runtimes if one.is_original), None)
         self._independent = runtimes_for(workload, runtimes)
         self._computed: dict[str, ComputedOutputs] = {}
 
@@ -87,10 +90,16 @@ class ExpectedOutputs:
     def first_outputs(self, runtime: RuntimeSpec) -> ComputedOutputs:
         if not self._needs_references:
             return ComputedOutputs("")
+        if self.original and not (computed := self.computed(self.original)).outputs:
+            raise BenchbenchError(
+                f"--original: it cannot run case {self._plan.case.name}: {sentence(computed.failure)}"
+            )
         if self._plan.is_random:
             return ComputedOutputs("", why_not="its outputs are random")
-        if computed := next(self.usable(outside=runtime.family), None):
-            return computed
+        if self.original:
+            return self.computed(self.original)
+        if usable := next(self.usable(outside=runtime.family), None):
+            return usable
         all_computed = [
             self.computed(reference) for reference in self._independent if reference.family != runtime.family
         ]
@@ -105,7 +114,7 @@ class ExpectedOutputs:
         """A variant of the model has its own arithmetic, and its own types."""
         found = self._plan.tolerances(output)
         if variant := self.workload.variant(runtime) if runtime else None:
-            found["rounding"] = max(found.get("rounding", 0.0), variant.source.rounding)
+            found["rounding"] = max(found.get("rounding", 0.0), variant.rounding)
             if dtype := variant.outputs.get(output):
                 found["dtype"] = dtype
         return found

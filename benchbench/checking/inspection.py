@@ -22,6 +22,8 @@ def _findings(worker: Worker, staged: Staged, runtime: RuntimeSpec) -> list[Find
     for output in later.outputs if went_wrong_late else first.outputs:
         found = output.difference
         when = "on a later call, " if went_wrong_late and output.verdict == OutputVerdict.REVIEW else ""
+        if output.verdict == OutputVerdict.PASS:
+            when = first.excused
         if found.get("is_narrowed") and not output.reason:
             when = "it computes in float32, and is checked to float32's tolerance"
         findings.append(
@@ -41,6 +43,7 @@ def _findings(worker: Worker, staged: Staged, runtime: RuntimeSpec) -> list[Find
                 atol=found.get("atol"),
                 relative_error=found.get("relative_error"),
                 cosine=found.get("cosine"),
+                label_agreement=first.label_agreement,
                 full_reason=when + output.full_reason if output.full_reason else "",
             )
         )

@@ -29,6 +29,7 @@ class ComputedOutputs:
     family: str | None = None
     outputs: Outputs = field(default_factory=list)
     why_not: str = ""
+    failure: str = ""  # in full, for the terminal alone
 
     def tensors(self, output: str) -> Outputs:
         """One output of the model. A sequence has a tensor for each element, such as `Y[0]`."""
@@ -95,10 +96,10 @@ class References:
             return ComputedOutputs(reference.label, reference.family, self._run(reference, workload))
         except Failure as failure:
             if failure.status != Status.TIMEOUT:
-                return ComputedOutputs(reference.label, why_not=failure.status)
+                return ComputedOutputs(reference.label, why_not=failure.status, failure=failure.full_reason)
             if reference is ONNX_REFERENCE:
                 self._too_large[kind] = plan.size
-            return ComputedOutputs(reference.label, why_not="too slow")
+            return ComputedOutputs(reference.label, why_not="too slow", failure=failure.full_reason)
 
     def _run(self, reference: RuntimeSpec, workload: Workload) -> Outputs:
         worker = self.factory.get(reference)

@@ -1,5 +1,6 @@
 """The one path by which a worker's outputs are checked."""
 
+import dataclasses
 import math
 from dataclasses import dataclass
 
@@ -9,7 +10,7 @@ from ..runtimes.process import Worker
 from ..runtimes.runtime_spec import RuntimeSpec
 from ..worker import accuracy
 from ..worker.protocol import Difference, Save, Verify
-from . import consensus
+from . import consensus, original
 from .expected import Dispute
 from .references import ComputedOutputs
 from .staging import Staged
@@ -19,6 +20,7 @@ _WAYS_ON = (
     "If that is near enough, set rtol and atol under [check]. If the expected values are wrong, give others "
     "under [check.expected]"
 )
+_OF_AN_EXPORT = "If that is near enough, set rtol and atol under [check]"
 _TIME_IT = "To time it all the same, run with --check warn"
 
 
@@ -38,6 +40,8 @@ class Verification:
     problem: str | None  # the first fault
     full_problem: str  # with a wrong element's value
     misuses_memory: bool
+    label_agreement: float | None = None
+    excused: str = ""  # the rows in which a right export differs from its original
 
     @property
     def max_error(self) -> float | None:
@@ -118,11 +122,34 @@ def _compare(worker: Worker, staged: Staged, label: str, request: Verify) -> Ver
         else:
             verdict, reason = OutputVerdict.PASS, ""
         outputs.append(CheckedOutput(name, verdict, reason, source, difference, full_reason))
+    of_labels = reply["outputs"].get(str(staged.workload.plan.label), Difference())
+    agreement = 1 - of_labels["wrong_share"] if "wrong_share" in of_labels else None
     if not reply["problem"]:
-        return Verification(outputs, None, "", misuses_memory=False)
+        return Verification(outputs, None, "", False, agreement)
     fault = reply["outputs"][reply["faulty_output"]] if reply["faulty_output"] is not None else Difference()
     return Verification(
-        outputs, *_reasons(reply["problem"], fault, reply["misuses_memory"]), reply["misuses_memory"]
+        outputs,
+        *_reasons(reply["problem"], fault, reply["misuses_memory"]),
+        reply["misuses_memory"],
+        agreement,
+    )
+
+
+def _as_a_wrong_export(found: Verification, rows: str) -> Verification:
+    start = joined(" in ", "the export differs from the original", rows)
+
+    def reworded(reason: str) -> str:
+        return f"{start}. {reason[:1].upper()}{reason[1:]}".replace(_WAYS_ON, _OF_AN_EXPORT) if reason else ""
+
+    outputs = [
+        dataclasses.replace(one, reason=reworded(one.reason), full_reason=reworded(one.full_reason))
+        for one in found.outputs
+    ]
+    return dataclasses.replace(
+        found,
+        outputs=outputs,
+        problem=reworded(str(found.problem)),
+        full_problem=reworded(found.full_problem),
     )
 
 
@@ -144,9 +171,14 @@ def verify(
         return found
     sets = len(staged.expected[label].sets)
     saved = worker.ask(Save(str(staged.workload.folder / f"own-{worker.id}"), sets), sets * worker.timeout_s)
-    consensuses = consensus.find(
-        staged.expected_outputs, runtime, ComputedOutputs(label, runtime.family, saved)
-    )
+    own, expected = ComputedOutputs(label, runtime.family, saved), staged.expected_outputs
+    if expected.original and expected.first_outputs(runtime).outputs and not runtime.is_original:
+        excused, words = original.explain(expected, runtime, own)
+        if not excused:
+            return _as_a_wrong_export(found, words)
+        staged.expected[label] = expected.expect(runtime, excused)
+        return dataclasses.replace(compare(), label_agreement=found.label_agreement, excused=words)
+    consensuses = consensus.find(expected, runtime, own)
     if not consensuses:
         return found
     staged.expected[label] = staged.expected_outputs.expect(runtime, consensuses)

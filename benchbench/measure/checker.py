@@ -40,6 +40,10 @@ class Checker:
 
     def _stage(self, case: Case, factory: WorkerFactory, runtimes: list[RuntimeSpec]) -> Staged:
         references = self.session.references(factory.threads, _REFERENCE_LIMIT_S)
+        runtimes = [
+            *runtimes,
+            *(one for one in self.sweep.runtimes if one.is_original and one not in runtimes),
+        ]
         return stage(
             case, list(filter(factory.can_start, runtimes)), references, self.session.workspace.folder
         )

@@ -36,7 +36,7 @@ class EmptyCalls:
 
         A runtime file may be written for one model alone, so it is not given another.
         """
-        if runtime.what not in BUILT_IN:
+        if runtime.what not in BUILT_IN or runtime.is_framework:
             return None
         plain = dataclasses.replace(runtime, model=None)
         for text in (_FOREST, _ABS) if is_forest else (_ABS, _FOREST):

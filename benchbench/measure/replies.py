@@ -46,11 +46,15 @@ def add_verification(process_run: ProcessRun, found: Verification) -> None:
     check.max_error = None if found.max_error is None else max(found.max_error, check.max_error or 0.0)
     check.against = found.checked_against
     check.relative_error, check.cosine = found.furthest.get("relative_error"), found.furthest.get("cosine")
+    if check.label_agreement is None:  # a later check has the excused rows among its expected ones
+        check.label_agreement = found.label_agreement
     if found.is_narrowed:
         process_run.flags.add(RowFlag.NARROWER_TYPE)
     if found.problem or process_run.status != Status.OK:
         return
-    if disputed := found.first(OutputVerdict.DISPUTED):
+    if found.excused:
+        process_run.reason = found.excused
+    elif disputed := found.first(OutputVerdict.DISPUTED):
         process_run.reason, check.disputed_by = f"disputed: {disputed.reason}", disputed.source
     elif unchecked := found.first(OutputVerdict.UNCHECKED):
         process_run.reason = f"UNCHECKED: {unchecked.reason}"

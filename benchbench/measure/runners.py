@@ -41,18 +41,22 @@ class Runners:
             running = [
                 one for one in self.sweep.all_runtimes if factory.can_start(one) and planned.is_run_by(one)
             ]
+            running += (
+                [planned.original] if planned.original and not any(one.is_original for one in running) else []
+            )
             references, folder = self.references(factory.threads), self.session.workspace.folder
             self._staged[planned.case.name] = stage(planned.case, running, references, folder, planned.others)
         return self._staged[planned.case.name]
 
     def _work(self, workload: Workload, runtime: RuntimeSpec, size: int, threads: int) -> Work:
         variant, work = workload.variant(runtime), workload.plan.work
-        self.session.file_watch.add([*workload.plan.data_files, *(variant.source.files if variant else ())])
+        self.session.file_watch.add([*workload.plan.data_files, *(variant.files if variant else ())])
         roofs, factory = self.session.roofs, self.references(threads).factory
         return Work(
             fingerprint=workload.fingerprint(runtime),
-            variant=plain(variant.source.files[0].name) if variant else None,
+            variant=plain(variant.files[0].name) if variant else None,
             made_up=made_up.records(workload.plan),
+            rows=workload.plan.rows,
             elements=work.elements,
             bytes=work.bytes,
             flops=work.flops,
@@ -70,7 +74,10 @@ class Runners:
         earlier: list[ProcessRun],
     ) -> CaseRunner:
         staged, process_run = self._stage(planned, factory), self.blank_run(planned, runtime, pass_)
-        process_run.setup.threads, process_run.setup.cpus = self.session.footprint(planned)
+        process_run.setup.threads, process_run.setup.cpus = (
+            runtime.threads or factory.threads,
+            factory.cpu_count(runtime),
+        )
         process_run.work = self._work(staged.workload, runtime, planned.size, factory.threads)
         warm_up, is_mixed = self._warm_ups[planned.case.name], bool(planned.others) and not runtime.alone_of
         return CaseRunner(

@@ -143,7 +143,10 @@ class Schedule:
 
     def _measure_block(self, footprint: Footprint, waiting: list[PlannedCase]) -> None:
         """Takes the cases that it measures from `waiting`. What was sampled is saved even on Ctrl-C."""
-        factory, probe = self.session.factory(self.sweep, footprint), self.session.noise_probe(footprint.cpus)
+        factory, probe = (
+            self.session.factory(self.sweep, footprint),
+            self.session.noise_probe(footprint.all_cpus),
+        )
         start, suspensions = time.monotonic(), self.session.workspace.suspensions()
         factory.cpus, self._block = probe.cpus, []
         try:

@@ -33,7 +33,12 @@ _STAGED_SHARE = 0.2  # of the free memory, for the files of cases that are kept 
 
 class Footprint(NamedTuple):
     threads: int  # for one call
-    cpus: int
+    cpus: int  # for all its callers
+    widest: int = 0  # the CPUs of the runtime that has most threads of its own
+
+    @property
+    def all_cpus(self) -> int:
+        return max(self.cpus, self.widest)
 
 
 class Session:
@@ -75,7 +80,8 @@ class Session:
     def footprint(self, planned: PlannedCase) -> Footprint:
         """Each caller gets CPUs for its own threads, as far as there are any."""
         threads, callers = self.placement.threads(planned.threads), planned.case.callers
-        return Footprint(threads, self.placement.threads(threads * callers) if callers else threads)
+        widest = self.placement.threads(planned.most_threads * (callers or 1)) if planned.most_threads else 0
+        return Footprint(threads, self.placement.threads(threads * callers) if callers else threads, widest)
 
     def factory(self, sweep: Sweep, footprint: Footprint) -> WorkerFactory:
         """Its `forks` is the most cases that a block may have."""
@@ -104,10 +110,10 @@ class Session:
         return self._references[threads]
 
     def _add_factory(self, scenario: str | None, footprint: Footprint, forks: int) -> None:
-        threads, cpus = footprint.threads, self.placement.cpus(footprint.cpus)
+        threads, cpus = footprint.threads, self.placement.cpus(footprint.all_cpus)
         tracker = None if scenario is None else self.tracker
         self._factories[scenario, footprint] = WorkerFactory(
-            threads, cpus, self.workspace, self.timeout_s, forks, tracker
+            threads, cpus, self.workspace, self.timeout_s, forks, tracker, footprint.cpus
         )
 
     def noise_probe(self, cpus: int) -> NoiseProbe:

@@ -44,3 +44,12 @@ def rounding(flow: Flow, types: Types) -> float:
         elif node.op_type not in _COPYING:
             steps += [error for dtype, error in _HALF.items() if dtype in dtypes]
     return math.hypot(*sorted(steps)[-_MOST_STEPS:])
+
+
+def rounding_of_ir(layers: list[tuple[str | None, str]]) -> float:
+    """From the type of each layer of an OpenVINO IR, with that of its elements."""
+    stored = {"f16": _HALF["float16"], "bf16": _HALF["bfloat16"]} | dict.fromkeys(
+        ("i8", "u8", "i4", "u4", "nf4"), _PER_BLOCK
+    )
+    steps = [_PER_TENSOR if kind == "FakeQuantize" else stored.get(element, 0.0) for kind, element in layers]
+    return math.hypot(*sorted(steps)[-_MOST_STEPS:])

@@ -73,9 +73,15 @@ class Thresholds(NamedTuple):
         """A forest splits its data where that is dense, so its thresholds are spread as real values are."""
         if self.are_categories:
             return generator.choice(self.values, shape)
-        margin = (np.ptp(self.values) or 1) / len(self.values)
-        points = np.concatenate([self.values[:1] - margin, self.values, self.values[-1:] + margin])
-        return np.interp(generator.uniform(0, len(points) - 1, shape), np.arange(len(points)), points)
+        # One that is tested often gets more draws around it. None is on it, where rounding would decide.
+        distinct, counts = np.unique(self.values, return_counts=True)
+        margin, total = (np.ptp(distinct) or 1) / len(self.values), len(self.values) + 1
+        places = [0, *(np.cumsum(counts) - (counts - 1) / 2), total]
+        return np.interp(
+            generator.uniform(0, total, shape),
+            places,
+            [distinct[0] - margin, *distinct, distinct[-1] + margin],
+        )
 
 
 @dataclass(frozen=True)

@@ -65,6 +65,22 @@ class Plan:
         return inputs + self.work.output_bytes + self.model_bytes
 
     @property
+    def label(self) -> str | None:
+        """The output that has a classifier's labels."""
+        classifies = self.flow is not None and any(
+            node.op_type.endswith("Classifier") for node in self.flow.nodes
+        )
+        exact = (
+            name for name, one in self.outputs.items() if one.dtype and not tensors.is_inexact(one.dtype)
+        )
+        return next((name for name in exact if classifies or "label" in name.lower()), None)
+
+    @property
+    def rows(self) -> int | None:
+        """Of its first input."""
+        return next((tensor.shape[0] for tensor in self.inputs if tensor.shape and not tensor.constant), None)
+
+    @property
     def stored_names(self) -> list[str]:
         """Of the tensors that the model holds: its constant inputs, and its weights."""
         names = [tensor.name for tensor in self.inputs if tensor.constant]

@@ -20,6 +20,10 @@ _EQUALITY = (b"BRANCH_EQ", b"BRANCH_NEQ", 4, 5)  # as the older operators name t
 _UNTESTED = (b"LEAF", 6)  # a leaf, and membership of a set
 
 
+def has_a_forest(flow: Flow | None) -> bool:
+    return flow is not None and any(node.op_type in OPERATORS for node in flow.nodes)
+
+
 def reaches_a_forest(tensor: Tensor, flow: Flow) -> bool:
     return any(use.op in OPERATORS for use in flow.uses(tensor.name))
 

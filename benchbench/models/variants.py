@@ -1,27 +1,54 @@
-"""Another form of a scenario's model, such as one in half precision, which a runtime runs in its place."""
+"""Another form of a scenario's model, which a runtime runs in its place.
 
-from dataclasses import dataclass
+It is another ONNX file, such as one in half precision; an OpenVINO IR; or the model in its own framework.
+"""
+
+import functools
+from dataclasses import dataclass, field
 from pathlib import Path
+from xml.etree import ElementTree
+
+import onnx
 
 from ..common.errors import BenchbenchError, suggest
-from . import containers, files, sources
+from ..worker.protocol import Interface, Wanted
+from . import arithmetic, containers, files, sources
 from .declarations import dtype_and_shape
+from .flow import attribute
 from .plan import Plan
 from .sources import Source
+
+_IR_TYPES = {
+    "f16": "float16",
+    "f32": "float32",
+    "f64": "float64",
+    "i32": "int32",
+    "i64": "int64",
+    "u8": "uint8",
+}
 
 
 @dataclass(frozen=True)
 class Variant:
-    source: Source
+    files: tuple[Path, ...]  # the model, and then its weights
     inputs: dict[str, str]  # the dtype in which it takes each
-    outputs: dict[str, str | None]  # the dtype in which it gives each, by the scenario's name for it
+    outputs: dict[str, str | None] = field(default_factory=dict)  # likewise, by the scenario's name for each
+    rounding: float = 0.0
+    source: Source | None = None  # if it is ONNX
 
 
-def read_variant(plan: Plan, path: Path) -> Variant:
-    """Raises BenchbenchError if the scenario's inputs cannot be fed to it."""
-    source = sources.from_file(path)
-    fed = {tensor.name: tensor.dtype for tensor in plan.inputs if not tensor.constant}
-    inputs = {value.name: str(containers.element_type(value.type)) for value in source.inputs}
+def files_of(path: Path, is_onnx: bool) -> tuple[Path, ...]:
+    if is_onnx:
+        return sources.from_file(path).files
+    return (path, path.with_suffix(".bin")) if path.suffix.lower() == ".xml" else (path,)
+
+
+def _fed(plan: Plan) -> dict[str, str]:
+    return {tensor.name: tensor.dtype for tensor in plan.inputs if not tensor.constant}
+
+
+def _require_fed(plan: Plan, path: Path, inputs: dict[str, str]) -> dict[str, str]:
+    fed = _fed(plan)
     for name, dtype in inputs.items():
         if name not in fed:
             raise BenchbenchError(
@@ -33,5 +60,75 @@ def read_variant(plan: Plan, path: Path) -> Variant:
                 f"'{path.name}' takes '{name}' as {dtype}, which {fed[name]} values cannot stand for. "
                 "Export it with the same kind of input, or run it as a scenario of its own."
             )
+    return inputs
+
+
+@functools.lru_cache(maxsize=8)
+def _layers(path: Path, _changed: int) -> list[ElementTree.Element]:
+    try:
+        return list(ElementTree.parse(path).iter("layer"))
+    except ElementTree.ParseError as error:
+        raise BenchbenchError(
+            f"'{path.name}' cannot be read as an OpenVINO IR ({error}). Save it again."
+        ) from None
+
+
+def _of_ir(plan: Plan, path: Path) -> Variant:
+    """A lone input may have another name than the ONNX model's."""
+    layers, fed, own = _layers(path, path.stat().st_mtime_ns), _fed(plan), files_of(path, is_onnx=False)
+    if not own[1].is_file():
+        raise BenchbenchError(
+            f"'{path.name}' has its weights in {own[1].name}, which is missing. Put it beside."
+        )
+    kinds = [
+        (layer.get("type"), data.get("element_type", ""))
+        for layer in layers
+        for data in layer.findall("data")
+    ]
+    parameters, inputs = [layer for layer in layers if layer.get("type") == "Parameter"], {}
+    for layer in parameters:
+        names = [
+            *(name for port in layer.iter("port") for name in port.get("names", "").split(",")),
+            layer.get("name", ""),
+        ]
+        name = next(
+            (name for name in names if name in fed),
+            next(iter(fed)) if len(parameters) == len(fed) == 1 else names[-1],
+        )
+        kind = next(data.get("element_type", "") for data in layer.iter("data"))
+        inputs[name] = _IR_TYPES.get(kind, fed.get(name, ""))
+    return Variant(own, _require_fed(plan, path, inputs), rounding=arithmetic.rounding_of_ir(kinds))
+
+
+def read_variant(plan: Plan, path: Path, is_onnx: bool) -> Variant:
+    """Raises BenchbenchError if the scenario's inputs cannot be fed to it."""
+    if not is_onnx:
+        return _of_ir(plan, path) if path.suffix.lower() == ".xml" else Variant((path,), _fed(plan))
+    source = sources.from_file(path)
+    inputs = {value.name: str(containers.element_type(value.type)) for value in source.inputs}
     dtypes = [dtype_and_shape(output.type)[0] for output in source.outline.graph.output]
-    return Variant(source, inputs, dict(zip(plan.outputs, dtypes, strict=False)))
+    outputs = dict(zip(plan.outputs, dtypes, strict=False))
+    return Variant(source.files, _require_fed(plan, path, inputs), outputs, source.rounding, source)
+
+
+def _classes(node: onnx.NodeProto) -> list[int | str]:
+    names = ("classlabels_int64s", "classlabels_ints", "classlabels_strings")
+    labels: list[int | bytes] = next(filter(None, (attribute(node, name) for name in names)), [])
+    return [one.decode(errors="replace") if isinstance(one, bytes) else one for one in labels]
+
+
+def interface(plan: Plan) -> Interface:
+    """What a framework's outputs are matched to."""
+    outputs = [
+        Wanted(
+            name=name,
+            dtype=one.dtype,
+            shape=None if one.shape is None else list(one.shape),
+            is_label=name == plan.label,
+        )
+        for name, one in plan.outputs.items()
+    ]
+    classifiers = (
+        [node for node in plan.flow.nodes if node.op_type.endswith("Classifier")] if plan.flow else []
+    )
+    return Interface(outputs=outputs, classes=next(filter(None, map(_classes, classifiers)), []))

@@ -36,6 +36,15 @@ Threshold = Annotated[
         check=parse_fraction,
     ),
 ]
+Original = Annotated[
+    PathLike | None,
+    Flag(
+        "--original",
+        "The scikit-learn, LightGBM, XGBoost or PyTorch model that was exported. It is the baseline.",
+        "FILE[@PYTHON]",
+        type=str | None,
+    ),
+]
 OneScenario = Annotated[PathLike, Flag("", _SCENARIO_HELP, "SCENARIO", type=str)]
 RealValues = Annotated[
     bool, Flag("--real-values", "Put the model's real weights and inputs into the reproducers.")
@@ -69,6 +78,7 @@ class ScenarioOptions(Options):
             type=list[str] | None,
         ),
     ] = None
+    original: Original = None
     progress: Progress | None = None
 
 
@@ -128,7 +138,7 @@ class RunOptions(Settings, ScenarioOptions):
         raced = ["against", "threshold"] if self.revision else []
         scenarios = [os.fspath(name) for name in listed(self.scenarios)]
         return _command_line(
-            ["run", *scenarios], self, ["runtimes", *Settings.keywords(), *raced], text_inputs
+            ["run", *scenarios], self, ["runtimes", "original", *Settings.keywords(), *raced], text_inputs
         )
 
 
@@ -171,8 +181,8 @@ class ReleaseOptions(Options):
 class BisectOptions(CallersOption, TimingOptions, ReleaseOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.explain and self.metric != Metric.TIME:
-            raise BenchbenchError(f"--explain finds the nodes that take time, not {self.metric}. Remove one.")
+        if self.explain and self.metric not in (Metric.TIME, Metric.LOAD):
+            raise BenchbenchError(f"--explain is for time and load, not {self.metric}. Remove one.")
         if self.real_values and not self.explain:
             raise BenchbenchError(
                 "--real-values is for the reproducers of --explain. Add that, or remove it."
@@ -233,13 +243,16 @@ class PairOptions(Options):
     force: ForceFiles = False
     real_values: RealValues = False
     threshold: Threshold = None
+    metric: Annotated[
+        str, Flag("--metric", "What to explain. Default: time.", choices=(Metric.TIME, Metric.LOAD))
+    ] = "time"
 
 
 @dataclass(frozen=True, kw_only=True)
 class ExplainOptions(TimingOptions, PairOptions):
     def command_line(self, text_inputs: Collection[str]) -> str:
         return _command_line(
-            ["explain", os.fspath(self.scenario)], self, ["runtimes", *_OF_THE_WORK], text_inputs
+            ["explain", os.fspath(self.scenario)], self, ["runtimes", "metric", *_OF_THE_WORK], text_inputs
         )
 
 
@@ -263,6 +276,7 @@ class GoalOptions(Options):
             type=list[str] | None,
         ),
     ] = None
+    original: Original = None
     output: Annotated[
         PathLike | None,
         Flag("-o --output", "Default: results/SCENARIO-tuned-TIMESTAMP.parquet.", "FILE", type=str | None),
@@ -285,7 +299,7 @@ class TuneOptions(CallersOption, TimingOptions, GoalOptions):
             )
 
     def command_line(self, text_inputs: Collection[str]) -> str:
-        keywords = ["goal", "max_p95", "runtimes", "callers", "cpus", *_OF_THE_WORK]
+        keywords = ["goal", "max_p95", "runtimes", "original", "callers", "cpus", *_OF_THE_WORK]
         return _command_line(["tune", os.fspath(self.scenario)], self, keywords, text_inputs)
 
 

@@ -17,7 +17,7 @@ from ..common.axes import AxisValues
 from ..common.errors import BenchbenchError, suggest
 from ..machine import system
 from ..machine.placement import Placement
-from ..models import graph, sources, variants
+from ..models import graph, variants
 from ..models.dimensions import Dimensions
 from ..options.selection import warnings
 from ..options.settings import CallersOption, Settings, SweepOptions
@@ -31,7 +31,7 @@ from ..scenario.scenario import Scenario, load, with_distinct_names
 from . import serving
 from .given import Given
 from .record import scenario_record
-from .runtimes import WorkingTrees, ready, written
+from .runtimes import WorkingTrees, ready, with_original, written
 from .sweeps import EarlierBuild, PlannedCase, Race, Sweep
 
 log = logging.getLogger("benchbench")
@@ -68,6 +68,14 @@ class Job:
         groups: dict[str, list[PlannedCase]] = defaultdict(list)
         for planned in self.cases:
             groups[planned.case.scenario].append(planned)
+        for scenario, own in groups.items():
+            every = [
+                *self.runtimes[scenario],
+                *(one.runtime for one in self.earlier_builds.get(scenario, [])),
+            ]
+            own[:] = [
+                dataclasses.replace(one, most_threads=max(r.threads or 0 for r in every)) for one in own
+            ]
         return [
             Sweep(
                 scenario,
@@ -157,7 +165,7 @@ def _plan_case(
     for runtime in runtimes:
         with runtime.naming():
             if runtime.model:
-                variants.read_variant(plan, Path(runtime.model))
+                variants.read_variant(plan, Path(runtime.model), runtime.reads_onnx)
             if runtime.kernel:
                 with contextlib.suppress(arguments.Unsupported):
                     arguments.call_for(runtime, plan, threads=1)
@@ -177,7 +185,9 @@ def _plan_case(
     if plan.work.flops:
         cost_s += plan.work.flops / _FLOPS_PER_S
     texts = frozenset(tensor.name for tensor in plan.inputs if tensor.dtype == "string")
-    return PlannedCase(case, threads if case.threads is None else case.threads, size, cost_s, texts), files
+    planned = PlannedCase(case, threads if case.threads is None else case.threads, size, cost_s, texts)
+    original = next((one for one in runtimes if one.is_original), None)
+    return dataclasses.replace(planned, original=original), files
 
 
 def _runtime_files(runtime: RuntimeSpec) -> list[Path]:
@@ -186,7 +196,7 @@ def _runtime_files(runtime: RuntimeSpec) -> list[Path]:
     files = [Path(name) for name in names if os.path.isabs(name) and os.path.isfile(name)]
     if runtime.model:
         with runtime.naming():
-            files += sources.from_file(Path(runtime.model)).files
+            files += variants.files_of(Path(runtime.model), runtime.reads_onnx)
     return files
 
 
@@ -215,6 +225,12 @@ def _plan_scenario(
     scenario: Scenario, cases: list[Case], runtimes: list[RuntimeSpec], options: SweepOptions, free: int
 ) -> tuple[list[PlannedCase], ScenarioRecord, set[Path]]:
     threads = _threads(scenario, options)
+    for runtime in (one for one in runtimes if one.threads):
+        limit = Placement.find(options.cpu_list, options.pin).limit
+        if (runtime.threads or 0) > limit:
+            raise BenchbenchError(
+                f"runtime '{runtime.label}': this process may use {limit} CPUs. Lower its threads."
+            )
     files = {path for runtime in runtimes for path in _runtime_files(runtime)}
     planned = []
     for case in reversed(cases):  # sweeps grow towards their end, so a case that is too large is met first
@@ -233,6 +249,7 @@ def plan_job(
     options: SweepOptions,
     is_local: bool = True,
     prepares: bool = True,
+    original: PathLike | None = None,
 ) -> Job:
     """`chosen` runtimes replace the scenarios' own. Only for a local job does free memory set a limit.
 
@@ -260,6 +277,8 @@ def plan_job(
                 f"two scenarios are called '{scenario.name}'. Rename one file, or name it once."
             )
         own = written(scenario, chosen)
+        if original is not None:
+            own = with_original(own, os.fspath(original))
         if prepares:
             own = [ready(runtime, tree, its_cases[0].libraries()) for runtime in own]
         planned, record, its_files = _plan_scenario(scenario, its_cases, own, options, free_bytes)

@@ -38,6 +38,16 @@ def written(
     return spec_syntax.parse(specs, is_built)
 
 
+def with_original(runtimes: list[RuntimeSpec], text: str) -> list[RuntimeSpec]:
+    """It comes first, as the baseline."""
+    original = spec_syntax.original(text)
+    if original.label in [one.label for one in runtimes]:
+        raise BenchbenchError(
+            f"--original takes the label '{original.label}'. Give the other runtime another."
+        )
+    return [original, *runtimes]
+
+
 def repository_of(scenario: Scenario, paths: Sequence[str] = ()) -> Repository | None:
     """The one that its [build] is for. Without one, the first that holds any of `paths` comes first."""
     places = [] if scenario.sweep.build else [Path(path) for path in paths if "site-packages" not in path]

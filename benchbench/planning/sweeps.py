@@ -18,6 +18,8 @@ class PlannedCase:
     text_inputs: frozenset[str] = frozenset()  # the names of the inputs that take strings
     others: tuple[Case, ...] = ()  # whose shapes its model takes between two of its own calls
     labels: frozenset[str] | None = None  # of the runtimes that run it. None: all
+    original: RuntimeSpec | None = None  # whose outputs are the expected ones, even where it is not raced
+    most_threads: int = 0  # of the runtimes that have their own
     profiles_code: bool = True  # under --profile, beside its nodes
 
     def is_run_by(self, runtime: RuntimeSpec) -> bool:

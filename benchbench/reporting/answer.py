@@ -9,7 +9,7 @@ from ..common.enums import GateOutcome, RowFlag, Status
 from ..common.text import count, joined
 from ..results.metadata import Metadata
 from ..stats.intervals import NOISY_ABOVE
-from . import phrases, ratios, serving, tuning
+from . import original, phrases, ratios, serving, tuning
 from .gates import GateVerdict
 
 _MOST_RIVALS = 3  # that each get a sentence, where their one case is in the table above
@@ -101,6 +101,10 @@ def findings(
     """For one scenario."""
     if not metadata.partial and (ranking := tuning.ranking_in(estimates, metadata)):
         return ranking.answer()
+    if any(e.is_baseline and e.checked_against == e.runtime == "original" for e in estimates) and (
+        found := original.findings(estimates)
+    ):
+        return found + failures([e for e in estimates if e.status != Status.MISMATCH], gates)
     lines, flagged = headlines(estimates, metadata), [e for e in estimates if e.flags]
     names_cpu = len({line.cpu for line in lines}) > 1
     found = [_of_headline(line, flagged, names_cpu, with_range) for line in lines]

@@ -75,6 +75,11 @@ def _answer(findings: list[Finding], edges_pass: bool) -> str:
     against = f", against {', '.join(references)}" if references else ""
     wrong = dict.fromkeys(one.runtime for one in findings if one.verdict == OutputVerdict.REVIEW)
     verdict = f"The output of {' and '.join(wrong)} is wrong." if wrong else ""
+    exports = {one.runtime for one in findings if one.checked_against == "original"} - {"original"}
+    if wrong and set(wrong) == exports:
+        verdict = "The export differs from the original."
+    elif wrong and exports:
+        verdict = f"On {' and '.join(wrong)}, the export differs from the original."
     if set(counts) == {OutputVerdict.PASS} and edges_pass:
         verdict = "Every output is right."
     return joined(

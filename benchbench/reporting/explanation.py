@@ -44,6 +44,7 @@ class ExplanationReport:
     unconfirmed: list[str]  # the operators of each candidate that stayed in doubt
     call_share: float  # of the change, that lies in the call itself
     obstacle: str  # why the model could not be cut
+    ideal: float  # the ratio of perfect scaling, where the new side has more threads. Otherwise 1
     is_one_piece: bool  # the model has one node, or a kernel runs it whole
     has_real_values: bool
     whole: Changes  # in every case
@@ -58,7 +59,7 @@ class ExplanationReport:
 
     @property
     def _differs(self) -> bool:
-        return self.change.direction() is not None
+        return self.change.direction() is not None or self.ideal != 1
 
     def to_dict(self) -> dict[str, object]:
         whole = {name: getattr(self.change, name) for name in ("ratio", "low", "high", "case", "verdict")}
@@ -73,19 +74,28 @@ class ExplanationReport:
         if not self._differs:
             relation = "is as fast as" if change.verdict == Verdict.SAME else "cannot be told from"
             return f"Nothing to explain: {new} {relation} {old}"
-        found = f"{new} is {ratios.change_words(change.ratio)} than {old}"
+        verb, words = "loads" if self.whole.metric == Metric.LOAD else "is", ratios.change_words(change.ratio)
+        found = f"{new} {verb} {words} than {old}" if words != "same" else f"{new} {verb} as fast as {old}"
+        if self.ideal != 1:
+            names = listing(dict.fromkeys(map(_title, self.culprits)), 6).replace(";", ",")
+            gainless = f". These gain little or nothing from threads: {names}" if names else ""
+            return f"{found}, where {1 / self.ideal:g}× faster is ideal{gainless}"
         if not self.culprits or self.is_one_piece:
             return found
         first = self.culprits[0]
+        if not first.places:
+            return f"{found}. The optimizer pass {first.op} is {first.share:.0%} of that"
         size = ratios.change_words(first.ratio)
         return f"{found}. {_title(first)} is {size}, which is {first.share:.0%} of that"
 
     def _rest(self) -> list[str]:
         if self.obstacle or not self._differs or (self.culprits and self.is_one_piece):
             return [self.obstacle] if self.obstacle else []
+        if self.ideal != 1:
+            return [f"They make {self.explained:.0%} of the time beyond the ideal."] if self.culprits else []
         lines = []
         if self.call_share > _NOTABLE:
-            lines.append(f"About {self.call_share:.0%} of the change is in the call itself, and in no node.")
+            lines.append(f"About {self.call_share:.0%} of the change is there for any model, and in no node.")
         if self.unconfirmed:
             candidates = shorten(listing(self.unconfirmed), 160)
             lines.append(
@@ -109,7 +119,7 @@ class ExplanationReport:
         rows = [
             [
                 _title(one),
-                str(one.places),
+                str(one.places or ""),
                 optional(units.seconds, one.old_s),
                 optional(units.seconds, one.new_s),
                 changes.ratio_in_words(one.ratio, one.low, one.high, Metric.TIME),
@@ -120,7 +130,9 @@ class ExplanationReport:
         return Table(["raced alone", ">places", ">old", ">new", ">change", ">share"], rows, keys=1)
 
     def _why(self, culprit: Culprit) -> Why | None:
-        if not (culprit.old_profile and culprit.new_profile and culprit.old_s and culprit.new_s):
+        if self.ideal != 1 or not (
+            culprit.old_profile and culprit.new_profile and culprit.old_s and culprit.new_s
+        ):
             return None
         old, new = self.whole.old, self.whole.new
         return Why(
@@ -157,7 +169,13 @@ class ExplanationReport:
     def add_culprits(self, document: Document, format: str) -> None:
         if not self.is_one_piece:
             document.table(self._table())
-        for culprit in self.culprits:
+        if self.culprits and not self.culprits[0].places:
+            document.say(
+                "These are optimizer passes. A row is the whole load without the pass, and with it. "
+                "Its share is from onnxruntime's log.",
+                f"To leave one out: onnxruntime,disabled_optimizers={self.culprits[0].op}",
+            )
+        for culprit in (one for one in self.culprits if one.places):
             document.say(
                 *self._about(culprit, Path(culprit.folder).name if format == "markdown" else culprit.folder)
             )
@@ -169,7 +187,7 @@ class ExplanationReport:
                 document.table(why.table())
                 if format == "markdown" or culprit is self.culprits[0]:
                     document.code(why.listing(), "asm")
-        if self.culprits and self.culprits[0].folder:
+        if any(one.folder for one in self.culprits):
             values = "the model's real" if self.has_real_values else "random"
             document.say(f"Each reproducer has {values} weights and inputs.")
         if format == "markdown":

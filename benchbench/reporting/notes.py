@@ -197,3 +197,16 @@ def taken_cpus(estimates: list[Estimate]) -> list[str]:
         f"{count(len(shares), 'row')}, whose times may be too high. "
         "Close them, or choose idle CPUs with --cpus."
     ]
+
+
+def provider_nodes(estimates: list[Estimate]) -> list[str]:
+    """A provider leaves the nodes that it lacks to onnxruntime's own kernels."""
+    found = {
+        e.runtime: nodes
+        for e in estimates
+        if isinstance(nodes := e.measurement.head.setup.settings.get("provider_nodes"), list)
+    }
+    return [
+        f"{runtime}: its provider ran {own:,} of {count(total, 'node')}."
+        for runtime, (own, total) in found.items()
+    ]

@@ -179,6 +179,7 @@ def render(
             *row_notes.legend([note for e in shown for note in row_notes.on_estimate(e)]),
             *notes.denormals(shown),
             *notes.idle_options(shown),
+            *notes.provider_nodes(shown),
             *notes.roof(shown),
         ],
         machines=[_machine(machine) for machine in metadata.machines.values()],

@@ -23,6 +23,16 @@ def speedup_words(speedup: float, metric: Metric = Metric.TIME) -> str:
     return "same" if factor == "1.0×" else f"{factor} {better if speedup > 1 else worse}"
 
 
+def range_words(worst: float, best: float) -> str:
+    """Of two speedups, such as "1.2× to 3.0× faster"."""
+    first, last = speedup_words(worst), speedup_words(best)
+    if first == last:
+        return first
+    if first.split()[-1] != last.split()[-1]:
+        return f"{first} to {last}".replace("same", "1.0×")
+    return f"{first.split()[0]} to {last}" if best > 1 else f"{last.split()[0]} to {first}"
+
+
 def briefly(words: str) -> str:
     """With one decimal, where that still tells something. For a grid that has no room for two."""
     if words.startswith(f"{UNCLEAR}1."):

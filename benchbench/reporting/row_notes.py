@@ -66,7 +66,11 @@ def on_estimate(e: Estimate, of_its_time: bool = False) -> list[Note]:
         found.append(Note(phrases.wrongness(e), sign=WRONG))
     if e.disputed_by:
         found.append(Note("disputed"))
-    shows_error = e.status == Status.MISMATCH or e.disputed_by or e.measurement.head.work.variant
+    shows_error = (
+        e.status == Status.MISMATCH
+        or e.disputed_by
+        or (e.measurement.head.work.variant and e.checked_against != e.runtime)
+    )
     if shows_error and (scale := phrases.scale_of_error(e)):
         found.append(Note(scale))
     if e.is_unchecked:

@@ -83,6 +83,7 @@ def _describe_scenario(
         *notes.untimed(estimates, metadata),
         *notes.denormals(estimates),
         *notes.idle_options(estimates),
+        *notes.provider_nodes(estimates),
         *serving.basis(estimates),
         *serving.idle_burn(estimates),
         *notes.roof(estimates),

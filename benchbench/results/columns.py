@@ -32,6 +32,7 @@ OF_PROCESS = {
     "variant": Column("work.variant", "string"),
     "made_up_inputs": Column("work.made_up", "string", is_json=True),
     "denormals_in": Column("work.denormals_in", "string"),
+    "work_rows": Column("work.rows", "int64"),
     "work_elements": Column("work.elements", "int64"),
     "work_bytes": Column("work.bytes", "int64"),
     "work_flops": Column("work.flops", "int64"),

@@ -25,6 +25,7 @@ class Finding:
     atol: float | None = None
     relative_error: float | None = None
     cosine: float | None = None
+    label_agreement: float | None = None
     is_edge: bool = False  # its case is one of --edges
     full_reason: str = field(default="", repr=False)  # it may quote the user's data: for the terminal alone
 

@@ -18,7 +18,7 @@ _ADDED = {
         "alone_of",
         "memory_growth_bytes",
     ),
-    7: ("call_cpu_s", "cpu_wait_share", "denormals_in", "code_profile", "label_agreement"),
+    7: ("call_cpu_s", "cpu_wait_share", "denormals_in", "code_profile", "label_agreement", "work_rows"),
 }
 
 

@@ -57,6 +57,7 @@ class Work:
     variant: str | None = None  # the file that runs in place of the scenario's model
     made_up: list[MadeUp] = field(default_factory=list)
     denormals_in: str | None = None  # "weights", "inputs", or both
+    rows: int | None = None  # of the first input
     elements: int | None = None
     bytes: int | None = None
     flops: int | None = None

@@ -1,6 +1,7 @@
 """The interpreters of one thread count: one for each runtime, replaced when it ends."""
 
 import logging
+import math
 from collections import Counter
 from collections.abc import Iterable
 
@@ -35,16 +36,24 @@ class WorkerFactory:
         timeout_s: float,
         forks: int = 0,
         tracker: Tracker | None = None,
+        usual_cpus: int = 0,
     ) -> None:
         self.threads, self.cpus, self.forks = threads, cpus, forks
         self.workspace, self.timeout_s = workspace, timeout_s
         self.tracker = tracker
+        self._usual_cpus = usual_cpus or len(cpus) or threads  # the rest are for runtimes with more threads
         self.identities: dict[str, Identity] = {}  # by label: the versions that were imported
         self._interpreters: dict[str, Interpreter] = {}
         self._forked: dict[str, list[Worker]] = {}  # by label: those that nobody has taken yet
         self._refusals: dict[str, Failure] = {}
         self._false_starts: Counter[str] = Counter()  # by label, since its last worker
         self._starting: list[RuntimeSpec] = []
+
+    def cpu_count(self, runtime: RuntimeSpec) -> int:
+        if runtime.threads is None:
+            return self._usual_cpus
+        wanted = runtime.threads * math.ceil(self._usual_cpus / self.threads)
+        return min(wanted, len(self.cpus) or wanted)
 
     def launch(self, runtimes: Iterable[RuntimeSpec]) -> None:
         """Start those that are not running, and do not wait for them."""
@@ -58,7 +67,13 @@ class WorkerFactory:
                 restored = self.tracker.restored(runtime) if self.tracker and runtime.kept else None
                 provided = restored.runtime if restored else environments.provide(runtime)
                 self._interpreters[runtime.label] = Interpreter(
-                    provided, self.threads, self.cpus, self.workspace, self.timeout_s, self.forks, restored
+                    provided,
+                    runtime.threads or self.threads,
+                    self.cpus[: self.cpu_count(runtime)],
+                    self.workspace,
+                    self.timeout_s,
+                    self.forks,
+                    restored,
                 )
                 self._starting.append(runtime)
             except environments.CannotInstall as error:

@@ -37,6 +37,11 @@ def packages() -> dict[str, str | None]:
     return found | {name: plugin.package for name, plugin in plugins().items()}
 
 
+def for_onnx() -> list[str]:
+    """The names of those that need no model of their own."""
+    return [name for name in packages() if name not in BUILT_IN or not BUILT_IN[name].is_framework]
+
+
 def why_missing(name: str) -> str | None:
     """For a built-in runtime that this interpreter lacks. Nothing is imported."""
     if name not in BUILT_IN:

@@ -41,6 +41,8 @@ class RuntimeSpec:
     options: dict[str, str] = field(default_factory=dict)
     model: str | None = None  # a variant of the scenario's model
     custom_ops: tuple[str, ...] = ()  # in place of the scenario's
+    threads: int | None = None  # its own, in place of the case's
+    is_original: bool = False  # the model that was exported, whose outputs are the expected ones
     required: bool = False  # named on the command line, so it must start
     kept: str | None = None  # the key of the kept build that is to run, in place of what is there now
     build: str | None = None  # the hash that its code must have
@@ -49,6 +51,15 @@ class RuntimeSpec:
     kernel: Kernel | None = None  # of a native one, once its library is there
     commit: CommitRecord | None = None  # of its code
     checkout: Checkout | None = None  # where it runs, if that is not the working tree
+
+    @property
+    def is_framework(self) -> bool:
+        return self.what in BUILT_IN and BUILT_IN[self.what].is_framework
+
+    @property
+    def reads_onnx(self) -> bool:
+        """Its `model`, if it has one, is no framework's file and no OpenVINO IR."""
+        return not self.is_framework and not str(self.model).lower().endswith(".xml")
 
     @property
     def is_native(self) -> bool:

@@ -44,13 +44,20 @@ def _onnxruntime(settings: Mapping[str, Any], threads: int, libraries: Sequence[
         for key, value in settings.items()
         if "." in key and (key, value) != ("session.intra_op.allow_spinning", "1")
     }
+    of_provider = {
+        key.removeprefix("provider."): entries.pop(key)
+        for key in list(entries)
+        if key.startswith("provider.")
+    }
     of_run = {key.removeprefix("run."): entries.pop(key) for key in list(entries) if key.startswith("run.")}
     lines += [f"options.add_session_config_entry({key!r}, {value!r})" for key, value in entries.items()]
     for library in libraries:
         path = f"__import__({library!r}).get_library_path()" if library.isidentifier() else repr(library)
         lines.append(f"options.register_custom_ops_library({path})")
+    provider = (settings["provider"], of_provider) if of_provider else settings["provider"]
+    disabled = f", disabled_optimizers={names!r}" if (names := settings.get("disabled_optimizers")) else ""
     lines.append(
-        f"session = onnxruntime.InferenceSession(MODEL, options, providers=[{settings['provider']!r}])"
+        f"session = onnxruntime.InferenceSession(MODEL, options, providers=[{provider!r}]{disabled})"
     )
     if of_run:
         lines.append("run_options = onnxruntime.RunOptions()")
@@ -77,6 +84,9 @@ def _openvino(settings: Mapping[str, Any]) -> Snippet:
     }
     if "dynamic_quantization" in settings:
         config["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = str(settings["dynamic_quantization"])
+    config |= {
+        key.removeprefix("property."): value for key, value in settings.items() if key.startswith("property.")
+    }
     lines = [
         "import openvino",
         "config = {",

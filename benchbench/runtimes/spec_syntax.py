@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from ..common import sharing
+from ..common import model_formats, sharing
 from ..common.errors import BenchbenchError, suggest
 from ..common.text import sentence, shorten, without_paths
 from ..worker import native
@@ -20,6 +20,7 @@ from .builds import store
 from .runtime_spec import RuntimeSpec
 
 KEPT_NAME = r"\w[\w.-]{0,60}"
+_HOW_TO_SAVE = "Use joblib.dump, save_model of LightGBM or XGBoost, torch.export.save, or torch.jit.save"
 _FORM = "[LABEL=]WHAT[==VERSION][,OPTION=VALUE...][@PYTHON]"
 _FILE_ENDINGS = (".py", ".onnx", ".ort", ".so", ".dll", ".dylib", *native.SOURCE_SUFFIXES)
 
@@ -63,8 +64,6 @@ def _options(items: list[str]) -> dict[str, str]:
         name, equals, value = (part.strip() for part in item.partition("="))
         if not name or not equals or not value:
             raise ValueError(f"'{item}' is not OPTION=VALUE. Give each runtime a spec of its own")
-        if name == "threads":
-            raise ValueError("option threads is set already, by --threads. Remove it")
         if name in options or name == "model_path":
             raise ValueError(f"option {name} is set already. Remove it")
         options[name] = value.replace("\\|", "|")
@@ -130,6 +129,16 @@ def _kept(name: str, label: str | None, text: str, required: bool) -> RuntimeSpe
     return dataclasses.replace(build.runtime, label=label, spec=text, required=required, kept=build.key)
 
 
+def _require_readable(what: str, model: str) -> None:
+    owner, name = model_formats.runtime_for(Path(model)), os.path.basename(model)
+    if owner and owner != what and not model.lower().endswith((".onnx", ".ort")):
+        raise ValueError(f"'{name}' is not for {PurePath(what).name}. Write {owner},model={name}")
+    if not owner and what in model_formats.FRAMEWORKS:
+        raise ValueError(
+            f"'{name}' is no model that {model_formats.FRAMEWORKS[what]} has saved. {_HOW_TO_SAVE}"
+        )
+
+
 def _parse(written: Written, is_built: bool, telling: Collection[str] = ()) -> RuntimeSpec:
     """Its default label leaves out the options that are private, but for those that are `telling`."""
     text, folder, _, required = written
@@ -164,7 +173,17 @@ def _parse(written: Written, is_built: bool, telling: Collection[str] = ()) -> R
     if pinned and not package:
         raise ValueError("say which package the version is of. Add an option such as package=onnxruntime")
     model, libraries = options.pop("model", None), options.pop("custom_ops", None)
+    threads = options.pop("threads", None)
+    if threads is not None and not (threads.isdecimal() and 0 < len(threads) < 5 and int(threads)):
+        raise ValueError(f"option threads cannot be '{threads}'. Give a count, such as 2")
+    if model:
+        _require_readable(what, _file(model, folder))
+    elif what in BUILT_IN and BUILT_IN[what].is_framework:
+        raise ValueError(
+            f"{what} runs a model of its own format. Write --original FILE, or {what},model=FILE"
+        )
     return RuntimeSpec(
+        threads=int(threads) if threads else None,
         label=label,
         what=what,
         spec=sharing.spec(text),
@@ -203,6 +222,8 @@ def spell(runtime: RuntimeSpec) -> str:
     name = plugins.get(runtime.what, runtime.what)
     if runtime.package and runtime.package != registry.packages().get(name):
         options["package"] = runtime.package
+    if runtime.threads:
+        options["threads"] = str(runtime.threads)
     if runtime.model:
         options["model"] = runtime.model
     if runtime.custom_ops:
@@ -246,6 +267,23 @@ def parse(specs: list[Written], is_built: bool = True) -> list[RuntimeSpec]:
 
 def from_command_line(texts: list[str]) -> list[RuntimeSpec]:
     return parse([Written(str(text), Path.cwd(), "--runtime", required=True) for text in texts])
+
+
+def original(text: str) -> RuntimeSpec:
+    """From FILE[@PYTHON]."""
+    places = [len(text), *(match.start() for match in re.finditer("@", text))]
+    at = next((at for at in places if os.path.isfile(os.path.expanduser(text[:at]))), len(text))
+    with _naming("--original", text):
+        model, python = _file(text[:at], Path.cwd()), text[at + 1 :]
+        what = model_formats.runtime_for(Path(model))
+        if what not in model_formats.FRAMEWORKS:
+            raise ValueError(
+                f"it is no model of {', '.join(model_formats.FRAMEWORKS.values())}. {_HOW_TO_SAVE}"
+            )
+    assert what
+    interpreter = _interpreter(python, Path.cwd()) if python else None
+    runtime = RuntimeSpec("original", what, package=BUILT_IN[what].package, python=interpreter, model=model)
+    return dataclasses.replace(runtime, spec=shareable(runtime), required=True, is_original=True)
 
 
 def only_one(text: str, source: str) -> RuntimeSpec:

@@ -80,13 +80,17 @@ class Workload:
         return other
 
     def variant(self, runtime: RuntimeSpec) -> Variant | None:
-        return variants.read_variant(self.plan, Path(runtime.model)) if runtime.model else None
+        return (
+            variants.read_variant(self.plan, Path(runtime.model), runtime.reads_onnx)
+            if runtime.model
+            else None
+        )
 
     def fingerprint(self, runtime: RuntimeSpec) -> str:
         """The same for the same model and inputs, wherever and whenever they were built."""
         whole = self._hash.copy()
         if variant := self.variant(runtime):
-            whole.update("".join(map(digest, variant.source.files)).encode())
+            whole.update("".join(map(digest, variant.files)).encode())
         return whole.hexdigest()[:16]
 
     @functools.cached_property
@@ -96,7 +100,7 @@ class Workload:
 
     def traits(self, runtime: RuntimeSpec) -> set[Trait]:
         """Of the model that this runtime runs, and of its inputs."""
-        if variant := self.variant(runtime):
+        if (variant := self.variant(runtime)) and variant.source:
             found = traits.type_traits(
                 {*variant.inputs.values()}, {*variant.outputs.values()}, variant.source.flow
             )
@@ -160,8 +164,10 @@ class Workload:
                 {name: self._in_dtype(own[name], dtype) for name, dtype in variant.inputs.items()}
                 for own in fed
             ]
-        if source is None:
-            path: Path | None = self.folder / "model.onnx"
+        if variant and source is None:
+            path: Path | None = variant.files[0]
+        elif source is None:
+            path = self.folder / "model.onnx"
         elif not source.weights or worker.ask(TakesPath()):
             path = model_files.without_links(source, scratch)
         else:
@@ -178,6 +184,7 @@ class Workload:
             scratch=str(scratch),
             cache=str(compiled_models()),
             kernel=call,
+            interface=variants.interface(self.plan) if runtime.is_framework else None,
             offset=int(self.plan.case.edge.is_unaligned),
         )
 
@@ -193,6 +200,7 @@ class Workload:
 
         With `cpus` it is to be timed, and so has its callers and its other shapes.
         """
+        threads = runtime.threads or threads
         work, callers = (
             self._work(runtime, worker, threads, cpus is not None),
             self.plan.case.callers if cpus else None,

@@ -4,6 +4,7 @@ import dataclasses
 import itertools
 import os
 import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +13,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from ..common import model_formats
 from ..common.errors import BenchbenchError, suggest
 from ..common.text import joined, listing, sentence, shorten
 from ..results.columns import RESERVED
@@ -153,6 +155,17 @@ def load(name: str | os.PathLike[str]) -> Scenario:
         raise BenchbenchError(f"'{name}' is neither a bundled scenario nor a file. {hint}")
     if path.suffix.lower() in MODEL_SUFFIXES:
         text = f"[model]\nfile = {quoted(path.name)}\n"
+    elif path.suffix.lower() != ".toml" and (owner := model_formats.runtime_for(path)):
+        file = shlex.quote(str(path))
+        if owner == "openvino":
+            how = f"--runtime onnxruntime --runtime openvino,model={file}"
+            raise BenchbenchError(
+                f"'{name}' is an OpenVINO IR. Race it with its ONNX file: benchbench run MODEL.onnx {how}"
+            )
+        raise BenchbenchError(
+            f"'{name}' is a {model_formats.FRAMEWORKS[owner]} model. Export it to ONNX, and race the two: "
+            f"benchbench run MODEL.onnx --original {file}"
+        )
     else:
         text = document.read_text(path)
     return parse(text, path.stem, str(path), path.absolute().parent)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from ..analysis.estimates import Estimate, estimate, is_sound
 from ..common.enums import Goal
+from ..common.errors import BenchbenchError
 from ..common.text import count
 from ..machine.placement import Placement
 from ..measure.race import race
@@ -51,7 +52,7 @@ def setting_of(e: Estimate) -> Setting:
 
 def installed() -> list[RuntimeSpec]:
     """onnx.reference serves only to check the others."""
-    names = [name for name in registry.packages() if name != "reference" and not registry.why_missing(name)]
+    names = [name for name in registry.for_onnx() if name != "reference" and not registry.why_missing(name)]
     return [dataclasses.replace(one, required=False) for one in spec_syntax.from_command_line(names)]
 
 
@@ -95,6 +96,10 @@ class Tuner:
 
     def __post_init__(self) -> None:
         (self.runtimes,) = self.job.runtimes.values()
+        if fixed := next((one for one in self.runtimes if one.threads), None):
+            raise BenchbenchError(
+                f"runtime '{fixed.label}': tune chooses the threads. Give them with --threads."
+            )
         self.placement = Placement.find(self.options.cpu_list, self.options.pin)
         plain = [one for one in self.runtimes if spec_syntax.spell(one) == "onnxruntime"]
         (default,) = plain[:1] if plain else spec_syntax.from_command_line(["onnxruntime"])

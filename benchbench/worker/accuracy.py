@@ -133,7 +133,7 @@ def in_words(found: Difference) -> str:
 
 def _compare_values(got: np.ndarray, want: np.ndarray, tolerances: Tolerances) -> Difference:
     rtol, atol = tolerances["rtol"], tolerances["atol"]
-    found = Difference(problem=None, max_error=0.0, mean_error=0.0, rtol=rtol, atol=atol)
+    found = Difference(problem=None, wrong_share=0.0, max_error=0.0, mean_error=0.0, rtol=rtol, atol=atol)
     found["is_all_nan"] = _is_all_nan(want)
     if identical(got, want) or not want.size:
         found["relative_error"], found["cosine"] = 0.0, 1.0
@@ -153,6 +153,7 @@ def _compare_values(got: np.ndarray, want: np.ndarray, tolerances: Tolerances) -
             given = _wide(got[at : at + _CHUNK])
             squares += _squares(error), _squares(given[np.isfinite(given)]), _squares(size)
     found["max_error"], found["mean_error"] = largest, total / want.size
+    found["wrong_share"] = wrong / want.size
     _add_scale(found, *squares.tolist())
     if wrong:
         found["problem"] = (
@@ -163,6 +164,14 @@ def _compare_values(got: np.ndarray, want: np.ndarray, tolerances: Tolerances) -
     elif found["mean_error"] > (limit := tolerances.get("max_mean_error", np.inf)):
         found["problem"] = f"mean error {found['mean_error']:.3g}, above max_mean_error {limit:g}"
     return found
+
+
+def wrong_elements(got: np.ndarray, want: np.ndarray, tolerances: Tolerances) -> np.ndarray:
+    """For each element of two tensors of one shape, by the tolerance that `compare` ends up with."""
+    found = compare(got, want, tolerances)
+    with np.errstate(all="ignore"):
+        error, size = _errors(got.reshape(-1), want.reshape(-1))
+    return error > found.get("atol", 0.0) + found.get("rtol", 0.0) * size
 
 
 def _compare_in_part(

@@ -27,7 +27,7 @@ from .redirection import copy_of
 
 RUNTIME_FILE = "BENCHBENCH_RUNTIME_FILE"  # tells its path to a process that multiprocessing spawns
 _PLACE_IN_CPP = r"\S+\.(?:h|cc):\d+ .*?\) (?=[A-Z])"  # a file, a line and a function's signature
-_GIVEN = ("model", "threads", "model_path", "custom_ops", "converted")
+_GIVEN = ("model", "threads", "model_path", "custom_ops", "converted", "interface")
 
 
 def file_digest(path: str) -> str:
@@ -210,7 +210,12 @@ class Adapter:
         libraries = [_library(entry) for entry in work["custom_ops"]]
         offered: dict[str, object] = {"model_path": work["model"], "custom_ops": libraries}
         if self.what in BUILT_IN:
-            offered |= {"output_names": work["outputs"], "callers": callers, "cpus": cpus}
+            offered |= {
+                "output_names": work["outputs"],
+                "callers": callers,
+                "cpus": cpus,
+                "interface": work["interface"],
+            }
         keywords: dict[str, object] = {
             **self.options,
             **{name: offered[name] for name in offered if name in self.names},

@@ -76,6 +76,20 @@ class KernelCall(TypedDict):
     is_declared: bool  # its parameters are known to fit
 
 
+class Wanted(TypedDict):
+    """An output, as the ONNX model declares it."""
+
+    name: str
+    dtype: str | None
+    shape: list[int | None] | None
+    is_label: bool
+
+
+class Interface(TypedDict):
+    outputs: list[Wanted]
+    classes: list[int | str]  # a classifier's labels, in the order of its scores
+
+
 class Work(TypedDict):
     """One case, as files."""
 
@@ -88,6 +102,7 @@ class Work(TypedDict):
     scratch: str  # a folder that lasts for the run
     cache: str  # and one that outlasts it
     kernel: KernelCall | None
+    interface: Interface | None  # for a framework
     offset: int  # of each tensor from a page boundary, in elements
 
 
@@ -123,6 +138,7 @@ class Difference(TypedDict, total=False):
     problem: str | None  # None if the output is right
     example: str  # of a wrong element. It has the user's values, so it is for the terminal alone
     expected_dtype: str  # if the output has another
+    wrong_share: float  # of the elements
     max_error: float
     mean_error: float
     relative_error: float  # the norm of the error, over that of the expected output
@@ -325,6 +341,13 @@ class KeepCalling(Request[Counted]):
     """Untimed calls for so long, or one if that is longer."""
 
     seconds: float
+
+
+@dataclass
+class TimePasses(Request[dict[str, float]]):
+    """The seconds that each of the runtime's optimizer passes takes of a load."""
+
+    activity = "load"
 
 
 @dataclass

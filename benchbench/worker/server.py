@@ -133,6 +133,9 @@ class Server:
     def profile(self, _: protocol.Profile) -> list[protocol.Node] | None:
         return self.case.profile()
 
+    def time_passes(self, _: protocol.TimePasses) -> dict[str, float]:
+        return dict(self.case.run.passes())
+
     def keep_calling(self, request: protocol.KeepCalling) -> protocol.Counted:
         return steady_calls.keep_calling(self.case.timer, request.seconds)
 

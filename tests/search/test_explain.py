@@ -16,6 +16,7 @@ from benchbench import BenchbenchError
 from benchbench.analysis.comparison import Criteria
 from benchbench.analysis.verdicts import Change
 from benchbench.common.enums import Verdict
+from benchbench.machine.placement import Placement
 from benchbench.search.explaining import candidates, values
 from benchbench.search.explaining.racer import SubgraphRace
 from benchbench.search.explaining.search import Candidate, Searched, SubgraphSearch
@@ -180,3 +181,24 @@ def test_a_folder_holds_one_run_s_reproducers_and_the_user_s_files(explain, writ
     explain("Tanh")
     assert [path.name for path in Path("out").glob("*/")] == ["1-Tanh"] and Path(notes).exists()
     assert not list(Path("out").glob("*/inputs.npz"))
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(Placement.find().limit < 2, reason="it needs two CPUs")
+def test_with_two_thread_counts_the_nodes_that_do_not_gain_are_named(write):
+    model_file("g (float[4] X) => (float[4] Y) { A = Abs(X)  Y = Neg(A) }")
+    pause = 'ops.count("Abs") / threads + ops.count("Neg")'
+    write("mine.py", RUNTIME.replace('tiny if slow == "denormals" else ops.count(slow)', pause))
+    found = benchbench.explain("m.onnx", runtimes="mine.py", threads="1,2", repeat=5)
+    assert [one.op for one in found.culprits] == ["Neg"] and "from threads: Neg" in said(found.render())
+
+
+@pytest.mark.slow
+def test_the_optimizer_pass_that_makes_a_load_slow_is_named():
+    """Folding this product is nearly all of the load."""
+    graph = "g (float[1] X) => (float[700,700] Y) <int64[2] S = {700, 700}> { A = ConstantOfShape(S)"
+    graph += " B = MatMul(A, A)  C = MatMul(B, A)  D = MatMul(C, A)  Y = Add(X, D) }"
+    found = benchbench.explain(model_file(graph), metric="load", repeat=3)
+    assert (
+        found.culprits[0].op == "ConstantFolding" and "disabled_optimizers=ConstantFolding" in found.render()
+    )

@@ -11,7 +11,7 @@ from benchbench.machine.placement import Placement
 from benchbench.runtimes import registry
 from benchbench.worker.adapters import BUILT_IN
 
-INSTALLED = [name for name in registry.packages() if not registry.why_missing(name)]
+INSTALLED = [name for name in registry.for_onnx() if not registry.why_missing(name)]
 FOR_FORESTS = [name for name in ("treelite", "tl2cgen", "onnx-extended") if name in INSTALLED]
 SPECS = [
     *INSTALLED,

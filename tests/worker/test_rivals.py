@@ -1,6 +1,8 @@
 """Each runtime is run as its makers would run it."""
 
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,7 @@ from support import model_file, run, said, saved
 
 import benchbench
 from benchbench import BenchbenchError
+from benchbench.machine.placement import Placement
 from benchbench.runtimes import registry
 from benchbench.worker.adapters import ort_options
 
@@ -103,3 +106,34 @@ def test_one_runtime_s_profile_shows_where_the_time_goes(runtime, shape):
     results = run(model_file(graph), runtime, profile=True)
     assert all(text in said(results.render()) for text in ("Its profiler added", "share", shape))
     assert "m.profile" in results.figures()
+
+
+def test_an_openvino_ir_races_the_onnx_file_and_takes_properties():
+    model = model_file("g (float[4,8] X) => (float[4,8] Y) { Y = MatMul(X, W) }", W=np.full((8, 8), 0.1, "f"))
+    save = "import openvino as ov; m = ov.Core().read_model('m.onnx')\n"
+    save += "m.input().set_names({'other'}); ov.save_model(m, 'm.xml')"
+    subprocess.run([sys.executable, "-c", save], check=True)
+    (e,) = run(model, "openvino,model=m.xml,property.enable_cpu_pinning=NO").estimates
+    assert e.status == "ok" and 1e-4 < e.relative_error < 1e-3  # its weights are float16
+    with pytest.raises(benchbench.BenchbenchError, match=r"Did you mean 'property\.ENABLE_CPU_PINNING'"):
+        run(model, "openvino,property.ENABLE_CPU_PINING=NO")
+
+
+@pytest.mark.skipif(
+    sys.platform != "linux" or Placement.find().limit < 2, reason="threads are counted through /proc"
+)
+def test_a_runtime_may_have_its_own_threads():
+    results = run(saved(), ["onnxruntime", "onnxruntime,threads=2"], select="size=4", threads=1)
+    settings = [e.measurement.head.setup.settings for e in results.estimates]
+    assert [(one["threads"], len(one["cpus"])) for one in settings] == [(1, 1), (2, 2)]
+    assert [(e.threads, e.flags) for e in results.estimates] == [(1, []), (2, [])]
+
+
+@pytest.mark.releases
+def test_the_openvino_provider_gets_the_run_s_threads_and_says_what_it_ran():
+    model = model_file("g (float[256,256] X) => (float[256,256] Y) { A = MatMul(X, X)  Y = Relu(A) }")
+    results = run(
+        model, "onnxruntime==1.24.1,package=onnxruntime-openvino,provider=openvino", repeat=5, warmup=None
+    )
+    assert (results.estimates[0].status, results.estimates[0].flags) == ("ok", [])
+    assert "its provider ran 2 of 2 nodes" in said(results.render())

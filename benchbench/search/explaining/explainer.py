@@ -10,7 +10,7 @@ from ... import models
 from ...analysis.comparison import Criteria
 from ...analysis.estimates import Estimate, estimate
 from ...analysis.verdicts import Change
-from ...common.enums import Verdict
+from ...common.enums import Metric, Verdict
 from ...models.plan import Plan
 from ...options.settings import Settings
 from ...planning.job import Job
@@ -18,7 +18,7 @@ from ...planning.sweeps import PlannedCase
 from ...results.findings import Culprit
 from ...results.recording import Recording
 from ..pairs import Pair, race_pairs
-from . import capture, reproducer
+from . import capture, passes, reproducer
 from .racer import SubgraphRacer
 from .search import Finding, SubgraphSearch
 from .subgraphs import Subgraphs
@@ -35,6 +35,7 @@ class Explained:
     call_share: float = 0.0  # of the change, that lies in the call itself
     obstacle: str = ""  # why the model could not be cut
     is_one_piece: bool = False
+    ideal: float = 1.0  # the ratio that needs no explanation
     pieces: list[Estimate] = field(default_factory=list)  # the culprits, on both sides
     unconfirmed: list[str] = field(default_factory=list)  # the operators of each undecided candidate
     files: dict[str, bytes] = field(default_factory=dict)  # of the reproducers, by their paths in the folder
@@ -45,9 +46,8 @@ def _importance(change: Change) -> tuple[bool, bool, float]:
     return change.verdict == Verdict.SLOWER, change.verdict in _DIFFERENT, size
 
 
-def _call_gap_s(recording: Recording, change: Change) -> float:
-    old, new = (one.empty_call_s for one in estimate(recording) if one.case == change.case)
-    return new - old if old and new else 0.0
+def _call_gap_s(old: Estimate, new: Estimate, ideal: float) -> float:
+    return new.empty_call_s - ideal * old.empty_call_s if old.empty_call_s and new.empty_call_s else 0.0
 
 
 def _ops(side: Estimate) -> list[str]:
@@ -68,8 +68,15 @@ class Explainer:
     def run(self) -> Explained:
         recording, changes = race_pairs(self.job, [self.pair], self.settings, self.criteria)
         change = max(changes, key=_importance)
-        if change.direction() is None:
+        old, new = (one for one in estimate(recording) if one.case == change.case)
+        ideal = self._ideal(old, new)
+        if change.direction() is None and (ideal == 1 or change.ratio is None):
             return Explained(recording, change)
+        is_of_load = self.criteria.metric == Metric.LOAD
+        if is_of_load and (
+            found := passes.culprits(self.job.only(change.case), self.pair, change, self.settings)
+        ):
+            return Explained(recording, change, found)
         planned = next(one for one in self.job.cases if one.case.name == change.case)
         if self.pair.old.is_native or self.pair.new.is_native:
             return Explained(
@@ -79,9 +86,9 @@ class Explainer:
             subgraphs = capture.split(models.plan(planned.case), self.pair, self.settings)
         except capture.CannotCut as obstacle:
             return Explained(recording, change, obstacle=str(obstacle))
-        search = SubgraphSearch(
-            subgraphs, self._racer(planned, change), change, _call_gap_s(recording, change)
-        )
+        racer = self._racer(planned, change)
+        call_gap_s = racer.gap_of_an_empty_model() if is_of_load else _call_gap_s(old, new, ideal)
+        search = SubgraphSearch(subgraphs, racer, change, call_gap_s, ideal)
         findings, unconfirmed = search.run()
         culprits = [self._culprit(rank, finding, subgraphs) for rank, finding in enumerate(findings, 1)]
         files: dict[str, bytes] = {}
@@ -93,12 +100,19 @@ class Explainer:
             recording,
             change,
             culprits,
+            ideal=ideal,
             call_share=search.call_gap_s / search.change_s,
             is_one_piece=len(subgraphs.live) == 1,
             pieces=pieces,
             files=files,
             unconfirmed=["+".join(subgraphs.nodes[at].op_type for at in piece) for piece in unconfirmed],
         )
+
+    def _ideal(self, old: Estimate, new: Estimate) -> float:
+        """For one runtime on two counts of threads, the ratio of perfect scaling."""
+        sides = [dataclasses.replace(one, label="", spec="", threads=None) for one in self.pair]
+        is_of_threads = sides[0] == sides[1] and self.criteria.metric == Metric.TIME
+        return min(1.0, old.threads / new.threads) if is_of_threads and old.threads and new.threads else 1.0
 
     def _whole(self, plan: Plan, change: Change) -> Culprit:
         """A native kernel runs all of a model in one function. Its time is known, so one sample will do."""
@@ -136,7 +150,9 @@ class Explainer:
             threads=planned.threads,
             check="warn",
         )
-        return SubgraphRacer(self.pair, settings, Criteria(change.threshold), planned.case.libraries())
+        return SubgraphRacer(
+            self.pair, settings, Criteria(change.threshold, self.criteria.metric), planned.case.libraries()
+        )
 
     def _culprit(self, rank: int, finding: Finding, subgraphs: Subgraphs) -> Culprit:
         group, race, share = finding.candidate

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import onnx
 from onnx import numpy_helper
 
@@ -20,6 +21,7 @@ from ..pairs import Pair, race_pairs
 from .subgraphs import Subgraph
 
 _QUICK_S = 0.05  # a budget that buys the fewest passes
+_EMPTY = '<ir_version: 7, opset_import: ["": 13]> empty (float[1] X) => (float[1] Y) { Y = Identity(X) }'
 
 
 class SubgraphRace(NamedTuple):
@@ -97,6 +99,14 @@ class SubgraphRacer:
             if change.ratio
         }
         return [races.get(str(number)) for number in range(len(cuts))]
+
+    def gap_of_an_empty_model(self) -> float:
+        """The seconds that the new side takes more for any model."""
+        model, values = onnx.parser.parse_model(_EMPTY), np.zeros(1, np.float32)
+        (race,) = self.race([Subgraph(model, {"X": values}, {"Y": values})])
+        return (
+            race.change.new_s - race.change.old_s if race and race.change.new_s and race.change.old_s else 0.0
+        )
 
     def quick_race(self, cuts: list[Subgraph]) -> list[SubgraphRace | None]:
         """Enough to choose among them, and not to report."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ...analysis.verdicts import Change
-from ...common.enums import Verdict
+from ...common.enums import Metric, Verdict
 from ...common.text import count
 from ...results.process_run import Node
 from . import candidates, values
@@ -59,17 +59,20 @@ class SubgraphSearch:
     racer: SubgraphRacer
     whole: Change  # slower or faster
     call_gap_s: float  # what an empty call takes more on the new side. Every piece has that too
+    ideal: float = (
+        1.0  # new over old. With more threads on the new side, the change is what it takes beyond that
+    )
 
     @property
     def change_s(self) -> float:
         assert self.whole.old_s and self.whole.ratio
-        return self.whole.old_s * (self.whole.ratio - 1)
+        return self.whole.old_s * (self.whole.ratio - self.ideal) or 1e-12
 
     def _share(self, race: SubgraphRace | None) -> float:
         """Of the whole change, for one piece. Zero unless it is a change of the same direction."""
         if race is None or not race.change.old_s or not race.change.ratio:
             return 0.0
-        old_s, new_s = race.change.old_s, race.change.old_s * race.change.ratio
+        old_s, new_s = race.change.old_s * self.ideal, race.change.old_s * race.change.ratio
         own_s = new_s - old_s - self.call_gap_s
         least_s = max(self.racer.criteria.threshold * min(old_s, new_s), abs(self.call_gap_s) / 2)
         return max(0.0, own_s / self.change_s) if abs(own_s) > least_s else 0.0
@@ -87,6 +90,8 @@ class SubgraphSearch:
     @functools.cached_property
     def _profiles(self) -> tuple[list[Node], list[Node]]:
         """Of the whole model, on the old side and the new. One that a runtime does not offer is empty."""
+        if self.ideal != 1 or self.racer.criteria.metric != Metric.TIME:  # they would hint at something else
+            return [], []
         model, tensors = self.subgraphs.model, self.subgraphs.tensors
         fed = {value.name: tensors[value.name] for value in model.graph.input if value.name in tensors}
         results = {value.name: tensors[value.name] for value in model.graph.output if value.name in tensors}
@@ -160,7 +165,7 @@ class SubgraphSearch:
             raced = {piece for group in hinted for piece in group}
             alone = candidates.single(self.subgraphs, [at for at in remaining() if (at,) not in raced])
             add(self._screen(alone[:_MOST_SINGLE]))
-        for _ in range(_NARROWINGS):
+        for _ in range(_NARROWINGS if self.ideal == 1 else 0):
             if explained() >= _ENOUGH or len(remaining()) < 2:
                 break
             narrowed = self._narrow(remaining(), 1 - explained())
@@ -176,9 +181,15 @@ class SubgraphSearch:
         assert real.change.ratio and randomized.change.ratio
         return math.log(randomized.change.ratio) / math.log(real.change.ratio) >= 0.5
 
+    def _shows_it(self, change: Change) -> bool:
+        """With more threads, that is to gain less than half of the ideal, on a log scale."""
+        if self.ideal != 1:
+            return (change.low or 0) > self.ideal and (change.ratio or 0) > math.sqrt(self.ideal)
+        return change.verdict == (Verdict.SLOWER if self.change_s > 0 else Verdict.FASTER)
+
     def _is_open(self, group: Group, race: SubgraphRace | None) -> bool:
         """It still seems to matter, and the noise hides whether it does."""
-        if race is None or race.change.verdict != Verdict.INCONCLUSIVE:
+        if race is None or race.change.verdict != Verdict.INCONCLUSIVE or self._shows_it(race.change):
             return False
         return len(group) * self._share(race) >= _LEAST_SHARE
 
@@ -190,12 +201,13 @@ class SubgraphSearch:
         randomized = [_randomized(cut) for cut in real]
         if found:
             log.info("Confirming %s, with real and with random values.", count(len(found), "candidate"))
-        races = self.racer.race([*real, *randomized], code_profiles=len(real), profile=True)
-        findings, direction = [], Verdict.SLOWER if self.change_s > 0 else Verdict.FASTER
+        is_of_time = self.racer.criteria.metric == Metric.TIME
+        races = self.racer.race([*real, *randomized], code_profiles=len(real), profile=is_of_time)
+        findings = []
         for at, (group, race) in enumerate(zip(found, races, strict=False)):
             share = len(group) * self._share(race)
-            if race and race.change.verdict == direction and share >= _LEAST_SHARE:
-                needs_its_values = not self._survives(race, races[len(found) + at])
+            if race and self._shows_it(race.change) and share >= _LEAST_SHARE:
+                needs_its_values = self.ideal == 1 and not self._survives(race, races[len(found) + at])
                 findings.append(
                     Finding(Candidate(group, race, share), real[at], randomized[at], needs_its_values)
                 )

@@ -17,10 +17,17 @@ class BuiltIn(NamedTuple):
     takes_containers: bool = False  # sequences, maps and empty optionals, as inputs
     is_tunable: bool = False  # it has options and streams that one call says little of
     compiles: bool = False  # each model, which may take far longer than a load may
+    is_framework: bool = False  # it runs a model of its own format, which model= names
 
 
 _WHEELS = "Wheels: github.com/xadupre/{}"
 _EXTENDED = "Run: pip install onnx-extended (Linux x86-64 and Windows only)"
+
+
+def _framework(module: str, package: str, *needs: str) -> BuiltIn:
+    how = f"Run: pip install {package}, or add @PYTHON for an environment that has it"
+    return BuiltIn(module, package, package, needs, how, is_framework=True)
+
 
 BUILT_IN = {
     "onnxruntime": BuiltIn(
@@ -103,4 +110,8 @@ BUILT_IN = {
         is_primed=True,
         takes_containers=True,
     ),
+    "sklearn": _framework("scikit", "scikit-learn", "sklearn", "joblib"),
+    "lightgbm": _framework("lgbm", "lightgbm", "lightgbm"),
+    "xgboost": _framework("xgb", "xgboost", "xgboost"),
+    "torch": _framework("pytorch", "torch", "torch"),
 }

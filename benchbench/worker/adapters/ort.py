@@ -15,7 +15,7 @@ import onnxruntime as ort
 
 from .. import host, tensors
 from ..protocol import Node
-from . import ort_options
+from . import ort_options, ort_passes
 from .common import (
     Bound,
     Feeds,
@@ -31,6 +31,7 @@ from .common import (
     runner,
     unpack,
 )
+from .ort_providers import CPU
 
 VERSION = ort.__version__
 READS_ORT_FILES = True
@@ -38,7 +39,6 @@ CONCURRENT = True
 
 validate = ort_options.validate
 
-_CPU = "CPUExecutionProvider"
 _RANDOM = (b"RandomNormal", b"RandomUniform", b"Bernoulli", b"Multinomial", b"Dropout")
 # Types that `run` cannot take or return: onnxruntime's name -> ml_dtypes' name, ONNX's number.
 _RAW_TYPES = {
@@ -151,8 +151,12 @@ def load(
     # Bytes keep the disk out of the load time; only a path leads to external data.
     source = model_path if model_path and b"\n\x08location\x12" in model else model
 
+    keywords = options.provider.attach(config, threads)
+    if options.disabled_optimizers:
+        keywords["disabled_optimizers"] = options.disabled_optimizers
+    new_session = functools.partial(ort.InferenceSession, source, config, **keywords)
     before = set(host.threads())
-    session = ort.InferenceSession(source, config, providers=[options.provider])
+    session = new_session()
     started = len(set(host.threads()) - before)
     session.disable_fallback()
     types = [value.type for value in session.get_inputs() + session.get_outputs()]
@@ -164,7 +168,7 @@ def load(
     def profile(feeds: Feeds) -> list[Node]:
         with tempfile.TemporaryDirectory() as folder:
             config.enable_profiling, config.profile_file_prefix = True, os.path.join(folder, "trace")
-            traced = ort.InferenceSession(source, config, providers=[options.provider])
+            traced = new_session()
             call = (
                 bound(traced, feeds) if is_bound else functools.partial(traced.run, None, feeds, run_options)
             )
@@ -173,24 +177,37 @@ def load(
 
     def describe() -> dict[str, object]:
         """A provider leaves the nodes that it lacks to the CPU's, and does not say so."""
+        is_plain = options.provider.name == CPU
         settings = {
-            "threads": started + 1 if before else threads,  # the options only echo what was asked
+            # The options only echo what was asked. Another provider has a pool of its own beside these.
+            "threads": started + 1 if before and is_plain else threads,
             "optimize": options.optimize,
             "provider": session.get_providers()[0],
             "io_binding": is_bound,
             **options.recorded(threads),
         }
-        if options.provider != _CPU:
+        if not is_plain and (nodes := options.provider.nodes(session)):
+            settings |= {"provider_nodes": nodes, "fell_back": nodes[0] < nodes[1]}
+        elif not is_plain:
             config.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
             try:
-                ort.InferenceSession(source, config, providers=[options.provider])
+                new_session()
             except Exception:
                 settings["fell_back"] = True
             config.add_session_config_entry("session.disable_cpu_ep_fallback", "0")
         return settings
 
-    hooks: Hooks = {"profile": profile, "describe": describe, "shortcuts": options.shortcuts}
+    def passes() -> dict[str, float]:
+        config.log_severity_level = 1
+        return ort_passes.seconds_by_pass(new_session)
+
+    hooks: Hooks = {
+        "passes": passes,
+        "profile": profile,
+        "describe": describe,
+        "shortcuts": options.shortcuts,
+    }
     if is_bound:
         return bound_runner(functools.partial(bound, session), {}, **hooks)
-    keywords = {"run_options": run_options} if run_options else {}
-    return runner(functools.partial(session.run, None, **keywords), {}, **hooks)
+    of_a_run = {"run_options": run_options} if run_options else {}
+    return runner(functools.partial(session.run, None, **of_a_run), {}, **hooks)

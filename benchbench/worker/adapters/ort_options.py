@@ -10,6 +10,7 @@ import onnxruntime as ort
 
 from ..protocol import Trait
 from .common import SWITCH, BadOption, check_options
+from .ort_providers import PREFIX, Provider
 
 _LEVELS = {
     "off" if name == "ORT_DISABLE_ALL" else name.removeprefix("ORT_ENABLE_").lower(): level
@@ -36,19 +37,17 @@ _ENTRIES_OF = {"spinning": "session.intra_op.allow_spinning", "denormals": "sess
 _ACCURACY = "session.qdq_matmulnbits_accuracy_level"
 
 
-def _providers() -> dict[str, str]:
-    """The available execution providers, by full and by short name."""
-    full = [name for name in ort.get_available_providers() if "Azure" not in name]  # which has no kernels
-    return {name.lower(): p for p in full for name in (p.replace("ExecutionProvider", ""), p)}
-
-
 def _is_read(key: str) -> bool:
     """onnxruntime accepts a misspelled entry in silence. One that it reads is spelled out in its binary."""
     if hasattr(ort.SessionOptions, key.removeprefix("session.")):  # the binary has those names for its log
         return False
+    return key.startswith(_SPACES) and _is_in_its_binary(key)
+
+
+def _is_in_its_binary(word: str) -> bool:
     path = ort.capi.onnxruntime_pybind11_state.__file__
     with open(path, "rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as binary:
-        return key.startswith(_SPACES) and binary.find(key.encode() + b"\0") >= 0
+        return binary.find(word.encode() + b"\0") >= 0
 
 
 class Options:
@@ -56,7 +55,9 @@ class Options:
         self._given = given
         self.optimize = given.get("optimize", "all").lower()
         self.inter_op = int(given.get("inter_op", 2 if self.is_on("parallel") else 1))
-        entries = {key: value for key, value in given.items() if "." in key}
+        entries = {key: value for key, value in given.items() if "." in key and not key.startswith(PREFIX)}
+        self.provider = Provider(given)
+        self.disabled_optimizers = given.get("disabled_optimizers", "").split()
         of_run = [key for key in entries if key.startswith(_RUN) or key == _SHRINKAGE]
         self.run_entries = {key.removeprefix(_RUN): entries.pop(key) for key in of_run}
         self.session_entries = {
@@ -69,10 +70,6 @@ class Options:
 
     def is_on(self, name: str) -> bool:
         return SWITCH[self._given.get(name, _SWITCHES[name]).lower()]
-
-    @property
-    def provider(self) -> str:
-        return _providers()[self._given.get("provider", "cpu").lower()]
 
     def why_idle(self) -> str | None:
         """Why one of them would do nothing."""
@@ -119,6 +116,9 @@ class Options:
         inter_op = {"inter_op": self.inter_op} if self.inter_op > 1 else {}
         of_run = {_RUN + key: value for key, value in self.run_entries.items()}
         found: dict[str, object] = {**switches, **inter_op, **self.session_entries, **of_run}
+        found |= {PREFIX + key: value for key, value in self.provider.options(threads).items()}
+        if self.disabled_optimizers:
+            found["disabled_optimizers"] = self.disabled_optimizers
         if threads == 1 and not self.is_on("spinning"):
             found["no_effect"] = "spinning=off has no effect with one thread, which needs no pool"
         return found
@@ -138,11 +138,14 @@ def validate(given: dict[str, str]) -> None:
         raise BadOption(f"option inter_op cannot be '{inter_op}'. Give a number of threads, such as 2")
     choices: dict[str, Collection[str]] = {
         "optimize": _LEVELS,
-        "provider": _providers(),
+        **{name: [named.get(name, "")] for name in ("provider", "provider_library", "disabled_optimizers")},
         "inter_op": [inter_op],
     }
     check_options(named, {**choices, **dict.fromkeys(_SWITCHES, SWITCH)})
-    for key in sorted(given.keys() - named.keys()):
+    for name in named.get("disabled_optimizers", "").split():
+        if not _is_in_its_binary(name.split("_", 1)[-1].removesuffix("L1").removesuffix("L2")):
+            raise BadOption(f"onnxruntime {ort.__version__} has no optimizer '{name}'. Check its spelling")
+    for key in sorted(key for key in given.keys() - named.keys() if not key.startswith(PREFIX)):
         name = key.removeprefix(_RUN)
         is_a_provider_s = name.startswith("ep.") and given.get("provider", "cpu").lower() != "cpu"
         if not _is_read(name) and not is_a_provider_s:

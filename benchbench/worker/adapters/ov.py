@@ -13,6 +13,7 @@ from .. import tensors
 from ..protocol import Node, Trait
 from .common import (
     SWITCH,
+    BadOption,
     Bound,
     Feeds,
     Hooks,
@@ -27,6 +28,7 @@ from .common import (
     pack,
     profiled_calls,
     runner,
+    unknown_option,
     unpack,
 )
 
@@ -42,6 +44,13 @@ _CORE = ov.Core()
 # Unless it is 0, activations are rounded to int8 before they are multiplied by quantized weights.
 _GROUP_SIZE = "DYNAMIC_QUANTIZATION_GROUP_SIZE"
 _ASKS_FOR_INT8 = b"\n\x0eaccuracy_level\x18\x04"  # that attribute of a MatMulNBits, with the value 4
+_PROPERTY = "property."
+_SET_BY = {
+    "INFERENCE_NUM_THREADS": "threads=",
+    "INFERENCE_PRECISION_HINT": "precision=",
+    "PERFORMANCE_HINT": "hint=",
+    _GROUP_SIZE: "dynamic_quantization=",
+}
 _RAW_TYPES = {
     "bf16": "bfloat16",
     "f8e4m3": "float8_e4m3fn",
@@ -53,11 +62,33 @@ _RAW_TYPES = {
 }
 
 
+def _properties(options: dict[str, str]) -> dict[str, str]:
+    return {
+        key.removeprefix(_PROPERTY).upper(): value
+        for key, value in options.items()
+        if key.startswith(_PROPERTY)
+    }
+
+
 def validate(options: dict[str, str]) -> None:
     choices = {"precision": ("f32", "bf16", "f16"), "hint": ("latency", "throughput"), "prebuilt": SWITCH}
     if _can_quantize():
         choices["dynamic_quantization"] = ("0", "32", "64", "128")
-    check_options(options, choices)
+    check_options({key: value for key, value in options.items() if not key.startswith(_PROPERTY)}, choices)
+    writable = [
+        name for name, access in _CORE.get_property("CPU", "SUPPORTED_PROPERTIES").items() if access == "RW"
+    ]
+    for name, value in _properties(options).items():
+        if name not in writable:
+            raise unknown_option(_PROPERTY + name, [_PROPERTY + one for one in writable])
+        if name in _SET_BY:
+            raise BadOption(f"property {name} is set by {_SET_BY[name]}. Use that")
+        try:
+            ov.Core().set_property("CPU", {name: value})
+        except RuntimeError:
+            raise BadOption(
+                f"property {name} cannot be '{value}'. OpenVINO's manual lists its values"
+            ) from None
     precision = options.get("precision", "f32").lower()
     capability = {"f32": "FP32", "bf16": "BF16", "f16": "FP16"}[precision]
     if capability not in _CORE.get_property("CPU", "OPTIMIZATION_CAPABILITIES"):
@@ -79,7 +110,7 @@ def preload(model: bytes) -> None:
 
 def _compile(model: bytes, path: str | None, config: dict[str, str]) -> ov.CompiledModel:
     try:
-        external = path is not None and b"\n\x08location\x12" in model
+        external = path is not None and (b"\n\x08location\x12" in model or path.lower().endswith(".xml"))
         return _CORE.compile_model(_CORE.read_model(path if external else model), "CPU", config)
     except Exception as error:
         text = str(error)
@@ -115,17 +146,23 @@ def _outputs(request: ov.InferRequest, count: int) -> list[np.ndarray]:
     return [_array(request.get_output_tensor(index)) for index in range(count)]
 
 
-def _ports(compiled: ov.CompiledModel) -> dict[str, ov.ConstOutput]:
+def _ports(compiled: ov.CompiledModel, feeds: Feeds) -> dict[str, ov.ConstOutput]:
+    """An IR's lone input may have another name than the ONNX model's."""
+    if len(feeds) == len(compiled.inputs) == 1:
+        return dict(zip(feeds, compiled.inputs))
     return {name: port for port in compiled.inputs for name in port.get_names()}
 
 
 def _hooks(compiled: ov.CompiledModel) -> tuple[ov.InferRequest, Run, Hooks]:
     """The request, the timed call, and the hooks that go with it."""
-    request, ports = compiled.create_infer_request(), _ports(compiled)
+    request = compiled.create_infer_request()
 
-    def prepare(feeds: Feeds) -> dict[str, object]:
+    def prepare(feeds: Feeds) -> dict[str | int, object]:
+        ports = _ports(compiled, feeds)
         return {
-            name: array if is_native(array.dtype) and array.dtype != object else _tensor(array, ports[name])
+            name if name in ports[name].get_names() else 0: array
+            if is_native(array.dtype) and array.dtype != object
+            else _tensor(array, ports[name])
             for name, array in feeds.items()
             if name in ports
         }
@@ -137,7 +174,7 @@ def _hooks(compiled: ov.CompiledModel) -> tuple[ov.InferRequest, Run, Hooks]:
 
 def _bound(compiled: ov.CompiledModel, request: ov.InferRequest, feeds: Feeds) -> Bound:
     """A request whose tensors are set once, as in OpenVINO's own benchmark_app."""
-    ports = _ports(compiled)
+    ports = _ports(compiled, feeds)
     for name in feeds.keys() & ports.keys():
         request.set_tensor(ports[name], _tensor(feeds[name], ports[name]))
     infer = functools.partial(request.infer, share_outputs=True)
@@ -171,6 +208,7 @@ def load(
     dynamic_quantization: str | None = None,
     callers: int = 1,
     cpus: int = 1,
+    **others: str,
 ) -> Run:
     # With one caller, a second stream would only take threads from the first.
     has_streams = hint.lower() == "throughput" and callers > 1
@@ -182,6 +220,7 @@ def load(
         # Or the latency hint would pass over some of the CPUs that it was given.
         "ENABLE_HYPER_THREADING": "YES",
         "SCHEDULING_CORE_TYPE": "ANY_CORE",
+        **_properties(others),
     }
     asks_for_int8 = _ASKS_FOR_INT8 in model
     group_size = int(dynamic_quantization or (32 if asks_for_int8 else 0))
@@ -216,6 +255,7 @@ def load(
         "precision": compiled.get_property("INFERENCE_PRECISION_HINT").get_type_name(),
         "hint": str(compiled.get_property("PERFORMANCE_HINT")).split(".")[-1].lower(),
         "prebuilt": SWITCH[prebuilt.lower()],
+        **{_PROPERTY + name: value for name, value in _properties(others).items()},
     }
     if _can_quantize():
         settings["dynamic_quantization"] = int(compiled.get_property(_GROUP_SIZE))

@@ -1,0 +1,122 @@
+"""An export against the model that it came from, whose outputs are the truth.
+
+Two kinds of row may differ in a right export. In one, a value lies so near a forest's threshold that float32
+takes the other branch. In the other, two classes tie, and rounding chooses between them.
+"""
+
+import dataclasses
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from ..common.text import count, listing
+from ..models.thresholds import has_a_forest
+from ..runtimes.runtime_spec import RuntimeSpec
+from ..worker import accuracy, feeds, tensors
+from .expected import Consensus, ExpectedOutputs
+from .references import ComputedOutputs
+
+Arrays = dict[str, np.ndarray]
+
+_NUDGE = 4 * float(
+    np.finfo(np.float32).eps
+)  # of a value, or of its column's largest: a scaler rounds as much
+_FEW = 0.1  # of the rows. If more sit on thresholds, the export is of no use on such data
+_TIED_WITHIN = 1e-5
+_MOST_NAMED = 5
+
+
+class Explained(NamedTuple):
+    consensuses: dict[str, Consensus]  # if the export is right
+    words: str  # the rows that may differ, or else the first that should not
+
+
+def _arrays(computed: ComputedOutputs, number: int) -> Arrays:
+    return {name: tensors.view(handle) for name, handle in computed.outputs[number].items()}
+
+
+def _differing(expected: ExpectedOutputs, got: Arrays, want: Arrays, rows: int) -> np.ndarray:
+    """For each row."""
+    masks = [accuracy.wrong_elements(got[name], want[name], expected.tolerances(name)) for name in got]
+    return np.any([mask.reshape(rows, -1).any(axis=1) for mask in masks], axis=0)
+
+
+def _nudged(array: np.ndarray, direction: int) -> np.ndarray:
+    """A whole number stays, since it may be a category, and float32 holds it exactly."""
+    if not tensors.is_inexact(array.dtype.name) or not array.ndim:
+        return array
+    finite = np.where(np.isfinite(array), array, 0)
+    step = _NUDGE * np.maximum(np.abs(finite), np.median(np.abs(finite), axis=0))
+    return np.where(finite == np.rint(finite), array, array + direction * step).astype(array.dtype)
+
+
+def _on_a_threshold(expected: ExpectedOutputs, number: int, want: Arrays, rows: int) -> np.ndarray:
+    """The rows whose outputs the original itself changes when their values move in the last digits."""
+    workload, found = expected.workload, np.zeros(rows, bool)
+    assert expected.original
+    for direction in (1, -1):
+        stem = workload.folder / f"nudged-{time.monotonic_ns()}"
+        moved = {
+            name: feeds.write(_nudged(tensors.view(feed["parts"][0]), direction), f"{stem}-{at}")
+            for at, (name, feed) in enumerate(workload.feeds[number].items())
+        }
+        if (computed := expected.references.ask(expected.original, workload.with_feeds(moved))).outputs:
+            found |= _differing(expected, _arrays(computed, 0), want, rows)
+    return found
+
+
+def _tied(expected: ExpectedOutputs, got: Arrays, want: Arrays, rows: int) -> np.ndarray:
+    """The rows in which the scores agree, and the two highest are equal."""
+    scores = {name: got[name] for name in got if name != expected.workload.plan.label and got[name].ndim == 2}
+    if len(scores) != 1 or len(got) != 2 or next(iter(scores.values())).shape[1] < 2:
+        return np.zeros(rows, bool)
+    ranked = np.sort(want[next(iter(scores))], axis=1)
+    return (ranked[:, -1] - ranked[:, -2] <= _TIED_WITHIN) & ~_differing(expected, scores, want, rows)
+
+
+def explain(expected: ExpectedOutputs, runtime: RuntimeSpec, own: ComputedOutputs) -> Explained:
+    """For a runtime whose outputs are not the original's."""
+    truth, plan = expected.first_outputs(runtime), expected.workload.plan
+    excused, on_thresholds, ties, total = [], 0, 0, 0
+    for number in range(len(truth.outputs)):
+        got, want = _arrays(own, number), _arrays(truth, number)
+        lengths = {array.shape[:1] for array in want.values()}
+        if [(name, one.shape) for name, one in got.items()] != [
+            (name, one.shape) for name, one in want.items()
+        ]:
+            return Explained({}, "")
+        if len(lengths) > 1 or lengths & {(), (0,)}:
+            return Explained({}, "")
+        ((rows,),) = lengths
+        differs = _differing(expected, got, want, rows)
+        tied = differs & _tied(expected, got, want, rows)
+        wrong = near = differs & ~tied
+        if wrong.any() and has_a_forest(plan.flow) and wrong.sum() <= max(1, _FEW * rows):
+            wrong = wrong & ~_on_a_threshold(expected, number, want, rows)
+        if wrong.any():
+            first = listing(np.flatnonzero(wrong), _MOST_NAMED).replace(";", ",")
+            return Explained({}, f"{int(wrong.sum()):,} of {count(rows, 'row')}, counted from 0: {first}")
+        on_thresholds, ties, total = on_thresholds + int(near.sum()), ties + int(tied.sum()), total + rows
+        mixed = {
+            name: np.where(differs.reshape(-1, *[1] * (one.ndim - 1)), got[name], one)
+            for name, one in want.items()
+        }
+        stem = f"excused-{time.monotonic_ns()}"
+        excused.append(
+            {
+                name: expected.workload.store(one, f"{stem}-{at}")
+                for at, (name, one) in enumerate(mixed.items())
+            }
+        )
+    causes = [
+        *(
+            [f"in {on_thresholds:,}, a value sits on a threshold, where float32 takes the other branch"]
+            if on_thresholds
+            else []
+        ),
+        *([f"in {ties:,}, two classes tie"] if ties else []),
+    ]
+    words = f"of {count(total, 'row')}, {' and '.join(causes)}. That is no fault of the export"
+    consensus = Consensus(dataclasses.replace(truth, outputs=excused))
+    return Explained(dict.fromkeys(plan.outputs, consensus), words) if causes else Explained({}, "")

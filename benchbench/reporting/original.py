@@ -1,0 +1,60 @@
+"""The answer for an export and its original: how much faster it is, and whether its outputs are the same."""
+
+import re
+
+from ..analysis.estimates import Estimate
+from ..common.enums import Status
+from ..common.text import count, joined
+from . import ratios
+from .grids import grouped
+
+
+def _rows(e: Estimate) -> int:
+    return e.measurement.head.work.rows or 0
+
+
+def _speed(own: list[Estimate]) -> str:
+    speedups, rows = sorted(e.speedup for e in own if e.speedup), sorted(map(_rows, own))
+    words = ratios.range_words(speedups[0], speedups[-1])
+    if all(e.is_unclear for e in own) or words == "same":
+        words = "not clearly faster or slower"
+    batches = (
+        f"over batch sizes {rows[0]:,} to {rows[-1]:,}"
+        if rows[0] < rows[-1]
+        else f"at batch size {rows[0]:,}"
+    )
+    noise = "(noisy)" if any(e.is_noisy for e in own) else ""
+    return joined(" ", f"{own[0].runtime} is {words} than the original", batches if rows[0] else "", noise)
+
+
+def _labels(own: list[Estimate]) -> str:
+    known = [e for e in own if e.label_agreement is not None]
+    rows, same = sum(map(_rows, known)), sum(round(_rows(e) * (e.label_agreement or 0)) for e in known)
+    if not known:
+        return ""
+    return f"the labels agree in {'all' if same == rows else f'{same:,} of'} {count(rows, 'row')}"
+
+
+def findings(estimates: list[Estimate]) -> list[str]:
+    """For a scenario whose baseline is the original. The fastest runtime that is right comes first."""
+    ran = [e for e in estimates if not e.is_baseline and e.status in (Status.OK, Status.MISMATCH)]
+    runtimes = list(grouped(ran, lambda e: e.runtime).values())
+    wrong = [own for own in runtimes if any(e.status == Status.MISMATCH for e in own)]
+    right = [own for own in runtimes if own not in wrong and any(e.speedup for e in own)]
+    right.sort(key=lambda own: (-len(own), -min(e.speedup or 0 for e in own)))
+    lines = []
+    for own in right:
+        match = (
+            "the outputs match"
+            if not any(e.reason for e in own)
+            else "the outputs match but for rounding at a few rows"
+        )
+        lines.append(f"{_speed(own)}; {joined(', and ', match, _labels(own))}.")
+    for own in wrong if right else wrong[:1]:
+        worst = max(own, key=lambda e: (e.status == Status.MISMATCH, _rows(e)))
+        variant = worst.measurement.head.work.variant
+        subject = variant or (f"On {worst.runtime}, the export" if right else "The export")
+        rows = re.search(r"the original( in \S+ of \S+ rows?), counted from 0: ([^.]*)", worst.reason)
+        where = f"{rows[1]} ({rows[2]})" if rows else ""
+        lines.append(joined("; ", f"{subject} differs from the original{where}", _labels([worst])) + ".")
+    return lines

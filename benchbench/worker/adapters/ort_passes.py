@@ -1,0 +1,45 @@
+"""How long each of onnxruntime's optimizer passes takes, by the times in its own log."""
+
+from __future__ import annotations
+
+import datetime
+import os
+import re
+import tempfile
+from collections import defaultdict
+from typing import Callable
+
+_LINE = re.compile(r"(\d{4}-\S+ \d\d:\d\d:\d\d\.\d{6})\d* \[.*?\] (?:GraphTransformer (\w+) modified)?")
+_TRIES = 3
+
+
+def _log_of(load: Callable[[], object]) -> str:
+    with tempfile.TemporaryFile() as log:
+        standard_error = os.dup(2)
+        os.dup2(log.fileno(), 2)
+        try:
+            load()
+        finally:
+            os.dup2(standard_error, 2)
+            os.close(standard_error)
+        log.seek(0)
+        return log.read().decode(errors="replace")
+
+
+def _times(log: str) -> dict[str, float]:
+    """A pass has its line when it ends. It began at that of the pass before, or else at the line before."""
+    seconds: dict[str, float] = defaultdict(float)
+    began = None
+    for stamp, name in _LINE.findall(log):
+        now = datetime.datetime.fromisoformat(stamp)
+        if name and began:
+            seconds[name] += (now - began).total_seconds()
+        if name or not seconds:
+            began = now
+    return seconds
+
+
+def seconds_by_pass(load: Callable[[], object]) -> dict[str, float]:
+    """`load` makes a session that logs at the level INFO."""
+    tries = [_times(_log_of(load)) for _ in range(_TRIES)]
+    return {name: min(one.get(name, 0.0) for one in tries) for name in tries[0]}
