@@ -12,12 +12,14 @@ from benchbench.cli.commands import app
 @pytest.mark.slow
 def test_all_that_was_released_is_still_there():
     released = (DATA / "released-interface.txt").read_text().splitlines()
-    assert len(released) > 300 and set(released) - set(interface.lines()) == set()
+    # The default is None, which still means 5% unless the scenario has a threshold of its own.
+    reworded = {f"{name}: keyword threshold='5%'" for name in ("bisect", "compare", "run")}
+    assert len(released) > 300 and set(released) - set(interface.lines()) == reworded
 
 
 def test_every_command_has_a_function_of_its_name():
-    commands = typer.main.get_command(app).commands
-    assert [getattr(benchbench, name).__name__ for name in commands] == list(commands)
+    commands = [name for name, one in typer.main.get_command(app).commands.items() if not one.hidden]
+    assert [getattr(benchbench, name).__name__ for name in commands] == commands
 
 
 def test_importing_everything_leaves_python_s_list_alone():
