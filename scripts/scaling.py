@@ -57,7 +57,7 @@ def main() -> None:
     for name, small, large in zip(COMMANDS, sweep(100), sweep(1000), strict=True):
         rows.append([name])
         for show, few, many in zip((units.seconds, units.size), small, large, strict=True):
-            rows[-1] += [show(few), show(many), units.factor(many / few)]
+            rows[-1] += [show(few), show(many), f"{many / few:.2f}×"]
     headers = ["command", ">time, 100", ">time, 1,000", ">ratio", ">memory, 100", ">memory, 1,000", ">ratio"]
     print(Table(headers, rows).markdown())
     with tempfile.TemporaryDirectory() as folder:

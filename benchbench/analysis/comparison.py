@@ -74,6 +74,26 @@ class Compared:
     timed: list[Measurement]  # on either side
     timed_twice: list[TimedTwice] = field(default_factory=list)
 
+    @property
+    def same_builds(self) -> list[str]:
+        """The runtimes whose build and options are the same on both sides."""
+        changed = {row.new.label for row in self.timed_twice if not row.is_same_build}
+        return list(dict.fromkeys(row.new.label for row in self.timed_twice if row.new.label not in changed))
+
+    def of_changed_builds(self) -> "Compared":
+        """If any changed. An unchanged one stays where it got slower, or failed: something else changed."""
+        calm = (Verdict.SAME, Verdict.INCONCLUSIVE, Verdict.FASTER)
+        alarming = {one.runtime for one in self.changes if one.verdict not in calm or one.has_wrong_output}
+        idle = set(self.same_builds) - alarming
+        if all(row.is_same_build for row in self.timed_twice):
+            return self
+        return Compared(
+            [one for one in self.changes if one.runtime not in idle],
+            self.cases_in_common,
+            [one for one in self.timed if one.head.runtime not in idle],
+            [row for row in self.timed_twice if row.new.label not in idle],
+        )
+
 
 class NoRatio(NamedTuple):
     verdict: Verdict

@@ -11,14 +11,14 @@ from ..analysis.comparison import Compared, Criteria
 from ..analysis.evidence import Races
 from ..analysis.verdicts import Change
 from ..common.axes import label, matches
-from ..common.enums import Metric, Status, Verdict
+from ..common.enums import Method, Metric, Status, Verdict
 from ..common.errors import BenchbenchError, suggest
 from ..common.text import sentence
 from ..options.commands import CompareOptions, Progress
 from ..options.declaration import takes
 from ..options.selection import parse_selection
 from ..options.values import listed
-from ..reporting import changes, differences, notes
+from ..reporting import changes, differences, notes, phrases
 from .comparison import Comparison
 from .load import load
 from .results import Results
@@ -84,40 +84,64 @@ def _race_command(found: Compared, sides: list[Results], criteria: Criteria) -> 
     return f"{command} {shlex.join(['--budget', '4', *against])}"
 
 
-def _described(found: Compared, sides: list[Results], old: str, new: str, criteria: Criteria) -> Comparison:
-    if not found.cases_in_common:
+def _advice_on_a_slowdown(found: Compared, sides: list[Results], is_of_a_run: bool) -> str:
+    """What can find its cause."""
+    records = sides[-1].footer.scenarios.values()
+    slower = {one.method for one in found.changes if one.verdict == Verdict.SLOWER}
+    if Method.PAIRED not in slower or any(record.settings.get("profile") for record in records):
+        return ""
+    if is_of_a_run:
+        return f"Next: to see why, run with --profile --against {shlex.quote(os.fspath(sides[0].path))}"
+    if len(sides) > 1:
+        return ""
+    if all(phrases.model(record).startswith("the operator") for record in records):
+        return "Next: run both with --profile, to see which code got slower."
+    return "Next: 'benchbench explain' with both runtimes finds the nodes that cause it."
+
+
+def _described(
+    whole: Compared, sides: list[Results], old: str, new: str, criteria: Criteria, is_of_a_run: bool = False
+) -> Comparison:
+    if not whole.cases_in_common:
         held = " and ".join(f"{side.path} ({', '.join(side.footer.scenarios)})" for side in sides)
         advice = "Compare runs of one scenario, with the same axes."
         if criteria.select:
             advice = "Select less narrowly."
         raise BenchbenchError(f"nothing to compare: no case in common in {held}. {advice}")
+    found = whole.of_changed_builds() if is_of_a_run else whole
     all_metadata, partial = [side.footer for side in sides], [side for side in sides if side.partial]
     lines = [f"{side.path.name} is partial: its sweep is not complete." for side in partial]
     lines += differences.notes(found, criteria.metric)
     lines += notes.taken_cpus([one for side in sides for one in side.estimates])
-    basis = changes.basis(found.changes, all_metadata, criteria)
-    command = _race_command(found, sides, criteria)
     return Comparison(
-        found.changes,
+        whole.changes,
         lines,
-        min((one.threshold for one in found.changes), default=criteria.threshold),
+        min((one.threshold for one in whole.changes), default=criteria.threshold),
         criteria.metric,
         old,
         new,
         all_metadata,
-        basis,
-        bool(partial),
-        command,
+        basis=changes.basis(found.changes, all_metadata, criteria),
+        is_partial=bool(partial),
+        race_command=_race_command(found, sides, criteria),
+        after_a_slowdown=_advice_on_a_slowdown(found, sides, is_of_a_run),
+        is_of_a_run=is_of_a_run,
+        same_builds=whole.same_builds,
+        left_out=[label for label in whole.same_builds if label not in found.same_builds],
     )
 
 
 def comparison_of_runs(
-    olds: list[Results], new: Results, criteria: Criteria, reruns: Races | None = None
+    olds: list[Results],
+    new: Results,
+    criteria: Criteria,
+    reruns: Races | None = None,
+    is_of_a_run: bool = False,
 ) -> Comparison:
     """Each row is set against the first of `olds` that has a time for it."""
     found = comparison.compare_runs([old.recording for old in olds], new.recording, criteria, reruns)
     old_name = _name(olds[0], new) if len(olds) == 1 else f"each case's last time, from {len(olds)} files"
-    return _described(found, [*olds, new], old_name, _name(new, olds[0]), criteria)
+    return _described(found, [*olds, new], old_name, _name(new, olds[0]), criteria, is_of_a_run)
 
 
 def comparison_with_commit(results: Results, against: "Against", criteria: Criteria) -> Comparison:
@@ -148,7 +172,10 @@ def comparison_with_commit(results: Results, against: "Against", criteria: Crite
         *dict.fromkeys(f"{one.runtime} failed: {sentence(one.reason)}" for one in failed),
     ]
     return dataclasses.replace(
-        described, notes=notes + described.notes, is_partial=described.is_partial or bool(failed)
+        described,
+        notes=notes + described.notes,
+        is_partial=described.is_partial or bool(failed),
+        after_a_slowdown=described.after_a_slowdown and "Next: to see why, add --profile.",
     )
 
 

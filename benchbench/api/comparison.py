@@ -32,13 +32,13 @@ class Comparison(Changes):
         return found + [Verdict.INCONCLUSIVE for one in self.changes if one.has_wrong_output]
 
     def figures(self) -> dict[str, "Figure"]:
-        from ..reporting.plots import drawings
+        from ..reporting.plots import over_time
 
-        return {name: draw() for name, draw in drawings.comparison_plots(self).items()}
+        return {name: draw() for name, draw in over_time.comparison_plots(self).items()}
 
     def save_plots(
         self, folder: PathLike, formats: str | Iterable[str] = "png", force: bool = False
     ) -> list[Path]:
-        from ..reporting.plots import drawings, files
+        from ..reporting.plots import files, over_time
 
-        return files.save(drawings.comparison_plots(self), Folder(folder, force), listed(formats))
+        return files.save(over_time.comparison_plots(self), Folder(folder, force), listed(formats))

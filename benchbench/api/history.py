@@ -21,7 +21,7 @@ from ..reporting import history as words
 from ..reporting import page
 from ..reporting.document import Document
 from ..reporting.formats import DOCUMENT_FORMATS
-from ..reporting.plots import drawings, files
+from ..reporting.plots import files, over_time
 from ..reporting.plots.style import Drawings
 from ..runtimes.builds.build import short_hash
 from ..runtimes.commits.git import PREFIX
@@ -158,7 +158,7 @@ def history(options: HistoryOptions) -> History:
     names = [f"{commit[:8]} ({shorten(subjects[commit], 50)})" for commit in commits]
     skipped = {commit: kept.skipped[commit] for commit in commits if commit in kept.skipped}
     metadata = [recording.metadata for recording in kept.races]
-    plots = drawings.commit_plots(series, [commit[:8] for commit in commits], str(kept.anchor)[:8], metadata)
+    plots = over_time.commit_plots(series, [commit[:8] for commit in commits], str(kept.anchor)[:8], metadata)
     found = History(commits, series, skipped, names, folder.path / _PAGE, _failures(kept), plots)
     pictures = {path.stem: path.read_bytes() for path in files.save(plots, folder, ["png"])}
     command = options.command_line(revisions.job.text_inputs)

@@ -13,7 +13,7 @@ from ..common.writing import Folder
 from ..options.values import PathLike, listed
 from ..reporting import history, page, summary
 from ..reporting.document import Document
-from ..reporting.plots import drawings, files
+from ..reporting.plots import drawings, files, over_time
 from ..reporting.plots.style import Drawings
 from ..results import merging
 from .load import load
@@ -77,7 +77,7 @@ def report(
             trace([(run.footer, run.estimates) for run in runs]),
             list(map(history.run_name, all_metadata)),
         )
-        plots, steps = drawings.history_plots(lines, all_metadata), history.steps(lines, names, "run")
+        plots, steps = over_time.history_plots(lines, all_metadata), history.steps(lines, names, "run")
         of_history = history.findings(lines, names, "run")
     plots |= drawings.results_plots(estimates, metadata)
 
@@ -89,6 +89,7 @@ def report(
         path = folder.path / f"{name}.png"
         pictures[name] = path.read_bytes() if path in written else files.encode(plots[name](), "png")
     left_out = len(plots) - len(pictures)
-    index = folder.write(_PAGE, page.render(estimates, gates, metadata, pictures, left_out, steps).encode())
-    findings = summary.findings(estimates, gates, metadata, with_range=True)
-    return Report(index, [*written, index], plots, findings + of_history)
+    findings = of_history + summary.findings(estimates, gates, metadata)
+    text = page.render(estimates, gates, metadata, findings, pictures, left_out, steps)
+    index = folder.write(_PAGE, text.encode())
+    return Report(index, [*written, index], plots, findings)

@@ -117,8 +117,22 @@ class Results:
         style = summary.Style(format == "markdown", details, all)
         return summary.describe(self.estimates, self.gates, self.footer, style)
 
+    def document_of_run(self, format: str, details: bool, all: bool) -> Document:
+        """After --against, its answer is the comparison. The run's own tables come with it on request."""
+        if not self.comparison:
+            return self.document(format, details, all)
+        document = self.comparison.document(format, all)
+        if format == "markdown":
+            document.parts += self.document(format, details, all).parts
+        elif details or all:
+            document.parts[:0] = self.document(format, details, all).parts
+        else:
+            changed = [e for e in self.estimates if e.runtime not in self.comparison.left_out]
+            summary.add_to_comparison(document, changed, self.gates, self.footer)
+        return document
+
     def render(self, format: str = "table", details: bool = False, all: bool = False) -> str:
-        """With `details`, a table also shows load time, memory, rates and the source of each check.
+        """With `details`, a table also shows load time, memory and rates.
 
         With `all`, it has a row for every case and runtime, however many they are.
         """

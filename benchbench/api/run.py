@@ -132,7 +132,7 @@ def run(options: RunOptions) -> Results:
         path = _output(job, options)  # another run may have taken it while this one waited
         results = _measure(job, options, path)
     if before:
-        results.comparison = compare.comparison_of_runs(before, results, criteria)
+        results.comparison = compare.comparison_of_runs(before, results, criteria, is_of_a_run=True)
         if options.against == "last":  # it takes from a partial file only the rows that have a time
             results.comparison = dataclasses.replace(results.comparison, is_partial=False)
     if commit:

@@ -13,6 +13,7 @@ from .. import models
 from ..analysis.estimates import Estimate, is_sound
 from ..common import exit_status, output_paths, sharing, writing
 from ..common.errors import BenchbenchError
+from ..common.text import without_paths
 from ..common.writing import Folder
 from ..machine.lock import machine_lock
 from ..options.commands import TuneOptions
@@ -87,11 +88,11 @@ def _output(job: Job, options: TuneOptions) -> Path:
     return path
 
 
-def _python(job: Job, runtime: RuntimeSpec, chosen: Estimate, results: Path) -> str:
+def _python(job: Job, runtime: RuntimeSpec, chosen: Estimate, model: str) -> str:
     head, case = chosen.measurement.head, job.cases[0].case
     shared = dataclasses.replace(runtime, options=sharing.options(runtime.options, runtime.has_known_options))
     snippet = snippets.setup_snippet(shared, head, case.libraries(), list(models.plan(case).outputs))
-    return snippets.for_a_server(snippet, _model_file(job, runtime, results), head.setup.callers)
+    return snippets.for_a_server(snippet, model, head.setup.callers)
 
 
 @takes(TuneOptions)
@@ -122,4 +123,9 @@ def tune(options: TuneOptions) -> Tuning:
     chosen = report.best or report.nearest
     if chosen is None:
         return report
-    return dataclasses.replace(report, python=_python(job, tuner.by_label[chosen.runtime], chosen, path))
+    runtime = tuner.by_label[chosen.runtime]
+    model = _model_file(job, runtime, path)
+    for_the_page = without_paths(_python(job, runtime, chosen, os.path.basename(model)))
+    results.footer.scenarios[chosen.scenario].settings["python"] = for_the_page
+    store.write(results.recording, path)
+    return dataclasses.replace(report, python=_python(job, runtime, chosen, model))

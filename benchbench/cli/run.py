@@ -25,11 +25,7 @@ def _print_tables(results: "Results", format: str, details: bool, all_rows: bool
         if results.comparison:
             log.info("%s.", results.comparison.conclusion())
         return ""
-    document = results.document(format, details=details, all=all_rows)
-    if results.comparison:
-        document.next_step = ""
-        print(document.render(format))
-        document = results.comparison.document(format, all_rows)
+    document = results.document_of_run(format, details, all_rows)
     print(document.render_body(format), end="", flush=True)
     answer = document.render_answer(format)
     return f"\n{answer}" if answer else ""
@@ -51,7 +47,7 @@ def run(
     """Check and time scenarios; write results and plots."""
     with console.progress() as progress:
         results = benchbench.run(**options, plots=False, progress=progress)  # the table comes first
-    if format != "table":
+    if format != "table" or results.comparison:
         results.log_failures()
     ending = _print_tables(results, format, details, all)
     if results.is_saved:

@@ -3,7 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeGuard
 
 from .dtypes import dtype_name
 from .text import without_home
@@ -33,6 +33,10 @@ def canonical(value: Any) -> Any:
     if isinstance(value, Mapping):
         return {key: canonical(item) for key, item in value.items()}
     return value
+
+
+def is_number(value: object) -> TypeGuard[float]:
+    return isinstance(value, int | float) and not isinstance(value, bool)
 
 
 def label(value: object) -> str:

@@ -46,6 +46,11 @@ def listing(names: Iterable[object], limit: int = 4) -> str:
     return "; ".join(items[:limit]) + more
 
 
+def in_a_sentence(names: Iterable[str]) -> str:
+    *others, last = names
+    return joined(" and ", ", ".join(others), last)
+
+
 def count(number: int, noun: str) -> str:
     if number == 1:
         return f"1 {noun}"

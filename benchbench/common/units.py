@@ -65,9 +65,3 @@ def rate(value: float, unit: str) -> str:
         if value >= 0.9995 * 10**power:
             return f"{digits(value / 10**power)} {prefix}{unit}/s"
     return f"{digits(value)} {unit}/s"
-
-
-def factor(value: float) -> str:
-    if value < 0.1:
-        return f"{value:.2g}×"
-    return f"{value:.2f}×" if value < 10 else f"{digits(value)}×"

@@ -33,19 +33,23 @@ def _are_paired(changes: list[Change]) -> bool:
     return all(change.method == Method.PAIRED for change in changes)
 
 
-def _for(why: Undecided, changes: list[Change], all_metadata: list[Metadata], threshold: float) -> str:
-    if why == Undecided.NOISE:
-        return _for_noise(changes, all_metadata, threshold)
-    if why == Undecided.MACHINE_DIFFERED:
-        race = "" if _are_paired(changes) else ", or race both in one run"
-        return f"A longer run would not help. Use a quieter machine{race}."
-    return _ADVICE[why]
-
-
-def on_undecided(changes: list[Change], all_metadata: list[Metadata], threshold: float) -> list[str]:
+def on_undecided(
+    changes: list[Change], all_metadata: list[Metadata], threshold: float, same_builds: list[str]
+) -> list[str]:
     """A line for each kind."""
     lines = []
     for why in Undecided:
-        if own := [change for change in changes if change.reason == why]:
-            lines.append(f"{len(own):,} inconclusive: {why}. {_for(why, own, all_metadata, threshold)}")
+        own = [change for change in changes if change.reason == why]
+        if not own:
+            continue
+        if why == Undecided.NOISE:
+            advice = _for_noise(own, all_metadata, threshold)
+        elif why == Undecided.MACHINE_DIFFERED:
+            can_race = not _are_paired(own) and any(one.runtime not in same_builds for one in own)
+            advice = (
+                f"A longer run would not help. Use a quieter machine{', or race both in one run' * can_race}."
+            )
+        else:
+            advice = _ADVICE[why]
+        lines.append(f"{len(own):,} inconclusive: {why}. {advice}")
     return lines

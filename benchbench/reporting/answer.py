@@ -1,33 +1,40 @@
 """The sentences that end a table of times: who is faster, by how much, and what to do next."""
 
+import math
 from collections import Counter
 
-from ..analysis.estimates import Estimate
+from ..analysis.estimates import Estimate, is_sound
 from ..analysis.headline import Headline, headlines
+from ..analysis.leads import leads
 from ..common import units
 from ..common.enums import GateOutcome, RowFlag, Status
 from ..common.text import count, joined
 from ..results.metadata import Metadata
 from ..stats.intervals import NOISY_ABOVE
 from . import original, phrases, ratios, serving, tuning
+from .findings import APART, of_leads, with_its_extreme
 from .gates import GateVerdict
 
+_AHEAD = 1.05
 _MOST_RIVALS = 3  # that each get a sentence, where their one case is in the table above
 _FAILURES = {Status.MISMATCH: "gave a wrong output", Status.ERROR: "failed", Status.TIMEOUT: "timed out"}
 
 
-def _range(line: Headline) -> str:
-    """A case that is noisy is neither the best nor the worst."""
-    cases = [case for case in line.cases if not case.is_noisy]
-    if len(cases) < 2 or phrases.speedup(cases[0]) == phrases.speedup(cases[-1]):
-        return ""
-    best, worst = cases[-1], cases[0]
-    return f"At best {phrases.speedup(best)} ({best.case}), at worst {phrases.speedup(worst)} ({worst.case})."
+def _cases_disagree(line: Headline) -> bool:
+    """Their intervals lie far apart, or on both sides of 1. One mean would then describe none of them."""
+    most = max(e.speedup_low or 0 for e in line.cases)
+    least = min(e.speedup_high or math.inf for e in line.cases)
+    return most > APART * least or (most > _AHEAD and least < 1 / _AHEAD)
 
 
-def _is_mixed(line: Headline) -> bool:
-    """It is clearly faster in some cases, and clearly slower in others."""
-    return len({case.speedup > 1 for case in line.cases if case.speedup and not case.is_unclear}) > 1
+def _of_mean(line: Headline, baseline: str) -> str:
+    (low, high), words = line.mean.bounds(), ratios.speedup_words(line.mean.value)
+    relation = "as fast as" if words == "same" or ratios.is_close_to_one(low, high) else f"{words} than"
+    if low and high and low <= 1 <= high and not ratios.is_close_to_one(low, high):
+        relation = "not clearly faster or slower than"
+    margin = ratios.margin(line.mean.value, low, high) or "no interval"
+    over = f"geometric mean of {len(line.cases):,} cases" if len(line.cases) > 1 else ""
+    return f"{line.runtime} is {relation} {baseline} ({joined(', ', over, margin)})"
 
 
 def _condition(flag: RowFlag, runtime: str, is_subject: bool) -> str:
@@ -39,9 +46,9 @@ def _condition(flag: RowFlag, runtime: str, is_subject: bool) -> str:
     return f", with {flag}" if is_subject else f", with {flag} for {runtime}"
 
 
-def _of_headline(line: Headline, flagged: list[Estimate], names_cpu: bool, with_range: bool) -> str:
+def _of_headline(line: Headline, flagged: list[Estimate], names_cpu: bool) -> str:
     """`flagged` are the rows of the scenario that have a flag."""
-    runtime, baseline, (low, high) = line.runtime, line.cases[0].baseline, line.mean.bounds()
+    runtime, baseline = line.runtime, line.cases[0].baseline
     cases = {e.case for e in line.cases}
     rows = [e for e in flagged if e.runtime in (runtime, baseline) and e.case in cases]
     flags = {(e.runtime, flag): None for e in rows for flag in e.flags}
@@ -57,20 +64,10 @@ def _of_headline(line: Headline, flagged: list[Estimate], names_cpu: bool, with_
         conditions += f", leaving out {count(line.left_out, 'case')} in a narrower type"
     if line.of_overhead:
         conditions += f", leaving out {count(line.of_overhead, 'case')} whose ratio is mostly call overhead"
-    words = ratios.speedup_words(line.mean.value)
-    if low and high and low <= 1 <= high:
-        is_close = ratios.is_close_to_one(low, high)
-        text = f"{runtime} is {'as fast as' if is_close else 'not clearly faster or slower than'} {baseline}"
-    else:
-        text = (
-            f"{runtime} is as fast as {baseline}"
-            if words == "same"
-            else f"{runtime} is {words} than {baseline}"
-        )
-    margin = ratios.margin(line.mean.value, low, high) if low else "no interval"
-    over = f"geometric mean of {len(line.cases):,} cases" if len(line.cases) > 1 else ""
-    text += f"{f' on {line.cpu}' if names_cpu else ''} ({joined(', ', over, margin)})"
-    return joined(" ", f"{text}{conditions}.", _range(line) if with_range or _is_mixed(line) else "")
+    other = f"{baseline} on {line.cpu}" if names_cpu else str(baseline)
+    if _cases_disagree(line):
+        return f"{with_its_extreme(runtime, other, list(map(phrases.case_speedup, line.cases)))}{conditions}."
+    return f"{_of_mean(line, other)}{conditions}."
 
 
 def _of_times_alone(estimates: list[Estimate]) -> list[str]:
@@ -95,25 +92,19 @@ def failures(estimates: list[Estimate], gates: list[GateVerdict]) -> list[str]:
     return [*lines, f"{count(failed, 'gate')} failed."] if failed else lines
 
 
-def findings(
-    estimates: list[Estimate], gates: list[GateVerdict], metadata: Metadata, with_range: bool
-) -> list[str]:
-    """For one scenario."""
+def findings(estimates: list[Estimate], gates: list[GateVerdict], metadata: Metadata) -> list[str]:
+    """For one scenario, or some of its cases. The first sentence can stand alone."""
     if not metadata.partial and (ranking := tuning.ranking_in(estimates, metadata)):
         return ranking.answer()
-    if any(e.is_baseline and e.checked_against == e.runtime == "original" for e in estimates) and (
-        found := original.findings(estimates)
-    ):
+    if original.is_raced(estimates) and (found := original.findings(estimates)):
         return found + failures([e for e in estimates if e.status != Status.MISMATCH], gates)
     lines, flagged = headlines(estimates, metadata), [e for e in estimates if e.flags]
     names_cpu = len({line.cpu for line in lines}) > 1
-    found = [_of_headline(line, flagged, names_cpu, with_range) for line in lines]
-    is_fair = not names_cpu and not any(
-        e.is_narrowed or flag.is_of_no_work for e in flagged for flag in e.flags
-    )
-    if is_fair and len(lines) > _MOST_RIVALS and len({e.case for e in estimates}) == 1:
-        best = max(range(len(lines)), key=lambda at: lines[at].mean.value)
-        found = [f"The best of {len(lines)} rivals: {found[best]}"]
+    found = [_of_headline(line, flagged, names_cpu) for line in lines]
+    rivals = {e.runtime for e in estimates if is_sound(e)}
+    if (len(rivals) > 2 or not lines) and not names_cpu and (lead := of_leads(leads(estimates, metadata))):
+        is_in_the_table = len(lines) > _MOST_RIVALS and len({e.case for e in estimates}) == 1
+        found = [f"{lead}.", *([] if is_in_the_table else found)]
     if not found and not serving.most_calls(estimates):
         found = _of_times_alone(estimates)
     return (

@@ -4,7 +4,7 @@ import json
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from ..analysis.comparison import Criteria
 from ..analysis.verdicts import Change
@@ -13,8 +13,10 @@ from ..common.enums import Method, Metric, Status, Undecided, Verdict
 from ..common.errors import choose
 from ..common.text import count, joined, without_paths
 from ..results.metadata import Metadata
+from ..stats.intervals import is_noisy
 from . import advice, notes, phrases, ratios, row_notes, serving
 from .document import Document, Table
+from .findings import CaseSpeedup, with_its_extreme
 from .formats import DOCUMENT_FORMATS
 from .phrases import optional
 from .row_notes import Footnotes, Note
@@ -22,6 +24,7 @@ from .row_notes import Footnotes, Note
 _MOST_ROWS = 150  # in one Markdown table, so that a pull request's comment can hold it
 _SCREEN_ROWS = 16
 _MOST_REASONS = 6
+_MOST_FINDINGS = 3
 
 
 def basis(changes: list[Change], all_metadata: list[Metadata], criteria: Criteria) -> str:
@@ -31,8 +34,8 @@ def basis(changes: list[Change], all_metadata: list[Metadata], criteria: Criteri
     if len(all_metadata) == 1:
         return "Both ran in the same rounds."
     meanings = {
-        Method.PAIRED: "from a race of the two builds in one run",
-        Method.SEPARATE: "those of two separate runs",
+        Method.PAIRED: "from a race of both builds",
+        Method.SEPARATE: "from two separate runs",
     }
     methods = _methods(changes)
     if len(methods) > 1:
@@ -96,15 +99,25 @@ class Changes:
     basis: str = ""
     is_partial: bool = False  # a file that the user named lacks part of its sweep
     race_command: str = ""  # that would settle a large doubt
+    after_a_slowdown: str = ""  # the next step
+    is_of_a_run: bool = False  # as with --against
+    same_builds: list[str] = field(default_factory=list)  # the runtimes that did not change
+    left_out: list[str] = field(default_factory=list)  # those of them that have no part in the answer
     failures: list[str] = field(default_factory=list)  # of the run that it belongs to, such as a failed gate
 
     @property
     def large_doubts(self) -> list[Change]:
-        return [change for change in self.changes if change.is_a_large_doubt]
+        return [change for change in self._ran if change.is_a_large_doubt]
 
     @property
     def _ran(self) -> list[Change]:
-        return [change for change in self.changes if not change.was_not_run]
+        return [one for one in self.changes if not one.was_not_run and one.runtime not in self.left_out]
+
+    @property
+    def _changed_nothing(self) -> bool:
+        return (
+            self.is_of_a_run and bool(self._ran) and all(one.runtime in self.same_builds for one in self._ran)
+        )
 
     @property
     def _is_of_one_run(self) -> bool:
@@ -144,6 +157,8 @@ class Changes:
             words = "Failed"
         elif wrong or self.is_partial or self.large_doubts:
             words = "No verdict"
+        elif self._changed_nothing:
+            words = "No regression, and no build changed"
         elif Verdict.INCONCLUSIVE in counts:
             words = "No regression found, but some cases are inconclusive"
         else:
@@ -168,23 +183,23 @@ class Changes:
         document, shown = Document(), self._ran
         if not all and len(shown) > _SCREEN_ROWS:
             shown = _that_matter(shown)
-        document.say(self._terms(), *self.notes)
-        self.add_rows(document, shown)
+        document.say(*self.notes)
+        self.add_rows(document, shown, title=self._terms())
         left_out = len(self._ran) - len(shown)
         more = [f"--all shows {count(left_out, 'more row' if shown else 'row')}."] if left_out else []
-        document.say(*more, *self._not_run(), *self._advice())
-        document.answer = [f"{self.conclusion()}.", *filter(None, [self._largest()])]
+        document.say(*([] if shown else [self._terms()]), *more, *self._not_run(), *self._advice())
+        document.answer = [f"{self.conclusion()}.", *self.findings()]
         document.next_step = self._next_step()
         return document
 
-    def add_rows(self, document: Document, changes: list[Change]) -> None:
+    def add_rows(self, document: Document, changes: list[Change], title: str = "") -> None:
         """Their table, and the lines that explain it."""
         footnotes, table = Footnotes(), self._table(changes, "note", row_notes.in_words)
         legend = row_notes.legend([note for change in changes for note in row_notes.on_change(change)])
         if not table.fits():
             table = self._table(changes, "", footnotes.signs)
             legend = footnotes.legend()
-        document.table(table)
+        document.table(replace(table, title=title))
         document.say(*legend, *self._reasons(changes))
 
     def _table(self, changes: list[Change], header: str, show: Callable[[list[Note]], str]) -> Table:
@@ -227,55 +242,54 @@ class Changes:
 
     def _not_run(self) -> list[str]:
         numbers = Counter(change.runtime for change in self.changes if change.was_not_run)
-        if not numbers:
+        if not numbers or (self.is_of_a_run and self._ran):
             return []
         if self._is_of_one_run:
             return [f"Neither side ran {count(numbers.total(), 'case')}."]
         listed = ", ".join(f"{runtime} ({count(number, 'case')})" for runtime, number in numbers.items())
         return [f"Neither side ran: {listed}."]
 
-    def _largest(self) -> str:
-        """The worst slowdown, or else the worst doubt, or else the best gain."""
-        if self.large_doubts and Verdict.SLOWER not in self.counts():
-            worst = min(self.large_doubts, key=_worst_first)
-            assert worst.ratio
-            size, where = (
-                ratios.change_words(worst.ratio, self.metric),
-                f" in {worst.case}" if worst.axes else "",
+    def findings(self, changes: list[Change] | None = None) -> list[str]:
+        """A sentence for each runtime that changed, from the worst. A large doubt goes before a gain."""
+        rows = sorted((one for one in changes or self._ran if one.ratio), key=_worst_first)
+        has_scenarios = len({one.scenario for one in rows}) > 1
+        pairs: dict[tuple[str, str], list[CaseSpeedup]] = defaultdict(list)
+        for one in rows:
+            assert one.ratio
+            axes = {"scenario": one.scenario, **one.axes} if has_scenarios else one.axes
+            is_clear, is_wide = (
+                one.verdict in (Verdict.SLOWER, Verdict.FASTER),
+                is_noisy(one.ratio, one.low, one.high),
             )
-            return f"{worst.runtime} looks {size}{where}, which is too much to pass."
-        decided = [
-            one for one in self.changes if one.verdict in (Verdict.SLOWER, Verdict.FASTER) and one.ratio
+            pairs[one.runtime, one.old_runtime or "before"].append(
+                CaseSpeedup(axes, 1 / one.ratio, is_clear, is_wide)
+            )
+        lines = [
+            f"{text}." for pair, own in pairs.items() if (text := with_its_extreme(*pair, own, self.metric))
         ]
-        if not decided:
-            return ""
-        change = min(decided, key=_worst_first)
-        assert change.ratio
-        size = ratios.change_words(change.ratio, self.metric)
-        does = f"uses {size} {ratios.AMOUNTS[self.metric]}" if self.metric in ratios.AMOUNTS else f"is {size}"
-        text = f"{change.runtime} {does}"
-        text += f" than {change.old_runtime or 'before'}"
-        text += f" in {change.case}" if change.axes else ""
-        if sum(one.verdict == change.verdict for one in decided) > 1:
-            return f"At {'worst' if change.verdict == Verdict.SLOWER else 'best'}, {text}."
-        return f"{text}."
+        doubt = next((one for one in rows if one.is_a_large_doubt), None)
+        if doubt and doubt.ratio and rows[0].verdict != Verdict.SLOWER:
+            size, where = (
+                ratios.change_words(doubt.ratio, self.metric),
+                f" in {doubt.case}" if doubt.axes else "",
+            )
+            lines.insert(0, f"{doubt.runtime} looks {size}{where}, which is too much to pass.")
+        return lines[:_MOST_FINDINGS]
 
     def _next_step(self) -> str:
         counts = self.counts()
         if counts.keys() & {Verdict.BROKEN, Verdict.FAILING} or self._whose_output_is_wrong():
             return "Next: 'benchbench check' shows what goes wrong."
+        if self._changed_nothing and Verdict.SLOWER not in counts:
+            return "Next: if you edited a source file, build it, and run again."
         if self.large_doubts and Verdict.SLOWER not in counts:
             return f"Next: settle it with {self.race_command}"
-        if Verdict.SLOWER in counts and self.metric == Metric.TIME:
-            return "Next: 'benchbench explain' with both runtimes finds the nodes that cause it."
-        return ""
+        return self.after_a_slowdown if self.metric == Metric.TIME else ""
 
     def _for_a_pull_request(self) -> Document:
         document = Document()
         document.heading(self.conclusion())
-        document.say(
-            *filter(None, [self._largest()]), self._terms(), *self.notes, *self._advice(), *self._not_run()
-        )
+        document.say(*self.findings(), self._terms(), *self.notes, *self._advice(), *self._not_run())
         if self.large_doubts:
             document.say("To settle it:")
             document.code(without_paths(self.race_command), "sh")
@@ -300,10 +314,17 @@ class Changes:
         return document
 
     def _terms(self) -> str:
-        what = f"{self.new} against {self.old}, in {self.metric}."
+        what = (
+            f"Against {self.old}."
+            if self.is_of_a_run
+            else f"{self.new} against {self.old}, in {self.metric}."
+        )
         own = sorted({change.threshold for change in self.changes})
         threshold = " or ".join(f"{one * 100:g}%" for one in own) + (", by case" if len(own) > 1 else "")
-        return joined(" ", what, f"The threshold is {threshold}, and ± is a 95% interval.", self.basis)
+        same = f"Unchanged: {', '.join(self.same_builds)}." if self.same_builds else ""
+        return joined(" ", what, self.basis, f"The threshold is {threshold}, and ± is a 95% interval.", same)
 
     def _advice(self) -> list[str]:
-        return advice.on_undecided(self.changes, self.footers, self.threshold)
+        if self._changed_nothing:
+            return []
+        return advice.on_undecided(self._ran, self.footers, self.threshold, self.same_builds)

@@ -26,6 +26,10 @@ _SCREEN_ROWS = 20
 _OF_ONE_CASE = (OutputVerdict.REVIEW, OutputVerdict.DISPUTED, Status.ERROR, Status.TIMEOUT)
 
 
+def _in_words(verdict: str) -> str:
+    return f"{verdict} (failed)" if verdict == OutputVerdict.REVIEW else verdict
+
+
 def _table(findings: list[Finding], whole: list[Finding], has_room: bool) -> Table:
     """Without room, it leaves out what is the same throughout, and the lesser figures."""
 
@@ -48,7 +52,7 @@ def _table(findings: list[Finding], whole: list[Finding], has_room: bool) -> Tab
                 for v in (one.mean_error, one.rtol, one.atol)
             ),
             optional(str, one.checked_against if has_room else None),
-            one.verdict,
+            _in_words(one.verdict),
         ]
         for one in findings
     ]
@@ -59,7 +63,9 @@ def _table(findings: list[Finding], whole: list[Finding], has_room: bool) -> Tab
 
 def _reason(finding: Finding) -> str:
     subject = f"{finding.runtime}, {finding.case}" if finding.verdict in _OF_ONE_CASE else finding.runtime
-    return f"{subject}: {finding.verdict}: {finding.reason}"
+    return joined(
+        ": ", subject, "" if finding.verdict == OutputVerdict.REVIEW else finding.verdict, finding.reason
+    )
 
 
 def _furthest_first(finding: Finding) -> tuple[bool, float]:
@@ -68,7 +74,7 @@ def _furthest_first(finding: Finding) -> tuple[bool, float]:
 
 def _answer(findings: list[Finding], edges_pass: bool) -> str:
     counts = Counter(finding.verdict for finding in findings)
-    tally = ", ".join(f"{number} {verdict}" for verdict, number in counts.items())
+    tally = ", ".join(f"{number} {_in_words(verdict)}" for verdict, number in counts.items())
     references = dict.fromkeys(
         name for one in findings if one.checked_against for name in one.checked_against.split(" and ")
     )

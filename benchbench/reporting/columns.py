@@ -32,7 +32,7 @@ def _figure(name: str, attribute: str, show: Callable[[float], str]) -> Column:
 
 
 def _roof(e: Estimate) -> str:
-    return f"{e.roof_share:.0%} of {e.roof}" if e.roof_share and e.roof_share >= _TELLING_ROOF else ""
+    return f"{e.roof_share:.0%} ({e.roof})" if e.roof_share and e.roof_share >= _TELLING_ROOF else ""
 
 
 def time(e: Estimate) -> str:
@@ -68,10 +68,12 @@ def _mixing(e: Estimate) -> str:
     return changes.ratio_in_words(e.mixed_ratio, e.mixed_low, e.mixed_high, Metric.TIME)
 
 
-def details(estimates: list[Estimate]) -> list[Column]:
+def details(estimates: list[Estimate], in_full: bool) -> list[Column]:
     """Those that `times` leaves out."""
-    first = [P99] if any(e.callers for e in estimates) else [THROUGHPUT, CPU]
-    return [replace(column, is_detail=True) for column in [*first, *_DETAILS]]
+    more = [*([P99] if any(e.callers for e in estimates) else [THROUGHPUT, CPU]), *_RARE_DETAILS]
+    rates = [column for column in _RATES if any(map(column.text, estimates))]
+    chosen = [*_DETAILS, *rates, _ROOF, *more] if in_full else [*_DETAILS, *rates[:1], _ROOF]
+    return [replace(column, is_detail=True) for column in chosen]
 
 
 def times(estimates: list[Estimate]) -> list[Column]:
@@ -94,16 +96,20 @@ def times(estimates: list[Estimate]) -> list[Column]:
 
 NOTE = Column("note", lambda e: row_notes.in_words(row_notes.on_estimate(e)))
 _DETAILS = [
-    _figure("CPU when idle", "idle_cpu_s", lambda seconds: units.seconds(seconds) if seconds else "0"),
-    _bounded("mean time", "mean_s", "mean_low_s", "mean_high_s", units.seconds),
-    _figure("empty call", "empty_call_s", units.seconds),
-    _bounded("load", "load_s", "load_low_s", "load_high_s", units.seconds),
+    _bounded("load time", "load_s", "load_low_s", "load_high_s", units.seconds),
     _bounded("first call", "first_call_s", "first_call_low_s", "first_call_high_s", units.seconds),
     _figure("peak memory", "memory_bytes", units.size),
-    _figure("elements", "elements_per_s", lambda rate: units.rate(rate, "")),
-    _figure("bytes", "bytes_per_s", lambda rate: units.rate(rate, "B")),
+    _bounded("mean time", "mean_s", "mean_low_s", "mean_high_s", units.seconds),
+    _figure("empty call", "empty_call_s", units.seconds),
+]
+_RATES = [  # from the most telling
     _figure("FLOPs", "flops_per_s", lambda rate: units.rate(rate, "FLOP")),
-    Column("share of roof", _roof, attrgetter("roof_share")),
+    _figure("bytes", "bytes_per_s", lambda rate: units.rate(rate, "B")),
+    _figure("elements", "elements_per_s", lambda rate: units.rate(rate, "")),
+]
+_ROOF = Column("of numpy's rate", _roof, attrgetter("roof_share"))
+_RARE_DETAILS = [
+    _figure("CPU when idle", "idle_cpu_s", lambda seconds: units.seconds(seconds) if seconds else "0"),
     _figure("warm-up", "settle_s", lambda seconds: units.seconds(seconds) if seconds else ""),
     Column(
         "quiet samples",

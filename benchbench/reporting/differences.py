@@ -20,8 +20,7 @@ def _changed(prefix: str, old: Mapping[str, object], new: Mapping[str, object]) 
 
 def _runtime_settings(side: Side) -> dict[str, object]:
     facts = side.machine.facts(side.head.scenario, side.label)
-    versions = {name: facts.get(name) for name in ("version", "file_sha256")}
-    return {"prebuilt": False, **versions, **side.head.setup.settings}
+    return {"prebuilt": False, "version": facts.get("version"), **side.head.setup.settings}
 
 
 def _machine_settings(machine: MachineRecord) -> dict[str, object]:
@@ -54,13 +53,11 @@ def _unsteady(measurements: list[Measurement]) -> Iterator[str]:
         if noise.is_uneven(one):
             cases[one.head.runtime, "some calls are much slower than the median"].add(one.head.case)
         if noise.has_settled(one) is False:
-            cases[one.head.runtime, "its time never settles"].add(one.head.case)
+            cases[one.head.runtime, "its time keeps changing"].add(one.head.case)
     for (runtime, what), names in cases.items():
         yield f"{runtime}: in {min(names) if len(names) == 1 else count(len(names), 'case')}, {what}."
 
 
 def notes(compared: Compared, metric: Metric) -> list[str]:
-    same = dict.fromkeys(row.new.label for row in compared.timed_twice if row.is_same_build)
-    lines = [f"{', '.join(same)}: the build is the same on both sides."] if same else []
-    lines += dict.fromkeys(line for row in compared.timed_twice for line in _between_runs(row))
+    lines = dict.fromkeys(line for row in compared.timed_twice for line in _between_runs(row))
     return [*lines, *_unsteady(compared.timed if metric == Metric.TIME else [])]

@@ -119,7 +119,7 @@ class ExplanationReport:
         rows = [
             [
                 _title(one),
-                str(one.places or ""),
+                count(one.places, "time") if one.places else "",
                 optional(units.seconds, one.old_s),
                 optional(units.seconds, one.new_s),
                 changes.ratio_in_words(one.ratio, one.low, one.high, Metric.TIME),
@@ -127,7 +127,7 @@ class ExplanationReport:
             ]
             for one in self.culprits
         ]
-        return Table(["raced alone", ">places", ">old", ">new", ">change", ">share"], rows, keys=1)
+        return Table(["raced alone", ">occurs", ">old", ">new", ">change", ">share"], rows, keys=1)
 
     def _why(self, culprit: Culprit) -> Why | None:
         if self.ideal != 1 or not (

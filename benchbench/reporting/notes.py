@@ -3,15 +3,16 @@
 import math
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from ..analysis import noise
 from ..analysis.estimates import Estimate
 from ..analysis.measurements import calls_needed
 from ..common import units
 from ..common.enums import RowFlag, Status
-from ..common.text import count, sentence, shorten
+from ..common.text import count, in_a_sentence, sentence, shorten
 from ..results.metadata import Metadata
+from . import original
 
 _MOST_REASONS = 3  # for one runtime and status
 _SHORTEST_ADVICE = 40  # characters
@@ -146,6 +147,35 @@ def idle_options(estimates: list[Estimate]) -> list[str]:
         if e.median_s:
             idle[e.runtime].add(e.measurement.head.setup.settings.get("no_effect"))
     return [f"{runtime}: {why.pop()}." for runtime, why in idle.items() if None not in why]
+
+
+def prebuilt(estimates: list[Estimate]) -> list[str]:
+    names = dict.fromkeys(e.runtime for e in estimates if e.measurement.head.setup.settings.get("prebuilt"))
+    meaning = "prebuilt: inputs and outputs are set up once, outside the timed call."
+    return [meaning] if any("prebuilt" in name for name in names) else []
+
+
+def outputs(estimates: list[Estimate]) -> list[str]:
+    """Whether those of the runtimes that ran are right. For an export, the answer says so itself."""
+    if original.is_raced(estimates):
+        return []
+    worst_first: dict[str, Callable[[Estimate], object]] = {
+        "are wrong": lambda e: e.status == Status.MISMATCH,
+        "are disputed": lambda e: e.disputed_by,
+        "could not be checked": lambda e: e.is_unchecked,
+    }
+    ran = [e for e in estimates if e.status in (Status.OK, Status.MISMATCH)]
+    groups = defaultdict(list)
+    for runtime in dict.fromkeys(e.runtime for e in ran):
+        own = [e for e in ran if e.runtime == runtime]
+        sources = " and ".join(
+            dict.fromkeys(str(e.checked_against) for e in own if e.checked_against != runtime)
+        )
+        faults = (words for words, holds in worst_first.items() if any(map(holds, own)))
+        groups[next(faults, f"match those of {sources}" if sources else "are the expected ones")].append(
+            runtime
+        )
+    return [f"The outputs of {in_a_sentence(names)} {words}." for words, names in groups.items()]
 
 
 def in_full(estimates: list[Estimate]) -> list[str]:

@@ -5,7 +5,8 @@ import re
 from ..analysis.estimates import Estimate
 from ..common.enums import Status
 from ..common.text import count, joined
-from . import ratios
+from . import phrases
+from .findings import is_one_sided, of_speedups
 from .grids import grouped
 
 
@@ -14,17 +15,16 @@ def _rows(e: Estimate) -> int:
 
 
 def _speed(own: list[Estimate]) -> str:
-    speedups, rows = sorted(e.speedup for e in own if e.speedup), sorted(map(_rows, own))
-    words = ratios.range_words(speedups[0], speedups[-1])
-    if all(e.is_unclear for e in own) or words == "same":
-        words = "not clearly faster or slower"
-    batches = (
-        f"over batch sizes {rows[0]:,} to {rows[-1]:,}"
-        if rows[0] < rows[-1]
-        else f"at batch size {rows[0]:,}"
-    )
-    noise = "(noisy)" if any(e.is_noisy for e in own) else ""
-    return joined(" ", f"{own[0].runtime} is {words} than the original", batches if rows[0] else "", noise)
+    runtime, rows = own[0].runtime, sorted(map(_rows, own))
+    cases = [phrases.case_speedup(e) for e in own if e.speedup]
+    text = of_speedups(runtime, "the original", cases)
+    if text and not is_one_sided(cases):
+        return text  # it says where the lead changes
+    batches = f"at batch size {rows[0]:,}"
+    if rows[0] < rows[-1]:
+        batches = f"over batch sizes {rows[0]:,} to {rows[-1]:,}"
+    speed = text or f"{runtime} is not clearly faster or slower than the original"
+    return joined(" ", speed, batches if rows[0] else "")
 
 
 def _labels(own: list[Estimate]) -> str:
@@ -33,6 +33,10 @@ def _labels(own: list[Estimate]) -> str:
     if not known:
         return ""
     return f"the labels agree in {'all' if same == rows else f'{same:,} of'} {count(rows, 'row')}"
+
+
+def is_raced(estimates: list[Estimate]) -> bool:
+    return any(e.is_baseline and e.checked_against == e.runtime == "original" for e in estimates)
 
 
 def findings(estimates: list[Estimate]) -> list[str]:

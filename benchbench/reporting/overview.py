@@ -15,7 +15,7 @@ from .plots import layout, points
 from .row_notes import Footnotes
 
 _MOST_ROWS = 12  # with a row for each case and runtime
-MOST_CASES = 24  # with a row for each case
+_MOST_CASES = 24  # with a row for each case
 _MOST_CELLS = 1000
 _EXTREMES = 2  # of each runtime, at each end
 
@@ -96,7 +96,7 @@ def fitted_overview(estimates: list[Estimate], metadata: Metadata) -> Overview:
     is_on_one_machine_each = len({case for case, _ in cases}) == len(cases)
     if is_on_one_machine_each and not record.is_latency and len(estimates) <= _MOST_CELLS:
         axes = layout.free_axes(points.estimate_points(estimates), [])
-        found = grids.by_runtime(estimates, axes) if len(cases) <= MOST_CASES else None
+        found = grids.by_runtime(estimates, axes) if len(cases) <= _MOST_CASES else None
         if found is None:
             found = grids.grids(estimates, axes, record.plot)
     if found is None and len(estimates) <= 2 * _MOST_ROWS:

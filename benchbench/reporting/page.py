@@ -11,6 +11,7 @@ import numpy as np
 
 from ..analysis.estimates import Estimate
 from ..common import units
+from ..common.enums import GateOutcome
 from ..common.text import joined, plain, plain_lines
 from ..results.metadata import MachineRecord, Metadata
 from . import inputs, notes, phrases, profiles, row_notes, summary
@@ -61,7 +62,7 @@ def _columns(estimates: list[Estimate], metadata: Metadata) -> list[Column]:
         Column("runtime", lambda e: e.runtime),
         *times(estimates),
         NOTE,
-        *details(estimates),
+        *details(estimates, in_full=True),
     ]
     return [column for column in columns if any(map(column.text, estimates))]
 
@@ -117,8 +118,8 @@ def _template(name: str) -> jinja2.Template:
     return environment.get_template(name)
 
 
-def _encoded(pictures: dict[str, bytes]) -> dict[str, str]:
-    return {name: base64.b64encode(data).decode() for name, data in pictures.items()}
+def _encoded(pictures: dict[str, bytes]) -> list[tuple[str, str]]:
+    return [(name, base64.b64encode(data).decode()) for name, data in pictures.items()]
 
 
 def render_history(
@@ -144,6 +145,7 @@ def render(
     estimates: list[Estimate],
     gates: list[GateVerdict],
     metadata: Metadata,
+    findings: list[str],
     pictures: dict[str, bytes],
     left_out: int,
     steps: Table | None,
@@ -152,12 +154,16 @@ def render(
     scenarios = [
         {
             "name": name,
-            "description": metadata.scenarios[name].description,
             "setting": phrases.setting(own, metadata),
-            "inputs": inputs.made_up_lines(own),
-            "gates": [gate for gate in gates if gate.scenario == name and not gate.is_moot],
-            "skipped": notes.reasons(own, is_brief=False) + notes.missing_percentile(own),
+            "outputs": notes.outputs(own),
+            "gates": (own_gates := [gate for gate in gates if gate.scenario == name and not gate.is_moot]),
+            "python": metadata.scenarios[name].settings.get("python"),
             "profiles": list(profiles.case_profiles(own)),
+            "lists": {
+                "Gates": [gate.line() for gate in own_gates if gate.verdict != GateOutcome.FAILED],
+                "Skipped or flagged": notes.reasons(own, is_brief=False) + notes.missing_percentile(own),
+                "Inputs": inputs.made_up_lines(own),
+            },
         }
         for name, own in summary.by_scenario(estimates).items()
     ]
@@ -165,7 +171,7 @@ def render(
     columns = _columns(shown, metadata)
     return _template("page.html").render(
         metadata=metadata,
-        findings=summary.findings(estimates, gates, metadata, with_range=True),
+        findings=findings,
         scenarios=scenarios,
         warnings=notes.on_the_file(metadata) + notes.taken_cpus(estimates),
         pictures=_encoded(pictures),
@@ -179,6 +185,7 @@ def render(
             *row_notes.legend([note for e in shown for note in row_notes.on_estimate(e)]),
             *notes.denormals(shown),
             *notes.idle_options(shown),
+            *notes.prebuilt(shown),
             *notes.provider_nodes(shown),
             *notes.roof(shown),
         ],

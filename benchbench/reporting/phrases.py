@@ -7,7 +7,9 @@ from typing import TypeVar
 from ..analysis.estimates import Estimate
 from ..common.text import count, joined, listing
 from ..results.metadata import Metadata, ScenarioRecord
+from ..stats.intervals import is_noisy
 from . import ratios
+from .findings import CaseSpeedup
 
 T = TypeVar("T")
 
@@ -20,6 +22,12 @@ def speedup(estimate: Estimate) -> str:
     if estimate.speedup is None or estimate.is_baseline:
         return ""
     return ratios.hedged(estimate.speedup, estimate.speedup_low, estimate.speedup_high)
+
+
+def case_speedup(e: Estimate) -> CaseSpeedup:
+    assert e.speedup
+    is_clear = not e.is_unclear and ratios.speedup_words(e.speedup) != "same"
+    return CaseSpeedup(e.axes, e.speedup, is_clear, is_noisy(e.speedup, e.speedup_low, e.speedup_high))
 
 
 def wrongness(estimate: Estimate) -> str:
@@ -67,7 +75,7 @@ def versions(metadata: Metadata, scenario: str) -> list[str]:
         if any(numbers):
             found[label] = "/".join(dict.fromkeys(str(number) for number in numbers if number))
     if "treelite" in found:
-        found["treelite"] += " (GTIL, its reference predictor)"
+        found["treelite"] += " (its reference predictor)"
     return [label if number in label else f"{label} {number}" for label, number in found.items()]
 
 

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from ..analysis.estimates import Estimate
 from ..common import units
 from ..common.text import count, listing, shorten
+from ..results.metadata import Metadata
 from ..results.process_run import Node
 from .document import Document, Table
 from .why import Side, Why, signed
@@ -24,11 +25,12 @@ class Profile(NamedTuple):
     graphs: list[str]  # a line for each runtime
     tables: list[Table]
     whys: list[Why]
+    seconds: float  # of its slowest call
 
-    def add_to(self, document: Document, in_full: bool) -> None:
-        document.say(f"Profile of {self.case}:", *(line for why in self.whys for line in why.sentences()))
-        if not in_full:
-            return
+    def sentences(self) -> list[str]:
+        return [line for why in self.whys for line in why.sentences()]
+
+    def add_tables(self, document: Document) -> None:
         for why in self.whys:
             document.table(why.table())
         document.say(*dict.fromkeys(line for why in self.whys for line in why.details()))
@@ -154,17 +156,30 @@ def case_profiles(estimates: list[Estimate]) -> Iterator[Profile]:
             first, *others = with_nodes
             tables = [_differences([first, other]) for other in others] or _where_time_goes(first.profile)
         if with_nodes or whys:
-            yield Profile(
-                case if timed[0].axes else timed[0].scenario, list(map(_graph, with_nodes)), tables, whys
-            )
+            name, seconds = case if timed[0].axes else timed[0].scenario, max(e.median_s or 0 for e in timed)
+            yield Profile(name, list(map(_graph, with_nodes)), tables, whys, seconds)
 
 
-def missing(estimates: list[Estimate]) -> list[str]:
-    """For a run with --profile."""
-    names = dict.fromkeys(e.runtime for e in estimates if e.median_s and not e.code_profile)
-    if not names:
+def add_to(document: Document, estimates: list[Estimate], metadata: Metadata, all_cases: bool) -> list[str]:
+    """Of one scenario. The slowest case is shown in full, and its sentences are returned for the answer."""
+    found = list(case_profiles(estimates))
+    slowest = max(found, key=lambda profile: profile.seconds, default=None)
+    others = [profile for profile in found if profile is not slowest]
+    for profile in others:
+        if all_cases or profile.whys:
+            document.say(f"Profile of {profile.case}:", *profile.sentences())
+        if all_cases:
+            profile.add_tables(document)
+    if slowest:
+        more = " (--all shows every case in full)" if others and not all_cases else ""
+        document.say(f"Profile of {slowest.case}{more}:")
+        slowest.add_tables(document)
+    lacking = dict.fromkeys(e.runtime for e in estimates if e.median_s and not e.code_profile)
+    if lacking and metadata.scenarios[estimates[0].scenario].settings.get("profile"):
+        document.say(
+            f"There is no code profile of {listing(lacking)}: that needs Linux on x86-64 or Arm, "
+            "and calls that use the CPU."
+        )
+    if not slowest or not slowest.whys:
         return []
-    return [
-        f"There is no code profile of {listing(names)}: that needs Linux on x86-64 or Arm, "
-        "and calls that use the CPU."
-    ]
+    return [" ".join([f"In {slowest.case}:", *slowest.sentences()])] if others else slowest.sentences()

@@ -10,27 +10,21 @@ AMOUNTS = {Metric.MEMORY: "memory", Metric.CPU: "CPU time"}  # these are more or
 _CLOSE = 1.1  # an interval around 1 that reaches further leaves the question open
 
 
-def _factor(value: float) -> str:
-    """For a value of 1 or more."""
+def factor(ratio: float) -> str:
+    """Its size, on whichever side of 1 it is."""
+    value = max(ratio, 1 / ratio)
     if value >= 9.95:
         return f"{float(units.digits(value)):,.0f}×"
     return f"{value:.1f}×" if value >= 1.995 else f"{value:.2f}".removesuffix("0") + "×"
 
 
-def speedup_words(speedup: float, metric: Metric = Metric.TIME) -> str:
+def direction(speedup: float, metric: Metric = Metric.TIME) -> str:
     better, worse = ("less", "more") if metric in AMOUNTS else ("faster", "slower")
-    factor = _factor(max(speedup, 1 / speedup))
-    return "same" if factor == "1.0×" else f"{factor} {better if speedup > 1 else worse}"
+    return better if speedup > 1 else worse
 
 
-def range_words(worst: float, best: float) -> str:
-    """Of two speedups, such as "1.2× to 3.0× faster"."""
-    first, last = speedup_words(worst), speedup_words(best)
-    if first == last:
-        return first
-    if first.split()[-1] != last.split()[-1]:
-        return f"{first} to {last}".replace("same", "1.0×")
-    return f"{first.split()[0]} to {last}" if best > 1 else f"{last.split()[0]} to {first}"
+def speedup_words(speedup: float, metric: Metric = Metric.TIME) -> str:
+    return "same" if factor(speedup) == "1.0×" else f"{factor(speedup)} {direction(speedup, metric)}"
 
 
 def briefly(words: str) -> str:

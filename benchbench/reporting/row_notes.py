@@ -80,7 +80,7 @@ def on_estimate(e: Estimate, of_its_time: bool = False) -> list[Note]:
     if e.disturbed if of_its_time else e.is_noisy:
         found.append(NOISY)
     if e.settled is False:
-        found.append(Note("never settles", "its time depends on how many calls came before.", UNSTEADY))
+        found.append(Note("keeps changing", "its time depends on how many calls came before.", UNSTEADY))
     if _is_held_by_a_lock(e):
         found.append(Note("Python's lock", "that lock, and not the runtime, limits what its callers finish."))
     if noise.is_uneven(e.measurement) and not e.callers:

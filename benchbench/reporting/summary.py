@@ -5,14 +5,13 @@ from dataclasses import dataclass
 
 from ..analysis.estimates import Estimate
 from ..common.axes import case_name
+from ..common.enums import GateOutcome
 from ..common.text import joined
 from ..results.metadata import Metadata
 from . import answer, inputs, notes, overview, phrases, profiles, ratios, serving
 from .columns import details
 from .document import Document
 from .gates import GateVerdict
-
-_MOST_PROFILES = 3  # that are shown in full
 
 
 @dataclass(frozen=True)
@@ -60,18 +59,11 @@ def _describe_scenario(
         tables, legend, is_whole = overview.fitted_overview(rows, metadata)
     for table in tables:
         document.table(table)
-    if style.details or record.settings.get("profile"):
-        document.table(overview.long_table([e for e in rows if e.median_s], details(rows), varying, metadata))
-    found = list(profiles.case_profiles(estimates))
-    for profile in found:
-        profile.add_to(document, in_full=style.all_rows or len(found) <= _MOST_PROFILES)
-    if record.settings.get("profile"):
-        more = (
-            ["--all shows each profile in full."]
-            if len(found) > _MOST_PROFILES and not style.all_rows
-            else []
-        )
-        document.say(*profiles.missing(estimates), *more)
+    if style.details:
+        shown = details(rows, in_full=style.all_rows or style.is_markdown)
+        document.table(overview.long_table([e for e in rows if e.median_s], shown, varying, metadata))
+        document.say(*notes.outputs(estimates))
+    document.answer += profiles.add_to(document, estimates, metadata, style.all_rows)
     signs = key([cell for table in tables for row in table.rows for cell in row])
     document.say(
         *([f"{signs}."] if signs else []),
@@ -83,6 +75,7 @@ def _describe_scenario(
         *notes.untimed(estimates, metadata),
         *notes.denormals(estimates),
         *notes.idle_options(estimates),
+        *notes.prebuilt(estimates),
         *notes.provider_nodes(estimates),
         *serving.basis(estimates),
         *serving.idle_burn(estimates),
@@ -91,13 +84,11 @@ def _describe_scenario(
     return is_whole
 
 
-def findings(
-    estimates: list[Estimate], gates: list[GateVerdict], metadata: Metadata, with_range: bool
-) -> list[str]:
+def findings(estimates: list[Estimate], gates: list[GateVerdict], metadata: Metadata) -> list[str]:
     """Of every scenario."""
     groups, lines = by_scenario(estimates), []
     for name, own in groups.items():
-        found = answer.findings(own, [gate for gate in gates if gate.scenario == name], metadata, with_range)
+        found = answer.findings(own, [gate for gate in gates if gate.scenario == name], metadata)
         lines += [f"{name}: {line}" if len(groups) > 1 else line for line in found]
     return lines or ["No case has been measured."]
 
@@ -112,7 +103,16 @@ def describe(
     document.say(*notes.on_the_file(metadata), *notes.taken_cpus(estimates))
     if style.is_markdown and metadata.command:
         document.code(metadata.command, "sh")
-    is_large = len({(e.scenario, e.case) for e in estimates}) > overview.MOST_CASES
-    document.answer = findings(estimates, gates, metadata, with_range=style.is_markdown or is_large)
+    document.answer = findings(estimates, gates, metadata) + document.answer
     document.next_step = "" if style.is_markdown else answer.next_step(estimates, metadata, is_whole)
     return document
+
+
+def add_to_comparison(
+    document: Document, estimates: list[Estimate], gates: list[GateVerdict], metadata: Metadata
+) -> None:
+    """What the comparison that ends a run does not tell of it."""
+    for own in by_scenario(estimates).values():
+        document.answer += profiles.add_to(document, own, metadata, all_cases=False)
+    unmet = [gate for gate in gates if gate.verdict in (GateOutcome.FAILED, GateOutcome.UNDECIDED)]
+    document.say(*(gate.line() for gate in unmet if not gate.is_moot), *notes.on_the_file(metadata))

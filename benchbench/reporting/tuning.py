@@ -5,19 +5,18 @@ import math
 from dataclasses import dataclass
 
 from ..analysis.estimates import Estimate, is_sound
+from ..analysis.leads import is_tie
 from ..analysis.measurements import ratio as ratio_of
 from ..common import units
 from ..common.enums import Goal
 from ..common.errors import choose
-from ..common.text import listing
+from ..common.text import count, listing
 from ..results.metadata import Metadata
 from ..stats.intervals import Interval
 from . import columns, notes, ratios, row_notes, serving
 from .document import Document, Table
 from .formats import DOCUMENT_FORMATS
 from .row_notes import Footnotes
-
-_TIE = 1.02  # a setting that is so near the best is as good, however sure the difference is
 
 
 @dataclass(frozen=True)
@@ -46,11 +45,7 @@ class Ranking:
     def tied(self) -> list[Estimate]:
         rivals = [e for e in self.finalists if e is not self.best and self._meets_the_bound(e)]
         ratios_ = [self._against(e, self.best) if self.best else None for e in rivals]
-        return [
-            e
-            for e, ratio in zip(rivals, ratios_, strict=True)
-            if ratio and (ratio.ends()[0] <= 1 or ratio.value < _TIE)
-        ]
+        return [e for e, ratio in zip(rivals, ratios_, strict=True) if ratio and is_tie(ratio)]
 
     def _name(self, e: Estimate) -> str:
         return f"{e.runtime} with {serving.load(e)}"
@@ -61,13 +56,13 @@ class Ranking:
         ratio = self._against(best, self.default) if self.default.median_s else None
         if ratio is None:
             return f"onnxruntime's defaults have no time to set it against ({self.default.status})."
-        factor, margin = max(ratio.value, 1 / ratio.value), ratios.margin(ratio.value, *ratio.bounds())
+        margin = ratios.margin(ratio.value, *ratio.bounds())
         words = {
             Goal.LATENCY: ("lower latency", "higher latency"),
             Goal.THROUGHPUT: ("more calls", "fewer calls"),
             Goal.CPU: ("less CPU time", "more CPU time"),
         }[self.goal]
-        change = f"{units.factor(factor)} {words[0] if ratio.value < 1 else words[1]}"
+        change = f"{ratios.factor(ratio.value)} {words[0] if ratio.value < 1 else words[1]}"
         if ratio.ends()[0] <= 1 <= ratio.ends()[1]:
             change = "no clear gain"
         missed = "" if self._meets_the_bound(self.default) else ", which miss the bound"
@@ -143,13 +138,16 @@ class TuningReport(Ranking):
         cells = [
             [
                 e.runtime,
-                f"{e.threads}t {e.callers}c",
+                str(e.threads),
+                str(e.callers),
                 *(column.text(e) for column in shown),
                 footnotes.signs(row_notes.on_estimate(e)),
             ]
             for e in rows
         ]
-        document.table(Table([title, "load", *(column.header for column in shown), ""], cells, keys=2))
+        document.table(
+            Table([title, ">threads", ">callers", *(column.header for column in shown), ""], cells, keys=3)
+        )
         return footnotes.legend()
 
     def render(self, format: str = "table") -> str:
@@ -160,12 +158,13 @@ class TuningReport(Ranking):
         document.say(*self.inputs)
         legend = self._add_table(document, self.finalists, "finalists")
         document.say(
-            "2t 1c is two threads and one caller. ± is a 95% interval.",
+            "± is a 95% interval.",
             *legend,
             *serving.idle_burn(self.finalists),
         )
-        if dropped := [f"{e.runtime} {e.threads}t {e.callers}c" for e in self.others if e.median_s]:
-            document.say(f"Dropped after a short trial: {listing(dropped, 12)}.")
+        if dropped := [e.runtime for e in self.others if e.median_s]:
+            tried = f"{count(len(dropped), 'setting')} of {listing(dict.fromkeys(dropped), 12)}"
+            document.say(f"Dropped after a short trial: {tried}. --format json has their figures.")
         document.say(
             *notes.failure_lines(
                 [e.in_full if format == "table" else e for e in [*self.finalists, *self.others]]

@@ -1,19 +1,18 @@
-"""Writes model.onnx: a small network of two layers, for any number of rows."""
+"""Trains a random forest, and writes model.joblib, its export model.onnx, and some rows in rows.csv.
 
+It needs scikit-learn and skl2onnx.
+"""
+
+import joblib
 import numpy as np
 import onnx
+from skl2onnx import to_onnx
+from sklearn.datasets import make_classification
+from sklearn.ensemble import RandomForestClassifier
 
-model = onnx.parser.parse_model("""
-    <ir_version: 8, opset_import: ["": 18]>
-    network (float[batch, 256] X) => (float[batch, 10] Y) {
-        sums = MatMul(X, first)
-        hidden = Relu(sums)
-        scores = MatMul(hidden, second)
-        Y = Softmax(scores)
-    }
-""")
-random = np.random.default_rng(0)
-for name, shape in (("first", (256, 512)), ("second", (512, 10))):
-    weights = random.normal(0, 0.05, shape).astype(np.float32)
-    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, name))
-onnx.save(model, "model.onnx")
+rows, labels = make_classification(1200, n_features=16, random_state=0)
+rows = rows.astype("float32")
+forest = RandomForestClassifier(50, random_state=0).fit(rows[200:], labels[200:])
+joblib.dump(forest, "model.joblib")
+onnx.save(to_onnx(forest, rows[:1]), "model.onnx")
+np.savetxt("rows.csv", rows[:200], delimiter=",")

@@ -95,7 +95,7 @@ def test_a_runtime_that_slows_from_turn_to_turn_never_settles():
     results = synthetic.results({"a": T, "b": T}, grid(size=[1]), still(), rounds=12)
     for process_run in results.recording.process_runs[1::2]:
         process_run.samples["seconds"] *= np.linspace(1, 1.3, 12)
-    assert [e.settled for e in results.estimates] == [True, False] and "never settles" in results.render()
+    assert [e.settled for e in results.estimates] == [True, False] and "keeps changing" in results.render()
 
 
 @pytest.mark.slow

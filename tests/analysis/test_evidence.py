@@ -1,6 +1,7 @@
 """Which evidence a comparison of two files rests on."""
 
 import pytest
+from support import said
 from synthetic import calm
 
 import benchbench
@@ -26,7 +27,7 @@ def test_a_file_that_has_the_old_build_gives_the_paired_ratio():
     change = row(old, new)
     assert (change.method, change.verdict) == ("paired", "slower")
     assert (change.ratio, change.old_s) == pytest.approx((1.1, 2 * T), rel=0.01)
-    assert "from a race of the two builds" in benchbench.compare(old, new).render()
+    assert "from a race of" in benchbench.compare(old, new).render()
 
 
 def test_the_old_build_with_other_options_is_not_the_old_side():
@@ -40,4 +41,4 @@ def test_the_same_build_can_be_slower():
     old, new = (with_builds({"base": time, "mine": time}, base="b", mine="1") for time in (T, 2 * T))
     comparison = benchbench.compare(old, new)
     assert {(change.method, change.verdict) for change in comparison.changes} == {("separate", "slower")}
-    assert "base, mine: the build is the same on both sides." in comparison.notes
+    assert "Unchanged: base, mine." in said(comparison.render())

@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from support import runtime, saved
+from support import run, runtime, said, saved
 
 import benchbench
 from benchbench.scenario import catalog
@@ -94,12 +94,15 @@ def test_bad_input_gets_one_message(cli, arguments, words):
     assert not list(Path().rglob("*.parquet"))
 
 
-def test_the_edit_loop_compares_only_what_just_ran(cli):
-    arguments = ["run", saved(), "--runtime", runtime(), "-r", 10, "--no-plots", "--against", "last"]
-    assert "no earlier run" in cli(*arguments).stderr
+def test_the_edit_loop_answers_briefly_and_of_the_changed_build_alone(cli):
+    runtimes = ["numpy", f"mine={runtime()}"]
+    assert run(saved(), runtimes, repeat=3, against="last").comparison is None
     runtime("time.sleep(0.01)")
-    text = cli(*arguments, "--select", "size=4", status=1).stdout
-    assert "Regression: 1 slower" in text and "size=8" not in text
+    arguments = ["--runtime", runtimes[0], "--runtime", runtimes[1], "--no-plots", "--against", "last"]
+    done = cli("run", "small.toml", *arguments, "-r", 10, "--select", "size=4", status=1)
+    assert "Regression: 1 slower" in done.stdout and "size=8" not in done.stdout
+    assert done.stdout.count("numpy") == 1 and "Unchanged: numpy." in said(done.stdout)
+    assert "--profile --against results/" in said(done.stdout)
 
 
 def test_latency_times_single_calls_and_its_gate_fails_the_run(cli):

@@ -1,7 +1,11 @@
 import json
 
 import pytest
-from synthetic import calm, grid
+from synthetic import calm, grid, results, still
+
+import benchbench
+from benchbench.analysis.comparison import Criteria
+from benchbench.api.compare import comparison_of_runs
 
 T = 1e-5
 
@@ -14,7 +18,9 @@ def test_markdown_is_ready_for_a_pull_request(cli):
         "compare", "r.parquet", "--old", "main", "--new", "pr", "--format", "markdown", status=1
     ).stdout
     assert text.startswith("### Regression: 2 slower, 1 faster, 1 same")
-    order = [text.index(part) for part in ("slow=2 ", "slow=1.2 ", "slow=0.5 ", "<details>", "slow=1 ")]
+    order = [
+        text.index(part) for part in ("| slow=2 ", "| slow=1.2 ", "| slow=0.5 ", "<details>", "| slow=1 ")
+    ]
     assert order == sorted(order)
 
 
@@ -24,3 +30,19 @@ def test_the_json_of_compare(cli):
     assert (row["scenario"], row["case"], row["runtime"], row["verdict"]) == ("s", "size=1", "a", "slower")
     assert row["low"] < row["ratio"] < row["high"]
     assert (row["old_s"], row["new_s"]) == pytest.approx((T, 2 * T), rel=0.02)
+
+
+def test_after_a_run_the_answer_is_short_and_is_about_the_builds_that_changed():
+    old, new = calm({"base": T, "mine": T}), results({"base": 1.4 * T, "mine": T / 2}, machine=still(1))
+    for side, build in ((old, "first"), (new, "second")):
+        for process_run in side.recording.process_runs:
+            process_run.setup.build = build if process_run.runtime == "mine" else "same"
+            if side is new and process_run.runtime == "base":
+                process_run.samples["seconds"] *= (0.5, 2, 2)[process_run.pass_ % 3]
+    assert benchbench.compare(old, new).counts() == {"inconclusive": 2, "faster": 2}
+    new.comparison = comparison_of_runs([old], new, Criteria(), is_of_a_run=True)
+    lines = new.document_of_run("table", details=False, all=False).render("table").splitlines()
+    assert len(lines) <= 10 and lines[-2:] == ["No regression: 2 faster.", "mine is 2.0× faster than before."]
+    assert new.exit_status(strict=True) == 0 and len(json.loads(new.comparison.render("json"))) == 4
+    markdown = new.document_of_run("markdown", details=False, all=False).render("markdown")
+    assert markdown.startswith("### No regression: 2 faster") and "against base" in markdown

@@ -46,17 +46,27 @@ def column(page, index):
     return page.locator(f"#results tbody tr:visible td:nth-child({index})").all_inner_texts()
 
 
-def test_it_holds_the_whole_report(page):
-    text = page.inner_text("main")
-    assert text.startswith(f"{HOSTILE} is 2.0× faster than base (geometric mean of 3 cases, ±")
-    assert all(part in text for part in ("it is unsupported", "Simulated", "benchbench run s"))
-    assert page.eval_on_selector_all("img", "all => all.map(img => img.naturalWidth > 0)") == [True]
+def unfold(page):
+    for summary in page.locator("summary").all():
+        summary.click()
+
+
+def test_it_opens_with_the_answer_and_the_rest_is_folded(page):
+    heading, answer, outputs, folded = [line for line in page.inner_text("main").split("\n") if line][:4]
+    assert heading == f"s {HOSTILE}" and answer.startswith(f"{HOSTILE} is 2.0× faster than base (")
+    assert outputs == f"The outputs of base and {HOSTILE} match those of onnx.reference."
+    assert folded == "More pictures" and page.locator("img:visible").count() == 1
+    assert not page.is_visible("table")
+    unfold(page)
+    assert all(part in page.inner_text("main") for part in ("it is unsupported", "Simulated", "run s"))
+    assert page.eval_on_selector_all("img", "all => all.map(img => img.naturalWidth > 0)") == [True, True]
     for width in (360, 1400):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
 
 
 def test_rare_columns_come_on_demand_and_the_others_fit_a_desktop(page):
+    unfold(page)
     page.set_viewport_size({"width": 1280, "height": 800})
     assert page.eval_on_selector("#results", "table => table.scrollWidth <= table.parentNode.clientWidth")
     assert not page.get_by_role("button", name="peak memory").is_visible()
@@ -65,6 +75,7 @@ def test_rare_columns_come_on_demand_and_the_others_fit_a_desktop(page):
 
 
 def test_its_table_filters_sorts_by_value_and_shows_samples(page):
+    unfold(page)
     page.fill("#filter", "base")
     assert column(page, 1) == ["size=9", "size=2000", "size=10"]
     page.get_by_role("button", name="median").click()

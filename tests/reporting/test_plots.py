@@ -1,9 +1,7 @@
-import itertools
 from pathlib import Path
 
 import pytest
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.text import Text
+from figures import assert_legible, texts, title
 from synthetic import calm, grid
 
 import benchbench
@@ -17,64 +15,67 @@ LONG = "a-rather-long-label-for-a-runtime-with-options,optimize=off,"
 pytestmark = pytest.mark.slow
 
 
-def texts(artist):
-    return [text.get_text().replace("\n", " ") for text in artist.findobj(Text) if text.get_text()]
-
-
-def assert_legible(figure):
-    """All text is inside the figure, and none lies on other text."""
-    FigureCanvasAgg(figure).draw()
-    shown = [*figure.texts, *(text for legend in figure.legends for text in legend.get_texts())]
-    for axes in figure.axes:
-        shown += [*axes.texts, axes._left_title]
-        if axes.axison:
-            shown += [axes.xaxis.label, axes.yaxis.label]
-            shown += [t for t in (*axes.get_xticklabels(), *axes.get_yticklabels()) if not t.get_rotation()]
-    boxes = [(text.get_text(), text.get_window_extent().padded(-1.5)) for text in shown if text.get_text()]
-    assert [name for name, box in boxes if not all(figure.bbox.contains(*c) for c in box.corners())] == []
-    assert [(a, b) for (a, one), (b, other) in itertools.combinations(boxes, 2) if one.overlaps(other)] == []
-
-
-def test_lines_have_a_row_for_each_type_and_say_why_a_speedup_is_missing():
+def test_lines_are_named_at_their_ends_and_only_the_extremes_have_figures():
     def truths(axes):
-        return {"onnxruntime": "unsupported" if axes["dtype"] == "bf16" else T, "mine": T / 2, "twin": T}
+        base = "unsupported" if axes["dtype"] == "bf16" else T
+        return {"onnxruntime": base, "mine": T * axes["size"] / 300, "twin": 1.5 * T}
 
     figure = calm(truths, grid(dtype=["f32", "bf16"], size=[10, 100, 1000])).figures()["s.lines"]
-    times, speedups, _, none = figure.axes
-    assert (times.get_xscale(), times.get_yscale(), speedups.get_yscale()) == ("log",) * 3
-    assert "dtype = f32" in texts(times) and "2.0× faster" in texts(speedups) and "~same" in texts(speedups)
-    assert any("onnxruntime, has no time here (unsupported)" in text for text in texts(none))
-    assert any("Simulated · 1 thread, pinned" in text for text in texts(figure))
+    times, speedups, without_a_baseline = figure.axes
+    assert title(figure).startswith("mine leads up to size=100 (by 3.0× to 45×); onnxruntime at dtype=f32")
+    assert times.get_title("left").startswith("dtype = f32: mine leads up to size=100 (by 3.0× to 30×)")
+    assert {text.get_text() for text in speedups.texts} == {"mine", "twin", "30× faster", "3.3× slower"}
+    assert {text.get_text() for text in without_a_baseline.texts} == {"mine", "twin"}
+    assert sum(text.count("unsupported") for text in texts(figure)) == 1
     assert_legible(figure)
 
 
-def test_heatmaps_annotate_every_cell_on_shared_scales():
+def test_heatmaps_have_text_in_every_cell_and_share_their_colours():
     def truths(axes):
-        return {"onnxruntime": T, "mine": "timeout" if axes == FORESTS[-1] else T / 2, "slow": 50 * T}
+        return {
+            "onnxruntime": T,
+            "mine": "timeout" if axes == FORESTS[-1] else T / 2,
+            "slow": T * axes["trees"],
+        }
 
     figures = calm(truths, FORESTS, plot=HEATMAP).figures()
+    assert list(figures) == ["s.winners", "s.heatmap.mine", "s.heatmap.slow", "s.heatmap.onnxruntime"]
     mine, slow = figures["s.heatmap.mine"], figures["s.heatmap.slow"]
-    assert [len(axes.texts) for axes in mine.axes[:4]] == [4] * 4 and texts(mine).count("timeout") == 2
-    assert [axes.get_xlim() for axes in mine.axes[4:]] == [axes.get_xlim() for axes in slow.axes[4:]]
-    low, high = mine.axes[5].get_xlim()
-    assert low * high == pytest.approx(1)
-    assert {text.get_color() for text in slow.axes[1].texts} == {"white"}  # on the darkest red
-    assert_legible(mine)
+    assert [len(axes.texts) for axes in mine.axes] == [4] * 4 and texts(mine).count("timeout") == 2
+    assert title(slow).startswith("slow is 10× to 100× slower than onnxruntime")
+    assert title(figures["s.heatmap.onnxruntime"]).startswith("onnxruntime takes ")
+    palest = [figure.axes[0].collections[0].get_array().min() for figure in (mine, slow)]
+    assert palest[0] > palest[1]
+    for figure in figures.values():
+        assert_legible(figure)
 
 
-@pytest.mark.parametrize("factor", [1.3, 2.9, 4.9, 8.5, 9.9, 29, 900])
-def test_the_labels_of_a_colour_bar_stand_apart(factor):
-    figure = calm({"onnxruntime": T, "mine": factor * T}, FORESTS, plot=HEATMAP).figures()["s.heatmap.mine"]
-    FigureCanvasAgg(figure).draw()
-    boxes = [text.get_window_extent() for text in figure.axes[5].get_xticklabels()]
-    assert len(boxes) >= 3
-    assert min(right.x0 - left.x1 for left, right in itertools.pairwise(boxes)) > 5
+def test_the_map_of_winners_shows_ties_as_ties_and_no_wrong_output_wins():
+    def truths(axes):
+        return {"a": T, "b": T * axes["size"] / 2, "wrong": T / 100, "slow": 3 * T}
+
+    results = calm(truths, grid(size=[1, 2, 3, 4]), settings={"check": "warn"})
+    for process_run in results.recording.process_runs:
+        process_run.status = "mismatch" if process_run.runtime == "wrong" else "ok"
+        if (process_run.runtime, process_run.axes["size"]) == ("b", 4):
+            process_run.samples["seconds"] *= 0.3 * 2**process_run.pass_
+    figure = results.figures()["s.winners"]
+    first, tie, third, noisy = (text.get_text().split("\n") for text in figure.axes[0].texts)
+    assert (first, third) == (["b", "2.0× faster"], ["a", "1.5× faster"])
+    assert (sorted(tie), sorted(noisy)) == (["a", "b", "tie:"], ["a", "b", "unclear:"])
+    assert_legible(figure)
+
+
+@pytest.mark.parametrize("factor", [1.07, 2.9, 900])
+def test_the_ticks_of_dots_stand_apart(factor):
+    results = calm({"onnxruntime": T, LONG: factor * T, "b": T / factor}, grid(mode=["nearest", "linear"]))
+    assert_legible(results.figures()["s.dots"])
 
 
 def test_a_runtime_keeps_its_colour():
     def colour(truths):
-        legend = calm(truths).figures()["s.lines"].legends[0]
-        return legend.legend_handles[texts(legend).index("openvino")].get_color()
+        names = calm(truths).figures()["s.lines"].axes[0].texts
+        return next(text.get_color() for text in names if text.get_text() == "openvino")
 
     assert colour({"openvino": T, "a": T}) == colour({"b": T, "numpy": T, "openvino": T})
 
@@ -96,7 +97,7 @@ def test_a_runtime_keeps_its_colour():
 )
 def test_any_sweep_gets_a_legible_plot(points, truths):
     figures = calm(truths, points).figures()
-    assert 1 <= len(figures) <= 8
+    assert 1 <= len(figures) <= 12
     for figure in figures.values():
         assert_legible(figure)
 
@@ -111,6 +112,7 @@ def test_a_comparison_is_drawn_in_the_scenario_s_layout():
     (figure,) = benchbench.compare(old, new).figures().values()
     cells = [text.get_text() for text in figure.axes[1].texts]
     assert [cell[0] == "?" for cell in cells] == [False, False, True, True] and cells[0] == "2.0× slower"
+    assert title(figure) == "a is 2.0× slower than before at batch=1"
     assert_legible(figure)
 
 
@@ -122,7 +124,7 @@ def test_history_is_labelled_by_tag_or_date_and_marks_the_step():
     ]
     figure = benchbench.report(runs, "out").figures()["s.history"]
     assert [t.get_text() for t in figure.axes[0].get_xticklabels()] == ["v1", "2026-01-02 00:00", "v3"]
-    assert [text.get_text().split()[-1] for text in figure.axes[0].texts] == ["slower"]
+    assert [text.get_text().split()[-1] for text in figure.axes[0].texts] == ["slower", "a"]
     assert_legible(figure)
 
 
@@ -162,4 +164,4 @@ def test_a_speedup_is_marked_if_either_of_its_times_is(unsettled, marked_times):
     shown = texts(results.figures()["s.heatmap.mine"])
     assert sum(text.endswith("× faster*") for text in shown) == 1
     assert sum(text.endswith("µs*") for text in shown) == marked_times
-    assert any("never settles" in text for text in shown)
+    assert any("unsteady" in text for text in shown)

@@ -66,7 +66,8 @@ def test_a_wild_interval_is_marked_noisy_and_is_no_extreme():
             process_run.samples["seconds"] *= (1e-4, 1e-2, 1)[process_run.pass_]
     assert re.search(r"size=3 .*\n +mine .*noisy", found.render(all=True))
     assert (
-        not re.search(r"\d{4}%", found.render(all=True)) and "(size=29)" in found.render().split("\n\n")[-1]
+        not re.search(r"\d{4}%", found.render(all=True))
+        and "2.0× to 29× faster" in found.render().split("\n\n")[-1]
     )
 
 

@@ -51,7 +51,7 @@ def test_in_markdown():
 @pytest.mark.slow
 def test_in_plots_and_their_file_names():
     report = benchbench.report(results(plot={"kind": "heatmap", "x": "mode"}, scenario="../$\\up$"), "out")
-    assert len(set(report.files)) == len(LABELS) + 1
+    assert len(set(report.files)) == len(LABELS) + 2
     assert set(Path().rglob("*")) == {Path("out"), Path("out/.benchbench-files"), *report.files}
     assert all(path.parent == Path("out") for path in report.files)
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import synthetic
 from kernels import build, one_case, runtime_file, tags
-from support import run, saved
+from support import run, said, saved
 
 import benchbench
 from benchbench import BenchbenchError
@@ -39,7 +39,8 @@ def test_an_unchanged_build_is_a_note_and_is_not_raced():
     build(1), runtime_file(), one_case()
     results = one_case(against="last")
     assert tags(results) == ({1}, set())
-    assert "mine: the build is the same on both sides." in results.comparison.notes
+    text = said(results.comparison.render())
+    assert "Unchanged: mine." in text and "build it, and run again" in text and "quieter" not in text
 
 
 def test_a_resumed_run_is_not_compared_with_its_own_start():

@@ -2,6 +2,7 @@ import json
 
 import numpy as np
 import pytest
+from figures import assert_legible, title
 from support import ABS, runtime, said, saved
 
 import benchbench
@@ -34,7 +35,11 @@ def test_the_winner_is_right_and_its_python_runs():
     assert list(benchbench.load(found.results.path).figures()) == ["small.serving"]
     answer = said(found.render().split("\n\n")[-1])
     assert answer in said(benchbench.load(found.results.path).render())
-    assert answer == " ".join(benchbench.report(found.results.path, "out").findings)
+    written = benchbench.report(found.results.path, "out")
+    assert answer == " ".join(written.findings) and "session.run(None, feeds)" in written.page.read_text()
+    (figure,) = written.figures().values()
+    assert title(figure).startswith("Best for latency: onnxruntime")
+    assert_legible(figure)
 
 
 @pytest.mark.slow

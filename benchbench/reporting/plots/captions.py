@@ -1,22 +1,31 @@
 """The title of one figure, and the key to its signs."""
 
 import dataclasses
+from collections import defaultdict
+from collections.abc import Iterable
 
 from ...common.axes import label
-from ...common.text import joined, listing
+from ...common.text import joined
 from ..row_notes import FLAGGED, UNSTEADY, WRONG
 from .layout import Kind, Layout
 from .points import Point
 from .style import Sheet
 
-_UNSTEADY_MEANS = "is noisy or uneven, or never settles"
 _MEANINGS = {
     "~": "may be no real difference",
     "?": "inconclusive",
-    UNSTEADY: _UNSTEADY_MEANS,
+    UNSTEADY: "noisy or unsteady",
     WRONG: "the output is wrong",
     FLAGGED: "flagged, as said below",
 }
+
+
+def by_reason(pairs: Iterable[tuple[str, str]]) -> list[str]:
+    """Of runtimes and what is said of them, such as "unsupported: tract, opencv"."""
+    groups: dict[str, dict[str, None]] = defaultdict(dict)
+    for runtime, reason in pairs:
+        groups[reason][runtime] = None
+    return [f"{reason}: {', '.join(runtimes)}" for reason, runtimes in groups.items()]
 
 
 def _fixed_axes(page: list[Point], layout: Layout) -> str:
@@ -30,23 +39,26 @@ def _fixed_axes(page: list[Point], layout: Layout) -> str:
 
 
 def _key(page: list[Point], kind: Kind, other: str) -> list[str]:
-    signs = "".join(point.signs for point in page)
-    written = "".join(point.text for point in page) + ("" if kind == Kind.LINES else signs)
-    key = [] if kind == Kind.HEATMAP else ["Bars are 95% intervals"]
-    key += [f"{sign} {meaning}" for sign, meaning in _MEANINGS.items() if sign in written]
-    if kind == Kind.LINES and UNSTEADY in signs:
-        key.append(f"a hollow time {_UNSTEADY_MEANS}")
-    if kind == Kind.LINES and FLAGGED in signs:
-        key.append("a flagged time is hollow")
-    if kind != Kind.HEATMAP and any(point.before for point in page):
-        key.append(f"{other} are dotted" if kind == Kind.LINES else f"strokes mark the {other}")
-    if kind == Kind.LINES and (gaps := dict.fromkeys(f"{p.runtime} {p.why}" for p in page if not p.value)):
-        key.append(f"gaps: {listing(gaps)}")
-    return key
+    written, has_others = "".join(p.text + p.signs for p in page), any(p.before for p in page)
+    if kind == Kind.LINES:
+        is_hollow = any(p.is_unclear or p.signs for p in page)
+        return [
+            "Bars are 95% intervals",
+            "a hollow time is noisy or flagged, and a hollow ratio may be no real difference" * is_hollow,
+            f"{other} are dotted" * has_others,
+            *by_reason((p.runtime, p.why) for p in page if not p.value),
+        ]
+    signs = [f"{sign} {meaning}" for sign, meaning in _MEANINGS.items() if sign in written]
+    if kind == Kind.HEATMAP:
+        return signs
+    return ["Bars are 95% intervals", *signs, f"strokes mark the {other}" * has_others]
 
 
-def for_page(sheet: Sheet, page: list[Point], layout: Layout, runtime: str | None = None) -> Sheet:
-    title = joined(" · ", sheet.title, runtime, _fixed_axes(page, layout))
-    key = _key(page, layout.kind, "times alone" if sheet.higher_is_better else "old values")
-    caption = [" · ".join(key), *sheet.caption] if key else sheet.caption
-    return dataclasses.replace(sheet, title=title, caption=caption)
+def titled(sheet: Sheet, page: list[Point], layout: Layout, detail: str) -> Sheet:
+    subject = joined(" · ", sheet.subject, detail, _fixed_axes(page, layout))
+    return dataclasses.replace(sheet, title=sheet.finding(page), subject=subject)
+
+
+def for_page(sheet: Sheet, page: list[Point], layout: Layout, detail: str = "") -> Sheet:
+    key = joined(" · ", *_key(page, layout.kind, "times alone" if sheet.higher_is_better else "old values"))
+    return dataclasses.replace(titled(sheet, page, layout, detail), caption=[key] * bool(key) + sheet.caption)

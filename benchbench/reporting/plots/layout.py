@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import TypeGuard, TypeVar
+from typing import TypeVar
 
-from ...common.axes import label
+from ...common.axes import is_number, label
 from .points import Point
 
 T = TypeVar("T")
@@ -35,10 +35,6 @@ class Layout:
     pages: tuple[str, ...] = ()
 
 
-def is_number(value: object) -> TypeGuard[float]:
-    return isinstance(value, int | float) and not isinstance(value, bool)
-
-
 def values(points: list[Point], axis: str | None) -> list[object]:
     """Numbers in their order, anything else in the sweep's. An axis that is not there has one value, None."""
     found = list({label(point.at(axis)): point.at(axis) for point in points}.values())
@@ -46,9 +42,17 @@ def values(points: list[Point], axis: str | None) -> list[object]:
     return [*sorted(numbers)] if len(numbers) == len(found) else [*found]
 
 
-def having(points: list[Point], axis: str | None, value: object) -> list[Point]:
-    wanted = label(value)
-    return [point for point in points if label(point.at(axis)) == wanted]
+def panel_rows(points: list[Point], layout: Layout) -> list[tuple[str, list[Point]]]:
+    """The name and the points of each row of panels that has something to draw."""
+    rows = []
+    for value in map(label, values(points, layout.rows)):
+        name = "" if layout.rows is None or value == "default" else f"{layout.rows} = {value}"
+        rows.append((name.removeprefix("case = "), [p for p in points if label(p.at(layout.rows)) == value]))
+    return [(name, own) for name, own in rows if has_figures(own)]
+
+
+def has_figures(points: list[Point]) -> bool:
+    return any(point.value or point.before for point in points)
 
 
 def _combinations(points: list[Point], axes: list[str]) -> int:

@@ -1,6 +1,5 @@
 """Times against one axis on the left, ratios on the right, a row of panels for each value of another."""
 
-import math
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -8,19 +7,17 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...common.axes import label
+from ...common.axes import is_number, label
+from ...common.text import joined
 from ..phrases import optional
-from ..row_notes import FLAGGED, UNSTEADY
 from . import scales, style
-from .annotation import annotate
-from .layout import Layout, having, is_number, values
+from .layout import Layout, panel_rows, values
 from .points import Point, Side
 from .style import Look, Sheet
 
 Line = list[Point | None]  # one runtime's point at each place
 
-_ROW_INCHES = 2.7
-_MOST_ANNOTATED = 9  # places along the axis
+_PANEL_INCHES, _AROUND_A_PANEL = 2.0, 0.9
 
 
 @dataclass(frozen=True)
@@ -67,16 +64,16 @@ class Horizontal:
             xlim=np.exp(limits) if self.is_logarithmic else limits,
             xlabel=optional(style.safe, self.name),
         )
-        least_gap, shown = (0.09 if is_number(self.values[0]) else 0.04) * width, [0]
+        least_gap, shown = (0.12 if is_number(self.values[0]) else 0.06) * width, [0]
         for at in range(1, len(places)):
             if scaled[at] - scaled[shown[-1]] > least_gap:
                 shown.append(at)
         labels = [scales.tick(self.values[at]) for at in shown]
-        scales.label_ticks(axes.xaxis, [places[at] for at in shown], labels)
+        scales.label_ticks(axes.xaxis, [places[at] for at in shown], labels, room=44)
 
 
 def _is_hollow(point: Point, side: Side) -> bool:
-    return point.is_unclear if side is Side.RATIO else UNSTEADY in point.signs or FLAGGED in point.signs
+    return point.is_unclear if side is Side.RATIO else bool(point.signs)
 
 
 def _curve(axes: Axes, xs: list[float], line: Line, side: Side, look: Look) -> None:
@@ -94,59 +91,60 @@ def _curve(axes: Axes, xs: list[float], line: Line, side: Side, look: Look) -> N
         axes.plot(xs, old, linestyle=":", marker="_", linewidth=1.2, color=look["color"])
 
 
-def why_no_ratio(points: list[Point], sheet: Sheet) -> str:
-    """For a panel that has none at all."""
-    of_baseline = [point for point in points if point.runtime == sheet.baseline]
-    if of_baseline and not any(point.value for point in of_baseline):
-        failures = ", ".join(sorted({point.why for point in of_baseline}))
-        return f"No ratios: the baseline, {sheet.baseline}, has no time here ({failures})."
-    others = dict.fromkeys(
-        f"{point.runtime}: {point.text or point.why}" for point in points if point.runtime != sheet.baseline
-    )
-    return f"Nothing to set against {sheet.baseline or 'anything'}. {'; '.join(others)}"
-
-
-def _finish_ratios(
-    axes: Axes, lines: list[Line], xs: list[float], figures: list[float], sheet: Sheet
-) -> None:
-    axes.axhline(1, color=sheet.baseline_colour, linewidth=1, linestyle="--")
-    limits = scales.log_scale(axes, "y", [*figures, 0.95, 1.05], sheet.show_ratio, pad=0.25, is_ratio=True)
-    columns = [[point for point in column if point] for column in zip(*lines, strict=True)]
-    for at in range(0, len(xs), math.ceil(len(xs) / _MOST_ANNOTATED)):
-        beside = [point for column in columns[max(0, at - 1) : at + 2] for point in column]
-        annotate(axes, xs[at], columns[at], beside, limits, sheet)
+def _label_extremes(axes: Axes, xs: list[float], lines: dict[str, Line], sheet: Sheet) -> None:
+    """The highest ratio gets its figure above it, and the lowest below it, where no other point is."""
+    found = [
+        (point.ratio.middle, at, point)
+        for line in lines.values()
+        for at, point in enumerate(line)
+        if point and point.ratio
+    ]
+    for side, extreme in ((1, max), (-1, min)):
+        ratio, at, point = extreme(found, key=lambda item: item[0])
+        if side * (ratio - 1) > 0 and not point.is_unclear:
+            axes.annotate(
+                sheet.show_ratio(ratio),
+                (xs[at], ratio),
+                (0, 6 * side),
+                textcoords="offset points",
+                ha="left" if at < len(xs) / 2 else "right",
+                va="bottom" if side > 0 else "top",
+                color=sheet.ink(point.runtime),
+                bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.5},
+                in_layout=False,
+            )
 
 
 def _panel(
-    axes: Axes, points: list[Point], horizontal: Horizontal, side: Side, sheet: Sheet, all_times: list[float]
+    axes: Axes, points: list[Point], horizontal: Horizontal, side: Side, sheet: Sheet, inches: float
 ) -> None:
-    figures = scales.extent(point.on(side) for point in points)
-    if not figures:
-        reasons = "; ".join(dict.fromkeys(f"{point.runtime}: {point.why}" for point in points))
-        style.explain(axes, why_no_ratio(points, sheet) if side is Side.RATIO else f"No times. {reasons}")
-        return
-    lines = horizontal.lines(points)
+    lines, xs, ends = horizontal.lines(points), horizontal.places, dict[str, tuple[float, float]]()
     for runtime, line in lines.items():
-        _curve(axes, horizontal.places, line, side, sheet.looks[runtime])
+        _curve(axes, xs, line, side, sheet.looks[runtime])
+        for x, point in zip(xs, line, strict=True):
+            if point and (figure := point.on(side)):
+                ends[runtime] = x, figure.middle
     horizontal.draw(axes)
-    axes.set_ylabel(style.safe(sheet.name_of(side), 70, 32))
+    axes.set_ylabel(style.safe(sheet.name_of(side), 70, 28))
+    figures = scales.extent(point.on(side) for point in points)
     if side is Side.VALUE:
-        scales.log_scale(axes, "y", all_times, sheet.show)
+        scales.log_scale(axes, "y", figures + [point.before for point in points if point.before], sheet.show)
     else:
-        _finish_ratios(axes, list(lines.values()), horizontal.places, figures, sheet)
+        axes.axhline(1, color=sheet.baseline_colour, linewidth=1, linestyle="--")
+        scales.log_scale(axes, "y", [*figures, 0.95, 1.05], sheet.show_ratio, pad=0.18, is_ratio=True)
+        _label_extremes(axes, xs, lines, sheet)
+    style.label_ends(axes, ends, inches, sheet)
 
 
 def draw(points: list[Point], layout: Layout, sheet: Sheet) -> Figure:
-    rows, horizontal = values(points, layout.rows), Horizontal(layout.x, values(points, layout.x))
-    sides = sheet.sides(points)
-    timed = dict.fromkeys(point.runtime for point in points if point.value or point.before)
-    figure, panels = style.frame(sheet, len(rows), len(sides), _ROW_INCHES * max(1.3, len(rows)), timed)
-    all_times = [point.value.middle for point in points if point.value]
-    all_times += [point.before for point in points if point.before]
-    for pair, row in zip(panels, rows, strict=True):
-        for axes, side in zip(pair, sides, strict=True):
-            _panel(axes, having(points, layout.rows, row), horizontal, side, sheet, all_times)
-            if layout.rows and row != "default":
-                title = row if layout.rows == "case" else f"{layout.rows} = {label(row)}"
-                axes.set_title(style.safe(title, 56), loc="left")
+    rows, horizontal = panel_rows(points, layout), Horizontal(layout.x, values(points, layout.x))
+    runtimes = len({point.runtime for point in points})
+    inches = max(_PANEL_INCHES * (1.4 if len(rows) == 1 else 1), style.LINE_INCHES * runtimes)
+    sizes = [len(sheet.sides(own)) for _, own in rows]
+    figure, panels = style.frame(sheet, sizes, len(rows) * (inches + _AROUND_A_PANEL))
+    for pair, (name, own) in zip(panels, rows, strict=True):
+        for axes, side in zip(pair, sheet.sides(own), strict=True):
+            _panel(axes, own, horizontal, side, sheet, 0.85 * inches)
+        title = joined(": ", name, sheet.finding(own) if len(rows) > 1 else "")
+        pair[0].set_title(style.safe(title, 250, 125), loc="left")
     return figure

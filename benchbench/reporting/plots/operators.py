@@ -19,11 +19,16 @@ def draw(sides: list[Estimate], sheet: Sheet) -> Figure:
     for own in totals:
         if len(own) > _MOST_BARS:
             own[_MOST_BARS - 1 :] = [("others", [one for _, times in own[_MOST_BARS - 1 :] for one in times])]
-    title = joined(" · ", sheet.title, sides[0].case if sides[0].axes else "", "time by operator")
+    shares = [sum(own[0][1]) / max(sum(sum(times) for _, times in own), 1e-12) for own in totals]
+    title = "; ".join(
+        f"{own[0][0]} takes {share:.0%} of {side.runtime}'s time"
+        for side, own, share in zip(sides, totals, shares, strict=True)
+    )
+    subject = joined(" · ", sheet.subject, sides[0].case if sides[0].axes else "", "time by operator")
     key = "Times are from each runtime's own profiler, and shares are of all its nodes"
-    sheet = dataclasses.replace(sheet, title=title, caption=[key, *sheet.caption])
+    sheet = dataclasses.replace(sheet, title=title, subject=subject, caption=[key, *sheet.caption])
     bars = max(map(len, totals))
-    figure, panels = style.frame(sheet, len(sides), 1, len(sides) * (0.5 + 0.24 * bars))
+    figure, panels = style.frame(sheet, [1] * len(sides), len(sides) * (0.5 + 0.24 * bars))
     longest_s = max(max(sum(times) for own in totals for _, times in own), 1e-9)
     for (axes,), side, own in zip(panels, sides, totals, strict=True):
         seconds = [sum(times) for _, times in own]

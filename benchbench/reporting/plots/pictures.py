@@ -31,8 +31,11 @@ def draw(output: SavedOutput) -> Figure | None:
     finite = first[np.isfinite(first)]
     low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 1.0)
     is_comparable = expected is not None and expected.shape == actual.shape
-    sheet = style.Sheet(" · ".join(output.names), [f"Black is {low:.3g} and white is {high:.3g}."], {})
-    figure, (row,) = style.frame(sheet, 1, 3 if is_comparable else len(panels), 3.3)
+    title = "The output has another shape" if expected is not None else "There is no expected output"
+    if is_comparable:
+        title = f"The output is off by at most {np.abs(actual - expected).max():.3g}"
+    sheet = style.Sheet(" · ".join(output.names), [f"Black is {low:.3g} and white is {high:.3g}."], {}, title)
+    figure, (row,) = style.frame(sheet, [3 if is_comparable else len(panels)], 3.3)
     for axes, (name, image) in zip(row, panels.items(), strict=False):
         scaled = np.clip(np.nan_to_num((image - low) / (high - low if high > low else 1)), 0, 1)
         axes.imshow(scaled.squeeze(), cmap="gray", vmin=0, vmax=1)

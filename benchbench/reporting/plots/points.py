@@ -34,6 +34,7 @@ class Bounded(NamedTuple):
 
 @dataclass(frozen=True)
 class Point:
+    case: str
     axes: Axes
     runtime: str
     machine: str
@@ -41,12 +42,17 @@ class Point:
     ratio: Bounded | None  # a speedup, or new over old
     text: str  # the ratio in words, or why there is none
     why: str = ""  # why there is no value
-    is_unclear: bool = False  # the ratio cannot be told from 1
+    is_unclear: bool = False  # the ratio cannot be told from 1, or is not that of the work
     signs: str = ""  # they follow the value
     before: float | None = None  # in a comparison, the old value. With mixed shapes, the time alone
 
     def on(self, side: Side) -> Bounded | None:
         return self.value if side is Side.VALUE else self.ratio
+
+    @property
+    def key(self) -> tuple[str, str]:
+        """Of its case."""
+        return self.case, self.machine
 
     def at(self, axis: str | None) -> "Value | None":
         """Its value on an axis, if there is such an axis."""
@@ -63,11 +69,14 @@ def _of_estimate(e: Estimate, baseline: Estimate | None) -> Point:
         text = f"baseline {baseline.status}" if e.median_s and baseline else e.status
     if WRONG in signs:
         text += f"\n{phrases.wrongness(e)}"
-    if FLAGGED in signs and text:
+    if (FLAGGED in signs or e.mostly_call_overhead) and text:
         text += FLAGGED
+    is_unclear = e.is_unclear or e.mostly_call_overhead
     value = Bounded(e.median_s, e.low_s, e.high_s) if e.median_s else None
     ratio = Bounded(e.speedup, e.speedup_low, e.speedup_high) if e.speedup and not e.is_baseline else None
-    return Point(e.axes, e.runtime, e.machine, value, ratio, text, e.status, e.is_unclear, signs, e.alone_s)
+    return Point(
+        e.case, e.axes, e.runtime, e.machine, value, ratio, text, e.status, is_unclear, signs, e.alone_s
+    )
 
 
 def estimate_points(estimates: list[Estimate]) -> list[Point]:
@@ -89,7 +98,16 @@ def change_point(change: Change, metric: Metric) -> Point:
     value = Bounded(new) if new else None
     ratio = Bounded(change.ratio, change.low, change.high) if change.ratio else None
     return Point(
-        change.axes, change.runtime, change.machine, value, ratio, text, text, is_unclear, before=old
+        change.case,
+        change.axes,
+        change.runtime,
+        change.machine,
+        value,
+        ratio,
+        text,
+        text,
+        is_unclear,
+        before=old,
     )
 
 

@@ -18,13 +18,13 @@ _WIDEST_INTERVAL = 1.5  # a scale is not stretched for one that reaches further 
 def tick(value: object) -> str:
     if isinstance(value, int) and not isinstance(value, bool) and abs(value) >= 1000:
         power = len(str(value)) - 1
-        if value >= 10**5 and value == 10**power:
+        if value >= 10**4 and value == 10**power:
             return "10" + str(power).translate(_SUPERSCRIPTS)
         return f"{value:,}"
     return safe(label(value), 24)
 
 
-def label_ticks(axis: Axis, places: Iterable[float], labels: list[str], room: int = 52) -> None:
+def label_ticks(axis: Axis, places: Iterable[float], labels: list[str], room: int) -> None:
     """Slanted, if they are more characters than there is `room` for."""
     if len(labels) * (max(map(len, labels), default=0) + 1) > room:
         axis.set_ticks(list(places), labels, rotation=35, ha="right", rotation_mode="anchor")
@@ -84,8 +84,8 @@ def log_scale(
     show: Callable[[float], str],
     pad: float = 0.08,
     is_ratio: bool = False,
-) -> tuple[float, float]:
-    """Returns its limits."""
+    most: int = 0,
+) -> None:
     low, high = min(figures), max(figures)
     room = max(1.03, (high / low) ** pad)
     limits = low / room, high * room
@@ -95,9 +95,8 @@ def log_scale(
     else:
         axes.set(yscale="log", ylim=limits)
         axis = axes.yaxis
-    ticks = (ratio_ticks if is_ratio else round_ticks)(*limits, most=6 if which == "x" else 7)
+    ticks = (ratio_ticks if is_ratio else round_ticks)(*limits, most=most or (4 if which == "x" else 7))
     labels = [trimmed(show, value) for value in ticks]
     axis.set_ticks(ticks, list(map(on_two_lines, labels)) if which == "x" else labels)
     axis.set_ticks([], minor=True)
     axis.grid(True)
-    return limits

@@ -1,24 +1,25 @@
 """What all figures share: colours, safe text, and the frame with its title and caption."""
 
 import math
+import re
 import textwrap
 import zlib
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
-import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
-from matplotlib.lines import Line2D
 
 from ...common import units
 from ...common.text import plain, shorten
 from .. import ratios
 from .points import Point, Side
 
-WIDTH = 10.0  # inches
+WIDTH = 11.0  # inches
+LINE_INCHES = 0.16  # of text
 GREY, INK = "#555555", "#1b1b1b"
 RC: dict[Any, Any] = {
     "font.size": 9,
@@ -44,6 +45,7 @@ _COLOURS = (
     "#332288",
     "#888888",
 )
+_BEFORE_A_UNIT = re.compile(r"(?<=\d) (?=[nµm]?s\b)")  # no line breaks there
 _MARKERS = "os^DvPXph<>"
 _SLOTS = {
     "onnxruntime": 0,
@@ -57,6 +59,7 @@ _SLOTS = {
     "reference": 10,
 }
 
+Colour = tuple[float, float, float]
 Drawings = dict[str, Callable[[], Figure]]  # by the names that their files take
 
 
@@ -71,9 +74,11 @@ class Look(TypedDict):
 class Sheet:
     """The words and colours of one figure."""
 
-    title: str
+    subject: str  # what was measured
     caption: list[str]
     looks: dict[str, Look]  # by label
+    title: str = ""  # the finding
+    finding: Callable[[list[Point]], str] = lambda _: ""  # of some of its points
     value_name: str = ""
     ratio_name: str = ""
     show: Callable[[float], str] = units.seconds  # a value in words
@@ -89,8 +94,13 @@ class Sheet:
         return self.value_name if side is Side.VALUE else self.ratio_name
 
     def sides(self, points: list[Point]) -> list[Side]:
-        """The baseline alone has no ratios."""
-        return [Side.VALUE] if all(point.runtime == self.baseline for point in points) else list(Side)
+        """Those that have something to draw."""
+        return list(Side) if any(point.ratio for point in points) else [Side.VALUE]
+
+    def ink(self, name: str) -> Colour:
+        """A runtime's colour, dark enough for text."""
+        red, green, blue = (0.65 * part for part in to_rgb(self.looks[name]["color"]))
+        return red, green, blue
 
 
 def looks(labels: Iterable[str]) -> dict[str, Look]:
@@ -105,8 +115,8 @@ def looks(labels: Iterable[str]) -> dict[str, Look]:
 
 def safe(text: object, most: int = 60, wrap: int | None = None) -> str:
     """Text that matplotlib shows as it is, with no mathtext."""
-    short = shorten(plain(text), most)
-    return (textwrap.fill(short, wrap) if wrap else short).replace("$", r"\$")
+    short = _BEFORE_A_UNIT.sub("\0", shorten(plain(text), most))
+    return (textwrap.fill(short, wrap) if wrap else short).replace("\0", " ").replace("$", r"\$")
 
 
 def on_two_lines(ratio: str) -> str:
@@ -114,44 +124,43 @@ def on_two_lines(ratio: str) -> str:
     return ratio.replace("× ", "×\n")
 
 
-def explain(axes: Axes, sentence: str) -> None:
-    """A panel with nothing to draw says why."""
-    axes.set_axis_off()
-    axes.text(
-        0.5, 0.5, safe(sentence, 300, 46), transform=axes.transAxes, ha="center", va="center", color=GREY
-    )
+def label_ends(axes: Axes, ends: Mapping[str, tuple[float, float]], inches: float, sheet: Sheet) -> None:
+    """Each line's name, to the right of a panel that is about so high. Names that would meet move apart."""
+    to_panel, gap = axes.transScale + axes.transLimits, LINE_INCHES / inches
+    names = sorted(ends, key=lambda name: ends[name][1])
+    heights = [float(to_panel.transform(ends[name])[1]) for name in names]
+    for at in range(1, len(names)):
+        heights[at] = max(heights[at], heights[at - 1] + gap)
+    for at, name in enumerate(names):
+        axes.annotate(
+            safe(name, 26),
+            ends[name],
+            (1.02, min(heights[at], 1 - gap * (len(names) - 0.5 - at))),
+            textcoords="axes fraction",
+            arrowprops={"arrowstyle": "-", "color": sheet.ink(name), "linewidth": 0.3, "relpos": (0, 0.5)},
+            color=sheet.ink(name),
+            size=8.5,
+            va="center",
+        )
 
 
-def frame(
-    sheet: Sheet, rows: int, columns: int, height: float, legend: Iterable[str] = ()
-) -> tuple[Figure, np.ndarray]:
-    """A figure with panels `height` inches high in all. Title, legend and caption get strips of their own."""
-    title = safe(sheet.title, 260, 98)
-    caption = "\n".join(safe(line, 700, 168) for line in sheet.caption)
-    names = {name: safe(name, 44) for name in legend}
-    across = max(1, min(len(names), 130 // (max(map(len, names.values()), default=0) + 8)))
-    heading = 0.16 + 0.2 * (title.count("\n") + 1)
-    top, bottom = heading + 0.21 * math.ceil(len(names) / across), 0.12 + 0.135 * (caption.count("\n") + 1)
+def frame(sheet: Sheet, rows: Sequence[int], height: float) -> tuple[Figure, list[list[Axes]]]:
+    """`rows` has the number of panels in each, and they are `height` inches high in all."""
+    title, subject = safe(sheet.title, 400, 92), safe(sheet.subject, 260, 140)
+    caption = "\n".join(safe(line, 700, 175) for line in sheet.caption)
+    under_title = 0.14 + 0.22 * (title.count("\n") + 1)
+    top, bottom = under_title + 0.17 * (subject.count("\n") + 1), 0.12 + 0.14 * (caption.count("\n") + 1)
     whole = height + top + bottom
     engine = ConstrainedLayoutEngine(
         rect=(0.005, bottom / whole, 0.99, height / whole), h_pad=0.07, w_pad=0.07
     )
-    figure = Figure(figsize=(WIDTH, whole), dpi=130, layout=engine)
-    figure.text(0.012, 1 - 0.1 / whole, title, va="top", size=11, weight="bold")
-    figure.text(0.012, 0.07 / whole, caption, va="bottom", size=7.3, color=GREY, linespacing=1.3)
-    if names:
-        handles = [Line2D([], [], markersize=5, **sheet.looks[name]) for name in names]
-        # matplotlib would hide a label that starts with an underscore.
-        labels = [f" {text}" if text.startswith("_") else text for text in names.values()]
-        anchor = (0.012, 1 - heading / whole)
-        figure.legend(
-            handles,
-            labels,
-            loc="upper left",
-            bbox_to_anchor=anchor,
-            ncols=across,
-            frameon=False,
-            borderpad=0,
-            borderaxespad=0,
-        )
-    return figure, figure.subplots(rows, columns, squeeze=False)
+    figure = Figure(figsize=(WIDTH, whole), dpi=120, layout=engine)
+    figure.text(0.012, 1 - 0.1 / whole, title, va="top", size=12, weight="bold")
+    figure.text(0.012, 1 - under_title / whole, subject, va="top", color=GREY)
+    figure.text(0.012, 0.07 / whole, caption, va="bottom", size=7.5, color=GREY, linespacing=1.3)
+    grid = figure.add_gridspec(len(rows), math.lcm(*rows))
+    spans = [(row, grid.ncols // panels) for row, panels in enumerate(rows)]
+    return figure, [
+        [figure.add_subplot(grid[row, at : at + span]) for at in range(0, grid.ncols, span)]
+        for row, span in spans
+    ]

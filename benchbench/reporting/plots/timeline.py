@@ -1,6 +1,6 @@
 """Each case over several runs or commits: a panel for each case, a line for each runtime and machine."""
 
-import math
+import itertools
 from collections.abc import Callable, Sequence
 
 import numpy as np
@@ -43,25 +43,25 @@ def draw(
     cases: list[list[Series]], names: Sequence[str], sheet: Sheet, name_of: Callable[[Series], str]
 ) -> Figure:
     """`names` are those of the places."""
-    columns = min(len(cases), 2 if len(names) > 8 or len(cases) == 4 else 3)
-    rows = math.ceil(len(cases) / columns)
-    legend = dict.fromkeys(name_of(series) for case in cases for series in case)
+    columns = min(len(cases), 2)
+    rows = [len(cases[at : at + columns]) for at in range(0, len(cases), columns)]
+    inches = max(1.6, style.LINE_INCHES * max(map(len, cases)))
     longest = max(len(style.safe(name, 22)) for name in names)
-    figure, panels = style.frame(sheet, rows, columns, rows * (2.1 + 0.04 * longest), legend)
-    for axes in panels.flat[len(cases) :]:
-        axes.remove()
-    for axes, case in zip(panels.flat, cases, strict=False):
+    figure, panels = style.frame(sheet, rows, len(rows) * (inches + 0.6 + 0.045 * longest))
+    for axes, case in zip(itertools.chain(*panels), cases, strict=True):
         for series in case:
             _line(axes, series, len(names), sheet.looks[name_of(series)])
         values = [one.figure.value for series in case for one in series.observations]
         scales.log_scale(axes, "y", [min(values) / 1.03, max(values) * 1.03], sheet.show, pad=0.25)
         # The places of steps come first, and the others where there is room.
-        apart, shown = len(names) / (24 // columns), list[int]()
+        apart, shown = len(names) / (20 // columns), list[int]()
         for place in [*(step.place for series in case for step in series.steps), *range(len(names))]:
             if all(abs(place - other) >= max(1, apart) for other in shown):
                 shown.append(place)
         ticks = [style.safe(names[at], 22) for at in sorted(shown)]
-        scales.label_ticks(axes.xaxis, sorted(shown), ticks, room=110 // columns)
+        scales.label_ticks(axes.xaxis, sorted(shown), ticks, room=90 // columns)
         axes.set_xlim(-0.4, len(names) - 0.6)
+        ends = {name_of(one): (one.observations[-1].place, one.observations[-1].figure.value) for one in case}
+        style.label_ends(axes, ends, inches, sheet)
         axes.set_title(style.safe(case[0].case, 110 // columns), loc="left", size=8.5)
     return figure
