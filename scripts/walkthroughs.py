@@ -1,4 +1,4 @@
-"""Run the commands of the README and the walk-throughs, and put what they print into their pages.
+"""Run the commands of the walk-throughs, and put what they print into their pages.
 
     python scripts/walkthroughs.py [PAGE...]
 
@@ -54,9 +54,7 @@ def perform(command: str, folder: Path) -> Step:
     """With this environment's programs first on the path. Progress is left out of the output."""
     path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
     done = subprocess.run(
-        command.removeprefix(
-            "python3 scripts/dev.py "
-        ),  # this environment stands in for the one that it makes
+        command,
         shell=True,
         cwd=folder,
         env=os.environ | {"PATH": path, "COLUMNS": "80"},
@@ -78,5 +76,5 @@ def renew(page: Path) -> None:
 
 
 if __name__ == "__main__":
-    for name in sys.argv[1:] if len(sys.argv) > 1 else [DOCS.parent / "README.md", *PAGES]:
+    for name in sys.argv[1:] if len(sys.argv) > 1 else PAGES:
         renew(Path(name))

@@ -8,7 +8,10 @@ import walkthroughs
 from support import ROOT
 
 README = ROOT / "README.md"
-BRIEFLY = {"run": " -r 1", "explain": " -r 1", "tune": " -r 1 --runtime numpy --threads 1 --no-plots"}
+BRIEFLY = {
+    "run": " -r 1 --no-plots",
+    "tune": " -r 1 --runtime onnxruntime --threads 1 --callers 1 --no-plots",
+}
 
 
 def needs_the_index(command):
@@ -21,8 +24,10 @@ def perform(monkeypatch):
     walkthroughs.copy_examples(Path())
 
     def perform(command, status):
+        """Other tests run beside it, so a verdict on two times may come out either way."""
+        statuses = (0, 1, 3) if "--against" in command else (status,)
         done = walkthroughs.perform(command, Path())
-        assert done.status == status and "Traceback" not in done.output, done.transcript()
+        assert done.status in statuses and "Traceback" not in done.output, done.transcript()
 
     return perform
 
@@ -39,22 +44,19 @@ def test_a_walk_through(page, perform):
     steps = walkthroughs.documented(page)
     assert len(steps) > 2
     for step in steps:
-        if "minilm" not in step.command:  # a download, and two minutes. test_tune.py runs a small model
-            perform(step.command, step.status)
+        if not step.command.startswith(("benchbench tune", "benchbench doctor")):  # they have their own tests
+            perform(re.sub(r"^benchbench run", r"\g<0> -r 1", step.command), step.status)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("installs", [False, pytest.param(True, marks=pytest.mark.releases)])
 def test_the_readme(installs, perform):
     """The README's bisect is of a real regression."""
-    commands = re.findall(
-        r"(?m)^(?:\$ )?(?:python3 scripts/dev.py )?(benchbench .*?)(?: +#.*)?$", README.read_text("utf-8")
-    )
-    commands = [one for one in commands if one.split()[1].isalpha() and not one.endswith(".")]
-    assert len(commands) > 5
+    text = README.read_text("utf-8")
+    commands = re.findall(r"(?m)^(?:python3 scripts/dev.py )?(benchbench .*)", text)
+    assert len(commands) > 5 and len(text.split()) < 900
     perform("python make_model.py", 0)
-    chosen = [one for one in commands if needs_the_index(one) == installs or one.startswith("benchbench new")]
-    for command in chosen:
+    for command in (one for one in commands if needs_the_index(one) == installs):
         perform(command + BRIEFLY.get(command.split()[1], ""), 1 if "bisect" in command else 0)
 
 

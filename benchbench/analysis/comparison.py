@@ -81,12 +81,20 @@ class Compared:
         return list(dict.fromkeys(row.new.label for row in self.timed_twice if row.new.label not in changed))
 
     def of_changed_builds(self) -> "Compared":
-        """If any changed. An unchanged one stays where it got slower, or failed: something else changed."""
-        calm = (Verdict.SAME, Verdict.INCONCLUSIVE, Verdict.FASTER)
-        alarming = {one.runtime for one in self.changes if one.verdict not in calm or one.has_wrong_output}
-        idle = set(self.same_builds) - alarming
+        """If any changed. An unchanged one stays where it fails, or ran in another environment."""
         if all(row.is_same_build for row in self.timed_twice):
             return self
+        idle = set(self.same_builds)
+        idle -= {
+            one.runtime
+            for one in self.changes
+            if one.has_wrong_output or not (one.ratio or one.verdict == Verdict.SAME)
+        }
+        idle -= {
+            row.new.label
+            for row in self.timed_twice
+            if row.old.machine.environment != row.new.machine.environment
+        }
         return Compared(
             [one for one in self.changes if one.runtime not in idle],
             self.cases_in_common,

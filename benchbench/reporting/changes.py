@@ -187,7 +187,13 @@ class Changes:
         self.add_rows(document, shown, title=self._terms())
         left_out = len(self._ran) - len(shown)
         more = [f"--all shows {count(left_out, 'more row' if shown else 'row')}."] if left_out else []
-        document.say(*([] if shown else [self._terms()]), *more, *self._not_run(), *self._advice())
+        document.say(
+            *([] if shown else [self._terms()]),
+            *more,
+            *self._unexplained(),
+            *self._not_run(),
+            *self._advice(),
+        )
         document.answer = [f"{self.conclusion()}.", *self.findings()]
         document.next_step = self._next_step()
         return document
@@ -240,6 +246,13 @@ class Changes:
             for (runtime, reason), own in list(cases.items())[:_MOST_REASONS]
         )
 
+    def _unexplained(self) -> list[str]:
+        slower = [
+            one for one in self.changes if one.runtime in self.left_out and one.verdict == Verdict.SLOWER
+        ]
+        findings = replace(self, changes=slower, left_out=[]).findings()
+        return [f"{text} Its build is the same, so that is not counted." for text in findings]
+
     def _not_run(self) -> list[str]:
         numbers = Counter(change.runtime for change in self.changes if change.was_not_run)
         if not numbers or (self.is_of_a_run and self._ran):
@@ -249,9 +262,9 @@ class Changes:
         listed = ", ".join(f"{runtime} ({count(number, 'case')})" for runtime, number in numbers.items())
         return [f"Neither side ran: {listed}."]
 
-    def findings(self, changes: list[Change] | None = None) -> list[str]:
+    def findings(self) -> list[str]:
         """A sentence for each runtime that changed, from the worst. A large doubt goes before a gain."""
-        rows = sorted((one for one in changes or self._ran if one.ratio), key=_worst_first)
+        rows = sorted((one for one in self._ran if one.ratio), key=_worst_first)
         has_scenarios = len({one.scenario for one in rows}) > 1
         pairs: dict[tuple[str, str], list[CaseSpeedup]] = defaultdict(list)
         for one in rows:
@@ -289,7 +302,14 @@ class Changes:
     def _for_a_pull_request(self) -> Document:
         document = Document()
         document.heading(self.conclusion())
-        document.say(*self.findings(), self._terms(), *self.notes, *self._advice(), *self._not_run())
+        document.say(
+            *self.findings(),
+            self._terms(),
+            *self.notes,
+            *self._unexplained(),
+            *self._advice(),
+            *self._not_run(),
+        )
         if self.large_doubts:
             document.say("To settle it:")
             document.code(without_paths(self.race_command), "sh")

@@ -38,8 +38,7 @@ FAULTY = """
                 raise KeyError(feeds["word"][0])
             if fault == "refuse":
                 raise NotImplementedError(f"unknown word {feeds['word'][0]}")
-            if fault == "slow":
-                time.sleep(0.003 * (ops.count("LabelEncoder") + ops.count("Add")))
+            time.sleep(0.001 + 0.015 * (fault == "slow") * (ops.count("LabelEncoder") + ops.count("Add")))
             if fault == "number":
                 outputs[0] = outputs[0] + 100
             return [outputs[0], outputs[1] + "!"] if fault == "word" else outputs

@@ -5,6 +5,7 @@ import textwrap
 from pathlib import Path
 
 import pytest
+from figures import texts, title
 from support import ABS, run, runtime, said, saved
 
 import benchbench
@@ -60,7 +61,8 @@ def test_a_stored_answer_is_flagged_wherever_it_is_shown_and_fails_its_gate():
     comparison = benchbench.compare(results, old="numpy", new="mine")
     assert comparison.counts() == {"inconclusive": 1} and "stored answer" in comparison.render()
     (figure,) = results.figures().values()
-    assert any("mine (stored answer)" in text.get_text() for text in figure.texts)
+    assert title(figure).startswith("mine cannot be compared with numpy")
+    assert any("stored answer: mine" in text for text in texts(figure))
 
 
 def test_honest_runtimes_are_left_alone():

@@ -115,7 +115,7 @@ def test_each_host_gets_every_case_and_its_own_copy_of_the_files(write):
         results = run("small.toml", ["mine.py", "k.c,flags=-Iinclude"], scheduler=address, each_host=True)
     names = [(e.case, results.footer.machines[e.machine].name, e.status) for e in results.estimates]
     assert names == [(f"size={size}", host, "ok") for size in (4, 8) for host in ("one", "one", "two", "two")]
-    titles = {axes.get_title("left") for axes in results.figures()["small.lines"].axes}
+    titles = {axes.get_title("left").partition(":")[0] for axes in results.figures()["small.lines"].axes}
     assert titles >= {"machine = one", "machine = two"}
 
 

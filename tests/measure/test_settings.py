@@ -1,4 +1,5 @@
 import pytest
+from figures import assert_legible
 from support import run, runtime, saved
 
 from benchbench.machine.placement import Placement
@@ -9,7 +10,9 @@ pytestmark = pytest.mark.slow
 def test_the_profile_reveals_the_casts():
     results = run("abs", ["onnxruntime", "openvino"], select=["dtype=float16", "size=1e5"], profile=True)
     text = results.render()
-    assert "onnxruntime ran: Cast, Abs, Cast" in text and "peak memory" in text and "difference" in text
+    assert "onnxruntime ran: Cast, Abs, Cast" in text and "difference" in text and "peak memory" not in text
+    for figure in results.figures().values():
+        assert_legible(figure)
 
 
 def test_threads_beyond_the_cpus_are_not_passed_off_as_measured():

@@ -40,4 +40,4 @@ def test_a_selection_with_no_example_is_refused(select, message):
 @pytest.mark.slow
 def test_the_suite_is_drawn_as_a_ranking():
     results = run("operators", ["onnxruntime", "numpy"], select="op=Abs,Sqrt")
-    assert list(results.figures()) == ["operators.ranking"] and results.exit_status() == 0
+    assert next(iter(results.figures())) == "operators.ranking" and results.exit_status() == 0

@@ -31,7 +31,7 @@ RUNTIME = """
         ops = "".join(node.op_type for node in graph.node)
         weights = [onnx.numpy_helper.to_array(one) for one in graph.initializer]
         tiny = sum((abs(one) < 1e-38).all() for one in weights)
-        pause = 0.0002 + 0.003 * (tiny if slow == "denormals" else ops.count(slow))
+        pause = 0.001 + 0.015 * (tiny if slow == "denormals" else ops.count(slow))
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         session = onnxruntime.InferenceSession(model, options)

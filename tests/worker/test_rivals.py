@@ -82,7 +82,7 @@ def test_an_empty_call_is_shown_in_the_details():
 
 
 def test_gtil_is_called_what_it_is():
-    assert "GTIL, its reference predictor" in said(run(saved(FOREST), "treelite").render())
+    assert "(its reference predictor)" in said(run(saved(FOREST), "treelite").render())
 
 
 @pytest.mark.skipif(bool(registry.why_missing("tl2cgen")), reason="it is not installed")

@@ -42,8 +42,8 @@ MODEL = "model.onnx"
 
 {setup}
 
-times = []
-while len(times) < 7 or sum(times) < 1:
+times, end = [], time.perf_counter() + 1
+while len(times) < 7 or time.perf_counter() < end:
     start = time.perf_counter()
     call()
     times.append(time.perf_counter() - start)
