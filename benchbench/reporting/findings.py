@@ -33,9 +33,11 @@ def _range(cases: list[CaseSpeedup]) -> str:
     return f"about {words}" if any(case.is_noisy for case in ends) else words
 
 
-def _place(own: list[CaseSpeedup], cases: list[CaseSpeedup]) -> str:
+def _place(own: list[CaseSpeedup], cases: list[CaseSpeedup], is_brief: bool = False) -> str:
     chosen = set(map(id, own))
-    return where([case.axes for case in own], [case.axes for case in cases if id(case) not in chosen])
+    return where(
+        [case.axes for case in own], [case.axes for case in cases if id(case) not in chosen], is_brief
+    )
 
 
 def of_speedups(subject: str, other: str, cases: list[CaseSpeedup], metric: Metric = Metric.TIME) -> str:
@@ -87,7 +89,7 @@ def of_leads(leads: list[Lead]) -> str:
     if len(won) > _MOST_LEADERS:
         parts.append(f"{count(len(won) - _MOST_LEADERS, 'other')} elsewhere")
     if tied:
-        ties, place = [lead for lead in leads if len(lead.leaders) > 1], _place(tied, cases)
+        ties, place = [lead for lead in leads if len(lead.leaders) > 1], _place(tied, cases, is_brief=True)
         names, *different = {tuple(sorted(lead.leaders)) for lead in ties}
         if different or len(names) > _MOST_LEADERS or not all(lead.is_close for lead in ties):
             parts.append(joined(" ", "no clear lead" if parts else "No runtime has a clear lead", place))

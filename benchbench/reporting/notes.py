@@ -150,9 +150,8 @@ def idle_options(estimates: list[Estimate]) -> list[str]:
 
 
 def prebuilt(estimates: list[Estimate]) -> list[str]:
-    names = dict.fromkeys(e.runtime for e in estimates if e.measurement.head.setup.settings.get("prebuilt"))
-    meaning = "prebuilt: inputs and outputs are set up once, outside the timed call."
-    return [meaning] if any("prebuilt" in name for name in names) else []
+    is_named = any("prebuilt" in e.runtime for e in estimates if e.median_s)
+    return ["prebuilt: inputs and outputs are set up once, outside the timed call."] if is_named else []
 
 
 def outputs(estimates: list[Estimate]) -> list[str]:

@@ -46,8 +46,8 @@ def _around(axis: str, cases: list[Axes], sweep: list[Axes]) -> Bound | None:
     return Bound(axis, {label(value) for value in numbers if low <= value <= high}, words)
 
 
-def where(chosen: list[Axes], others: list[Axes]) -> str:
-    """Where no bounds set the chosen apart, they are counted."""
+def where(chosen: list[Axes], others: list[Axes], is_brief: bool = False) -> str:
+    """Where no bounds set the chosen apart, they are counted: with `is_brief`, and nothing more."""
     if not others:
         return ""
     sweep = chosen + others
@@ -62,6 +62,8 @@ def where(chosen: list[Axes], others: list[Axes]) -> str:
     tally = f"in {len(chosen):,} of {len(sweep):,} cases"
     if not others_within(narrowest):
         return words
+    if is_brief:
+        return tally
     if others_within(narrowest) <= len(others) / 4:
         return f"{tally}, all {words}"
     for axis in chosen[0]:

@@ -108,6 +108,15 @@ def waited_seconds() -> float | None:
     return sum(waits) if waits else None
 
 
+def idle_seconds(cpus: list[int]) -> float:
+    """For which those CPUs have run nothing, in ticks of 10 ms. Zero where the system does not tell."""
+    if not LINUX or not cpus:
+        return 0.0
+    with open("/proc/stat") as file:
+        ticks = {fields[0]: fields[4] for fields in map(str.split, file) if fields[0].startswith("cpu")}
+    return sum(int(ticks.get(f"cpu{cpu}", 0)) for cpu in cpus) / os.sysconf("SC_CLK_TCK")
+
+
 def resident_memory() -> int:
     with open("/proc/self/statm", "rb") as file:
         return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")

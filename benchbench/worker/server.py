@@ -112,7 +112,7 @@ class Server:
 
     def turn(self, request: protocol.Turn) -> protocol.TurnDone:
         timer = self.case.timer
-        with self.case.usage.counting(lambda: timer.calls):
+        with self.case.usage.counting(lambda: timer.calls, []):
             trace, seconds = timer.turn(request.warm_up_s, request.batch, request.calls, request.samples)
         traced = trace if request.is_traced else []
         return {"seconds": seconds, "trace": traced, "total_s": timer.total_s}
@@ -120,7 +120,7 @@ class Server:
     def callers_turn(self, request: protocol.CallersTurn) -> list[float]:
         caller_group = self.case.caller_group
         assert caller_group
-        with self.case.usage.counting(lambda: caller_group.calls):
+        with self.case.usage.counting(lambda: caller_group.calls, self.cpus):
             return caller_group.turn(request)
 
     def idle_cpu(self, _: protocol.IdleCpu) -> float:

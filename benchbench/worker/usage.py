@@ -18,22 +18,27 @@ class Usage:
     """Each figure is None until the turns have been long enough for a coarse clock."""
 
     def __init__(self) -> None:
-        self._wall_s = self._cpu_s = 0.0
+        self._wall_s = self._cpu_s = self._idle_s = 0.0
         self._calls = 0
         self._waited_before_s: float | None = None
 
     @contextlib.contextmanager
-    def counting(self, calls: Callable[[], int]) -> Iterator[None]:
-        """Around one turn. The collector is off, so cyclic garbage is cleared before it."""
+    def counting(self, calls: Callable[[], int], watched_cpus: list[int]) -> Iterator[None]:
+        """Around one turn. The collector is off, so cyclic garbage is cleared before it.
+
+        The idle time of `watched_cpus` is counted too, which only a long turn can tell.
+        """
         if gc.get_count()[0] > 1000:
             gc.collect(0)
         if not self._wall_s:
             self._waited_before_s = host.waited_seconds()
+        idle_before_s = host.idle_seconds(watched_cpus)
         calls_before, cpu_start, start = calls(), host.cpu_seconds(), perf_counter()
         yield
         self._cpu_s += host.cpu_seconds() - cpu_start
         self._wall_s += perf_counter() - start
         self._calls += calls() - calls_before
+        self._idle_s += host.idle_seconds(watched_cpus) - idle_before_s
 
     def busy_cpus(self) -> float | None:
         return self._cpu_s / self._wall_s if self._wall_s > _CPU_CLOCK_NEEDS_S else None
@@ -44,10 +49,11 @@ class Usage:
     def wait_share(self, cpus: int) -> float | None:
         """Of the time that its threads wanted a CPU, the share that other programs had it.
 
-        Its threads may wait for each other too, but only while they keep all its `cpus` busy.
+        Its threads may wait for each other too, so this is at most what it left of `cpus` that was not idle.
         """
         waited_s = host.waited_seconds()
         if waited_s is None or self._waited_before_s is None or self._wall_s <= _CPU_CLOCK_NEEDS_S:
             return None
-        taken_s = max(0.0, min(waited_s - self._waited_before_s, cpus * self._wall_s - self._cpu_s))
+        of_others_s = cpus * self._wall_s - self._cpu_s - self._idle_s
+        taken_s = max(0.0, min(waited_s - self._waited_before_s, of_others_s))
         return taken_s / max(taken_s + self._cpu_s, self._wall_s)
