@@ -33,12 +33,14 @@ class Diagnosis:
             ["at other times, code ran slower by", slowdown],
             ["its clock varied by", _share(self.clock_spread)],
             ["onnxruntime against itself measured", f"{self.self_speedup:.3f}×"],
-            ["smallest change to trust within one run", _share(self.smallest_paired_change)],
-            ["smallest change to trust between two runs", _share(self.smallest_change_between_runs)],
         ]
         document = Document()
         document.table(Table([self.cpu, ">measured"], rows))
         document.say(*self.advice)
         if not self.advice:
             document.say("Nothing was found that would make this machine quieter.")
+        within, between = _share(self.smallest_paired_change), _share(self.smallest_change_between_runs)
+        document.answer = [
+            f"The smallest change to trust is {within} within one run, and {between} between two."
+        ]
         return document.render(format)

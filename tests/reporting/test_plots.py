@@ -86,7 +86,7 @@ def test_a_runtime_keeps_its_colour():
         ([{}], {"only": T}),
         ([{}], TWO),
         (grid(mode=["nearest", "linear"]), TWO),
-        (grid(size=[0, 1, 2]), TWO),
+        (grid(size=[0, 1, 2, 4096]), TWO),
         (grid(size=[1, 10, 100]), {f"{LONG}{n}": T * (1 + n / 50) for n in range(8)}),
         (grid(shape=[[1, 2], [3, 4]], flag=[True, False]), TWO),
         (grid(a=[1, 2, 4], b=[1, 2, 4], c=[1, 2, 4, 8]), TWO),

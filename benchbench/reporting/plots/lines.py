@@ -102,12 +102,13 @@ def _label_extremes(axes: Axes, xs: list[float], lines: dict[str, Line], sheet: 
     for side, extreme in ((1, max), (-1, min)):
         ratio, at, point = extreme(found, key=lambda item: item[0])
         if side * (ratio - 1) > 0 and not point.is_unclear:
+            across, _ = (axes.transScale + axes.transLimits).transform((xs[at], ratio))
             axes.annotate(
                 sheet.show_ratio(ratio),
                 (xs[at], ratio),
                 (0, 6 * side),
                 textcoords="offset points",
-                ha="left" if at < len(xs) / 2 else "right",
+                ha="left" if across < 0.5 else "right",
                 va="bottom" if side > 0 else "top",
                 color=sheet.ink(point.runtime),
                 bbox={"facecolor": "white", "edgecolor": "none", "pad": 0.5},
