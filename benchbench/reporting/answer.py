@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 
-from ..analysis.estimates import Estimate, is_sound
+from ..analysis.estimates import Estimate
 from ..analysis.headline import Headline, headlines
 from ..analysis.leads import leads
 from ..common import units
@@ -98,12 +98,20 @@ def findings(estimates: list[Estimate], gates: list[GateVerdict], metadata: Meta
         return ranking.answer()
     if original.is_raced(estimates) and (found := original.findings(estimates)):
         return found + failures([e for e in estimates if e.status != Status.MISMATCH], gates)
-    lines, flagged = headlines(estimates, metadata), [e for e in estimates if e.flags]
+    all_leads, flagged = leads(estimates, metadata), [e for e in estimates if e.flags]
+    ahead = {
+        name
+        for lead in all_leads
+        if lead.margin or lead.leaders[1:]
+        for name in (*lead.leaders, lead.runner_up)
+    }
+    lines = sorted(headlines(estimates, metadata), key=lambda line: line.runtime not in ahead)
     names_cpu = len({line.cpu for line in lines}) > 1
     found = [_of_headline(line, flagged, names_cpu) for line in lines]
-    rivals = {e.runtime for e in estimates if is_sound(e)}
-    if (len(rivals) > 2 or not lines) and not names_cpu and (lead := of_leads(leads(estimates, metadata))):
-        is_in_the_table = len(lines) > _MOST_RIVALS and len({e.case for e in estimates}) == 1
+    is_in_the_table = len(lines) > _MOST_RIVALS and len({e.case for e in estimates}) == 1
+    # With one rival ahead, its own sentence says who leads.
+    has_more_to_say = len(ahead - {None, estimates[0].baseline}) > 1 or is_in_the_table
+    if has_more_to_say and not names_cpu and (lead := of_leads(all_leads)):
         found = [f"{lead}.", *([] if is_in_the_table else found)]
     if not found and not serving.most_calls(estimates):
         found = _of_times_alone(estimates)

@@ -34,7 +34,8 @@ def _around(axis: str, cases: list[Axes], sweep: list[Axes]) -> Bound | None:
     numbers = [value for value in every if is_number(value)]
     if len(numbers) < len(every):
         names = dict.fromkeys(map(_shown, own))
-        words = f"at {'' if axis in ('name', 'case') else f'{axis}='}{' or '.join(names)}"
+        speak_for_themselves = all(isinstance(value, str) and len(value) > 2 for value in own)
+        words = f"{'for ' if speak_for_themselves else f'at {axis}='}{' or '.join(names)}"
         return Bound(axis, set(map(label, own)), words) if len(names) <= _MOST_NAMED else None
     low, high = (end(value for value in own if is_number(value)) for end in (min, max))
     if low == high:
@@ -44,6 +45,24 @@ def _around(axis: str, cases: list[Axes], sweep: list[Axes]) -> Bound | None:
     else:
         words = f"from {axis}={_shown(low)}" + (f" to {_shown(high)}" if high < max(numbers) else " up")
     return Bound(axis, {label(value) for value in numbers if low <= value <= high}, words)
+
+
+def _in_part(chosen: list[Axes], others: list[Axes]) -> str:
+    """By bounds that admit none of the others: two that admit all the chosen, or one that admits most."""
+    found = []
+    for axis in chosen[0]:
+        taken = {label(case.get(axis)) for case in others}
+        bound = _around(
+            axis, [case for case in chosen if label(case.get(axis)) not in taken], chosen + others
+        )
+        if bound and not any(map(bound.admits, others)):
+            found.append((bound, [case for case in chosen if not bound.admits(case)]))
+    if not found:
+        return ""
+    widest, rest = min(found, key=lambda item: len(item[1]))
+    if second := next((bound for bound, _ in found if all(map(bound.admits, rest))), None):
+        return f"{widest.words} and {second.words}"
+    return f"{widest.words} and in {count(len(rest), 'more case')}" if len(rest) < len(chosen) / 2 else ""
 
 
 def where(chosen: list[Axes], others: list[Axes], is_brief: bool = False) -> str:
@@ -66,10 +85,4 @@ def where(chosen: list[Axes], others: list[Axes], is_brief: bool = False) -> str
         return tally
     if others_within(narrowest) <= len(others) / 4:
         return f"{tally}, all {words}"
-    for axis in chosen[0]:
-        taken = {label(case.get(axis)) for case in others}
-        alone = [case for case in chosen if label(case.get(axis)) not in taken]
-        bound = _around(axis, alone, sweep)
-        if bound and len(alone) > len(chosen) / 2 and not others_within((bound,)):
-            return f"{bound.words} and in {count(len(chosen) - len(alone), 'more case')}"
-    return tally
+    return _in_part(chosen, others) or tally

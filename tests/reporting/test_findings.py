@@ -18,10 +18,14 @@ SWEEP = grid(dtype=["f32", "f16", "i8"], size=[10, 1000, 100_000, 10**7])
         (lambda dtype, size: size <= 100_000, "up to size=1e5"),
         (lambda dtype, size: size >= 1000, "from size=1000 up"),
         (lambda dtype, size: 10 < size < 10**7, "from size=1000 to 1e5"),
-        (lambda dtype, size: dtype != "i8", "at dtype=f32 or f16"),
+        (lambda dtype, size: dtype != "i8", "for f32 or f16"),
         (lambda dtype, size: dtype == "i8" and size == 10, "at dtype=i8, size=10"),
         (lambda dtype, size: dtype == "i8" and size > 10, "at dtype=i8, from size=1000 up"),
-        (lambda dtype, size: dtype == "i8" or size <= 1000, "up to size=1000 and in 2 more cases"),
+        (lambda dtype, size: dtype == "i8" or size <= 1000, "up to size=1000 and at dtype=i8"),
+        (
+            lambda dtype, size: size <= 1000 or (dtype, size) == ("i8", 10**7),
+            "up to size=1000 and in 1 more case",
+        ),
         (lambda dtype, size: dtype == "i8" and size != 1000, "in 3 of 12 cases, all at dtype=i8"),
         (lambda dtype, size: (dtype, size) in [("f32", 10), ("i8", 10**7)], "in 2 of 12 cases"),
     ],
@@ -53,9 +57,17 @@ def test_cases_that_disagree_get_a_range_and_no_mean(speedups, answer):
 
 
 def test_among_three_runtimes_the_lead_comes_first():
-    found = calm(lambda axes: {"a": T, "b": T * axes["size"] / 4, "c": 5 * T}, grid(size=[1, 2, 4, 8]))
-    expected = "b leads up to size=2 (by 2.0× to 4.0×); a at size=8 (by 2.0×); a and b tie at size=4."
+    found = calm(lambda axes: {"a": T, "b": T * axes["size"] / 4, "c": 1.5 * T}, grid(size=[1, 2, 4, 8]))
+    expected = "b leads up to size=2 (by 2.0× to 4.0×); a at size=8 (by 1.5×); a and b tie at size=4."
     assert found.document().answer[0] == expected
+
+
+def test_a_lead_that_one_rival_s_sentence_tells_is_not_told_twice():
+    found = calm({"base": T, "far": 9 * T, "near": T / 2})
+    assert [line.split(" than")[0] for line in found.document().answer] == [
+        "near is 2.0× faster",
+        "far is 9.0× slower",
+    ]
 
 
 def test_a_comparison_names_each_runtime_that_changed_and_the_worst_first():

@@ -22,7 +22,9 @@ def test_lines_are_named_at_their_ends_and_only_the_extremes_have_figures():
 
     figure = calm(truths, grid(dtype=["f32", "bf16"], size=[10, 100, 1000])).figures()["s.lines"]
     times, speedups, without_a_baseline = figure.axes
-    assert title(figure).startswith("mine leads up to size=100 (by 3.0× to 45×); onnxruntime at dtype=f32")
+    assert title(figure).startswith(
+        "mine leads up to size=100 (by 3.0× to 45×); onnxruntime at size=1000, for f32"
+    )
     assert times.get_title("left").startswith("dtype = f32: mine leads up to size=100 (by 3.0× to 30×)")
     assert {text.get_text() for text in speedups.texts} == {"mine", "twin", "30× faster", "3.3× slower"}
     assert {text.get_text() for text in without_a_baseline.texts} == {"mine", "twin"}
