@@ -1,4 +1,6 @@
+import gc
 import os
+import signal
 import subprocess
 import sys
 import textwrap
@@ -11,7 +13,13 @@ from benchbench.checking.references import ONNX_REFERENCE  # benchbench turns th
 from benchbench.runtimes.factory import WorkerFactory
 from benchbench.runtimes.workspace import Workspace
 
-pytest_plugins = ["local_index"]
+pytest_plugins = ["commands", "local_index"]
+
+# As the command sets up its own process.
+gc.set_threshold(100_000)
+os.environ["OPENBLAS_NUM_THREADS"] = "1"
+
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background job would pass on "ignore"
 
 # These use Linux's signals, forks, affinity masks, links or shared libraries.
 LINUX_ONLY = [
@@ -101,15 +109,15 @@ def write():
     return write
 
 
+@pytest.fixture(scope="session")
+def _clock_library(tmp_path_factory):
+    source, library = Path(__file__).with_name("exact_clock.c"), tmp_path_factory.mktemp("clock") / "clock.so"
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library, "-ldl"], check=True)
+    return library
+
+
 @pytest.fixture
-def cli():
-    """The real command. It must end with `status`, and never with a traceback."""
-
-    def cli(*arguments, status=0, **options):
-        command = [sys.executable, "-m", "benchbench", *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, timeout=120, **options)
-        assert "Traceback" not in done.stderr, done.stderr
-        assert done.returncode == status, done.stdout + done.stderr
-        return done
-
-    return cli
+def exact_clock(request, monkeypatch):
+    """A call takes just as long as it sleeps, however busy the machine is. Elsewhere than Linux, about so."""
+    if sys.platform == "linux":
+        monkeypatch.setenv("LD_PRELOAD", str(request.getfixturevalue("_clock_library")))

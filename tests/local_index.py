@@ -31,7 +31,7 @@ def wheel(name, version, files, tag="py3-none-any"):
 
 
 @pytest.fixture
-def local_index(monkeypatch, tmp_path, write):
+def local_index(monkeypatch, tmp_path, write, exact_clock):
     """Releases of `kernel`, which is slow from 1.4. Its numpy is a pointer to the installed one."""
     Path("index").mkdir()
     wheel("numpy", "2.0", {"numpy.pth": str(Path(np.__file__).parent.parent)})

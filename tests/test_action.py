@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
-def github(monkeypatch, tmp_path):
+def github(monkeypatch, tmp_path, exact_clock):
     """Returns the comments, and a function that starts an event."""
     comments = [{"id": at, "user": {"type": "User"}, "body": "hello"} for at in range(100)]
 

@@ -33,37 +33,38 @@ def extended(monkeypatch):
     return extend
 
 
-def test_a_runtime(extended, cli):
+def test_a_runtime(extended, real_cli):
     entry = '"absolute": BuiltIn("absolute", package="numpy", family="absolute"),'
     assert entry in GUIDE
     extended(
         "worker/adapters/absolute.py", "worker/adapters/__init__.py", "BUILT_IN = {", f"BUILT_IN = {{{entry}"
     )
-    assert "absolute" in cli("list").stdout
-    assert "2 results: 2 PASS" in cli("check", saved(), "--runtime", "absolute").stdout
+    assert "absolute" in real_cli("list").stdout
+    assert "2 results: 2 PASS" in real_cli("check", saved(), "--runtime", "absolute").stdout
 
 
-def test_a_generator(extended, cli):
+def test_a_generator(extended, real_cli):
     extended("generators/chain.py", "generators/__init__.py", "NAMES = (", 'NAMES = ("chain", ')
     text = 'model = { generator = "chain", links = "$links" }\naxes.links = [1, "3"]'
-    assert "4 results: 4 PASS" in cli("check", saved(text)).stdout
-    assert "links" in json.loads(cli("schema").stdout)["$defs"]["Model"]["properties"]
+    assert "4 results: 4 PASS" in real_cli("check", saved(text)).stdout
+    assert "links" in json.loads(real_cli("schema").stdout)["$defs"]["Model"]["properties"]
     assert (
-        "Did you mean 'links'" in cli("check", saved(text.replace("links =", "link =", 1)), status=2).stderr
+        "Did you mean 'links'"
+        in real_cli("check", saved(text.replace("links =", "link =", 1)), status=2).stderr
     )
 
 
-def test_an_export(extended, cli):
+def test_an_export(extended, real_cli):
     extended(
         "reporting/exports/to_times.py", "reporting/exports/__init__.py", '"pyperf"', '"pyperf", "times"'
     )
-    assert "pyperf|times" in cli("show", "--help").stdout
-    assert cli("show", DATA / "latency.parquet", "--format", "times").stdout.startswith("size=1 base ")
+    assert "pyperf|times" in real_cli("show", "--help").stdout
+    assert real_cli("show", DATA / "latency.parquet", "--format", "times").stdout.startswith("size=1 base ")
 
 
-def test_an_option_of_run(extended, cli):
+def test_an_option_of_run(extended, real_cli):
     field = 'colour: Annotated[str | None, Flag("--colour", "Any.", "NAME")] = None'
     extended(None, "options/settings.py", "    latency: Annotated", f"    {field}\n    latency: Annotated")
-    cli("run", saved(), "--colour", "red", "-r", 1, "--no-plots", "-o", "r.parquet")
+    real_cli("run", saved(), "--colour", "red", "-r", 1, "--no-plots", "-o", "r.parquet")
     metadata = benchbench.load("r.parquet").footer
     assert metadata.scenarios["small"].settings["colour"] == "red" and "--colour red" in metadata.command

@@ -1,6 +1,7 @@
 """The commands of the README and of the walk-throughs work at quick sizes, and no link is broken."""
 
 import re
+import shlex
 from pathlib import Path
 
 import pytest
@@ -9,8 +10,8 @@ from support import ROOT
 
 README = ROOT / "README.md"
 BRIEFLY = {
-    "run": " -r 1 --no-plots",
-    "tune": " -r 1 --runtime onnxruntime --threads 1 --callers 1 --no-plots",
+    "run": "-r 1 --no-plots",
+    "tune": "-r 1 --runtime onnxruntime --threads 1 --callers 1 --no-plots",
 }
 
 
@@ -50,14 +51,15 @@ def test_a_walk_through(page, perform):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("installs", [False, pytest.param(True, marks=pytest.mark.releases)])
-def test_the_readme(installs, perform):
+def test_the_readme(installs, perform, cli):
     """The README's bisect is of a real regression."""
     text = README.read_text("utf-8")
     commands = re.findall(r"(?m)^(?:python3 scripts/dev.py )?(benchbench .*)", text)
     assert len(commands) > 5 and len(text.split()) < 900
     perform("python make_model.py", 0)
     for command in (one for one in commands if needs_the_index(one) == installs):
-        perform(command + BRIEFLY.get(command.split()[1], ""), 1 if "bisect" in command else 0)
+        _, name, *words = shlex.split(command)
+        cli(name, *words, *BRIEFLY.get(name, "").split(), status=1 if name == "bisect" else 0)
 
 
 @pytest.mark.parametrize("page", [README, *sorted((ROOT / "docs").rglob("*.md"))], ids=lambda page: page.stem)

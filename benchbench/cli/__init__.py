@@ -41,7 +41,7 @@ def _in_words(error: Exception) -> str:
     return f"unexpected {what}. Set {_TRACEBACK}=1 to see where, and please report it."
 
 
-def _run() -> None:
+def _set_up_process() -> None:
     # Imports make many objects and no garbage. Searching them again and again costs a tenth of a short run.
     gc.set_threshold(100_000)
     streams.make_safe()
@@ -49,12 +49,15 @@ def _run() -> None:
         raise Incomplete(
             f"'ulimit -v' allows {limit >> 20} MiB, and benchbench needs {_LEAST_ADDRESS_MIB}. Raise it."
         )
-    os.environ["OPENBLAS_NUM_THREADS"] = (
-        "1"  # each takes memory, and only workers need them. They set their own
-    )
+    # Each thread takes memory, and only workers need them. They set their own count.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
     for name in ("SIGTERM", "SIGHUP"):  # end as Ctrl-C does, with the results saved
         if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) != signal.SIG_IGN:
             signal.signal(getattr(signal, name), signal.default_int_handler)
+
+
+def _run() -> None:
+    _set_up_process()
     from . import commands, console
 
     console.show_messages()

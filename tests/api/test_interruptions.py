@@ -73,13 +73,13 @@ def test_force_keeps_the_old_file_until_there_is_data():
     assert Path("r.parquet").read_bytes() == kept
 
 
-def test_a_full_disk_keeps_what_was_measured(cli):
+def test_a_full_disk_keeps_what_was_measured(cli, real_cli):
     def little_room():
         resource.setrlimit(resource.RLIMIT_FSIZE, (30_000, 30_000))
 
     saved(), runtime()
-    arguments = [600 if word == 40 else word for word in LONG]
-    assert "--resume" in cli(*arguments, status=3, preexec_fn=little_room).stderr
+    arguments = [*(600 if word == 40 else word for word in LONG), "-w", 0]
+    assert "--resume" in real_cli(*arguments, status=3, preexec_fn=little_room).stderr
     assert 0 < samples_in("r.parquet") < 1200
     cli(*arguments, "--resume")
     assert samples_in("r.parquet") == 1200

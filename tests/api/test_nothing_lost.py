@@ -82,12 +82,12 @@ def test_the_home_folder_is_in_no_part_of_the_results(tmp_path, monkeypatch, wri
     assert str(tmp_path) not in f"{table.to_pydict()}{table.schema.metadata}"
 
 
-def test_outputs_go_where_a_shell_user_means(cli, tmp_path):
-    home = os.environ | {"HOME": str(tmp_path / "home")}
+def test_outputs_go_where_a_shell_user_means(cli, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
     cli("run", saved(), "-r", 1, "--no-plots", "-o", "fresh/")
     (first,) = Path("fresh").glob("small-*.parquet")
-    cli("run", "small.toml", "-r", 1, "--no-plots", "--output=~/x.parquet", env=home)
-    cli("report", first, "--output=~/page", env=home)
+    cli("run", "small.toml", "-r", 1, "--no-plots", "--output=~/x.parquet")
+    cli("report", first, "--output=~/page")
     cli("new", "--copy", "abs", "-o", "scenarios/")
     assert all(map(os.path.isfile, ("home/x.parquet", "home/page/index.html", "scenarios/abs.toml")))
     assert not Path("~").exists()

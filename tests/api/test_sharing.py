@@ -102,17 +102,17 @@ def test_the_text_of_a_scenario(write):
 
 
 @pytest.mark.slow
-def test_what_was_left_out_can_still_be_raced_again():
+def test_what_was_left_out_can_still_be_raced_again(exact_clock):
     graph = "g (float[4] X, string[1] word) => (float[4] Y) { Y = Abs(X) }"
-    options = {"input": f"word={MARKER}", "repeat": 3}
-    old = run(model_file(graph), f"mine={runtime()}", **options)
+    options = {"input": f"word={MARKER}"}
+    old = run(model_file(graph), f"mine={runtime('time.sleep(1e-4)')}", **options)
     new = run("m.onnx", f"mine={runtime('time.sleep(0.001)')}", **options)
     (change,) = benchbench.compare(old, new, rerun=True).changes
     assert (change.method, change.verdict) == ("paired", "slower")
 
 
 @pytest.mark.slow
-def test_reproducers_have_made_up_words_and_values_and_no_folder(write):
+def test_reproducers_have_made_up_words_and_values_and_no_folder(write, exact_clock):
     mine = write(f"{MARKER}/mine.py", FAULTY)
     found = benchbench.explain(
         model_file(ENCODER, f"{MARKER}/m.onnx"),

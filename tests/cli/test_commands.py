@@ -1,4 +1,4 @@
-"""The real command, with the real runtimes."""
+"""The command, with the real runtimes."""
 
 import csv
 import io
@@ -30,8 +30,8 @@ def test_check_saves_outputs_and_pictures(cli):
     assert np.load(array).shape == (1, 3, 16, 16) and picture.read_bytes().startswith(b"\x89PNG")
 
 
-def test_abs_from_the_command_to_every_format(cli):
-    done = cli("run", "abs", "--quick", "-r", 3)
+def test_abs_from_the_command_to_every_format(cli, real_cli):
+    done = real_cli("run", "abs", "--quick", "-r", 3)
     (path,) = Path("results").glob("abs-*.parquet")
     assert done.stdout.count("onnx-light is not installed") == 1 and "gate" not in done.stdout
     assert str(path) in done.stderr and sorted(os.listdir("results")) == [path.stem, path.name]
@@ -63,7 +63,7 @@ def test_abs_from_the_command_to_every_format(cli):
 
     cli("report", path, "-o", "again")
     assert Path("again/abs.lines.png").read_bytes() == (path.with_suffix("") / "abs.lines.png").read_bytes()
-    cli("run", "abs", "--quick", "-r", 1, "--no-plots", "--strict", status=3)
+    cli("run", "abs", "--quick", "-r", 1, "--no-plots", "--strict", "--select", "dtype=float32", status=3)
 
 
 @pytest.mark.parametrize(
@@ -94,12 +94,12 @@ def test_bad_input_gets_one_message(cli, arguments, words):
     assert not list(Path().rglob("*.parquet"))
 
 
-def test_the_edit_loop_answers_briefly_and_of_the_changed_build_alone(cli):
-    runtimes = ["numpy", f"mine={runtime()}"]
-    assert run(saved(), runtimes, repeat=3, against="last").comparison is None
+def test_the_edit_loop_answers_briefly_and_of_the_changed_build_alone(cli, exact_clock):
+    runtimes = ["numpy", f"mine={runtime('time.sleep(0.001)')}"]
+    assert run(saved(), runtimes, against="last").comparison is None
     runtime("time.sleep(0.01)")
     arguments = ["--runtime", runtimes[0], "--runtime", runtimes[1], "--no-plots", "--against", "last"]
-    done = cli("run", "small.toml", *arguments, "-r", 10, "--select", "size=4", status=1)
+    done = cli("run", "small.toml", *arguments, "-r", 3, "--select", "size=4", status=1)
     assert "Regression: 1 slower" in done.stdout and "size=8" not in done.stdout
     assert done.stdout.count("numpy") == 1 and "Unchanged: numpy." in said(done.stdout)
     assert "--profile --against results/" in said(done.stdout)
@@ -113,6 +113,8 @@ def test_latency_times_single_calls_and_its_gate_fails_the_run(cli):
         "--latency",
         "-r",
         200,
+        "-w",
+        0,
         "--no-plots",
         "-o",
         "r.parquet",

@@ -55,16 +55,16 @@ def test_a_closed_pipe_changes_no_verdict(new, status):
     assert (done.returncode, done.stderr) == (status, b"")
 
 
-def test_a_limit_on_memory_gets_one_message(cli):
+def test_a_limit_on_memory_gets_one_message(real_cli):
     def limit():
         resource.setrlimit(resource.RLIMIT_AS, (300 << 20, 300 << 20))
 
-    assert "ulimit -v" in cli("run", saved(), status=3, preexec_fn=limit).stderr
+    assert "ulimit -v" in real_cli("run", saved(), status=3, preexec_fn=limit).stderr
 
 
-def test_a_name_that_is_not_utf_8_gets_one_message(cli):
+def test_a_name_that_is_not_utf_8_gets_one_message(real_cli):
     name = saved(name=os.fsdecode(b"gr\xf6\xdfe.toml"))
-    assert "not UTF-8" in cli("run", name, status=2).stderr
+    assert "not UTF-8" in real_cli("run", name, status=2).stderr
     Path(os.fsdecode(b"\xe9t\xe9")).mkdir()
     Path(name).rename(os.fsdecode(b"\xe9t\xe9/a.toml"))
-    cli("run", "a.toml", "-r", 1, "-o", os.fsdecode(b"\xe9.parquet"), cwd=os.fsdecode(b"\xe9t\xe9"))
+    real_cli("run", "a.toml", "-r", 1, "-o", os.fsdecode(b"\xe9.parquet"), cwd=os.fsdecode(b"\xe9t\xe9"))

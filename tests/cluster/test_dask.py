@@ -97,18 +97,13 @@ def test_a_lost_scheduler_gets_one_message_and_exit_3():
     assert benchbench.load("r.parquet").partial
 
 
-def test_the_allocator_setting_of_dask_s_nanny_does_not_reach_a_runtime(monkeypatch):
+def test_each_host_gets_every_case_and_its_own_copy_of_the_files(write, monkeypatch):
+    """Dask's nanny sets the allocator's variable, which must not reach a runtime."""
     monkeypatch.setenv("MALLOC_TRIM_THRESHOLD_", "65536")
-    runtime(top="assert 'MALLOC_TRIM_THRESHOLD_' not in os.environ")
-    with cluster("one") as (address, _):
-        results = run(saved(), "mine.py", scheduler=address, select="size=4")
-    assert results.estimates[0].status == "ok"
-
-
-def test_each_host_gets_every_case_and_its_own_copy_of_the_files(write):
     np.save("x.npy", np.ones(8, np.float32))
     saved(ABS.replace("[axes]", 'file = "x.npy"\n[axes]'))
-    runtime(top="assert 'worker' in os.path.relpath(__file__, '..')")
+    is_copy = "assert 'worker' in os.path.relpath(__file__, '..')"
+    runtime(top=f"{is_copy}\nassert 'MALLOC_TRIM_THRESHOLD_' not in os.environ")
     write("include/abs.h", "#define ABS __builtin_fabsf")
     write("k.c", '#include "abs.h"\nvoid k(float *x, float *y, long n) { while (n--) y[n] = ABS(x[n]); }')
     with cluster("one", "two") as (address, _):
@@ -120,7 +115,8 @@ def test_each_host_gets_every_case_and_its_own_copy_of_the_files(write):
 
 
 @pytest.mark.parametrize("listening", [False, True])
-def test_a_scheduler_that_does_not_answer(cli, listening):
+def test_a_scheduler_that_does_not_answer(cli, listening, monkeypatch):
+    monkeypatch.setattr("benchbench.cluster.connection._CONNECT_S", 1)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         if listening:

@@ -117,11 +117,11 @@ def test_a_pool_fills_one_node_and_one_socket_first(monkeypatch, tmp_path, write
 
 @pytest.mark.slow
 @pytest.mark.skipif(len(system.allowed_cpus()) < 2, reason="it needs two CPUs")
-def test_a_cpu_outside_the_inherited_mask_is_used(cli):
+def test_a_cpu_outside_the_inherited_mask_is_used(real_cli):
     inherited, other = system.allowed_cpus()[:2]
     arguments = "run", saved(), "-r", 1, "--no-plots", "-o", "r.parquet", "--cpus"
-    cli(*arguments, other, preexec_fn=lambda: system.pin([inherited]))
+    real_cli(*arguments, other, preexec_fn=lambda: system.pin([inherited]))
     assert {
         tuple(e.measurement.head.setup.settings["cpus"]) for e in benchbench.load("r.parquet").estimates
     } == {(other,)}
-    assert "may not use CPU 4000" in cli(*arguments, 4000, "--force", status=2).stderr
+    assert "may not use CPU 4000" in real_cli(*arguments, 4000, "--force", status=2).stderr

@@ -11,31 +11,36 @@ LONG = ["run", "small.toml", "--runtime", "mine.py", "-r", 40, "--no-plots", "-o
 pytestmark = pytest.mark.slow
 
 
-@pytest.mark.parametrize(
-    ("fault", "status", "words"),
-    [
-        ("os.kill(os.getpid(), signal.SIGFPE)", "error", "SIGFPE"),
-        ("os.kill(os.getpid(), signal.SIGKILL)", "error", "memory runs out"),
-        ("os._exit(7)", "error", "status 7"),
-        ("sys.exit(0)", "error", "SystemExit"),
-        ("np.ones(2**55)", "error", "out of memory"),
-        ("raise ValueError('no')", "error", "ValueError: no"),
-        ("time.sleep(600)", "timeout", "--timeout"),
-        ("while True: print('x' * 10**5)", "timeout", "xxx"),
-    ],
-)
-def test_a_fault_costs_one_case_of_one_runtime(fault, status, words):
-    mine = runtime(f"if x.size == 4:\n    print('last words')\n    {fault}")
-    results = run(saved(), ["numpy", mine], timeout=2, repeat=2)
-    failed = results.estimates[1].in_full
-    assert list(statuses(results).values()) == ["ok", status, "ok", "ok"]
-    assert words in failed.reason and ("last words" in failed.reason or words == "xxx")
-    assert results.exit_status() == 3 and results.estimates[3].samples == 2
+FAULTS = [
+    ("os.kill(os.getpid(), signal.SIGFPE)", "error", "SIGFPE"),
+    ("os.kill(os.getpid(), signal.SIGKILL)", "error", "memory runs out"),
+    ("os._exit(7)", "error", "status 7"),
+    ("sys.exit(0)", "error", "SystemExit"),
+    ("np.ones(2**55)", "error", "out of memory"),
+    ("raise ValueError('no')", "error", "ValueError: no"),
+    ("time.sleep(600)", "timeout", "--timeout"),
+    ("while True: print('x' * 10**5)", "timeout", "xxx"),
+]
 
 
-def test_what_a_runtime_prints_is_not_taken_for_results(cli):
+def test_a_fault_costs_one_case_of_one_runtime():
+    """Each size has a fault of its own, but for the last."""
+    body = "".join(
+        f"if x.size == {size}:\n    print('last words')\n    {fault}\n"
+        for size, (fault, *_) in enumerate(FAULTS, 1)
+    )
+    sizes = list(range(1, len(FAULTS) + 2))
+    results = run(saved(ABS.replace("[4, 8]", str(sizes))), ["numpy", runtime(body)], timeout=2, repeat=2)
+    rivals, (*failed, sound) = results.estimates[::2], results.estimates[1::2]
+    for e, (_, status, words) in zip(failed, FAULTS, strict=True):
+        assert e.status == status and words in e.in_full.reason
+        assert "last words" in e.in_full.reason or words == "xxx"
+    assert {(e.status, e.samples) for e in [*rivals, sound]} == {("ok", 2)} and results.exit_status() == 3
+
+
+def test_what_a_runtime_prints_is_not_taken_for_results(real_cli):
     mine = runtime("os.write(1, b'{\\xff' * 10**5); sys.stderr.write('e' * 10**5)", top="print('{', end='')")
-    done = cli("run", saved(), "--runtime", mine, "-r", 20, "--no-plots")
+    done = real_cli("run", saved(), "--runtime", mine, "-r", 3, "--no-plots")
     assert len(done.stdout + done.stderr) < 2000 and "size=8" in done.stdout
 
 
@@ -66,7 +71,7 @@ def test_idle_workers_are_paused_with_their_threads():
         others = [p for p in psutil.Process().parent().children() if "boot.py" in str(p.cmdline())]
         assert len(others) > 1 and [p.pid for p in others if p.status() != "stopped"] == [os.getpid()]
     """
-    results = run(saved(), ["onnxruntime", runtime(body, top=top)], repeat=5, threads=2)
+    results = run(saved(), ["onnxruntime", runtime(body, top=top)], repeat=2, threads=2)
     assert [e.reason for e in results.estimates] == [""] * 4
 
 

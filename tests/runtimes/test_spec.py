@@ -90,13 +90,16 @@ def test_another_interpreter_sees_its_own_packages_and_no_others(write):
 
 
 @pytest.mark.slow
-def test_a_third_party_runtime_comes_through_an_entry_point(cli, write):
+def test_a_third_party_runtime_comes_through_an_entry_point(real_cli, write):
     write("site/plug-1.5.dist-info/METADATA", "Metadata-Version: 2.1\nName: plug\nVersion: 1.5")
     write("site/plug-1.5.dist-info/entry_points.txt", "[benchbench.runtimes]\nplugged = plug:load")
     runtime(name="site/plug.py")
     env = os.environ | {"PYTHONPATH": os.path.abspath("site")}
-    assert "plugged" in cli("list", env=env).stdout
-    assert "plugged 1.5" in cli("run", saved(), "--runtime", "plugged", "-r", 1, "--no-plots", env=env).stdout
+    assert "plugged" in real_cli("list", env=env).stdout
+    assert (
+        "plugged 1.5"
+        in real_cli("run", saved(), "--runtime", "plugged", "-r", 1, "--no-plots", env=env).stdout
+    )
 
 
 def test_a_plain_bar_is_written_with_a_backslash(write):

@@ -13,18 +13,18 @@ from benchbench import BenchbenchError
 from benchbench.planning.earlier_builds import runtime_for
 from benchbench.results.metadata import CodeRecord
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("exact_clock")]
 
 SLEEPS = "time.sleep(library.tag() / 2000)"
 
 
 def test_last_passes_over_a_run_with_no_time_and_is_found_for_each_case():
-    build(1), runtime_file(calling=SLEEPS), one_case(repeat=3)
-    build(2), one_case(select="size=8", repeat=3)
+    build(1), runtime_file(calling=SLEEPS), one_case()
+    build(2), one_case(select="size=8")
     runtime_file(calling="return [feeds['X'] + 9]")
     assert run(saved(), "mine=mine.py").exit_status() == 1
     build(48), runtime_file(calling=SLEEPS)
-    results = run(saved(), "mine=mine.py", against="last", repeat=5, output="new.parquet")
+    results = run(saved(), "mine=mine.py", against="last", repeat=3, output="new.parquet")
     assert [(c.verdict, c.method) for c in results.comparison.changes] == [("slower", "paired")] * 2
     raced = {
         (process_run.case, process_run.setup.settings["tag"])
@@ -110,9 +110,9 @@ READS = "library = type('Tuning', (), {{'tag': staticmethod(lambda: TAG)}})\nTAG
     "reading", ["Path(__file__).with_name('tuning.json').read_text()", "open('tun' + 'ing.json').read()"]
 )
 def test_the_earlier_build_gets_its_earlier_data(reading, write):
-    runtime_file(READS.format(reading), calling=SLEEPS), write("tuning.json", "1"), one_case(repeat=3)
+    runtime_file(READS.format(reading), calling=SLEEPS), write("tuning.json", "1"), one_case()
     runtime_file(READS.format(reading) + " # touched up", calling=SLEEPS), write("tuning.json", "9")
-    results = one_case(against="last", repeat=5)
+    results = one_case(against="last", repeat=3)
     assert tags(results) == ({9}, {1})
     assert [(c.verdict, c.method) for c in results.comparison.changes] == [("slower", "paired")]
 
@@ -120,8 +120,8 @@ def test_the_earlier_build_gets_its_earlier_data(reading, write):
 def test_data_that_native_code_reads_is_part_of_a_build_that_is_then_not_raced(write):
     reading = 'int tag(void) { int n; fscanf(fopen("tuning.txt", "r"), "%d", &n); return n; }'
     build(0, source=f"#include <stdio.h>\n{reading}"), runtime_file(calling=SLEEPS)
-    write("tuning.txt", "1"), one_case(repeat=5), write("tuning.txt", "20")
-    results = one_case(against="last", repeat=5)
+    write("tuning.txt", "1"), one_case(repeat=3), write("tuning.txt", "20")
+    results = one_case(against="last", repeat=3)
     (change,) = results.comparison.changes
     assert tags(results) == ({20}, set()) and change.method == "separate" and change.ratio > 3
     assert any("could not be raced" in note and "tuning.txt" in note for note in results.comparison.notes)

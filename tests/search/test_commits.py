@@ -20,7 +20,7 @@ BRIEFLY = {"repeat": 3, "threshold": "100%", "runtimes": "mine"}
 
 
 @pytest.fixture
-def scenario(tmp_path, monkeypatch):
+def scenario(tmp_path, monkeypatch, exact_clock):
     (tmp_path / "repo").mkdir()
     monkeypatch.chdir("repo")
     return start()
@@ -126,7 +126,7 @@ def test_bisect_goes_into_a_merged_branch_and_says_what_it_could_not_build(scena
     broken, culprit = commit("broken", pause="oops"), commit("<b>slow</b>", pause=SLOW)
     git("checkout", "--quiet", "main")
     git("merge", "--quiet", "--no-ff", "-m", "merge", "branch")
-    found = benchbench.bisect(scenario, good=f"git:{good}", bad="git:HEAD", repeat=5, threshold="100%")
+    found = benchbench.bisect(scenario, good=f"git:{good}", bad="git:HEAD", repeat=3, threshold="100%")
     assert (found.last_good, found.first_bad, found.unresolved, found.exit_status()) == (
         good,
         culprit,
@@ -143,10 +143,8 @@ def test_history_narrows_a_step_down_and_then_measures_only_what_is_new(scenario
     found = benchbench.history(scenario, commits=f"{commits[0]}..", output="../out", **BRIEFLY)
     (step,) = json.loads(found.render("json"))["steps"]
     assert (found.commits, step["commit"], step["runtime"]) == (commits, commits[5], "mine")
-    assert (
-        2 < step["low"] < step["ratio"] < step["high"]
-        and f"may have come with {commits[4][:8]}" in found.render()
-    )
+    assert 2 < step["low"] <= step["ratio"] <= step["high"] and step["ratio"] == pytest.approx(25, rel=0.05)
+    assert f"may have come with {commits[4][:8]}" in found.render()
     assert "&lt;i&gt;5" in found.page.read_text() and "<i>5" not in found.page.read_text()
     races, new = set(Path("../out").rglob("*.parquet")), commit(pause=SLOW)
     again = benchbench.history(scenario, commits=f"{commits[0]}..", output="../out", **BRIEFLY)

@@ -16,6 +16,7 @@ from benchbench import BenchbenchError
 from benchbench.analysis.comparison import Criteria
 from benchbench.analysis.verdicts import Change
 from benchbench.common.enums import Verdict
+from benchbench.common.writing import Folder
 from benchbench.machine.placement import Placement
 from benchbench.search.explaining import candidates, values
 from benchbench.search.explaining.racer import SubgraphRace
@@ -44,7 +45,7 @@ SECRET = np.full(8, 1234.5, np.float32)
 
 
 @pytest.fixture
-def explain(write):
+def explain(write, exact_clock):
     def explain(slow, weights=SECRET, **options):
         model_file(GRAPH, W=weights, V=SECRET + 1)
         runtimes = [f"old={write('mine.py', RUNTIME)}", f"new=mine.py,slow={slow}"]
@@ -56,11 +57,18 @@ def explain(write):
 
 
 @pytest.mark.slow
-def test_a_slow_operator_is_named_and_reproduced_without_the_weights(explain):
+def test_a_slow_operator_is_named_and_reproduced_without_the_weights(explain, write):
+    """The folder has an earlier run's reproducer with real values, which goes, and the user's notes."""
+    Folder(Path("out")).write("1-Tanh/inputs.npz", b"earlier")
+    notes = write("out/notes.txt", "mine")
     found = explain("Mul")
+    assert [path.name for path in Path("out").glob("*/")] == ["1-Mul"] and Path(notes).exists()
     (culprit,) = json.loads(found.render("json"))["culprits"]
     assert (culprit["op"], culprit["nodes"], found.exit_status()) == ("Mul", ["first", "third"], 1)
-    assert culprit["low"] < culprit["ratio"] < culprit["high"] and found.explained == culprit["share"] > 0.5
+    assert (
+        1 < culprit["low"] <= culprit["ratio"] <= culprit["high"]
+        and found.explained == culprit["share"] > 0.5
+    )
     folder = Path(culprit["folder"])
     assert not any(SECRET[:1].tobytes() in path.read_bytes() for path in folder.iterdir())
     printed = subprocess.check_output([sys.executable, folder / "reproduce.py"], text=True)
@@ -73,8 +81,9 @@ def test_a_slow_operator_is_named_and_reproduced_without_the_weights(explain):
 
 
 @pytest.mark.slow
-def test_a_difference_that_needs_a_neighbour_gives_a_piece_of_two(explain):
-    found = explain("TanhMul")
+def test_a_difference_that_needs_a_neighbour_gives_a_piece_of_two(explain, write):
+    write("out/report.md", "mine")
+    found = explain("TanhMul", force=True)
     assert [(one.op, one.nodes) for one in found.culprits] == [("Tanh+Mul", ["second", "third"])]
     assert "\n  - X: float32" in found.render("markdown")
 
@@ -170,26 +179,19 @@ def test_shapes_and_scales_survive_the_disguise():
     assert {name for name in weights if (found[name] == weights[name]).any()} == {"S", "N"}
 
 
-@pytest.mark.slow
-def test_a_folder_holds_one_run_s_reproducers_and_the_user_s_files(explain, write):
+def test_the_user_s_report_is_not_replaced(explain, write):
     write("out/report.md", "mine")
     with pytest.raises(BenchbenchError, match=r"report\.md exists.*--force"):
         explain("Mul")
-    explain("Mul", real_values=True, force=True)
-    assert list(Path("out").glob("*/inputs.npz"))
-    notes = write("out/notes.txt", "mine")
-    explain("Tanh")
-    assert [path.name for path in Path("out").glob("*/")] == ["1-Tanh"] and Path(notes).exists()
-    assert not list(Path("out").glob("*/inputs.npz"))
 
 
 @pytest.mark.slow
 @pytest.mark.skipif(Placement.find().limit < 2, reason="it needs two CPUs")
-def test_with_two_thread_counts_the_nodes_that_do_not_gain_are_named(write):
+def test_with_two_thread_counts_the_nodes_that_do_not_gain_are_named(write, exact_clock):
     model_file("g (float[4] X) => (float[4] Y) { A = Abs(X)  Y = Neg(A) }")
     pause = 'ops.count("Abs") / threads + ops.count("Neg")'
     write("mine.py", RUNTIME.replace('tiny if slow == "denormals" else ops.count(slow)', pause))
-    found = benchbench.explain("m.onnx", runtimes="mine.py", threads="1,2", repeat=5)
+    found = benchbench.explain("m.onnx", runtimes="mine.py", threads="1,2", repeat=3)
     assert [one.op for one in found.culprits] == ["Neg"] and "from threads: Neg" in said(found.render())
 
 

@@ -15,7 +15,7 @@ LRN = ROOT / "docs/examples/lrn.toml"
 
 @pytest.mark.slow
 def test_bisect_names_the_release_and_skips_one_that_is_broken(local_index, cli):
-    options = ["--package", "kernel", "--runtime", "mine.py", "--good", "1.0", "-r", 15, "--select", "size=4"]
+    options = ["--package", "kernel", "--runtime", "mine.py", "--good", "1.0", "-r", 3, "--select", "size=4"]
     done = cli("bisect", "small.toml", *options, "--bad", "1.6", "--format", "json", "-o", "r.md", status=1)
     found, report = json.loads(done.stdout), Path("r.md").read_text()
     assert (found["last_good"], found["first_bad"]) == ("1.3", "1.4")
@@ -56,7 +56,7 @@ def test_the_first_later_release_that_is_good_again(verdicts, expected):
 @pytest.mark.slow
 def test_bisect_finds_a_fix_when_the_bad_release_is_the_earlier(local_index):
     wheel("kernel", "1.7", {"kernel.py": f"VERSION = '1.7'\n{FAST}"})
-    options = {"package": "kernel", "runtime": "mine.py", "repeat": 5, "select": "size=4"}
+    options = {"package": "kernel", "runtime": "mine.py", "repeat": 3, "select": "size=4"}
     found = benchbench.bisect("small.toml", good="1.7", bad="1.4", explain=True, **options)
     assert (found.last_bad, found.fixed_in, found.first_bad, found.exit_status()) == ("1.6", "1.7", None, 0)
     assert [one.op for one in found.explanation.culprits] == ["Abs"]

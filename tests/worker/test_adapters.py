@@ -49,7 +49,7 @@ def test_contract(name):
 
     runs = {1: results}
     if "prebuilt" not in name:
-        runs[2] = run([*files[:2]], name, threads=2, select="dtype=float32")
+        runs[2] = run(f"{timed[0].scenario}.toml", name, threads=2)
     for threads, process_runs in ((threads, one.recording.process_runs) for threads, one in runs.items()):
         for settings in (
             process_run.setup.settings for process_run in process_runs if process_run.status == "ok"

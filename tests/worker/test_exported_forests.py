@@ -41,7 +41,7 @@ def export(name):
     else:
         convert = getattr(onnxmltools, f"convert_{name.split('-')[0]}")
         model = convert(forest, initial_types=[("X", FloatTensorType([None, 6]))], target_opset=15)
-    onnx.save(model, "forest.onnx")
+    onnx.save(model, f"{name}.onnx")
     return forest, [output.name for output in model.graph.output]
 
 
@@ -53,7 +53,7 @@ def test_runtimes_predict_what_the_library_does(name):
     expected = (
         [forest.predict(X), forest.predict_proba(X)] if len(outputs) > 1 else [forest.predict(X)[:, None]]
     )
-    text = '[model]\nfile = "forest.onnx"\ndims.batch = 16\n'
+    text = f'[model]\nfile = "{name}.onnx"\ndims.batch = 16\n'
     text += '[inputs.X]\nfile = "x.npy"\nrotate = 4\n[check.expected]\n'
     for output, array in zip(outputs, expected, strict=True):
         np.save(f"{output}.npy", array.astype(np.float32) if array.dtype.kind == "f" else array)
@@ -65,10 +65,11 @@ def test_runtimes_predict_what_the_library_does(name):
 
 
 @pytest.mark.filterwarnings("ignore")
-@pytest.mark.parametrize("name", FORESTS)
-def test_an_export_runs_with_no_scenario(name):
-    export(name)
-    saved('runtimes = ["onnxruntime", "treelite", "onnx-extended"]\n[model]\nfile = "forest.onnx"')
-    first, second, third = run("small.toml", select="batch=8").estimates
-    assert (first.status, first.reason, second.status, second.reason) == ("ok", "", "ok", "")
-    assert third.status in ("ok", "unsupported", "unavailable"), third.reason
+def test_an_export_runs_with_no_inputs_given():
+    for name in FORESTS:
+        export(name)
+    text = 'runtimes = ["onnxruntime", "treelite", "onnx-extended"]\n'
+    text += 'model = { file = "$file", dims.batch = 8 }\n'
+    estimates = run(saved(f"{text}axes.file = {[f'{name}.onnx' for name in FORESTS]}")).estimates
+    assert [e.status for e in estimates if e.runtime != "onnx-extended"] == ["ok"] * 2 * len(FORESTS)
+    assert [e.reason for e in estimates if e.status not in ("ok", "unsupported", "unavailable")] == []
