@@ -44,6 +44,11 @@ SOURCE = """
 """
 
 
+@pytest.fixture(autouse=True)
+def _short_profiles():
+    """Here they have their whole length, since a busy machine gives a short one too few samples."""
+
+
 def test_functions_widths_faults_and_spinning(write):
     write("k.cpp", SOURCE)
     specs = ["k.cpp,function=plain|powers|faults|spins,flags=-O1", "wide=k.cpp,function=plain,flags=-O3"]
