@@ -25,8 +25,8 @@ def perform(monkeypatch):
     walkthroughs.copy_examples(Path())
 
     def perform(command, status):
-        """Other tests run beside it, so a verdict on two times may come out either way."""
-        statuses = (0, 1, 3) if "--against" in command else (status,)
+        """With one sample and other tests beside it, a verdict on two times may come out any way."""
+        statuses = (0, 1, 3) if "--against" in command or " compare " in command else (status,)
         done = walkthroughs.perform(command, Path())
         assert done.status in statuses and "Traceback" not in done.output, done.transcript()
 
