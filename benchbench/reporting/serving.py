@@ -1,5 +1,7 @@
 """Sentences on runs with callers, or with mixed shapes."""
 
+import math
+
 from ..analysis.estimates import Estimate
 from ..common import units
 from ..common.text import count, joined
@@ -61,7 +63,10 @@ def most_calls(estimates: list[Estimate]) -> list[str]:
     margin = ratios.margin(best.calls_per_s, best.calls_per_s_low, best.calls_per_s_high)
     p95 = f"a p95 of {units.seconds(best.p95_s)}" if best.p95_s else ""
     figures = joined(" at ", joined(" ", rate(best.calls_per_s), margin), p95)
-    return [f"Most calls: {best.runtime} with {load(best)}, {figures}."]
+    least = best.calls_per_s_low or 0
+    near = [e for e in served if e is not best and (e.calls_per_s_high or math.inf) >= least]
+    doubt = f", but not clearly more than {count(len(near), 'other setting')}" if near else ""
+    return [f"Most calls: {best.runtime} with {load(best)}, {figures}{doubt}."]
 
 
 def mixed_shapes(estimates: list[Estimate]) -> list[str]:

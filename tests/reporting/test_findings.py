@@ -77,3 +77,13 @@ def test_a_comparison_names_each_runtime_that_changed_and_the_worst_first():
         "b is 2.0× to 3.0× slower than before from size=2 up.",
         "a is 2.0× faster than before.",
     ]
+
+
+@pytest.mark.parametrize(("rival", "is_clear"), [(2 * T, True), (1.001 * T, False)])
+def test_most_calls_says_when_the_lead_is_not_clear(rival, is_clear):
+    results = calm({"a": T, "b": rival}, grid(callers=[2]))
+    for process_run in results.recording.process_runs:
+        process_run.setup.callers = 2
+        process_run.usage.calls_per_s = 2 / process_run.samples["seconds"].mean()
+    (sentence,) = [one for one in results.document().answer if one.startswith("Most calls:")]
+    assert sentence.endswith("but not clearly more than 1 other setting.") != is_clear
