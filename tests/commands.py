@@ -1,4 +1,4 @@
-"""Two ways to run the command. It must end with `status`, and never with a traceback."""
+"""Two ways to run the command. It must end with `status`, or one of several, and never with a traceback."""
 
 import logging
 import subprocess
@@ -11,7 +11,7 @@ from benchbench.cli import main
 
 def checked(done, status):
     assert "Traceback" not in done.stderr, done.stderr
-    assert done.returncode == status, done.stdout + done.stderr
+    assert done.returncode in (status if isinstance(status, tuple) else [status]), done.stdout + done.stderr
     return done
 
 

@@ -19,16 +19,19 @@ def needs_the_index(command):
     return "==" in command or "--good" in command
 
 
+def statuses(command, documented):
+    """With one sample and other tests beside it, a verdict on two times may come out any way."""
+    return (0, 1, 3) if "--against" in command or " compare " in command else (documented,)
+
+
 @pytest.fixture
 def perform(monkeypatch):
     monkeypatch.setenv("UNITTEST_GOING", "1")
     walkthroughs.copy_examples(Path())
 
     def perform(command, status):
-        """With one sample and other tests beside it, a verdict on two times may come out any way."""
-        statuses = (0, 1, 3) if "--against" in command or " compare " in command else (status,)
         done = walkthroughs.perform(command, Path())
-        assert done.status in statuses and "Traceback" not in done.output, done.transcript()
+        assert done.status in statuses(command, status) and "Traceback" not in done.output, done.transcript()
 
     return perform
 
@@ -59,7 +62,12 @@ def test_the_readme(installs, perform, cli):
     perform("python make_model.py", 0)
     for command in (one for one in commands if needs_the_index(one) == installs):
         _, name, *words = shlex.split(command)
-        cli(name, *words, *BRIEFLY.get(name, "").split(), status=1 if name == "bisect" else 0)
+        cli(
+            name,
+            *words,
+            *BRIEFLY.get(name, "").split(),
+            status=statuses(command, 1 if name == "bisect" else 0),
+        )
 
 
 @pytest.mark.parametrize("page", [README, *sorted((ROOT / "docs").rglob("*.md"))], ids=lambda page: page.stem)
