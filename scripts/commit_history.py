@@ -17,23 +17,11 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from edit_loop import SMALL_KERNEL
+
 import benchbench
 
 COMMITS, SMALL, LARGE, MENDED, BROKEN = 30, 7, 15, 22, (4, 26)
-KERNEL = """
-#include <math.h>
-#include <stddef.h>
-
-const int build = {build};
-static double carried = 1;
-
-void abs_f32(const float *x, float *y, size_t size) {{
-    double chain = carried;
-    for (int step = 0; step < {steps}; step++) chain *= 1.0000000000001;
-    carried = chain;
-    for (size_t at = 0; at < size; at++) y[at] = fabsf(x[at]);
-}}
-"""
 SCENARIO = """
 runtimes = ["mine=libk.so"]
 model.op = "Abs"
@@ -62,7 +50,9 @@ def make_repository() -> list[str]:
     commits = []
     for at in range(COMMITS):
         steps = 10_000 * (1.05 if at >= SMALL else 1) * (1.2 if LARGE <= at < MENDED else 1)
-        Path("k.c").write_text("#error" if at in BROKEN else KERNEL.format(build=at, steps=round(steps)))
+        Path("k.c").write_text(
+            "#error" if at in BROKEN else SMALL_KERNEL.format(build=at, steps=round(steps))
+        )
         git("add", "k.c", "k.toml", "Makefile")
         git("commit", "--quiet", "-m", f"Change {at}")
         commits.append(git("rev-parse", "HEAD"))
@@ -80,7 +70,7 @@ def another_process() -> Iterator[None]:
 
 def wall_s(against: str) -> float:
     """Of a run after an edit."""
-    Path("k.c").write_text(KERNEL.format(build=time.time_ns() % 10**9, steps=20_000))
+    Path("k.c").write_text(SMALL_KERNEL.format(build=time.time_ns() % 10**9, steps=20_000))
     subprocess.run(["make"], check=True, capture_output=True)
     start = time.perf_counter()
     command = ["-m", "benchbench", "run", "k.toml", "--against", against, "--no-plots"]

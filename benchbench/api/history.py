@@ -10,7 +10,7 @@ from ..analysis.comparison import Criteria
 from ..analysis.history import Series, Step
 from ..common import exit_status
 from ..common.errors import BenchbenchError, choose
-from ..common.text import count, listing, shorten
+from ..common.text import count, listing
 from ..common.writing import Folder
 from ..machine.lock import machine_lock
 from ..options.commands import HistoryOptions
@@ -154,8 +154,7 @@ def history(options: HistoryOptions) -> History:
             )
         settings, criteria = Settings.from_options(options), Criteria.from_option(options.threshold)
         series = HistorySearch(revisions, commits, kept, settings, criteria, options.progress).run()
-    subjects = repository.subjects(commits)
-    names = [f"{commit[:8]} ({shorten(subjects[commit], 50)})" for commit in commits]
+    names = list(repository.names(commits).values())
     skipped = {commit: kept.skipped[commit] for commit in commits if commit in kept.skipped}
     metadata = [recording.metadata for recording in kept.races]
     plots = over_time.commit_plots(series, [commit[:8] for commit in commits], str(kept.anchor)[:8], metadata)

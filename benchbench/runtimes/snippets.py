@@ -23,6 +23,10 @@ class Snippet(NamedTuple):
     version: str  # an expression too
 
 
+def _under(prefix: str, settings: Mapping[str, Any]) -> dict[str, Any]:
+    return {key.removeprefix(prefix): value for key, value in settings.items() if key.startswith(prefix)}
+
+
 def _onnxruntime(settings: Mapping[str, Any], threads: int, libraries: Sequence[str]) -> Snippet:
     lines = [
         "import onnxruntime",
@@ -42,14 +46,11 @@ def _onnxruntime(settings: Mapping[str, Any], threads: int, libraries: Sequence[
     entries = {
         key: value
         for key, value in settings.items()
-        if "." in key and (key, value) != ("session.intra_op.allow_spinning", "1")
+        if "." in key
+        and not key.startswith(("provider.", "run."))
+        and (key, value) != ("session.intra_op.allow_spinning", "1")
     }
-    of_provider = {
-        key.removeprefix("provider."): entries.pop(key)
-        for key in list(entries)
-        if key.startswith("provider.")
-    }
-    of_run = {key.removeprefix("run."): entries.pop(key) for key in list(entries) if key.startswith("run.")}
+    of_provider, of_run = _under("provider.", settings), _under("run.", settings)
     lines += [f"options.add_session_config_entry({key!r}, {value!r})" for key, value in entries.items()]
     for library in libraries:
         path = f"__import__({library!r}).get_library_path()" if library.isidentifier() else repr(library)
@@ -84,9 +85,7 @@ def _openvino(settings: Mapping[str, Any]) -> Snippet:
     }
     if "dynamic_quantization" in settings:
         config["DYNAMIC_QUANTIZATION_GROUP_SIZE"] = str(settings["dynamic_quantization"])
-    config |= {
-        key.removeprefix("property."): value for key, value in settings.items() if key.startswith("property.")
-    }
+    config |= _under("property.", settings)
     lines = [
         "import openvino",
         "config = {",

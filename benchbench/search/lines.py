@@ -6,7 +6,6 @@ from typing import Protocol
 from packaging.version import Version
 
 from ..common.errors import BenchbenchError, suggest
-from ..common.text import shorten
 from ..options.commands import BisectOptions
 from ..options.values import listed
 from ..planning.job import Job, plan_job
@@ -119,9 +118,8 @@ class Commits:
         return self._repository.line(since, tip) if tip else []
 
     def names(self, versions: list[str]) -> dict[str, str]:
-        subjects = self._repository.subjects(versions)
         ordered = sorted(versions, key=lambda one: int(self._repository.git("rev-list", "--count", one)))
-        return {one: f"{one[:8]} ({shorten(subjects[one], 50)})" for one in ordered}
+        return self._repository.names(ordered)
 
 
 def line_for(options: BisectOptions) -> Line:

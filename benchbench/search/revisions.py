@@ -16,7 +16,7 @@ from ..planning.sweeps import EarlierBuild
 from ..runtimes.commits.building import BuildFailed
 from ..runtimes.commits.project import NotThere, Project
 from ..runtimes.runtime_spec import RuntimeSpec
-from ..scenario.scenario import Scenario, load
+from ..scenario.scenario import load
 from ..scenario.schema import Build
 
 log = logging.getLogger("benchbench")
@@ -82,7 +82,6 @@ class Revisions:
             scenario, self.written, self.job.cases[0].case.libraries(), option
         )
         self.repository, self.build = self.project.repository, scenario.sweep.build or Build()
-        self.scenario: Scenario = scenario
 
     def at(self, commit: str) -> dict[str, RuntimeSpec]:
         """By their labels as they were written. Raises ToolFailed or NotThere if there is none."""

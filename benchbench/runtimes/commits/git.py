@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ...common.errors import BenchbenchError, ToolFailed
+from ...common.text import shorten
 from ...results.metadata import CommitRecord
 
 PREFIX = "git:"
@@ -89,11 +90,13 @@ class Repository:
         """The commits of `after..last`, oldest first. A branch that was merged counts as its merge."""
         return self.git("rev-list", "--first-parent", "--reverse", last, f"^{after}").split()
 
-    def subjects(self, commits: list[str]) -> dict[str, str]:
+    def names(self, commits: list[str]) -> dict[str, str]:
+        """For a reader, in the order given."""
         lines = self.git(
             "log", "--no-walk", "--no-show-signature", "--stdin", "--format=%H %s", feed="\n".join(commits)
         )
-        return {line[: len(commits[0])]: line[len(commits[0]) + 1 :] for line in lines.split("\n")}
+        subjects = dict(line.partition(" ")[::2] for line in lines.split("\n"))
+        return {commit: f"{commit[:8]} ({shorten(subjects[commit], 50)})" for commit in commits}
 
     def record(self, commit: str, is_dirty: bool = False) -> CommitRecord:
         return CommitRecord(
