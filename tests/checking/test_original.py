@@ -144,3 +144,9 @@ def test_pytorch():
             subprocess.run([uv.find_uv_bin(), *words], check=True, env=uv_environment())
     for export in originals.transformers(python):
         assert "the outputs match" in raced(export).document().answer[0]
+
+
+def test_columns_whose_names_differ_only_in_signs_stay_apart():
+    feeds = {"x_1": np.array([1.0]), "x1": np.array([2.0]), "a_b": np.array([3.0])}
+    assert matching.table(feeds, None).tolist() == [[1, 2, 3]]
+    assert matching.table(feeds, ["a b", "x1", "x-1"]).to_dict("list") == {"a b": [3], "x1": [2], "x-1": [1]}

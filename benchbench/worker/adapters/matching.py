@@ -93,21 +93,33 @@ def _simplified(name: str) -> str:
     return "".join(filter(str.isalnum, name))
 
 
+def _input_of_each(columns: Sequence[str], inputs: Sequence[str]) -> dict[str, str]:
+    """By column: the input of that very name, or else one with the same letters and digits."""
+    renamed = [name for name in inputs if name not in columns]
+    found = {}
+    for column in columns:
+        if column in inputs:
+            found[column] = column
+        elif alike := [name for name in renamed if _simplified(name) == _simplified(column)]:
+            found[column] = alike[0]
+            renamed.remove(alike[0])
+    return found
+
+
 def table(feeds: Feeds, names: Sequence[str] | None) -> object:
     """A matrix, or a DataFrame for a model that was fitted to named columns.
 
     An exporter makes an input of each column that is used, and replaces the signs in its name.
     """
-    arrays = {_simplified(name): array.reshape(len(array), -1) for name, array in feeds.items()}
+    arrays = {name: array.reshape(len(array), -1) for name, array in feeds.items()}
     if names is None:
         kinds = {array.dtype == object for array in arrays.values()}
         return np.hstack([array.astype(object) if len(kinds) > 1 else array for array in arrays.values()])
     import pandas
 
-    if arrays.keys() <= set(map(_simplified, names)) and all(one.shape[1] == 1 for one in arrays.values()):
-        return pandas.DataFrame(
-            {name: arrays[key][:, 0] for name in names if (key := _simplified(name)) in arrays}
-        )
+    inputs = _input_of_each(names, list(arrays))
+    if len(inputs) == len(arrays) and all(one.shape[1] == 1 for one in arrays.values()):
+        return pandas.DataFrame({column: arrays[name][:, 0] for column, name in inputs.items()})
     columns = [column for array in arrays.values() for column in array.T]
     if len(columns) != len(names):
         raise BadOption(
