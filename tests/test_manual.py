@@ -21,7 +21,9 @@ def needs_the_index(command):
 
 def statuses(command, documented):
     """With one sample and other tests beside it, a verdict on two times may come out any way."""
-    return (0, 1, 3) if "--against" in command or " compare " in command else (documented,)
+    if " compare " in command:
+        return documented, 3  # a large doubt
+    return (0, 1, 3) if "--against" in command else (documented,)
 
 
 @pytest.fixture

@@ -46,13 +46,13 @@ def cluster(*hosts):
 
 
 def arguments(address):
-    options = ["-r", 1, "-w", 0, "--no-plots", "-o", "r.parquet", "--scheduler", address]
+    options = ["-r", 2, "-w", 0, "--no-plots", "-o", "r.parquet", "--scheduler", address]
     return ["run", "small.toml", "--runtime", "mine.py", "--runtime", "numpy", *options]
 
 
 def assert_each_case_once():
     samples = pd.read_parquet("r.parquet")
-    assert set(samples.status) == {"ok"} and list(samples.groupby(["case", "runtime"]).size()) == [1] * 12
+    assert set(samples.status) == {"ok"} and list(samples.groupby(["case", "runtime"]).size()) == [2] * 12
     assert set(samples.groupby("case").machine.nunique()) == {1}
     assert not benchbench.load("r.parquet").partial
 
