@@ -19,15 +19,18 @@ runs:
     - name: Install benchbench
       shell: bash
       run: |
-        python3 -m venv "$RUNNER_TEMP/benchbench"
-        "$RUNNER_TEMP/benchbench/bin/pip" install --quiet "$GITHUB_ACTION_PATH"
+        python=$([ "$RUNNER_OS" = Windows ] && echo python || echo python3)
+        "$python" "$GITHUB_ACTION_PATH/benchbench/github/install.py" "$GITHUB_ACTION_PATH" "$RUNNER_TEMP/benchbench"
     - name: Race
       shell: bash
       env:
         INPUT_SCENARIO: ${{ inputs.scenario }}
         INPUT_AGAINST: ${{ inputs.against }}
         INPUT_THRESHOLD: ${{ inputs.threshold }}
-      run: '"$RUNNER_TEMP/benchbench/bin/benchbench" github-action race'
+        BENCHBENCH_MATRIX: ${{ toJSON(matrix) }}
+      run: |
+        bin=$([ "$RUNNER_OS" = Windows ] && echo Scripts || echo bin)
+        "$RUNNER_TEMP/benchbench/$bin/benchbench" github-action race
     # A fork's code has run by now, and could have changed anything here. So this step is not for a fork.
     - name: Comment
       if: >-
@@ -37,4 +40,7 @@ runs:
       env:
         INPUT_SCENARIO: ${{ inputs.scenario }}
         GITHUB_TOKEN: ${{ github.token }}
-      run: '"$RUNNER_TEMP/benchbench/bin/benchbench" github-action comment'
+        BENCHBENCH_MATRIX: ${{ toJSON(matrix) }}
+      run: |
+        bin=$([ "$RUNNER_OS" = Windows ] && echo Scripts || echo bin)
+        "$RUNNER_TEMP/benchbench/$bin/benchbench" github-action comment

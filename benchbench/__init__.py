@@ -8,7 +8,7 @@ import os
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Both runtimes report usage unless told otherwise before their import. Workers inherit these.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -2,6 +2,8 @@
 
 import http.server
 import json
+import os
+import subprocess
 import threading
 from pathlib import Path
 
@@ -11,7 +13,7 @@ from repository import SCENARIO, commit, git, start, write
 from support import ROOT
 
 from benchbench import BenchbenchError
-from benchbench.github import action
+from benchbench.github import action, install
 
 pytestmark = pytest.mark.slow
 
@@ -20,6 +22,9 @@ pytestmark = pytest.mark.slow
 def github(monkeypatch, tmp_path, exact_clock):
     """Returns the comments, and a function that starts an event."""
     comments = [{"id": at, "user": {"type": "User"}, "body": "hello"} for at in range(100)]
+
+    failures = [502]  # the first attempt to post
+    monkeypatch.setattr("benchbench.github.comments._WAITS_S", [0])
 
     class Api(http.server.BaseHTTPRequestHandler):
         def reply(self, value):
@@ -35,6 +40,9 @@ def github(monkeypatch, tmp_path, exact_clock):
             self.reply(comments[100 * (page - 1) : 100 * page])
 
         def do_POST(self):
+            if failures:
+                self.send_error(failures.pop())
+                return
             comments.append(self.body() | {"id": len(comments), "user": {"type": "Bot"}})
             self.reply({})
 
@@ -76,7 +84,9 @@ def test_one_comment_with_one_verdict_is_kept_up_to_date(github, monkeypatch, tm
     git("checkout", "--quiet", "-b", "branch")
     commit(pause=5000)
     git("clone", "--quiet", "--depth=1", Path.cwd().as_uri(), "../checkout")
+    git("tag", "--annotate", "v1", "-m", "a release")
     monkeypatch.chdir("../checkout")
+    git("tag", "v1")  # as actions/checkout leaves an annotated tag that was pushed
     event()
     assert (action.race(), action.comment()) == (1, 0)
     (own,) = comments[100:]
@@ -88,6 +98,10 @@ def test_one_comment_with_one_verdict_is_kept_up_to_date(github, monkeypatch, tm
     with pytest.raises(BenchbenchError):
         action.race()
     assert action.comment() == 0 and len(comments) == 101 and own["body"].startswith("### No verdict")
+    monkeypatch.setenv("BENCHBENCH_MATRIX", '{"compiler": "clang"}')
+    with pytest.raises(BenchbenchError):
+        action.race()
+    assert action.comment() == 0 and len(comments) == 102
 
 
 def test_a_fork_gets_no_comment_and_never_runs_beside_a_token_that_can_write(github):
@@ -108,3 +122,30 @@ def test_only_the_last_step_has_the_token_and_no_input_reaches_a_shell():
         and "head.repo.full_name == github.repository" in last["if"]
     )
     assert not any("${{" in step["run"] for step in (*earlier, last))
+
+
+@pytest.mark.parametrize("name", ["pull_request_target", "workflow_run", "issue_comment"])
+def test_an_event_that_checks_out_the_base_is_refused(github, name):
+    github[1](name)
+    with pytest.raises(BenchbenchError, match="the checkout is of the base branch"):
+        action.race()
+
+
+def test_a_commit_is_not_raced_against_itself_and_git_s_refusal_is_passed_on(github, monkeypatch):
+    github[1]()
+    start(), commit(pause=200), git("update-ref", "refs/remotes/origin/main", "HEAD")
+    with pytest.raises(BenchbenchError, match="raced against itself"):
+        action.race()
+    monkeypatch.setenv("GIT_TEST_ASSUME_DIFFERENT_OWNER", "1")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    with pytest.raises(BenchbenchError, match="dubious ownership"):
+        action.race()
+
+
+def test_the_action_s_environment_sees_what_earlier_steps_installed():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("venv.EnvBuilder._setup_pip", lambda *_: None)
+        patch.setattr("subprocess.run", lambda *_, **__: None)
+        install.install("benchbench", Path("environment").absolute())
+    assert subprocess.run(["environment/bin/python", "-I", "-c", "import yaml"]).returncode == 0

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeGuard
 
 from ..common.axes import Axes, AxisValues, matches
-from ..common.enums import Method, Metric, Status, Verdict
+from ..common.enums import Method, Metric, Status, Undecided, Verdict
 from ..common.units import parse_fraction
 from ..results.metadata import Metadata, ScenarioRecord
 from ..results.process_run import ProcessRun
@@ -56,10 +56,8 @@ class TimedTwice:
 
     @property
     def is_same_build(self) -> bool:
-        return self.old.build is not None and (self.old.build, self.old.options) == (
-            self.new.build,
-            self.new.options,
-        )
+        old, new = self.old, self.new
+        return old.build is not None and (old.build, old.options) == (new.build, new.options)
 
     @property
     def lacks_a_race(self) -> bool:
@@ -119,12 +117,29 @@ def _failure(measurement: Measurement | None) -> str:
 
 
 def _one_sided(old: Measurement | None, new: Measurement | None) -> NoRatio:
-    """For a case that at most one side has a time for."""
-    if not old or not old.is_timed:
-        if new and not new.is_timed and new.outcome.status in _FAILURES:
-            return NoRatio(Verdict.FAILING, _failure(new))
-        return NoRatio(Verdict.ADDED if new and new.is_timed else Verdict.SAME, _failure(new))
-    return NoRatio(Verdict.BROKEN, _failure(new)) if new else NoRatio(Verdict.REMOVED)
+    """Judge a case that at most one side has a time for. It is `added` only if the old side never had it."""
+    if old and old.is_timed:
+        return NoRatio(Verdict.BROKEN, _failure(new)) if new else NoRatio(Verdict.REMOVED)
+    if not new or not new.is_timed:
+        has_failed = new is not None and new.outcome.status in _FAILURES
+        return NoRatio(Verdict.FAILING if has_failed else Verdict.SAME, _failure(new))
+    if old and old.outcome.status != Status.UNSUPPORTED:
+        return NoRatio(Verdict.NOT_COMPARED, f"the old side has no time: {_failure(old)}")
+    return NoRatio(Verdict.ADDED, _failure(new))
+
+
+def _possible_renames(olds: list[Recording], new: Recording) -> dict[tuple[str, str], str]:
+    """Find the runtimes that only the new run has, where an old run has one that the new run lacks.
+
+    The result maps the scenario and the label of each to the label that it may have had.
+    """
+    renames: dict[tuple[str, str], str] = {}
+    for name, record in new.metadata.scenarios.items():
+        earlier = [old.metadata.scenarios[name] for old in olds if name in old.metadata.scenarios]
+        labels = [label for scenario in earlier for label in scenario.runtimes]
+        if gone := next((label for label in labels if label not in record.runtimes), None):
+            renames |= {(name, label): gone for label in record.runtimes if label not in labels}
+    return renames
 
 
 def _pending(
@@ -180,13 +195,15 @@ def compare_runtimes(recording: Recording, pairs: list[tuple[str, str]], criteri
         if before and after and before.is_timed and after.is_timed:
             found = _if_recorded(evidence.paired(RacedRows(before, after), metric), metric)
             is_overhead = overhead.is_mostly_overhead(before, after, recording.metadata)
+            is_unproven = metric in _OF_CALLS and overhead.could_undo_win(before, after, recording.metadata)
         else:
-            found, is_overhead = _one_sided(before, after), False
+            found, is_overhead, is_unproven = _one_sided(before, after), False, False
         row = _pending(before, after, metric, found, Method.PAIRED)
         change = dataclasses.replace(
             row.change, runtime=new, old_runtime=old, mostly_call_overhead=is_overhead
         )
-        pending.append(dataclasses.replace(row, change=change))
+        obstacle = Undecided.CALL_OVERHEAD if is_unproven else None
+        pending.append(dataclasses.replace(row, change=change, obstacle=obstacle))
         sides += [one for one in (before, after) if one and one.is_timed]
     return Compared(_judged(pending, recording.metadata, criteria), len(pending), sides)
 
@@ -237,7 +254,7 @@ def _obstacle(old: Side, new: Side, criteria: Criteria) -> NoRatio | None:
     was, now = old.measurement, new.measurement
     if was.outcome.status == Status.OK and now.outcome.status != Status.OK:
         return NoRatio(Verdict.BROKEN, _failure(now))
-    if old.head.work.fingerprint != new.head.work.fingerprint:
+    if not old.head.work.is_like(new.head.work):
         return NoRatio(Verdict.INCOMPARABLE, "the model or its inputs differ")
     callers = [side.head.setup.callers or 1 for side in (old, new)]
     if callers[0] != callers[1]:
@@ -290,10 +307,16 @@ def compare_runs(
     rows, cases_in_common = _rows(olds, new, criteria)
     usual = Method.RELATIVE if criteria.relative_to else Method.SEPARATE
     pending, timed, timed_twice = [], [], []
+    renames = _possible_renames(olds, new) if criteria.only_new else {}  # otherwise it has `removed` rows
     for was, now in rows:
         before, after = (side.measurement if side else None for side in (was, now))
         if not _has_time(was) or not _has_time(now):
-            pending.append(_pending(before, after, criteria.metric, _one_sided(before, after), usual))
+            lacking = _one_sided(before, after)
+            former = renames.get((now.head.scenario, now.label)) if now else None
+            if lacking.verdict == Verdict.ADDED and former:
+                reason = f"the old run has no such label. If it was {former}, give it that label"
+                lacking = NoRatio(Verdict.NOT_COMPARED, reason)
+            pending.append(_pending(before, after, criteria.metric, lacking, usual))
             continue
         rerun = reruns.get(now.row) if reruns else None
         found = _between_runs(was, now, criteria, rerun if isinstance(rerun, RacedRows) else None)

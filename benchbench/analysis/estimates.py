@@ -109,7 +109,8 @@ class Estimate(
     def is_unclear(self) -> bool:
         """It has a speedup that the data cannot tell from 1."""
         has_speedup = self.speedup is not None and not self.is_baseline
-        return has_speedup and (self.speedup_low or 0) <= 1 <= (self.speedup_high or math.inf)
+        includes_one = (self.speedup_low or 0) <= 1 <= (self.speedup_high or math.inf)
+        return has_speedup and (includes_one or self.call_could_undo)
 
     @property
     def is_unchecked(self) -> bool:
@@ -154,6 +155,7 @@ def _conditions(row: Measurement, metadata: Metadata) -> Conditions:
         build=head.setup.build,
         guessed=[one["name"] for one in head.work.made_up if one["decides"]],
         flags=row.flags,
+        variant_changes=head.work.variant_changes,
         empty_call_s=overhead.empty_call_s(row, metadata),
     )
 
@@ -217,6 +219,18 @@ def _mixed_shapes(row: Measurement, case: ByRuntime) -> MixedShapes:
     return MixedShapes(memory_growth_bytes=growth)
 
 
+def _speedup(
+    speedup: Resampled | None, baseline: Measurement, row: Measurement, metadata: Metadata
+) -> Speedup:
+    without_call = overhead.ratio_without_call(baseline, row, metadata)
+    return Speedup(
+        *_with_ends(speedup),
+        mostly_call_overhead=overhead.is_mostly_overhead(baseline, row, metadata),
+        speedup_without_call=without_call.value if without_call else None,
+        call_could_undo=overhead.could_undo_win(baseline, row, metadata),
+    )
+
+
 def _estimate(row: Measurement, case: ByRuntime, metadata: Metadata, run: RunNoise | None) -> Estimate:
     """`run` is None for a row that has no time."""
     head, outcome, scenario = row.head, row.outcome, metadata.scenarios[row.head.scenario]
@@ -225,16 +239,15 @@ def _estimate(row: Measurement, case: ByRuntime, metadata: Metadata, run: RunNoi
         metadata.machines[head.machine].facts(head.scenario, head.runtime).get("commit"), head.code_profile
     )
     records = [identity, _conditions(row, metadata), _accuracy(row), _loading(row), code]
-    baseline, speedup, is_overhead = case.get(scenario.baseline), None, False
+    baseline, speedup = case.get(scenario.baseline), None
     if run:
-        if baseline and baseline is not row and baseline.is_timed:
+        if baseline is row:
+            records.append(Speedup(1.0))
+        elif baseline and baseline.is_timed:
             speedup = ratio(baseline, row, scenario.speedup_metric)
-            is_overhead = overhead.is_mostly_overhead(baseline, row, metadata)
+            records.append(_speedup(speedup, baseline, row, metadata))
         records += [
             Time(*_with_ends(row.time)),
-            Speedup(1.0) if baseline is row else Speedup(*_with_ends(speedup), is_overhead),
-        ]
-        records += [
             _sampling(row, run),
             _rates(row),
             _latency(row),

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+from ..common import hiding
 from ..common.enums import Method, Metric
 from ..results.metadata import MachineRecord, Metadata
 from ..results.process_run import ProcessRun
@@ -62,8 +63,8 @@ class Side:
 def differ(old: Side, new: Side) -> bool:
     """A file from before builds were hashed has only the spec to go by."""
     if old.build is not None and new.build is not None:
-        return old.build != new.build or old.options != new.options
-    return old.spec != new.spec
+        return old.build != new.build or not hiding.may_be_equal(old.options, new.options)
+    return not hiding.may_be_equal(old.spec, new.spec)
 
 
 class RacedRows(NamedTuple):
@@ -88,7 +89,7 @@ def race_in_run(old: Side, new: Side) -> RacedRows | None:
     """If the new run has the old side's build too."""
     for label, one in new.case.items() if old.build not in (None, new.build) else ():
         is_raced_for_it = one.head.setup.earlier_build_of == new.label and one.head.setup.build == old.build
-        is_usable = one.is_timed and one.head.work.fingerprint == old.head.work.fingerprint
+        is_usable = one.is_timed and one.head.work.is_like(old.head.work)
         if is_usable and (is_raced_for_it or old.setup == replace(new, label=label).setup):
             return RacedRows(one, new.measurement)
     return None

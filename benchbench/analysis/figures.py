@@ -33,6 +33,8 @@ class Speedup:
     speedup_low: float | None = None
     speedup_high: float | None = None
     mostly_call_overhead: bool = False  # it sets a native kernel against a call from Python, on small work
+    speedup_without_call: float | None = None  # the same race, less the empty call of the side in Python
+    call_could_undo: bool = False  # the kernel is ahead, but not clearly so without that call
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class Conditions:
     build: str | None = None  # a hash of the code that the runtime loaded
     guessed: list[str] = field(default_factory=list)  # the inputs whose made-up values may decide the work
     flags: list[RowFlag] = field(default_factory=list)  # why the time is not what it seems
+    variant_changes: str | None = None  # what the model that `model=` names differs in
     empty_call_s: float | None = None  # the runtime's best time for a model that has next to no work
 
 

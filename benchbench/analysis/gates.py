@@ -37,6 +37,7 @@ class GateResult:
     evidence: GateEvidence | None = None
     unmeasured: Estimate | None = None  # a case that lacks the figure, where that decides the outcome
     flagged: Estimate | None = None  # a case, or its baseline, whose time can support no claim
+    helped_by_call: Estimate | None = None  # a case that meets the claim only through its rival's Python call
 
 
 def _speedup(case: Estimate) -> Interval:
@@ -129,6 +130,21 @@ def _flagged(claim: Claim, cases: list[Estimate], estimates: list[Estimate]) -> 
     return min(rows, key=lambda row: list(RowFlag).index(row.flags[0]), default=None)
 
 
+def _helped_by_the_call(claim: Claim, cases: list[Estimate]) -> Estimate | None:
+    """Return a kernel's case if the claim would fail without the baseline's call from Python."""
+
+    def net_speedup(case: Estimate) -> float:
+        if case.speedup_without_call:
+            return case.speedup_without_call
+        return 0.0 if case.call_could_undo and case.measurement.head.is_native else case.speedup or 0.0
+
+    if not claim.is_of_speedup:
+        return None
+    ranked = sorted(cases, key=net_speedup)
+    deciding = ranked[len(ranked) // 2 if claim.kind == "median_speedup" else 0]
+    return deciding if net_speedup(deciding) < claim.limit else None
+
+
 def _judge(claim: Claim, estimates: list[Estimate], metadata: Metadata, scenario: str) -> GateResult:
     cases = [
         one
@@ -152,6 +168,8 @@ def _judge(claim: Claim, estimates: list[Estimate], metadata: Metadata, scenario
         return GateResult(
             scenario, claim, GateOutcome.FAILED if is_false else GateOutcome.UNDECIDED, flagged=flagged
         )
+    if evidence.outcome == GateOutcome.PASSED and (helped := _helped_by_the_call(claim, measured)):
+        return GateResult(scenario, claim, GateOutcome.UNDECIDED, helped_by_call=helped)
     if unmeasured and evidence.outcome == GateOutcome.PASSED:
         return GateResult(scenario, claim, GateOutcome.UNDECIDED, unmeasured=unmeasured[0])
     return GateResult(scenario, claim, evidence.outcome, evidence=evidence)

@@ -44,6 +44,9 @@ class Series:
     observations: list[Observation] = field(default_factory=list)
     steps: list[Step] = field(default_factory=list)
     drifts: list[Step] = field(default_factory=list)  # changes that are spread over many places
+    undecided: list[Step] = field(
+        default_factory=list
+    )  # large changes that no race could confirm or rule out
 
 
 def lasting_steps(

@@ -11,7 +11,7 @@ from ..common.enums import Method, RowFlag, Status, Undecided, Verdict, plain_wo
 from ..stats.intervals import Interval, benjamini_hochberg
 
 FALSE_ALARMS = 0.05  # the chance of any, in a whole comparison of equal work
-_LARGE = 1.25
+LARGE_RATIO = 1.25  # An undecided ratio beyond this is not allowed to pass.
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,9 @@ class Change:
     @property
     def is_a_large_doubt(self) -> bool:
         """It is undecided, and looks so much slower that it must not pass."""
-        return self.verdict == Verdict.INCONCLUSIVE and (self.ratio or 0) > max(_LARGE, 1 + self.threshold)
+        return self.verdict == Verdict.INCONCLUSIVE and (self.ratio or 0) > max(
+            LARGE_RATIO, 1 + self.threshold
+        )
 
     def direction(self) -> Verdict | None:
         """Slower or faster, also for a change that is certain and only half as large as the threshold."""
@@ -84,6 +86,7 @@ class Pending:
     ratio: Interval | None = None
     spent_s: float = 0.0  # on measuring one side of it
     barred: tuple[Verdict, ...] = ()  # those that a difference in the two sides' methods could cause
+    obstacle: Undecided | None = None  # why no verdict can be given, however narrow the interval is
 
 
 def _verdict(ratio: Interval, threshold: float, level: float) -> Verdict:
@@ -111,6 +114,8 @@ def _with_verdict(pending: Pending, ratio: Interval, level: float) -> Change:
         why = Undecided.NO_WORK
     elif verdict != Verdict.SLOWER and RowFlag.NARROWER_TYPE in set(change.flags) - set(change.old_flags):
         why = Undecided.NARROWER_TYPE
+    elif pending.obstacle:
+        why = pending.obstacle
     elif verdict in pending.barred:
         why = Undecided.METHODS_DIFFER
     elif verdict != Verdict.INCONCLUSIVE:

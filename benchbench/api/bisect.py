@@ -4,9 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
 
-from ..common import exit_status
 from ..common.text import without_folders
-from ..machine.lock import machine_lock
 from ..options.commands import BisectOptions, ExplainOptions
 from ..options.declaration import takes
 from ..reporting import inputs, notes, phrases
@@ -23,16 +21,12 @@ class Bisection(BisectionReport):
     ends: Comparison
 
     def exit_status(self) -> int:
-        return (
-            exit_status.SUCCESS
-            if self.last_bad
-            else exit_status.status_for([self.steps[0].verdict], strict=True)
-        )
+        return self.conclusion.exit_status
 
 
 def _explanation(search: Bisector, found: Found, given: BisectOptions) -> Explanation:
     """Of the step from the earlier release to the later, in the case that the search followed."""
-    earlier, later = (found.bad, found.good) if search.line.seeks_a_fix else (found.good, found.bad)
+    earlier, later = (found.bad, found.good) if found.is_a_fix else (found.good, found.bad)
     shared = {field.name for field in dataclasses.fields(ExplainOptions)} & vars(given).keys()
     options = ExplainOptions(**{name: getattr(given, name) for name in shared})
     return explain_pair(search.line.job.only(found.case), search.pair(found.runtime, earlier, later), options)
@@ -42,12 +36,10 @@ def _explanation(search: Bisector, found: Found, given: BisectOptions) -> Explan
 def bisect(options: BisectOptions) -> Bisection:
     """Confirm that `bad` is worse than `good`, then search the releases or commits between them."""
     search = Bisector(options)
-    line = search.line
-    with machine_lock(f"bisecting {line.job.scenarios[0]}"):
-        found = search.run()
+    line, found = search.line, search.run()
     ends = Results(Path(options.scenario), found.ends)
     (scenario,) = ends.footer.scenarios.values()
-    is_regression = found.case is not None and not line.seeks_a_fix
+    is_regression = found.case is not None and not found.is_a_fix
     explanation = _explanation(search, found, options) if options.explain and found.case else None
     taken = notes.taken_cpus(ends.estimates)
     return Bisection(
@@ -59,7 +51,7 @@ def bisect(options: BisectOptions) -> Bisection:
         good=line.good,
         last_good=found.good if is_regression else None,
         first_bad=found.bad if is_regression else None,
-        last_bad=found.bad if found.case and line.seeks_a_fix else None,
+        last_bad=found.bad if found.is_a_fix else None,
         fixed_in=found.fixed_in,
         later_steps=found.later_steps,
         explanation=explanation,

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, field
 
-from ..common import units, writing
+from ..common import hiding, units, writing
+from ..common.cache import compiled_models, hidden_values
 from ..common.errors import BenchbenchError, choose
 from ..common.text import count
-from ..machine.cache import compiled_models, hidden_values
 from ..machine.lock import machine_lock
 from ..reporting.document import Document, Table
 from ..reporting.phrases import optional
@@ -86,6 +86,11 @@ def cache(action: str = "list", name: str | None = None) -> Cache:
         for environment in found.environments:
             environment.remove()
         store.remove([build for build in store.everything() if not build.name])
-        for path in (*compiled, *commits, *writing.named_like(hidden_values(), "hidden-[0-9a-f]{8}")):
+        for path in (
+            *compiled,
+            *commits,
+            *building.logs(),
+            *writing.named_like(hidden_values(), hiding.TOKEN.pattern),
+        ):
             writing.remove(path)
     return found

@@ -2,11 +2,9 @@
 
 from dataclasses import dataclass, field
 
-from ..common import exit_status
-from ..common.enums import OutputVerdict, Status, Word
-from ..common.text import listing
+from ..common.conclusion import Conclusion
+from ..common.enums import OutputVerdict, Status
 from ..common.writing import Folder
-from ..machine.lock import machine_lock
 from ..machine.placement import Placement
 from ..measure.checker import Checker
 from ..measure.session import Session
@@ -14,7 +12,7 @@ from ..options.commands import CheckOptions
 from ..options.declaration import takes
 from ..options.values import listed
 from ..planning.job import plan_job
-from ..reporting import checks
+from ..reporting import checks, conclusions
 from ..results.findings import Finding
 from ..results.process_run import MadeUp
 
@@ -31,14 +29,15 @@ class Checked:
     def failures(self) -> list[Finding]:
         return [one for one in self.findings if one.verdict in (Status.ERROR, OutputVerdict.REVIEW)]
 
+    @property
+    def conclusion(self) -> Conclusion:
+        return conclusions.of_check(self.findings)
+
     def exit_status(self, strict: bool = False) -> int:
-        verdicts: list[Word] = [finding.verdict for finding in self.findings]
-        if not any(finding.output for finding in self.findings):
-            verdicts.append(OutputVerdict.UNCHECKED)
-        return exit_status.status_for(verdicts, strict=strict)
+        return self.conclusion.judged(strict).exit_status
 
     def render(self, format: str = "table", all: bool = False) -> str:
-        return checks.render(self.findings, self.made_up, format, all, self.has_edges)
+        return checks.render(self.findings, self.made_up, self.conclusion, format, all, self.has_edges)
 
 
 @takes(CheckOptions)
@@ -47,12 +46,8 @@ def check(options: CheckOptions) -> Checked:
     job = plan_job(listed(options.scenarios), listed(options.runtimes), options, original=options.original)
     folder = None if options.output is None else Folder(options.output, options.force)
     sweeps, checked, done = job.sweeps(), Checked([], has_edges=options.edges), 0
-    with (
-        machine_lock(f"checking {listing(job.scenarios)}"),
-        Session(
-            Placement.find(options.cpu_list, options.pin), options.timeout_s, sweeps, forks=False
-        ) as session,
-    ):
+    placement = Placement.find(options.cpu_list, options.pin)
+    with Session(placement, options.timeout_s, sweeps, forks=False) as session:
         session.preflight(sweeps)
         for sweep in sweeps:
             checker = Checker(session, sweep)

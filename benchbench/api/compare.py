@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import re
 import shlex
 from typing import TYPE_CHECKING
 
@@ -11,14 +10,17 @@ from ..analysis.comparison import Compared, Criteria
 from ..analysis.evidence import Races
 from ..analysis.verdicts import Change
 from ..common.axes import label, matches
+from ..common.conclusion import Conclusion
 from ..common.enums import Method, Metric, Status, Verdict
 from ..common.errors import BenchbenchError, suggest
-from ..common.text import sentence
+from ..common.text import without_paths
 from ..options.commands import CompareOptions, Progress
 from ..options.declaration import takes
 from ..options.selection import parse_selection
 from ..options.values import listed
 from ..reporting import changes, differences, notes, phrases
+from ..reporting.changes import RaceCommand
+from ..results.invocation import Invocation
 from .comparison import Comparison
 from .load import load
 from .results import Results
@@ -66,22 +68,29 @@ def _name(side: Results, other: Results) -> str:
     return side.path.name
 
 
-def _race_command(found: Compared, sides: list[Results], criteria: Criteria) -> str:
-    """Where two builds can still be raced, that. Otherwise the later run again, and for longer."""
-    undecided = {one.runtime for one in found.changes if one.is_a_large_doubt}
+def _race_command(found: Compared, sides: list[Results], criteria: Criteria) -> RaceCommand:
+    """Return the command that races the two builds if it still can, or else
+    repeats the later run for longer.
+    """
+    undecided = {change.runtime for change in found.changes if change.is_a_large_doubt}
     can_race = any(
         row.new.label in undecided and row.lacks_a_race and not row.why_not_raced for row in found.timed_twice
     )
-    paths = [os.fspath(side.path) for side in (sides[0], sides[-1])]
+    old, new = sides[0], sides[-1]
+    threshold = [] if criteria.yields_to_scenario else ["--threshold", f"{100 * criteria.threshold:g}%"]
     if can_race:
         metric = [] if criteria.metric == Metric.TIME else ["--metric", criteria.metric]
-        return shlex.join(["benchbench", "compare", *paths, "--rerun", *metric])
-    command = (
-        re.sub(r" --(repeat|max-repeat-time|budget) \S+", "", sides[-1].footer.command)
-        or "benchbench run SCENARIO"
+        paths = map(os.fspath, (old.path, new.path))
+        command = shlex.join(["benchbench", "compare", *paths, "--rerun", *metric, *threshold])
+        return RaceCommand(command, without_paths(command))
+    against = ["--against", os.fspath(old.path), *threshold] if len(sides) > 1 else []
+    before, after = (Invocation.recorded(side.footer) for side in (old, new))
+    changed = dict(after.variables.items() - before.variables.items())
+    private, shared = (
+        invocation.with_budget(4).spelled(against, changed)
+        for invocation in (Invocation.recalled(new.footer), after)
     )
-    against = ["--against", paths[0]] if len(sides) > 1 else []
-    return f"{command} {shlex.join(['--budget', '4', *against])}"
+    return RaceCommand(private, without_paths(shared))
 
 
 def _advice_on_a_slowdown(found: Compared, sides: list[Results], is_of_a_run: bool) -> str:
@@ -110,8 +119,7 @@ def _described(
         raise BenchbenchError(f"nothing to compare: no case in common in {held}. {advice}")
     found = whole.of_changed_builds() if is_of_a_run else whole
     all_metadata, partial = [side.footer for side in sides], [side for side in sides if side.partial]
-    lines = [f"{side.path.name} is partial: its sweep is not complete." for side in partial]
-    lines += differences.notes(found, criteria.metric)
+    lines = differences.notes(found, criteria.metric)
     lines += notes.taken_cpus([one for side in sides for one in side.estimates])
     return Comparison(
         whole.changes,
@@ -122,7 +130,7 @@ def _described(
         new,
         all_metadata,
         basis=changes.basis(found.changes, all_metadata, criteria),
-        is_partial=bool(partial),
+        circumstances=Conclusion("", undecided=[f"{side.path.name} is partial" for side in partial]),
         race_command=_race_command(found, sides, criteria),
         after_a_slowdown=_advice_on_a_slowdown(found, sides, is_of_a_run),
         is_of_a_run=is_of_a_run,
@@ -151,7 +159,14 @@ def comparison_with_commit(results: Results, against: "Against", criteria: Crite
         (one.head.scenario, one.head.case, one.head.runtime): one.head.setup.build for one in found.timed
     }
 
+    ran = {(row.scenario, row.runtime) for row in results.estimates if row.status != Status.UNAVAILABLE}
+
     def as_a_change_over_time(change: Change) -> Change:
+        why_not = against.uncompared.get((change.scenario, change.runtime))
+        if change.verdict == Verdict.ADDED and why_not:
+            change = dataclasses.replace(change, verdict=Verdict.NOT_COMPARED, reason=why_not)
+        elif change.was_not_run and (change.scenario, change.runtime) not in ran:
+            change = dataclasses.replace(change, verdict=Verdict.NOT_COMPARED)
         old, new = (
             builds.get((change.scenario, change.case, str(one)))
             for one in (change.old_runtime, change.runtime)
@@ -162,31 +177,19 @@ def comparison_with_commit(results: Results, against: "Against", criteria: Crite
 
     found = dataclasses.replace(found, changes=list(map(as_a_change_over_time, found.changes)))
     described = _described(found, [results], against.name, "the working tree", criteria)
-    failed = [
-        one
-        for one in results.recording.process_runs
-        if one.setup.earlier_build_of and one.status == Status.ERROR
-    ]
-    notes = [
-        *against.notes,
-        *dict.fromkeys(f"{one.runtime} failed: {sentence(one.reason)}" for one in failed),
-    ]
     return dataclasses.replace(
         described,
-        notes=notes + described.notes,
-        is_partial=described.is_partial or bool(failed),
+        notes=against.notes + described.notes,
         after_a_slowdown=described.after_a_slowdown and "Next: to see why, add --profile.",
     )
 
 
 def _rerun(old: Results, new: Results, criteria: Criteria, progress: Progress | None) -> Races:
-    from ..machine.lock import machine_lock
     from ..search import rerun
 
-    with machine_lock("racing two builds"):
-        return rerun.race_builds(
-            comparison.comparable(old.recording, new.recording, criteria), criteria, progress
-        )
+    return rerun.race_builds(
+        comparison.comparable(old.recording, new.recording, criteria), criteria, progress
+    )
 
 
 @takes(CompareOptions)

@@ -10,8 +10,8 @@ from ..common.enums import Metric
 from ..common.errors import BenchbenchError
 from ..common.text import count, without_folders
 from ..common.writing import Folder
-from ..machine.lock import machine_lock
 from ..machine.placement import Placement
+from ..measure.race import lock_for_timing
 from ..options.commands import ExplainOptions
 from ..options.declaration import takes
 from ..options.settings import Settings
@@ -47,7 +47,7 @@ def explain_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
     """The folder then holds this run's files, and no earlier one's."""
     criteria = Criteria.from_option(options.threshold, metric=Metric(options.metric))
     named = None if options.output is None else _free_folder(Path(options.output), options.force).path
-    with machine_lock(f"explaining {job.scenarios[0]}"):
+    with lock_for_timing(job, "explaining"):
         path = named or output_paths.default_folder([*job.scenarios, "explained"])
         found = Explainer(
             job, pair, Settings.from_options(options), criteria, path, options.real_values
@@ -77,7 +77,7 @@ def explain_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
         ),
         setting=phrases.for_a_tracker(results.estimates, results.footer),
         inputs=inputs.made_up_lines([one for one in results.estimates if one.case == found.change.case]),
-        notes=notes.taken_cpus([*results.estimates, *found.pieces]),
+        notes=notes.variants(results.estimates) + notes.taken_cpus([*results.estimates, *found.pieces]),
         command=without_folders(options.command_line(job.text_inputs)),
     )
     if found.files or (named and found.culprits):

@@ -8,13 +8,15 @@ from matplotlib.figure import Figure
 
 from ..analysis.comparison import Criteria
 from ..analysis.history import Series, Step
-from ..common import exit_status
+from ..common import hiding, sharing
+from ..common.conclusion import Conclusion
+from ..common.enums import Outcome, Status
 from ..common.errors import BenchbenchError, choose
 from ..common.text import count, listing
 from ..common.writing import Folder
-from ..machine.lock import machine_lock
 from ..options.commands import HistoryOptions
 from ..options.declaration import takes
+from ..options.inputs import spell_inputs
 from ..options.settings import Settings
 from ..options.values import listed
 from ..reporting import history as words
@@ -25,11 +27,13 @@ from ..reporting.plots import files, over_time
 from ..reporting.plots.style import Drawings
 from ..runtimes.builds.build import short_hash
 from ..runtimes.commits.git import PREFIX
-from ..search.history import HistorySearch
+from ..scenario import document as toml_document
+from ..search.history import HistorySearch, Row
 from ..search.history_store import HistoryStore
 from ..search.revisions import Revisions
 
 _PAGE = "index.html"
+_NOT_RUN = (Status.UNSUPPORTED, Status.UNAVAILABLE)
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,7 @@ class History:
     skipped: dict[str, str]  # commits, with why they could not be run
     names: list[str]  # of the commits, for a reader
     page: Path
-    failures: list[str] = field(default_factory=list)
+    statuses: dict[Row, Status] = field(default_factory=dict)  # of each case and runtime that was run
     _drawings: Drawings = field(default_factory=dict, repr=False)
 
     def _skipped_within(self, step: Step) -> list[str]:
@@ -63,15 +67,74 @@ class History:
         found = sorted(((step.place, at, step) for at, one in enumerate(self.series) for step in one.steps))
         return [self._row(self.series[at], step) for _, at, step in found]
 
-    def findings(self) -> list[str]:
-        return (
-            words.findings(self.series, self.names, "commit")
-            if self.series
-            else ["No commit could be timed."]
+    @property
+    def wrong_outputs(self) -> list[dict[str, str]]:
+        """Each commit, case and runtime that gave a wrong output, the oldest first."""
+        rows = sorted(row for row, status in self.statuses.items() if status == Status.MISMATCH)
+        return [{"commit": self.commits[row.place], "case": row.case, "runtime": row.runtime} for row in rows]
+
+    def _unmeasured(self) -> list[str]:
+        """Say which runtimes have no time at an end of the range, so that a lasting step could be missed."""
+        last, reasons = len(self.commits) - 1, []
+        lines = {
+            (line.case, line.runtime): {point.place for point in line.observations} for line in self.series
+        }
+        wanted = {(row.case, row.runtime) for row, status in self.statuses.items() if status not in _NOT_RUN}
+        wanted |= {
+            (row.case, row.runtime)
+            for row in self.statuses
+            if row.runtime not in {name for _, name in wanted}
+        }
+        for case, runtime in sorted(wanted):
+            places = lines.get((case, runtime), set())
+            if len(places) < 2:
+                reasons.append(f"{runtime} has a time at fewer than two commits")
+                continue
+            if min(places) > 0:
+                reasons.append(f"{runtime} has no time before {self.commits[min(places)][:8]}")
+            if max(places) < last:
+                reasons.append(f"{runtime} has no time after {self.commits[max(places)][:8]}")
+        return list(dict.fromkeys(reasons))
+
+    @property
+    def conclusion(self) -> Conclusion:
+        """A step in the past is no failure, but a wrong output at the newest commit is."""
+        wrong_now = dict.fromkeys(
+            row["runtime"] for row in self.wrong_outputs if row["commit"] == self.commits[-1]
         )
+        return Conclusion(
+            "At which commits does the time step?",
+            confirmed=[f"{count(len(self.series), 'line')} of times could be drawn"] if self.series else [],
+            failures=[f"{runtime} gives a wrong output at the newest commit" for runtime in wrong_now],
+            undecided=[*words.undecided(self.series, self.names), *self._unmeasured()],
+        )
+
+    def findings(self) -> list[str]:
+        conclusion, first_wrong = self.conclusion, dict[str, list[int]]()
+        for row in self.wrong_outputs:
+            first_wrong.setdefault(row["runtime"], []).append(self.commits.index(row["commit"]))
+        has_changes = any(line.steps or line.drifts for line in self.series)
+        return [
+            *(
+                words.findings(self.series, self.names, "commit")
+                if has_changes or conclusion.outcome == Outcome.PASSED
+                else []
+            ),
+            *(
+                f"{runtime} gives a wrong output at {count(len(set(places)), 'commit')}, first at "
+                f"{self.names[places[0]]}."
+                for runtime, places in first_wrong.items()
+            ),
+            *conclusion.why_no_verdict(),
+        ]
 
     def notes(self) -> list[str]:
         skipped = listing(f"{commit[:8]} ({reason.rstrip('.')})" for commit, reason in self.skipped.items())
+        failed = [
+            f"{row.runtime}@{self.commits[row.place][:8]} in {row.case} ({status})"
+            for row, status in self.statuses.items()
+            if status != Status.OK
+        ]
         unsure = dict.fromkeys(
             f"The step at {self.commits[step.place][:8]} may have come with {within}."
             for series in self.series
@@ -81,15 +144,14 @@ class History:
         return [
             *([f"Skipped {count(len(self.skipped), 'commit')}: {skipped}."] if skipped else []),
             *unsure,
-            *self.failures,
+            *([f"No time: {listing(failed)}."] if failed else []),
         ]
 
     def figures(self) -> dict[str, Figure]:
         return {name: draw() for name, draw in self._drawings.items()}
 
     def exit_status(self) -> int:
-        """A step in the past is no failure."""
-        return exit_status.SUCCESS if self.series else exit_status.INCOMPLETE
+        return self.conclusion.exit_status
 
     def render(self, format: str = "table") -> str:
         if choose("--format", format, DOCUMENT_FORMATS) == "json":
@@ -99,6 +161,9 @@ class History:
                 "steps": self.steps,
                 "drift": drift,
                 "skipped": list(self.skipped),
+                "undecided": [self._row(line, step) for line in self.series for step in line.undecided],
+                "wrong_outputs": self.wrong_outputs,
+                "conclusion": self.conclusion.to_dict(),
             }
             return json.dumps(found, indent=1) + "\n"
         document = Document(answer=self.findings())
@@ -107,27 +172,18 @@ class History:
         return document.render(format)
 
 
-def _work_key(revisions: Revisions) -> str:
+def _open_store(folder: Folder, revisions: Revisions, options: HistoryOptions) -> HistoryStore:
+    """Open the races of this work. Their folder may be published, so its name rests on nothing private."""
     job = revisions.job
     (record,) = job.records.values()
-    cases = [
-        f"{one.case.name} {one.threads} {one.case.recipe.model_dump(exclude={'check'})}" for one in job.cases
-    ]
-    return short_hash([*cases, *record.runtimes.values(), repr(revisions.build), record.digest])
-
-
-def _failures(kept: HistoryStore) -> list[str]:
-    failed = {
-        (one.runtime, one.status): one.case
-        for recording in kept.races
-        for one in recording.process_runs
-        if one.status != "ok"
-    }
-    return (
-        [f"No time: {listing(f'{label} in {case} ({status})' for (label, status), case in failed.items())}."]
-        if failed
-        else []
-    )
+    cases = [f"{planned.case.name} {planned.threads}" for planned in job.cases]
+    recipes = [str(planned.case.recipe.model_dump(exclude={"check"})) for planned in job.cases]
+    tables = toml_document.parse(record.text, "the scenario")
+    public = [repr({key: tables.get(key) for key in ("model", "inputs", "outputs", "rotate", "build")})]
+    public += [sharing.input_option(text, job.text_inputs) for text in spell_inputs(options.input)]
+    key = short_hash(map(hiding.without_tokens, [*cases, *public, *record.runtimes.values(), record.digest]))
+    private = hiding.hidden(repr([recipes, record.runtimes, revisions.build]))
+    return HistoryStore.open(folder, key, private)
 
 
 @takes(HistoryOptions)
@@ -145,20 +201,21 @@ def history(options: HistoryOptions) -> History:
         raise BenchbenchError(f"--commits: {first} comes after {last or 'HEAD'}. Write the older one first.")
     commits, folder = [start, *repository.line(start, end)], Folder(options.output, options.force)
     folder.require_free([_PAGE])
-    with machine_lock(f"measuring the history of {revisions.job.scenarios[0]}"):
-        kept = HistoryStore.open(folder, _work_key(revisions))
-        if kept.anchor and not repository.find(kept.anchor):
-            raise BenchbenchError(
-                f"-o {folder.path}: its races are against {kept.anchor[:8]}, which this clone lacks. "
-                "Fetch it, or choose another folder."
-            )
-        settings, criteria = Settings.from_options(options), Criteria.from_option(options.threshold)
-        series = HistorySearch(revisions, commits, kept, settings, criteria, options.progress).run()
+    kept = _open_store(folder, revisions, options)
+    if kept.anchor and not repository.find(kept.anchor):
+        raise BenchbenchError(
+            f"-o {folder.path}: its races are against {kept.anchor[:8]}, which this clone lacks. "
+            "Fetch it, or choose another folder."
+        )
+    settings, criteria = Settings.from_options(options), Criteria.from_option(options.threshold)
+    series, skipped, statuses = HistorySearch(
+        revisions, commits, kept, settings, criteria, options.progress
+    ).run()
     names = list(repository.names(commits).values())
-    skipped = {commit: kept.skipped[commit] for commit in commits if commit in kept.skipped}
+    skipped = {commit: skipped[commit] for commit in commits if commit in skipped}
     metadata = [recording.metadata for recording in kept.races]
     plots = over_time.commit_plots(series, [commit[:8] for commit in commits], str(kept.anchor)[:8], metadata)
-    found = History(commits, series, skipped, names, folder.path / _PAGE, _failures(kept), plots)
+    found = History(commits, series, skipped, names, folder.path / _PAGE, statuses, plots)
     pictures = {path.stem: path.read_bytes() for path in files.save(plots, folder, ["png"])}
     command = options.command_line(revisions.job.text_inputs)
     table = words.steps(series, names, "commit")

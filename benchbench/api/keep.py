@@ -11,7 +11,6 @@ from .. import models
 from ..common import units
 from ..common.enums import Status
 from ..common.errors import BenchbenchError, Incomplete
-from ..machine.lock import machine_lock
 from ..planning.runtimes import ready
 from ..runtimes import spec_syntax
 from ..runtimes.builds import store
@@ -73,7 +72,7 @@ def keep(name: str, spec: str) -> Kept:
         raise BenchbenchError(f"keep: '{spec}' is kept already. Name a runtime that is not.")
     runtime = ready(runtime, None, [])
     before = store.find(store.key_of_name(name))
-    with machine_lock(f"keeping {name}"), contextlib.closing(Workspace()) as workspace:
+    with contextlib.closing(Workspace()) as workspace:
         tracker = Tracker(workspace)
         code = _loaded_code(runtime, workspace, tracker)
         if code.build is None:

@@ -1,7 +1,9 @@
 """A results file, opened."""
 
+import dataclasses
 import functools
 import io
+import json
 import logging
 import os
 from collections.abc import Sequence
@@ -11,11 +13,11 @@ from typing import TYPE_CHECKING
 
 from ..analysis import gates
 from ..analysis.estimates import Estimate, estimate
-from ..common import exit_status, output_paths
-from ..common.enums import Outcome, OutputVerdict, Word
+from ..common import output_paths
+from ..common.conclusion import Conclusion
 from ..common.errors import BenchbenchError, choose
 from ..common.writing import Folder
-from ..reporting import exports, notes, summary
+from ..reporting import conclusions, exports, notes, summary
 from ..reporting.document import Document
 from ..reporting.formats import RESULTS_FORMATS, TEXT_FORMATS
 from ..reporting.gates import GateVerdict
@@ -39,7 +41,7 @@ class Results:
     recording: Recording = field(repr=False)
     comparison: Comparison | None = field(default=None, repr=False)  # set by run(against=...)
     is_saved: bool = field(default=True, repr=False)  # False: it has no sample, so an older file was kept
-    lacks_an_earlier_run: bool = field(default=False, repr=False)  # for run(against="last")
+    lacks_an_earlier_run: bool = field(default=False, repr=False)  # run(against="last") found none
 
     def __fspath__(self) -> str:
         return os.fspath(self.path)
@@ -117,46 +119,49 @@ class Results:
         style = summary.Style(format == "markdown", details, all)
         return summary.describe(self.estimates, self.gates, self.footer, style)
 
-    def document_of_run(self, format: str, details: bool, all: bool) -> Document:
-        """After --against, its answer is the comparison. The run's own tables come with it on request."""
+    def document_of_run(self, format: str, details: bool, all: bool, strict: bool) -> Document:
+        """Describe a run that has just ended. After --against, its own tables are shown only on request."""
         if not self.comparison:
-            return self.document(format, details, all)
-        document = self.comparison.document(format, all)
+            document = self.document(format, details, all)
+            if self.lacks_an_earlier_run or (strict and self.conclusion.doubts):
+                document.answer += self.conclusion.judged(strict).why_no_verdict()
+            return document
+        document = dataclasses.replace(self.comparison, strict=strict).document(format, all)
         if format == "markdown":
             document.parts += self.document(format, details, all).parts
         elif details or all:
             document.parts[:0] = self.document(format, details, all).parts
         else:
-            changed = [e for e in self.estimates if e.runtime not in self.comparison.left_out]
+            changed = [row for row in self.estimates if row.runtime not in self.comparison.left_out]
             summary.add_to_comparison(document, changed, self.gates, self.footer)
         return document
 
-    def render(self, format: str = "table", details: bool = False, all: bool = False) -> str:
-        """With `details`, a table also shows load time, memory and rates.
+    def render(
+        self, format: str = "table", details: bool = False, all: bool = False, strict: bool = False
+    ) -> str:
+        """Return the results as text, as `show` prints them.
 
-        With `all`, it has a row for every case and runtime, however many they are.
+        With `details`, a table also shows load time, memory and rates. With `all`, it has a row for every
+        case and runtime. After `--against`, each row of the JSON holds the conclusion too.
         """
         if choose("--format", format, RESULTS_FORMATS) in TEXT_FORMATS:
             return self.document(format, details, all).render(format)
+        if format == "json" and (self.comparison or self.lacks_an_earlier_run):
+            whole = {"conclusion": self.conclusion.judged(strict).to_dict()}
+            return json.dumps([row.to_dict() | whole for row in self.estimates], indent=1) + "\n"
         return exports.export(format, self.estimates, self.footer)
 
-    def render_with_comparison(self, format: str) -> str:
-        return self.comparison.render(format) if self.comparison else self.render(format)
-
-    def outcomes(self) -> list[Word]:
-        """A wrong output that `--check warn` let through does not count."""
-        found: list[Word] = [one.status for one in self.estimates if one.median_s is None]
-        found += [OutputVerdict.UNCHECKED for one in self.estimates if one.is_unchecked]
-        found += [OutputVerdict.DISPUTED for one in self.estimates if one.disputed_by]
-        found += [flag for one in self.estimates for flag in one.flags]
-        found += [gate.verdict for gate in self.gates]
-        if self.estimates and not any(one.median_s for one in self.estimates):
-            found.append(Outcome.NOTHING_TIMED)
-        if self.lacks_an_earlier_run:
-            found.append(Outcome.NOTHING_COMPARED)
-        return found + self.comparison.outcomes() if self.comparison else found
+    @property
+    def conclusion(self) -> Conclusion:
+        """The conclusion of the run, which is that of its comparison if it has one."""
+        if self.comparison:
+            return self.comparison.conclusion
+        of_run = conclusions.of_run(self.estimates, self.gates, self.partial)
+        if not self.lacks_an_earlier_run:
+            return of_run
+        reason = "there is no earlier run of these cases. The next run will be compared with this one"
+        return Conclusion("Is this run no worse than the last?", undecided=[reason]).including(of_run)
 
     def exit_status(self, strict: bool = False) -> int:
-        """What `benchbench run` ends with."""
-        partial = self.partial or bool(self.comparison and self.comparison.is_unanswered)
-        return exit_status.status_for(self.outcomes(), strict=strict, partial=partial)
+        """Return the status that `benchbench run` ends with."""
+        return self.conclusion.judged(strict).exit_status

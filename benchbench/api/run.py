@@ -9,16 +9,14 @@ from ..analysis.comparison import Criteria
 from ..cluster import shards
 from ..common import output_paths, writing
 from ..common.errors import BenchbenchError, choose
-from ..common.text import listing, plain, without_home
-from ..machine.lock import machine_lock
-from ..measure.race import race
+from ..common.text import plain, without_home
+from ..measure.race import lock_for_timing, race
 from ..options.commands import RunOptions
 from ..options.declaration import takes
 from ..options.settings import Settings
 from ..options.values import listed, parse_shard
-from ..planning import originals
+from ..planning import private_values
 from ..planning.job import Job, plan_job
-from ..reporting import answer
 from ..results import earlier, resuming, store
 from ..results.recording import Recording
 from ..search import last, revisions
@@ -58,18 +56,13 @@ def _earlier_results(job: Job, options: RunOptions, output: Path) -> list[Result
         choose("--relative-to", options.relative_to, labels)
     if options.relative_to and len(runs) == 1:
         compare.require_runtime("--relative-to", options.relative_to, runs[0])
-    if not runs:
-        log.warning(
-            "--against last: there is no earlier run of these cases. "
-            "The next run will be compared with this one."
-        )
     return runs
 
 
 def _empty_recording(job: Job, options: RunOptions) -> Recording:
     metadata = job.new_metadata(Settings.from_options(options))
     metadata.command = options.command_line(job.text_inputs)
-    originals.remember(job, options, metadata)
+    private_values.remember(job, options, metadata)
     metadata.tag = without_home(plain(options.tag)) if options.tag else None
     if options.shard is not None:
         shard = parse_shard("--shard", options.shard)
@@ -114,6 +107,7 @@ def run(options: RunOptions) -> Results:
         options,
         is_local=not options.scheduler,
         original=options.original,
+        builds_afresh=options.revision is not None,
     )
     if options.shard is not None:
         job = shards.shard_job(job, parse_shard("--shard", options.shard))
@@ -128,18 +122,20 @@ def run(options: RunOptions) -> Results:
     elif not options.scheduler and not options.relative_to:  # a cluster's hosts have no kept builds
         job = last.with_earlier_builds(job, [results.recording for results in before], criteria)
     writing.check_writable(path)
-    with contextlib.nullcontext() if options.scheduler else machine_lock(f"running {listing(job.scenarios)}"):
+    with contextlib.nullcontext() if options.scheduler else lock_for_timing(job, "running"):
         path = _output(job, options)  # another run may have taken it while this one waited
         results = _measure(job, options, path)
+    comparison = None
     if before:
-        results.comparison = compare.comparison_of_runs(before, results, criteria, is_of_a_run=True)
-        if options.against == "last":  # it takes from a partial file only the rows that have a time
-            results.comparison = dataclasses.replace(results.comparison, is_partial=False)
-    if commit:
-        results.comparison = compare.comparison_with_commit(results, commit, criteria)
-    if results.comparison:
-        failures = answer.failures(results.estimates, results.gates)
-        results.comparison = dataclasses.replace(results.comparison, failures=failures)
+        comparison = compare.comparison_of_runs(before, results, criteria, is_of_a_run=True)
+    elif commit:
+        comparison = compare.comparison_with_commit(results, commit, criteria)
+    if comparison:
+        # --against last takes only the rows that have a time, so it does not mind a partial file.
+        circumstances = results.conclusion
+        if before and options.against != "last":
+            circumstances = circumstances.including(comparison.circumstances)
+        results.comparison = dataclasses.replace(comparison, circumstances=circumstances)
     results.lacks_an_earlier_run = options.against is not None and not results.comparison
     if options.plots:
         results.save_plots(force=options.force)

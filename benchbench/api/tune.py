@@ -1,5 +1,6 @@
 """`tune`: the best way to run a model on this machine."""
 
+import contextlib
 import dataclasses
 import itertools
 import logging
@@ -11,11 +12,11 @@ from typing import Any
 
 from .. import models
 from ..analysis.estimates import Estimate, is_sound
-from ..common import exit_status, output_paths, sharing, writing
+from ..common import output_paths, sharing, writing
 from ..common.errors import BenchbenchError
 from ..common.text import without_paths
 from ..common.writing import Folder
-from ..machine.lock import machine_lock
+from ..measure.race import lock_for_timing
 from ..options.commands import TuneOptions
 from ..options.declaration import takes
 from ..options.selection import spell_selection
@@ -26,8 +27,12 @@ from ..reporting import inputs, notes, phrases
 from ..reporting.tuning import TuningReport, ranking_in
 from ..results import store
 from ..runtimes import snippets, spec_syntax
+from ..runtimes.factory import WorkerFactory
 from ..runtimes.runtime_spec import RuntimeSpec
+from ..runtimes.workload import Workload
+from ..runtimes.workspace import Workspace
 from ..search import tuning
+from ..worker.protocol import SaveNative
 from .results import Results
 
 log = logging.getLogger("benchbench")
@@ -38,9 +43,7 @@ class Tuning(TuningReport):
     results: Results  # of the finalists
 
     def exit_status(self) -> int:
-        if self.best:
-            return exit_status.SUCCESS
-        return exit_status.NEGATIVE_VERDICT if self.finalists else exit_status.INCOMPLETE
+        return self.conclusion.exit_status
 
 
 def _job(options: TuneOptions) -> Job:
@@ -65,18 +68,38 @@ def _job(options: TuneOptions) -> Job:
     return job
 
 
+def _beside_the_results(job: Job, results: Path, suffix: str, data: bytes) -> str:
+    """Save a form of the model in the results' folder, under a name that is not the user's."""
+    folder, read = Folder(output_paths.plot_folder(results)), set(map(os.path.realpath, job.files))
+    names = itertools.chain([f"model{suffix}"], (f"model-{number}{suffix}" for number in itertools.count(2)))
+    name = next(
+        name for name in names if folder.is_free(name) and os.path.realpath(folder.path / name) not in read
+    )
+    return str(folder.write(name, data))
+
+
 def _model_file(job: Job, runtime: RuntimeSpec, results: Path) -> str:
-    """A model that benchbench builds is saved beside the results, under a name that is not the user's."""
     plan = models.plan(job.cases[0].case)
     if runtime.model or plan.build is None:
         return os.path.relpath(runtime.model or plan.files[0])
     model = plan.build({tensor.name: tensor.values() for tensor in plan.inputs if tensor.constant})
-    folder, read = Folder(output_paths.plot_folder(results)), set(map(os.path.realpath, job.files))
-    names = itertools.chain(["model.onnx"], (f"model-{number}.onnx" for number in itertools.count(2)))
-    name = next(
-        one for one in names if folder.is_free(one) and os.path.realpath(folder.path / one) not in read
-    )
-    return str(folder.write(name, model.SerializeToString()))
+    return _beside_the_results(job, results, ".onnx", model.SerializeToString())
+
+
+def _forest_file(job: Job, runtime: RuntimeSpec, results: Path, timeout_s: float) -> str | None:
+    """Save the forest in treelite's format if the runtime reads that, so that
+    its code needs no benchbench.
+    """
+    if runtime.what not in ("treelite", "tl2cgen"):
+        return None
+    with (
+        contextlib.closing(Workspace()) as workspace,
+        contextlib.closing(WorkerFactory(1, [], workspace, timeout_s)) as factory,
+    ):
+        worker, path = factory.get(runtime), workspace.folder / "forest"
+        Workload(models.plan(job.cases[0].case), workspace.folder / "case").load(worker, runtime, threads=1)
+        worker.ask(SaveNative(str(path)))
+        return _beside_the_results(job, results, ".treelite", path.read_bytes())
 
 
 def _output(job: Job, options: TuneOptions) -> Path:
@@ -88,10 +111,13 @@ def _output(job: Job, options: TuneOptions) -> Path:
     return path
 
 
-def _python(job: Job, runtime: RuntimeSpec, chosen: Estimate, model: str) -> str:
+def _python(job: Job, runtime: RuntimeSpec, chosen: Estimate, model: str, forest: str | None) -> str:
     head, case = chosen.measurement.head, job.cases[0].case
     shared = dataclasses.replace(runtime, options=sharing.options(runtime.options, runtime.has_known_options))
-    snippet = snippets.setup_snippet(shared, head, case.libraries(), list(models.plan(case).outputs))
+    if forest:
+        snippet = snippets.of_converted_forest(shared, head, forest)
+    else:
+        snippet = snippets.setup_snippet(shared, head, case.libraries(), list(models.plan(case).outputs))
     return snippets.for_a_server(snippet, model, head.setup.callers)
 
 
@@ -100,7 +126,7 @@ def tune(options: TuneOptions) -> Tuning:
     """Search the runtimes, their options, threads and callers for what serves the goal best."""
     job = _job(options)
     _output(job, options)
-    with machine_lock(f"tuning {job.scenarios[0]}"):
+    with lock_for_timing(job, "tuning"):
         path = _output(job, options)  # another run may have taken it while this one waited
         tuner = tuning.Tuner(job, options, path)
         tuned = tuner.run()
@@ -124,8 +150,9 @@ def tune(options: TuneOptions) -> Tuning:
     if chosen is None:
         return report
     runtime = tuner.by_label[chosen.runtime]
-    model = _model_file(job, runtime, path)
-    for_the_page = without_paths(_python(job, runtime, chosen, os.path.basename(model)))
+    model, forest = _model_file(job, runtime, path), _forest_file(job, runtime, path, options.timeout_s)
+    names = os.path.basename(model), forest and os.path.basename(forest)
+    for_the_page = without_paths(_python(job, runtime, chosen, *names))
     results.footer.scenarios[chosen.scenario].settings["python"] = for_the_page
     store.write(results.recording, path)
-    return dataclasses.replace(report, python=_python(job, runtime, chosen, model))
+    return dataclasses.replace(report, python=_python(job, runtime, chosen, model, forest))

@@ -12,7 +12,7 @@ from ..worker.protocol import CheckWork
 from .consensus import difference
 from .staging import Staged
 
-_MOST_CALLS = 20  # that a worker makes for this
+_MOST_CALLS = 24  # that a worker makes for this
 
 
 class WorkChecked(NamedTuple):
@@ -39,8 +39,8 @@ def _should_differ(staged: Staged, feeds: dict[str, Feed]) -> bool:
 
 
 def check_work(worker: Worker, staged: Staged, runtime: RuntimeSpec) -> WorkChecked:
-    """The built-in runtimes are known to do their work, and a kernel is seen to write its outputs."""
-    if runtime.what in BUILT_IN or runtime.is_native:
+    """Try a runtime file or a kernel for work that it skips. The built-in runtimes are known to do theirs."""
+    if runtime.what in BUILT_IN:
         return WorkChecked(set(), defers=False)
     found = worker.ask(
         CheckWork(str(staged.workload.folder / f"other-inputs-{worker.id}")), _MOST_CALLS * worker.timeout_s

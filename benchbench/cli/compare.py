@@ -14,9 +14,7 @@ from .flags import All, Format, PlotFormats, command
 
 @command(CompareOptions)
 def compare(
-    strict: Annotated[
-        bool, Flag("--strict", "End with exit 3 if a case is inconclusive, or its output is wrong.")
-    ] = False,
+    strict: Annotated[bool, Flag("--strict", "End with exit 3 if a case is inconclusive.")] = False,
     format: Format = "table",
     all: All = False,
     output: Annotated[Path | None, Flag("-o --output", "Draw the changes here.", "DIR")] = None,
@@ -31,5 +29,5 @@ def compare(
         comparison = benchbench.compare(**options, progress=progress)
     if output:
         comparison.save_plots(output, plot_format or "png", force)
-    print(comparison.render(format, all), end="")
+    print(comparison.render(format, all, strict), end="")
     raise typer.Exit(comparison.exit_status(strict))

@@ -1,3 +1,4 @@
+import dataclasses
 import logging
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -5,7 +6,6 @@ import typer
 
 import benchbench
 
-from ..common import exit_status
 from ..options.commands import RunOptions
 from ..options.declaration import Flag
 from ..reporting.formats import RESULTS_FORMATS, TEXT_FORMATS
@@ -18,14 +18,16 @@ if TYPE_CHECKING:
 log = logging.getLogger("benchbench")
 
 
-def _print_tables(results: "Results", format: str, details: bool, all_rows: bool) -> str:
-    """Returns the answer, which is printed last."""
+def _print_tables(results: "Results", format: str, details: bool, all_rows: bool, strict: bool) -> str:
+    """Print the tables, and return the answer, which the caller prints last."""
     if format not in TEXT_FORMATS:
-        print(results.render(format), end="", flush=True)
+        print(results.render(format, strict=strict), end="", flush=True)
         if results.comparison:
-            log.info("%s.", results.comparison.conclusion())
+            log.info("%s.", dataclasses.replace(results.comparison, strict=strict).headline())
+        elif reasons := results.conclusion.judged(strict).why_no_verdict():
+            log.info("%s", *reasons)
         return ""
-    document = results.document_of_run(format, details, all_rows)
+    document = results.document_of_run(format, details, all_rows, strict)
     print(document.render_body(format), end="", flush=True)
     answer = document.render_answer(format)
     return f"\n{answer}" if answer else ""
@@ -49,12 +51,11 @@ def run(
         results = benchbench.run(**options, plots=False, progress=progress)  # the table comes first
     if format != "table" or results.comparison:
         results.log_failures()
-    ending = _print_tables(results, format, details, all)
+    ending = _print_tables(results, format, details, all, strict)
     if results.is_saved:
         log.info("Results: %s", results.path)
     if plots and (folder := results.save_plots(force=options["force"])):
         log.info("Plots: %s", folder)
-    if strict and results.exit_status(strict) != results.exit_status():
-        log.info("--strict does not accept: %s.", ", ".join(exit_status.undecided(results.outcomes())))
+
     print(ending, end="")
     raise typer.Exit(results.exit_status(strict))

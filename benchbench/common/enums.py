@@ -57,6 +57,7 @@ class Verdict(Word):
     REMOVED = "removed"
     INCOMPARABLE = "incomparable"
     SLOWER = "slower"
+    NOT_COMPARED = "not compared"  # the new side has a time, and the old side should have one but has none
     INCONCLUSIVE = "inconclusive"
     FASTER = "faster"
     ADDED = "added"
@@ -73,6 +74,7 @@ class Undecided(Word):
     NARROWER_TYPE = "the new side computes in a narrower type"
     NO_WORK = "a time leaves out the work"
     METHODS_DIFFER = "the methods differ"
+    CALL_OVERHEAD = "the cost of a call from Python could undo it"
 
 
 class Method(Word):
@@ -84,10 +86,11 @@ class Method(Word):
 
 
 class Outcome(Word):
-    """Of a whole command."""
+    """One of the three ways in which a command ends."""
 
-    NOTHING_TIMED = "nothing was timed"
-    NOTHING_COMPARED = "nothing was compared"
+    PASSED = "passed"
+    FAILED = "failed"
+    NO_VERDICT = "no verdict"
 
 
 class GateOutcome(Word):

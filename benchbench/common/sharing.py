@@ -1,10 +1,9 @@
 """What may go into a file that is meant to be shared: results, pages, Markdown and reproducers.
 
 Names, kinds, counts and the numbers that repeat a run may. The user's other values may not. Each is replaced
-by a word that is the same for equal values, so that two files still show whether they had the same.
+by a token from `hiding`.
 """
 
-import hashlib
 import os
 import re
 from collections.abc import Collection
@@ -12,12 +11,20 @@ from typing import Any
 
 from ..worker import native
 from ..worker.adapters import BUILT_IN
+from .hiding import hidden, restorable
 from .text import without_paths
 
 MOST_NUMBERS = 8  # in a list that is a setting. A longer one is data
 
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?|nan)|true|false|on|off|yes|no"
-_SECRET = re.compile(r"(?:key|token|secret|passw(?:or)?d|licen[cs]e|credentials?)(?![a-z])", re.IGNORECASE)
+# The look-aheads spare the usual words of models and of code, such as max_tokens, tokenizer and keyword.
+_SECRET = re.compile(
+    r"key(?!word|point|frame)|token(?!s(?![a-z])|i[sz])|secret|passw(?:or)?d|passphrase|licen[cs]e|credential",
+    re.IGNORECASE,
+)
+_NUMBERS_IN_A_GRAPH = re.compile(
+    rf"(?<=[{{\[])\s*(?:{_NUMBER})(?:\s*,\s*(?:{_NUMBER})){{{MOST_NUMBERS},}}\s*(?=[}}\]])"
+)
 _FILE_OPTIONS = ("model", "custom_ops", "package")
 _OPTION = re.compile(r"(,\s*([^,=]+?)\s*=\s*)([^,@]*)")
 _WITH_KNOWN_OPTIONS = re.compile(
@@ -31,10 +38,6 @@ _SETTING_WORDS = re.compile(
     r"(?:sse|avx|amx|vnni|fma|bf|fp)\d*\w?|haswell|skylakex|zen|lib(?:je|tc|mi)malloc|libiomp5|so|\d+[a-z]{0,2}",
     re.IGNORECASE,
 )
-
-
-def hidden(text: str) -> str:
-    return "hidden-" + hashlib.sha256(text.encode(errors="backslashreplace")).hexdigest()[:8]
 
 
 def is_number(text: str) -> bool:
@@ -66,7 +69,7 @@ def spec(text: str) -> str:
     def option(match: re.Match[str]) -> str:
         start, name, value = match.groups()
         is_known = bool(_WITH_KNOWN_OPTIONS.match(text) or re.search(r"(?<!\\)\|", value))
-        return start + hidden(value.strip()) if is_private(name, value, is_known) else match[0]
+        return start + restorable(value.strip()) if is_private(name, value, is_known) else match[0]
 
     return without_paths(_OPTION.sub(option, text))
 
@@ -95,7 +98,7 @@ def input_option(text: str, text_inputs: Collection[str]) -> str:
     items = re.findall(r"[^\[\],]+", value)
     are_numbers = name not in text_inputs and len(items) <= MOST_NUMBERS and all(map(is_number, items))
     is_file = os.path.isfile(os.path.expanduser(value))
-    return without_paths(text) if are_numbers or is_file else f"{name}={hidden(value)}"
+    return without_paths(text) if are_numbers or is_file else f"{name}={restorable(value)}"
 
 
 def variable(value: str) -> str:
@@ -120,18 +123,40 @@ def _without_text(value: Any) -> Any:
     return hidden(value) if is_text else value
 
 
+def _is_data(value: Any) -> bool:
+    """Tell whether a list, however deeply it is nested, is too long to be a setting."""
+
+    def size(item: Any) -> int:
+        return sum(map(size, item)) if isinstance(item, list) else len(item) if isinstance(item, dict) else 1
+
+    return size(value) > MOST_NUMBERS
+
+
 def _without_values(table: Any) -> Any:
-    """An input's table, or a tensor's."""
+    """Hide the text and the long lists in the table of an input or a tensor."""
     if not isinstance(table, dict):
         return table
-    return {
-        key: _without_text(value) if key in ("fill", "values", "choice") else _without_values(value)
-        for key, value in table.items()
-    }
+    shared = {key: _without_values(value) for key, value in table.items()}
+    for key in table.keys() & {"fill", "values", "choice"}:
+        shared[key] = hidden(repr(table[key])) if _is_data(table[key]) else _without_text(table[key])
+    return shared
+
+
+def _attribute(name: str, value: Any) -> Any:
+    """Hide an attribute's words and weights. It may also be a tensor, or a graph as text."""
+    if isinstance(value, list) and _is_data(value):
+        return hidden(repr(value))
+    if holds_words(name):
+        return _without_text(value)
+    return _graph(value) if isinstance(value, str) else _without_values(value)
 
 
 def _graph(text: str) -> str:
-    """In ONNX's textual syntax. What is in quotes before a colon is a domain."""
+    """Hide the weights and the strings of a graph in ONNX's textual syntax.
+
+    A domain, before a colon, stays.
+    """
+    text = _NUMBERS_IN_A_GRAPH.sub(lambda numbers: hidden(numbers[0]), text)
     if "string" not in text:
         return text
     return re.sub(
@@ -143,14 +168,13 @@ def scenario(tables: dict[str, Any]) -> dict[str, Any]:
     """The tables of a scenario file, which has been validated."""
     model, shared = dict(tables["model"]), dict(tables)
     if isinstance(model.get("attributes"), dict):
-        model["attributes"] = {
-            name: _without_text(value) if holds_words(name) else _without_values(value)
-            for name, value in model["attributes"].items()
-        }
+        model["attributes"] = {name: _attribute(name, value) for name, value in model["attributes"].items()}
     if "text" in model:
         model["text"] = _graph(model["text"])
     if "inputs" in tables:
         shared["inputs"] = {name: _without_values(table) for name, table in tables["inputs"].items()}
+    if "command" in tables.get("build", {}):  # a shell's line can hold a secret in any place
+        shared["build"] = tables["build"] | {"command": hidden(tables["build"]["command"])}
     if specs := tables.get("runtimes"):
         shared["runtimes"] = spec(specs) if isinstance(specs, str) else [spec(one) for one in specs]
     return shared | {"model": model}

@@ -17,6 +17,7 @@ from typing import IO
 from .errors import BenchbenchError
 
 OWN_FILES = ".benchbench-files"
+_ENTRY = re.compile(r"[0-9a-f]{16}  .+")
 
 
 def require_absent(path: Path, advice: str) -> None:
@@ -90,7 +91,8 @@ class Folder:
             )
         self._list = self.path / OWN_FILES
         check_writable(self._list)
-        self._entries = set(self._list.read_text("utf-8").splitlines()) if self._list.exists() else set()
+        listed = self._list.read_text("utf-8-sig", errors="replace") if self._list.exists() else ""
+        self._entries = set(listed.splitlines())
 
     def is_own(self, name: str) -> bool:
         """benchbench wrote it, and nobody has changed it since."""
@@ -102,6 +104,11 @@ class Folder:
 
     def require_free(self, names: Iterable[str]) -> None:
         if not self._force and (taken := next((name for name in names if not self.is_free(name)), None)):
+            if any("\ufffd" in entry or not _ENTRY.fullmatch(entry) for entry in self._entries if entry):
+                raise BenchbenchError(
+                    f"{self._list} is damaged, so {taken} is not known to be benchbench's own. "
+                    "Restore that list, or add --force to replace the file."
+                )
             raise BenchbenchError(
                 f"{self.path / taken} exists, and is not as benchbench wrote it. "
                 "Add --force to replace it, or choose another place with -o."

@@ -17,6 +17,7 @@ from .comments import Comments
 log = logging.getLogger("benchbench")
 
 _SAFE_FOR_FORKS = "pull_request"  # the one event under which a fork's code gets no token that can write
+_OF_THE_BASE = ("pull_request_target", "workflow_run", "issue_comment")  # these check out the base branch
 
 
 def _input(name: str) -> str:
@@ -29,21 +30,20 @@ def _event() -> dict[str, Any]:
 
 
 def _is_of_a_fork(event: dict[str, Any]) -> bool:
-    """A fork that has been deleted has no repository."""
-    if pull := event.get("pull_request"):
-        source = pull["head"]["repo"]
-    else:
-        source = (
-            event["workflow_run"]["head_repository"] if "workflow_run" in event else event.get("repository")
-        )
-    return (source or {}).get("full_name") != os.environ["GITHUB_REPOSITORY"]
+    """Tell whether the event's pull request comes from a fork.
+
+    One that has been deleted has no repository.
+    """
+    return (event["pull_request"]["head"]["repo"] or {}).get("full_name") != os.environ["GITHUB_REPOSITORY"]
 
 
 def _name() -> str:
-    """Of this use of the action, among those of one pull request."""
-    return short_hash(
-        [os.environ.get("GITHUB_WORKFLOW", ""), os.environ.get("GITHUB_JOB", ""), _input("scenario")]
-    )
+    """Return a name for this use of the action.
+
+    The jobs of a matrix share GITHUB_JOB, and differ in their values.
+    """
+    names = ("GITHUB_WORKFLOW", "GITHUB_JOB", "BENCHBENCH_MATRIX")
+    return short_hash([*(os.environ.get(name, "") for name in names), _input("scenario")])
 
 
 def _report_path() -> Path:
@@ -52,24 +52,42 @@ def _report_path() -> Path:
 
 def _revision(event: dict[str, Any]) -> str:
     """A checkout is shallow, so the history is fetched. Old files are fetched only when they are needed."""
-    repository = Repository.around(Path.cwd())
+    repository = Repository.required_around(Path.cwd())
     if repository is None:
         raise BenchbenchError("there is no repository here. Put actions/checkout before this step.")
     if repository.is_shallow:
+        # After a push of an annotated tag, the checkout has a plain tag of that name, which --force replaces.
         repository.git(
-            "fetch", "--quiet", "--tags", "--unshallow", "--filter=blob:none", "origin", ALL_BRANCHES
+            "fetch",
+            "--quiet",
+            "--force",
+            "--tags",
+            "--unshallow",
+            "--filter=blob:none",
+            "origin",
+            ALL_BRANCHES,
         )
+    revision = f"origin/{event['pull_request']['base']['ref']}..." if "pull_request" in event else "HEAD~1"
     if given := _input("against").removeprefix(PREFIX):
-        return given if repository.find(given.removesuffix("...")) else f"origin/{given}"
-    return f"origin/{event['pull_request']['base']['ref']}..." if "pull_request" in event else "HEAD~1"
+        revision = given if repository.find(given.removesuffix("...")) else f"origin/{given}"
+    record = repository.working_record([])
+    if record and record["commit"] == repository.resolve("against", revision):
+        raise BenchbenchError(
+            f"{revision} is the commit that is checked out, so it would be raced against itself. "
+            "Check out the change, or set 'against' to an earlier revision."
+        )
+    return revision
 
 
 def _race() -> tuple[str, int]:
     """The report, and the exit status."""
-    event = _event()
-    has_foreign_code = "pull_request" in event or "workflow_run" in event or "issue" in event
-    is_own = "issue" not in event and not _is_of_a_fork(event)
-    if has_foreign_code and not is_own and os.environ["GITHUB_EVENT_NAME"] != _SAFE_FOR_FORKS:
+    event, name = _event(), os.environ["GITHUB_EVENT_NAME"]
+    if name in _OF_THE_BASE:
+        raise BenchbenchError(
+            f"under {name}, the checkout is of the base branch, and the job's token can write. "
+            f"Use 'on: {_SAFE_FOR_FORKS}'."
+        )
+    if "pull_request" in event and _is_of_a_fork(event) and name != _SAFE_FOR_FORKS:
         raise BenchbenchError(
             "under this event, a fork's code would run beside a token that can write. "
             f"Use 'on: {_SAFE_FOR_FORKS}'."
@@ -84,7 +102,8 @@ def _race() -> tuple[str, int]:
         plots=False,
     )
     results.log_failures()
-    return results.render_with_comparison("markdown"), results.exit_status()
+    assert results.comparison
+    return results.comparison.render("markdown"), results.exit_status()
 
 
 def race() -> int:

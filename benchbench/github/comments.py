@@ -2,12 +2,21 @@
 
 import itertools
 import json
+import time
+import urllib.error
 import urllib.request
 from dataclasses import dataclass
 from typing import Any
 
 _PAGE = 100
 _LONGEST = 65_000  # characters. GitHub refuses more than 65,536
+
+_WAITS_S = (1, 4, 15)  # before each further attempt
+
+
+def _may_pass(error: urllib.error.HTTPError) -> bool:
+    """Tell whether GitHub itself has failed, or has asked for a pause."""
+    return error.code >= 500 or error.code == 429 or "Retry-After" in error.headers
 
 
 @dataclass(frozen=True)
@@ -40,7 +49,18 @@ class Comments:
         if len(text) > _LONGEST:
             text = text[:_LONGEST].rpartition("\n")[0] + "\n\nThe job's summary has the rest."
         body = f"{text}\n\n{mark}"
-        if (own := self._own(mark)) is None:
+        for wait_s in _WAITS_S:
+            try:
+                return self._post_or_edit(body, mark)
+            except OSError as error:
+                if isinstance(error, urllib.error.HTTPError) and not _may_pass(error):
+                    raise
+            time.sleep(wait_s)
+        return self._post_or_edit(body, mark)
+
+    def _post_or_edit(self, body: str, mark: str) -> None:
+        """Look for the comment first, since a request that seemed to fail may have posted it."""
+        if (number := self._own(mark)) is None:
             self._request("POST", f"issues/{self.number}/comments", body)
         else:
-            self._request("PATCH", f"issues/comments/{own}", body)
+            self._request("PATCH", f"issues/comments/{number}", body)

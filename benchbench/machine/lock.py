@@ -1,6 +1,7 @@
 """One measurement at a time on a machine."""
 
 import contextlib
+import contextvars
 import logging
 import os
 import sys
@@ -17,6 +18,7 @@ log = logging.getLogger("benchbench")
 
 # The folder is shared between users, so no link is followed, and a pipe in the file's place holds up nothing.
 _CAUTIOUSLY = os.O_RDWR | getattr(os, "O_NOFOLLOW", 0) | getattr(os, "O_NONBLOCK", 0)
+_is_held = contextvars.ContextVar("is_held", default=False)
 
 
 def _holder(path: str) -> str:
@@ -46,6 +48,10 @@ def _lock_file() -> str:
 
 @contextlib.contextmanager
 def machine_lock(doing: str) -> Iterator[None]:
+    """Wait until nothing else is timed on this machine. A thread that holds the lock may take it again."""
+    if _is_held.get():
+        yield
+        return
     path = _lock_file()
     lock = filelock.FileLock(path, mode=0o666)
     try:
@@ -60,8 +66,10 @@ def machine_lock(doing: str) -> Iterator[None]:
             path,
             error.strerror,
         )
+    held = _is_held.set(True)
     try:
         _note_holder(path, f"process {os.getpid()}, {doing}, since {time.strftime('%H:%M:%S')}")
         yield
     finally:
+        _is_held.reset(held)
         lock.release()

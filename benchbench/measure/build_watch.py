@@ -22,7 +22,7 @@ def code_record(runtime: RuntimeSpec, files: list[CodeFile]) -> CodeRecord:
     return CodeRecord(
         options=sharing.options(runtime.options, runtime.has_known_options),
         releases={file.release.package: file.release.version for file in files if file.release},
-        files={_key(file): file.sha256[:16] for file in files if not file.release and not runtime.kept},
+        files={_key(file): file.shared_hash for file in files if not file.release and not runtime.kept},
     )
 
 

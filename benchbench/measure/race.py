@@ -1,11 +1,16 @@
 """Races a job's runtimes on this machine. Every command that times anything here does it through `race`."""
 
+import contextlib
 import functools
+import itertools
 import logging
+from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
 from ..common.errors import Changed
+from ..common.text import listing
+from ..machine.lock import machine_lock
 from ..machine.placement import Placement
 from ..options.commands import Progress
 from ..options.settings import Settings
@@ -13,6 +18,7 @@ from ..planning.job import Job
 from ..planning.sweeps import Sweep
 from ..results import resuming, store
 from ..results.recording import Recording
+from ..runtimes import environments
 from .effort import Effort
 from .schedule import Schedule
 from .session import Session
@@ -25,6 +31,19 @@ class Raced(NamedTuple):
     is_saved: bool  # an older file stays if there is no sample to replace it
 
 
+@contextlib.contextmanager
+def lock_for_timing(job: Job, doing: str) -> Iterator[None]:
+    """Hold the machine's lock to time a job.
+
+    Its releases are installed first, so that nobody waits for that.
+    """
+    for runtime in itertools.chain(*job.runtimes.values()):
+        with contextlib.suppress(environments.CannotInstall):  # the race reports this, as a row or an error
+            environments.provide(runtime)
+    with machine_lock(f"{doing} {listing(job.scenarios)}"):
+        yield
+
+
 def race(
     job: Job,
     settings: Settings,
@@ -34,7 +53,7 @@ def race(
     passes: int | None = None,
     is_trial: bool = False,
 ) -> Raced:
-    """The caller holds the machine's lock. With a `path`, the recording is saved as it grows.
+    """Time a job's runtimes under the machine's lock. With a `path`, the recording is saved as it grows.
 
     `begun` is added to. It has the caller's own metadata, and the samples of a run that is resumed.
     `passes` replaces the adaptive count of them. A trial's file stays partial, since more is to follow.
@@ -47,7 +66,8 @@ def race(
             before = sum(len(other.cases) for other in sweeps[: sweeps.index(sweep)])
             progress((before + done * len(sweep.cases)) / len(job.cases), sweep.scenario)
 
-    with Session(Placement.find(settings.cpu_list, settings.pin), settings.timeout_s, sweeps) as session:
+    placement = Placement.find(settings.cpu_list, settings.pin)
+    with lock_for_timing(job, "running"), Session(placement, settings.timeout_s, sweeps) as session:
         session.preflight(sweeps)
         is_resumed = bool(recording.metadata.machines)
         if path and is_resumed:

@@ -35,7 +35,10 @@ def add_conditions(process_run: ProcessRun, reply: Conditions) -> None:
         process_run.flags.add(RowFlag.PLAIN_KERNELS)
     if reply["left_its_cpus"]:
         process_run.flags.add(RowFlag.OTHER_CPUS)
-    if (usage.busy_cpus or 0) > setup.cpus + _SPARE_CPU or (isinstance(reported, int) and reported > given):
+    if setup.settings.get("untimed"):
+        process_run.flags.add(RowFlag.UNTIMED_WORK)
+    is_too_busy = (usage.busy_cpus or 0) > setup.cpus + _SPARE_CPU
+    if is_too_busy or reply["has_more_threads"] or (isinstance(reported, int) and reported > given):
         process_run.flags.add(RowFlag.MORE_THREADS)
     elif isinstance(reported, int) and reported < given:
         process_run.flags.add(RowFlag.FEWER_THREADS)

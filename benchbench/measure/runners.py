@@ -55,6 +55,8 @@ class Runners:
         return Work(
             fingerprint=workload.fingerprint(runtime),
             variant=plain(variant.files[0].name) if variant else None,
+            text_fingerprint=workload.text_fingerprint,
+            variant_changes=workload.variant_changes(runtime),
             made_up=made_up.records(workload.plan),
             rows=workload.plan.rows,
             elements=work.elements,

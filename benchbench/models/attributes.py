@@ -11,7 +11,8 @@ from ..common.errors import suggest
 from ..common.tables import as_list, element_type, whole_number
 from ..scenario.cases import Case
 from .building import explain
-from .inputs import literal, onnx_type
+from .declarations import onnx_type
+from .inputs import literal
 
 
 def _tensor_attribute(value: Any) -> onnx.TensorProto:

@@ -9,17 +9,17 @@ import onnx
 from . import pipelines
 from .declarations import Types
 from .flow import Flow, attribute
-from .inputs import Tensor
+from .inputs import Tensor, literal
 from .pipelines import Column
 
-Category = str | int
+Category = str | int | float
 
 # The attributes in which an operator lists what it knows.
 _LISTS = {
     "OneHotEncoder": ("cats_strings", "cats_int64s"),
-    "LabelEncoder": ("keys_strings", "classes_strings", "keys_tensor"),
-    "CategoryMapper": ("cats_strings",),
-    "TfIdfVectorizer": ("pool_strings",),
+    "LabelEncoder": ("keys_strings", "classes_strings", "keys_int64s", "keys_floats", "keys_tensor"),
+    "CategoryMapper": ("cats_strings", "cats_int64s"),
+    "TfIdfVectorizer": ("pool_strings", "pool_int64s"),
 }
 _MOST_CHOICES = 64
 _WORDS = 12  # in a text
@@ -31,11 +31,17 @@ class Known:
     are_words: bool  # of a text, and not whole values
 
 
-def _listed(node: onnx.NodeProto) -> list[Category]:
-    values: Any = next(filter(None, (attribute(node, name) for name in _LISTS[node.op_type])), [])
-    if isinstance(values, onnx.TensorProto):
-        values = values.string_data
-    return list(dict.fromkeys(v.decode(errors="replace") if isinstance(v, bytes) else v for v in values))
+def _listed(node: onnx.NodeProto, takes_text: bool) -> list[Category]:
+    """Return the keys that a node knows. A CategoryMapper has a list of each kind, and maps either way."""
+    for name in _LISTS[node.op_type]:
+        values: Any = attribute(node, name, [])
+        if isinstance(values, onnx.TensorProto):
+            values = list(values.string_data) or onnx.numpy_helper.to_array(values).reshape(-1).tolist()
+        if values and (node.op_type != "CategoryMapper" or isinstance(values[0], bytes) == takes_text):
+            return list(
+                dict.fromkeys(v.decode(errors="replace") if isinstance(v, bytes) else v for v in values)
+            )
+    return []
 
 
 def by_column(flow: Flow, types: Types, inputs: list[Tensor]) -> dict[Column, Known]:
@@ -48,7 +54,7 @@ def by_column(flow: Flow, types: Types, inputs: list[Tensor]) -> dict[Column, Kn
         if node.op_type in pipelines.SPLITTING:
             texts.update(columns)
         if node.op_type in _LISTS:
-            values = _listed(node)
+            values = _listed(node, types.get(node.input[0], ("string",))[0] == "string")
             for column in columns:
                 if len(values) > len(found[column].values if column in found else []):
                     found[column] = Known(values, column in texts)
@@ -65,11 +71,19 @@ def _choices(known: Known, generator: np.random.Generator) -> list[Category]:
     return [values[at] for at in generator.choice(len(values), _MOST_CHOICES, replace=False)]
 
 
+def _can_hold(dtype: str, values: list[Category]) -> bool:
+    try:
+        literal(values, dtype, None)
+    except ValueError:
+        return False
+    return isinstance(values[0], str) == (dtype == "string")
+
+
 def choice(tensor: Tensor, known: dict[Column, Known], types: Types) -> list[object] | None:
     """Values for an input to be drawn from: whole rows, if its columns differ."""
     is_text = tensor.dtype == "string"
     columns = [known.get(Column(tensor.name, at)) for at in range(pipelines.width(tensor.name, types))]
-    columns = [one if one and isinstance(one.values[0], str) == is_text else None for one in columns]
+    columns = [column if column and _can_hold(tensor.dtype, column.values) else None for column in columns]
     if not any(columns):
         return None
     generator = np.random.default_rng(0)

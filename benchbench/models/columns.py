@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 SUFFIXES = (".csv", ".tsv", ".parquet")
 _TRUTHS = {"true": "1", "false": "0"}
 _GROUPED = r"[-+]?[1-9]\d{0,2},\d{3}"  # thousands, or three decimals
+_DOTTED = r"[-+]?[1-9]\d{0,2}\.\d{3}"
+_DECIMAL_COMMA = re.compile(r"[-+]?[\d.]*,\d+")
 
 
 def _read_csv(path: Path) -> "pd.DataFrame":
@@ -34,6 +36,8 @@ def _read_csv(path: Path) -> "pd.DataFrame":
         )  # pandas writes one. An empty column follows a last separator
         table = table.loc[:, ~(is_unnamed & (is_index | is_empty))]
     table.attrs = {"has_decimal_commas": sheet.has_decimal_commas, "doubts": sheet.warnings}
+    cells = (cell for row in sheet.rows.values() for cell in row)
+    table.attrs["has_a_decimal_comma"] = any(_DECIMAL_COMMA.fullmatch(cell) for cell in cells)
     return table
 
 
@@ -73,10 +77,19 @@ def matching(name: str, columns: Sequence[str]) -> list[str]:
     return exact or [column for column in columns if _simplified(column) == _simplified(name)]
 
 
-def _numbers(column: "pd.Series", dtype: str, has_decimal_commas: bool) -> np.ndarray:
+def _numbers(column: "pd.Series", dtype: str, has_decimal_commas: bool, table_has_commas: bool) -> np.ndarray:
     import pandas as pd
 
-    cells = column.astype(object).where(column.notna(), "").astype(str).str.lower().replace(_TRUTHS)
+    cells = (
+        column.astype(object).where(column.notna(), "").astype(str).str.strip().str.lower().replace(_TRUTHS)
+    )
+    dotted = cells[cells.str.fullmatch(_DOTTED)]
+    if table_has_commas and len(dotted):
+        raise Unreadable(
+            f"has '{dotted.iloc[0]}' in row {dotted.index[0]} of column '{column.name}', beside numbers with "
+            f"decimal commas. Write it as {dotted.iloc[0].replace('.', '')} or as "
+            f"{dotted.iloc[0].replace('.', ',')}0."
+        )
     with_comma = cells[cells.str.contains(",")]
     is_unambiguous = not with_comma.str.fullmatch(_GROUPED).all() and not cells.str.contains(r"\.").any()
     if has_decimal_commas and is_unambiguous:
@@ -104,7 +117,8 @@ def _values(table: "pd.DataFrame", at: int, dtype: str) -> np.ndarray:
         return column.astype(object).where(column.notna(), "").astype(str).to_numpy(object)
     if column.dtype.kind == "f" and is_inexact(dtype):
         return column.to_numpy(np.float64, na_value=np.nan)
-    return _numbers(column, dtype, table.attrs.get("has_decimal_commas", False))
+    attributes = (table.attrs.get(name, False) for name in ("has_decimal_commas", "has_a_decimal_comma"))
+    return _numbers(column, dtype, *attributes)
 
 
 def read(

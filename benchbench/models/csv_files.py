@@ -10,7 +10,13 @@ from typing import NamedTuple
 from ..common.text import count, shorten
 from .files import Unreadable
 
-MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none")
+# What people, R, pandas, C and spreadsheets write where a number is missing.
+MISSING = (
+    *("", "?", "na", "n/a", "<na>", "nan", "-nan", "+nan", "nan(ind)", "-nan(ind)", "null", "none"),
+    *("#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!"),
+)
+_THOUSANDS = r"[-+]?[1-9]\d{0,2}(?:[.,' \u00a0\u202f]\d{3})+(?:[.,]\d+)?"
+_QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)|true|false", re.IGNORECASE)
 
 
@@ -22,7 +28,11 @@ class Sheet(NamedTuple):
 
 
 def _is_value(cell: str) -> bool:
-    return cell.lower() in MISSING or bool(_NUMBER.fullmatch(cell))
+    return cell.strip().lower() in MISSING or _is_number(cell)
+
+
+def _is_number(cell: str) -> bool:
+    return bool(_NUMBER.fullmatch(cell.strip()) or re.fullmatch(_THOUSANDS, cell.strip()))
 
 
 def _separator(lines: list[str]) -> str:
@@ -49,26 +59,44 @@ def _cells(path: Path) -> tuple[dict[int, list[str]], str]:
         lines[0] = "\n"
     if separator == " ":
         lines = [line.strip() for line in lines]
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    cells = {}
+    reader, cells = csv.reader(lines, delimiter=separator, skipinitialspace=True), {}
+    start = 0
     for row in reader:
-        cells[reader.line_num] = [cell.strip() for cell in row]
+        quoted = {
+            text.replace('""', '"') for text in _QUOTED.findall("".join(lines[start : reader.line_num]))
+        }
+        start = reader.line_num
+        cells[start] = [cell if cell in quoted else cell.strip() for cell in row]  # spaces in quotes are data
     return cells, separator
 
 
-def _header(first: list[str]) -> tuple[bool, list[str]]:
-    """Whether the first line has names, and a doubt if it could be either."""
-    if not all(map(_is_value, first)):
-        return True, []
-    shown = shorten(",".join(first), 40)
-    numbers = [str(number) for number in range(len(first))]
+def _header(first: list[str], rows: list[list[str]]) -> tuple[bool, list[str]]:
+    """Tell whether the first line has names, with a warning if it could be read either way.
+
+    A line with a number in it is data. If it also has a word above a column of numbers, it is refused.
+    """
+    shown, numbers = shorten(",".join(first), 40), [str(number) for number in range(len(first))]
+    as_a_row = "If it is a header, delete it, or put a letter before each name."
     if first in (numbers, ["", *numbers[:-1]]):  # as pandas names the columns of an array
         advice = "If it is a row, put a line of names above it."
         return True, [f"starts with {shown}, which is ambiguous. It is read as the columns' names. {advice}"]
-    if any(cell.lower() in MISSING or "e" in cell.lower() for cell in first if cell) or not all(first[1:]):
+    words = [place for place, cell in enumerate(first) if not _is_value(cell)]
+    if words and not any(_is_number(cell) and cell.lower() not in ("true", "false") for cell in first):
+        return True, []
+    for place in words:
+        below = [row[place] for row in rows if place < len(row)]
+        if below and all(map(_is_value, below)):
+            raise Unreadable(
+                f"starts with {shown}, which could be names or a row. If they are names, put a letter before "
+                f"each. If it is a row, write a number or nothing in place of '{shorten(first[place], 20)}'."
+            )
+    if (
+        words
+        or any(cell.lower() in MISSING or "e" in cell.lower() for cell in first if cell)
+        or not all(first[1:])
+    ):
         return False, []
-    advice = "If it is a header, delete it, or put a letter before each name."
-    return False, [f"starts with {shown}, which is ambiguous. It is read as a row, and fed. {advice}"]
+    return False, [f"starts with {shown}, which is ambiguous. It is read as a row, and fed. {as_a_row}"]
 
 
 def read(path: Path) -> Sheet:
@@ -78,9 +106,9 @@ def read(path: Path) -> Sheet:
     if not filled:
         raise Unreadable("has no rows. Add at least one.")
     first = lines[filled[0]]
-    if first[0].startswith("#"):  # as numpy.savetxt writes a header
+    if first[0].startswith("#") and not _is_value(first[0]):  # as numpy.savetxt writes a header
         first = [first[0].lstrip("# "), *first[1:]] if first[0] != "#" or separator != " " else first[1:]
-    has_names, warnings = _header(first)
+    has_names, warnings = _header(first, [lines[number] for number in filled[1:]])
     start = filled[0] + 1 if has_names else min(number for number, cells in lines.items() if cells)
     end = max(number for number, cells in lines.items() if cells)
     rows = {
@@ -100,4 +128,4 @@ def read(path: Path) -> Sheet:
             f"has {count(len(empty), 'empty row')}, from line {empty[0]}. Unless the model takes integers, "
             "an empty row is fed as missing values. Delete any that is no row of data."
         )
-    return Sheet(first if has_names else None, rows, separator != ",", warnings)
+    return Sheet([name.strip() for name in first] if has_names else None, rows, separator != ",", warnings)

@@ -20,6 +20,7 @@ ARITHMETIC = {
     *("Abs", "Add", "BitwiseAnd", "BitwiseNot", "BitwiseOr", "BitwiseXor", "Concat", "Div", "Equal", "Gemm"),
     *("Greater", "GreaterOrEqual", "Less", "LessOrEqual", "MatMul", "Max", "Min", "Mod", "Mul", "Neg", "Sub"),
 }
+_LOOKUPS = ("LabelEncoder", "CategoryMapper")
 INDEXING = {"Gather", "GatherElements", "ScatterElements"}
 
 
@@ -87,6 +88,13 @@ def complete(inputs: list[Tensor], flow: Flow, types: Types) -> list[Tensor]:
         if keys is None:
             keys = _as_data(tensor, flow)
         paths = "the paths through a forest" if thresholds.reaches_a_forest(tensor, flow) else None
+        if (
+            choice
+            and not paths
+            and tensor.dtype != "string"
+            and any(use.op in _LOOKUPS for use in flow.uses(tensor.name))
+        ):
+            paths = "which keys are looked up"
         return dataclasses.replace(
             tensor,
             spec=tensor.spec.model_copy(update=keys),

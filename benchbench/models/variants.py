@@ -131,4 +131,7 @@ def interface(plan: Plan) -> Interface:
     classifiers = (
         [node for node in plan.flow.nodes if node.op_type.endswith("Classifier")] if plan.flow else []
     )
-    return Interface(outputs=outputs, classes=next(filter(None, map(_classes, classifiers)), []))
+    trees = (
+        sum(len(set(attribute(node, "nodes_treeids", []))) for node in plan.flow.nodes) if plan.flow else 0
+    )
+    return Interface(outputs=outputs, classes=next(filter(None, map(_classes, classifiers)), []), trees=trees)

@@ -52,15 +52,27 @@ RealValues = Annotated[
 MetricName = Annotated[str, Flag("--metric", "What to compare. Default: time.", choices=tuple(Metric))]
 
 
+def _words(start: list[str], options: SweepOptions, keywords: Collection[str]) -> list[str]:
+    """Spell a command with those of its options that are named.
+
+    It names the tier, which a machine may choose.
+    """
+    is_big = True if options.tier == "big" else None
+    with_tier = dataclasses.replace(options, quick=options.tier == "quick", big=is_big)
+    return ["benchbench", *start, *with_tier.as_words(keywords)]
+
+
+def _shared(words: list[str], text_inputs: Collection[str]) -> str:
+    """Join a command's words into a line that holds no private value and no folder."""
+    hide = {"--runtime": sharing.spec, "--input": lambda text: sharing.input_option(text, text_inputs)}
+    words = [hide.get(flag, str)(word) for flag, word in zip(["", *words], words, strict=False)]
+    return shlex.join(plain(without_paths(word)) for word in words)
+
+
 def _command_line(
     start: list[str], options: SweepOptions, keywords: Collection[str], text_inputs: Collection[str]
 ) -> str:
-    """It names the tier, which the machine may have chosen, and nothing private."""
-    is_big = True if options.tier == "big" else None
-    words = dataclasses.replace(options, quick=options.tier == "quick", big=is_big).as_words(keywords)
-    shared = {"--runtime": sharing.spec, "--input": lambda text: sharing.input_option(text, text_inputs)}
-    words = [shared.get(flag, str)(word) for flag, word in zip(["", *words], words, strict=False)]
-    return shlex.join(plain(without_paths(word)) for word in ["benchbench", *start, *words])
+    return _shared(_words(start, options, keywords), text_inputs)
 
 
 @dataclass(frozen=True)
@@ -133,13 +145,15 @@ class RunOptions(Settings, ScenarioOptions):
         """Of git, if that is what it is against."""
         return self.against[4:] if isinstance(self.against, str) and self.against.startswith("git:") else None
 
-    def command_line(self, text_inputs: Collection[str]) -> str:
-        """The command that measures the same again."""
+    def repeating_words(self) -> list[str]:
+        """Return the command that measures the same again, with the user's own values and paths."""
         raced = ["against", "threshold"] if self.revision else []
         scenarios = [os.fspath(name) for name in listed(self.scenarios)]
-        return _command_line(
-            ["run", *scenarios], self, ["runtimes", "original", *Settings.keywords(), *raced], text_inputs
-        )
+        return _words(["run", *scenarios], self, ["runtimes", "original", *Settings.keywords(), *raced])
+
+    def command_line(self, text_inputs: Collection[str]) -> str:
+        """Return that command in the form that a results file records."""
+        return _shared(self.repeating_words(), text_inputs)
 
 
 @dataclass(frozen=True, kw_only=True)

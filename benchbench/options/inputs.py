@@ -5,7 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from ..common import limits
+from ..common import hiding, limits
 from ..common.errors import BenchbenchError
 from ..common.text import shorten
 from .selection import split_at_commas
@@ -55,7 +55,7 @@ def _pairs(inputs: Inputs) -> list[tuple[str, Any]]:
             raise BenchbenchError(
                 f"--input {item}: write NAME=VALUE. A file of several inputs goes with --inputs."
             )
-        pairs.append((name.strip(), value))
+        pairs.append((name.strip(), hiding.restored(f"--input {name}", value)))
     return pairs
 
 

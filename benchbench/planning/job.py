@@ -24,6 +24,7 @@ from ..options.settings import CallersOption, Settings, SweepOptions
 from ..options.values import PathLike, Threads
 from ..results.columns import RESERVED
 from ..results.metadata import Metadata, ScenarioRecord
+from ..runtimes.commits.building import Tree
 from ..runtimes.native import arguments
 from ..runtimes.runtime_spec import RuntimeSpec, count_present
 from ..scenario.cases import Case, expand
@@ -31,7 +32,7 @@ from ..scenario.scenario import Scenario, load, with_distinct_names
 from . import serving
 from .given import Given
 from .record import scenario_record
-from .runtimes import WorkingTrees, ready, with_original, written
+from .runtimes import WorkingTrees, project_of, ready, with_original, written
 from .sweeps import EarlierBuild, PlannedCase, Race, Sweep
 
 log = logging.getLogger("benchbench")
@@ -50,6 +51,9 @@ class Job:
     parsed: dict[str, Scenario]  # its scenarios, with what their records leave out
     earlier_builds: dict[str, list[EarlierBuild]] = dataclasses.field(default_factory=dict)
     races: list[Race] = dataclasses.field(default_factory=list)
+    trees: dict[str, Tree] = dataclasses.field(
+        default_factory=dict
+    )  # the working tree, as each [build] built it
 
     @property
     def scenarios(self) -> list[str]:
@@ -250,15 +254,17 @@ def plan_job(
     is_local: bool = True,
     prepares: bool = True,
     original: PathLike | None = None,
+    builds_afresh: bool = False,
 ) -> Job:
     """`chosen` runtimes replace the scenarios' own. Only for a local job does free memory set a limit.
 
     If it `prepares`, kernels are compiled, and the [build] of each file that the user named is run.
+    With `builds_afresh`, that is done from nothing, as for a commit.
     """
     if not names:
         raise BenchbenchError("no scenario was given. Name one: 'benchbench list' shows the bundled ones.")
     scenarios = with_distinct_names([name if isinstance(name, Scenario) else load(name) for name in names])
-    working = WorkingTrees()
+    working = WorkingTrees(builds_afresh)
     trees = [
         working.built(one) if not isinstance(name, Scenario) else None
         for name, one in zip(names, scenarios, strict=True)
@@ -276,11 +282,12 @@ def plan_job(
             raise BenchbenchError(
                 f"two scenarios are called '{scenario.name}'. Rename one file, or name it once."
             )
-        own = written(scenario, chosen)
+        libraries, own = its_cases[0].libraries(), written(scenario, chosen)
+        project = project_of(scenario, own, libraries, "--against") if tree and tree.is_a_copy else None
         if original is not None:
             own = with_original(own, os.fspath(original))
         if prepares:
-            own = [ready(runtime, tree, its_cases[0].libraries()) for runtime in own]
+            own = [ready(runtime, tree, libraries, project) for runtime in own]
         planned, record, its_files = _plan_scenario(scenario, its_cases, own, options, free_bytes)
         cases += planned
         runtimes[scenario.name], records[scenario.name] = own, record
@@ -294,4 +301,5 @@ def plan_job(
         files,
         _pairs(cases, runtimes),
         {one.name: one for one in scenarios},
+        trees={scenario.name: tree for scenario, tree in zip(scenarios, trees, strict=True) if tree},
     )

@@ -1,5 +1,6 @@
 """The runtimes of a scenario: which they are, and the build and the commit of their code."""
 
+import contextlib
 import dataclasses
 import os
 from collections.abc import Sequence
@@ -11,12 +12,11 @@ from ..runtimes import registry, spec_syntax
 from ..runtimes.commits import building
 from ..runtimes.commits.building import Tree
 from ..runtimes.commits.git import Repository
-from ..runtimes.commits.project import Project, code_paths, in_environment
+from ..runtimes.commits.project import NotThere, Project, code_paths, in_environment
 from ..runtimes.native.kernel import with_kernel
-from ..runtimes.runtime_spec import RuntimeSpec
+from ..runtimes.runtime_spec import SOURCE_FILE, RuntimeSpec
 from ..scenario import catalog
 from ..scenario.scenario import Scenario
-from ..scenario.schema import Build
 
 
 def written(
@@ -48,25 +48,32 @@ def with_original(runtimes: list[RuntimeSpec], text: str) -> list[RuntimeSpec]:
     return [original, *runtimes]
 
 
-def repository_of(scenario: Scenario, paths: Sequence[str] = ()) -> Repository | None:
+def repository_of(
+    scenario: Scenario, paths: Sequence[str] = (), is_required: bool = False
+) -> Repository | None:
     """The one that its [build] is for. Without one, the first that holds any of `paths` comes first."""
     places = [] if scenario.sweep.build else [Path(path) for path in paths if "site-packages" not in path]
     places += [Path.cwd()] if scenario.folder == catalog.FOLDER else [scenario.folder, Path.cwd()]
-    return next(filter(None, map(Repository.around, places)), None)
+    return next(
+        filter(None, map(Repository.required_around if is_required else Repository.around, places)), None
+    )
 
 
 def project_of(scenario: Scenario, runtimes: list[RuntimeSpec], libraries: list[str], option: str) -> Project:
-    repository = repository_of(scenario, [path for one in runtimes for path in code_paths(one, libraries)])
+    paths = [path for runtime in runtimes for path in code_paths(runtime, libraries)]
+    repository = repository_of(scenario, paths, is_required=True)
     if repository is None:
         raise BenchbenchError(
             f"{option}: neither the scenario nor its runtimes are in a git repository. Run it in one."
         )
-    return Project(repository, scenario.sweep.build or Build(), libraries)
+    return Project(repository, scenario, libraries)
 
 
 @dataclass
 class WorkingTrees:
-    """Scenarios that share a [build] are built once."""
+    """Builds the working tree, once for all scenarios that share a [build]."""
+
+    is_afresh: bool = False  # it is built from nothing, as the commit that it will be raced with is
 
     _built: dict[tuple[Path, str], Tree] = field(default_factory=dict)
 
@@ -75,24 +82,39 @@ class WorkingTrees:
             return None
         repository = repository_of(scenario)
         key = repository.root if repository else scenario.folder, repr(build)
-        if key not in self._built:
+        if key not in self._built and self.is_afresh and repository:
+            self._built[key] = building.fresh_working_tree(repository, build)
+        elif key not in self._built:
             self._built[key] = building.working_tree(key[0], build)
         if installed := self._built[key].installed:
             registry.add_from(installed.packages)
         return self._built[key]
 
 
-def ready(runtime: RuntimeSpec, tree: Tree | None, libraries: list[str]) -> RuntimeSpec:
-    """As the working tree has it now."""
+def _in_the_copy(runtime: RuntimeSpec, project: Project, tree: Tree) -> RuntimeSpec:
+    """Move a runtime into the fresh copy of the working tree, unless its file is only in the working tree."""
+    if project.holds(runtime, tree):
+        with contextlib.suppress(NotThere):
+            return project.placed(project.with_todays_file(runtime, tree), tree, is_of_a_commit=False)
+    return runtime
+
+
+def ready(
+    runtime: RuntimeSpec, tree: Tree | None, libraries: list[str], project: Project | None = None
+) -> RuntimeSpec:
+    """Compile a runtime as the working tree has it now, and note its commit.
+
+    With a `project`, `tree` is a fresh copy of its working tree, and the runtime runs there.
+    """
     placed = in_environment(runtime, tree) if tree else runtime
     paths = [path for path in code_paths(runtime, libraries) if "site-packages" not in path]
-    paths += [str(tree.folder)] if tree and placed is not runtime else []
-    placed = with_kernel(placed)
+    paths += (
+        [str(project.repository.root if project else tree.folder)] if tree and placed is not runtime else []
+    )
+    placed = with_kernel(_in_the_copy(runtime, project, tree) if project and tree else placed)
     if repository := next(filter(None, (Repository.around(Path(path)) for path in paths)), None):
-        sources = (
-            [runtime.what]
-            if runtime.what.endswith(".py")
-            else [*(placed.kernel.sources if placed.kernel else ())]
+        sources = [runtime.what, *(placed.kernel.sources if placed.kernel else ())]
+        return dataclasses.replace(
+            placed, commit=repository.working_record(list(filter(SOURCE_FILE.fullmatch, sources)))
         )
-        return dataclasses.replace(placed, commit=repository.working_record(sources))
     return placed

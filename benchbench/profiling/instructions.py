@@ -8,13 +8,17 @@ import capstone
 
 _ARCHITECTURES = {
     "x86_64": (capstone.CS_ARCH_X86, capstone.CS_MODE_64),
-    "aarch64": (capstone.CS_ARCH_ARM64, 0),
+    "aarch64": (
+        getattr(capstone, "CS_ARCH_AARCH64", None) or capstone.CS_ARCH_ARM64,
+        0,
+    ),  # capstone 6 renamed it
 }
 _PAUSES = {
     "x86_64": (b"\xf3\x90",),
     "aarch64": (b"\x3f\x20\x03\xd5", b"\xdf\x3f\x03\xd5"),
 }  # pause; yield, isb
-_EVEX = 0x62
+_EVEX, _VEX = 0x62, 0xC4
+_AMX_OPCODES = {0x49, 0x4B, 0x5C, 0x5E, 0x6C}  # in the opcode map 0F38
 _LOOKAHEAD = 16  # instructions
 _LONGEST_LOOP = 1000
 
@@ -27,7 +31,7 @@ _ANY_WIDTH = re.compile(
     r"xmm\d+, (xmm\d+(, )?)*(xmmword ptr \[rip.*)?"
     r"|(mov|movi|bi[tf]|bsl) v\d+\.(8b|16b|2d|2s), .*"
 )
-_LONE_NUMBER = re.compile(r"v?(?!p|broadcast)(\w+s[sdh]|cvtt?s[sdh]2\w+|mov[dq]) .*xmm.*")
+_LONE_NUMBER = re.compile(r"(?!v?p|vbroadcast)v?(\w+s[sdh]|cvtt?s[sdh]2\w+|mov[dq]) .*xmm.*")
 _WIDTHS = {
     "512": re.compile(r"\b[zt]mm\d"),
     "256": re.compile(r"\bymm"),
@@ -66,6 +70,27 @@ class Instruction(NamedTuple):
         return next((width for width, register in _WIDTHS.items() if register.search(self.operands)), None)
 
 
+def _undecoded(data: bytes, address: int) -> Instruction:
+    """Read the size and the registers' width of an x86 vector instruction from
+    its prefix and its ModRM byte.
+    """
+    data = data.ljust(7, b"\0")
+    start = {_VEX: 3, _EVEX: 4}.get(data[0], 0)
+    if not start:
+        return Instruction(address, 0, "(unknown)", "")
+    opcode_map, (opcode, modrm, sib) = data[1] & 7, data[start : start + 3]
+    if data[0] == _EVEX:
+        register = ("xmm0", "ymm0", "zmm0", "zmm0")[data[3] >> 5 & 3]
+    else:
+        register = (
+            "tmm0" if opcode_map == 2 and opcode in _AMX_OPCODES else ("xmm0", "ymm0")[data[2] >> 2 & 1]
+        )
+    mode, has_sib = modrm >> 6, modrm >> 6 != 3 and modrm & 7 == 4
+    has_no_base = mode == 0 and (sib if has_sib else modrm) & 7 == 5
+    displacement = 4 if mode == 2 or has_no_base else int(mode == 1)
+    return Instruction(address, start + 2 + has_sib + displacement + (opcode_map == 3), "(unknown)", register)
+
+
 class Code:
     """`read` gives the bytes at an address of a process."""
 
@@ -75,13 +100,13 @@ class Code:
         self._decoded: dict[int, Instruction] = {}
 
     def at(self, address: int) -> Instruction:
-        """One that is too new for the decoder has no size. Its prefix may still tell its width."""
+        """Decode the instruction at an address. One that is too new for the decoder is named "(unknown)"."""
         if address not in self._decoded:
             data = self._read(address, 15)
-            is_evex = self._architecture == "x86_64" and len(data) > 3 and data[0] == _EVEX
-            register = ("xmm0", "ymm0", "zmm0", "zmm0")[data[3] >> 5 & 3] if is_evex else ""
-            fields = next(self._decoder.disasm_lite(data, address, 1), (address, 0, "(unknown)", register))
-            self._decoded[address] = Instruction(*fields)
+            if fields := next(self._decoder.disasm_lite(data, address, 1), None):
+                self._decoded[address] = Instruction(*fields)
+            else:
+                self._decoded[address] = _undecoded(data if self._architecture == "x86_64" else b"", address)
         return self._decoded[address]
 
     def _ahead(self, address: int) -> Iterator[Instruction]:

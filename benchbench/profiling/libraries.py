@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import functools
 import os
 import re
 import subprocess
@@ -16,17 +17,19 @@ _SYMBOL = np.dtype(
 _FUNCTION, _INDIRECT_FUNCTION = 2, 10
 _USUAL_HEADER = b"\x01\x1b\x03\x3b"  # of .eh_frame_hdr: a sorted table of 32-bit offsets follows
 _ADDR2LINE_S = 1.0
+_OF_A_TOOLCHAIN = re.compile(r"^/usr/(include|lib)/|^/rustc/|/lib/(gcc|clang)/|/include/c\+\+/")
 
 
+@functools.cache
 def readable(symbol: str) -> str:
-    """A C++ name as it was written, without its parameters or the compiler's suffixes."""
-    symbol = symbol.partition(".")[0] or symbol
-    if not symbol.startswith("_Z"):
-        return symbol
-    demangle = ctypes.CDLL("libstdc++.so.6")["__cxa_demangle"]
-    demangle.restype = ctypes.c_char_p
-    name = (demangle(symbol.encode(), None, None, None) or symbol.encode()).decode(errors="replace")
-    return re.sub(r"^void |\((?:[^()]|\([^()]*\))*\)( const)?$", "", name)
+    """Return a C++ or Rust name as it was written, without its parameters, its
+    hash or a compiler's suffix.
+    """
+    name = re.sub(r"(?<!\.)\.(?!\.)[\w.]*$", "", symbol) or symbol
+    if name.startswith(("_Z", "_R")):
+        with contextlib.suppress(OSError, subprocess.SubprocessError):
+            name = subprocess.check_output(["c++filt", "-p", "-i", name], text=True, errors="replace").strip()
+    return re.sub(r"^void |::h[0-9a-f]{16}$|\[[0-9a-f]{8,16}\]", "", name)
 
 
 class Library:
@@ -86,13 +89,18 @@ class Library:
         return readable(min(names, key=lambda name: (len(name), name))) if names else hex(start)
 
     def lines(self, addresses: list[int]) -> list[str]:
-        """Such as abs.c:6, where the library has them and binutils is installed."""
-        found = []
+        """Return the source line of each address, such as abs.c:6, where the library and binutils can tell.
+
+        Code that was inlined from a system's header, as an intrinsic is, gets the line that called it.
+        """
+        text = ""
         with contextlib.suppress(OSError, subprocess.SubprocessError):
             if self._has_lines:
-                command = ["addr2line", "-s", "-e", self.path, *map(hex, addresses)]
-                found = subprocess.check_output(
-                    command, text=True, errors="replace", timeout=_ADDR2LINE_S
-                ).splitlines()
-        places = ["" if "?" in line else line.partition(" (")[0] for line in found]
+                command = ["addr2line", "-a", "-i", "-e", self.path, *map(hex, addresses)]
+                text = subprocess.check_output(command, text=True, errors="replace", timeout=_ADDR2LINE_S)
+        places = []
+        for block in re.split(r"(?m)^0x[0-9a-f]+\n", text)[1:]:
+            callers = [line.partition(" (")[0] for line in block.splitlines() if "?" not in line]
+            of_the_user = [line for line in callers if not _OF_A_TOOLCHAIN.search(line)]
+            places.append(os.path.basename(next(iter(of_the_user or callers), "")))
         return places if len(places) == len(addresses) else [""] * len(addresses)

@@ -110,7 +110,7 @@ class Profiler:
 
     def profile(self, worker: Worker, call_s: float) -> CodeProfile | None:
         """Of steady calls. Faults and system time are counted first, since stopping it adds to those."""
-        if not sampler.IS_POSSIBLE:
+        if not sampler.IS_POSSIBLE or not sampler.is_permitted(worker.process.pid):
             return None
         limit_s = 2 * worker.timeout_s + SAMPLING_S
         counted = worker.ask(KeepCalling(COUNTING_S), limit_s) if call_s < COUNTING_S else None
@@ -122,10 +122,10 @@ class Profiler:
         )
         sampled = worker.answer(request, limit_s=0.1)
         usage, known = counted or sampled, sampler.code_mappings(worker.process.pid)
-        mappings = {at: one for at in samples.addresses for one in known if one.start <= at < one.end}
+        mappings = {at: one for at in samples for one in known if one.start <= at < one.end}
         places = {address: self._place(address, mapping) for address, mapping in mappings.items()}
         with sampler.memory(worker.process.pid) as read:
-            code, seen = Code(read, platform.machine()), Counter({at: samples.addresses[at] for at in places})
+            code, seen = Code(read, platform.machine()), Counter({at: samples[at] for at in places})
             work = _without_spinning(seen, places, code)
             if work.total() < _FEWEST_SAMPLES:
                 return None
@@ -138,7 +138,7 @@ class Profiler:
                 samples=work.total(),
                 page_faults=usage["page_faults"],
                 system_share=usage["system_share"],
-                spinning_share=1 - work.total() / (seen.total() + samples.yields),
+                spinning_share=1 - work.total() / seen.total(),
                 libraries=[
                     {"name": name, "share": share}
                     for name, share in shares({at: places[at].library for at in work})
@@ -154,7 +154,9 @@ class Profiler:
 
 def _without_spinning(seen: Counter[int], places: dict[int, Place], code: Code) -> Counter[int]:
     """A function that mostly spins does nothing else: the rest of it looks for work."""
-    spinning = {address for address in seen if code.spins(address)}
+    spinning = {
+        address for address in seen if code.spins(address) or "sched_yield" in places[address].function
+    }
     balance = _totals((places[at][:2], count if at in spinning else -count) for at, count in seen.items())
     return Counter(
         {at: count for at, count in seen.items() if at not in spinning and balance[places[at][:2]] < 0}

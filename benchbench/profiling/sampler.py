@@ -8,7 +8,6 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,14 +15,12 @@ import psutil
 
 from ..machine import processes
 
-_SCHED_YIELD = {"x86_64": "24", "aarch64": "124"}  # the number of that system call
-IS_POSSIBLE = sys.platform == "linux" and platform.machine() in _SCHED_YIELD
-
-
-@dataclass
-class Samples:
-    addresses: Counter[int] = field(default_factory=Counter)  # of the threads that were running
-    yields: int = 0  # threads that were giving their CPU away, as a spinning pool does
+# The system calls in which a thread waits: on x86-64, futex, the sleeps and the polls. Arm tells none.
+_WAITING_CALLS = {
+    "x86_64": {"7", "23", "35", "202", "230", "232", "270", "271", "281"},
+    "aarch64": set[str](),
+}
+IS_POSSIBLE = sys.platform == "linux" and platform.machine() in _WAITING_CALLS
 
 
 class Mapping(NamedTuple):
@@ -33,28 +30,53 @@ class Mapping(NamedTuple):
     path: str  # empty for code that was generated in memory
 
 
-def _states(pid: int) -> Iterator[list[str]]:
-    """Of each thread: the system call that it is in, or -1, and at the end its program counter."""
+def _of_each_thread(pid: int, name: str) -> dict[str, str]:
+    """Read that file of /proc for each thread. It raises PermissionError where ptrace is refused."""
+    texts = {}
     for task in os.listdir(f"/proc/{pid}/task"):
-        with contextlib.suppress(OSError):  # the thread has ended
-            yield Path(f"/proc/{pid}/task/{task}/syscall").read_text().split()
+        with contextlib.suppress(FileNotFoundError, ProcessLookupError):  # the thread has ended
+            texts[task] = Path(f"/proc/{pid}/task/{task}/{name}").read_text(errors="replace")
+    return texts
 
 
-def sample(process: psutil.Process, interval_s: float, is_done: Callable[[], bool]) -> Samples:
-    """The intervals vary, so as not to fall into step with the calls. A sleeping thread is left out."""
-    samples = Samples()
+def working_addresses(states: dict[str, str], calls: dict[str, str], architecture: str) -> list[int]:
+    """Return the program counters of the threads that were at work when the process was stopped.
+
+    `states` are their `stat` files from just before the stop, and `calls` their `syscall` files from after.
+    The second alone cannot tell: a thread in mmap is busy, and Arm shows no call for one that sleeps.
+    """
+    running = {task for task, state in states.items() if state.rpartition(") ")[2].startswith("R")}
+    fields = (call.split() for task, call in calls.items() if task in running)
+    return [int(call[-1], 16) for call in fields if call[1:] and call[0] not in _WAITING_CALLS[architecture]]
+
+
+def is_permitted(pid: int) -> bool:
+    """Tell whether the system lets this process inspect that one, which Yama or a container may forbid."""
+    try:
+        _of_each_thread(pid, "syscall")
+        with memory(pid):
+            return True
+    except PermissionError:
+        return False
+
+
+def sample(process: psutil.Process, interval_s: float, is_done: Callable[[], bool]) -> Counter[int]:
+    """Count the addresses of working threads.
+
+    The intervals vary, so as not to fall into step with the calls.
+    """
+    addresses: Counter[int] = Counter()
     while not is_done():
         time.sleep(interval_s * random.uniform(0.5, 1.5))
+        states = _of_each_thread(process.pid, "stat")
         processes.pause(process)
         try:
-            for state in _states(process.pid):
-                if state[0] == "-1":
-                    samples.addresses[int(state[-1], 16)] += 1
-                elif state[0] == _SCHED_YIELD[platform.machine()]:
-                    samples.yields += 1
+            addresses.update(
+                working_addresses(states, _of_each_thread(process.pid, "syscall"), platform.machine())
+            )
         finally:
             processes.wake(process)
-    return samples
+    return addresses
 
 
 def code_mappings(pid: int) -> list[Mapping]:

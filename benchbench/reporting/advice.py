@@ -11,6 +11,7 @@ _ADVICE = {
     Undecided.NEAR_THRESHOLD: "A longer run would hardly tell on which side it is. Change --threshold.",
     Undecided.METHODS_DIFFER: "Measure the older side again with this benchbench.",
     Undecided.NARROWER_TYPE: "Its gain is not for the same work. Give both sides the same types.",
+    Undecided.CALL_OVERHEAD: "Use larger sizes, or give the rival prebuilt=on.",
     Undecided.NO_WORK: "Have each call compute its outputs afresh.",
 }
 

@@ -10,6 +10,7 @@ from ..common import units
 from ..common.enums import GateOutcome, RowFlag, Status
 from ..common.text import count, joined
 from ..results.metadata import Metadata
+from ..results.process_run import NO_CHANGES
 from ..stats.intervals import NOISY_ABOVE
 from . import original, phrases, ratios, serving, tuning
 from .findings import APART, of_leads, with_its_extreme
@@ -55,16 +56,24 @@ def _of_headline(line: Headline, flagged: list[Estimate], names_cpu: bool) -> st
     if idle := next((name for name, flag in flags if flag.is_of_no_work), None):
         return f"{runtime} cannot be compared with {baseline}: the time of {idle} leaves out its work."
     if line.cases[0].mostly_call_overhead:
-        return (
+        net = phrases.without_call([case for case in line.cases if case.call_could_undo])
+        return joined(
+            " ",
             f"The ratio of {runtime} to {baseline} is mostly call overhead: one is called from C, and the "
-            "other from Python. Larger sizes would compare their work."
+            "other from Python.",
+            f"Without that call, {runtime} is about {net}." if net else "",
+            "Larger sizes would compare their work.",
         )
     conditions = "".join(_condition(flag, name, name == runtime) for name, flag in flags)
     if line.left_out:
         conditions += f", leaving out {count(line.left_out, 'case')} in a narrower type"
     if line.of_overhead:
         conditions += f", leaving out {count(line.of_overhead, 'case')} whose ratio is mostly call overhead"
+    if line.cases[0].variant_changes == NO_CHANGES:
+        conditions += f", but its model is no other: {NO_CHANGES}"
     other = f"{baseline} on {line.cpu}" if names_cpu else str(baseline)
+    net = phrases.without_call(line.cases)
+    conditions += f". Without the call from Python, it is about {net}" if net else ""
     if _cases_disagree(line):
         return f"{with_its_extreme(runtime, other, list(map(phrases.case_speedup, line.cases)))}{conditions}."
     return f"{_of_mean(line, other)}{conditions}."

@@ -4,6 +4,7 @@ import dataclasses
 import json
 from dataclasses import dataclass
 
+from ..common.conclusion import Conclusion
 from ..common.enums import Metric, ReleaseVerdict, Verdict
 from ..common.errors import choose
 from ..results.findings import Step
@@ -55,6 +56,18 @@ class BisectionReport:
         ratio = next(step.ratio for step in self.steps if step.version == version)
         return optional(lambda ratio: ratios.change_words(ratio, self.ends.metric), ratio)
 
+    @property
+    def conclusion(self) -> Conclusion:
+        """The search fails when it finds a regression. It passes when it finds a fix, or the ends agree."""
+        bad, good = self.names[self.steps[0].version], self.names[self.good]
+        question = f"Where between {good} and {bad} did the {self.ends.metric} change?"
+        if self.first_bad:
+            return Conclusion(question, failures=[self._finding()])
+        if self.last_bad:
+            return Conclusion(question, confirmed=[self._finding()])
+        of_ends = self.ends.conclusion.judged(strict=True)
+        return Conclusion(question, of_ends.confirmed, undecided=of_ends.failures + of_ends.undecided)
+
     def _finding(self) -> str:
         names, good = self.names, self.names[self.good]
         if self.last_bad and self.fixed_in:
@@ -66,9 +79,9 @@ class BisectionReport:
             return f"{finding}: {self._size(self.first_bad)}" + (
                 f" than {good}" if self.last_good != self.good else ""
             )
-        is_unclear = self.steps[0].verdict == ReleaseVerdict.INCONCLUSIVE
-        relation = "cannot be told from" if is_unclear else "is no worse than"
-        return f"Nothing to bisect: {self.package} {names[self.steps[0].version]} {relation} {good}"
+        if reasons := self.conclusion.why_no_verdict():
+            return reasons[0].removesuffix(".")
+        return f"Nothing to bisect: {self.package} {names[self.steps[0].version]} is no worse than {good}"
 
     def _outlook(self) -> list[str]:
         order, steps = list(self.names), self.steps + self.later_steps
@@ -117,6 +130,7 @@ class BisectionReport:
             "steps": [dataclasses.asdict(step) for step in self.steps],
             "later_steps": [dataclasses.asdict(step) for step in self.later_steps],
             "explanation": self.explanation.to_dict() if self.explanation else None,
+            "conclusion": self.conclusion.to_dict(),
         }
 
     def render(self, format: str = "markdown") -> str:

@@ -5,16 +5,18 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ..analysis.comparison import Criteria
 from ..analysis.verdicts import Change
 from ..common import units
-from ..common.enums import Method, Metric, Status, Undecided, Verdict
+from ..common.conclusion import Conclusion
+from ..common.enums import Method, Metric, Outcome, Undecided, Verdict
 from ..common.errors import choose
-from ..common.text import count, joined, without_paths
+from ..common.text import count, joined, listing
 from ..results.metadata import Metadata
 from ..stats.intervals import is_noisy
-from . import advice, notes, phrases, ratios, row_notes, serving
+from . import advice, conclusions, notes, phrases, ratios, row_notes, serving
 from .document import Document, Table
 from .findings import CaseSpeedup, with_its_extreme
 from .formats import DOCUMENT_FORMATS
@@ -25,6 +27,20 @@ _MOST_ROWS = 150  # in one Markdown table, so that a pull request's comment can 
 _SCREEN_ROWS = 16
 _MOST_REASONS = 6
 _MOST_FINDINGS = 3
+_FAILURES = {  # The first of these verdicts that a failed comparison has gives its headline.
+    Verdict.SLOWER: "Regression",
+    Verdict.BROKEN: "Regression",
+    Verdict.FAILING: "Some cases fail",
+    Verdict.REMOVED: "Not the same cases",
+    Verdict.INCOMPARABLE: "Not the same cases",
+}
+
+
+class RaceCommand(NamedTuple):
+    """The command that measures a comparison again, for the user's own terminal and for others to read."""
+
+    private: str = ""
+    shared: str = ""
 
 
 def basis(changes: list[Change], all_metadata: list[Metadata], criteria: Criteria) -> str:
@@ -97,13 +113,14 @@ class Changes:
     new: str
     footers: list[Metadata] = field(repr=False)
     basis: str = ""
-    is_partial: bool = False  # a file that the user named lacks part of its sweep
-    race_command: str = ""  # that would settle a large doubt
+    race_command: RaceCommand = field(default_factory=RaceCommand)  # it would settle a large doubt
     after_a_slowdown: str = ""  # the next step
     is_of_a_run: bool = False  # as with --against
     same_builds: list[str] = field(default_factory=list)  # the runtimes that did not change
     left_out: list[str] = field(default_factory=list)  # those of them that have no part in the answer
-    failures: list[str] = field(default_factory=list)  # of the run that it belongs to, such as a failed gate
+    # What counts beside the rows: a partial file, or the gates and the failures of the run.
+    circumstances: Conclusion = field(default_factory=lambda: Conclusion(""))
+    strict: bool = False
 
     @property
     def large_doubts(self) -> list[Change]:
@@ -137,45 +154,35 @@ class Changes:
         found = Counter(change.verdict for change in self._ran)
         return {verdict: found[verdict] for verdict in Verdict if found[verdict]}
 
-    def _whose_output_is_wrong(self) -> str:
-        wrong = [change for change in self.changes if change.has_wrong_output]
-        names = [
-            one.old_runtime if one.old_runtime and one.status != Status.MISMATCH else one.runtime
-            for one in wrong
-        ]
-        return " and ".join(dict.fromkeys(names))
+    @property
+    def conclusion(self) -> Conclusion:
+        question = f"Is {self.new} no worse than {self.old} in {self.metric}?"
+        return conclusions.of_changes(self._ran, question).including(self.circumstances).judged(self.strict)
 
-    def conclusion(self) -> str:
-        counts, wrong = self.counts(), self._whose_output_is_wrong()
-        if counts.keys() & {Verdict.SLOWER, Verdict.BROKEN}:
-            words = "Regression"
-        elif Verdict.FAILING in counts:
-            words = "Some cases fail"
-        elif counts.keys() & {Verdict.REMOVED, Verdict.INCOMPARABLE}:
-            words = "Not the same cases"
-        elif self.failures:
-            words = "Failed"
-        elif wrong or self.is_partial or self.large_doubts:
-            words = "No verdict"
+    def headline(self) -> str:
+        """Put the conclusion into one line with the count of each verdict, as in "Regression: 2 slower"."""
+        counts, conclusion = self.counts(), self.conclusion
+        tally, reasons = ", ".join(f"{number:,} {verdict}" for verdict, number in counts.items()), []
+        if conclusion.outcome == Outcome.NO_VERDICT:
+            words, reasons = "No verdict", conclusion.undecided or ["nothing was compared"]
+        elif conclusion.outcome == Outcome.FAILED:
+            words = next((words for verdict, words in _FAILURES.items() if verdict in counts), "Failed")
+            reasons = self.circumstances.failures
         elif self._changed_nothing:
             words = "No regression, and no build changed"
         elif Verdict.INCONCLUSIVE in counts:
             words = "No regression found, but some cases are inconclusive"
         else:
-            words = "No regression" if counts else "Neither side could run these cases"
-        tally = ", ".join(f"{number:,} {verdict}" for verdict, number in counts.items())
-        return joined(
-            "; ",
-            joined(": ", words, tally),
-            f"the output of {wrong} is wrong" if wrong else "",
-            *(one.rstrip(".") for one in self.failures),
-        )
+            words = "No regression"
+        return f"{words}: {joined('; ', tally, listing(reasons))}"
 
-    def render(self, format: str = "table", all: bool = False) -> str:
-        """With `all`, a table has every row, and not only those that matter."""
+    def render(self, format: str = "table", all: bool = False, strict: bool = False) -> str:
+        """Return the comparison as text. With `all`, a table has every row, and not only the telling ones."""
+        judged = replace(self, strict=strict or self.strict)
         if choose("--format", format, DOCUMENT_FORMATS) == "json":
-            return json.dumps([change.to_dict() for change in self.changes], indent=1) + "\n"
-        return self.document(format, all).render(format)
+            whole = {"conclusion": judged.conclusion.to_dict()}
+            return json.dumps([change.to_dict() | whole for change in self.changes], indent=1) + "\n"
+        return judged.document(format, all).render(format)
 
     def document(self, format: str, all: bool = False) -> Document:
         if format == "markdown":
@@ -194,8 +201,10 @@ class Changes:
             *self._not_run(),
             *self._advice(),
         )
-        document.answer = [f"{self.conclusion()}.", *self.findings()]
+        document.answer = [f"{self.headline()}.", *self.findings()]
         document.next_step = self._next_step()
+        if self.large_doubts and self.conclusion.outcome == Outcome.NO_VERDICT:
+            document.next_step, document.next_command = "Next: settle it with", self.race_command.private
         return document
 
     def add_rows(self, document: Document, changes: list[Change], title: str = "") -> None:
@@ -236,10 +245,11 @@ class Changes:
         return Table(headers, rows, group=3, keys=1)
 
     def _reasons(self, changes: list[Change]) -> list[str]:
-        """Each is said once. The advice gives those of inconclusive rows."""
-        cases = defaultdict(list)
+        """List the rows' reasons once each, but for those that the advice or the headline gives."""
+        cases, has_failed = defaultdict(list), self.conclusion.outcome == Outcome.FAILED
         for change in changes:
-            if change.reason and change.reason not in list(Undecided):
+            is_in_headline = change.verdict == Verdict.NOT_COMPARED and not has_failed
+            if change.reason and change.reason not in list(Undecided) and not is_in_headline:
                 cases[change.runtime, change.reason].append(change.case)
         return notes.without_repeats(
             f"{runtime}, {own[0] if len(own) == 1 else count(len(own), 'case')}: {reason}"
@@ -291,17 +301,17 @@ class Changes:
 
     def _next_step(self) -> str:
         counts = self.counts()
-        if counts.keys() & {Verdict.BROKEN, Verdict.FAILING} or self._whose_output_is_wrong():
+        if counts.keys() & {Verdict.BROKEN, Verdict.FAILING} or any(
+            change.has_wrong_output for change in self._ran
+        ):
             return "Next: 'benchbench check' shows what goes wrong."
         if self._changed_nothing and Verdict.SLOWER not in counts:
             return "Next: if you edited a source file, build it, and run again."
-        if self.large_doubts and Verdict.SLOWER not in counts:
-            return f"Next: settle it with {self.race_command}"
         return self.after_a_slowdown if self.metric == Metric.TIME else ""
 
     def _for_a_pull_request(self) -> Document:
         document = Document()
-        document.heading(self.conclusion())
+        document.heading(self.headline())
         document.say(
             *self.findings(),
             self._terms(),
@@ -312,7 +322,7 @@ class Changes:
         )
         if self.large_doubts:
             document.say("To settle it:")
-            document.code(without_paths(self.race_command), "sh")
+            document.code(self.race_command.shared, "sh")
         ordered = sorted(self._ran, key=_worst_first)
         changed = [change for change in ordered if change.verdict != Verdict.SAME]
         same = [change for change in ordered if change.verdict == Verdict.SAME]

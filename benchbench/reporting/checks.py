@@ -10,7 +10,8 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import onnx
 
-from ..common.enums import OutputVerdict, Status
+from ..common.conclusion import Conclusion
+from ..common.enums import Outcome, OutputVerdict, Status
 from ..common.errors import choose
 from ..common.text import count, file_name, joined, listing
 from ..common.writing import Folder
@@ -72,7 +73,7 @@ def _furthest_first(finding: Finding) -> tuple[bool, float]:
     return finding.verdict not in _OF_ONE_CASE, -finding.relative_error if finding.relative_error else 0.0
 
 
-def _answer(findings: list[Finding], edges_pass: bool) -> str:
+def _answer(findings: list[Finding], conclusion: Conclusion) -> str:
     counts = Counter(finding.verdict for finding in findings)
     tally = ", ".join(f"{number} {_in_words(verdict)}" for verdict, number in counts.items())
     references = dict.fromkeys(
@@ -86,7 +87,7 @@ def _answer(findings: list[Finding], edges_pass: bool) -> str:
         verdict = "The export differs from the original."
     elif wrong and exports:
         verdict = f"On {' and '.join(wrong)}, the export differs from the original."
-    if set(counts) == {OutputVerdict.PASS} and edges_pass:
+    if conclusion.outcome == Outcome.PASSED:
         verdict = "Every output is right."
     return joined(
         " ", f"{count(len(findings), 'result')}: {tally}{against}." if findings else "Nothing ran.", verdict
@@ -107,7 +108,12 @@ def _of_edges(findings: list[Finding]) -> list[str]:
 
 
 def render(
-    findings: list[Finding], made_up: Mapping[str, list[MadeUp]], format: str, all_rows: bool, has_edges: bool
+    findings: list[Finding],
+    made_up: Mapping[str, list[MadeUp]],
+    conclusion: Conclusion,
+    format: str,
+    all_rows: bool,
+    has_edges: bool,
 ) -> str:
     """`made_up` has the inputs of all the cases, by scenario."""
     if choose("--format", format, DOCUMENT_FORMATS) == "json":
@@ -117,6 +123,7 @@ def render(
                 for name, value in vars(one).items()
                 if name != "full_reason"
             }
+            | {"conclusion": conclusion.to_dict()}
             for one in findings
         ]
         return json.dumps(rows, indent=1) + "\n"
@@ -143,8 +150,11 @@ def render(
         *(f"{one.runtime}, {one.case}: {one.reason}" for one in edges if one.reason),
         *notes.absence_lines({one.runtime: one.reason for one in findings if one.runtime not in present}),
     )
-    edges_pass = all(one.verdict == OutputVerdict.PASS for one in edges)
-    document.answer = [_answer(ran, edges_pass), *(_of_edges(edges) if has_edges else [])]
+    document.answer = [
+        _answer(ran, conclusion),
+        *(_of_edges(edges) if has_edges else []),
+        *conclusion.why_no_verdict(),
+    ]
     return document.render(format)
 
 

@@ -77,7 +77,7 @@ def details(estimates: list[Estimate], in_full: bool) -> list[Column]:
 
 
 def times(estimates: list[Estimate]) -> list[Column]:
-    median = Column("median time", time, attrgetter("median_s"))
+    median = Column(phrases.name_of_time(estimates), time, attrgetter("median_s"))
     if any(e.callers for e in estimates):
         return [THROUGHPUT, median, P95, CPU]
     baselines = {e.baseline for e in estimates}

@@ -7,14 +7,15 @@ from ..analysis import noise
 from ..analysis.comparison import Compared, TimedTwice
 from ..analysis.evidence import Side
 from ..analysis.measurements import Measurement
+from ..common import hiding
 from ..common.enums import Method, Metric
 from ..common.text import count, sentence, shorten
 from ..results.metadata import MachineRecord
 
 
 def _changed(prefix: str, old: Mapping[str, object], new: Mapping[str, object]) -> Iterator[str]:
-    for name in sorted((old.keys() | new.keys()) - {"cpus", "no_effect"}):
-        if old.get(name) != new.get(name):
+    for name in sorted((old.keys() | new.keys()) - {"cpus", "no_effect", "outputs"}):
+        if not hiding.may_be_equal(old.get(name), new.get(name)):
             yield f"{prefix}{name} was {old.get(name, 'unset')}, and is {new.get(name, 'unset')}."
 
 
@@ -35,6 +36,11 @@ def _between_runs(row: TimedTwice) -> Iterator[str]:
             f"The {which} file (format 1) was timed without warm-up, so its times may be too high. "
             f"Nothing is called {verdicts}."
         )
+    if not hiding.can_be_compared(old.head.work.text_fingerprint, new.head.work.text_fingerprint):
+        yield (
+            "The runs did not share a cache, so the text of their inputs could be compared only by its "
+            "lengths."
+        )
     if row.method == Method.SEPARATE and old.machine.cpu != new.machine.cpu:
         yield f"The CPUs differ: {old.machine.cpu}, then {new.machine.cpu}. Use --relative-to."
     yield from _changed(f"{new.label}: ", _runtime_settings(old), _runtime_settings(new))
@@ -51,7 +57,7 @@ def _unsteady(measurements: list[Measurement]) -> Iterator[str]:
     cases: dict[tuple[str, str], set[str]] = defaultdict(set)
     for one in measurements:
         if noise.is_uneven(one):
-            cases[one.head.runtime, "some calls are much slower than the median"].add(one.head.case)
+            cases[one.head.runtime, "some calls are much slower than the rest"].add(one.head.case)
         if noise.has_settled(one) is False:
             cases[one.head.runtime, "its time keeps changing"].add(one.head.case)
     for (runtime, what), names in cases.items():

@@ -93,6 +93,7 @@ class Document:
     parts: list[Part] = field(default_factory=list)
     answer: list[str] = field(default_factory=list)  # it stands last, where the eye ends
     next_step: str = ""
+    next_command: str = ""  # it has the last line to itself, and is never wrapped, so that it can be pasted
 
     def heading(self, text: str, setting: str = "") -> None:
         lines = [terminal.wrap(plain(text)), *terminal.wrap_facts(plain(setting))]
@@ -122,7 +123,8 @@ class Document:
 
     def render_answer(self, format: str) -> str:
         lines = [*self.answer, self.next_step] if self.next_step else self.answer
-        return _joined([_sentences(lines)] if lines else [], format)
+        text = _joined([_sentences(lines)] if lines else [], format)
+        return f"{text}  {plain(self.next_command)}\n" if self.next_command else text
 
     def render(self, format: str) -> str:
         return joined("\n", self.render_body(format), self.render_answer(format))

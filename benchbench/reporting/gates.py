@@ -68,6 +68,8 @@ def _detail(result: GateResult) -> str:
         return _SKIPS[result.skip]
     if row := result.flagged:
         return f"{row.runtime} is flagged in {row.case} ({', '.join(row.flags)})"
+    if row := result.helped_by_call:
+        return f"{row.case} meets it only because {row.baseline} pays for a call from Python"
     if case := result.unmeasured:
         why = "the baseline has no time" if case.status == Status.OK else case.status
         if result.outcome == GateOutcome.SKIPPED:

@@ -120,7 +120,7 @@ def _grids_across(estimates: list[Estimate], across: str, down: list[str], cell:
     for runtime, own in grouped(estimates, _runtime).items():
         rows = sorted(own, key=_in_sweep_order(own, down))
         table = _pivot(rows, down, lambda e: label(e.axes.get(across, "")), cell, footnotes)
-        what = "median time" if own[0].is_baseline else f"against {own[0].baseline}"
+        what = phrases.name_of_time(own) if own[0].is_baseline else f"against {own[0].baseline}"
         tables.append(dataclasses.replace(table, title=f"{names[runtime]}: {what}, by {across}"))
     return Compact(tables, footnotes.legend(), has_intervals=False)
 

@@ -44,6 +44,15 @@ def steps(series: list[Series], names: Sequence[str], noun: str) -> Table:
     return Table([noun, "scenario", "case", "runtime", ">change"], rows, group=1, keys=3)
 
 
+def undecided(series: list[Series], names: Sequence[str]) -> list[str]:
+    """Describe each step that is neither confirmed nor ruled out."""
+    return [
+        f"{_subject(line)} may step at {names[step.place]}: {_size(step)}. Run again to measure it afresh"
+        for line in series
+        for step in line.undecided
+    ]
+
+
 def findings(series: list[Series], names: Sequence[str], noun: str) -> list[str]:
     found = [(step, one) for one in series for step in one.steps]
     lines = [f"No {noun} makes a lasting step."]

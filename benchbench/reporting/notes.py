@@ -113,15 +113,27 @@ def missing_percentile(estimates: list[Estimate]) -> list[str]:
     ]
 
 
-def untimed(estimates: list[Estimate], metadata: Metadata) -> list[str]:
-    """The parts of a model that a runtime does not have, and that benchbench does for it."""
+def variants(estimates: list[Estimate]) -> list[str]:
+    """Say what each runtime's own model file differs in from the scenario's."""
+    changes = {row.runtime: row for row in estimates if row.variant_changes}
+    return [
+        f"{runtime} runs {row.measurement.head.work.variant}: {row.variant_changes}."
+        for runtime, row in changes.items()
+    ]
+
+
+def remarks(estimates: list[Estimate]) -> list[str]:
+    """Give what a built-in runtime has said about its own work, such as the trees that it used."""
+    said = {
+        row.runtime: row.measurement.head.setup.settings.get("remark") for row in estimates if row.median_s
+    }
+    return [f"{runtime}: {remark}." for runtime, remark in said.items() if remark]
+
+
+def untimed(estimates: list[Estimate]) -> list[str]:
+    """Name the parts of a model that a runtime does not have, and that benchbench does for it untimed."""
     parts = {
-        e.runtime: metadata.machines[e.machine]
-        .facts(e.scenario, e.runtime)
-        .get("settings", {})
-        .get("untimed")
-        for e in estimates
-        if e.median_s
+        row.runtime: row.measurement.head.setup.settings.get("untimed") for row in estimates if row.median_s
     }
     return [f"{runtime}: its time leaves out {part}." for runtime, part in parts.items() if part]
 
@@ -150,8 +162,12 @@ def idle_options(estimates: list[Estimate]) -> list[str]:
 
 
 def prebuilt(estimates: list[Estimate]) -> list[str]:
-    is_named = any("prebuilt" in e.runtime for e in estimates if e.median_s)
-    return ["prebuilt: inputs and outputs are set up once, outside the timed call."] if is_named else []
+    settings = {row.runtime: row.measurement.head.setup.settings for row in estimates if row.median_s}
+    runtimes = [
+        runtime for runtime, used in settings.items() if used.get("prebuilt") or used.get("io_binding")
+    ]
+    words = "prebuilt: inputs and outputs are set up once, outside the timed call, for"
+    return [f"{words} {in_a_sentence(runtimes)}."] if runtimes else []
 
 
 def outputs(estimates: list[Estimate]) -> list[str]:

@@ -183,6 +183,9 @@ def render(
         legend=[
             "± is a 95% interval; ~ may be no real difference.",
             *row_notes.legend([note for e in shown for note in row_notes.on_estimate(e)]),
+            *notes.variants(shown),
+            *notes.remarks(shown),
+            *notes.untimed(shown),
             *notes.denormals(shown),
             *notes.idle_options(shown),
             *notes.prebuilt(shown),

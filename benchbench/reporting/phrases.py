@@ -1,7 +1,7 @@
 """Figures and facts in words, the same in tables, plots and the page."""
 
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from ..analysis.estimates import Estimate
@@ -18,9 +18,16 @@ def optional(show: Callable[[T], str], value: T | None) -> str:
     return "" if value is None else show(value)
 
 
+def name_of_time(estimates: Iterable[Estimate]) -> str:
+    """Name the figure `median_s`. It is a median only where single calls were timed, as with --latency."""
+    return "median time" if all(row.measurement.is_latency for row in estimates) else "time"
+
+
 def speedup(estimate: Estimate) -> str:
     if estimate.speedup is None or estimate.is_baseline:
         return ""
+    if estimate.call_could_undo:
+        return ratios.hedged(estimate.speedup, None, None)
     return ratios.hedged(estimate.speedup, estimate.speedup_low, estimate.speedup_high)
 
 
@@ -28,6 +35,12 @@ def case_speedup(e: Estimate) -> CaseSpeedup:
     assert e.speedup
     is_clear = not e.is_unclear and ratios.speedup_words(e.speedup) != "same"
     return CaseSpeedup(e.axes, e.speedup, is_clear, is_noisy(e.speedup, e.speedup_low, e.speedup_high))
+
+
+def without_call(rows: list[Estimate]) -> str:
+    """Give the speedups that are left without the call from Python, as in "1.2× slower to 1.1× faster"."""
+    speedups = sorted(row.speedup_without_call for row in rows if row.speedup_without_call)
+    return " to ".join(dict.fromkeys(map(ratios.speedup_words, speedups[:1] + speedups[-1:])))
 
 
 def wrongness(estimate: Estimate) -> str:

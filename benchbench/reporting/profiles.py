@@ -90,6 +90,19 @@ def _cell(times: list[float] | None) -> str:
     return f"{total} ({len(times)} nodes)" if len(times) > 1 else total
 
 
+def _kernels(sides: list[Estimate], name: str) -> str:
+    """Name the kernels that each side chose for a node or an operator, as in "jit_avx2 → jit_sse42"."""
+    chosen = [
+        dict.fromkeys(
+            node["kernel"]
+            for node in side.profile
+            if node.get("kernel") and name in (node["op"], _full_name(node))
+        )
+        for side in sides
+    ]
+    return " → ".join(dict.fromkeys(listing(kernels, 2) or "-" for kernels in chosen)) if any(chosen) else ""
+
+
 def _differences(sides: list[Estimate]) -> Table:
     """Two runtimes' nodes, by the time that they differ by."""
     shared = set.intersection(
@@ -98,10 +111,10 @@ def _differences(sides: list[Estimate]) -> Table:
     before, after = (_grouped(side.profile, shared) for side in sides)
     gaps = {name: sum(after.get(name, [])) - sum(before.get(name, [])) for name in before | after}
     rows = [
-        [name, _cell(before.get(name)), _cell(after.get(name)), signed(gaps[name])]
+        [name, _cell(before.get(name)), _cell(after.get(name)), signed(gaps[name]), _kernels(sides, name)]
         for name in sorted(gaps, key=lambda name: -abs(gaps[name]))[:_MOST_ROWS]
     ]
-    return Table(["node", *(f">{side.runtime}" for side in sides), ">difference"], rows)
+    return Table(["node", *(f">{side.runtime}" for side in sides), ">difference", "kernels"], rows, keys=1)
 
 
 def _where_time_goes(nodes: list[Node]) -> list[Table]:
@@ -178,7 +191,7 @@ def add_to(document: Document, estimates: list[Estimate], metadata: Metadata, al
     if lacking and metadata.scenarios[estimates[0].scenario].settings.get("profile"):
         document.say(
             f"There is no code profile of {listing(lacking)}: that needs Linux on x86-64 or Arm, "
-            "and calls that use the CPU."
+            "the right to trace a child process (ptrace), and calls that use the CPU."
         )
     if not slowest or not slowest.whys:
         return []

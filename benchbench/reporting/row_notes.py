@@ -11,7 +11,7 @@ from . import phrases
 
 _MEANINGS = {
     RowFlag.STORED_ANSWER: "it returns an earlier call's outputs, so its time leaves out the work.",
-    RowFlag.UNTIMED_WORK: "reading its outputs takes far longer than the call, and that is not timed.",
+    RowFlag.UNTIMED_WORK: "much of the model's work is done when its outputs are read, which is not timed.",
     RowFlag.NARROWER_TYPE: "it computes in a narrower type than the model's, so its work is not the same.",
     RowFlag.FLUSHES_DENORMALS: "it takes denormal numbers for zero, which can be far faster.",
     RowFlag.OTHER_CPUS: "it left the CPUs that it was given, so the race was not fair.",
@@ -22,6 +22,7 @@ _MEANINGS = {
 UNSTEADY, WRONG, FLAGGED = "*", "†", "‡"
 _MOSTLY_PYTHON = 0.4  # of a call's CPU time, once that of all the running callers is added
 _ONE_CPU_WITHIN = 0.25
+_NOTABLE_CALL = 1.1  # A speedup that the call from Python moves by this factor is given without it too.
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -77,6 +78,10 @@ def on_estimate(e: Estimate, of_its_time: bool = False) -> list[Note]:
         found.append(Note("UNCHECKED"))
     if e.mostly_call_overhead and not of_its_time:
         found.append(OVERHEAD)
+    if e.speedup and e.speedup_without_call and not of_its_time:
+        is_notable = not 1 / _NOTABLE_CALL < e.speedup_without_call / e.speedup < _NOTABLE_CALL
+        if is_notable or e.call_could_undo:
+            found.append(Note(f"{phrases.without_call([e])} without the call from Python"))
     if e.disturbed if of_its_time else e.is_noisy:
         found.append(NOISY)
     if e.settled is False:
@@ -85,7 +90,7 @@ def on_estimate(e: Estimate, of_its_time: bool = False) -> list[Note]:
         found.append(Note("Python's lock", "that lock, and not the runtime, limits what its callers finish."))
     if noise.is_uneven(e.measurement) and not e.callers:
         found.append(
-            Note("uneven", "some calls are much slower than the median. --latency shows them.", UNSTEADY)
+            Note("uneven", "some calls are much slower than the rest. --latency shows them.", UNSTEADY)
         )
     return found
 

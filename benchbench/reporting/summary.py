@@ -72,7 +72,9 @@ def _describe_scenario(
             estimates if style.is_markdown else [e.in_full for e in estimates], is_brief=not style.all_rows
         ),
         *notes.missing_percentile(estimates),
-        *notes.untimed(estimates, metadata),
+        *notes.variants(estimates),
+        *notes.remarks(estimates),
+        *notes.untimed(estimates),
         *notes.denormals(estimates),
         *notes.idle_options(estimates),
         *notes.prebuilt(estimates),

@@ -8,6 +8,7 @@ from ..analysis.estimates import Estimate, is_sound
 from ..analysis.leads import is_tie
 from ..analysis.measurements import ratio as ratio_of
 from ..common import units
+from ..common.conclusion import Conclusion
 from ..common.enums import Goal
 from ..common.errors import choose
 from ..common.text import count, listing
@@ -68,22 +69,37 @@ class Ranking:
         missed = "" if self._meets_the_bound(self.default) else ", which miss the bound"
         return f"Against onnxruntime's defaults{missed}: {change} ({margin or 'no interval'})."
 
+    @property
+    def conclusion(self) -> Conclusion:
+        question = f"Which setting is best for {self.goal}?"
+        if self.best:
+            is_unconfirmed = self.best.disputed_by or self.best.is_unchecked
+            reason = (
+                "the outputs of the best could not be confirmed. Give golden files under [check.expected]"
+            )
+            return Conclusion(
+                question, [f"{self._name(self.best)} is best"], undecided=[reason] if is_unconfirmed else []
+            )
+        if self.nearest is None or self.bound_s is None:
+            return Conclusion(question, undecided=["no runtime gave right outputs and a time"])
+        return Conclusion(question, failures=[f"nothing meets a p95 of {units.seconds(self.bound_s)}"])
+
     def answer(self) -> list[str]:
-        if self.best is None:
-            if self.nearest is None or self.bound_s is None:
-                return ["No runtime gave right outputs and a time."]
-            nearest = f"{self._name(self.nearest)}, at {units.seconds(self.nearest.p95_or_slowest_s)}"
-            return [f"Nothing meets a p95 of {units.seconds(self.bound_s)}. The nearest is {nearest}."]
-        best = self.best
+        best, nearest = self.best, self.nearest
+        if best is None:
+            if nearest is None or self.bound_s is None:
+                return self.conclusion.why_no_verdict()
+            closest = f"{self._name(nearest)}, at {units.seconds(nearest.p95_or_slowest_s)}"
+            return [f"Nothing meets a p95 of {units.seconds(self.bound_s)}. The nearest is {closest}."]
         assert best.calls_per_s and best.median_s
         median, p95 = units.seconds(best.median_s), units.seconds(best.p95_or_slowest_s)
         figures = f"{serving.rate(best.calls_per_s)}, median {median}, p95 {p95}"
         lines = [f"Best for {self.goal}: {self._name(best)} ({figures}).", self._gain(best)]
         if self.bound_s and (best.p95_high_s or math.inf) > self.bound_s:
             lines.append("Its p95 is within the bound, but the interval of that p95 is not.")
-        if best.disputed_by or best.is_unchecked:
-            lines.append("Its outputs could not be confirmed. Give golden files under [check.expected].")
-        return [*lines, f"Tied with it: {listing(map(self._name, self.tied))}."] if self.tied else lines
+        if self.tied:
+            lines.append(f"Tied with it: {listing(map(self._name, self.tied))}.")
+        return lines + self.conclusion.why_no_verdict()
 
 
 def ranking_in(estimates: list[Estimate], metadata: Metadata) -> Ranking | None:
@@ -131,6 +147,7 @@ class TuningReport(Ranking):
             "tied": [self._entry(e) for e in self.tied],
             "nearest": self._entry(self.nearest) if self.nearest and not self.best else None,
             "python": self.python,
+            "conclusion": self.conclusion.to_dict(),
         }
 
     def _add_table(self, document: Document, rows: list[Estimate], title: str) -> list[str]:
@@ -163,14 +180,15 @@ class TuningReport(Ranking):
             *serving.idle_burn(self.finalists),
         )
         if dropped := [e.runtime for e in self.others if e.median_s]:
-            tried = f"{count(len(dropped), 'setting')} of {listing(dict.fromkeys(dropped), 12)}"
-            document.say(f"Dropped after a short trial: {tried}. --format json has their figures.")
+            settings = f"{count(len(dropped), 'setting')} of {listing(dict.fromkeys(dropped), 12)}"
+            document.say(f"Dropped after a short trial: {settings}. --format json has their figures.")
         document.say(
             *notes.failure_lines(
                 [e.in_full if format == "table" else e for e in [*self.finalists, *self.others]]
             )
         )
-        document.say(*notes.denormals(self.finalists))
+        tried = [*self.finalists, *self.others]
+        document.say(*notes.untimed(tried), *notes.variants(tried), *notes.denormals(self.finalists))
         document.say(*self.notes)
         if self.python:
             document.code(self.python, "python")

@@ -83,6 +83,25 @@ def of_one(side: Side) -> list[str]:
     return found[:_MOST_SENTENCES] or [f"Nothing stands out in {side.name}'s profile."]
 
 
+def _function_that_gained(fast: Side, slow: Side) -> str | None:
+    """Name a function that only the slower side spends time in, where both still do their usual work.
+
+    Its time is then added to a call, and is the cause of the gap whatever kind of code it is.
+    """
+    in_slow, in_fast = slow.by_function(), fast.by_function()
+    usual, title = (
+        _title(fast.code["functions"][0]),
+        max(in_slow, key=lambda name: in_slow[name] - in_fast[name]),
+    )
+    is_added = in_fast[title] < _NOTABLE * fast.seconds and in_slow[title] >= _MUCH * (
+        slow.seconds - fast.seconds
+    )
+    if not is_added or " at 0x" in title + usual or in_slow[usual] < _NOTABLE * in_fast[usual]:
+        return None
+    seconds = units.seconds(in_slow[title])
+    return f"{title} takes {seconds} of each call in {slow.name}, and next to nothing in {fast.name}."
+
+
 def of_two(old: Side, new: Side) -> list[str]:
     """What the slower one does that the other does not."""
     fast, slow = sorted((old, new), key=lambda side: side.seconds)
@@ -97,10 +116,13 @@ def of_two(old: Side, new: Side) -> list[str]:
         found.append(
             f"{slow.name}'s threads spin for {shares[0]} of their time, against {shares[1]} for {fast.name}."
         )
+    new_function = _function_that_gained(fast, slow)
+    if new_function:
+        found.append(new_function)
     slow_share, fast_share = (side.code["widths"][slow.width] for side in (slow, fast))
     if (slow.python_share * slow.seconds - fast.python_share * fast.seconds) >= _MUCH * gap_s:
         found.append(f"{slow.python_share:.0%} of {slow.name}'s time is in Python itself.")
-    elif slow_share - fast_share >= _MUCH:
+    elif slow_share - fast_share >= _MUCH and not new_function:
         found.append(
             f"{slow.name} runs {width_name(slow.width)} code: {slow_share:.0%} of its time, "
             f"against {fast_share:.0%} for {fast.name}."
@@ -114,10 +136,13 @@ def of_two(old: Side, new: Side) -> list[str]:
         found.append(
             f"{shares[0]} of {fast.name}'s time is in {first}, against {shares[1]} of {slow.name}'s."
         )
-    if gain_s >= _MUCH * gap_s and " at 0x" in title:
-        found.append(f"{in_slow[title] / slow.seconds:.0%} of {slow.name}'s time is in {title}.")
-    elif gain_s >= _MUCH * gap_s:
-        found.append(f"{title} takes {units.seconds(gain_s)} more of each call in {slow.name}.")
+    if gain_s >= _MUCH * gap_s and not new_function:
+        if " at 0x" not in title and gain_s <= _SAME_WITHIN * gap_s:
+            found.append(
+                f"{title} takes {units.seconds(min(gain_s, gap_s))} more of each call in {slow.name}."
+            )
+        else:
+            found.append(f"{in_slow[title] / slow.seconds:.0%} of {slow.name}'s time is in {title}.")
     return found[:_MOST_SENTENCES] or ["Nothing stands out: the difference is spread over many functions."]
 
 

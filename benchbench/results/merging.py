@@ -2,6 +2,7 @@
 
 import itertools
 
+from ..common import hiding
 from ..common.errors import BenchbenchError
 from ..common.text import listing
 from .metadata import CodeRecord, MachineRecord, Metadata
@@ -22,10 +23,10 @@ def _difference(first: Metadata, other: Metadata) -> str | None:
     for name, ours in first.scenarios.items():
         theirs = other.scenarios[name]
         for field, what in _OF_THE_SWEEP.items():
-            if repr(getattr(ours, field)) != repr(getattr(theirs, field)):
+            if not hiding.may_be_equal(repr(getattr(ours, field)), repr(getattr(theirs, field))):
                 return f"{what} for scenario '{name}'"
         for key in _OF_THE_MEASURING:
-            if ours.settings.get(key) != theirs.settings.get(key):
+            if not hiding.may_be_equal(ours.settings.get(key), theirs.settings.get(key)):
                 return f"--{key}"
     return None if first.shard_count == other.shard_count else "number of shards"
 

@@ -1,13 +1,15 @@
 """What a results file says of its scenarios and machines. It is JSON in the parquet footer."""
 
+import itertools
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 from typing_extensions import TypedDict
 
+from ..common import hiding
 from ..common.enums import Goal, Metric
 
-FORMAT_VERSION = 7
+FORMAT_VERSION = 8
 
 
 class Record(BaseModel):
@@ -103,7 +105,10 @@ class CodeRecord(Record):
             {(key.split("/")[0], value) for key, value in (one.releases | one.files).items()}
             for one in (self, other)
         )
-        return sorted({name for name, _ in ours - theirs} & {name for name, _ in theirs - ours})
+        pairs = itertools.product(ours - theirs, theirs - ours)
+        return sorted(
+            {own[0] for own, other in pairs if own[0] == other[0] and not hiding.may_be_equal(own, other)}
+        )
 
     def add(self, other: "CodeRecord") -> None:
         self.options = other.options

@@ -5,12 +5,14 @@ from typing import NotRequired, TypedDict
 
 import numpy as np
 
+from ..common import hiding
 from ..common.axes import Axes, point
 from ..common.enums import RowFlag, Status
 from .code_profile import CodeProfile
 from .columns import OF_SAMPLE
 
 SAMPLE = np.dtype(list(OF_SAMPLE.items()))
+NO_CHANGES = "it has the same nodes and the same weights"  # a value of `Work.variant_changes`
 _NO_SAMPLES = np.empty(0, SAMPLE)
 
 
@@ -54,7 +56,9 @@ class Work:
     """What one call does, and the machine's measured limits for that."""
 
     fingerprint: str | None = None  # a hash of the model and the inputs
+    text_fingerprint: str | None = None  # a token for the text that was typed, of which that has only lengths
     variant: str | None = None  # the file that runs in place of the scenario's model
+    variant_changes: str | None = None  # what that file differs in
     made_up: list[MadeUp] = field(default_factory=list)
     denormals_in: str | None = None  # "weights", "inputs", or both
     rows: int | None = None  # of the first input
@@ -64,6 +68,11 @@ class Work:
     working_set_bytes: int | None = None
     roof_bytes_per_s: float | None = None
     roof_flops_per_s: float | None = None
+
+    def is_like(self, other: "Work") -> bool:
+        """Tell whether both have the same model and inputs, as far as their hashes can show."""
+        has_same_text = hiding.may_be_equal(self.text_fingerprint, other.text_fingerprint)
+        return self.fingerprint == other.fingerprint and has_same_text
 
 
 @dataclass(slots=True)

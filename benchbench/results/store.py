@@ -71,6 +71,8 @@ def read(path: Path, rows: bool = True) -> Recording:
         parquet.validate(recording)
     except parquet.Unreadable as error:
         raise BenchbenchError(f"{path} {error}") from None
+    except (MemoryError, ImportError):  # these say nothing of the file
+        raise
     except Exception:  # arrow, json and pydantic raise many kinds for damaged bytes
         raise BenchbenchError(f"{path} is truncated or damaged. Copy it again, or repeat the run.") from None
     return recording

@@ -8,7 +8,7 @@ import re
 import subprocess
 import sys
 import sysconfig
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from importlib import metadata
 from pathlib import Path
 
@@ -17,12 +17,13 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from ..common import writing
+from ..common.cache import cache_part
 from ..common.errors import BenchbenchError
 from ..common.text import shorten, without_paths
-from ..machine.cache import cache_folder
 from ..worker.adapters import BUILT_IN
 from . import index
 from .runtime_spec import RuntimeSpec
+from .watching import run_tool
 
 log = logging.getLogger("benchbench")
 
@@ -52,13 +53,17 @@ class Environment:
             writing.remove(self.folder)
 
 
-def _uv(*arguments: str, feed: str = "") -> Finished:
+def _uv_command(*arguments: str) -> list[str]:
     import uv
 
     command = [uv.find_uv_bin(), "--quiet", "--color=never", "--no-python-downloads", *arguments]
     command += index.uv_options() if arguments[0] == "pip" else []
     # It would read the settings of whatever project the current folder is in, and those can hide releases.
-    command += ["--project", Path.cwd().anchor]
+    return [*command, "--project", Path.cwd().anchor]
+
+
+def _uv(*arguments: str, feed: str = "") -> Finished:
+    command = _uv_command(*arguments)
     return subprocess.run(command, input=feed, capture_output=True, text=True, env=index.uv_environment())
 
 
@@ -99,7 +104,7 @@ def _refusal(package: str, version: str, stderr: str) -> CannotInstall:
 def _cached(package: str, version: str, variant: str, install: Callable[[Path], Finished]) -> Path:
     """The folder that `install` fills, unless it has before. `variant` also decides its content."""
     name = f"{package}-{version_of(version)}-{hashlib.sha256(variant.encode()).hexdigest()[:8]}"
-    folder = cache_folder() / "environments" / name
+    folder = cache_part("environments") / name
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with filelock.FileLock(f"{folder}.lock"):
@@ -177,22 +182,22 @@ def installed_in(folder: Path) -> Installed:
     return Installed(str(folder / _PYTHON), sysconfig.get_path("purelib", "venv", {"base": folder}))
 
 
-def install_from(root: Path, target: str, folder: Path) -> str:
-    """`target` is a path from `root`, perhaps with extras. Returns uv's errors, if it fails.
+def install_from(root: Path, target: str, folder: Path, variables: Mapping[str, str]) -> Finished:
+    """Build a package from its source, and install it into a new environment in `folder`.
 
-    What the package does not depend on, such as numpy, is found beside benchbench.
+    `target` is a path from `root`, perhaps with extras. `variables` are set for its build. What the package
+    does not depend on, such as numpy, is found beside benchbench.
     """
-    installed = installed_in(folder)
-    done = _uv("venv", "--no-project", "--clear", "--python", sys.executable, str(folder))
-    if not done.returncode:
-        source = str(root / target) if not target.startswith(".[") else f"{root}{target[1:]}"
-        done = _uv(
-            "pip", "install", "--python", installed.python, "--compile-bytecode", "--reinstall", source
-        )
-    if done.returncode:
-        return done.stderr
+    installed, environment = installed_in(folder), index.uv_environment() | dict(variables)
+    source = str(root / target) if not target.startswith(".[") else f"{root}{target[1:]}"
+    for arguments in (
+        ("venv", "--no-project", "--clear", "--python", sys.executable, str(folder)),
+        ("pip", "install", "--python", installed.python, "--compile-bytecode", "--reinstall", source),
+    ):
+        if (done := run_tool(_uv_command(*arguments), Path.cwd(), environment)).returncode:
+            return done
     writing.write(Path(installed.packages, "benchbench.pth"), os.fsencode(sysconfig.get_path("purelib")))
-    return ""
+    return done
 
 
 def _lowest(requirement: str) -> Finished:
@@ -217,7 +222,7 @@ def releases(package: str, after: str, before: str | None = None) -> list[str]:
 
 def cached() -> list[Environment]:
     found = []
-    for folder in writing.named_like(cache_folder() / "environments", r".+-\d[^-]*-[0-9a-f]{8}"):
+    for folder in writing.named_like(cache_part("environments"), r".+-\d[^-]*-[0-9a-f]{8}"):
         package, version, _ = folder.name.rsplit("-", 2)
         found.append(Environment(package, version, folder))
     return found

@@ -61,9 +61,7 @@ class Interpreter:
             folders = [*restored.library_folders, os.environ.get("LD_LIBRARY_PATH")]
             environment["LD_LIBRARY_PATH"] = joined(os.pathsep, *folders)
         checkout = runtime.checkout
-        for name in ("PYTHONPATH", "LD_LIBRARY_PATH"):
-            if checkout and environment.get(name):
-                environment[name] = os.pathsep.join(map(checkout.moved, environment[name].split(os.pathsep)))
+        environment |= checkout.search_paths() if checkout else {}
         log = workspace.new_log()
         try:
             with log.open("ab") as output:

@@ -76,7 +76,7 @@ class Worker:
         self.process, self.workspace, self.timeout_s = process, workspace, timeout_s
         self._requests, self._replies, self._log = requests, replies, log
         self._buffer = self._old_output = b""
-        workspace.watch(process.pid)
+        workspace.watchdog.watch(process.pid)
 
     def ask(self, request: Request[Answer], limit_s: float | None = None) -> Answer:
         """`limit_s` replaces the timeout, for a request that makes several calls or is not the user's."""
@@ -188,7 +188,7 @@ class Worker:
         if self.alive:
             self.alive = False
             processes.kill(self.process)
-            self.workspace.watch(self.process.pid, alive=False)
+            self.workspace.watchdog.watch(self.process.pid, alive=False)
 
     def close(self) -> None:
         self.kill()

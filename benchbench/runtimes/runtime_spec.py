@@ -1,10 +1,14 @@
 """A runtime as one spec names it."""
 
 import contextlib
+import filecmp
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
+from ..common.cache import cache_folder
 from ..common.errors import BenchbenchError, ToolFailed
 from ..results.metadata import CommitRecord
 from ..worker import native
@@ -12,22 +16,62 @@ from ..worker.adapters import BUILT_IN
 from . import registry
 from .native.records import Kernel
 
+SEARCH_PATHS = (
+    *("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH", "LD_LIBRARY_PATH", "PYTHONPATH"),
+    *("PKG_CONFIG_PATH", "CMAKE_PREFIX_PATH"),
+)
+BUILD_PRODUCT = re.compile(r".*\.(o|obj|a|lib|rlib|so(\.\d+)*|dylib|dll|pyd|pyc|gch|pch)")
+SOURCE_FILE = re.compile(r".*\.(c|cc|cpp|cxx|h|hh|hpp|hxx|inc|inl|ipp|[sS]|asm|rs|zig|go|f|f90|ispc|py|pyx)")
+CODE_FILE = re.compile(f"{BUILD_PRODUCT.pattern}|{SOURCE_FILE.pattern}")
+
+
+def is_an_environment(folder: Path) -> bool:
+    return (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
+
 
 @dataclass(frozen=True)
 class Checkout:
-    """Of a commit, in the cache."""
+    """A copy of a repository's files in the cache, as a commit has them or as the working tree does now."""
 
-    root: str  # of the working tree, from which it must load nothing
+    root: str  # of the working tree, from which it must take nothing
     tree: str
-    folder: str  # that stands for the current one
+    folder: str  # the folder of the copy that stands for the current one
+    is_of_a_commit: bool = True
 
     def moved(self, path: str) -> str:
+        """Return the place in the copy that corresponds to a path in the working tree. Other paths stay."""
         real = os.path.realpath(path)
-        return (
-            self.tree + real.removeprefix(self.root)
-            if f"{real}{os.sep}".startswith(self.root + os.sep)
-            else path
+        is_inside = f"{real}{os.sep}".startswith(self.root + os.sep) and not self.is_of_a_tool(real)
+        return self.tree + real.removeprefix(self.root) if is_inside else path
+
+    def is_of_a_tool(self, path: str) -> bool:
+        """Tell whether a path in the working tree belongs to git, to the cache or to a Python environment."""
+        folders = [folder for folder in (Path(path), *Path(path).parents) if folder.is_relative_to(self.root)]
+        return Path(path).is_relative_to(cache_folder().resolve()) or any(
+            folder.name in (".git", "site-packages") or is_an_environment(folder) for folder in folders[:-1]
         )
+
+    def search_paths(self) -> dict[str, str]:
+        """Return the variables that tell tools where to look, with the working tree's folders moved."""
+        given = {name: os.environ[name].split(os.pathsep) for name in SEARCH_PATHS if os.environ.get(name)}
+        return {
+            name: os.pathsep.join(self.moved(path) if os.path.isabs(path) else path for path in paths)
+            for name, paths in given.items()
+        }
+
+    def foreign_file(self, read: Iterable[str]) -> str | None:
+        """Return the first of the files that is the working tree's, and is not as the copy has it.
+
+        A file that the copy lacks counts only if it is code, since tools keep caches in working trees too.
+        """
+        for path in read:
+            twin = self.moved(path)
+            if twin == path or (not os.path.lexists(twin) and not CODE_FILE.fullmatch(path)):
+                continue
+            is_own = os.path.isfile(twin) and os.path.realpath(twin) != os.path.realpath(path)
+            if not is_own or not filecmp.cmp(path, twin, shallow=False):
+                return os.path.relpath(os.path.realpath(path), self.root)
+        return None
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,11 @@
 """The Python that sets a runtime up as benchbench ran it. It takes the names `MODEL` and `feeds` as given."""
 
+import os
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from ..results.process_run import ProcessRun
+from ..worker import forest_outputs
 from ..worker.adapters import BUILT_IN
 from ..worker.tensors import ELEMENT_TYPES
 from .runtime_spec import RuntimeSpec
@@ -31,7 +33,7 @@ def _onnxruntime(settings: Mapping[str, Any], threads: int, libraries: Sequence[
     lines = [
         "import onnxruntime",
         "options = onnxruntime.SessionOptions()",
-        f"options.intra_op_num_threads = {threads}",
+        f"options.intra_op_num_threads = {1 if settings['provider'].startswith('Xnnpack') else threads}",
     ]
     if level := _LEVELS.get(settings["optimize"]):
         lines.append(f"options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_{level}")
@@ -152,6 +154,35 @@ def _onnx_light(runtime: RuntimeSpec, settings: Mapping[str, Any], threads: int)
         "    built[name] = runtime.tensor_from_numpy(name, number, shape, raw, copy=is_scalar)",
     ]
     return Snippet(lines, own, "evaluator.run(None, built)", version)
+
+
+def of_converted_forest(runtime: RuntimeSpec, process_run: ProcessRun, saved: str) -> Snippet:
+    """Set up treelite or tl2cgen from `saved`, the forest in treelite's format,
+    to give the model's outputs.
+    """
+    threads, settings = process_run.setup.threads or 1, process_run.setup.settings
+    lines = ["import numpy as np", "import treelite", f"forest = treelite.Model.deserialize({saved!r})"]
+    predict = f"treelite.gtil.predict(forest, x, nthread={threads})"
+    if runtime.what == "tl2cgen":
+        library = os.path.splitext(saved)[0] + ".so"
+        lines += [
+            "import tl2cgen",
+            "files = {'parallel_comp': 1 + forest.num_tree // 100}",
+            f"tl2cgen.export_lib(forest, 'gcc', {library!r}, files)  # This is needed only once.",
+            f"predictor = tl2cgen.Predictor({library!r}, nthread={threads})",
+        ]
+        predict = "predictor.predict(tl2cgen.DMatrix(x))"
+    form = forest_outputs.Form(**cast(dict[str, Any], settings["outputs"]))
+    if form.has_classes:
+        lines += [
+            "import onnx",
+            "attributes = [a for node in onnx.load(MODEL).graph.node for a in node.attribute]",
+            "named = next(a for a in attributes if a.name.startswith('classlabels') and (a.ints or "
+            "a.strings))",
+            "classes = np.array(named.ints or [name.decode() for name in named.strings])",
+        ]
+    lines += ["def run(x):", f"    scores = {predict}", *(f"    {line}" for line in form.source())]
+    return Snippet(lines, [], "run(*feeds.values())", "treelite.__version__")
 
 
 def _through_load(runtime: RuntimeSpec, threads: int, outputs: list[str]) -> Snippet:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from ..common import model_formats, sharing
+from ..common import hiding, model_formats, sharing
 from ..common.errors import BenchbenchError, suggest
 from ..common.text import sentence, shorten, without_paths
 from ..worker import native
@@ -162,7 +162,7 @@ def _parse(written: Written, is_built: bool, telling: Collection[str] = ()) -> R
     options = _options(items)
     if label is None:
         shown = {
-            key: sharing.hidden(value) if sharing.is_private(key, value, is_known=True) else value
+            key: hiding.hidden(value) if sharing.is_private(key, value, is_known=True) else value
             for key, value in options.items()
             if key in telling or not sharing.is_private(key, value, what in BUILT_IN)
         }
@@ -241,10 +241,22 @@ def _naming(source: str, text: str) -> Iterator[None]:
         raise BenchbenchError(f"{source} '{shorten(text, 200)}': {sentence(error)}") from None
 
 
+def _with_tokens_numbered(runtimes: list[RuntimeSpec]) -> list[RuntimeSpec]:
+    """Write hidden-1, hidden-2 and so on in the labels, which must be the same on every machine."""
+    numbers: dict[str, int] = {}
+
+    def numbered(token: re.Match[str]) -> str:
+        return f"hidden-{numbers.setdefault(token[0], len(numbers) + 1)}"
+
+    return [
+        dataclasses.replace(runtime, label=hiding.TOKEN.sub(numbered, runtime.label)) for runtime in runtimes
+    ]
+
+
 def parse(specs: list[Written], is_built: bool = True) -> list[RuntimeSpec]:
     """Unless the code `is_built`, the file that a spec names need not be there."""
     expanded: list[tuple[Written, Alternative, RuntimeSpec]] = []
-    for spec in specs:
+    for spec in (spec._replace(text=hiding.restored(spec.source.rstrip(":"), spec.text)) for spec in specs):
         with _naming(spec.source, spec.text):
             own = alternatives.expand(spec.text.strip())
             expanded += [(spec, one, _parse(spec._replace(text=one.spec), is_built)) for one in own]
@@ -262,7 +274,7 @@ def parse(specs: list[Written], is_built: bool = True) -> list[RuntimeSpec]:
                 raise ValueError(
                     f"two runtimes have the label '{runtime.label}'. Name them, as in a={spec.text}"
                 )
-    return list(runtimes.values())
+    return _with_tokens_numbered(list(runtimes.values()))
 
 
 def from_command_line(texts: list[str]) -> list[RuntimeSpec]:

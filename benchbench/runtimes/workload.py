@@ -9,10 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
+from ..common import hiding
+from ..common.cache import compiled_models
 from ..common.enums import Status
 from ..common.errors import BenchbenchError
-from ..machine.cache import compiled_models
-from ..models import files, traits, variants
+from ..models import files, model_changes, sources, traits, variants
+from ..models.inputs import Tensor
 from ..models.plan import Plan
 from ..models.sources import weights
 from ..models.variants import Variant
@@ -35,7 +37,7 @@ class Workload:
         """`others` are cases of the same model, whose shapes are mixed with this one's."""
         self.plan, self.folder = plan, folder
         folder.mkdir()
-        self._hash = hashlib.sha256()
+        self._hash, self._typed_text = hashlib.sha256(), list[str]()
         if plan.build:
             model = plan.build({tensor.name: tensor.values() for tensor in plan.inputs if tensor.constant})
             data = model.SerializeToString(deterministic=True)
@@ -52,9 +54,7 @@ class Workload:
                 for turn in range(tensor.rotation)
             ]
             for handle in (handle for feed in written for handle in feed["parts"]):
-                self._hash.update(
-                    f"{tensor.name} {tensor.dtype} {tensor.shape} {file_digest(handle['path'])}".encode()
-                )
+                self._add_to_hash(tensor, handle)
             for turn, own in enumerate(self.feeds):
                 own[tensor.name] = written[turn % len(written)]
         self._others = [
@@ -69,6 +69,22 @@ class Workload:
             self._hash.update(str([tensor.shape for tensor in other.inputs]).encode())
         self._cast: dict[tuple[str, str], tensors.Handle] = {}  # by the original's path, and the dtype
         self._of_the_model: dict[str, Feed] = {}
+
+    def _add_to_hash(self, tensor: Tensor, handle: tensors.Handle) -> None:
+        """Hash an input. Typed text is short enough to be guessed from a hash, so only its lengths go in."""
+        content = file_digest(handle["path"])
+        if (
+            handle["dtype"] == "string"
+            and not tensor.is_made_up
+            and tensor.spec.given(("fill", "values", "choice"))
+        ):
+            self._typed_text.append(content)
+            content = str([len(text) for text in tensors.strings(tensors.view(handle))])
+        self._hash.update(f"{tensor.name} {tensor.dtype} {tensor.shape} {content}".encode())
+
+    @property
+    def text_fingerprint(self) -> str | None:
+        return hiding.hidden(" ".join(self._typed_text)) if self._typed_text else None
 
     def store(self, array: np.ndarray, name: str) -> tensors.Handle:
         return tensors.write(array, str(self.folder / name))
@@ -85,6 +101,18 @@ class Workload:
             if runtime.model
             else None
         )
+
+    def variant_changes(self, runtime: RuntimeSpec) -> str | None:
+        """Say what the runtime's own ONNX file differs in from the scenario's
+        model, if it has such a file.
+        """
+        variant = self.variant(runtime)
+        own = (
+            sources.from_file(self.folder / "model.onnx") if variant and self.plan.build else self.plan.source
+        )
+        if not variant or not variant.source or not own or variant.source.is_ort or own.is_ort:
+            return None
+        return model_changes.in_words(own, variant.source)
 
     def fingerprint(self, runtime: RuntimeSpec) -> str:
         """The same for the same model and inputs, wherever and whenever they were built."""
@@ -180,6 +208,7 @@ class Workload:
             custom_ops=self.custom_ops(runtime),
             outputs=list(self.plan.outputs),
             feeds=fed[: len(self.feeds)],
+            constants=self.plan.stored_names if call else [],
             others=fed[len(self.feeds) :],
             scratch=str(scratch),
             cache=str(compiled_models()),

@@ -6,8 +6,6 @@ import os
 import secrets
 import shutil
 import signal
-import subprocess
-import sys
 import tempfile
 import threading
 import time
@@ -15,8 +13,8 @@ from pathlib import Path
 
 import filelock
 
-from ..machine import processes
 from . import watchdog
+from .watching import Watchdog
 
 MARK = "BENCHBENCH_RUN"
 _IN_MEMORY = "/dev/shm"  # no write-back to disturb the timing
@@ -50,12 +48,7 @@ class Workspace:
         self.mark = secrets.token_hex(8)
         self.folder = Path(root, f"benchbench-{self.mark}")
         self._code_folder = _code_folder(self.mark)
-        folders = self.folder, self._code_folder
-        command = [sys.executable, "-I", "-S", watchdog.__file__, f"{MARK}={self.mark}", *map(str, folders)]
-        quiet = subprocess.DEVNULL
-        self._watchdog = subprocess.Popen(
-            command, 0, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, **processes.DETACHED
-        )
+        self.watchdog = Watchdog(f"{MARK}={self.mark}", [self.folder, self._code_folder])
         self.folder.mkdir(0o700)
         self._lock = filelock.FileLock(self.folder / _LOCK, thread_local=False)
         self._lock.acquire()
@@ -89,14 +82,9 @@ class Workspace:
         self._clocks_apart = apart
         return self._suspensions
 
-    def watch(self, pid: int, alive: bool = True) -> None:
-        assert self._watchdog.stdin
-        with contextlib.suppress(OSError):
-            self._watchdog.stdin.write(f"{'+' if alive else '-'}{pid}\n".encode())
-
     def close(self) -> None:
         if self._handler is not None:
             signal.signal(signal.SIGCONT, self._handler)
-        self._watchdog.communicate()
+        self.watchdog.clear_up()
         self._lock.release()
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -144,6 +144,11 @@ class Input(Table):
     def _one_source(self) -> Self:
         if len(sources := self.given(SOURCES)) > 1:
             raise ValueError(f"{' and '.join(sources)} both give its values. Keep one")
+        if self.constant and (self.rotate or 1) > 1:
+            raise ValueError(
+                "a constant is stored in the model once, so it cannot rotate. "
+                "Remove rotate, or remove constant"
+            )
         if self.uniform and not 0 <= self.uniform[1] - self.uniform[0] < math.inf:
             raise ValueError("uniform is [low, high], with low first and a finite width")
         if self.integers and self.integers[0] >= self.integers[1]:

@@ -33,6 +33,7 @@ class Found:
     unresolved: list[str] = field(default_factory=list)  # the versions between good and bad
     fixed_in: str | None = None  # the first version after the bad ones that is good
     later_steps: list[Step] = field(default_factory=list)  # in search of that
+    is_a_fix: bool = False  # the bad one of the two is the earlier
 
 
 def _severity(change: Change) -> tuple[bool, bool, float | None]:
@@ -40,7 +41,7 @@ def _severity(change: Change) -> tuple[bool, bool, float | None]:
 
 
 class Bisector:
-    """Making one refuses bad input. The caller of `run` holds the machine's lock."""
+    """Searches a line of releases or commits for a change. Making one refuses bad input."""
 
     def __init__(self, options: BisectOptions) -> None:
         self.line = line_for(options)
@@ -79,16 +80,22 @@ class Bisector:
                 self._log(known)
             return known.verdict
 
-        between = (
-            line.between(line.bad, line.good)[::-1] if line.seeks_a_fix else line.between(line.good, line.bad)
-        )
-        good, *unresolved, bad = binary.narrowed([line.good, *between, line.bad], verdict_on)
-        while not line.seeks_a_fix and not unresolved and (branch := line.merged_by(bad, since=good)):
+        # As in git, the search starts from the merge base where neither end descends from the other.
+        base = line.common_ancestor()
+        of_base = ReleaseVerdict.GOOD if base == line.good else verdict_on(base)
+        is_a_fix = of_base == ReleaseVerdict.BAD
+        if is_a_fix:
+            versions = [line.good, *line.between(base, line.good)[::-1], base]
+        else:
+            start = [base] if of_base == ReleaseVerdict.GOOD else [line.good, base]
+            versions = [*start, *line.between(base, line.bad), line.bad]
+        good, *unresolved, bad = binary.narrowed(versions, verdict_on)
+        while not is_a_fix and not unresolved and (branch := line.merged_by(bad, since=good)):
             if verdict_on(branch[-1]) != ReleaseVerdict.BAD:  # the merge itself is the cause
                 break
             good, *unresolved, bad = binary.narrowed([good, *branch], verdict_on)
         fixed_in: str | None = good
-        if not line.seeks_a_fix:
+        if not is_a_fix:
             fixed_in = binary.first_good(
                 line.after(bad), lambda version: verdict_on(version, found.later_steps)
             )
@@ -100,6 +107,7 @@ class Bisector:
             runtime=runtime,
             unresolved=unresolved,
             fixed_in=fixed_in,
+            is_a_fix=is_a_fix,
         )
 
     def _race_the_ends(self) -> tuple[Recording, dict[str, Pair], Change]:
@@ -124,7 +132,8 @@ class Bisector:
         try:
             pair = self.pair(runtime, self.line.good, version)
             (change,) = race_pairs(self.line.job.only(case), [pair], self.settings, criteria).changes
-        except ToolFailed:
+        except ToolFailed as error:
+            log.info("%s", error.message)
             return Step(version, ReleaseVerdict.SKIPPED, reason="it does not build")
         except BenchbenchError as error:
             reason = error.reason if isinstance(error, CannotStart) else str(error)

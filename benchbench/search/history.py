@@ -9,21 +9,23 @@ import itertools
 import logging
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from ..analysis import comparison, history
 from ..analysis.cases import by_case
 from ..analysis.comparison import Criteria
 from ..analysis.history import Observation, Series, Step
 from ..analysis.measurements import ratio
+from ..analysis.verdicts import LARGE_RATIO
 from ..common.enums import Metric, Status, Verdict
 from ..common.errors import ToolFailed
 from ..common.text import count
 from ..measure.race import race
 from ..options.commands import Progress
 from ..options.settings import Settings
-from ..runtimes.commits.project import NotThere
+from ..runtimes.commits.building import CannotRace
 from ..runtimes.runtime_spec import RuntimeSpec
-from ..stats.intervals import Interval, is_noisy
+from ..stats.intervals import Interval, independent_ratio, is_noisy
 from .history_store import HistoryStore
 from .pairs import Pair, race_pairs
 from .revisions import Revisions
@@ -36,8 +38,24 @@ _LIKELY = 6.0  # the penalty for a level. It is low, since a race then tries eac
 _OF_A_STEP = "step"  # the tag of such a race
 
 
+class Row(NamedTuple):
+    """One case and runtime of one commit."""
+
+    place: int
+    case: str
+    runtime: str
+
+
+class Traced(NamedTuple):
+    """All that the search found. `statuses` has the latest status of each row that was run."""
+
+    series: list[Series]
+    skipped: dict[str, str]  # commits, with why they could not be run
+    statuses: dict[Row, Status]
+
+
 class HistorySearch:
-    """The caller of `run` holds the machine's lock."""
+    """Measures those commits of a range that its store lacks, and finds the steps among them."""
 
     def __init__(
         self,
@@ -51,35 +69,53 @@ class HistorySearch:
         self.revisions, self.commits, self.kept = revisions, commits, kept
         self.settings, self.criteria, self.progress = settings, criteria, progress
         self._places = {commit[:8]: place for place, commit in enumerate(commits)}
+        self._skipped: dict[str, str] = {}
+        self._tried: set[int] = set()  # the places that this search has raced
         (self._record,) = revisions.job.records.values()
         self._axes = {one.case.name: one.case.axes for one in revisions.job.cases}
 
     def _runtimes(self, commit: str) -> dict[str, RuntimeSpec]:
-        """None at all for a commit that is skipped."""
-        if commit not in self.kept.skipped:
+        """Return a commit's runtimes by label, or none at all if it has to be skipped."""
+        if commit not in self._skipped:
             try:
                 return self.revisions.at(commit)
-            except (ToolFailed, NotThere) as error:
-                if commit == self.commits[-1] and not self.kept.races and self.kept.anchor is None:
-                    self.kept.skipped.clear()  # no commit builds, so the fault may be this machine's
+            except (ToolFailed, CannotRace) as error:
+                if commit == (self.kept.anchor or self.commits[-1]):  # nothing can be measured without it
                     raise
-                self.kept.skipped[commit] = (
-                    "it does not build" if isinstance(error, ToolFailed) else str(error)
+                has_failed = isinstance(error, ToolFailed)
+                self._skipped[commit] = "it does not build" if has_failed else str(error)
+                why = (
+                    error.message.removesuffix(". Its log ends:") if isinstance(error, ToolFailed) else error
                 )
-                log.info("%s is skipped: %s", commit[:8], self.kept.skipped[commit])
+                log.info("%s is skipped: %s", commit[:8], why)
         return {}
 
+    def _statuses(self) -> dict[Row, Status]:
+        """Return the latest status of each row that has been raced against the anchor."""
+        found = {}
+        for recording in (kept for kept in self.kept.races if not kept.metadata.tag):
+            for label, row in (item for case in by_case(recording) for item in case.items()):
+                runtime, _, short = label.rpartition("@")
+                if short in self._places:
+                    found[Row(self._places[short], row.head.case, runtime)] = row.outcome.status
+        return found
+
     def _measured(self) -> set[int]:
-        labels = (one.runtime for own in self.kept.races if not own.metadata.tag for one in own.process_runs)
-        shorts = {label.rpartition("@")[2] for label in labels}
-        return {place for short, place in self._places.items() if short in shorts}
+        """Return the places that need no further race.
+
+        One that crashed or timed out gets one in each search.
+        """
+        statuses = self._statuses()
+        failed = {row.place for row, status in statuses.items() if status in (Status.ERROR, Status.TIMEOUT)}
+        started = {row.place for row, status in statuses.items() if status != Status.UNAVAILABLE}
+        return (started - failed) | self._tried
 
     def _untried(self, after: int, before: int) -> list[int]:
         measured = self._measured()
         return [
             at
             for at in range(after + 1, before)
-            if at not in measured and self.commits[at] not in self.kept.skipped
+            if at not in measured and self.commits[at] not in self._skipped
         ]
 
     def _measure(self, places: list[int]) -> None:
@@ -89,9 +125,9 @@ class HistorySearch:
         for own in (places[first::races] for first in range(races)):
             commits = dict.fromkeys([self.kept.anchor, *(self.commits[place] for place in own)])
             runtimes = [one for commit in commits for one in self._runtimes(commit).values()]
-            self.kept.save()
-            if any(self.commits[place] not in self.kept.skipped for place in own):
-                log.info("Racing %s against %s", count(len(own), "commit"), self.kept.anchor[:8])
+            if built := [place for place in own if self.commits[place] not in self._skipped]:
+                self._tried.update(built)
+                log.info("Racing %s against %s", count(len(built), "commit"), self.kept.anchor[:8])
                 raced = job.with_runtimes(dict.fromkeys(job.scenarios, runtimes))
                 self.kept.add(race(raced, self.settings, progress=self.progress).recording)
 
@@ -136,8 +172,40 @@ class HistorySearch:
     def _threshold(self, series: Series) -> float:
         return self.criteria.threshold_for(self._record, self._axes[series.case])
 
+    def _is_large(self, series: Series, ratio: Interval | None) -> bool:
+        return ratio is not None and abs(ratio.center) > math.log(
+            max(LARGE_RATIO, 1 + self._threshold(series))
+        )
+
     def _likely_steps(self, series: Series) -> list[Step]:
-        return history.lasting_steps(series.observations, self._threshold(series) / 2, _LIKELY)
+        """Return the steps in the line, and any large jump between neighbours
+        that are too noisy to make one.
+        """
+        steps = history.lasting_steps(series.observations, self._threshold(series) / 2, _LIKELY)
+        jumps = [
+            Step(before.place, after.place, independent_ratio(after.figure, before.figure))
+            for before, after in itertools.pairwise(series.observations)
+            if after.place not in [step.place for step in steps]
+        ]
+        return steps + [jump for jump in jumps if self._is_large(series, jump.ratio)]
+
+    def _undecided(self, series: Series) -> list[Step]:
+        """Return the likely steps that are not accepted, and whose latest race leaves a large change
+        possible.
+        """
+        latest = {(step.before, step.place): (step, verdict) for step, verdict in self._verdicts(series)}
+        accepted, found = [step.place for step in self._steps(series)], []
+        for likely in self._likely_steps(series):
+            raced, verdict = latest.get((likely.before, likely.place), (likely, Verdict.INCONCLUSIVE))
+            if likely.place in accepted or verdict in (Verdict.SAME, Verdict.SLOWER, Verdict.FASTER):
+                continue
+            if self._is_large(series, raced.ratio):
+                found.append(raced)
+            elif self._is_large(series, likely.ratio) and (
+                raced.ratio is None or raced.ratio.half_width() > math.log(LARGE_RATIO)
+            ):
+                found.append(likely)
+        return found
 
     def _verdicts(self, series: Series) -> Iterator[tuple[Step, Verdict]]:
         """Of the pairs of commits that have been raced against each other, in this case."""
@@ -164,6 +232,7 @@ class HistorySearch:
         for series in lines:
             places = [one.place for one in series.observations]
             raced = {(step.before, step.place) for step, _ in self._verdicts(series)}
+            raced -= {(step.before, step.place) for step in self._undecided(series)}
             for step in (one for one in self._likely_steps(series) if (one.before, one.place) not in raced):
                 window = places[max(0, places.index(step.before) - 1) : places.index(step.place) + 2]
                 window = [at for at in window if not self._untried(min(at, step.before), max(at, step.place))]
@@ -198,7 +267,18 @@ class HistorySearch:
                     found.setdefault(step.place, on_line)
         return sorted(found.values())
 
-    def run(self) -> list[Series]:
+    def _gaps_around_wrong_outputs(self) -> list[list[int]]:
+        """Return the untried commits between each one with a wrong output and a neighbour that has none."""
+        statuses = self._statuses()
+        wrong = {row.place for row, status in statuses.items() if status == Status.MISMATCH}
+        neighbours = itertools.pairwise(sorted({row.place for row in statuses}))
+        return [
+            self._untried(before, after)
+            for before, after in neighbours
+            if (before in wrong) != (after in wrong)
+        ]
+
+    def run(self) -> Traced:
         if self.kept.anchor is None:
             self.kept.anchor = next(commit for commit in self.commits if self._runtimes(commit))
         places = self._spread()
@@ -208,16 +288,18 @@ class HistorySearch:
             gaps = [
                 self._untried(step.before, step.place) for one in lines for step in self._likely_steps(one)
             ]
+            gaps += self._gaps_around_wrong_outputs()
             places = sorted({gap[len(gap) // 2] for gap in gaps if gap} | set(self._beside_skipped_ends()))
             if not places:
                 break
         self._confirm(lines)
         for series in lines:
             series.steps = self._steps(series)
+            series.undecided = self._undecided(series)
             series.drifts = history.drifts(series, self._threshold(series))
-        return lines
+        return Traced(lines, self._skipped, self._statuses())
 
     def _beside_skipped_ends(self) -> list[int]:
         """Where an end of the range does not build, the nearest commit that may."""
-        measured = self._measured()
+        measured = self._measured() or {-1}
         return [*self._untried(-1, min(measured))[:1], *self._untried(max(measured), len(self.commits))[-1:]]

@@ -23,7 +23,9 @@ class Line(Protocol):
     subject: str  # the package, or the repository
     good: str
     bad: str
-    seeks_a_fix: bool  # the bad one is the earlier
+
+    def common_ancestor(self) -> str:
+        """Return the latest version that both ends come from, which is usually the earlier end itself."""
 
     def at(self, version: str) -> dict[str, RuntimeSpec]:
         """The runtimes that it has, by a name that is the same in every version."""
@@ -68,8 +70,11 @@ class Releases:
         good, bad = environments.version_of(self.good), environments.version_of(self.bad)
         if good == bad:
             raise BenchbenchError(f"--good and --bad are both {options.good}. Name two releases.")
-        self.seeks_a_fix, self._runtime = bad < good, _unversioned(options.package, options.runtime)
+        self._runtime = _unversioned(options.package, options.runtime)
         self.job = plan_job([options.scenario], [self._runtime], options)
+
+    def common_ancestor(self) -> str:
+        return min(self.good, self.bad, key=Version)
 
     def at(self, version: str) -> dict[str, RuntimeSpec]:
         return {self.subject: dataclasses.replace(self._runtime, label=version, version=version)}
@@ -97,8 +102,10 @@ class Commits:
         self.good, self.bad = self._repository.resolve("--good", good), self._repository.resolve("--bad", bad)
         if self.good == self.bad:
             raise BenchbenchError(f"--good and --bad are both {self.good[:8]}. Name two commits.")
-        self._repository.resolve("--bad", f"{self.good}...{self.bad}")  # a shallow clone may lack the way
-        self.subject, self.seeks_a_fix = "commit", self._repository.is_ancestor(self.bad, self.good)
+        self.subject, self._base = "commit", self._repository.resolve("--bad", f"{self.good}...{self.bad}")
+
+    def common_ancestor(self) -> str:
+        return self._base
 
     def at(self, version: str) -> dict[str, RuntimeSpec]:
         return self._revisions.at(version)

@@ -8,11 +8,11 @@ from ..analysis.cases import by_case
 from ..analysis.comparison import Criteria
 from ..analysis.evidence import RacedRows, Races, Side, differ
 from ..analysis.measurements import ByRuntime
+from ..common import hiding
 from ..common.axes import point
 from ..common.errors import BenchbenchError, CannotStart
 from ..options.commands import Progress
 from ..options.settings import Settings
-from ..planning import originals
 from ..planning.earlier_builds import runtime_for
 from ..planning.job import Job, plan_job
 from ..results.recording import Recording
@@ -34,7 +34,7 @@ def _settings(side: Side, named_axes: set[str]) -> Settings:
     threads = None if "threads" in record.axes else side.head.setup.threads
     check = "warn" if record.times_wrong_outputs else "error"
     return Settings(
-        input=[originals.recall(text) for text in record.settings.get("input") or []],
+        input=record.settings.get("input"),
         inputs=record.settings.get("inputs"),
         select=select,
         threads=threads,
@@ -51,7 +51,7 @@ def _job(rows: list[Row], runtime: RuntimeSpec, folder: Path) -> tuple[Job, Sett
     new = rows[0][1]
     name = new.head.scenario
     parsed = scenario.parse(
-        originals.recall(new.metadata.scenarios[name].text), name, f"the scenario {name}", folder
+        hiding.recall(new.metadata.scenarios[name].text), name, f"the scenario {name}", folder
     )
     if isinstance(parsed.recipe["model"], dict):
         parsed.recipe["model"].pop("custom_ops", None)
@@ -75,7 +75,7 @@ def _measure(rows: list[Row], criteria: Criteria, progress: Progress | None) -> 
 
 def _race(case: ByRuntime | None, new: Side, is_set_up_otherwise: bool) -> RacedRows | str:
     """The race of one case, or why there is none."""
-    if case is None or any(one.head.work.fingerprint != new.head.work.fingerprint for one in case.values()):
+    if case is None or any(not one.head.work.is_like(new.head.work) for one in case.values()):
         return "the scenario does not give the same model and inputs here"
     for label, one in case.items():
         if not one.is_timed:
@@ -88,7 +88,7 @@ def _race(case: ByRuntime | None, new: Side, is_set_up_otherwise: bool) -> Raced
 
 
 def race_builds(rows: list[Row], criteria: Criteria, progress: Progress | None) -> Races:
-    """Those rows whose builds differ. The caller holds the machine's lock."""
+    """Race the two builds of each row whose builds differ."""
     groups: dict[tuple[str | None, ...], list[Row]] = defaultdict(list)
     for old, new in rows:
         if differ(old, new):
@@ -112,7 +112,9 @@ def race_builds(rows: list[Row], criteria: Criteria, progress: Progress | None) 
             races |= {new.row: reason for _, new in group}
         else:
             races |= {
-                new.row: _race(cases.get(new.head.point), new, old.options != new.options)
+                new.row: _race(
+                    cases.get(new.head.point), new, not hiding.may_be_equal(old.options, new.options)
+                )
                 for old, new in group
             }
     return races

@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import logging
+import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -13,9 +14,10 @@ from ..options.values import PathLike
 from ..planning import runtimes
 from ..planning.job import Job, plan_job
 from ..planning.sweeps import EarlierBuild
-from ..runtimes.commits.building import BuildFailed
+from ..runtimes.commits import past
+from ..runtimes.commits.building import BuildFailed, CannotRace, Tree
 from ..runtimes.commits.project import NotThere, Project
-from ..runtimes.runtime_spec import RuntimeSpec
+from ..runtimes.runtime_spec import BUILD_PRODUCT, RuntimeSpec
 from ..scenario.scenario import load
 from ..scenario.schema import Build
 
@@ -37,31 +39,74 @@ class Against:
     name: str  # of the old side
     pairs: list[tuple[str, str]]  # of labels: the old, and the new
     notes: list[str]
+    uncompared: dict[
+        tuple[str, str], str
+    ]  # by scenario and label: why a runtime that is not new has no old side
+
+
+def _why_not_new(project: Project, commit: str, written: RuntimeSpec, new: Tree | None) -> str | None:
+    """Say why a commit that seems to lack a runtime may have had it. None means that it is really new."""
+    old, repository, file = project.tree(commit), project.repository, written.what
+    is_built = new is not None and os.path.exists(project.moved(file, new))
+    if not is_built and not os.path.exists(project.moved(file, old)):
+        is_loose_library = BUILD_PRODUCT.fullmatch(file) and not repository.is_tracked(file)
+        if is_loose_library or repository.is_ignored(file):
+            return "Say how to build it, under [build] in the scenario"
+    sign = project.sign_of_a_rename(commit)
+    if new and (library := past.lost_library(old, new)):
+        sign = sign or f"it built a {library}"
+    return (
+        sign and f"Yet {sign}, which is gone. If that is the same code, give it one label in both scenarios"
+    )
+
+
+def _add_old_side(against: Against, project: Project, commit: str, name: str, written: RuntimeSpec) -> None:
+    """Add to `against` the commit's form of one runtime of the scenario `name`, or the reason why there is
+    none.
+    """
+    job, label = against.job, written.label
+    try:
+        old = project.at(commit, written)
+    except NotThere as absence:
+        if doubt := _why_not_new(project, commit, written, job.trees.get(name)):
+            against.uncompared[name, label] = f"at {commit[:8]}, {absence}. {doubt}"
+        else:
+            against.notes.append(f"{label} is new: at {commit[:8]}, {absence}.")
+    except CannotRace as error:
+        against.uncompared[name, label] = str(error)
+    else:
+        cases = {planned.case.name for planned in job.cases if planned.case.scenario == name}
+        job.earlier_builds.setdefault(name, []).append(EarlierBuild(old, label, cases))
+        if old.spec != written.spec:
+            against.notes.append(f"The scenario of {commit[:8]} has {old.spec}, and that was raced.")
 
 
 def against(job: Job, chosen: Sequence[str], revision: str, criteria: Criteria) -> Against:
-    """`chosen` are the specs of the command line."""
-    builds: dict[str, list[EarlierBuild]] = {}
-    pairs, notes, commits = [], [], []
+    """Add a revision's runtimes to a job. `chosen` are the specs of the command line."""
+    found, commits = Against(dataclasses.replace(job, earlier_builds={}), revision, [], [], {}), []
     for name, scenario in job.parsed.items():
-        cases = [one.case for one in job.cases if one.case.scenario == name]
+        cases = [planned.case for planned in job.cases if planned.case.scenario == name]
         if not cases:  # another shard has them
             continue
         written = runtimes.written(scenario, chosen)
         project = runtimes.project_of(scenario, written, cases[0].libraries(), "--against")
         commits.append(commit := project.repository.resolve("--against", revision))
-        for runtime in [one for one in written if project.holds(one, project.tree(commit))]:
-            pairs.append((f"{runtime.label}@{commit[:8]}", runtime.label))
-            try:
-                old = EarlierBuild(project.at(commit, runtime), runtime.label, {case.name for case in cases})
-                builds.setdefault(name, []).append(old)
-            except NotThere as absence:
-                notes.append(str(absence))
-    if not pairs:
+        built = {runtime.label: runtime for runtime in job.runtimes[name]}
+        for runtime in written:
+            kernel = built[runtime.label].kernel
+            if project.holds(runtime, job.trees.get(name, Tree(project.repository.root))):
+                _add_old_side(found, project, commit, name, runtime)
+            elif kernel and not runtime.kept and any(map(project.repository.holds, kernel.sources)):
+                reason = "its source file is outside the repository, and uses the repository's. Move it in"
+                found.uncompared[name, runtime.label] = reason
+            else:
+                continue
+            found.pairs.append((f"{runtime.label}@{commit[:8]}", runtime.label))
+    if not found.pairs:
         raise _none_is_held("--against")
-    pairs, short = list(dict.fromkeys(pairs)), commits[0][:8]
-    job = dataclasses.replace(job, earlier_builds=builds).racing(pairs, criteria)
-    return Against(job, short if commits[0].startswith(revision) else f"{revision} ({short})", pairs, notes)
+    pairs, short = list(dict.fromkeys(found.pairs)), commits[0][:8]
+    old_name = short if commits[0].startswith(revision) else f"{revision} ({short})"
+    return dataclasses.replace(found, job=found.job.racing(pairs, criteria), name=old_name, pairs=pairs)
 
 
 class Revisions:
@@ -74,7 +119,7 @@ class Revisions:
         scenario = load(name)
         if (build := scenario.sweep.build) and build.install:
             early = runtimes.project_of(scenario, [], [], option)
-            with contextlib.suppress(BuildFailed):
+            with contextlib.suppress(BuildFailed, CannotRace):
                 early.tree(early.repository.resolve(option, last))
         self.written, self._option = runtimes.written(scenario, chosen, is_built=False), option
         self.job = plan_job([scenario], self.written, options, prepares=False)
@@ -84,12 +129,12 @@ class Revisions:
         self.repository, self.build = self.project.repository, scenario.sweep.build or Build()
 
     def at(self, commit: str) -> dict[str, RuntimeSpec]:
-        """By their labels as they were written. Raises ToolFailed or NotThere if there is none."""
+        """By their labels as they were written. Raises ToolFailed or CannotRace if there is none."""
         tree, found, absence = self.project.tree(commit), {}, None
         for runtime in [one for one in self.written if self.project.holds(one, tree)]:
             try:
                 found[runtime.label] = self.project.at(commit, runtime)
-            except NotThere as error:
+            except CannotRace as error:
                 absence = error
         if not found:
             raise absence or _none_is_held(self._option)

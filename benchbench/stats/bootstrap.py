@@ -29,6 +29,11 @@ class Resampled:
     def __neg__(self) -> "Resampled":
         return Resampled(-self.center, -self.deviations, self.passes)
 
+    def minus_constant(self, amount: float) -> "Resampled":
+        """Subtract a smaller, known amount from the figure, which makes its relative error larger."""
+        figure = math.exp(self.center)
+        return Resampled(math.log(figure - amount), self.deviations * figure / (figure - amount), self.passes)
+
     @functools.cached_property
     def interval(self) -> Interval:
         return Interval(self.center, float(self.deviations.std()), self.passes - 1)

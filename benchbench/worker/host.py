@@ -93,10 +93,16 @@ def release_memory() -> None:
 
 def cpu_seconds() -> float:
     """Of all threads. Linux counts a running thread's time only at a tick, or when its own clock is read."""
-    for task in threads():
-        with contextlib.suppress(OSError):
-            time.clock_gettime(~task << 3 | 6)  # that thread's clock, as pthread_getcpuclockid makes it
+    cpu_seconds_by_thread()
     return time.process_time()
+
+
+def cpu_seconds_by_thread() -> dict[int, float]:
+    seconds = {}
+    for task in threads():
+        with contextlib.suppress(OSError):  # the clock's number is made as pthread_getcpuclockid makes it
+            seconds[task] = time.clock_gettime(~task << 3 | 6)
+    return seconds
 
 
 def waited_seconds() -> float | None:

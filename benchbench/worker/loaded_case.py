@@ -24,6 +24,7 @@ _LEAVE_INPUTS = "Have the runtime write to a copy, since every call must get the
 class LoadedCase:
     def __init__(self, adapter: Adapter, request: protocol.Load) -> None:
         self.work = work = request.work
+        self.threads = request.threads
         callers = request.callers or 1
         self._load(adapter, request)
         self._held: list[dict[str, feeds.Value]] = []
@@ -76,6 +77,18 @@ class LoadedCase:
 
     def prepare(self, values: dict[str, feeds.Value]) -> object:
         return _prepare(self.run, values)
+
+    def copy_of(self, values: dict[str, feeds.Value]) -> dict[str, feeds.Value]:
+        """Return the same inputs in arrays that the runtime has not seen."""
+        return {name: feeds.copy(value) for name, value in values.items()}
+
+    def time_one_call(self, prepared: object) -> tuple[float, float]:
+        """Return the seconds of a call, and the seconds of getting arrays from what it returned."""
+        start = perf_counter()
+        native = self.call(prepared)
+        returned = perf_counter()
+        self.materialize(native)
+        return returned - start, perf_counter() - returned
 
     def call(self, prepared: object) -> object:
         """Its outputs, in the runtime's own form."""

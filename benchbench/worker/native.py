@@ -86,6 +86,13 @@ class Function:
             self._inputs[handle["path"]] = buffer
         return self._inputs[handle["path"]].array
 
+    def copy_of(self, name: str, array: np.ndarray) -> np.ndarray:
+        """Copy an input into a new buffer, which takes the place of its earlier copy."""
+        buffer = self._buffer(name, tensors.name_of(array.dtype), list(array.shape), _INPUT_MARGIN)
+        buffer.array[...] = array
+        self._inputs[f"copy of {name}"] = buffer
+        return buffer.array
+
     def describe(self) -> dict[str, object]:
         return {"called_from": "C"}
 

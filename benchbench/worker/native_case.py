@@ -5,6 +5,8 @@ from __future__ import annotations
 import itertools
 from typing import Any, Callable
 
+import numpy as np
+
 from . import feeds, host, protocol
 from .adapter import Adapter
 from .loaded_case import LoadedCase
@@ -29,6 +31,17 @@ class NativeCase(LoadedCase):
 
     def _timer(self, run: Callable[[object], object]) -> Timer:
         return NativeTimer(self.run, self.prepared)
+
+    def copy_of(self, values: dict[str, feeds.Value]) -> dict[str, feeds.Value]:
+        """Copy the inputs into new buffers. The constants stay where they are, as a kernel may expect."""
+        constants = self.work["constants"]
+        return {
+            name: array if name in constants else self.run.copy_of(name, np.asarray(array))
+            for name, array in values.items()
+        }
+
+    def time_one_call(self, prepared: Any) -> tuple[float, float]:
+        return self.run.seconds(prepared, 1, 0, 1), 0.0
 
     def verify(self, request: protocol.Verify) -> protocol.Verified:
         """A later process looks only at the margins, since filling a large output takes time."""

@@ -88,6 +88,7 @@ class Wanted(TypedDict):
 class Interface(TypedDict):
     outputs: list[Wanted]
     classes: list[int | str]  # a classifier's labels, in the order of its scores
+    trees: int  # in the model's forest, or 0 if it has none
 
 
 class Work(TypedDict):
@@ -98,6 +99,7 @@ class Work(TypedDict):
     custom_ops: list[str]
     outputs: list[str]
     feeds: list[dict[str, Feed]]  # a set of inputs for each call of the rotation
+    constants: list[str]  # the names of those that the model holds, which only a kernel is fed
     others: list[dict[str, Feed]]  # inputs of other shapes, which the model takes between two timed calls
     scratch: str  # a folder that lasts for the run
     cache: str  # and one that outlasts it
@@ -170,6 +172,7 @@ class Conditions(TypedDict):
     busy_cpus: float | None  # its CPU time over the wall time
     call_cpu_s: float | None  # its CPU time over its calls
     cpu_wait_share: float | None  # of its turns, for which other programs had its CPUs
+    has_more_threads: bool  # much of its CPU time went to threads beyond those that it was given
     calls_per_s: float | None  # of all its callers together
 
 
@@ -348,6 +351,14 @@ class TimePasses(Request[dict[str, float]]):
     """The seconds that each of the runtime's optimizer passes takes of a load."""
 
     activity = "load"
+
+
+@dataclass
+class SaveNative(Request[None]):
+    """Write the model in the runtime's own format, for a runtime that benchbench converts it for."""
+
+    activity = "conversion"
+    path: str
 
 
 @dataclass

@@ -12,6 +12,7 @@ from typing import IO
 
 from . import after_calls, forking, host, protocol, steady_calls, work_check
 from .adapter import Adapter
+from .adapters import BUILT_IN
 from .adapters.common import BadOption, Refused, Unavailable
 from .loaded_case import LoadedCase
 from .loaded_code import LoadedCode, LoadedFile
@@ -98,12 +99,16 @@ class Server:
     def read_conditions(self, _: protocol.ReadConditions) -> protocol.Conditions:
         left_its_cpus = bool(self.cpus) and not set(host.cpus_in_use()) <= set(self.cpus)
         caller_group, usage = self.case.caller_group, self.case.usage
-        call_cpu_s = usage.call_cpu_s()
+        call_cpu_s, is_users = (
+            usage.call_cpu_s(),
+            self.adapter.what not in BUILT_IN,
+        )  # the others report theirs
         return {
             "left_its_cpus": left_its_cpus,
             "busy_cpus": usage.busy_cpus(),
             "call_cpu_s": call_cpu_s and call_cpu_s * self.case.timer.own_share(),
             "cpu_wait_share": usage.wait_share(len(self.cpus) or os.cpu_count() or 1),
+            "has_more_threads": is_users and not caller_group and usage.has_more_threads(self.case.threads),
             "calls_per_s": caller_group.calls_per_s() if caller_group else None,
         }
 
@@ -135,6 +140,9 @@ class Server:
 
     def time_passes(self, _: protocol.TimePasses) -> dict[str, float]:
         return dict(self.case.run.passes())
+
+    def save_native(self, request: protocol.SaveNative) -> None:
+        self.case.run.save(request.path)
 
     def keep_calling(self, request: protocol.KeepCalling) -> protocol.Counted:
         return steady_calls.keep_calling(self.case.timer, request.seconds)

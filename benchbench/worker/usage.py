@@ -12,6 +12,7 @@ from typing import Callable
 from . import host
 
 _CPU_CLOCK_NEEDS_S = 1.0 if os.name == "nt" else 0.002
+_OF_OTHER_THREADS = 0.25  # of the CPU time. A helper thread takes less.
 
 
 class Usage:
@@ -21,6 +22,7 @@ class Usage:
         self._wall_s = self._cpu_s = self._idle_s = 0.0
         self._calls = 0
         self._waited_before_s: float | None = None
+        self._threads_before_s: dict[int, float] = {}
 
     @contextlib.contextmanager
     def counting(self, calls: Callable[[], int], watched_cpus: list[int]) -> Iterator[None]:
@@ -31,7 +33,10 @@ class Usage:
         if gc.get_count()[0] > 1000:
             gc.collect(0)
         if not self._wall_s:
-            self._waited_before_s = host.waited_seconds()
+            self._waited_before_s, self._threads_before_s = (
+                host.waited_seconds(),
+                host.cpu_seconds_by_thread(),
+            )
         idle_before_s = host.idle_seconds(watched_cpus)
         calls_before, cpu_start, start = calls(), host.cpu_seconds(), perf_counter()
         yield
@@ -45,6 +50,19 @@ class Usage:
 
     def call_cpu_s(self) -> float | None:
         return self._cpu_s / self._calls if self._wall_s > _CPU_CLOCK_NEEDS_S else None
+
+    def has_more_threads(self, given: int) -> bool:
+        """Tell whether the `given` busiest threads leave much of the CPU time to others.
+
+        Counting busy CPUs cannot show this, since pinned threads have to share the CPUs that they were given.
+        Threads that have ended count as others only where a single thread was given.
+        """
+        if not self._threads_before_s or self._wall_s <= _CPU_CLOCK_NEEDS_S:
+            return False
+        now = host.cpu_seconds_by_thread()
+        spent_s = sorted((now[task] - self._threads_before_s.get(task, 0.0) for task in now), reverse=True)
+        ended_s = max(0.0, self._cpu_s - sum(spent_s)) if given == 1 else 0.0
+        return sum(spent_s[given:]) + ended_s > _OF_OTHER_THREADS * self._cpu_s
 
     def wait_share(self, cpus: int) -> float | None:
         """Of the time that its threads wanted a CPU, the share that other programs had it.

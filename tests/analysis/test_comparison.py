@@ -23,7 +23,10 @@ def verdicts(comparison):
         (T, "mismatch", "broken", 1),
         (T, "unsupported", "broken", 1),
         ("unsupported", T, "added", 0),
-        ("unsupported", "unsupported", "same", 0),
+        ("unsupported", "unsupported", "same", 3),
+        ("unsupported", 1e-5, "added", 0),
+        ("mismatch", 1e-5, "not compared", 3),
+        ("unavailable", 1e-5, "not compared", 3),
     ],
 )
 def test_verdicts_and_statuses(old, new, verdict, status):

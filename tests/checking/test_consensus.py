@@ -55,7 +55,7 @@ def test_what_nothing_can_settle_is_timed_and_disputed():
     assert (results.exit_status(), results.exit_status(strict=True)) == (0, 3)
     checked = benchbench.check("small.toml", runtimes=mine)
     assert [finding.verdict for finding in checked.findings] == ["DISPUTED"]
-    assert (checked.exit_status(), checked.exit_status(strict=True)) == (0, 3)
+    assert (checked.exit_status(), checked.exit_status(strict=True)) == (3, 3)
 
     np.save("y.npy", np.diag([0.5, 0.25]).astype(np.float32))
     (e,) = run(saved(text + "[check.expected]\nY = 'y.npy'"), mine).estimates

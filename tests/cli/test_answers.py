@@ -67,7 +67,7 @@ def test_a_partial_file_gives_no_verdict():
     whole, partial = calm({"a": 1e-5}), calm({"a": 1e-5}, partial=True)
     for sides in ((whole, partial), (partial, whole)):
         comparison = benchbench.compare(*sides)
-        assert comparison.exit_status() == 3 and comparison.conclusion().startswith("No verdict")
+        assert comparison.exit_status() == 3 and comparison.headline().startswith("No verdict")
     assert benchbench.compare(whole, whole).exit_status() == 0
 
 
@@ -75,14 +75,14 @@ def test_a_comparison_of_no_row_is_no_answer():
     comparison = benchbench.compare(
         calm({"a": 1e-5, "b": "unsupported", "c": "unsupported"}), old="b", new="c"
     )
-    assert (comparison.exit_status(), comparison.exit_status(strict=True)) == (0, 3)
+    assert (comparison.exit_status(), comparison.exit_status(strict=True)) == (3, 3)
     assert benchbench.compare(calm({"a": 1e-5}), calm({"a": 1e-5}), metric="p95").exit_status() == 3
 
 
 @pytest.mark.slow
 def test_strict_wants_a_time_and_an_earlier_run():
     assert run(saved(), runtime("raise NotImplementedError")).exit_status(strict=True) == 3
-    assert run(saved(), "numpy", against="last").exit_status(strict=True) == 3
+    assert run(saved(), "numpy", against="last").exit_status() == 3
 
 
 @pytest.mark.slow

@@ -187,3 +187,30 @@ def test_rows_that_the_batch_leaves_out_are_named(caplog):
     Path("rows.csv").write_text("X\n1\n2\n3\n")
     job(model_file(COLUMN.replace("batch", "1")), inputs="rows.csv")
     assert "only the first 1 of the 3 rows" in caplog.text
+
+
+def fed_from(text, dtype="float", columns=3):
+    model_file(f"g ({dtype}[n, {columns}] X) => ({dtype}[n, {columns}] Y) {{ Y = Identity(X) }}")
+    Path("rows.csv").write_text(text)
+    return fed("m.onnx", inputs="rows.csv")["X"]
+
+
+@pytest.mark.parametrize("missing", ["?", "-nan", "<NA>", "#DIV/0!"])
+def test_a_first_row_with_a_missing_value_is_fed(missing):
+    assert np.array_equal(fed_from(f"{missing},2,3\n4,5,6\n"), [[np.nan, 2, 3], [4, 5, 6]], equal_nan=True)
+
+
+def test_a_first_row_with_words_and_numbers_is_fed_and_spaces_in_quotes_are_kept():
+    assert fed_from('39," Private"\n50, Public \n', "string", 2).tolist() == [
+        ["39", " Private"],
+        ["50", "Public"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [("a;b;c\n1.200;2,5;3,5\n", "1200 or as 1,2000"), ("oops,2,3\n4,5,6\n", "names or a row")],
+)
+def test_a_table_that_could_be_read_in_two_ways_is_refused(text, words):
+    with pytest.raises(benchbench.BenchbenchError, match=words):
+        fed_from(text)

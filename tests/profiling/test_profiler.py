@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 from support import ABS, run, runtime, said, saved
+from synthetic import calm, grid
 
 import benchbench
 
@@ -99,3 +100,35 @@ def test_a_stripped_library_gives_addresses_and_a_sleeper_gives_no_profile():
     assert sleeper.estimates[0].code_profile is None and "no code profile of mine.py" in said(
         sleeper.render()
     )
+
+
+def test_a_line_is_that_of_the_caller_of_an_intrinsic(write):
+    if platform.machine() != "x86_64":
+        pytest.skip("it uses SSE")
+    write(
+        "k.c",
+        """#include <immintrin.h>
+void k(const float *x, float *y, long n) {
+    for (long i = 0; i < n; i += 4)
+        _mm_storeu_ps(y + i, _mm_andnot_ps(_mm_set1_ps(-0.f), _mm_loadu_ps(x + i)));
+}""",
+    )
+    (row,) = run(saved(), "k.c", select="size=4096", profile=True).estimates
+    assert {line["source"].partition(":")[0] for line in row.code_profile["loop"]["lines"]} == {"k.c"}
+
+
+def test_where_ptrace_is_refused_the_run_goes_on_without_a_code_profile(monkeypatch):
+    def refuse(*_):
+        raise PermissionError(1, "Operation not permitted")
+
+    monkeypatch.setattr("benchbench.profiling.sampler._of_each_thread", refuse)
+    results = run(saved(), "numpy", select="size=4", profile=True)
+    assert results.exit_status() == 0 and "ptrace" in said(results.render())
+
+
+def test_the_kernels_of_two_sides_are_named():
+    results = calm({"a": 1e-3, "b": 4e-3}, grid(size=[1]))
+    for process_run in results.recording.process_runs:
+        kernel = {"a": "brgconv_avx2", "b": "jit_sse42"}[process_run.runtime]
+        process_run.profile = [{"name": "c", "op": "Convolution", "seconds": 1e-3, "kernel": kernel}]
+    assert "brgconv_avx2 → jit_sse42" in results.render()

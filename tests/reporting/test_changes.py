@@ -46,10 +46,10 @@ def test_after_a_run_the_answer_is_short_and_is_about_the_builds_that_changed():
             process_run.samples["seconds"] *= (0.5, 2, 2)[process_run.pass_ % 3]
     assert benchbench.compare(old, new).counts() == {"inconclusive": 2, "faster": 2}
     new.comparison = comparison_of_runs([old], new, Criteria(), is_of_a_run=True)
-    lines = new.document_of_run("table", details=False, all=False).render("table").splitlines()
+    lines = new.document_of_run("table", details=False, all=False, strict=False).render("table").splitlines()
     assert len(lines) <= 12 and lines[-2:] == ["No regression: 2 faster.", "mine is 2.0× faster than before."]
     assert new.exit_status(strict=True) == 0 and len(json.loads(new.comparison.render("json"))) == 4
-    markdown = new.document_of_run("markdown", details=False, all=False).render("markdown")
+    markdown = new.document_of_run("markdown", details=False, all=False, strict=False).render("markdown")
     assert markdown.startswith("### No regression: 2 faster") and "against base" in markdown
 
 

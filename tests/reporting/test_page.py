@@ -1,6 +1,7 @@
 """The HTML page, in headless Chromium."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -78,9 +79,9 @@ def test_its_table_filters_sorts_by_value_and_shows_samples(page):
     unfold(page)
     page.fill("#filter", "base")
     assert column(page, 1) == ["size=9", "size=2000", "size=10"]
-    page.get_by_role("button", name="median").click()
+    page.get_by_role("button", name=re.compile("^time")).click()
     assert column(page, 1) == ["size=9", "size=10", "size=2000"]
-    page.get_by_role("button", name="median").click()
+    page.get_by_role("button", name=re.compile("^time")).click()
     assert column(page, 1) == ["size=2000", "size=10", "size=9"]
     page.locator("#results tbody tr:visible").first.click()
     assert page.inner_text("#distribution h2") == "Samples of size=2000"

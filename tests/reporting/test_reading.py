@@ -100,8 +100,8 @@ def test_a_large_comparison_shows_the_rows_that_matter():
 )
 def test_a_failure_without_an_old_time_is_named_and_counted(old, new, status):
     comparison = benchbench.compare(calm(old), calm({"a": T, "b": new}))
-    assert comparison.exit_status() == status and comparison.conclusion().startswith(
-        "Some cases fail: 2 failing"
+    assert comparison.exit_status() == status and comparison.headline().startswith(
+        f"{'Some cases fail' if status == 1 else 'No verdict'}: 2 failing"
     )
     assert f"it is {new}" in comparison.render() and "No regression" not in comparison.render()
 
@@ -112,8 +112,8 @@ def test_a_wrong_output_that_was_timed_is_in_the_summary(wrong):
     for process_run in found.recording.process_runs:
         process_run.status = "mismatch" if process_run.runtime == wrong else "ok"
     comparison = benchbench.compare(found, old="a", new="b")
-    assert comparison.conclusion() == f"No verdict: 2 faster; the output of {wrong} is wrong"
-    assert (comparison.exit_status(), comparison.exit_status(strict=True)) == (0, 3)
+    assert comparison.headline() == f"No verdict: 2 faster; {wrong} gave a wrong output in 2 cases"
+    assert (comparison.exit_status(), comparison.exit_status(strict=True)) == (3, 3)
 
 
 def test_a_paired_run_is_never_told_to_race():

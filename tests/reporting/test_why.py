@@ -38,3 +38,19 @@ def test_faults_and_memory():
 def test_where_nothing_stands_out_it_says_so():
     old, new = side("old", 1, SPREAD, MIXED, copy=3.0), side("new", 2, SPREAD, MIXED)
     assert all("Nothing stands out" in Why(sides).sentences()[0] for sides in ([old], [old, new]))
+
+
+def test_no_function_is_said_to_gain_more_than_the_gap():
+    old, new = side("old", 1.63e-3, {"Compute": 1.0}, MIXED), side("new", 3.73e-3, {"run": 1.0}, MIXED)
+    assert Why([old, new]).sentences() == [
+        "100% of old's time is in Compute, against 0% of new's.",
+        "100% of new's time is in run.",
+    ]
+
+
+def test_an_added_function_comes_before_the_kind_of_its_code():
+    old = side("good", 1e-6, {"body": 1.0}, {"256": 1.0})
+    new = side("slow", 2e-5, {"has_fma": 0.95, "body": 0.05}, {"scalar": 0.95, "256": 0.05})
+    assert Why([old, new]).sentences() == [
+        "has_fma takes 19.0 µs of each call in slow, and next to nothing in good."
+    ]

@@ -35,8 +35,8 @@ def test_last_passes_over_a_run_with_no_time_and_is_found_for_each_case():
     assert len(json.loads(benchbench.show("new.parquet", format="json"))) == 2
 
 
-def test_an_unchanged_build_is_a_note_and_is_not_raced():
-    build(1), runtime_file(), one_case()
+def test_an_unchanged_build_is_a_note_and_is_not_raced(exact_clock):
+    build(1), runtime_file(calling="time.sleep(0.001)"), one_case()
     results = one_case(against="last")
     assert tags(results) == ({1}, set())
     text = said(results.comparison.render())

@@ -61,7 +61,9 @@ def test_the_working_tree_is_built_and_raced_against_the_merge_base(scenario, ca
 
 def test_what_goes_wrong_is_said_with_what_helps(scenario):
     commit(pause="oops"), commit(pause=FAST)
-    with pytest.raises(BenchbenchError, match=r"(?s)failed with status 1. Its log ends:\nbuilding\n.*oops"):
+    with pytest.raises(
+        BenchbenchError, match=r"(?s)failed with status 1 \(see \S+\.log\). Its log ends:\nbuilding\n.*oops"
+    ):
         run(scenario, against="git:HEAD~1")
     with pytest.raises(BenchbenchError, match=r"no revision 'mian'\. Run 'git fetch'"):
         run(scenario, against="git:mian")
@@ -88,7 +90,12 @@ def test_source_files_and_runtime_files_of_any_age_and_never_the_working_tree_s_
     )
     write("added.c", Path("k.c").read_text())
     results = run(scenario, ["k.c", "new.py", "fixed.py", "added.c"], against="git:HEAD")
-    assert [change.verdict for change in results.comparison.changes] == ["same", "same", "added", "added"]
+    assert [change.verdict for change in results.comparison.changes] == [
+        "same",
+        "same",
+        "not compared",
+        "added",
+    ]
     assert (
         "loaded the working tree's libk.so" in said(results.comparison.render())
         and results.exit_status() == 3
@@ -182,7 +189,9 @@ def test_thresholds_for_some_cases_and_exports_for_trackers():
         ] == verdicts
     e = results.estimates[0]
     latency = {"value": e.median_s * 1e9, "lower_value": e.low_s * 1e9, "upper_value": e.high_s * 1e9}
-    assert json.loads(results.render("bencher"))["s/size=4/a"] == {"latency": pytest.approx(latency)}
+    measures = {"latency": pytest.approx(latency)}
+    assert json.loads(results.render("bencher"))["s/size=4/a"] == [{"measures": measures}]
+    assert json.loads(results.render("bencher-v0"))["s/size=4/a"] == measures
     first = json.loads(results.render("github-action-benchmark"))[0]
     assert (first["name"], first["unit"], first["value"]) == (
         "s/size=4/a",

@@ -7,7 +7,7 @@ if TYPE_CHECKING:  # --help lists the formats, and must import nothing heavy
     from ...analysis.estimates import Estimate
     from ...results.metadata import Metadata
 
-EXPORTS = ("csv", "json", "pyperf", "bencher", "github-action-benchmark")
+EXPORTS = ("csv", "json", "pyperf", "bencher", "bencher-v0", "github-action-benchmark")
 
 
 def export(format: str, estimates: "list[Estimate]", metadata: "Metadata") -> str:

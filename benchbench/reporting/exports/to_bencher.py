@@ -1,15 +1,14 @@
-"""The Bencher Metric Format, for `bencher run --adapter json`. Its latency is in nanoseconds."""
+"""Version 1 of the Bencher Metric Format, on which new projects start. Its latency is in nanoseconds."""
 
 import json
 
 from ...analysis.estimates import Estimate
 from ...results.metadata import Metadata
-from .names import timed_by_name
+from .to_bencher_v0 import measures_by_name
 
 
 def export(estimates: list[Estimate], metadata: Metadata) -> str:
-    benchmarks = {}
-    for name, e in timed_by_name(estimates, metadata).items():
-        seconds = {"value": e.median_s, "lower_value": e.low_s, "upper_value": e.high_s}
-        benchmarks[name] = {"latency": {key: 1e9 * value for key, value in seconds.items() if value}}
-    return json.dumps(benchmarks, indent=1) + "\n"
+    variants = {
+        name: [{"measures": measures}] for name, measures in measures_by_name(estimates, metadata).items()
+    }
+    return json.dumps(variants, indent=1) + "\n"

@@ -95,7 +95,7 @@ def _sheet_of_results(name: str, estimates: list[Estimate], timed: set[str], met
         caption,
         style.looks(record.runtimes),
         finding=finding,
-        value_name="median time per call",
+        value_name=f"{phrases.name_of_time(estimates)} per call",
         ratio_name="calls finished, " * any(e.callers for e in estimates) + f"against {baseline}",
         baseline=baseline,
     )

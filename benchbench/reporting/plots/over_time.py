@@ -35,7 +35,7 @@ def _of_changes(page: list[Point], comparison: Changes, scenario: str) -> str:
         if (one.scenario, one.case, one.machine, comparison.name_of(one)) in shown
     ]
     part = dataclasses.replace(comparison, changes=own, left_out=[])
-    return " ".join(part.findings()).removesuffix(".") or part.conclusion()
+    return " ".join(part.findings()).removesuffix(".") or part.headline()
 
 
 def comparison_plots(comparison: Changes) -> Drawings:

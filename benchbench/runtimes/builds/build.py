@@ -6,6 +6,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 
+from ...common import hiding
+
+_LONGEST_SECRET_BYTES = 1024
+
 
 @dataclass(frozen=True)
 class Release:
@@ -30,10 +34,22 @@ class CodeFile:
     release: Release | None = None  # the one that it is part of
     aliases: tuple[str, ...] = ()  # the names of links to it in its folder, such as libm.so.6
     kind: Kind = Kind.CODE
+    is_secret: bool = False  # it is a short data file that only its owner may read, such as a password
+
+    @property
+    def shared_hash(self) -> str:
+        """The hash that results may show. A secret could be guessed from its plain one."""
+        return hiding.hidden(self.sha256) if self.is_secret else self.sha256[:16]
 
     @property
     def name(self) -> str:
         return os.path.basename(self.path)
+
+
+def data_file(path: str, sha256: str, kind: Kind) -> CodeFile:
+    status = os.stat(path)
+    is_secret = status.st_size <= _LONGEST_SECRET_BYTES and not status.st_mode & 0o044
+    return CodeFile(path, sha256, kind=kind, is_secret=is_secret)
 
 
 def short_hash(parts: Iterable[str]) -> str:
@@ -41,8 +57,12 @@ def short_hash(parts: Iterable[str]) -> str:
 
 
 def build_id(files: Iterable[CodeFile]) -> str:
-    """It depends on content alone. A release counts whole, whichever of its modules a case needed."""
-    return short_hash(sorted({file.release.digest if file.release else file.sha256 for file in files}))
+    """Hash a build by its content alone. A release counts whole, whichever of its modules a case needed."""
+
+    def content(file: CodeFile) -> str:
+        return file.release.digest if file.release else file.shared_hash if file.is_secret else file.sha256
+
+    return short_hash(sorted(set(map(content, files))))
 
 
 def local_files(files: Iterable[CodeFile]) -> list[CodeFile]:

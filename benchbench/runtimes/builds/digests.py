@@ -3,7 +3,7 @@
 import hashlib
 from typing import NamedTuple
 
-from ...machine.cache import CacheFile
+from ...common.cache import CacheFile
 from ...worker.loaded_code import signature
 
 _MOST_KEPT = 10_000
@@ -16,7 +16,7 @@ class Known(NamedTuple):
 
 class Digests:
     def __init__(self) -> None:
-        self._file = CacheFile("benchbench-digests.json", dict[str, Known])
+        self._file = CacheFile("digests.json", dict[str, Known])
         self._known = self._file.read()
         self._has_news = False
 

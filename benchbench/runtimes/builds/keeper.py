@@ -24,11 +24,11 @@ class Keeper:
         if (
             code.build is None
             or runtime.kept
-            or runtime.checkout
+            or (runtime.checkout and runtime.checkout.is_of_a_commit)
             or store.key_of(code.build, runtime.spec) in self._tried
         ):
             return
-        as_run = dataclasses.replace(runtime, custom_ops=tuple(workload.custom_ops(runtime)))
+        as_run = dataclasses.replace(runtime, custom_ops=tuple(workload.custom_ops(runtime)), checkout=None)
         build = store.with_files(as_run, code.files)
         self._tried.add(build.key)
         try:

@@ -3,9 +3,8 @@
 import time
 from dataclasses import dataclass, field
 
-from ...worker.loaded_code import RUNTIME_MODULE, signature
-from ...worker.protocol import LoadedFile
-from .build import CodeFile, Kind, build_id
+from ...worker.loaded_code import RUNTIME_MODULE, LoadedFile, signature
+from .build import CodeFile, Kind, build_id, data_file
 from .digests import Digests
 from .releases import Releases
 
@@ -50,7 +49,9 @@ class CodeReader:
                 is_known = False
                 continue
             files.append(
-                CodeFile(path, sha256, one["module"], kind=Kind.DATA if one["is_data"] else Kind.CODE)
+                data_file(path, sha256, Kind.DATA)
+                if one["is_data"]
+                else CodeFile(path, sha256, one["module"])
             )
             inodes[path] = seen[0]
             if seen[-1] > since_ns - _CLOCK_LAG_NS and one["module"] != RUNTIME_MODULE:

@@ -74,6 +74,7 @@ def _fill(mirror: Path, files: list[CodeFile]) -> None:
         copy = mirrored(Path(file.path), mirror)
         copy.parent.mkdir(parents=True, exist_ok=True)
         store.copy_out(file, copy)
+        copy.chmod(0o600 if file.is_secret else 0o644)  # the build's hash depends on which it is
         os.utime(
             copy, (_LONG_AGO_S, _LONG_AGO_S)
         )  # or it would pass for a file that the runtime has just written

@@ -13,9 +13,9 @@ from typing import Annotated
 from pydantic import Field, TypeAdapter
 
 from ...common import writing
+from ...common.cache import cache_part
 from ...common.errors import BenchbenchError, reason_of, suggest
 from ...common.units import size
-from ...machine.cache import cache_folder
 from ...worker.loaded_code import RUNTIME_MODULE
 from ..runtime_spec import RuntimeSpec
 from .build import CodeFile, Kind, build_id, local_files, short_hash
@@ -74,7 +74,7 @@ def key_of_name(name: str) -> str:
 
 
 def _folder() -> Path:
-    return cache_folder() / "builds"
+    return cache_part("builds")
 
 
 def _list_path(key: str) -> Path:
@@ -144,6 +144,7 @@ def _copy_in(file: CodeFile) -> None:
     if target.exists() and _size(target) == _size(Path(file.path)):
         return
     with writing.replacing(target) as copy, open(file.path, "rb") as original:
+        os.chmod(copy.name, 0o600)
         shutil.copyfileobj(original, copy)
         copy.flush()
         if not _holds(Path(copy.name), file.sha256):

@@ -4,7 +4,6 @@ import dataclasses
 import os
 
 from ...common.enums import Status
-from ...machine.cache import cache_folder
 from ...worker.adapters import BUILT_IN
 from ...worker.protocol import ListCode
 from .. import environments
@@ -12,21 +11,19 @@ from ..process import Failure, Worker
 from ..runtime_spec import Checkout, RuntimeSpec
 from ..workspace import Workspace
 from . import named_data
-from .build import CodeFile, Kind
+from .build import CodeFile, Kind, data_file
 from .reading import Code, CodeReader
 from .restoring import Restored, restore
 from .store import CannotRestore
 
 
-def _of_the_working_tree(code: Code, checkout: Checkout) -> CodeFile | None:
-    """The cache and environments may lie inside it too."""
-    cache = os.path.realpath(cache_folder()) + os.sep
-    own = (
-        file for file in code.files if "site-packages" not in file.path and not file.path.startswith(cache)
-    )
-    return next(
-        (file for file in own if file.kind == Kind.CODE and checkout.moved(file.path) != file.path), None
-    )
+def _of_the_working_tree(code: Code, checkout: Checkout) -> str | None:
+    """Name a file of the working tree that the worker has loaded: any code, or data that has changed."""
+    for file in code.files:
+        is_code_there = file.kind == Kind.CODE and checkout.moved(file.path) != file.path
+        if is_code_there or checkout.foreign_file([file.path]):
+            return file.name
+    return None
 
 
 class Tracker:
@@ -52,10 +49,11 @@ class Tracker:
             raise Failure(Status.ERROR, "it loaded a library that cannot be verified")
         if runtime.kept and (unknown_file := self.restored(runtime).unknown_file(code.files)):
             raise Failure(Status.ERROR, f"it loaded a {unknown_file.name} that is not the kept build's")
-        if runtime.checkout and (stray := _of_the_working_tree(code, runtime.checkout)):
+        checkout = runtime.checkout
+        if checkout and checkout.is_of_a_commit and (stray := _of_the_working_tree(code, checkout)):
             raise Failure(
                 Status.ERROR,
-                f"it loaded the working tree's {stray.name}. Give its path relative to the runtime file, "
+                f"it loaded the working tree's {stray}. Give its path relative to the runtime file, "
                 "or for a package set install under [build]",
             )
         return code
@@ -75,9 +73,7 @@ class Tracker:
             digests = {
                 path: self.reader.digests.sha256(path) for path in paths if not self.reader.is_recent(path)
             }
-            self._named[key] = [
-                CodeFile(path, one, kind=Kind.NAMED_DATA) for path, one in digests.items() if one
-            ]
+            self._named[key] = [data_file(path, one, Kind.NAMED_DATA) for path, one in digests.items() if one]
         return self._named[key]
 
     def read_after_first_call(self, worker: Worker, runtime: RuntimeSpec, since_ns: int) -> Code:

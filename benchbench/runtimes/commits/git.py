@@ -1,5 +1,6 @@
 """A git repository. Nothing here changes its files, its index, its branches or its worktrees."""
 
+import contextlib
 import os
 import shlex
 import shutil
@@ -11,6 +12,7 @@ from pathlib import Path
 from ...common.errors import BenchbenchError, ToolFailed
 from ...common.text import shorten
 from ...results.metadata import CommitRecord
+from ..runtime_spec import BUILD_PRODUCT, CODE_FILE, Checkout
 
 PREFIX = "git:"
 ALL_BRANCHES = "+refs/heads/*:refs/remotes/origin/*"
@@ -29,9 +31,20 @@ class Repository:
 
     @classmethod
     def around(cls, path: Path) -> "Repository | None":
+        """Return the repository that holds a path, or None if there is none that git will open."""
+        with contextlib.suppress(ToolFailed):
+            return cls.required_around(path)
+        return None
+
+    @classmethod
+    def required_around(cls, path: Path) -> "Repository | None":
+        """Do as `around`, but raise git's own complaint about one that it refuses, as for its ownership."""
         folder = next(filter(os.path.isdir, (path, *path.parents)))
-        root = cls(folder).attempt("rev-parse", "--show-toplevel") if shutil.which("git") else None
-        return cls(Path(root)) if root else None
+        if not shutil.which("git") or not any(
+            (place / ".git").exists() for place in (folder, *folder.resolve().parents)
+        ):
+            return None
+        return cls(Path(cls(folder).git("rev-parse", "--show-toplevel")))
 
     def git(self, *words: str, variables: Mapping[str, str] = {}, feed: str = "") -> str:
         done = subprocess.run(
@@ -118,32 +131,88 @@ class Repository:
     def _own_path(self, name: str) -> Path:
         return self.root / self.git("rev-parse", "--git-path", name)
 
-    def export(self, commit: str, folder: Path) -> None:
-        """Its files and its submodules, in a repository that borrows this one's objects and tags.
+    def renamed_since(self, commit: str) -> dict[Path, Path]:
+        """Map each file of the working tree that git takes for renamed to the
+        path that it had at a commit.
+        """
+        fields = self.git("diff", "-z", "--name-status", "-M30%", "--diff-filter=R", commit, "--").split("\0")
+        return {
+            self.root / new: self.root / old for old, new in zip(fields[1::3], fields[2::3], strict=False)
+        }
 
-        A build may well ask git for its version. This repository writes the files, since a partial clone
-        must fetch them.
+    def is_ignored(self, path: str) -> bool:
+        return self.attempt("check-ignore", "--quiet", "--", path) is not None
+
+    def is_tracked(self, path: str) -> bool:
+        return bool(self.git("--literal-pathspecs", "ls-files", "--", path))
+
+    def has_leftovers(self) -> bool:
+        """Tell whether the working tree has code that git does not track, which
+        an earlier build may have left.
+        """
+        places = Checkout(str(self.root), "", "")
+        paths = (str(self.root / name) for name in self.git("ls-files", "-z", "--others").split("\0"))
+        return (self.root / ".gitmodules").exists() or any(
+            CODE_FILE.fullmatch(path) and not places.is_of_a_tool(path) for path in paths
+        )
+
+    def copy_working_tree(self, folder: Path) -> None:
+        """Copy the files that could be committed now, but for anything that was
+        compiled and is not tracked.
         """
         folder.mkdir(parents=True, exist_ok=True)
+        if head := self.find("HEAD"):
+            self._lend_objects(head, folder).git("read-tree", head)
+        tracked, new = (
+            self.git("ls-files", "-z", *how).split("\0") for how in ([], ["--others", "--exclude-standard"])
+        )
+        places = Checkout(str(self.root), str(folder), str(folder))
+        new = [
+            name
+            for name in new
+            if name and not BUILD_PRODUCT.fullmatch(name) and not places.is_of_a_tool(str(self.root / name))
+        ]
+        for name in dict.fromkeys(filter(None, tracked + new)):
+            source, copy = self.root / name, folder / name
+            if source.is_symlink() or source.is_file():
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(source, copy, follow_symlinks=False)
+            elif (source / ".git").exists():
+                Repository(source).copy_working_tree(copy)
+
+    def _lend_objects(self, commit: str, folder: Path) -> "Repository":
+        """Make a repository at a commit that borrows this one's objects and
+        tags, since a build may ask git.
+        """
         copy, own = Repository(folder), folder / ".git"
         copy.git("init", "--quiet", f"--object-format={self.git('rev-parse', '--show-object-format')}")
         (own / "objects/info/alternates").write_bytes(os.fsencode(self._own_path("objects")))
         if (shallow := self._own_path("shallow")).exists():
             shutil.copyfile(shallow, own / "shallow")
-        git_folder = self.git("rev-parse", "--absolute-git-dir")
-        places = {"GIT_DIR": git_folder, "GIT_WORK_TREE": str(folder), "GIT_INDEX_FILE": str(own / "index")}
-        plain = [
-            word
-            for key in ("sparseCheckout", "splitIndex", "fsmonitor")
-            for word in ("-c", f"core.{key}=false")
-        ]
-        copy.git(*plain, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit, variables=places)
+
         tags = self.git("for-each-ref", "--format=create %(refname) %(objectname)", "refs/tags")
         copy.git(
             "update-ref", "--stdin", feed=f"option no-deref\nupdate HEAD {commit}\n{tags}".rstrip() + "\n"
         )
         if origin := self.attempt("config", "remote.origin.url"):
             copy.git("config", "remote.origin.url", origin)
+        return copy
+
+    def export(self, commit: str, folder: Path) -> None:
+        """Write a commit's files and submodules.
+
+        This repository does it, as a partial clone must fetch them.
+        """
+        folder.mkdir(parents=True, exist_ok=True)
+        copy, git_folder = self._lend_objects(commit, folder), self.git("rev-parse", "--absolute-git-dir")
+        index = folder / ".git" / "index"
+        places = {"GIT_DIR": git_folder, "GIT_WORK_TREE": str(folder), "GIT_INDEX_FILE": str(index)}
+        plain = [
+            word
+            for key in ("sparseCheckout", "splitIndex", "fsmonitor")
+            for word in ("-c", f"core.{key}=false")
+        ]
+        copy.git(*plain, "read-tree", "--reset", "-u", "--no-recurse-submodules", commit, variables=places)
         self._export_submodules(commit, copy)
 
     def _export_submodules(self, commit: str, copy: "Repository") -> None:

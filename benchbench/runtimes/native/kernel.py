@@ -1,6 +1,7 @@
 """From a spec that names a library or a source file to the functions that it means."""
 
 import dataclasses
+import os
 import shlex
 
 from ...common.errors import BenchbenchError, suggest
@@ -41,7 +42,8 @@ def _kernel(runtime: RuntimeSpec) -> Kernel:
     compiler.command()  # the timed loop needs it
     if is_source:
         flags = shlex.split(runtime.options.get("flags", ""))
-        compiled = compiler.compile_kernel(runtime.what, flags, runtime.folder)
+        environment = os.environ | (runtime.checkout.search_paths() if runtime.checkout else {})
+        compiled = compiler.compile_kernel(runtime.what, flags, runtime.folder, environment)
         library, sources = str(compiled.library), compiled.sources
     exported = symbols.exported(library)
     if not names:
@@ -51,7 +53,7 @@ def _kernel(runtime: RuntimeSpec) -> Kernel:
             raise ValueError(f"say which function to time, with function=NAME. {has}")
         names = {"": stems[0]}
     functions = {
-        dtype: tuple(symbols.with_parameters(one, library) for one in symbols.named(name, exported))
+        dtype: tuple(symbols.with_declaration(one, library) for one in symbols.named(name, exported))
         for dtype, name in names.items()
     }
     digest = short_hash(map(file_digest, sources)) if is_source else None

@@ -73,7 +73,7 @@ def for_worker(call: Call) -> KernelCall:
     return KernelCall(
         name=call.function.name,
         symbol=call.function.symbol,
-        loop=str(compiler.compile_loop(_source(call))),
+        loop=str(compiler.compile_helper(_source(call))),
         arguments=[*values, call.returned or 0],
         outputs={name: (one.dtype, list(one.shape)) for name, one in call.outputs.items()},
         is_declared=call.function.parameters is not None,

@@ -6,6 +6,7 @@ import os
 import re
 import subprocess
 import sys
+from collections.abc import Iterator
 
 from elftools.common.exceptions import DWARFError, ELFError
 from elftools.dwarf.die import DIE
@@ -79,25 +80,47 @@ def _c_type(entry: DIE) -> str:
     return _c_type(kind) if "DW_AT_type" in kind.attributes else "void"
 
 
+def _functions_in(scope: DIE) -> Iterator[DIE]:
+    for entry in scope.iter_children():
+        if entry.tag == "DW_TAG_subprogram":
+            yield entry
+        elif (
+            entry.tag in ("DW_TAG_namespace", "DW_TAG_class_type", "DW_TAG_structure_type")
+            and _name(entry) != "std"
+        ):
+            yield from _functions_in(entry)
+
+
+def _name(entry: DIE, attribute: str = "DW_AT_name") -> str | None:
+    return (
+        entry.attributes[attribute].value.decode(errors="replace") if attribute in entry.attributes else None
+    )
+
+
 def _declared(function: Function, library: ELFFile) -> Function:
     for unit in library.get_dwarf_info().iter_CUs():
-        for entry in unit.get_top_DIE().iter_children():
-            name = entry.attributes.get("DW_AT_name") if entry.tag == "DW_TAG_subprogram" else None
+        for entry in _functions_in(unit.get_top_DIE()):
+            linked_as = _name(entry, "DW_AT_linkage_name")
             is_definition = (
                 "DW_AT_declaration" not in entry.attributes and "DW_AT_external" in entry.attributes
             )
-            if name and is_definition and name.value == function.symbol.encode():
-                parameters = [
-                    _c_type(one) for one in entry.iter_children() if one.tag == "DW_TAG_formal_parameter"
-                ]
-                if parameters:  # -g1 leaves them out
-                    return dataclasses.replace(function, parameters=tuple(parameters), returns=_c_type(entry))
+            if (linked_as or (is_definition and _name(entry))) != function.symbol:
+                continue
+            parameters = [
+                _c_type(child) for child in entry.iter_children() if child.tag == "DW_TAG_formal_parameter"
+            ]
+            if parameters:  # -g1 leaves them out, and the return type too
+                known = function.parameters or tuple(parameters)
+                return dataclasses.replace(function, parameters=known, returns=_c_type(entry))
     return function
 
 
-def with_parameters(function: Function, library: str) -> Function:
-    """A C++ name has them. A C function's are in the library's debugging information, if it has any."""
-    if function.parameters is not None or os.path.getsize(library) > _MOST_DEBUG_BYTES:
+def with_declaration(function: Function, library: str) -> Function:
+    """Add a function's parameters and return type from the library's debugging information, if it has any.
+
+    A C++ name has the parameters already, but has the return type only if it is a template's.
+    """
+    if function.returns is not None or os.path.getsize(library) > _MOST_DEBUG_BYTES:
         return function
     try:
         with open(library, "rb") as file:

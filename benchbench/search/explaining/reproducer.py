@@ -11,6 +11,8 @@ from pathlib import Path
 import numpy as np
 import onnx
 
+from benchbench.common import hiding
+
 from ...analysis.estimates import Estimate
 from ...common import sharing
 from ...common.text import plain
@@ -86,7 +88,7 @@ def _with_advice(text: str) -> str:
     """A script or a scenario, under a comment for each thing that it leaves out."""
     links = dict.fromkeys(re.findall(r"\.[/\\]+((?:old|new|model)-(?:runtime|libraries|environment))", text))
     lines = [f"# Make {link} a link to that folder, whose name is left out here." for link in links]
-    if re.search("hidden-[0-9a-f]{8}", text):
+    if hiding.TOKEN.search(text):
         lines.append("# Put the option's real value in place of each word that starts with 'hidden-'.")
     return "\n".join([*lines, text])
 

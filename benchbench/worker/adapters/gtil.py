@@ -31,9 +31,13 @@ def _bound(forest: treelite.Model, threads: int, x: np.ndarray) -> Bound:
         *(forest.handle, x.ctypes.data_as(ctypes.c_void_p), x.dtype.name.encode(), ctypes.c_uint64(len(x))),
         *(scores.ctypes.data_as(ctypes.c_void_p), config.handle),
     )
-    return bind(
-        treelite.core._LIB.TreeliteGTILPredict, *arguments, outputs=lambda: scores, keep=(config, forest)
-    )
+    function = treelite.core._LIB.TreeliteGTILPredict
+
+    def outputs() -> np.ndarray:
+        function(*arguments)
+        return scores
+
+    return bind(function, *arguments, outputs=outputs, keep=(config, forest))
 
 
 def load(model: bytes, threads: int, converted: bytes | None = None, prebuilt: str = "off") -> Run:

@@ -10,7 +10,7 @@ import onnxruntime as ort
 
 from ..protocol import Trait
 from .common import SWITCH, BadOption, check_options
-from .ort_providers import PREFIX, Provider
+from .ort_providers import PREFIX, XNNPACK, Provider
 
 _LEVELS = {
     "off" if name == "ORT_DISABLE_ALL" else name.removeprefix("ORT_ENABLE_").lower(): level
@@ -52,11 +52,10 @@ def _is_in_its_binary(word: str) -> bool:
 
 class Options:
     def __init__(self, given: dict[str, str], dequantizes: bool = False) -> None:
-        self._given = given
+        self._given, self.provider = given, Provider(given)
         self.optimize = given.get("optimize", "all").lower()
         self.inter_op = int(given.get("inter_op", 2 if self.is_on("parallel") else 1))
         entries = {key: value for key, value in given.items() if "." in key and not key.startswith(PREFIX)}
-        self.provider = Provider(given)
         self.disabled_optimizers = given.get("disabled_optimizers", "").split()
         of_run = [key for key in entries if key.startswith(_RUN) or key == _SHRINKAGE]
         self.run_entries = {key.removeprefix(_RUN): entries.pop(key) for key in of_run}
@@ -69,7 +68,8 @@ class Options:
             self.session_entries["session.set_denormal_as_zero"] = "1"
 
     def is_on(self, name: str) -> bool:
-        return SWITCH[self._given.get(name, _SWITCHES[name]).lower()]
+        default = "off" if name == "spinning" and self.provider.name == XNNPACK else _SWITCHES[name]
+        return SWITCH[self._given.get(name, default).lower()]
 
     def why_idle(self) -> str | None:
         """Why one of them would do nothing."""
@@ -88,7 +88,9 @@ class Options:
 
     def session_options(self, threads: int) -> ort.SessionOptions:
         config = ort.SessionOptions()
-        config.intra_op_num_threads = threads  # the default, 0, escapes the affinity mask
+        # XNNPACK has a pool of its own, and its documentation advises one thread for onnxruntime's, with no
+        # spinning. The default, 0, would escape the affinity mask.
+        config.intra_op_num_threads = 1 if self.provider.name == XNNPACK else threads
         config.inter_op_num_threads = self.inter_op
         if self.is_on("parallel"):
             config.execution_mode = ort.ExecutionMode.ORT_PARALLEL
@@ -119,7 +121,7 @@ class Options:
         found |= {PREFIX + key: value for key, value in self.provider.options(threads).items()}
         if self.disabled_optimizers:
             found["disabled_optimizers"] = self.disabled_optimizers
-        if threads == 1 and not self.is_on("spinning"):
+        if threads == 1 and "spinning" in self._given and not self.is_on("spinning"):
             found["no_effect"] = "spinning=off has no effect with one thread, which needs no pool"
         return found
 

@@ -13,6 +13,7 @@ import onnxruntime as ort
 from .common import BadOption, Unavailable, check_options
 
 CPU = "CPUExecutionProvider"
+XNNPACK = "XnnpackExecutionProvider"
 PREFIX = "provider."  # starts the key of a provider's own option
 _OPENVINO = "OpenVINOExecutionProvider"
 
@@ -60,7 +61,7 @@ class Provider:
 
     def options(self, threads: int) -> dict[str, str]:
         """A provider has a pool of its own. OpenVINO's would also choose its device and precision itself."""
-        if self.name == "XnnpackExecutionProvider":
+        if self.name == XNNPACK:
             return {"intra_op_num_threads": str(threads), **self.given}
         if self.name != _OPENVINO:
             return self.given

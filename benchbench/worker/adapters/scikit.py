@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import os
 import sys
+import timeit
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import joblib
@@ -19,21 +21,71 @@ CONCURRENT = True
 
 _OF_SCORES = ("predict_proba", "decision_function", "transform")
 
+_THREADED = ("sklearn.ensemble._forest", "sklearn.neighbors")  # Their `n_jobs` are threads when they predict.
 
-def _with_threads(estimator: Any, threads: int) -> None:
-    """A fitted ensemble or transformer holds copies of its parts, which `set_params` would miss."""
-    if hasattr(estimator, "n_jobs"):
-        estimator.n_jobs = threads
-    if hasattr(estimator, "get_booster"):
-        estimator.get_booster().set_param("nthread", threads)
-    parts = [part[1] for name in ("steps", "transformers_") for part in getattr(estimator, name, ())]
-    for part in [
-        *parts,
-        *getattr(estimator, "named_estimators_", {}).values(),
-        getattr(estimator, "best_estimator_", None),
-    ]:
-        if part is not None:
-            _with_threads(part, threads)
+
+def _parts(value: Any, seen: set[int]) -> Iterator[Any]:
+    """Yield every estimator inside a fitted one.
+
+    It holds copies of its parts, which `set_params` would miss.
+    """
+    if id(value) in seen:
+        return
+    seen.add(id(value))
+    if isinstance(value, (list, tuple)) or (isinstance(value, np.ndarray) and value.dtype == object):
+        members = list(value.flat if isinstance(value, np.ndarray) else value)
+    elif isinstance(value, dict):
+        members = list(value.values())
+    elif hasattr(value, "__dict__") and (
+        hasattr(value, "get_params") or type(value).__module__.startswith("sklearn")
+    ):
+        yield value
+        members = list(vars(value).values())
+    else:
+        members = []
+    for member in members:
+        yield from _parts(member, seen)
+
+
+def _set_threads(estimator: Any, threads: int) -> list[Any]:
+    """Give the threads to each part that can use them, and return those of them that are scikit-learn's own.
+
+    Any other part, such as a ColumnTransformer, would start processes for its `n_jobs`, and gets one job.
+    """
+    pooled = []
+    for part in _parts(estimator, set()):
+        if "n_jobs" in vars(part):
+            module = type(part).__module__
+            part.n_jobs = threads if module.startswith((*_THREADED, "xgboost", "lightgbm")) else 1
+            pooled += [part] if module.startswith(_THREADED) else []
+        if hasattr(part, "get_booster") and hasattr(part, "_Booster"):
+            part.get_booster().set_param("nthread", threads)
+    return pooled
+
+
+def _keep_threads_only_if_faster(pooled: list[Any], threads: int, call: Callable[[], object]) -> None:
+    """Choose between one job and `threads`. joblib's pool costs milliseconds, which a small batch never
+    repays.
+    """
+
+    def seconds(jobs: int) -> float:
+        for part in pooled:
+            part.n_jobs = jobs
+        return min(timeit.repeat(call, number=1, repeat=2))
+
+    if pooled and threads > 1 and seconds(threads) < seconds(1):
+        for part in pooled:
+            part.n_jobs = threads
+
+
+def _in_the_fitted_type(estimator: Any, rows: Any) -> Any:
+    """Widen float32 rows for a model such as KMeans, which takes only the type that it was fitted to."""
+    centers = (getattr(part, "cluster_centers_", None) for part in _parts(estimator, set()))
+    if not any(getattr(found, "dtype", None) == np.float64 for found in centers):
+        return rows
+    if isinstance(rows, np.ndarray):
+        return rows.astype(np.float64) if rows.dtype == np.float32 else rows
+    return rows.astype({name: np.float64 for name, dtype in rows.dtypes.items() if dtype == np.float32})
 
 
 def _unpickled(path: str) -> Any:
@@ -54,7 +106,7 @@ def load(model: bytes, threads: int, model_path: str, interface: Interface | Non
         raise BadOption(
             f"its file holds a {type(estimator).__name__}, which cannot predict. Save the estimator alone"
         )
-    _with_threads(estimator, threads)
+    pooled = _set_threads(estimator, threads)
     outputs = interface["outputs"] if interface else []
     has_classes = hasattr(estimator, "classes_") or any(one["is_label"] for one in outputs)
     wants_scores = has_classes and not (outputs and all(one["is_label"] for one in outputs))
@@ -67,7 +119,8 @@ def load(model: bytes, threads: int, model_path: str, interface: Interface | Non
 
     def prepare(feeds: Feeds) -> Bound:
         rows: Any = matching.table(feeds, None if names is None else list(names))
-        rows = rows.reshape(-1) if takes_text else rows
+        rows = rows.reshape(-1) if takes_text else _in_the_fitted_type(estimator, rows)
+        _keep_threads_only_if_faster(pooled, threads, lambda: call(rows))
 
         def outputs() -> list[np.ndarray]:
             """The labels are `predict`'s, which need not be those of the highest scores."""

@@ -11,8 +11,9 @@ import onnx
 import treelite
 from treelite.model_builder import Metadata, ModelBuilder, PostProcessorFunc, TreeAnnotation
 
+from ..forest_outputs import Form
 from . import forests
-from .common import Bound, Feeds, Run, bound_runner, runner
+from .common import Bound, Feeds, Run, bind, bound_runner, runner
 
 _TESTS = {"BRANCH_LEQ": "<=", "BRANCH_LT": "<", "BRANCH_GTE": ">=", "BRANCH_GT": ">", "BRANCH_EQ": "=="}
 _TRANSFORMS = {"NONE": "identity", "LOGISTIC": "sigmoid", "SOFTMAX": "softmax"}
@@ -97,17 +98,6 @@ def _serialized(node: onnx.NodeProto, features: int, dtype: str) -> bytes:
     return _build(forest, "class", 1 if binary else len(labels), features, dtype).serialize_bytes()
 
 
-def _outputs(node: onnx.NodeProto, dtype: str, raw: np.ndarray) -> list[np.ndarray]:
-    """The tree node's, from treelite's scores."""
-    scores = raw.reshape(len(raw), -1).astype(dtype if node.op_type == "TreeEnsemble" else "float32")
-    if node.op_type != "TreeEnsembleClassifier":
-        return [scores]
-    labels, binary = _classes(node)
-    if binary:
-        scores = np.hstack([1 - scores, scores])
-    return [labels[scores.argmax(axis=1)], scores]
-
-
 def _forest(graph: onnx.GraphProto) -> tuple[onnx.NodeProto, int, str]:
     """The tree node, with the number and the type of its features."""
     trees = [node for node in graph.node if node.op_type in forests.OPERATORS]
@@ -138,32 +128,86 @@ def identity(model: bytes) -> bytes:
     return f"{features} {dtype}".encode() + node.SerializeToString()
 
 
+def _output_kinds(graph: onnx.GraphProto, forest: onnx.NodeProto, kinds: list[str]) -> list[str] | None:
+    """Follow the forest's outputs, of those `kinds`, through the nodes that exporters put after a forest.
+
+    It returns the kind of each output of the model, or None if some node really computes with them.
+    """
+    known = dict(zip(forest.output, kinds))
+    ones = {
+        weight.name for weight in graph.initializer if onnx.numpy_helper.to_array(weight).tolist() in (1, [1])
+    }
+    unchanged_by_a_cast = {
+        "scores": (onnx.TensorProto.FLOAT,),
+        "labels": (onnx.TensorProto.INT64, onnx.TensorProto.STRING),
+    }
+    for node in (node for node in graph.node if node is not forest):
+        kind = known.get(node.input[0], "") if node.input else ""
+        is_same = node.op_type == "Identity" or (node.op_type == "Mul" and node.input[1] in ones)
+        if is_same or (
+            node.op_type == "Cast" and forests.attributes(node)["to"] in unchanged_by_a_cast.get(kind, ())
+        ):
+            known[node.output[0]] = kind
+        elif node.op_type == "ZipMap" and kind == "scores" and "labels" in kinds:
+            known[node.output[0]] = "maps"
+    found = [known.get(output.name, "") for output in graph.output]
+    return found if all(found) else None
+
+
+def _rest_of_the_model(proto: onnx.ModelProto, forest: onnx.NodeProto) -> Callable[[list[Any]], Any]:
+    """Return a function that runs the nodes after the forest on onnx.reference,
+    given the forest's outputs.
+    """
+    from . import reference
+
+    graph, results = proto.graph, list(forest.output)
+    graph.node.remove(forest)
+    if any(value.name in other.input for other in graph.node for value in graph.input):
+        raise NotImplementedError("treelite runs a forest, and another node reads the model's input too")
+    graph.input.extend(onnx.helper.make_empty_tensor_value_info(result) for result in results)
+    evaluator = reference.evaluator(proto)
+    return lambda outputs: evaluator.run(None, dict(zip(results, outputs)))
+
+
 def runner_of(
     model: bytes, predict: Run, bound: Callable[[np.ndarray], Bound] | None, settings: Mapping[str, object]
 ) -> Run:
-    """Only the forest's scores are timed. Its labels, and any Cast or ZipMap after it, are our own work."""
+    """Make the runner of a whole model from that of its forest, which gives only scores.
+
+    A classifier's labels and its ZipMap are made in the timed call, as other runtimes make them. Any other
+    node after the forest runs untimed on onnx.reference, and the row is flagged for that.
+    """
     proto = onnx.load_from_string(model)
-    graph = proto.graph
-    node, _, dtype = _forest(graph)
-    name, results, tail = graph.input[0].name, list(node.output), None
-    if len(graph.node) > 1 or results != [output.name for output in graph.output]:
-        from . import reference
+    node, _, dtype = _forest(proto.graph)
+    name, is_classifier = proto.graph.input[0].name, node.op_type == "TreeEnsembleClassifier"
+    classes, is_binary = _classes(node) if is_classifier else (None, False)
+    of_the_forest = ["labels", "scores"] if is_classifier else ["scores"]
+    kinds = _output_kinds(proto.graph, node, of_the_forest)
+    form = Form(kinds or of_the_forest, dtype if node.op_type == "TreeEnsemble" else "float32", is_binary)
+    outputs, rest = form.function(classes), None if kinds else _rest_of_the_model(proto, node)
+    settings = {
+        **settings,
+        "outputs": form._asdict(),
+        **({"untimed": "the nodes after the forest"} if rest else {}),
+    }
 
-        graph.node.remove(node)
-        if any(value.name in other.input for other in graph.node for value in graph.input):
-            raise NotImplementedError("treelite runs a forest, and another node reads the model's input too")
-        graph.input.extend(onnx.helper.make_empty_tensor_value_info(result) for result in results)
-        tail = reference.evaluator(proto)
-    if tail or len(results) > 1:
-        settings = {**settings, "untimed": "the labels, and the nodes after the forest"}
+    def save(path: str) -> None:
+        treelite.Model.deserialize_bytes(convert(model)).serialize(path)
 
-    def matrix(feeds: Feeds) -> np.ndarray:
-        return feeds[name]
+    def collect(result: Any) -> Any:
+        found = result if is_classifier else outputs(result)  # a regressor's scores need only a shape
+        return rest(found) if rest else found
 
-    def collect(raw: np.ndarray) -> list[np.ndarray]:
-        outputs = _outputs(node, dtype, raw)
-        return tail.run(None, dict(zip(results, outputs))) if tail else outputs
+    def bound_with_labels(feeds: Feeds) -> Bound:
+        assert bound
+        scores = bound(feeds[name])
 
-    if bound is None:
-        return runner(predict, settings, prepare=matrix, collect=collect)
-    return bound_runner(lambda feeds: bound(matrix(feeds)), settings, collect=collect)
+        def call() -> list[Any]:
+            return outputs(np.asarray(scores.outputs()))
+
+        return bind(call, outputs=call) if is_classifier else scores
+
+    if bound:
+        return bound_runner(bound_with_labels, settings, collect=collect, save=save)
+    call = (lambda x: outputs(predict(x))) if is_classifier else predict
+    return runner(call, settings, prepare=lambda feeds: feeds[name], collect=collect, save=save)

@@ -15,17 +15,31 @@ VERSION = xgboost.__version__
 CONCURRENT = True
 
 
+def _rounds(booster: xgboost.Booster, exported_trees: int) -> tuple[int, str]:
+    """Return the rounds to predict with, and a remark if the export has kept those after the best.
+
+    After early stopping, a booster holds further rounds. XGBoost's scikit-learn classes leave them out, and
+    so does their export, but the export of a bare booster has them all. The race must be of the same trees.
+    """
+    held = booster.num_boosted_rounds()
+    best = int(booster.attr("best_iteration") or held - 1) + 1
+    trees = len(booster.get_dump()) if best < held else 0
+    if not trees or exported_trees != trees:
+        return best, ""
+    return held, (
+        f"the trees differ from those that early stopping chose. It chose {best * trees // held:,}, and the "
+        f"export has all {trees:,}, so both sides were given all of them"
+    )
+
+
 def load(model: bytes, threads: int, interface: Interface | None = None) -> Run:
     booster = xgboost.Booster(model_file=bytearray(model))
     booster.set_param("nthread", str(threads))
     objective = json.loads(booster.save_config())["learner"]["objective"]["name"]
     if objective == "multi:softmax":  # it would give only the class
         booster.set_param("objective", "multi:softprob")
-    # As its scikit-learn classes do after early stopping. A range that ends at 0 has every tree.
-    keywords = {
-        "iteration_range": (0, int(booster.attr("best_iteration") or -1) + 1),
-        "validate_features": False,
-    }
+    rounds, remark = _rounds(booster, interface["trees"] if interface else 0)
+    keywords = {"iteration_range": (0, rounds), "validate_features": False}
 
     def prepare(feeds: Feeds) -> Bound:
         bound = bind(
@@ -37,4 +51,4 @@ def load(model: bytes, threads: int, interface: Interface | None = None) -> Run:
     def outputs(predicted: np.ndarray) -> list[np.ndarray]:
         return matching.of_booster(interface, predicted, objective.startswith(("binary:", "multi:")))
 
-    return bound_runner(prepare, {"threads": threads})
+    return bound_runner(prepare, {"threads": threads, **({"remark": remark} if remark else {})})
