@@ -30,13 +30,13 @@ SIZES = {
 STOPWATCH = """
 import os, time
 from benchbench.cli import main
-from benchbench.measure.case_runner import Visitor
+from benchbench.measure.case_runner import CaseRunner
 
 def keep(*arguments):
     print(time.time(), flush=True)
     os._exit(0)
 
-Visitor.keep = keep
+CaseRunner.keep = keep
 main()
 """
 

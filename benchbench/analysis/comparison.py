@@ -162,6 +162,11 @@ def _pending(
         flags=new.flags if new else [],
         old_flags=old.flags if old else [],
     )
+    if (was := shown[0]) and (now := shown[1]):
+        change = dataclasses.replace(change, old_max_ulp=was.max_ulp, new_max_ulp=now.max_ulp)
+        if was.head.check.against == now.head.check.against:
+            errors = was.head.check.relative_error, now.head.check.relative_error
+            change = dataclasses.replace(change, old_relative_error=errors[0], new_relative_error=errors[1])
     before, after = (one.value(metric) if one and one.is_timed else None for one in shown)
     if metric == Metric.MEMORY:
         change = dataclasses.replace(change, old_bytes=before, new_bytes=after)

@@ -171,6 +171,8 @@ def _accuracy(row: Measurement) -> Accuracy:
         furthest.relative_error,
         furthest.cosine,
         row.head.check.label_agreement,
+        row.max_ulp,
+        row.head.check.out_of_range,
     )
 
 

@@ -71,6 +71,8 @@ class Accuracy:
     relative_error: float | None = None  # the norm of an output's error, over that of the expected output
     cosine: float | None = None  # the cosine similarity of those two outputs
     label_agreement: float | None = None  # of a classifier: the share of rows with the expected label
+    max_ulp: float | None = None  # of an elementwise operator: its largest error, in units in the last place
+    out_of_range: int | None = None  # and how many of its results the function never takes
 
 
 @dataclass(frozen=True)

@@ -58,6 +58,11 @@ class Measurement:
         return [flag for flag in RowFlag if flag in found and self.is_timed]
 
     @property
+    def max_ulp(self) -> float | None:
+        errors = (process_run.check.max_ulp for process_run in self.process_runs)
+        return max((error for error in errors if error is not None), default=None)
+
+    @property
     def spent_s(self) -> float:
         """The wall time that it was charged."""
         return sum(process_run.timing.wall_s for process_run in self.process_runs)

@@ -12,6 +12,8 @@ from ..stats.intervals import Interval, benjamini_hochberg
 
 FALSE_ALARMS = 0.05  # the chance of any, in a whole comparison of equal work
 LARGE_RATIO = 1.25  # An undecided ratio beyond this is not allowed to pass.
+_MORE_ULP, _MORE_ERROR = 1.5, 10  # the factors by which an error in ULP, or that of a whole output, must grow
+_FLOAT32_ROUNDING = 1e-7
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,21 @@ class Change:
     old_runtime: str | None = None  # where two runtimes of one run are compared
     mostly_call_overhead: bool = False  # one of those is a native kernel, and the work is small
     threshold: float = 0.05  # the smallest change that counts
+    old_max_ulp: float | None = None  # for an elementwise operator
+    new_max_ulp: float | None = None
+    old_relative_error: float | None = None
+    new_relative_error: float | None = None
+
+    @property
+    def is_less_accurate(self) -> bool:
+        """Tell whether the error has grown by more than another order of operations would explain."""
+        if self.ratio is None:
+            return False
+        if self.old_max_ulp is not None and self.new_max_ulp is not None:
+            return self.new_max_ulp > max(_MORE_ULP * self.old_max_ulp, self.old_max_ulp + 0.5)
+        if self.old_relative_error is None or self.new_relative_error is None:
+            return False
+        return self.new_relative_error > _MORE_ERROR * max(self.old_relative_error, _FLOAT32_ROUNDING)
 
     @property
     def was_not_run(self) -> bool:
@@ -75,7 +92,10 @@ class Change:
         return Verdict.FASTER if self.high < 1 / (1 + self.threshold / 2) else None
 
     def to_dict(self) -> dict[str, object]:
-        return plain_words(dataclasses.asdict(self))
+        values = {
+            name: None if value == math.inf else value for name, value in dataclasses.asdict(self).items()
+        }
+        return plain_words(values) | {"less_accurate": self.is_less_accurate}
 
 
 @dataclass(frozen=True)

@@ -36,11 +36,13 @@ def _explanation(search: Bisector, found: Found, given: BisectOptions) -> Explan
 def bisect(options: BisectOptions) -> Bisection:
     """Confirm that `bad` is worse than `good`, then search the releases or commits between them."""
     search = Bisector(options)
-    line, found = search.line, search.run()
+    found = search.run()
+    line = search.line
     ends = Results(Path(options.scenario), found.ends)
     (scenario,) = ends.footer.scenarios.values()
     is_regression = found.case is not None and not found.is_a_fix
-    explanation = _explanation(search, found, options) if options.explain and found.case else None
+    is_explained = options.explain and found.case and not found.is_of_outputs
+    explanation = _explanation(search, found, options) if is_explained else None
     taken = notes.taken_cpus(ends.estimates)
     return Bisection(
         package=line.subject,
@@ -58,6 +60,7 @@ def bisect(options: BisectOptions) -> Bisection:
         steps=found.steps,
         unresolved=found.unresolved,
         case=found.case,
+        is_of_outputs=found.is_of_outputs,
         ends=compare(
             ends,
             old=[pair.old.label for pair in found.pairs],

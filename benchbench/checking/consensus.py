@@ -2,47 +2,45 @@
 
 import dataclasses
 import itertools
+import math
+from collections.abc import Sequence
 
 from ..runtimes.runtime_spec import RuntimeSpec
-from ..worker import accuracy, tensors
-from ..worker.protocol import Difference, Tolerances
+from ..worker.protocol import Difference
 from .expected import Consensus, Dispute, ExpectedOutputs
 from .references import ComputedOutputs
 
+_FAR_BEYOND = 10  # times the gap between two references
 
-def difference(
-    given: ComputedOutputs, reference: ComputedOutputs, output: str, tolerances: Tolerances
-) -> Difference | None:
-    """None if the two agree on that output."""
-    for got, want in zip(given.tensors(output), reference.tensors(output), strict=True):
-        if got.keys() != want.keys():
-            return Difference(problem=f"{len(got)} tensors, expected {len(want)}")
-        for name in want:
-            found = accuracy.compare(tensors.view(got[name]), tensors.view(want[name]), tolerances)
-            if found["problem"]:
-                return found
-    return None
+
+def _both_contradict(
+    expected: ExpectedOutputs, pair: Sequence[ComputedOutputs], errors: Sequence[Difference], output: str
+) -> bool:
+    """Tell whether two references agree, or are far nearer to each other than a runtime is to either."""
+    gap = expected.difference(pair[1], pair[0], output)
+    nearest = min(error.get("max_error", math.inf) for error in errors)
+    return gap is None or _FAR_BEYOND * gap.get("max_error", math.inf) < nearest
 
 
 def _consensus(
-    expected_outputs: ExpectedOutputs, runtime: RuntimeSpec, own: ComputedOutputs, output: str
+    expected: ExpectedOutputs, runtime: RuntimeSpec, own: ComputedOutputs, output: str
 ) -> Consensus | None:
-    """None if it agrees with the first reference."""
-    tolerances, first = expected_outputs.tolerances(output, runtime), expected_outputs.first_outputs(runtime)
-    gap = difference(own, first, output, tolerances)
+    """Ask all the references about one output. Returns None if the runtime agrees with the first."""
+    first = expected.first_outputs(runtime)
+    gap = expected.difference(own, first, output, runtime)
     if gap is None:
         return None
     agreeing: list[ComputedOutputs] = []
-    differing: list[ComputedOutputs] = []
-    for other in expected_outputs.usable():
-        if other is first or difference(own, other, output, tolerances):
-            differing.append(other)
+    differing: list[tuple[ComputedOutputs, Difference]] = []
+    for other in expected.usable():
+        if error := expected.difference(own, other, output, runtime):
+            differing.append((other, error))
         elif other.family != runtime.family:  # one that shares its kernels can show it wrong, but not right
             agreeing.append(other)
     pairs = (
         (one, other)
-        for one, other in itertools.combinations(differing, 2)
-        if not difference(other, one, output, expected_outputs.tolerances(output))
+        for (one, error), (other, other_error) in itertools.combinations(differing, 2)
+        if _both_contradict(expected, (one, other), (error, other_error), output)
     )
     pair = next(pairs, None)
     # A runtime file may well be calling the reference that agrees with it, so those two count once.
@@ -51,11 +49,11 @@ def _consensus(
     if agreeing and not pair:
         return Consensus(agreeing[0])
     is_malformed = (
-        not runtime.model
-        and not expected_outputs.conforms(own, output)
-        and expected_outputs.conforms(first, output)
+        not runtime.model and not expected.conforms(own, output) and expected.conforms(first, output)
     )
-    return Consensus(first, True) if is_malformed else Consensus(own, dispute=Dispute(first.source, gap))
+    if is_malformed or (gap.get("false_nans") and not agreeing):
+        return Consensus(first, True)
+    return Consensus(own, dispute=Dispute(first.source, gap))
 
 
 def find(

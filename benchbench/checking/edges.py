@@ -1,90 +1,47 @@
-"""The edge cases of `check --edges`: awkward sizes, unaligned buffers and special values."""
+"""The edge cases of `check --edges`: awkward sizes, awkward buffers and special values."""
 
 import dataclasses
+import functools
 import math
-from collections.abc import Iterator
+import os
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-import ml_dtypes
 import numpy as np
 
 from .. import models
+from ..common.enums import OutputVerdict, Status
 from ..common.errors import BenchbenchError
-from ..models import resizing
-from ..models.inputs import Tensor, value_range
+from ..models import elementwise, resizing
 from ..models.plan import Plan
-from ..scenario.cases import Case, Edge
+from ..results.findings import Finding
+from ..scenario.cases import Case, Edge, Special
 from ..worker import tensors
+from ..worker.allocation import Alignment
+from . import special_values
 from .staging import Staged
 
-# Every size up to the first vector widths, and then those around the wider ones and their unrolled loops.
-_SIZES = (*range(18), *(width + step for width in (24, 32, 48, 64, 96, 128, 256) for step in (-1, 0, 1)))
+# They cover every remainder of a loop that takes up to 128 elements at a time, both alone and after a step.
+_SIZES = range(258)
+_SIZES_AMONG_OTHERS = (*range(130), 255, 256, 257)  # for one of several dimensions
+_LARGE_TOGETHER = range(17, 81)  # each is past one vector of 16
+_MOST_BYTES = 32 << 20  # of an edge whose dimensions are large together
+_GUARDED_SIZES = (*range(1, 18), 33, 255)
+# How a special value is spread over an input, and the sizes at which that is tried. Every third element
+# of 255 falls in each lane of a vector, and 255 leaves the longest tail.
+_SPREADS = {"[0]": (None, (1, 257)), "[:]": (1, (255,)), "[::3]": (3, (255,))}
 _SMALL_SIZES = (3, 5, 7, 11, 13)  # for the dimensions that stay, so that no two can be mixed up
 # They compare or round, and ONNX does not say what that makes of a NaN.
-_OPEN_FOR_NAN = {
-    *(
-        "Max",
-        "Min",
-        "Relu",
-        "Clip",
-        "Sign",
-        "Shrink",
-        "ThresholdedRelu",
-        "HardSigmoid",
-        "HardSwish",
-        "Hardmax",
-    ),
-    *(
-        "ReduceMax",
-        "ReduceMin",
-        "ArgMax",
-        "ArgMin",
-        "TopK",
-        "MaxPool",
-        "GlobalMaxPool",
-        "MaxRoiPool",
-        "Unique",
-    ),
-    *("Softmax", "LogSoftmax", "ReduceLogSumExp", "NonMaxSuppression", "Celu", "Elu", "Selu", "Binarizer"),
-}
 # Nor what they make of a value that the type of their output lacks.
-_OPEN_BEYOND_RANGE = {"Cast", "CastLike", "QuantizeLinear", "DynamicQuantizeLinear"}
 # They neither round nor overflow, but for the negative of an integer type's lower end.
-_EXACT = {
-    *(
-        "Abs",
-        "Neg",
-        "Sign",
-        "Relu",
-        "Max",
-        "Min",
-        "Clip",
-        "Where",
-        "Identity",
-        "Transpose",
-        "Concat",
-        "Reshape",
-    ),
-    *(
-        "Equal",
-        "Less",
-        "Greater",
-        "LessOrEqual",
-        "GreaterOrEqual",
-        "ReduceMax",
-        "ReduceMin",
-        "ArgMax",
-        "ArgMin",
-    ),
-    *("BitwiseAnd", "BitwiseOr", "BitwiseXor", "BitwiseNot", "MaxPool", "MatMulInteger", "DequantizeLinear"),
-}
 
 
 class Series(NamedTuple):
     """One kind of edge, at each size from the smallest."""
 
     cases: list[Case]
-    is_of_sizes: bool  # if not, the others are tried only once the smallest or the largest has failed
+    probes: list[Case]  # If these few pass, the other cases are not tried. Without any, all are.
+    group: str = ""  # A runtime that fails is spared the rest of the group. Without a group, all the rest.
 
 
 def _planned(case: Case) -> Plan | None:
@@ -111,41 +68,48 @@ def smallest(plan: Plan) -> Plan:
     return plan
 
 
-def _special_values(tensor: Tensor, ops: set[str]) -> dict[str, float]:
-    """By name. An input with given values, or one that decides the work, keeps its own."""
-    if tensor.spec.given(("values", "fill", "file")) or tensor.decides or type(tensor) is not Tensor:
-        return {}
-    if tensor.dtype in ("string", "bool") or "complex" in tensor.dtype:
-        return {}
-    if not tensors.is_inexact(tensor.dtype):
-        low, high = value_range(tensor.dtype)
-        ends = (low + 1 if low and ops & {"Abs", "Neg"} else low, high) if ops <= _EXACT else ()
-        return {str(end): end for end in ends}
-    denormal = float(ml_dtypes.finfo(tensors.dtype_of(tensor.dtype)).smallest_subnormal)
-    values = {"-0.0": -0.0, f"{denormal:.2g}": denormal, f"{-denormal:.2g}": -denormal}
-    if not ops & _OPEN_BEYOND_RANGE and tensors.dtype_of(tensor.dtype).itemsize > 1:
-        values |= {"inf": math.inf, "-inf": -math.inf} | ({} if ops & _OPEN_FOR_NAN else {"nan": math.nan})
-    return values
+def _large_together(plan: Plan, names: list[str]) -> list[Case]:
+    """Each dimension runs through the same sizes in an order of its own, so that remainders mix."""
+    sizes, count = _LARGE_TOGETHER, len(_LARGE_TOGETHER)
+    choices = [
+        {name: sizes[(step * (2 * at + 1) + 5 * at) % count] for at, name in enumerate(names)}
+        for step in range(count)
+    ]
+    plans = filter(None, (_planned(resizing.resized(plan, choice)) for choice in choices))
+    return [large.case for large in sorted(plans, key=lambda large: large.size) if large.size <= _MOST_BYTES]
 
 
 def series(plan: Plan) -> Iterator[Series]:
-    """`plan` is at its smallest."""
-    ops, names = {node.op_type for node in plan.flow.nodes} if plan.flow else {""}, list(resizing.sizes(plan))
-    usual = Edge(least_scale=0.0 if ops <= _EXACT else 1.0)
+    """List the edges of a plan that is at its smallest. A size that fails would fail with any values."""
+    names, usual = list(resizing.sizes(plan)), Edge(keeps_denormals=special_values.is_exact(plan))
+    sizes = _SIZES if len(names) == 1 else _SIZES_AMONG_OTHERS
 
-    def at_each_size(name: str | None, edge: Edge, mark: dict[str, str], least: int = 1) -> list[Case]:
-        cases = [resizing.resized(plan, {name: size}) for size in _SIZES[least:]] if name else [plan.case]
+    resized = functools.cache(lambda name, size: resizing.resized(plan, {name: size}))
+
+    def at_sizes(name: str | None, chosen: Sequence[int], edge: Edge, mark: dict[str, str]) -> list[Case]:
+        cases = [resized(name, size) for size in chosen] if name else [plan.case]
         return [dataclasses.replace(case, axes=case.axes | mark, edge=edge) for case in cases]
 
+    def probed(probes: Sequence[int], edge: Edge, mark: dict[str, str], group: str) -> Series:
+        last = names[-1] if names else None
+        return Series(at_sizes(last, sizes[1:], edge, mark), at_sizes(last, probes, edge, mark), group)
+
     for name in names:
-        yield Series(at_each_size(name, usual, {}, least=0), is_of_sizes=True)
-    last = names[-1] if names else None
-    unaligned = dataclasses.replace(usual, is_unaligned=True)
-    yield Series(at_each_size(last, unaligned, {"buffers": "unaligned"}), is_of_sizes=False)
+        yield Series(at_sizes(name, sizes[1:] if plan.case.recipe.model.generator else sizes, usual, {}), [])
+    if len(names) > 1:
+        yield Series([dataclasses.replace(case, edge=usual) for case in _large_together(plan, names)], [])
+    alignments: dict[Alignment, Sequence[int]] = {Alignment.UNALIGNED: (1, 257)}
+    if os.name == "posix":
+        alignments |= {Alignment.GUARDED_END: _GUARDED_SIZES, Alignment.GUARDED_START: _GUARDED_SIZES}
+    for alignment, probes in alignments.items():
+        yield probed(
+            probes, dataclasses.replace(usual, alignment=alignment), {"buffers": alignment.value}, "buffers"
+        )
     for tensor in plan.inputs:
-        for word, value in _special_values(tensor, ops).items():
-            edge = dataclasses.replace(usual, special=(tensor.name, value))
-            yield Series(at_each_size(last, edge, {f"{tensor.name}[0]": word}), is_of_sizes=False)
+        for word, value in special_values.of(tensor, plan).items():
+            for index, (every, probes) in _SPREADS.items():
+                edge = dataclasses.replace(usual, special=Special(tensor.name, value, every))
+                yield probed(probes, edge, {tensor.name + index: word}, f"{tensor.name}={word}")
 
 
 def is_possible(case: Case) -> bool:
@@ -160,7 +124,27 @@ def is_defined(staged: Staged) -> bool:
     """A reference runs it, and meets no invalid operation such as inf - inf, which ONNX leaves open."""
     special = staged.workload.plan.case.edge.special
     handles = [one["tensor"] for own in staged.expected.values() for one in own.sets[0] if one["tensor"]]
-    if not handles or special is None or math.isnan(special[1]):
+    if not handles or special is None or math.isnan(special.value):
         return bool(handles)
+    if math.isfinite(special.value) and elementwise.of(staged.workload.plan):  # such as the Log of -100
+        return True
     floats = (tensors.view(handle) for handle in handles if tensors.is_inexact(handle["dtype"]))
     return not any(np.isnan(array).any() for array in floats)
+
+
+def as_failure(finding: Finding, edge: Edge) -> Finding:
+    """Report a wrong output or a crash as a failure at this edge.
+
+    Beside a guard page, a crash has one cause.
+    """
+    side = {Alignment.GUARDED_END: "past the end", Alignment.GUARDED_START: "before the start"}.get(
+        edge.alignment
+    )
+    cause = f"it reads or writes {side} of a tensor: " if side and finding.verdict == Status.ERROR else ""
+    return dataclasses.replace(
+        finding,
+        verdict=OutputVerdict.REVIEW,
+        is_edge=True,
+        reason=cause + finding.reason,
+        full_reason=finding.full_reason and cause + finding.full_reason,
+    )

@@ -3,11 +3,15 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from ..common.errors import BenchbenchError
 from ..common.text import sentence
 from ..runtimes.runtime_spec import RuntimeSpec
 from ..runtimes.workload import Workload
-from ..worker.protocol import Difference, Expected, Tolerances
+from ..worker import accuracy, tensors
+from ..worker.protocol import Difference, Expected, Outputs, Tolerances
+from . import reach
 from .references import ComputedOutputs, References, evaluated, golden, runtimes_for
 
 
@@ -34,6 +38,13 @@ class Expectation:
     why_unchecked: str  # why some output has nothing to be checked against
     disputes: dict[str, Dispute] = field(default_factory=dict)  # by the name of a tensor
 
+    @property
+    def tensors(self) -> Outputs:
+        return [
+            {output["name"]: output["tensor"] for output in outputs if output["tensor"]}
+            for outputs in self.sets
+        ]
+
 
 def _layout(computed: ComputedOutputs) -> dict[str, tuple[str, list[int]]]:
     return {name: (handle["dtype"], handle["shape"]) for name, handle in computed.outputs[0].items()}
@@ -49,6 +60,7 @@ class ExpectedOutputs:
         self.original = next((one for one in runtimes if one.is_original), None)
         self._independent = runtimes_for(workload, runtimes)
         self._computed: dict[str, ComputedOutputs] = {}
+        self.reach: Outputs = []  # it is measured only once an output needs more than its own size allows
 
     @property
     def _needs_references(self) -> bool:
@@ -114,10 +126,40 @@ class ExpectedOutputs:
         """A variant of the model has its own arithmetic, and its own types."""
         found = self._plan.tolerances(output)
         if variant := self.workload.variant(runtime) if runtime else None:
-            found["rounding"] = max(found.get("rounding", 0.0), variant.rounding)
+            found["rounding"] = max(found["rounding"], variant.rounding.share)
+            found["is_quantized"] |= variant.rounding.is_quantized
             if dtype := variant.outputs.get(output):
                 found["dtype"] = dtype
         return found
+
+    def measure_reach(self, expected: Outputs) -> None:
+        """Measure the reach of these outputs' elements, unless that has been done."""
+        self.reach = self.reach or reach.measure(self.workload, expected, self.references)
+
+    def reach_of(self, input_set: int, name: str) -> np.ndarray | None:
+        handle = self.reach[input_set].get(name) if self.reach else None
+        return tensors.view(handle) if handle else None
+
+    def difference(
+        self,
+        given: ComputedOutputs,
+        reference: ComputedOutputs,
+        output: str,
+        runtime: RuntimeSpec | None = None,
+    ) -> Difference | None:
+        """Return how two answers differ in one output, or None if they agree within `runtime`'s tolerance."""
+        pairs = zip(given.tensors(output), reference.tensors(output), strict=True)
+        for input_set, (got, want) in enumerate(pairs):
+            if got.keys() != want.keys():
+                return Difference(problem=f"{len(got)} tensors, expected {len(want)}")
+            for name in want:
+                arrays = tensors.view(got[name]), tensors.view(want[name])
+                found = accuracy.compare(
+                    *arrays, self.tolerances(output, runtime), self.reach_of(input_set, name)
+                )
+                if found["problem"]:
+                    return found
+        return None
 
     def expect(self, runtime: RuntimeSpec, consensuses: Mapping[str, Consensus]) -> Expectation:
         """A golden file comes before any runtime. `consensuses` are by the model's outputs."""

@@ -1,7 +1,8 @@
 """An export against the model that it came from, whose outputs are the truth.
 
 Two kinds of row may differ in a right export. In one, a value lies so near a forest's threshold that float32
-takes the other branch. In the other, two classes tie, and rounding chooses between them.
+takes the other branch, although the export hands it on unchanged. In the other, two classes tie, and rounding
+chooses between them.
 """
 
 import dataclasses
@@ -11,9 +12,11 @@ from typing import NamedTuple
 import numpy as np
 
 from ..common.text import count, listing
+from ..models.plan import Plan
 from ..models.thresholds import has_a_forest
 from ..runtimes.runtime_spec import RuntimeSpec
 from ..worker import accuracy, feeds, tensors
+from ..worker.adapters.forests import OPERATORS
 from .expected import Consensus, ExpectedOutputs
 from .references import ComputedOutputs
 
@@ -25,6 +28,7 @@ _NUDGE = 4 * float(
 _FEW = 0.1  # of the rows. If more sit on thresholds, the export is of no use on such data
 _TIED_WITHIN = 1e-5
 _MOST_NAMED = 5
+_ARITHMETIC = {"Scaler", "Normalizer", "Add", "Sub", "Mul", "Div", "MatMul", "Gemm"}
 
 
 class Explained(NamedTuple):
@@ -36,10 +40,14 @@ def _arrays(computed: ComputedOutputs, number: int) -> Arrays:
     return {name: tensors.view(handle) for name, handle in computed.outputs[number].items()}
 
 
-def _differing(expected: ExpectedOutputs, got: Arrays, want: Arrays, rows: int) -> np.ndarray:
-    """For each row."""
-    masks = [accuracy.wrong_elements(got[name], want[name], expected.tolerances(name)) for name in got]
-    return np.any([mask.reshape(rows, -1).any(axis=1) for mask in masks], axis=0)
+def _differing(expected: ExpectedOutputs, number: int, got: Arrays, want: Arrays, rows: int) -> np.ndarray:
+    """Tell for each row whether any output differs in it, for the set of inputs with this `number`."""
+    differs = np.zeros(rows, bool)
+    for name in got:
+        reach = expected.reach_of(number, name)
+        places = accuracy.wrong_elements(got[name], want[name], expected.tolerances(name), reach)
+        differs[places // (want[name].size // rows)] = True
+    return differs
 
 
 def _nudged(array: np.ndarray, direction: int) -> np.ndarray:
@@ -62,17 +70,41 @@ def _on_a_threshold(expected: ExpectedOutputs, number: int, want: Arrays, rows: 
             for at, (name, feed) in enumerate(workload.feeds[number].items())
         }
         if (computed := expected.references.ask(expected.original, workload.with_feeds(moved))).outputs:
-            found |= _differing(expected, _arrays(computed, 0), want, rows)
+            found |= _differing(expected, number, _arrays(computed, 0), want, rows)
     return found
 
 
-def _tied(expected: ExpectedOutputs, got: Arrays, want: Arrays, rows: int) -> np.ndarray:
+def _tied(expected: ExpectedOutputs, number: int, got: Arrays, want: Arrays, rows: int) -> np.ndarray:
     """The rows in which the scores agree, and the two highest are equal."""
     scores = {name: got[name] for name in got if name != expected.workload.plan.label and got[name].ndim == 2}
     if len(scores) != 1 or len(got) != 2 or next(iter(scores.values())).shape[1] < 2:
         return np.zeros(rows, bool)
     ranked = np.sort(want[next(iter(scores))], axis=1)
-    return (ranked[:, -1] - ranked[:, -2] <= _TIED_WITHIN) & ~_differing(expected, scores, want, rows)
+    return (ranked[:, -1] - ranked[:, -2] <= _TIED_WITHIN) & ~_differing(expected, number, scores, want, rows)
+
+
+def _arithmetic_before_a_forest(plan: Plan) -> list[str]:
+    """List the operators that round a value on its way to a threshold.
+
+    Another export might round otherwise.
+    """
+    assert plan.flow
+    rounding = (node for node in plan.flow.nodes if node.op_type in _ARITHMETIC)
+    found = (node for node in rounding if any(use.op in OPERATORS for use in plan.flow.uses(node.output[0])))
+    return list(dict.fromkeys(node.op_type for node in found))
+
+
+def _blame(operators: list[str], rows: int) -> str:
+    cause = (
+        f". In {rows:,}, the export's {' and '.join(operators)} rounds a value to the other side of a "
+        "threshold"
+    )
+    if "Scaler" not in operators:
+        return cause
+    return (
+        f"{cause}: it multiplies by a reciprocal. "
+        f"skl2onnx divides with options={{StandardScaler: {{'div': 'div'}}}}"
+    )
 
 
 def explain(expected: ExpectedOutputs, runtime: RuntimeSpec, own: ComputedOutputs) -> Explained:
@@ -89,14 +121,21 @@ def explain(expected: ExpectedOutputs, runtime: RuntimeSpec, own: ComputedOutput
         if len(lengths) > 1 or lengths & {(), (0,)}:
             return Explained({}, "")
         ((rows,),) = lengths
-        differs = _differing(expected, got, want, rows)
-        tied = differs & _tied(expected, got, want, rows)
+        differs = _differing(expected, number, got, want, rows)
+        tied = differs & _tied(expected, number, got, want, rows)
         wrong = near = differs & ~tied
+        cause = ""
         if wrong.any() and has_a_forest(plan.flow) and wrong.sum() <= max(1, _FEW * rows):
-            wrong = wrong & ~_on_a_threshold(expected, number, want, rows)
+            is_near = wrong & _on_a_threshold(expected, number, want, rows)
+            if is_near.any() and (scalers := _arithmetic_before_a_forest(plan)):
+                cause = _blame(scalers, int(is_near.sum()))
+            else:
+                wrong = wrong & ~is_near
         if wrong.any():
             first = listing(np.flatnonzero(wrong), _MOST_NAMED).replace(";", ",")
-            return Explained({}, f"{int(wrong.sum()):,} of {count(rows, 'row')}, counted from 0: {first}")
+            return Explained(
+                {}, f"{int(wrong.sum()):,} of {count(rows, 'row')}, counted from 0: {first}{cause}"
+            )
         on_thresholds, ties, total = on_thresholds + int(near.sum()), ties + int(tied.sum()), total + rows
         mixed = {
             name: np.where(differs.reshape(-1, *[1] * (one.ndim - 1)), got[name], one)

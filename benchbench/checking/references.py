@@ -4,18 +4,20 @@ import contextlib
 import dataclasses
 import math
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from ..common.enums import Status
 from ..runtimes.factory import WorkerFactory
-from ..runtimes.process import Failure
+from ..runtimes.process import Failure, Worker
 from ..runtimes.runtime_spec import RuntimeSpec
 from ..runtimes.workload import Workload
 from ..worker import tensors
 from ..worker.protocol import Outputs, Save, Unload
 
-ONNX_REFERENCE = RuntimeSpec("onnx.reference", "reference")
-_RUNTIMES = [RuntimeSpec("onnxruntime", "onnxruntime"), RuntimeSpec("openvino", "openvino")]
+ONNX_REFERENCE = RuntimeSpec("onnx.reference", "reference", options={"float64": "on"})
+ONNXRUNTIME = RuntimeSpec("onnxruntime", "onnxruntime")
+_RUNTIMES = [ONNXRUNTIME, RuntimeSpec("openvino", "openvino")]
 _LARGE_MODEL_BYTES = 8 << 20  # onnx.reference takes seconds over one
 _LIMIT_S = 60.0  # at least, however short the user's timeout is
 _SETS_CHECKED = 8  # of the sets of inputs in a rotation
@@ -101,18 +103,20 @@ class References:
                 self._too_large[kind] = plan.size
             return ComputedOutputs(reference.label, why_not="too slow", failure=failure.full_reason)
 
-    def _run(self, reference: RuntimeSpec, workload: Workload) -> Outputs:
+    @contextlib.contextmanager
+    def loaded(self, reference: RuntimeSpec, workload: Workload) -> Iterator[tuple[Worker, float]]:
+        """Load a workload in a reference. Yields its worker, and the seconds that a call may take."""
         worker = self.factory.get(reference)
         limit_s = self.reference_limit_s if reference is ONNX_REFERENCE else max(worker.timeout_s, _LIMIT_S)
         try:
             workload.load(worker, reference, self.factory.threads, limit_s)
-            return worker.ask(
-                Save(
-                    str(workload.folder / f"{reference.what}-{time.monotonic_ns()}"), sets_checked(workload)
-                ),
-                limit_s,
-            )
+            yield worker, limit_s
         finally:
             if worker.alive:
                 with contextlib.suppress(Failure):
                     worker.ask(Unload(), limit_s)
+
+    def _run(self, reference: RuntimeSpec, workload: Workload) -> Outputs:
+        stem = workload.folder / f"{reference.what}-{time.monotonic_ns()}"
+        with self.loaded(reference, workload) as (worker, limit_s):
+            return worker.ask(Save(str(stem), sets_checked(workload)), limit_s)

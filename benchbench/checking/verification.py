@@ -1,19 +1,24 @@
 """The one path by which a worker's outputs are checked."""
 
 import dataclasses
+import functools
 import math
 from dataclasses import dataclass
 
+from ..common import units
 from ..common.enums import OutputVerdict
 from ..common.text import joined
+from ..models import elementwise
 from ..runtimes.process import Worker
 from ..runtimes.runtime_spec import RuntimeSpec
-from ..worker import accuracy
+from ..runtimes.workload import Workload
+from ..worker import accuracy, tensors
 from ..worker.protocol import Difference, Save, Verify
-from . import consensus, original
+from . import consensus, original, ulp
 from .expected import Dispute
-from .references import ComputedOutputs
+from .references import ComputedOutputs, sets_checked
 from .staging import Staged
+from .ulp import Accuracy
 
 _ALL_NAN = "the expected output is all NaN. Give inputs in the operator's domain"
 _WAYS_ON = (
@@ -42,6 +47,7 @@ class Verification:
     misuses_memory: bool
     label_agreement: float | None = None
     excused: str = ""  # the rows in which a right export differs from its original
+    accuracy: Accuracy | None = None  # for an elementwise operator
 
     @property
     def max_error(self) -> float | None:
@@ -90,6 +96,8 @@ def _reasons(problem: str, found: Difference, misuses_memory: bool) -> tuple[str
         return problem, problem
     if dtype := found.get("expected_dtype"):
         advice = f"Return it as {dtype}, as in output.astype('{dtype}'). {_TIME_IT}"
+    elif found.get("max_error") == math.inf:
+        advice = _TIME_IT
     elif "max_error" in found:
         advice = f"{_WAYS_ON}. {_TIME_IT}"
     else:
@@ -97,9 +105,23 @@ def _reasons(problem: str, found: Difference, misuses_memory: bool) -> tuple[str
     return f"{problem}. {advice}", f"{joined(', ', problem, found.get('example'))}. {advice}"
 
 
+def _add_inputs(found: Difference, workload: Workload, shape: list[int]) -> None:
+    """Add a wrong element's inputs to its example, if the model computes each element by itself."""
+    flow, fed = workload.plan.flow, workload.fed_tensors(found["input_set"])
+    if flow and all(node.op_type == "Constant" or elementwise.is_elementwise(node) for node in flow.nodes):
+        names = [name for name in fed if fed[name]["shape"] in ([], [1], shape)]
+        inputs = ulp.inputs_in_words(
+            names, [tensors.view(fed[name]) for name in names], shape, found["first"]
+        )
+        found["example"] = joined(", where ", found["example"], inputs)
+
+
 def _compare(worker: Worker, staged: Staged, label: str, request: Verify) -> Verification:
     expected = staged.expected[label]
     reply = worker.ask(request, (2 + len(expected.sets)) * worker.timeout_s)
+    for name, found in reply["outputs"].items():
+        if "first" in found:
+            _add_inputs(found, staged.workload, expected.tensors[found["input_set"]][name]["shape"])
     # A changed input, or a wrong number of outputs, is a fault of every output.
     general = reply["problem"] if reply["faulty_output"] is None else None
     sources = {one["name"]: one["source"] for one in expected.sets[0]}
@@ -153,34 +175,108 @@ def _as_a_wrong_export(found: Verification, rows: str) -> Verification:
     )
 
 
+def _excused(passed: Verification, true: Verification, words: str) -> Verification:
+    """Pass an export whose differing rows are excused, but keep the `true` size of its errors."""
+    errors = {output.name: output.difference for output in true.outputs}
+    outputs = [
+        dataclasses.replace(
+            output, difference={**errors[output.name], "problem": output.difference["problem"]}
+        )
+        for output in passed.outputs
+    ]
+    return dataclasses.replace(passed, outputs=outputs, label_agreement=true.label_agreement, excused=words)
+
+
+def _may_be_rounding(found: Verification) -> bool:
+    """Tell whether some values are off by an amount that their reach might allow."""
+    differences = (output.difference for output in found.outputs)
+    return not found.misuses_memory and any("first" in one and one["rtol"] > 0 for one in differences)
+
+
+def _beyond_its_bound(found: Verification, bound: float) -> Verification:
+    assert found.accuracy
+    problem = f"its error is up to {units.ulp(found.accuracy.max_ulp)}, above max_ulp = {bound:g}. {_TIME_IT}"
+    (output,) = found.outputs
+    failed = dataclasses.replace(output, verdict=OutputVerdict.REVIEW, reason=problem, full_reason=problem)
+    return dataclasses.replace(found, outputs=[failed], problem=problem, full_problem=problem)
+
+
+class _Verifier:
+    """Checks one worker's outputs for one case."""
+
+    def __init__(self, worker: Worker, staged: Staged, runtime: RuntimeSpec, request: Verify) -> None:
+        self.worker, self.staged, self.runtime, self.request = worker, staged, runtime, request
+        self.expected = staged.expected_outputs
+
+    def _ask(self, is_review: bool) -> Verification:
+        sets, reach = self.staged.expected[self.runtime.label].sets, self.expected.reach
+        request = dataclasses.replace(self.request, expected=sets, reach=reach, is_review=is_review)
+        return _compare(self.worker, self.staged, self.runtime.label, request)
+
+    def compare(self) -> Verification:
+        """Judge the outputs. Their reach takes time to measure, so that is done only if they need it."""
+        found = self._ask(is_review=False)
+        if self.expected.reach or not _may_be_rounding(found):
+            return found
+        self.expected.measure_reach(self.staged.expected[self.runtime.label].tensors)
+        return self._ask(is_review=True)
+
+    @functools.cached_property
+    def saved(self) -> ComputedOutputs:
+        """The runtime's outputs, from new calls."""
+        sets, stem = sets_checked(self.staged.workload), self.staged.workload.folder / f"own-{self.worker.id}"
+        outputs = self.worker.ask(Save(str(stem), sets), sets * self.worker.timeout_s)
+        return ComputedOutputs(self.runtime.label, self.runtime.family, outputs)
+
+    def after_appeal(self, found: Verification) -> Verification:
+        """Judge a wrong answer again, by what the other references or the original model say."""
+        expected, runtime = self.expected, self.runtime
+        if expected.original and expected.first_outputs(runtime).outputs and not runtime.is_original:
+            excused, words = original.explain(expected, runtime, self.saved)
+            if not excused:
+                return _as_a_wrong_export(found, words)
+            self.staged.expected[runtime.label] = expected.expect(runtime, excused)
+            return _excused(self.compare(), found, words)
+        consensuses = consensus.find(expected, runtime, self.saved)
+        if not consensuses:
+            return found
+        self.staged.expected[runtime.label] = expected.expect(runtime, consensuses)
+        again = self.compare()
+        return found if not again.problem and any(one.is_wrong for one in consensuses.values()) else again
+
+    def accuracy(self, found: Verification) -> Accuracy | None:
+        """Measure the error in ULP, if the model is one elementwise operator and the output has its form."""
+        operator = elementwise.of(self.staged.workload.plan)
+        if operator is None or found.max_error is None or found.misuses_memory:
+            return None
+        is_reference_exact = operator.function.is_exact and not self.expected.golden.outputs[0]
+        if is_reference_exact and found.max_error == 0:
+            return Accuracy(0.0)
+        if not self.expected.conforms(self.saved, operator.output):
+            return None
+        measured = ulp.measure(operator, self.staged.workload, self.saved.outputs)
+        # An output that is wrong only where the truth is zero has no error that ULP can express.
+        return None if found.problem and measured.max_ulp < 1 else measured
+
+
 def verify(
     worker: Worker, staged: Staged, runtime: RuntimeSpec, checks_inputs: bool, position: float | None = None
 ) -> Verification:
-    """The first time, this looks at the first call's outputs. After that it makes new calls.
+    """Check a worker's outputs: the first time those of its first call, and after that those of new calls.
 
     Only for a runtime's first answer are other references asked. If it later differs, it contradicts itself.
     """
-    label = runtime.label
-
-    def compare() -> Verification:
-        return _compare(worker, staged, label, Verify(staged.expected[label].sets, checks_inputs, position))
-
-    found, is_first = compare(), label not in staged.checked
-    staged.checked.add(label)
-    if not is_first or not found.problem or found.misuses_memory:
-        return found
-    sets = len(staged.expected[label].sets)
-    saved = worker.ask(Save(str(staged.workload.folder / f"own-{worker.id}"), sets), sets * worker.timeout_s)
-    own, expected = ComputedOutputs(label, runtime.family, saved), staged.expected_outputs
-    if expected.original and expected.first_outputs(runtime).outputs and not runtime.is_original:
-        excused, words = original.explain(expected, runtime, own)
-        if not excused:
-            return _as_a_wrong_export(found, words)
-        staged.expected[label] = expected.expect(runtime, excused)
-        return dataclasses.replace(compare(), label_agreement=found.label_agreement, excused=words)
-    consensuses = consensus.find(expected, runtime, own)
-    if not consensuses:
-        return found
-    staged.expected[label] = staged.expected_outputs.expect(runtime, consensuses)
-    again = compare()
-    return found if not again.problem and any(found.is_wrong for found in consensuses.values()) else again
+    label, plan = runtime.label, staged.workload.plan
+    verifier = _Verifier(worker, staged, runtime, Verify([], [], checks_inputs, position))
+    found = verifier.compare()
+    if label not in staged.checked:
+        staged.checked.add(label)
+        if found.problem and not found.misuses_memory:
+            found = verifier.after_appeal(found)
+        if measured := verifier.accuracy(found):
+            staged.accuracy[label] = measured
+    found = dataclasses.replace(found, accuracy=staged.accuracy.get(label))
+    bound = plan.max_ulp(next(iter(plan.outputs)))
+    if found.accuracy and not found.problem and bound is not None and found.accuracy.max_ulp > bound:
+        return _beyond_its_bound(found, bound)
+    return found

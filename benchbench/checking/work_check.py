@@ -9,7 +9,6 @@ from ..runtimes.runtime_spec import RuntimeSpec
 from ..worker.adapters import BUILT_IN
 from ..worker.feeds import Feed
 from ..worker.protocol import CheckWork
-from .consensus import difference
 from .staging import Staged
 
 _MOST_CALLS = 24  # that a worker makes for this
@@ -31,11 +30,9 @@ def _should_differ(staged: Staged, feeds: dict[str, Feed]) -> bool:
     )
     if not after.outputs:
         return False
+    expected_outputs.measure_reach(before.outputs)
     before = dataclasses.replace(before, outputs=before.outputs[:1])
-    return any(
-        difference(after, before, name, expected_outputs.tolerances(name))
-        for name in staged.workload.plan.outputs
-    )
+    return any(expected_outputs.difference(after, before, name) for name in staged.workload.plan.outputs)
 
 
 def check_work(worker: Worker, staged: Staged, runtime: RuntimeSpec) -> WorkChecked:

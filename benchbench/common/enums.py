@@ -111,6 +111,14 @@ class OutputVerdict(Word):
     DISPUTED = "DISPUTED"
 
 
+class FaultKind(Word):
+    """A way in which a result of an elementwise function is wrong, whatever the tolerance."""
+
+    NAN = "nan"  # it is NaN and should not be, or the reverse
+    INF = "inf"  # it is infinite and should not be, or the reverse
+    RANGE = "range"  # the function never takes that value
+
+
 class ReleaseVerdict(Word):
     """Of one release that `bisect` tried."""
 

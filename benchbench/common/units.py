@@ -65,3 +65,8 @@ def rate(value: float, unit: str) -> str:
         if value >= 0.9995 * 10**power:
             return f"{digits(value / 10**power)} {prefix}{unit}/s"
     return f"{digits(value)} {unit}/s"
+
+
+def ulp(error: float) -> str:
+    """Format an error in units in the last place, as "0.84 ULP", "104 ULP" or "5e+07 ULP"."""
+    return f"{error:,.0f} ULP" if 10 <= error < 1e6 else f"{error:.2g} ULP"

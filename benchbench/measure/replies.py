@@ -51,12 +51,17 @@ def add_verification(process_run: ProcessRun, found: Verification) -> None:
     check.relative_error, check.cosine = found.furthest.get("relative_error"), found.furthest.get("cosine")
     if check.label_agreement is None:  # a later check has the excused rows among its expected ones
         check.label_agreement = found.label_agreement
+    if found.accuracy:
+        check.max_ulp, check.out_of_range = found.accuracy.max_ulp, found.accuracy.out_of_range
     if found.is_narrowed:
         process_run.flags.add(RowFlag.NARROWER_TYPE)
     if found.problem or process_run.status != Status.OK:
         return
     if found.excused:
         process_run.reason = found.excused
+    elif found.accuracy and found.accuracy.out_of_range:
+        process_run.reason = found.accuracy.range_fault
+        process_run.full_reason = f"{found.accuracy.range_fault}, {found.accuracy.range_example}"
     elif disputed := found.first(OutputVerdict.DISPUTED):
         process_run.reason, check.disputed_by = f"disputed: {disputed.reason}", disputed.source
     elif unchecked := found.first(OutputVerdict.UNCHECKED):

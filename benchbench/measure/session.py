@@ -42,12 +42,13 @@ class Footprint(NamedTuple):
 
 
 class Session:
-    """The caller holds the machine's lock. Without `forks`, an interpreter loads its cases one by one."""
+    """To time anything, the caller holds the machine's lock."""
 
     def __init__(
-        self, placement: Placement, timeout_s: float, sweeps: list[Sweep], forks: bool = True
+        self, placement: Placement, timeout_s: float, sweeps: list[Sweep], least_forks: int = 1
     ) -> None:
-        self.placement, self.timeout_s, self.forks = placement, timeout_s, forks
+        """`least_forks` is for work that needs more fresh workers than it has cases."""
+        self.placement, self.timeout_s, self.least_forks = placement, timeout_s, least_forks
         self.keeper = Keeper()
         self.key, self.machine = description.describe(self.placement)
         self.free_bytes = system.free_memory()
@@ -92,10 +93,9 @@ class Session:
                 _MOST_WORKERS, _MOST_THREADS // threads, (system.open_files_limit() - _SPARE_FILES) // 2
             )
             per_case = count_present(sweep.runtimes) + len({build.of for build in sweep.earlier_builds})
-            blocks = math.ceil(len(own) / max(1, workers // max(1, per_case)))
-            self._add_factory(
-                sweep.scenario, footprint, forks=math.ceil(len(own) / blocks) if self.forks else 0
-            )
+            most = max(1, workers // max(1, per_case))
+            in_a_block = math.ceil(len(own) / math.ceil(len(own) / most))
+            self._add_factory(sweep.scenario, footprint, forks=max(in_a_block, min(most, self.least_forks)))
         return self._factories[sweep.scenario, footprint]
 
     def _references_factory(self, threads: int) -> WorkerFactory:

@@ -138,8 +138,8 @@ class Tensor:
 
     def values(self, variant: int = 0) -> np.ndarray:
         array, special = self._usual_values(variant), self.case.edge.special
-        if special and special[0] == self.name:
-            array.reshape(-1)[:1] = special[1]
+        if special and special.input == self.name:
+            array.reshape(-1)[:: special.every or max(1, array.size)] = special.value
         return array
 
     def _usual_values(self, variant: int) -> np.ndarray:

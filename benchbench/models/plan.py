@@ -14,6 +14,7 @@ from ..worker import tensors
 from ..worker.feeds import Value
 from ..worker.protocol import Tolerances
 from . import files, sources
+from .arithmetic import Rounding
 from .declarations import Declared, Shape, Types
 from .flow import Flow
 from .inputs import Tensor
@@ -34,7 +35,7 @@ class Plan:
     source: Source | None = None  # if the model is the user's
     evaluate: Callable[[Arrays], list[np.ndarray]] | None = None  # the generator's own evaluator
     flow: Flow | None = None  # unless a generator builds it
-    rounding: float = 0.0  # the error that its arithmetic allows, as a share of an output
+    rounding: Rounding = field(default_factory=Rounding)
     types: Types = field(default_factory=dict)  # of its tensors, as far as inference finds them
 
     @property
@@ -109,14 +110,22 @@ class Plan:
     def tolerances(self, output: str) -> Tolerances:
         """The scenario's own, and what follows from the model's arithmetic."""
         recipe = self.case.recipe
-        found: dict[str, float] = {"rounding": self.rounding}
+        found: dict[str, float] = {
+            "rounding": self.rounding.share,
+            "is_quantized": self.rounding.is_quantized,
+        }
         if self.flow and output in self.flow.selections:
             found["any_row_order"] = True
-        if self.case.edge.least_scale:
-            found["least_scale"] = self.case.edge.least_scale
+        if self.case.edge.keeps_denormals:
+            found["keeps_denormals"] = True
         for table in filter(None, (recipe.check, recipe.outputs.get(output))):
             found |= table.model_dump(include=set(Tolerances.__annotations__) - {"dtype"}, exclude_none=True)
         return cast(Tolerances, found)
+
+    def max_ulp(self, output: str) -> float | None:
+        """Return the scenario's bound on an output's error in ULP, if it sets one."""
+        tables = filter(None, (self.case.recipe.outputs.get(output), self.case.recipe.check))
+        return next((table.max_ulp for table in tables if table.max_ulp is not None), None)
 
     def _read_golden(self, output: str) -> Value:
         written, key = self.case.recipe.check.expected[output], f"check.expected.{output}"

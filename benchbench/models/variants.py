@@ -33,7 +33,7 @@ class Variant:
     files: tuple[Path, ...]  # the model, and then its weights
     inputs: dict[str, str]  # the dtype in which it takes each
     outputs: dict[str, str | None] = field(default_factory=dict)  # likewise, by the scenario's name for each
-    rounding: float = 0.0
+    rounding: arithmetic.Rounding = field(default_factory=arithmetic.Rounding)
     source: Source | None = None  # if it is ONNX
 
 

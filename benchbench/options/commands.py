@@ -158,25 +158,40 @@ class RunOptions(Settings, ScenarioOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class CheckOptions(TimeoutOption, SweepOptions, ScenarioOptions):
-    edges: Annotated[
-        bool, Flag("--edges", "Try awkward sizes, unaligned buffers and special values too.")
+    edges: Annotated[bool, Flag("--edges", "Try awkward sizes, awkward buffers and special values too.")] = (
+        False
+    )
+    accuracy: Annotated[
+        bool, Flag("--accuracy", "Find an elementwise function's largest error over its whole domain.")
     ] = False
+    exhaustive: Annotated[bool, Flag("--exhaustive", "With --accuracy, try every float32.")] = False
     output: Annotated[
         PathLike | None,
         Flag(
-            "-o --output", "Save the outputs, and pictures of those that are images.", "DIR", type=Path | None
+            "-o --output",
+            "Save the outputs, with pictures of images and of --accuracy.",
+            "DIR",
+            type=Path | None,
         ),
     ] = None
     force: ForceFiles = False
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.exhaustive and not self.accuracy:
+            raise BenchbenchError("--exhaustive is for --accuracy. Add that, or remove it.")
 
 
 @dataclass(frozen=True)
 class ReleaseOptions(Options):
     scenario: OneScenario
     _: KW_ONLY
-    good: Annotated[str, Flag("--good", "A release or a commit that is fast.", "VERSION|git:REV")]
+    good: Annotated[str, Flag("--good", "A release or a commit that is fast, or right.", "VERSION|git:REV")]
     bad: Annotated[
-        str, Flag("--bad", "One that is slow. If it is the earlier, the fix is sought.", "VERSION|git:REV")
+        str,
+        Flag(
+            "--bad", "One that is slow, or wrong. If it is the earlier, the fix is sought.", "VERSION|git:REV"
+        ),
     ]
     package: Annotated[str, Flag("--package", "Default: onnxruntime.", "NAME")] = "onnxruntime"
     runtime: Annotated[

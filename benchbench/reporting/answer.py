@@ -47,11 +47,14 @@ def _condition(flag: RowFlag, runtime: str, is_subject: bool) -> str:
     return f", with {flag}" if is_subject else f", with {flag} for {runtime}"
 
 
-def _of_headline(line: Headline, flagged: list[Estimate], names_cpu: bool) -> str:
-    """`flagged` are the rows of the scenario that have a flag."""
+def _largest_ulp(estimates: list[Estimate], runtime: str | None) -> float | None:
+    return max((e.max_ulp for e in estimates if e.runtime == runtime and e.max_ulp is not None), default=None)
+
+
+def _of_headline(line: Headline, estimates: list[Estimate], names_cpu: bool) -> str:
     runtime, baseline = line.runtime, line.cases[0].baseline
     cases = {e.case for e in line.cases}
-    rows = [e for e in flagged if e.runtime in (runtime, baseline) and e.case in cases]
+    rows = [e for e in estimates if e.runtime in (runtime, baseline) and e.case in cases]
     flags = {(e.runtime, flag): None for e in rows for flag in e.flags}
     if idle := next((name for name, flag in flags if flag.is_of_no_work), None):
         return f"{runtime} cannot be compared with {baseline}: the time of {idle} leaves out its work."
@@ -65,6 +68,9 @@ def _of_headline(line: Headline, flagged: list[Estimate], names_cpu: bool) -> st
             "Larger sizes would compare their work.",
         )
     conditions = "".join(_condition(flag, name, name == runtime) for name, flag in flags)
+    error, baseline_error = _largest_ulp(rows, runtime), _largest_ulp(rows, baseline)
+    if error is not None and baseline_error is not None and (error or baseline_error):
+        conditions += f", with an error of {units.ulp(error)} against {units.ulp(baseline_error)}"
     if line.left_out:
         conditions += f", leaving out {count(line.left_out, 'case')} in a narrower type"
     if line.of_overhead:
@@ -87,7 +93,8 @@ def _of_times_alone(estimates: list[Estimate]) -> list[str]:
         times = [units.seconds(e.median_s) for e in timed if e.runtime == runtime and e.median_s]
         flags = dict.fromkeys(flag for e in timed if e.runtime == runtime for flag in e.flags)
         taken = times[0] if times[0] == times[-1] else f"from {times[0]} to {times[-1]}"
-        lines.append(f"{runtime} takes {taken} a call{''.join(f' ({flag})' for flag in flags)}.")
+        error = f", with an error of {units.ulp(ulp)}" if (ulp := _largest_ulp(timed, runtime)) else ""
+        lines.append(f"{runtime} takes {taken} a call{''.join(f' ({flag})' for flag in flags)}{error}.")
     return lines or ["Nothing could be timed."]
 
 
@@ -96,6 +103,11 @@ def failures(estimates: list[Estimate], gates: list[GateVerdict]) -> list[str]:
     lines = [
         f"{runtime} {_FAILURES[status]} in {count(number, 'case')}."
         for (runtime, status), number in counts.items()
+    ]
+    outside = Counter(e.runtime for e in estimates if e.out_of_range and e.status == Status.OK)
+    lines += [
+        f"{runtime} leaves the function's range in {count(number, 'case')}."
+        for runtime, number in outside.items()
     ]
     failed = sum(gate.verdict == GateOutcome.FAILED for gate in gates)
     return [*lines, f"{count(failed, 'gate')} failed."] if failed else lines
@@ -107,7 +119,7 @@ def findings(estimates: list[Estimate], gates: list[GateVerdict], metadata: Meta
         return ranking.answer()
     if original.is_raced(estimates) and (found := original.findings(estimates)):
         return found + failures([e for e in estimates if e.status != Status.MISMATCH], gates)
-    all_leads, flagged = leads(estimates, metadata), [e for e in estimates if e.flags]
+    all_leads = leads(estimates, metadata)
     ahead = {
         name
         for lead in all_leads
@@ -116,7 +128,7 @@ def findings(estimates: list[Estimate], gates: list[GateVerdict], metadata: Meta
     }
     lines = sorted(headlines(estimates, metadata), key=lambda line: line.runtime not in ahead)
     names_cpu = len({line.cpu for line in lines}) > 1
-    found = [_of_headline(line, flagged, names_cpu) for line in lines]
+    found = [_of_headline(line, estimates, names_cpu) for line in lines]
     is_in_the_table = len(lines) > _MOST_RIVALS and len({e.case for e in estimates}) == 1
     # With one rival ahead, its own sentence says who leads.
     has_more_to_say = len(ahead - {None, estimates[0].baseline}) > 1 or is_in_the_table

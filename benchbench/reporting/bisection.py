@@ -45,6 +45,7 @@ class BisectionReport:
     explanation: ExplanationReport | None
     unresolved: list[str]  # releases between those two that could not be judged
     case: str | None  # the one that the search followed
+    is_of_outputs: bool  # a bad version is one that gives a wrong output
     ends: Changes  # between the two releases that the user named
     setting: str
     command: str
@@ -60,7 +61,10 @@ class BisectionReport:
     def conclusion(self) -> Conclusion:
         """The search fails when it finds a regression. It passes when it finds a fix, or the ends agree."""
         bad, good = self.names[self.steps[0].version], self.names[self.good]
-        question = f"Where between {good} and {bad} did the {self.ends.metric} change?"
+        question = (
+            f"Where between {good} and {bad} did the "
+            f"{'answer' if self.is_of_outputs else self.ends.metric} change?"
+        )
         if self.first_bad:
             return Conclusion(question, failures=[self._finding()])
         if self.last_bad:
@@ -70,6 +74,14 @@ class BisectionReport:
 
     def _finding(self) -> str:
         names, good = self.names, self.names[self.good]
+        if self.is_of_outputs and self.last_bad and self.fixed_in:
+            first = f"{self.package} {names[self.fixed_in]} is the first {self.noun} that is right"
+            return f"{first}: {names[self.last_bad]} gives a wrong output"
+        if self.is_of_outputs and self.first_bad and self.last_good:
+            first = (
+                f"{self.package} {names[self.first_bad]} is the first {self.noun} that gives a wrong output"
+            )
+            return f"{first}: {names[self.last_good]} is right"
         if self.last_bad and self.fixed_in:
             before = f"{names[self.last_bad]} is {self._size(self.last_bad)} than {good}"
             return f"{self.package} {names[self.fixed_in]} is the first good {self.noun}: {before}"
@@ -125,7 +137,16 @@ class BisectionReport:
         )
 
     def _to_dict(self) -> dict[str, object]:
-        names = ("package", "last_good", "first_bad", "last_bad", "fixed_in", "unresolved", "case")
+        names = (
+            "package",
+            "last_good",
+            "first_bad",
+            "last_bad",
+            "fixed_in",
+            "unresolved",
+            "case",
+            "is_of_outputs",
+        )
         return {name: getattr(self, name) for name in names} | {
             "steps": [dataclasses.asdict(step) for step in self.steps],
             "later_steps": [dataclasses.asdict(step) for step in self.later_steps],
@@ -145,13 +166,17 @@ class BisectionReport:
             document.answer += self.explanation.ending() if self.explanation else []
         document.facts(self.setting)
         document.say(*self.inputs)
-        document.say(
-            f"Each {self.noun} was measured against {self.names[self.good]} in one paired run. "
-            f"The figures are of {self.ends.metric}, and ± is a 95% interval."
-        )
-        self.ends.add_rows(document, self.ends.changes)
-        if self.case:
+        if self.is_of_outputs:
+            document.say(f"The outputs of each {self.noun} were checked in case {self.case}.")
+        else:
+            document.say(
+                f"Each {self.noun} was measured against {self.names[self.good]} in one paired run. "
+                f"The figures are of {self.ends.metric}, and ± is a 95% interval."
+            )
+            self.ends.add_rows(document, self.ends.changes)
+        if self.case and not self.is_of_outputs:
             document.say(f"The search followed {self.case}. {_RULE}" if len(self.ends.changes) > 1 else _RULE)
+        if self.case:
             document.table(self._steps())
         if self.explanation:
             self.explanation.add_culprits(document, format)

@@ -83,6 +83,20 @@ def in_words(change: Change, metric: Metric) -> str:
     return ratio_in_words(change.ratio, change.low, change.high, metric)
 
 
+def _errors_in_words(change: Change) -> tuple[str, str]:
+    """Return the old error and the new one, in ULP where that is known."""
+    if change.old_max_ulp is not None and change.new_max_ulp is not None:
+        return units.ulp(change.old_max_ulp), units.ulp(change.new_max_ulp)
+    return optional(phrases.share, change.old_relative_error), optional(
+        phrases.share, change.new_relative_error
+    )
+
+
+def _error_cell(change: Change) -> str:
+    is_shown = change.old_max_ulp or change.new_max_ulp or change.is_less_accurate
+    return " → ".join(dict.fromkeys(_errors_in_words(change))) if is_shown else ""
+
+
 def _worst_first(change: Change) -> tuple[int, float]:
     size = abs(math.log(change.ratio)) if change.ratio else 0.0
     return list(Verdict).index(change.verdict), -size
@@ -170,6 +184,8 @@ class Changes:
             reasons = self.circumstances.failures
         elif self._changed_nothing:
             words = "No regression, and no build changed"
+        elif any(change.is_less_accurate for change in self._ran):
+            words = "No slowdown found, but a loss of accuracy"
         elif Verdict.INCONCLUSIVE in counts:
             words = "No regression found, but some cases are inconclusive"
         else:
@@ -234,6 +250,7 @@ class Changes:
                 optional(shown_as(self.metric), change.old_s) + optional(units.size, change.old_bytes),
                 optional(shown_as(self.metric), change.new_s) + optional(units.size, change.new_bytes),
                 in_words(change, self.metric),
+                _error_cell(change),
                 change.method if has_methods and change.ratio else "",
                 change.verdict,
                 show(row_notes.on_change(change)),
@@ -241,7 +258,18 @@ class Changes:
             for change in changes
         ]
         sides = [f">{self.old}", f">{self.new}"] if self._is_of_one_pair else [">old", ">new"]
-        headers = ["scenario", "case", "machine", "runtime", *sides, ">change", "method", "verdict", header]
+        headers = [
+            "scenario",
+            "case",
+            "machine",
+            "runtime",
+            *sides,
+            ">change",
+            ">error",
+            "method",
+            "verdict",
+            header,
+        ]
         return Table(headers, rows, group=3, keys=1)
 
     def _reasons(self, changes: list[Change]) -> list[str]:
@@ -287,9 +315,20 @@ class Changes:
             pairs[one.runtime, one.old_runtime or "before"].append(
                 CaseSpeedup(axes, 1 / one.ratio, is_clear, is_wide)
             )
-        lines = [
-            f"{text}." for pair, own in pairs.items() if (text := with_its_extreme(*pair, own, self.metric))
-        ]
+        losses = {  # the largest of each pair
+            (change.runtime, change.old_runtime or "before"): _errors_in_words(change)
+            for change in sorted(
+                rows, key=lambda change: change.new_max_ulp or change.new_relative_error or 0
+            )
+            if change.is_less_accurate
+        }
+        lines = []
+        for pair in sorted(pairs, key=lambda pair: pair not in losses and rows[0].verdict != Verdict.SLOWER):
+            text = with_its_extreme(*pair, pairs[pair], self.metric)
+            if pair in losses:
+                text = f"{text}, and less accurate" if text else f"{pair[0]} is less accurate than {pair[1]}"
+                text += f": its error is {losses[pair][1]}, against {losses[pair][0]}"
+            lines += [f"{text}."] if text else []
         doubt = next((one for one in rows if one.is_a_large_doubt), None)
         if doubt and doubt.ratio and rows[0].verdict != Verdict.SLOWER:
             size, where = (
@@ -324,8 +363,10 @@ class Changes:
             document.say("To settle it:")
             document.code(self.race_command.shared, "sh")
         ordered = sorted(self._ran, key=_worst_first)
-        changed = [change for change in ordered if change.verdict != Verdict.SAME]
-        same = [change for change in ordered if change.verdict == Verdict.SAME]
+        same = [
+            change for change in ordered if change.verdict == Verdict.SAME and not change.is_less_accurate
+        ]
+        changed = [change for change in ordered if change.verdict != Verdict.SAME or change.is_less_accurate]
         for part, folded_as in ((changed, None), (same, f"{len(same):,} unchanged")):
             document.table(self._table(part[:_MOST_ROWS], "note", row_notes.in_words), folded_as)
             if len(part) > _MOST_ROWS:

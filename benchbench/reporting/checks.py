@@ -10,12 +10,14 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import onnx
 
+from ..common import units
 from ..common.conclusion import Conclusion
 from ..common.enums import Outcome, OutputVerdict, Status
 from ..common.errors import choose
-from ..common.text import count, file_name, joined, listing
+from ..common.text import count, file_name, in_a_sentence, joined, listing
 from ..common.writing import Folder
-from ..results.findings import Finding, SavedOutput
+from ..options.values import listed
+from ..results.findings import Fault, Finding, SavedOutput
 from ..results.process_run import MadeUp
 from . import inputs, notes
 from .document import Document, Table
@@ -24,7 +26,7 @@ from .phrases import optional, share
 
 _SCREEN_ROWS = 20
 # Their reasons differ from case to case. The others are said once for a runtime.
-_OF_ONE_CASE = (OutputVerdict.REVIEW, OutputVerdict.DISPUTED, Status.ERROR, Status.TIMEOUT)
+_OF_ONE_CASE = (OutputVerdict.REVIEW, Status.ERROR, Status.TIMEOUT, OutputVerdict.DISPUTED)
 
 
 def _in_words(verdict: str) -> str:
@@ -39,6 +41,7 @@ def _table(findings: list[Finding], whole: list[Finding], has_room: bool) -> Tab
 
     has_scenarios = len({one.scenario for one in whole}) > 1
     has_cases, has_outputs = telling(one.case for one in whole), telling(one.output for one in whole)
+    has_ulp = any(finding.max_ulp for finding in whole)
     rows = [
         [
             one.scenario if has_scenarios else "",
@@ -46,6 +49,7 @@ def _table(findings: list[Finding], whole: list[Finding], has_room: bool) -> Tab
             one.runtime,
             optional(str, one.output if has_outputs else None),
             optional("{:.2g}".format, one.max_error),
+            optional(units.ulp, one.max_ulp if has_ulp else None),
             optional(share, one.relative_error),
             optional("{:.6g}".format, one.cosine),
             *(
@@ -58,19 +62,63 @@ def _table(findings: list[Finding], whole: list[Finding], has_room: bool) -> Tab
         for one in findings
     ]
     names = ["scenario", "case", "runtime", "output"]
-    figures = [">max error", ">of output", ">cosine", ">mean error", ">rtol", ">atol"]
+    figures = [">max error", ">in ULP", ">of output", ">cosine", ">mean error", ">rtol", ">atol"]
     return Table([*names, *figures, "checked against", "verdict"], rows, group=2, keys=2)
 
 
 def _reason(finding: Finding) -> str:
-    subject = f"{finding.runtime}, {finding.case}" if finding.verdict in _OF_ONE_CASE else finding.runtime
+    case = f"{finding.function}, {finding.dtype}" if finding.is_of_domain else finding.case
+    subject = f"{finding.runtime}, {case}" if finding.verdict in _OF_ONE_CASE else finding.runtime
     return joined(
         ": ", subject, "" if finding.verdict == OutputVerdict.REVIEW else finding.verdict, finding.reason
     )
 
 
-def _furthest_first(finding: Finding) -> tuple[bool, float]:
-    return finding.verdict not in _OF_ONE_CASE, -finding.relative_error if finding.relative_error else 0.0
+def _domain_table(findings: list[Finding]) -> Table:
+    has_scenarios = len({finding.scenario for finding in findings}) > 1
+    rows = [
+        [
+            finding.scenario if has_scenarios else "",
+            f"{finding.function}, {finding.dtype}",
+            finding.runtime,
+            optional("{:,}".format, finding.inputs_tried),
+            optional(units.ulp, finding.max_ulp),
+            ", ".join(f"{x:.9g}" for x in listed(finding.worst_input)),
+            _in_words(finding.verdict),
+        ]
+        for finding in findings
+    ]
+    headers = ["scenario", "function", "runtime", ">inputs", ">max error", ">at", "verdict"]
+    return Table(headers, rows, title="Over the whole domain", group=2, keys=2)
+
+
+def _worst_first(finding: Finding) -> tuple[int, float]:
+    rank = _OF_ONE_CASE.index(finding.verdict) if finding.verdict in _OF_ONE_CASE else len(_OF_ONE_CASE)
+    return rank, -math.inf if finding.max_error == math.inf else -(finding.relative_error or 0.0)
+
+
+def _coarseness(findings: list[Finding]) -> str:
+    """Say how far off the outputs are that pass only because the model computes coarsely, if any do."""
+    coarse = [
+        finding for finding in findings if finding.allowed_share and finding.verdict == OutputVerdict.PASS
+    ]
+    if not coarse:
+        return ""
+    worst = max(coarse, key=lambda finding: finding.relative_error or 0.0)
+    gap, room = share(worst.relative_error or 0.0), share(worst.allowed_share or 0.0)
+    return (
+        f"{worst.runtime} is {gap} off {worst.checked_against}, and the model's coarse arithmetic allows "
+        f"{room}"
+    )
+
+
+def _for_json(value: object) -> object:
+    """Replace each infinity and NaN, which JSON lacks, with null."""
+    if isinstance(value, Fault):
+        return {name: _for_json(getattr(value, name)) for name in ("kind", "count", "low", "high")}
+    if isinstance(value, list):
+        return [_for_json(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _answer(findings: list[Finding], conclusion: Conclusion) -> str:
@@ -81,14 +129,17 @@ def _answer(findings: list[Finding], conclusion: Conclusion) -> str:
     )
     against = f", against {', '.join(references)}" if references else ""
     wrong = dict.fromkeys(one.runtime for one in findings if one.verdict == OutputVerdict.REVIEW)
-    verdict = f"The output of {' and '.join(wrong)} is wrong." if wrong else ""
+    verdict = f"The output of {in_a_sentence(list(wrong))} is wrong." if wrong else ""
     exports = {one.runtime for one in findings if one.checked_against == "original"} - {"original"}
     if wrong and set(wrong) == exports:
         verdict = "The export differs from the original."
     elif wrong and exports:
         verdict = f"On {' and '.join(wrong)}, the export differs from the original."
     if conclusion.outcome == Outcome.PASSED:
-        verdict = "Every output is right."
+        coarseness = _coarseness(findings)
+        verdict = (
+            f"Every output is within its tolerance: {coarseness}." if coarseness else "Every output is right."
+        )
     return joined(
         " ", f"{count(len(findings), 'result')}: {tally}{against}." if findings else "Nothing ran.", verdict
     )
@@ -119,9 +170,9 @@ def render(
     if choose("--format", format, DOCUMENT_FORMATS) == "json":
         rows = [
             {
-                name: None if value == math.inf else value
+                name: _for_json(value)
                 for name, value in vars(one).items()
-                if name != "full_reason"
+                if name not in ("full_reason", "curve")
             }
             | {"conclusion": conclusion.to_dict()}
             for one in findings
@@ -130,19 +181,21 @@ def render(
     document, has_room = Document(), format == "markdown"
     if format == "table":
         findings = [dataclasses.replace(one, reason=one.full_reason or one.reason) for one in findings]
-    edges, findings = [one for one in findings if one.is_edge], [one for one in findings if not one.is_edge]
+    edges, domains = [one for one in findings if one.is_edge], [one for one in findings if one.is_of_domain]
+    findings = [one for one in findings if not one.is_edge and not one.is_of_domain]
     for scenario, records in made_up.items():
         document.say(*inputs.lines(records, scenario if len(made_up) > 1 else None))
     present = {one.runtime for one in findings if one.verdict != Status.UNAVAILABLE}
     shown = ran = [one for one in findings if one.runtime in present]
     if not (has_room or all_rows) and len(ran) > _SCREEN_ROWS:
-        furthest = sorted(ran, key=_furthest_first)[: _SCREEN_ROWS // 2]
-        shown = [one for one in ran if one in furthest]
+        shown = sorted(ran, key=_worst_first)[: _SCREEN_ROWS // 2]
     document.table(_table(shown, ran, has_room))
-    explained = [one for one in ran if one.reason and (one in shown or one.verdict not in _OF_ONE_CASE)]
+    document.table(_domain_table(domains))
+    others = [one for one in ran if one.verdict not in _OF_ONE_CASE]
+    explained = [one for one in (*shown, *others, *domains) if one.reason]
     document.say(
         *(
-            [f"Those are the furthest off. --all shows {len(ran) - len(shown):,} more."]
+            [f"Failures come first, and then the furthest off. --all shows {len(ran) - len(shown):,} more."]
             if shown != ran
             else []
         ),
@@ -151,7 +204,7 @@ def render(
         *notes.absence_lines({one.runtime: one.reason for one in findings if one.runtime not in present}),
     )
     document.answer = [
-        _answer(ran, conclusion),
+        _answer(ran + domains, conclusion),
         *(_of_edges(edges) if has_edges else []),
         *conclusion.why_no_verdict(),
     ]
@@ -175,3 +228,11 @@ def save(outputs: list[SavedOutput], folder: Folder) -> None:
 
             if figure := pictures.draw(output):
                 folder.write(f"{stem}.png", files.encode(figure, "png"))
+
+
+def save_error_plots(findings: list[Finding], folder: Folder) -> None:
+    """Draw the error against the input, for each function whose domain was tried."""
+    if measured := [finding for finding in findings if finding.curve]:
+        from .plots import accuracy, files
+
+        files.save(accuracy.domain_plots(measured), folder, ["png"])

@@ -91,6 +91,7 @@ def times(estimates: list[Estimate]) -> list[Column]:
             speedup,
             attrgetter("speedup"),
         ),
+        *([_figure("max error", "max_ulp", units.ulp)] if any(e.max_ulp for e in estimates) else []),
     ]
 
 

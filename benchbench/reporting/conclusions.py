@@ -11,6 +11,7 @@ from ..common.enums import GateOutcome, OutputVerdict, Status, Verdict
 from ..common.text import count, shorten
 from ..results.findings import Finding
 from .gates import GateVerdict
+from .phrases import share
 
 _FAILING_VERDICTS = {
     Verdict.SLOWER: "is slower",
@@ -50,6 +51,7 @@ def of_run(estimates: list[Estimate], gates: list[GateVerdict], is_partial: bool
         [
             *(_Remark(row.runtime, "is UNCHECKED") for row in estimates if row.is_unchecked),
             *(_Remark(row.runtime, "is DISPUTED") for row in estimates if row.disputed_by),
+            *(_Remark(row.runtime, "leaves the function's range") for row in estimates if row.out_of_range),
             *(
                 _Remark(row.runtime, f"is flagged '{flag}'")
                 for row in estimates
@@ -102,6 +104,7 @@ def of_changes(changes: list[Change], question: str) -> Conclusion:
             doubts.append(_Remark(change.runtime, "is inconclusive"))
         elif change.ratio or change.verdict == Verdict.ADDED:
             confirmed.append(_Remark(change.runtime, _PASSING_VERDICTS[change.verdict]))
+    doubts += [_Remark(change.runtime, "is less accurate") for change in changes if change.is_less_accurate]
     is_all_new = confirmed and not any(change.ratio for change in changes)
     return Conclusion(
         question,
@@ -125,10 +128,19 @@ def of_check(findings: list[Finding]) -> Conclusion:
         OutputVerdict.UNCHECKED: "could not be checked",
         OutputVerdict.DISPUTED: "is disputed",
     }
+    within = {
+        _Remark(
+            row.runtime,
+            "needs room for coarse arithmetic",
+            f"it is {share(row.relative_error or 0)} off, and {share(row.allowed_share)} is allowed",
+        ): None
+        for row in findings
+        if row.allowed_share and row.verdict == OutputVerdict.PASS and not row.is_edge
+    }
     has_outputs = any(row.output for row in findings)
     return Conclusion(
         "Is every output right?",
-        confirmed=clauses({OutputVerdict.PASS: "is right"}),
+        confirmed=clauses({OutputVerdict.PASS: "is right"}) + _clauses(list(within)),
         failures=clauses({OutputVerdict.REVIEW: _WRONG}),
         undecided=clauses({**_CRASHES, **unconfirmed})
         or ([] if has_outputs else ["no runtime ran any case"]),

@@ -49,10 +49,11 @@ def _with_intervals(e: Estimate) -> str:
 
 
 Item = TypeVar("Item")
+Name = TypeVar("Name")
 
 
-def grouped(items: list[Item], name_of: Callable[[Item], str]) -> dict[str, list[Item]]:
-    groups: dict[str, list[Item]] = defaultdict(list)
+def grouped(items: list[Item], name_of: Callable[[Item], Name]) -> dict[Name, list[Item]]:
+    groups: dict[Name, list[Item]] = defaultdict(list)
     for item in items:
         groups[name_of(item)].append(item)
     return groups

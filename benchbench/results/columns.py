@@ -44,6 +44,8 @@ OF_PROCESS = {
     "checked_against": Column("check.against", "string"),
     "disputed_by": Column("check.disputed_by", "string"),
     "max_error": Column("check.max_error", "double"),
+    "max_ulp": Column("check.max_ulp", "double"),
+    "out_of_range": Column("check.out_of_range", "int64"),
     "relative_error": Column("check.relative_error", "double"),
     "cosine": Column("check.cosine", "double"),
     "label_agreement": Column("check.label_agreement", "double"),

@@ -4,8 +4,29 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ..common.enums import OutputVerdict, ReleaseVerdict, Status
+from ..common.enums import FaultKind, OutputVerdict, ReleaseVerdict, Status
 from .code_profile import CodeProfile
+
+DOMAIN = "domain"  # the case of a finding of `check --accuracy`
+
+
+@dataclass(frozen=True)
+class Fault:
+    """Some inputs of one sign, for which an elementwise function's answer is wrong in one way."""
+
+    kind: FaultKind
+    count: int  # among those that were tried
+    low: float  # the least such input
+    high: float
+    is_absent: bool = field(default=False, repr=False)  # the NaN or the infinity should be there, and is not
+
+
+@dataclass(frozen=True)
+class ErrorCurve:
+    """The largest error in each narrow range of inputs, and the input that has it."""
+
+    inputs: np.ndarray
+    ulp: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -26,8 +47,23 @@ class Finding:
     relative_error: float | None = None
     cosine: float | None = None
     label_agreement: float | None = None
+    allowed_share: float | None = (
+        None  # the `relative_error` that coarse arithmetic allows, if it needed that
+    )
+    max_ulp: float | None = None  # for an elementwise operator
+    # The next five are for a function's domain.
+    worst_input: float | list[float] | None = None  # a list, for a function of several
+    faults: list[Fault] = field(default_factory=list)
+    function: str | None = None
+    dtype: str | None = None
+    inputs_tried: int | None = None
+    curve: ErrorCurve | None = field(default=None, repr=False, compare=False)
     is_edge: bool = False  # its case is one of --edges
     full_reason: str = field(default="", repr=False)  # it may quote the user's data: for the terminal alone
+
+    @property
+    def is_of_domain(self) -> bool:
+        return self.function is not None
 
 
 @dataclass(frozen=True)

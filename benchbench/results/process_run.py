@@ -85,6 +85,8 @@ class Check:
     relative_error: float | None = None
     cosine: float | None = None
     label_agreement: float | None = None
+    max_ulp: float | None = None  # for an elementwise operator
+    out_of_range: int | None = None  # its results that the function never takes
 
 
 @dataclass(slots=True)

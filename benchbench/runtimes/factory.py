@@ -43,6 +43,7 @@ class WorkerFactory:
         self.tracker = tracker
         self._usual_cpus = usual_cpus or len(cpus) or threads  # the rest are for runtimes with more threads
         self.identities: dict[str, Identity] = {}  # by label: the versions that were imported
+        self.unforkable: set[str] = set()  # the labels of those that have turned out to be so
         self._interpreters: dict[str, Interpreter] = {}
         self._forked: dict[str, list[Worker]] = {}  # by label: those that nobody has taken yet
         self._refusals: dict[str, Failure] = {}
@@ -138,7 +139,14 @@ class WorkerFactory:
             except Failure as failure:
                 raise self._after_failing(runtime, failure) from None
             self._false_starts[runtime.label] = 0
+            if len(self._forked[runtime.label]) < min(2, wanted):
+                self.unforkable.add(runtime.label)
         return self._forked[runtime.label].pop()
+
+    def end(self, runtime: RuntimeSpec) -> None:
+        """End a runtime's interpreter, so that the next case gets a fresh one."""
+        if interpreter := self._interpreters.pop(runtime.label, None):
+            interpreter.close()
 
     def require_started(self, runtimes: list[RuntimeSpec]) -> None:
         """Refuse a bad option, or a runtime from the command line that cannot start."""

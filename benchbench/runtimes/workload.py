@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+import onnx
 
 from ..common import hiding
 from ..common.cache import compiled_models
@@ -37,6 +38,7 @@ class Workload:
         """`others` are cases of the same model, whose shapes are mixed with this one's."""
         self.plan, self.folder = plan, folder
         folder.mkdir()
+        self._built_model = folder / "model.onnx" if plan.build else None
         self._hash, self._typed_text = hashlib.sha256(), list[str]()
         if plan.build:
             model = plan.build({tensor.name: tensor.values() for tensor in plan.inputs if tensor.constant})
@@ -89,11 +91,31 @@ class Workload:
     def store(self, array: np.ndarray, name: str) -> tensors.Handle:
         return tensors.write(array, str(self.folder / name))
 
+    def fed_tensors(self, input_set: int) -> dict[str, tensors.Handle]:
+        """Return those inputs of one set that are plain tensors."""
+        return {
+            name: feed["parts"][0] for name, feed in self.feeds[input_set].items() if feed["kind"] == "tensor"
+        }
+
     def with_feeds(self, one_set: dict[str, Feed]) -> "Workload":
         """The same model, in the same folder, with other inputs."""
         other = copy.copy(self)
         other.feeds = [self.feeds[0] | one_set]
         return other
+
+    def with_model(self, model: onnx.ModelProto, fed: dict[str, Feed]) -> "Workload":
+        """Return a workload in the same folder with another model, which takes the inputs `fed`."""
+        other = copy.copy(self)
+        other.feeds, other._built_model = [fed], self.folder / "other-model.onnx"
+        other._built_model.write_bytes(model.SerializeToString())
+        return other
+
+    def model(self) -> onnx.ModelProto:
+        """Read the whole model, with its weights."""
+        if self._built_model:
+            return onnx.load(self._built_model)
+        assert self.plan.source
+        return self.plan.source.whole()
 
     def variant(self, runtime: RuntimeSpec) -> Variant | None:
         return (
@@ -179,7 +201,7 @@ class Workload:
     def _work(self, runtime: RuntimeSpec, worker: Worker, threads: int, is_timed: bool) -> Work:
         scratch, variant = self.folder.parent, self.variant(runtime)
         fed = self.feeds + (self._others if is_timed and not runtime.alone_of else [])
-        source, call = None if self.plan.build else self.plan.source, None
+        source, call = None if self._built_model else self.plan.source, None
         if runtime.kernel:
             call = self._kernel_call(runtime, threads, is_mixed=len(fed) > len(self.feeds))
             stored = {
@@ -195,7 +217,7 @@ class Workload:
         if variant and source is None:
             path: Path | None = variant.files[0]
         elif source is None:
-            path = self.folder / "model.onnx"
+            path = self._built_model or self.folder / "model.onnx"
         elif not source.weights or worker.ask(TakesPath()):
             path = model_files.without_links(source, scratch)
         else:
@@ -214,7 +236,7 @@ class Workload:
             cache=str(compiled_models()),
             kernel=call,
             interface=variants.interface(self.plan) if runtime.is_framework else None,
-            offset=int(self.plan.case.edge.is_unaligned),
+            alignment=self.plan.case.edge.alignment,
         )
 
     def load(

@@ -6,13 +6,14 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..common import limits
 from ..common.axes import Axes, AxisValues, Dotted, canonical, case_name, label, matches, point
 from ..common.errors import BenchbenchError, suggest
 from ..common.tables import element_type, whole_number
 from ..common.text import sentence
+from ..worker.allocation import Alignment
 from . import examples
 from .scenario import Scenario, validate
 from .schema import GENERATOR_FIELDS, Recipe
@@ -23,13 +24,21 @@ _COUNTS |= {key for key, info in GENERATOR_FIELDS.items() if info.annotation is 
 _UNSET = object()
 
 
+class Special(NamedTuple):
+    """A value that takes the place of some elements of an input."""
+
+    input: str
+    value: float
+    every: int | None = None  # it is in every nth element. None: in the first alone
+
+
 @dataclass(frozen=True)
 class Edge:
     """How `check --edges` alters a case, beside its sizes."""
 
-    is_unaligned: bool = False  # each tensor starts one element past an aligned address
-    special: tuple[str, float] | None = None  # an input, and the value of its first element
-    least_scale: float = 0.0  # of an output, for its tolerance. A few elements do not show their own
+    alignment: Alignment = Alignment.ALIGNED
+    special: Special | None = None
+    keeps_denormals: bool = False  # the model does no arithmetic, so it has no cause to flush them
 
 
 @dataclass(frozen=True)

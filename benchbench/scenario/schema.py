@@ -165,6 +165,8 @@ class Tolerance(Table):
     """Allowed absolute error, added to the relative one."""
     max_mean_error: Amount | None = None
     """The largest mean absolute error allowed."""
+    max_ulp: Amount | None = None
+    """The largest error allowed in an elementwise operator, in units in the last place."""
 
 
 class Output(Tolerance):
@@ -175,7 +177,10 @@ class Output(Tolerance):
 
 
 class Check(Tolerance):
-    """How outputs are checked. Default tolerances follow the dtype and the outputs' scale."""
+    """How outputs are checked.
+
+    Default tolerances follow the dtype and the rounding that reaches an element.
+    """
 
     expected: dict[str, PathText] = {}
     """Golden files (.npy or .pb), by output name."""

@@ -7,6 +7,7 @@ from typing import Any, Literal, TypedDict, Union
 import numpy as np
 
 from . import tensors
+from .allocation import Alignment
 
 Value = Union[np.ndarray, list[np.ndarray], dict[Any, Any], None]
 
@@ -40,8 +41,8 @@ def write(value: Value, stem: str) -> Feed:
     return Feed(kind="none" if value is None else "tensor", parts=handles)
 
 
-def read(feed: Feed, offset: int = 0) -> Value:
-    arrays = [tensors.read(handle, offset) for handle in feed["parts"]]
+def read(feed: Feed, alignment: Alignment = Alignment.ALIGNED) -> Value:
+    arrays = [tensors.read(handle, alignment) for handle in feed["parts"]]
     if feed["kind"] == "map":
         return dict(zip(arrays[0].tolist(), arrays[1].tolist()))
     if feed["kind"] == "sequence":

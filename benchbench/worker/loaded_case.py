@@ -10,15 +10,12 @@ from typing import Any, Callable
 
 import numpy as np
 
-from . import accuracy, feeds, host, protocol, tensors
+from . import accuracy, feeds, host, judging, protocol, tensors
 from .adapter import Adapter
 from .adapters.common import DENORMALS
 from .callers import Caller, CallerGroup
-from .protocol import Difference
 from .timing import MixedTimer, Timer
 from .usage import Usage
-
-_LEAVE_INPUTS = "Have the runtime write to a copy, since every call must get the same values"
 
 
 class LoadedCase:
@@ -35,6 +32,7 @@ class LoadedCase:
             CallerGroup([self._caller(at, callers) for at in range(callers)]) if request.callers else None
         )
         self._unseen: list[object] = []  # the first call's outputs, until they have been looked at
+        self._judged: list[judging.JudgedCall] = []  # by the last `Verify`
 
     def _load(self, adapter: Adapter, request: protocol.Load) -> None:
         work, threads, callers = request.work, request.threads, request.callers or 1
@@ -54,7 +52,7 @@ class LoadedCase:
             raise TypeError(f"load() returned {type(self.run).__name__}; it must return run(feeds)")
 
     def _read(self, written: dict[str, feeds.Feed]) -> dict[str, feeds.Value]:
-        return {name: feeds.read(feed, self.work["offset"]) for name, feed in written.items()}
+        return {name: feeds.read(feed, self.work["alignment"]) for name, feed in written.items()}
 
     def _hold(self, written: dict[str, feeds.Feed]) -> dict[str, feeds.Value]:
         """A runtime's `prepare` may keep no more than the addresses of these arrays."""
@@ -149,58 +147,38 @@ class LoadedCase:
                 if len(parts) != len(feed["parts"]):
                     return name
                 for part, handle in zip(parts, feed["parts"]):
-                    if not accuracy.identical(*accuracy.window(part, tensors.view(handle), position)):
+                    before = accuracy.window(tensors.view(handle), position)
+                    if not accuracy.identical(accuracy.window(part, position), before):
                         return name
         return None
 
     def verify(self, request: protocol.Verify) -> protocol.Verified:
-        worst: dict[str, Difference] = {}
-        problems: list[tuple[str, str | None]] = []  # each with the output that has it
-        for number, outputs in self._answers(len(request.expected)):
-            expected = request.expected[number]
-            is_known = any(one["tensor"] for one in expected)
-            if is_known and list(outputs) != [one["name"] for one in expected]:
-                problems.append((f"it returned {len(outputs)} outputs, expected {len(expected)}", None))
-            for one in expected:
-                name, tensor = one["name"], one["tensor"]
-                if tensor is None:
-                    continue
-                found = Difference(problem="it is missing")
-                if name in outputs:
-                    want = tensors.view(tensor)
-                    found = accuracy.compare(outputs[name], want, one["tolerances"], request.position)
-                worst[name] = max(worst.get(name, found), found, key=_severity)
-        sources = {one["name"]: one["source"] for one in request.expected[0]}
-        problems += [
-            (f"output '{name}' against {sources.get(name)}: {found['problem']}", name)
-            for name, found in worst.items()
-            if found["problem"]
-        ]
-        changed = self._changed_input(request.position) if request.checks_inputs or problems else None
-        if changed is not None:  # that would explain any wrong output
-            problems.insert(0, (f"it changed its input '{changed}'. {_LEAVE_INPUTS}", None))
-        problem, output = problems[0] if problems else (None, None)
-        return {
-            "problem": problem,
-            "faulty_output": output,
-            "misuses_memory": changed is not None,
-            "outputs": worst,
-        }
+        if request.is_review:
+            self._judged = [judging.review(call, request) for call in self._judged]
+        else:
+            answers = self._answers(len(request.expected))
+            self._judged = [judging.judge(number, outputs, request) for number, outputs in answers]
+        is_wrong = any(call.wrong_outputs is not None or call.wrong_count for call in self._judged)
+        changed = self._changed_input(request.position) if request.checks_inputs or is_wrong else None
+        return judging.summary(self._judged, request, changed)
 
     def save(self, stem: str, sets: int) -> protocol.Outputs:
         os.makedirs(os.path.dirname(stem), exist_ok=True)
-        return [
-            {
-                name: tensors.write(array, f"{stem}-{number}-{at}")
-                for at, (name, array) in enumerate(self._outputs(number).items())
-            }
-            for number in range(sets)
-        ]
+        return [_written(self._outputs(number), f"{stem}-{number}") for number in range(sets)]
+
+    def apply(self, request: protocol.Apply) -> dict[str, tensors.Handle]:
+        others = {name: tensors.view(handle) for name, handle in request.feeds.items()}
+        values = self.copy_of({**self.feeds[0], **others})
+        return _written(self.collect(self.call(self.prepare(values))), request.stem)
 
     def profile(self) -> list[protocol.Node] | None:
         if not hasattr(self.run, "profile"):
             return None
         return [_node(given) for given in self.run.profile(self.feeds[0])]
+
+
+def _written(outputs: dict[str, np.ndarray], stem: str) -> dict[str, tensors.Handle]:
+    return {name: tensors.write(array, f"{stem}-{at}") for at, (name, array) in enumerate(outputs.items())}
 
 
 def _prepare(run: Any, values: dict[str, feeds.Value]) -> object:
@@ -235,7 +213,3 @@ def _node(given: dict[str, Any]) -> protocol.Node:
     if given.get("share"):
         node["share"] = float(given["share"])
     return node
-
-
-def _severity(found: Difference) -> tuple[bool, float]:
-    return bool(found["problem"]), found.get("max_error", np.inf)

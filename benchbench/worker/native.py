@@ -11,16 +11,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from . import tensors
+from .allocation import Alignment, allocate
 from .protocol import KernelCall
 from .timing import Timer
 
 SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
 SUFFIX = re.compile(r"\.(?:c|cc|cpp|cxx|dll|dylib|so(?:\.\d+)*)")
 
-_PAGE = 4096
 _MOST_SLACK = 64 << 20
 # An input's margins read as NaN. An output's differ, so that a copy from one to the other is seen.
-_INPUT_MARGIN, _OUTPUT_MARGIN = np.full(_PAGE, 0xFF, np.uint8), np.full(16 * _PAGE, 0xA5, np.uint8)
+_INPUT_MARGIN, _OUTPUT_MARGIN = np.full(4 << 10, 0xFF, np.uint8), np.full(64 << 10, 0xA5, np.uint8)
 
 
 def is_native(what: str) -> bool:
@@ -28,25 +28,25 @@ def is_native(what: str) -> bool:
 
 
 class Buffer:
-    """A tensor that starts on a page boundary, between two margins that nothing may write to."""
+    """A tensor between two margins that nothing may write to."""
 
-    def __init__(self, name: str, dtype: np.dtype, shape: list[int], margin: np.ndarray, offset: int) -> None:
+    def __init__(
+        self, name: str, dtype: np.dtype, shape: list[int], margin: np.ndarray, alignment: Alignment
+    ) -> None:
         size = math.prod(shape) * dtype.itemsize
         # It is never touched, unless a kernel for a wider type runs on. That then fails, and does not crash.
         slack = min(7 * size, _MOST_SLACK)
-        block = np.empty(size + slack + 2 * (margin.size + _PAGE), np.uint8)
-        start = -block.ctypes.data % _PAGE + margin.size + offset
-        self.name, self._margin = name, margin
-        self._before, self._after = block[start - margin.size : start], block[start + size :][: margin.size]
-        self._before[:] = self._after[:] = margin
-        self.address: int = block.ctypes.data + start
-        self.data = block[start : start + size]
+        memory = allocate(size, dtype.itemsize, alignment, margin.size, margin.size + slack)
+        self.name, self._filling = name, margin[0]
+        self._before, self._after = memory.before, memory.after[: margin.size]
+        self._before[:] = self._after[:] = self._filling
+        self.address, self.data = memory.address, memory.data
         self.array = self.data.view(dtype).reshape(shape)
 
     def overrun(self) -> str | None:
         """Where its margins were written to."""
         for margin, where in ((self._after, "past the end of"), (self._before[::-1], "before the start of")):
-            if (written := np.flatnonzero(margin != self._margin)).size:
+            if (written := np.flatnonzero(margin != self._filling)).size:
                 elements = int(written[-1]) // self.array.itemsize + 1
                 more = " or more" if written[-1] >= margin.size - self.array.itemsize else ""
                 return f"{elements:,}{more} element{'s' if elements > 1 else ''} {where} '{self.name}'"
@@ -60,10 +60,10 @@ class Buffer:
 
 
 class Function:
-    """The kernel, with its buffers. `offset` is in elements, from where they would be aligned."""
+    """The kernel, with its buffers."""
 
-    def __init__(self, library: ctypes.CDLL, call: KernelCall, offset: int) -> None:
-        self._call, self._offset = call, offset
+    def __init__(self, library: ctypes.CDLL, call: KernelCall, alignment: Alignment) -> None:
+        self._call, self._alignment = call, alignment
         self._kernel = ctypes.cast(library[call["symbol"]], ctypes.c_void_p)
         self._loop = ctypes.CDLL(call["loop"]).benchbench_loop
         self._loop.argtypes = [ctypes.c_void_p, ctypes.c_char_p, *[ctypes.c_int64] * 3]
@@ -75,8 +75,7 @@ class Function:
         ]
 
     def _buffer(self, name: str, dtype: str, shape: list[int], margin: np.ndarray) -> Buffer:
-        element = tensors.dtype_of(dtype)
-        return Buffer(name, element, shape, margin, self._offset * element.itemsize)
+        return Buffer(name, tensors.dtype_of(dtype), shape, margin, self._alignment)
 
     def read(self, name: str, handle: tensors.Handle) -> np.ndarray:
         if handle["path"] not in self._inputs:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from enum import Enum
 from typing import ClassVar, Generic, Optional, TypedDict, TypeVar
 
+from .allocation import Alignment
 from .feeds import Feed
 from .loaded_code import LoadedFile
 from .tensors import Handle
@@ -105,7 +106,7 @@ class Work(TypedDict):
     cache: str  # and one that outlasts it
     kernel: KernelCall | None
     interface: Interface | None  # for a framework
-    offset: int  # of each tensor from a page boundary, in elements
+    alignment: Alignment  # of each tensor
 
 
 class FirstCallDone(TypedDict):
@@ -120,7 +121,9 @@ class Tolerances(TypedDict, total=False):
     atol: float
     max_mean_error: float
     rounding: float  # the error that the model's arithmetic allows, as a share of the output
-    least_scale: float  # that the default atol takes the output to have
+    is_quantized: bool  # that arithmetic rounds to integers with a shared scale
+    scale: float  # of a typical large element, where the output does not show that
+    keeps_denormals: bool  # a denormal result may not be flushed to zero
     any_row_order: bool
     dtype: str  # in which it is given, if that may not be the expected tensor's
 
@@ -141,12 +144,16 @@ class Difference(TypedDict, total=False):
     example: str  # of a wrong element. It has the user's values, so it is for the terminal alone
     expected_dtype: str  # if the output has another
     wrong_share: float  # of the elements
+    first: int  # the flat place of the first false NaN, or else of the first wrong element
+    input_set: int  # the number of the set of inputs that gave this output
+    false_nans: int  # elements that are NaN and should not be
+    allowed_share: float  # the `relative_error` that coarse arithmetic allows, if the output needed that room
     max_error: float
     mean_error: float
     relative_error: float  # the norm of the error, over that of the expected output
     cosine: float  # of the angle between the two outputs
     rtol: float
-    atol: float
+    atol: float  # the room of the first wrong element, or else the most that any element was given
     is_narrowed: bool  # it is float64, and was computed in float32
     is_all_nan: bool  # the expected output is, so it proves nothing
 
@@ -266,8 +273,18 @@ class ListCode(Request[list[LoadedFile]]):
 @dataclass
 class Verify(Request[Verified]):
     expected: list[list[Expected]]  # for each set of inputs
+    reach: Outputs  # of each element of the expected outputs. Empty until some runtime has needed it
     checks_inputs: bool  # that they are untouched, even if the outputs are right
     position: float | None = None  # from 0 to 1: a large tensor is looked at only around there
+    is_review: bool = False  # make no call, and judge again the outputs that the last `Verify` found wrong
+
+
+@dataclass
+class Apply(Request[dict[str, Handle]]):
+    """Make one call with other values for some inputs, and write its outputs to files named after `stem`."""
+
+    feeds: dict[str, Handle]
+    stem: str
 
 
 @dataclass

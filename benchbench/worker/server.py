@@ -18,6 +18,7 @@ from .loaded_case import LoadedCase
 from .loaded_code import LoadedCode, LoadedFile
 from .native_case import NativeCase
 from .protocol import FailureKind, Reply
+from .tensors import Handle
 from .timing import MixedTimer
 
 
@@ -89,6 +90,9 @@ class Server:
 
     def save(self, request: protocol.Save) -> protocol.Outputs:
         return self.case.save(request.stem, request.sets)
+
+    def apply(self, request: protocol.Apply) -> dict[str, Handle]:
+        return self.case.apply(request)
 
     def check_work(self, request: protocol.CheckWork) -> protocol.WorkCheck:
         return work_check.check_work(self.case, request.stem)

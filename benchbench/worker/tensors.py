@@ -9,11 +9,12 @@ import json
 import math
 import mmap
 from collections.abc import Mapping
-from typing import TypedDict
+from typing import Any, TypedDict
 
 import numpy as np
 
-_PAGE = 4096
+from .allocation import Alignment, allocate
+
 # ONNX's element types, in the order of their numbers from 1.
 ELEMENT_TYPES = (
     *("float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool", "float16"),
@@ -50,6 +51,19 @@ def is_inexact(name: str) -> bool:
     return "float" in name or "complex" in name
 
 
+def float_info(dtype: np.dtype) -> Any:
+    """Return the `finfo` of a floating type, be it numpy's own or one of ml_dtypes."""
+    if dtype.isbuiltin != 2:
+        return np.finfo(dtype)
+    import ml_dtypes
+
+    return ml_dtypes.finfo(dtype)
+
+
+def widened(array: np.ndarray) -> np.ndarray:
+    return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64)
+
+
 def raw(array: np.ndarray) -> np.ndarray:
     """The array's bytes in C order, without a copy when it is contiguous."""
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
@@ -77,15 +91,12 @@ def view(handle: Handle) -> np.ndarray:
         return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), dtype).reshape(shape)
 
 
-def read(handle: Handle, offset: int = 0) -> np.ndarray:
-    """A private copy, `offset` elements past a page boundary, so that all runtimes get one alignment."""
+def read(handle: Handle, alignment: Alignment = Alignment.ALIGNED) -> np.ndarray:
+    """Read a private copy of a tensor, at an alignment that is the same for all runtimes."""
     if handle["dtype"] == "string":
         return view(handle)
     dtype = dtype_of(handle["dtype"])
-    size = math.prod(handle["shape"]) * dtype.itemsize
-    block = np.empty(size + _PAGE + offset * dtype.itemsize, np.uint8)
-    start = -block.ctypes.data % _PAGE + offset * dtype.itemsize
-    data = block[start : start + size]
+    data = allocate(math.prod(handle["shape"]) * dtype.itemsize, dtype.itemsize, alignment).data
     with open(handle["path"], "rb") as file:
         file.readinto(data.data)
     return data.view(dtype).reshape(handle["shape"])

@@ -8,8 +8,10 @@ from pathlib import Path
 
 import joblib
 import numpy as np
+import onnx
 import originals
 import pytest
+import skl2onnx
 import uv
 from support import model_file, run, said
 
@@ -150,3 +152,23 @@ def test_columns_whose_names_differ_only_in_signs_stay_apart():
     feeds = {"x_1": np.array([1.0]), "x1": np.array([2.0]), "a_b": np.array([3.0])}
     assert matching.table(feeds, None).tolist() == [[1, 2, 3]]
     assert matching.table(feeds, ["a b", "x1", "x-1"]).to_dict("list") == {"a b": [3], "x1": [2], "x-1": [1]}
+
+
+def test_rows_that_a_scaler_rounds_across_a_threshold_are_the_fault_of_the_export():
+    from sklearn.ensemble import RandomForestRegressor
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import StandardScaler
+
+    generator = np.random.default_rng(1)
+    x = (generator.integers(0, 500, (2300, 3)) * 1000 / 7).astype(np.float32)
+    pipeline = make_pipeline(StandardScaler(), RandomForestRegressor(10, random_state=0))
+    joblib.dump(pipeline.fit(x[:300], generator.normal(size=300)), "m.joblib")
+    np.savez("rows.npz", X=x[300:])
+    reasons = {}
+    for name, options in (("scaler", None), ("div", {StandardScaler: {"div": "div"}})):
+        onnx.save(skl2onnx.to_onnx(pipeline, x[:1], options=options), f"{name}.onnx")
+        checked = benchbench.check(
+            f"{name}.onnx", original="m.joblib", inputs="rows.npz", runtimes="onnxruntime"
+        )
+        reasons[name] = [failure.reason for failure in checked.failures]
+    assert not reasons["div"] and "the export's Scaler rounds a value" in reasons["scaler"][0]

@@ -9,7 +9,7 @@ import benchbench
 WRONG = {
     "shape": ("y = y[None]", "shape [1, 4], expected [4]"),
     "dtype": ("y = y.astype(np.float64)", "dtype float64, expected float32"),
-    "nan": ("y[:] = np.nan", "by up to inf"),
+    "nan": ("y[:] = np.nan", "4 of 4 values are NaN"),
     "last": ("y[-1] += 1", "1 of 4 values are off"),
     "count": ("return [y, y]", "2 outputs, expected 1"),
     "input": ("np.abs(x, out=x)", "changed its input 'X'"),

@@ -26,9 +26,10 @@ def tolerances(body):
 )
 def test_the_error_that_is_allowed(kind, passes, fails):
     allowed = tolerances(BODIES[kind])
-    found = accuracy.compare(WANT + np.float32(passes) * NOISE, WANT, allowed)
+    found = accuracy.compare(WANT + np.float32(passes) * NOISE, WANT, allowed, reach=np.array(8.0))
     assert found["problem"] is None and found["relative_error"] == pytest.approx(passes, rel=0.1)
-    assert "of the output" in accuracy.compare(WANT + np.float32(fails) * NOISE, WANT, allowed)["problem"]
+    wrong = accuracy.compare(WANT + np.float32(fails) * NOISE, WANT, allowed, reach=np.array(8.0))
+    assert "of the output" in wrong["problem"]
 
 
 def test_one_wild_element_is_wrong_even_in_a_quantized_model():

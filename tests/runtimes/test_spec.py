@@ -58,7 +58,7 @@ def test_the_parts_of_a_spec_come_back(label, version, options, foreign):
         ("onnxruntime,optimize=of", "Did you mean 'off'"),
         ("onnxruntime,session.disable_prepaking=1", "no session config entry"),
         ("openvino,precision=f8", "precision cannot be"),
-        ("reference,fast=1", "takes no options"),
+        ("reference,fast=1", "unknown option 'fast'"),
         ("onnxruntime=1.28.0", "two equals signs"),
         ("onnxruntime@no/python", "cannot be run"),
         ("none.py", "there is no file"),

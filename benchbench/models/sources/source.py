@@ -47,7 +47,7 @@ class Source:
             return Flow(self.outline.graph)
 
     @functools.cached_property
-    def rounding(self) -> float:
+    def rounding(self) -> arithmetic.Rounding:
         return arithmetic.rounding(self.flow, work.infer(self.outline, [], strict=False))
 
     def float_weights(self) -> Iterator[np.ndarray]:

@@ -14,7 +14,7 @@ threads = 1
 
 """
 _ENDING = """
-# Tolerances follow the dtype and the outputs' scale. To set your own:
+# Tolerances follow the dtype and the rounding that reaches an element. To set your own:
 # [check]
 # rtol = 1e-5
 # atol = 1e-6

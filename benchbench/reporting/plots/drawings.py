@@ -17,6 +17,7 @@ from ..grids import grouped
 from ..serving import most_calls
 from ..summary import by_scenario
 from . import (
+    accuracy,
     captions,
     code,
     layout,
@@ -160,6 +161,7 @@ def results_plots(
         main = pages([name, str(plan.kind)], found, plan, sheet)
         maps = _of_winners(name, found, plan, sheet, leads(own, metadata))
         drawings |= maps | main if plan.kind == Kind.HEATMAP and len(timed) > 2 else main | maps
+        drawings |= accuracy.trade_off_plots(name, own, sheet)
         profiled = grouped([e for e in own if len(e.profile) > 1 and e.median_s], lambda e: e.case)
         for case, sides in list(profiled.items())[:_MOST_FIGURES]:
             words = [name, "profile", case] if len(profiled) > 1 else [name, "profile"]
