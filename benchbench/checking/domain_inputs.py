@@ -32,6 +32,8 @@ def _random(dtype: np.dtype, size: int, generator: np.random.Generator) -> np.nd
     """Draw half of the values from all bit patterns, and half from the usual exponents."""
     anywhere = generator.integers(0, 1 << 8 * dtype.itemsize, size, _bits(dtype)).view(dtype)
     usual = generator.choice([-1.0, 1.0], size) * 2 ** generator.uniform(*_USUAL_EXPONENTS, size)
+    with np.errstate(invalid="ignore"):  # C's functions differ over a signalling NaN, so each is made quiet
+        anywhere[np.isnan(anywhere)] = np.nan
     return np.where(generator.random(size) < 0.5, anywhere, usual.astype(dtype))
 
 

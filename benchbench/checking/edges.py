@@ -117,7 +117,8 @@ def is_possible(case: Case) -> bool:
     plan = _planned(case)
     if plan is None or all(math.prod(tensor.shape) for tensor in plan.inputs):
         return _has_outputs(plan)
-    return all(0 in (plan.type_of(name)[1] or ()) for name in plan.outputs)
+    takes_a_mean = any(op.endswith("Normalization") for op in special_values.operators(plan))
+    return not takes_a_mean and all(0 in (plan.type_of(name)[1] or ()) for name in plan.outputs)
 
 
 def is_defined(staged: Staged) -> bool:

@@ -150,9 +150,9 @@ def trade_off_plots(scenario: str, estimates: list[Estimate], sheet: Sheet) -> D
     if not cases:
         return {}
     best = worth_having(cases[0])
-    title = f"{best[0].runtime} is both the fastest and the most accurate"
+    title = f"{best[0].runtime} has both the lowest time and the lowest error"
     if len(best) > 1:
-        title = f"{best[0].runtime} is the fastest, and {best[-1].runtime} the most accurate"
+        title = f"{best[0].runtime} has the lowest time, and {best[-1].runtime} the lowest error"
     key = (
         "Lower and further left is better. A hollow point is beaten in both by another. "
         "Bars are 95% intervals."
