@@ -12,10 +12,11 @@ from ..common.units import parse_fraction
 from ..results.metadata import Metadata, ScenarioRecord
 from ..results.process_run import ProcessRun
 from ..results.recording import Recording
-from . import evidence, overhead
+from . import evidence, overhead, sweeps
 from .cases import by_case, head_of, run_noise
 from .evidence import Evidence, RacedRows, Races, Side
 from .measurements import ByRuntime, Measurement
+from .sweeps import RowEvidence, SweepChange
 from .verdicts import Change, Pending, with_verdicts
 
 Key = tuple[str, str, str | None]  # scenario, point, and the machine where a file has a case from several
@@ -56,8 +57,7 @@ class TimedTwice:
 
     @property
     def is_same_build(self) -> bool:
-        old, new = self.old, self.new
-        return old.build is not None and (old.build, old.options) == (new.build, new.options)
+        return evidence.is_same_build(self.old, self.new)
 
     @property
     def lacks_a_race(self) -> bool:
@@ -70,6 +70,7 @@ class Compared:
     changes: list[Change]
     cases_in_common: int
     timed: list[Measurement]  # on either side
+    sweeps: list[SweepChange]
     timed_twice: list[TimedTwice] = field(default_factory=list)
 
     @property
@@ -97,6 +98,7 @@ class Compared:
             [one for one in self.changes if one.runtime not in idle],
             self.cases_in_common,
             [one for one in self.timed if one.head.runtime not in idle],
+            [sweep for sweep in self.sweeps if sweep.runtime not in idle],
             [row for row in self.timed_twice if row.new.label not in idle],
         )
 
@@ -192,7 +194,7 @@ def _judged(pending: list[Pending], metadata: Metadata, criteria: Criteria) -> l
 
 def compare_runtimes(recording: Recording, pairs: list[tuple[str, str]], criteria: Criteria) -> Compared:
     """`pairs` are of labels: the old, and the new. They are tested together."""
-    metric, pending, sides = criteria.metric, [], []
+    metric, pending, sides, of_sweeps = criteria.metric, [], [], list[RowEvidence | None]()
     for case, (old, new) in itertools.product(_selected(by_case(recording), criteria), pairs):
         before, after = case.get(old), case.get(new)
         if not before and not after:
@@ -210,7 +212,17 @@ def compare_runtimes(recording: Recording, pairs: list[tuple[str, str]], criteri
         obstacle = Undecided.CALL_OVERHEAD if is_unproven else None
         pending.append(dataclasses.replace(row, change=change, obstacle=obstacle))
         sides += [one for one in (before, after) if one and one.is_timed]
-    return Compared(_judged(pending, recording.metadata, criteria), len(pending), sides)
+        of_sweeps.append(
+            RowEvidence(found, _are_unlike(*found.shown)) if isinstance(found, Evidence) else None
+        )
+    changes = _judged(pending, recording.metadata, criteria)
+    return Compared(changes, len(pending), sides, sweeps.judge(changes, of_sweeps, metric))
+
+
+def _are_unlike(old: Measurement, new: Measurement) -> bool:
+    """Tell whether two runtimes of one run are not known to be one build, set up in one way."""
+    before, after = old.head.setup, new.head.setup
+    return before.build is None or (before.build, before.settings) != (after.build, after.settings)
 
 
 def _sides(recordings: list[Recording], criteria: Criteria) -> list[dict[Key, dict[str, Side]]]:
@@ -311,7 +323,7 @@ def compare_runs(
     """`olds` are from the latest to the earliest."""
     rows, cases_in_common = _rows(olds, new, criteria)
     usual = Method.RELATIVE if criteria.relative_to else Method.SEPARATE
-    pending, timed, timed_twice = [], [], []
+    pending, timed, timed_twice, of_sweeps = [], [], [], list[RowEvidence | None]()
     renames = _possible_renames(olds, new) if criteria.only_new else {}  # otherwise it has `removed` rows
     for was, now in rows:
         before, after = (side.measurement if side else None for side in (was, now))
@@ -322,6 +334,7 @@ def compare_runs(
                 reason = f"the old run has no such label. If it was {former}, give it that label"
                 lacking = NoRatio(Verdict.NOT_COMPARED, reason)
             pending.append(_pending(before, after, criteria.metric, lacking, usual))
+            of_sweeps.append(None)
             continue
         rerun = reruns.get(now.row) if reruns else None
         found = _between_runs(was, now, criteria, rerun if isinstance(rerun, RacedRows) else None)
@@ -331,4 +344,11 @@ def compare_runs(
         timed += [was.measurement, now.measurement]
         row = _pending(before, after, criteria.metric, found, usual)
         pending.append(dataclasses.replace(row, barred=_barred(was, now, found)))
-    return Compared(_judged(pending, new.metadata, criteria), cases_in_common, timed, timed_twice)
+        if isinstance(found, Evidence) and not pending[-1].barred:
+            of_sweeps.append(RowEvidence(found, evidence.differ(was, now), (was, now)))
+        else:
+            of_sweeps.append(None)
+    changes = _judged(pending, new.metadata, criteria)
+    return Compared(
+        changes, cases_in_common, timed, sweeps.judge(changes, of_sweeps, criteria.metric), timed_twice
+    )

@@ -8,6 +8,7 @@ from ..common import hiding
 from ..common.enums import Method, Metric
 from ..results.metadata import MachineRecord, Metadata
 from ..results.process_run import ProcessRun
+from ..stats.bootstrap import Resampled
 from ..stats.intervals import Interval, independent_ratio
 from .measurements import ByRuntime, Measurement, ratio
 from .noise import RunNoise
@@ -60,6 +61,10 @@ class Side:
         return self.build, self.options, head.setup.settings | {"cpus": None}, work
 
 
+def is_same_build(old: Side, new: Side) -> bool:
+    return old.build is not None and (old.build, old.options) == (new.build, new.options)
+
+
 def differ(old: Side, new: Side) -> bool:
     """A file from before builds were hashed has only the spec to go by."""
     if old.build is not None and new.build is not None:
@@ -83,6 +88,9 @@ class Evidence(NamedTuple):
     ratio: Interval
     method: Method
     shown: RacedRows  # the two measurements that the ratio is of
+    # The ratio is `after` over `before`, which come from different runs. A race has only `after`.
+    after: Resampled
+    before: Resampled | None = None
 
 
 def race_in_run(old: Side, new: Side) -> RacedRows | None:
@@ -103,7 +111,7 @@ def why_not_raced(new: Side) -> str | None:
 
 def paired(race: RacedRows, metric: Metric) -> Evidence | None:
     found = ratio(race.new, race.old, metric)
-    return Evidence(found.interval, Method.PAIRED, race) if found else None
+    return Evidence(found.interval, Method.PAIRED, race, found) if found else None
 
 
 def relative(old: Side, new: Side, reference: str, metric: Metric) -> Evidence | None:
@@ -114,7 +122,7 @@ def relative(old: Side, new: Side, reference: str, metric: Metric) -> Evidence |
     if not before or not after:
         return None
     found = independent_ratio(after.interval, before.interval)
-    return Evidence(found, Method.RELATIVE, RacedRows(old.measurement, new.measurement))
+    return Evidence(found, Method.RELATIVE, RacedRows(old.measurement, new.measurement), after, before)
 
 
 def separate(old: Side, new: Side, metric: Metric) -> Evidence | None:
@@ -128,4 +136,4 @@ def separate(old: Side, new: Side, metric: Metric) -> Evidence | None:
         then, later = old.noise[was], new.noise[now]
         drift = abs(math.log(later.contention_s / then.contention_s))
         found = replace(found, run_error=math.hypot(then.scatter, later.scatter), drift=drift)
-    return Evidence(found, Method.SEPARATE, RacedRows(was, now))
+    return Evidence(found, Method.SEPARATE, RacedRows(was, now), after, before)

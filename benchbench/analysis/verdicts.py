@@ -109,7 +109,7 @@ class Pending:
     obstacle: Undecided | None = None  # why no verdict can be given, however narrow the interval is
 
 
-def _verdict(ratio: Interval, threshold: float, level: float) -> Verdict:
+def verdict_on(ratio: Interval, threshold: float, level: float) -> Verdict:
     if ratio.change > math.log1p(threshold) and ratio.p_value() <= level:
         return Verdict.SLOWER if ratio.center > 0 else Verdict.FASTER
     is_within = abs(ratio.center) + ratio.half_width() <= math.log1p(threshold)
@@ -127,7 +127,7 @@ def _why_undecided(ratio: Interval, threshold: float) -> Undecided:
 
 def _with_verdict(pending: Pending, ratio: Interval, level: float) -> Change:
     threshold = pending.change.threshold
-    verdict, (low, high) = _verdict(ratio, threshold, level), ratio.bounds()
+    verdict, (low, high) = verdict_on(ratio, threshold, level), ratio.bounds()
     change, budget_s = dataclasses.replace(pending.change, ratio=ratio.value, low=low, high=high), None
     why: str
     if change.is_of_no_work:
@@ -141,7 +141,7 @@ def _with_verdict(pending: Pending, ratio: Interval, level: float) -> Change:
     elif verdict != Verdict.INCONCLUSIVE:
         return dataclasses.replace(change, verdict=verdict)
     else:
-        factor = ratio.passes_factor(lambda one: _verdict(one, threshold, level) != Verdict.INCONCLUSIVE)
+        factor = ratio.passes_factor(lambda one: verdict_on(one, threshold, level) != Verdict.INCONCLUSIVE)
         budget_s = units.rounded_up(factor * pending.spent_s) if factor else None
         why = change.reason or (Undecided.NOISE if factor else _why_undecided(ratio, threshold))
     return dataclasses.replace(change, verdict=Verdict.INCONCLUSIVE, reason=why, budget_s=budget_s)

@@ -73,6 +73,7 @@ def _race_command(found: Compared, sides: list[Results], criteria: Criteria) -> 
     repeats the later run for longer.
     """
     undecided = {change.runtime for change in found.changes if change.is_a_large_doubt}
+    undecided |= {sweep.runtime for sweep in found.sweeps if sweep.lacks_evidence}
     can_race = any(
         row.new.label in undecided and row.lacks_a_race and not row.why_not_raced for row in found.timed_twice
     )
@@ -129,6 +130,7 @@ def _described(
         old,
         new,
         all_metadata,
+        sweeps=found.sweeps,
         basis=changes.basis(found.changes, all_metadata, criteria),
         circumstances=Conclusion("", undecided=[f"{side.path.name} is partial" for side in partial]),
         race_command=_race_command(found, sides, criteria),
@@ -175,7 +177,11 @@ def comparison_with_commit(results: Results, against: "Against", criteria: Crite
             change = dataclasses.replace(change, verdict=Verdict.SAME, reason="", budget_s=None)
         return dataclasses.replace(change, old_runtime=None)
 
-    found = dataclasses.replace(found, changes=list(map(as_a_change_over_time, found.changes)))
+    found = dataclasses.replace(
+        found,
+        changes=list(map(as_a_change_over_time, found.changes)),
+        sweeps=[dataclasses.replace(sweep, old_runtime=None) for sweep in found.sweeps],
+    )
     described = _described(found, [results], against.name, "the working tree", criteria)
     return dataclasses.replace(
         described,

@@ -23,6 +23,7 @@ from ..runtimes.workload import Workload
 from ..scenario.schema import Input
 from ..worker import tensors
 from ..worker.protocol import Apply
+from . import ulp
 from .domain_errors import DomainErrors
 from .domain_inputs import Chunk, DomainInputs
 
@@ -116,21 +117,29 @@ class Domain:
             name: workload.store(np.resize(array, shape), f"chunk-{at}")  # type: ignore[arg-type]
             for at, (name, array) in enumerate(values.items())
         }
-        operands: Operands = [
-            values.get(name, None if given is None else given.reshape(-1)[:1])
-            for name, given in zip(names, self._operands, strict=True)
+        going = {label: worker for label, worker in workers.items() if label not in self._failures}
+        requests = {
+            label: Apply(fed, str(workload.folder / f"answer-{worker.id}")) for label, worker in going.items()
+        }
+        for label, worker in going.items():  # they work while the truth is computed
+            worker.send(requests[label])
+        pieces = [(part, self._operands_of(values, part)) for part in ulp.parts(chunk[0].size)]
+        truths = [self.operator.truth(operands) for _, operands in pieces]
+        for label, worker in going.items():
+            try:
+                (handle,) = worker.answer(requests[label], worker.timeout_s).values()
+            except Failure as failure:
+                self._failures[label] = failure
+                continue
+            got = tensors.view(handle).reshape(-1)
+            for (part, operands), truth in zip(pieces, truths, strict=True):
+                self._errors[label].add(operands, truth, got[part], is_counted)
+
+    def _operands_of(self, values: Arrays, part: slice) -> Operands:
+        return [
+            values[name][part] if name in values else None if given is None else given.reshape(-1)[:1]
+            for name, given in zip(self.operator.node.input, self._operands, strict=True)
         ]
-        truth = self.operator.truth(operands)
-        for label, worker in workers.items():
-            if label not in self._failures:
-                try:
-                    (handle,) = worker.ask(Apply(fed, str(workload.folder / "answer"))).values()
-                except Failure as failure:
-                    self._failures[label] = failure
-                    continue
-                self._errors[label].add(
-                    operands, truth, tensors.view(handle).reshape(-1)[: chunk[0].size], is_counted
-                )
 
     def sweep(
         self, workload: Workload, workers: Mapping[str, Worker], progress: Callable[[float], None]

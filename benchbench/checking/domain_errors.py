@@ -52,18 +52,30 @@ class DomainErrors:
         if found.ulp[worst := int(found.ulp.argmax())] > self.max_ulp:
             self.max_ulp, self.worst_inputs = float(found.ulp[worst]), [float(x[worst]) for x in inputs]
         for kind, places in found.faults.items():
+            if not places.size:
+                continue
             if self.operator.node.op_type in OPEN_FOR_NAN:
                 places = places[~np.any([np.isnan(x[places]) for x in inputs], axis=0)]
             is_there = {FaultKind.NAN: np.isnan, FaultKind.INF: np.isinf}.get(kind, np.isfinite)(got[places])
             self._add_faults(kind, False, inputs[0][places[is_there]], is_counted)
             self._add_faults(kind, True, inputs[0][places[~is_there]], is_counted)
-        bins = (inputs[0].view(np.uint64) >> _BIN_SHIFT).astype(np.intp)
-        if (higher := np.flatnonzero(found.ulp > self._ulp_of_bin[bins])).size:
-            np.maximum.at(self._ulp_of_bin, bins[higher], found.ulp[higher])
-            highest = higher[found.ulp[higher] == self._ulp_of_bin[bins[higher]]]
-            self._input_of_bin[bins[highest]] = inputs[0][highest]
+        self._add_to_bins(inputs[0], found.ulp)
         if not self.beyond_tolerance:
             self._check_tolerance(operands, truth, got, found.ulp, inputs)
+
+    def _add_to_bins(self, inputs: np.ndarray, errors: np.ndarray) -> None:
+        """Keep the largest error of each bin.
+
+        Neighbouring inputs are mostly in one bin, so it goes by runs.
+        """
+        bins = inputs.view(np.uint64) >> _BIN_SHIFT
+        starts = np.concatenate([[0], np.flatnonzero(bins[1:] != bins[:-1]) + 1])
+        ends = np.append(starts[1:], bins.size)
+        is_higher = np.maximum.reduceat(errors, starts) > self._ulp_of_bin[bins[starts]]
+        for start, end in zip(starts[is_higher].tolist(), ends[is_higher].tolist(), strict=True):
+            worst = start + errors[start:end].argmax()
+            if errors[worst] > self._ulp_of_bin[bins[start]]:
+                self._ulp_of_bin[bins[start]], self._input_of_bin[bins[start]] = errors[worst], inputs[worst]
 
     def _add_faults(self, kind: FaultKind, is_absent: bool, inputs: np.ndarray, is_counted: bool) -> None:
         for region, values in _regions(inputs).items():

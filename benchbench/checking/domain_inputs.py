@@ -59,7 +59,8 @@ class DomainInputs:
                 bits = np.arange(start * self._stride, end * self._stride, self._stride, dtype=np.uint64)
                 yield [bits.astype(_bits(self.dtypes[0])).view(self.dtypes[0])]
             else:
-                yield [_random(dtype, end - start, generator) for dtype in self.dtypes]
+                first, *others = (_random(dtype, end - start, generator) for dtype in self.dtypes)
+                yield [np.sort(first.view(_bits(first.dtype))).view(first.dtype), *others]
 
     def around(self, centres: list[float], level: int) -> Chunk:
         """Return values of the one operand around these.

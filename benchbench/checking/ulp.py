@@ -1,5 +1,6 @@
 """Measures the results of an elementwise operator against the truth, in units in the last place (ULP)."""
 
+import functools
 from typing import NamedTuple
 
 import numpy as np
@@ -16,7 +17,7 @@ _EXPONENT_BITS = np.uint64(0x7FF << 52)
 _NEAR_OVERFLOW = 4  # ULP. So close to the largest number, a result may round either way
 _MOST_ELEMENTS = 1 << 22  # of one output, half from each end
 _MOST_SLOW_ELEMENTS = 1 << 13  # where the truth needs mpmath
-_CHUNK = 1 << 16
+_CHUNK = 1 << 15  # elements at a time, so that all the arrays of a step fit in a core's cache
 
 
 class Errors(NamedTuple):
@@ -35,14 +36,14 @@ class Accuracy(NamedTuple):
     range_example: str = ""  # the first of them, with its inputs. It is for the terminal alone
 
 
-def limits(operator: Elementwise) -> tuple[float, float]:
-    """Return the ends of the function's range, rounded outward to the output's type."""
-    exact = np.array([operator.function.low, operator.function.high], np.float64)
-    rounded = exact.astype(operator.dtype)
-    outward = np.nextafter(rounded, np.array([-np.inf, np.inf], operator.dtype))
+@functools.cache
+def _limits(low: float, high: float, dtype: np.dtype) -> list[float]:
+    """Round the ends of a function's range outward to a type."""
+    exact = np.array([low, high], np.float64)
+    rounded = exact.astype(dtype)
+    outward = np.nextafter(rounded, np.array([-np.inf, np.inf], dtype))
     is_inside = (tensors.widened(rounded) - exact) * [1, -1] > 0
-    low, high = tensors.widened(np.where(is_inside, outward, rounded)).tolist()
-    return low, high
+    return list(tensors.widened(np.where(is_inside, outward, rounded)))
 
 
 @np.errstate(all="ignore")
@@ -51,10 +52,11 @@ def errors(operator: Elementwise, operands: Operands, truth: Truth, got: np.ndar
     info, given, exact = tensors.float_info(operator.dtype), tensors.widened(got), truth.value
     eps, largest, sizes = float(info.eps), float(info.max), np.abs(exact)
     powers = (exact.view(np.uint64) & _EXPONENT_BITS).view(np.float64)
-    ulp = np.abs(given - exact - truth.remainder) / powers / eps
-    ulp[sizes < float(info.smallest_normal)] = 0.0
-    odd = np.flatnonzero(~(np.isfinite(given) & (sizes <= largest)))
-    ulp[odd] = 0.0
+    is_ordinary = np.isfinite(given) & (sizes <= largest)
+    is_measured = is_ordinary & (sizes >= float(info.smallest_normal))
+    ulp = np.where(is_measured, np.abs(given - exact - truth.remainder) / powers / eps, 0.0)
+    agrees = (got == exact.astype(got.dtype)) | (np.isnan(given) & np.isnan(exact))
+    odd = np.flatnonzero(~(is_ordinary | agrees))
     odd_given, odd_exact = given[odd], exact[odd]
     is_open = np.zeros(odd.size, bool)
     for operand in operands:
@@ -66,9 +68,9 @@ def errors(operator: Elementwise, operands: Operands, truth: Truth, got: np.ndar
     # Both are held at the largest number, so that a result that is about to overflow may do so.
     gap = np.abs(np.clip(odd_given, -largest, largest) - np.clip(odd_exact, -largest, largest))
     is_clamped = np.isfinite(odd_given) & (sizes[odd] / largest > 1 + _NEAR_OVERFLOW * eps)
-    low, high = limits(operator)
+    low, high = _limits(operator.function.low, operator.function.high, operator.dtype)
     return Errors(
-        np.nan_to_num(ulp, copy=False),
+        ulp,
         {
             FaultKind.NAN: odd[is_nan & ~is_open],
             FaultKind.INF: odd[~is_nan & ((gap > _NEAR_OVERFLOW * eps * largest) | is_clamped)],
@@ -85,7 +87,8 @@ def inputs_in_words(names: list[str], operands: Operands, shape: list[int], plac
     )
 
 
-def _parts(size: int, most: int) -> list[slice]:
+def parts(size: int, most: int = _MOST_ELEMENTS) -> list[slice]:
+    """Cut a flat tensor into pieces. Of one that has more than `most` elements, the middle is left out."""
     spans = [(0, size)] if size <= most else [(0, most // 2), (size - most // 2, size)]
     return [slice(at, min(at + _CHUNK, end)) for start, end in spans for at in range(start, end, _CHUNK)]
 
@@ -98,7 +101,7 @@ def measure(operator: Elementwise, workload: Workload, outputs: Outputs) -> Accu
         got = tensors.view(handles[operator.output])
         operands = operator.operands(workload.plan, workload.fed_tensors(input_set))
         flat = [None if x is None else np.broadcast_to(x, got.shape).reshape(-1) for x in operands]
-        for part in _parts(got.size, most):
+        for part in parts(got.size, most):
             some = [None if operand is None else operand[part] for operand in flat]
             found = errors(operator, some, operator.truth(some), got.reshape(-1)[part])
             is_unbounded = found.faults[FaultKind.NAN].size or found.faults[FaultKind.INF].size

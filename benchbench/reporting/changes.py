@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from ..analysis.comparison import Criteria
+from ..analysis.sweeps import SweepChange
 from ..analysis.verdicts import Change
 from ..common import units
 from ..common.conclusion import Conclusion
@@ -126,6 +127,7 @@ class Changes:
     old: str  # what to call each side
     new: str
     footers: list[Metadata] = field(repr=False)
+    sweeps: list[SweepChange] = field(default_factory=list)  # of the runtimes that count
     basis: str = ""
     race_command: RaceCommand = field(default_factory=RaceCommand)  # it would settle a large doubt
     after_a_slowdown: str = ""  # the next step
@@ -137,8 +139,10 @@ class Changes:
     strict: bool = False
 
     @property
-    def large_doubts(self) -> list[Change]:
-        return [change for change in self._ran if change.is_a_large_doubt]
+    def needs_a_race(self) -> bool:
+        """Tell whether a row or a sweep could be so much slower that it must be measured again."""
+        is_doubted = any(change.is_a_large_doubt for change in self._ran)
+        return is_doubted or any(sweep.lacks_evidence for sweep in self.sweeps)
 
     @property
     def _ran(self) -> list[Change]:
@@ -171,7 +175,11 @@ class Changes:
     @property
     def conclusion(self) -> Conclusion:
         question = f"Is {self.new} no worse than {self.old} in {self.metric}?"
-        return conclusions.of_changes(self._ran, question).including(self.circumstances).judged(self.strict)
+        return conclusions.of_changes(self._ran, question).including(self._beside_rows).judged(self.strict)
+
+    @property
+    def _beside_rows(self) -> Conclusion:
+        return conclusions.of_sweeps(self.sweeps, self._ran).including(self.circumstances)
 
     def headline(self) -> str:
         """Put the conclusion into one line with the count of each verdict, as in "Regression: 2 slower"."""
@@ -180,8 +188,9 @@ class Changes:
         if conclusion.outcome == Outcome.NO_VERDICT:
             words, reasons = "No verdict", conclusion.undecided or ["nothing was compared"]
         elif conclusion.outcome == Outcome.FAILED:
-            words = next((words for verdict, words in _FAILURES.items() if verdict in counts), "Failed")
-            reasons = self.circumstances.failures
+            verdicts = {*counts, *(sweep.verdict for sweep in self.sweeps)}
+            words = next((words for verdict, words in _FAILURES.items() if verdict in verdicts), "Failed")
+            reasons = self._beside_rows.failures
         elif self._changed_nothing:
             words = "No regression, and no build changed"
         elif any(change.is_less_accurate for change in self._ran):
@@ -197,8 +206,46 @@ class Changes:
         judged = replace(self, strict=strict or self.strict)
         if choose("--format", format, DOCUMENT_FORMATS) == "json":
             whole = {"conclusion": judged.conclusion.to_dict()}
-            return json.dumps([change.to_dict() | whole for change in self.changes], indent=1) + "\n"
+            rows = [change.to_dict() | {"sweep": self._sweep_of(change)} | whole for change in self.changes]
+            return json.dumps(rows, indent=1) + "\n"
         return judged.document(format, all).render(format)
+
+    def _sweep_of(self, change: Change) -> dict[str, object] | None:
+        own = [sweep for sweep in self.sweeps if sweep.has(change)]
+        own.sort(key=lambda sweep: (sweep.method == Method.PAIRED) != (change.method == Method.PAIRED))
+        return own[0].to_dict() if own else None
+
+    def _sweep_table(self) -> Table:
+        """A sweep of one case says nothing that its row does not, unless it has a control."""
+        has_scenarios = len({sweep.scenario for sweep in self.sweeps}) > 1
+        rows = [
+            [
+                sweep.scenario if has_scenarios else "",
+                joined(" against ", sweep.runtime, None if self._is_of_one_pair else sweep.old_runtime),
+                f"{sweep.cases:,}",
+                ratio_in_words(sweep.ratio, sweep.low, sweep.high, self.metric),
+                sweep.control or "",
+                sweep.verdict,
+            ]
+            for sweep in self.sweeps
+            if sweep.cases > 1 or sweep.control
+        ]
+        headers = ["scenario", "whole sweep", ">cases", ">geometric mean", "control", "verdict"]
+        return Table(headers, rows, keys=2)
+
+    def _sweep_findings(self) -> list[str]:
+        """Give a sentence for each sweep that has a verdict which none of its rows has."""
+        lines = []
+        for sweep in sorted(self.sweeps, key=lambda sweep: -sweep.ratio):
+            is_news = not any(sweep.has(change) and change.verdict == sweep.verdict for change in self._ran)
+            if is_news and sweep.verdict in (Verdict.SLOWER, Verdict.FASTER):
+                size = ratios.change_words(sweep.ratio, self.metric)
+                margin = ratios.margin(sweep.ratio, sweep.low, sweep.high)
+                control = f", with {sweep.control} as the control" if sweep.control else ""
+                lines.append(
+                    f"Over its {count(sweep.cases, 'case')}, {sweep.runtime} is {size} ({margin}){control}."
+                )
+        return lines
 
     def document(self, format: str, all: bool = False) -> Document:
         if format == "markdown":
@@ -208,6 +255,7 @@ class Changes:
             shown = _that_matter(shown)
         document.say(*self.notes)
         self.add_rows(document, shown, title=self._terms())
+        document.table(self._sweep_table())
         left_out = len(self._ran) - len(shown)
         more = [f"--all shows {count(left_out, 'more row' if shown else 'row')}."] if left_out else []
         document.say(
@@ -219,7 +267,7 @@ class Changes:
         )
         document.answer = [f"{self.headline()}.", *self.findings()]
         document.next_step = self._next_step()
-        if self.large_doubts and self.conclusion.outcome == Outcome.NO_VERDICT:
+        if self.needs_a_race and self.conclusion.outcome == Outcome.NO_VERDICT:
             document.next_step, document.next_command = "Next: settle it with", self.race_command.private
         return document
 
@@ -288,7 +336,7 @@ class Changes:
         slower = [
             one for one in self.changes if one.runtime in self.left_out and one.verdict == Verdict.SLOWER
         ]
-        findings = replace(self, changes=slower, left_out=[]).findings()
+        findings = replace(self, changes=slower, sweeps=[], left_out=[]).findings()
         return [f"{text} Its build is the same, so that is not counted." for text in findings]
 
     def _not_run(self) -> list[str]:
@@ -336,7 +384,7 @@ class Changes:
                 f" in {doubt.case}" if doubt.axes else "",
             )
             lines.insert(0, f"{doubt.runtime} looks {size}{where}, which is too much to pass.")
-        return lines[:_MOST_FINDINGS]
+        return [*self._sweep_findings(), *lines][:_MOST_FINDINGS]
 
     def _next_step(self) -> str:
         counts = self.counts()
@@ -359,7 +407,8 @@ class Changes:
             *self._advice(),
             *self._not_run(),
         )
-        if self.large_doubts:
+        document.table(self._sweep_table())
+        if self.needs_a_race:
             document.say("To settle it:")
             document.code(self.race_command.shared, "sh")
         ordered = sorted(self._ran, key=_worst_first)

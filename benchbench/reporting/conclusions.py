@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from ..analysis.estimates import Estimate
+from ..analysis.sweeps import SweepChange
 from ..analysis.verdicts import Change
 from ..common.conclusion import Conclusion
 from ..common.enums import GateOutcome, OutputVerdict, Status, Verdict
@@ -112,6 +113,31 @@ def of_changes(changes: list[Change], question: str) -> Conclusion:
         _clauses(failures),
         _clauses(undecided),
         _clauses(doubts) + (["nothing was compared"] if is_all_new else []),
+    )
+
+
+def of_sweeps(sweeps: list[SweepChange], changes: list[Change]) -> Conclusion:
+    """Return what the runtimes' whole sweeps add to the verdicts on their rows."""
+
+    def has_a_slower_row(sweep: SweepChange) -> bool:
+        return any(sweep.has(change) and change.verdict == Verdict.SLOWER for change in changes)
+
+    def has_a_doubted_row(sweep: SweepChange) -> bool:
+        return any(sweep.has(change) and change.is_a_large_doubt for change in changes)
+
+    news = [sweep for sweep in sweeps if not has_a_slower_row(sweep)]
+    return Conclusion(
+        "",
+        failures=[
+            f"{sweep.runtime} is slower over its whole sweep"
+            for sweep in news
+            if sweep.verdict == Verdict.SLOWER
+        ],
+        undecided=[
+            f"{sweep.runtime} changed, and could be over 25% slower"
+            for sweep in news
+            if sweep.lacks_evidence and not has_a_doubted_row(sweep)
+        ],
     )
 
 

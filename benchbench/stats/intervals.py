@@ -20,7 +20,7 @@ def is_noisy(middle: float | None, low: float | None, high: float | None) -> boo
 class Interval:
     center: float  # the logarithm of the figure
     error: float  # its standard error
-    degrees: int  # of freedom
+    degrees: float  # of freedom
     run_error: float = 0.0  # a further standard error, which more passes would not shrink
     drift: float = 0.0  # a possible bias, in either direction
 
@@ -67,6 +67,13 @@ class Interval:
 def independent_ratio(new: Interval, old: Interval) -> Interval:
     """Of figures from two runs."""
     return Interval(new.center - old.center, math.hypot(new.error, old.error), min(new.degrees, old.degrees))
+
+
+def welch_degrees(new: Interval, old: Interval) -> float:
+    """Return the degrees of freedom of a ratio of two independent figures, by Welch and Satterthwaite."""
+    if not (new.has_ends and old.has_ends and (new.error or old.error)):
+        return min(new.degrees, old.degrees)
+    return (new.error**2 + old.error**2) ** 2 / (new.error**4 / new.degrees + old.error**4 / old.degrees)
 
 
 def benjamini_hochberg(p_values: Sequence[float], rate: float) -> float:

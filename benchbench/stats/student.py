@@ -1,11 +1,21 @@
-"""Student's distribution, for whole degrees of freedom. Importing scipy adds 0.3 s to a command."""
+"""Student's distribution. Importing scipy adds 0.3 s to a command."""
 
 import functools
 import math
 
 
-def probability_within(t: float, degrees: int) -> float:
-    """Of a value between -t and t. It is the finite series of Abramowitz and Stegun, 26.7.3 and 26.7.4."""
+def probability_within(t: float, degrees: float) -> float:
+    """Return the probability of a value between -t and t.
+
+    Between two whole degrees it is interpolated in their reciprocals, as is done with printed tables.
+    """
+    below = math.floor(degrees)
+    share = (1 / below - 1 / degrees) / (1 / below - 1 / (below + 1))
+    return (1 - share) * _for_whole_degrees(t, below) + (share and share * _for_whole_degrees(t, below + 1))
+
+
+def _for_whole_degrees(t: float, degrees: int) -> float:
+    """This is the finite series of Abramowitz and Stegun, 26.7.3 and 26.7.4."""
     angle, is_odd = math.atan(t / math.sqrt(degrees)), degrees % 2
     total, term = 0.0, math.cos(angle) if is_odd else 1.0
     for power in range(is_odd, degrees - 1, 2):
@@ -15,7 +25,7 @@ def probability_within(t: float, degrees: int) -> float:
 
 
 @functools.cache
-def critical_value(confidence: float, degrees: int) -> float:
+def critical_value(confidence: float, degrees: float) -> float:
     """The t that has that probability within it, by bisection."""
     low, high = 0.0, 1000.0
     while high - low > 1e-10:
