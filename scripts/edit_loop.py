@@ -199,23 +199,27 @@ def wall_s(*arguments: str) -> float:
     return time.perf_counter() - start
 
 
-def cost(tries: int) -> float:
-    """Of one small case after a rebuild, over importing pandas and onnxruntime."""
-    command = (
-        "-m benchbench run abs --select dtype=float32 --select size=1024 --threads 1 --runtime kernel.py"
-    )
-    ratios = []
+def cost(tries: int, *options: str) -> str:
+    """Time the walk-through's edit, which doubles a kernel's speed, in imports of pandas and onnxruntime."""
+    shutil.copytree(EXAMPLES, ".", dirs_exist_ok=True)
+    shutil.rmtree("results", ignore_errors=True)
+    source, ratios = Path("abs.c").read_text(), []
     for number in range(tries + 1):
-        compile_kernel(1, number)
-        ours = wall_s(*command.split(), "--against", "last", "--no-plots")
-        ratios.append(ours / wall_s("-c", "import pandas, onnxruntime"))
-    return statistics.median(ratios[1:])
+        pragma = '#pragma GCC optimize("O3")\n' * (number % 2)
+        Path("abs.c").write_text(f"{pragma}{source}const int build = {number};\n")
+        before = wall_s("-c", "import pandas, onnxruntime")
+        ours = wall_s("-m", "benchbench", "run", "my_abs.toml", "--against", "last", *options)
+        ratios.append(2 * ours / (before + wall_s("-c", "import pandas, onnxruntime")))
+    return (
+        f"{statistics.median(ratios[1:]):.1f} imports (from {min(ratios[1:]):.1f} to {max(ratios[1:]):.1f})"
+    )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--tries", type=int, default=20)
     parser.add_argument("--only-native", action="store_true", help="only the source file of about 100 ns")
+    parser.add_argument("--only-cost", action="store_true", help="only the time that an edit's verdict takes")
     arguments = parser.parse_args()
     tries = arguments.tries
     with tempfile.TemporaryDirectory() as folder:
@@ -223,15 +227,19 @@ def main() -> None:
         os.environ["BENCHBENCH_CACHE"] = os.path.abspath("cache")
         Path("kernel.c").write_text(KERNEL)
         Path("kernel.py").write_text(RUNTIME)
+        if not arguments.only_native:
+            print(f"The walk-through's edit takes {cost(tries // 2)}.")
+            print(
+                f"Without its rival and its plots: {cost(tries // 2, '--runtime', 'mine', '--no-plots')}.\n"
+            )
+        if arguments.only_cost:
+            return
         rows = [of_source_file(tries)]
         if not arguments.only_native:
             rows += [*(of_kernel(work, tries) for work in WORKS), of_onnxruntime(tries // 2)]
-        headers = ["change", ">measured", ">found", ">equal work called slower", ">raced"]
-        print(Table(headers, rows).markdown())
-        if not arguments.only_native:
-            print(
-                f"\nOne small case takes {cost(tries // 2):.1f}× as long as importing pandas and onnxruntime."
-            )
+        print(
+            Table(["change", ">measured", ">found", ">equal work called slower", ">raced"], rows).markdown()
+        )
 
 
 if __name__ == "__main__":

@@ -54,7 +54,10 @@ def errors(operator: Elementwise, operands: Operands, truth: Truth, got: np.ndar
     powers = (exact.view(np.uint64) & _EXPONENT_BITS).view(np.float64)
     is_ordinary = np.isfinite(given) & (sizes <= largest)
     is_measured = is_ordinary & (sizes >= float(info.smallest_normal))
-    ulp = np.where(is_measured, np.abs(given - exact - truth.remainder) / powers / eps, 0.0)
+    gaps = (given - exact) / powers
+    if np.ndim(truth.remainder):
+        gaps -= exact / powers * truth.remainder
+    ulp = np.where(is_measured, np.abs(gaps) / eps, 0.0)
     agrees = (got == exact.astype(got.dtype)) | (np.isnan(given) & np.isnan(exact))
     odd = np.flatnonzero(~(is_ordinary | agrees))
     odd_given, odd_exact = given[odd], exact[odd]

@@ -43,7 +43,7 @@ def _in_words(error: Exception) -> str:
 
 def _set_up_process() -> None:
     # Imports make many objects and no garbage. Searching them again and again costs a tenth of a short run.
-    gc.set_threshold(100_000)
+    gc.set_threshold(500_000)
     streams.make_safe()
     if (limit := _address_limit()) and limit < _LEAST_ADDRESS_MIB << 20:
         raise Incomplete(

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import math
 import random
+import statistics
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -68,6 +69,8 @@ class CaseRunner:
     code: Code | None = None  # what it had loaded after its first call
     turns_taken: int = 0
     quiet_turns: int = 0
+    turn_times: list[float] = field(default_factory=list)  # the median seconds of a call, in each turn
+    is_limited: bool = False  # it has been given fewer turns than the rounds would bring
     _turns: Turns = field(init=False)
     _call_s: float = field(init=False)
     _is_loaded: bool = False
@@ -105,6 +108,13 @@ class CaseRunner:
     @property
     def has_turns_left(self) -> bool:
         return self.worker is not None and self.turns_taken < self._turns.most
+
+    def limit_turns(self, most: int) -> None:
+        if self.worker:
+            self._turns, self.is_limited = (
+                dataclasses.replace(self._turns, most=min(most, self._turns.most)),
+                True,
+            )
 
     def enter(self, factory: WorkerFactory, workers_wanted: int) -> None:
         """Load the case in a fresh worker, and warm it up."""
@@ -192,6 +202,7 @@ class CaseRunner:
     def keep(self, round_: int, seconds: list[float], before: Reading, after: Reading) -> None:
         self._rows += [(round_, max(one, 1e-12), *before, *after) for one in seconds]
         self.turns_taken += 1
+        self.turn_times += [max(statistics.median(seconds), 1e-12)] if seconds else []
 
     def leave(self) -> None:
         """Check the outputs and the inputs once more."""

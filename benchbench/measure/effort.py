@@ -52,6 +52,11 @@ class Effort:
         """With -r, the count of samples is given. A latency counts every call, quiet or not."""
         return bool(self.settings.repeat or self.settings.is_latency)
 
+    @property
+    def asks_for_more(self) -> bool:
+        """Tell whether the user wants more of a race than its verdict."""
+        return bool(self.settings.precision is not None or self.settings.budget or self.settings.is_latency)
+
     def _default_budget_s(self, turns_s: list[float]) -> float:
         wanted = sum(min(max(BUDGET_S, _TURNS_FUNDED * one), _MOST_BUDGET_S) for one in turns_s)
         return min(wanted, max(_LEAST_BUDGET_S, _SWEEP_S / self.pairs) * len(turns_s))

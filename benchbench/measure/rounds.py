@@ -31,6 +31,7 @@ class Rounds:
     effort: Effort
     workspace: Workspace
     tick: Callable[[], None]  # called between two cases, when no worker is awake
+    limit_turns: Callable[[list[CaseRunner]], None] = lambda _: None  # called for each case before each round
     waited_s: float = 0.0  # for quiet moments, with the turns that they gave
     _quiet_turns: Counter[tuple[str, str]] = field(default_factory=Counter)  # by case and runtime
 
@@ -43,7 +44,9 @@ class Rounds:
         """`most_waiting_s` is for the whole sweep so far."""
         if not _going(block):
             return
-        end = time.monotonic() + self.effort.rounds_s([one.turn_s for case in _going(block) for one in case])
+        self._limit(block)
+        turns_s = [runner.turn_s for case in _going(block) for runner in case if not runner.is_limited]
+        end = time.monotonic() + self.effort.rounds_s(turns_s)
         number = 0
         with probe.running():
             while _going(block) and (number < _FEWEST_ROUNDS or time.monotonic() < end):
@@ -51,6 +54,7 @@ class Rounds:
                     [[one for one in case if self._is_due(one, number)] for case in block], probe, number
                 )
                 number += 1
+                self._limit(block)
             start = time.monotonic()
             end = start + (0 if self.effort.takes_every_turn else most_waiting_s - self.waited_s)
             while (lacking := self._lacking_quiet(block)) and time.monotonic() < end:
@@ -60,6 +64,10 @@ class Rounds:
                 self.tick()
             self.waited_s += time.monotonic() - start
         probe.move_if_busy()
+
+    def _limit(self, block: Block) -> None:
+        for case in filter(None, block):
+            self.limit_turns(case)
 
     def _is_due(self, runner: CaseRunner, number: int) -> bool:
         if not runner.has_turns_left or not number:

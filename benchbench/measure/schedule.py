@@ -21,6 +21,7 @@ from ..runtimes.runtime_spec import RuntimeSpec, count_present
 from ..stats.intervals import FEWEST_PASSES
 from . import stopping
 from .case_runner import CaseRunner
+from .edits import Edit
 from .effort import Effort
 from .noise_probe import NoiseProbe
 from .rounds import Block, Rounds
@@ -57,7 +58,8 @@ class Schedule:
                 self._history[process_run.case].setdefault(process_run.runtime, []).append(process_run)
         self._pass = 1 + max((process_run.pass_ for process_run in earlier), default=-1)
         self._runners = Runners(session, effort, sweep)
-        self._rounds = Rounds(effort, session.workspace, self._tick)
+        self._edit = Edit.of(sweep, effort)
+        self._rounds = Rounds(effort, session.workspace, self._tick, self._edit.limit_turns)
         self._block: Block = []  # the cases that are loaded
         self._saved_at = time.monotonic()
         self._began = time.monotonic() - sum(process_run.timing.wall_s for process_run in earlier)
@@ -102,8 +104,19 @@ class Schedule:
             process_runs for case in self._history.values() for process_runs in case.values()
         )
 
+    def _unsettled(self, case: str) -> dict[str, list[ProcessRun]]:
+        """Return a case's history, without the bystanders of an edit that have their interval."""
+        history = self._history[case]
+        bystanders = self._edit.bystanders(case, history)
+        return {
+            label: process_runs
+            for label, process_runs in history.items()
+            if label not in bystanders or len(process_runs) < FEWEST_PASSES
+        }
+
     def _pending(self) -> list[PlannedCase]:
-        names = stopping.pending(self._history, self.effort, self.sweep.races)
+        unsettled = {name: self._unsettled(name) for name in self._history}
+        names = stopping.pending(unsettled, self.effort, self.sweep.races)
         if self._pass:
             spent_s = time.monotonic() - self._began
             self._expected_s = max(
@@ -134,7 +147,7 @@ class Schedule:
         ]
 
     def _open_runtimes(self, planned: PlannedCase) -> list[RuntimeSpec]:
-        history = self._history[planned.case.name]
+        history = self._unsettled(planned.case.name)
         return [
             self._runtimes[label]
             for label, process_runs in history.items()
@@ -233,6 +246,9 @@ class Schedule:
             self._enter(runner, factory, workers_wanted)
         loaded = {one.runtime.label: one.process_run.setup.build for one in runners if one.worker}
         for build in self.sweep.earlier_builds:
+            if enough_s := build.warm_ups_s.get(planned.case.name):
+                is_unchanged = loaded.get(build.of) == build.runtime.build
+                runners[0].warm_up.recall(build.of if is_unchanged else build.runtime.label, enough_s)
             if build.joins(planned.case.name, loaded) and build.runtime.label not in history:
                 runners.append(new_runner(build.runtime))
                 self._enter(runners[-1], factory, workers_wanted)

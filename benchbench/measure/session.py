@@ -16,6 +16,7 @@ from ..runtimes.builds.tracker import Tracker
 from ..runtimes.factory import WorkerFactory
 from ..runtimes.runtime_spec import count_present
 from ..runtimes.workspace import Workspace
+from ..worker.adapters import BUILT_IN
 from .build_watch import BuildWatch, code_record
 from .empty_calls import EmptyCalls
 from .file_watch import FileWatch
@@ -124,7 +125,9 @@ class Session:
         for sweep in [*sweeps[1:], *sweeps[:1]]:
             first = sweep.cases[0]
             factory = self.factory(sweep, self.footprint(first))
-            factory.launch(sweep.runtimes)
+            # The earlier build of the user's own code is nearly always raced, so it starts beside the others.
+            edited = [build.runtime for build in sweep.earlier_builds if build.runtime.what not in BUILT_IN]
+            factory.launch([*sweep.runtimes, *(edited if sweep is sweeps[0] else [])])
             if sweep is sweeps[0] and not first.case.recipe.model.generator:
                 self._references_factory(factory.threads).launch([ONNX_REFERENCE])
             factory.require_started(sweep.runtimes)

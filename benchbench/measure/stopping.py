@@ -48,10 +48,9 @@ def _need(case: History, effort: Effort, races: list[Race], confidence: float) -
         return Need.NOTHING
     rows = {label: Measurement(own, settings.is_latency, True) for label, own in open_.items()}
     head = next(iter(rows.values())).head
-    own = [one for one in races if one.cases is None or (head.scenario, head.case) in one.cases]
+    own = [one for one in races if one.is_in(head.scenario, head.case)]
     of_races = [_need_of_race(rows, one, confidence) for one in own if {one.old, one.new} <= rows.keys()]
-    asks_for_more = settings.precision is not None or settings.budget or settings.is_latency
-    if len(rows) == 2 * len(of_races) and max(of_races) == Need.NOTHING and not asks_for_more:
+    if len(rows) == 2 * len(of_races) and max(of_races) == Need.NOTHING and not effort.asks_for_more:
         return Need.NOTHING
     lacks_p95 = settings.is_latency and any(len(row.samples) < calls_needed("p95") for row in rows.values())
     if passes < USUAL_PASSES or lacks_p95 or Need.ANSWER in of_races:

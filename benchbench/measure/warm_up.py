@@ -36,6 +36,11 @@ class WarmUp:
     def seconds(self) -> float:
         return max([self._least_s, *(min(own) for own in self._needs.values() if own)])
 
+    def recall(self, label: str, enough_s: float) -> None:
+        """Spare a build its trace, if the least warm-up was enough for it in an earlier run."""
+        if enough_s <= self._least_s and not self._needs[label]:
+            self._needs[label].append(enough_s)
+
     def wants_trace(self, label: str) -> bool:
         own = self._needs[label]
         return not own or (len(own) < _TRACES and min(own) > self._least_s)

@@ -21,7 +21,7 @@ class Truth(NamedTuple):
     """An exact result, as the nearest float64 and what that leaves out."""
 
     value: np.ndarray
-    remainder: np.ndarray | float = 0.0
+    remainder: np.ndarray | float = 0.0  # as a share of the value, since it may be too small for a float64
 
 
 def _error_function(x: np.ndarray, is_complement: bool) -> np.ndarray:
@@ -84,7 +84,7 @@ def _by_mpmath(
             namespace, *(None if x is None else to_mpf(x[is_ordinary].astype(np.float64)) for x in given)
         )
         value[is_ordinary] = exact.astype(np.float64)
-        remainder[is_ordinary] = (exact - value[is_ordinary].astype(object)).astype(np.float64)
+        remainder[is_ordinary] = (exact / value[is_ordinary].astype(object) - 1).astype(np.float64)
     return Truth(value, remainder)
 
 
@@ -95,4 +95,4 @@ def beyond_float64(formula: Callable[..., Any], operands: Sequence[np.ndarray | 
         return _by_mpmath(formula, operands, in_float64(formula, operands))
     exact = formula(_EXTENDED, *(None if x is None else x.astype(np.longdouble) for x in operands))
     value = exact.astype(np.float64)
-    return Truth(value, (exact - value).astype(np.float64))
+    return Truth(value, ((exact - value) / value).astype(np.float64))

@@ -87,6 +87,7 @@ class Job:
                 own,
                 self.earlier_builds.get(scenario, []),
                 self.races,
+                has_gates=bool(self.records[scenario].gates),
             )
             for scenario, own in groups.items()
         ]

@@ -37,6 +37,9 @@ class Race:
     metric: Metric = Metric.TIME
     cases: frozenset[tuple[str, str]] | None = None  # each with its scenario. None: all
 
+    def is_in(self, scenario: str, case: str) -> bool:
+        return self.cases is None or (scenario, case) in self.cases
+
 
 @dataclass(frozen=True)
 class EarlierBuild:
@@ -45,6 +48,7 @@ class EarlierBuild:
     runtime: RuntimeSpec
     of: str  # that runtime's label
     cases: set[str]  # by name
+    warm_ups_s: dict[str, float] = field(default_factory=dict)  # by case: what was enough in its own run
 
     def joins(self, case: str, loaded: Mapping[str, str | None]) -> bool:
         """`loaded` has the hash of each runtime's build, by its label."""
@@ -61,6 +65,7 @@ class Sweep:
     cases: list[PlannedCase]
     earlier_builds: list[EarlierBuild] = field(default_factory=list)
     races: list[Race] = field(default_factory=list)
+    has_gates: bool = False
 
     @property
     def all_runtimes(self) -> list[RuntimeSpec]:

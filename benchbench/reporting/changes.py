@@ -216,7 +216,11 @@ class Changes:
         return own[0].to_dict() if own else None
 
     def _sweep_table(self) -> Table:
-        """A sweep of one case says nothing that its row does not, unless it has a control."""
+        def adds_something(sweep: SweepChange) -> bool:
+            if self.is_of_a_run:
+                return any(sweep.has(change) and change.verdict != sweep.verdict for change in self._ran)
+            return sweep.cases > 1 or sweep.control is not None
+
         has_scenarios = len({sweep.scenario for sweep in self.sweeps}) > 1
         rows = [
             [
@@ -228,7 +232,7 @@ class Changes:
                 sweep.verdict,
             ]
             for sweep in self.sweeps
-            if sweep.cases > 1 or sweep.control
+            if adds_something(sweep)
         ]
         headers = ["scenario", "whole sweep", ">cases", ">geometric mean", "control", "verdict"]
         return Table(headers, rows, keys=2)

@@ -72,6 +72,8 @@ def with_earlier_builds(job: Job, recordings: list[Recording], criteria: Criteri
                     dataclasses.replace(runtime, build=head.setup.build), head.runtime, set()
                 )
             builds[key].cases.add(case)
+            if head.timing.warm_up_s:
+                builds[key].warm_ups_s[case] = head.timing.warm_up_s
     by_scenario = defaultdict(list)
     for (scenario, _, _), build in builds.items():
         by_scenario[scenario].append(build)

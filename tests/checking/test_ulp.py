@@ -64,7 +64,9 @@ def test_the_truth_for_float64_is_wider(name):
     truth = precision.beyond_float64(FUNCTIONS[name].formula, [np.array([0.3])])
     with mpmath.workprec(200):
         exact = getattr(mpmath, name.lower())(mpmath.mpf(0.3))
-        assert abs(exact - truth.value[0] - truth.remainder[0]) < 0.01 * math.ulp(truth.value[0])
+        assert abs(exact - truth.value[0] - truth.value[0] * truth.remainder[0]) < 0.01 * math.ulp(
+            truth.value[0]
+        )
 
 
 def test_the_points_at_which_a_function_overflows_are_found():

@@ -17,7 +17,7 @@ TURNS = 30
 
 
 class FakeRunner:
-    worker = True
+    worker, is_limited = True, False
 
     def __init__(self, case, most_turns, turn_s=0.005):
         self.process_run = SimpleNamespace(case=case, runtime="a")

@@ -117,7 +117,8 @@ def test_a_forest_is_converted_once(monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", os.getcwd())
     select = ["trees=10", "features=4", "batch=1,8"]
     results = run("tree_ensemble", "treelite", select=select, repeat=2, progress=look)
-    assert results.exit_status() == 0 and len(converted) == 2  # the other is the empty call's
+    # No file is written twice. The two cases and the empty call have one each, and so have their two forests.
+    assert results.exit_status() == 0 and len(converted) == len(dict(converted)) == 5
 
 
 def test_samples_are_saved_while_a_block_loads_and_while_its_rounds_go_on(monkeypatch):

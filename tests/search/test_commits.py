@@ -53,7 +53,7 @@ def test_the_working_tree_is_built_and_raced_against_the_merge_base(scenario, ca
     )
     assert [row["commit"] for row in json.loads(results.render("json"))] == [None, f"{base}-dirty"]
     assert state() == before and str(tmp_path) not in results.footer.model_dump_json()
-    assert run(scenario, "mine", against="git:main...", threshold="9000%").exit_status() == 0
+    assert run(scenario, "mine", against="git:main...", threshold="9000%", repeat=3).exit_status() == 0
     assert (
         caplog.text.count(f"Building {base[:8]}") == 1 and caplog.text.count("Building the working tree") == 2
     )

@@ -59,7 +59,7 @@ def _trees(model: onnx.ModelProto) -> list[onnx.NodeProto]:
 def convert(model: bytes, folder: str | None = None) -> list[bytes]:
     """Each tree node of the model, rewritten."""
     return [
-        forests.cached(folder, "onnx-extended", node, functools.partial(_rewrite, node))
+        forests.cached(folder, "onnx-extended", node.SerializeToString(), functools.partial(_rewrite, node))
         for node in _trees(onnx.load_from_string(model))
     ]
 

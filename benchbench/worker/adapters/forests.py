@@ -16,11 +16,11 @@ _AGGREGATES = ("AVERAGE", "SUM", "MIN", "MAX")
 _TRANSFORMS = ("NONE", "SOFTMAX", "LOGISTIC", "SOFTMAX_ZERO", "PROBIT")
 
 
-def cached(folder: str | None, key: str, node: onnx.NodeProto, convert: Callable[[], bytes]) -> bytes:
-    """What `convert` gives for this forest. Cases and passes that share the forest convert it once."""
+def cached(folder: str | None, key: str, source: bytes, convert: Callable[[], bytes]) -> bytes:
+    """Return what `convert` makes of `source`. Cases and passes that share the source convert it once."""
     if folder is None:
         return convert()
-    path = Path(folder, "forest-" + hashlib.sha256(key.encode() + node.SerializeToString()).hexdigest())
+    path = Path(folder, "forest-" + hashlib.sha256(key.encode() + source).hexdigest())
     if not path.exists():
         draft = path.with_suffix(".draft")  # a worker may be ended while it writes
         draft.write_bytes(convert())

@@ -116,10 +116,15 @@ def _forest(graph: onnx.GraphProto) -> tuple[onnx.NodeProto, int, str]:
 
 
 def convert(model: bytes, folder: str | None = None) -> bytes:
-    """The forest in treelite's own format."""
-    node, features, dtype = _forest(onnx.load_from_string(model).graph)
-    key = f"treelite {treelite.__version__} {features} {dtype}"
-    return forests.cached(folder, key, node, lambda: _serialized(node, features, dtype))
+    """Return the model's forest in treelite's own format. A later pass need not even parse the model."""
+    key = f"treelite {treelite.__version__}"
+
+    def of_its_forest() -> bytes:
+        node, features, dtype = _forest(onnx.load_from_string(model).graph)
+        shared_key, forest = f"{key} {features} {dtype}", node.SerializeToString()
+        return forests.cached(folder, shared_key, forest, lambda: _serialized(node, features, dtype))
+
+    return forests.cached(folder, key, model, of_its_forest)
 
 
 def identity(model: bytes) -> bytes:
