@@ -16,49 +16,49 @@ os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
 
 if TYPE_CHECKING:
     from .analysis.estimates import Estimate
-    from .api.bisect import bisect
-    from .api.cache import cache
-    from .api.check import check
-    from .api.compare import compare
-    from .api.comparison import Comparison
-    from .api.doctor import doctor
-    from .api.explain import explain
-    from .api.history import history
-    from .api.keep import keep
-    from .api.list_ import list as list
-    from .api.load import load, show
-    from .api.merge import merge
-    from .api.new import new
-    from .api.report import Report, report
-    from .api.results import Results
-    from .api.run import run
-    from .api.tune import tune
+    from .commands.bisect.command import bisect
+    from .commands.cache import cache
+    from .commands.check import check
+    from .commands.compare import compare
+    from .commands.comparison import Comparison
+    from .commands.doctor import doctor
+    from .commands.explain.command import explain
+    from .commands.history.command import history
+    from .commands.keep import keep
+    from .commands.list_ import list as list
+    from .commands.load import load, show
+    from .commands.merge import merge
+    from .commands.new import new
+    from .commands.report import Report, report
+    from .commands.results import Results
+    from .commands.run import run
+    from .commands.tune.command import tune
     from .common.errors import BenchbenchError
     from .scenario.json_schema import schema
 
 _MODULES = {
     "BenchbenchError": "common.errors",
-    "Comparison": "api.comparison",
+    "Comparison": "commands.comparison",
     "Estimate": "analysis.estimates",
-    "Report": "api.report",
-    "Results": "api.results",
-    "bisect": "api.bisect",
-    "cache": "api.cache",
-    "check": "api.check",
-    "compare": "api.compare",
-    "doctor": "api.doctor",
-    "explain": "api.explain",
-    "history": "api.history",
-    "keep": "api.keep",
-    "list": "api.list_",
-    "load": "api.load",
-    "merge": "api.merge",
-    "new": "api.new",
-    "report": "api.report",
-    "run": "api.run",
+    "Report": "commands.report",
+    "Results": "commands.results",
+    "bisect": "commands.bisect.command",
+    "cache": "commands.cache",
+    "check": "commands.check",
+    "compare": "commands.compare",
+    "doctor": "commands.doctor",
+    "explain": "commands.explain.command",
+    "history": "commands.history.command",
+    "keep": "commands.keep",
+    "list": "commands.list_",
+    "load": "commands.load",
+    "merge": "commands.merge",
+    "new": "commands.new",
+    "report": "commands.report",
+    "run": "commands.run",
     "schema": "scenario.json_schema",
-    "show": "api.load",
-    "tune": "api.tune",
+    "show": "commands.load",
+    "tune": "commands.tune.command",
 }
 
 # Without `list`, which would hide Python's own after `from benchbench import *`.

@@ -23,7 +23,7 @@ import psutil
 import benchbench
 from benchbench.common import units
 from benchbench.measure import case_runner
-from benchbench.reporting.document import Table
+from benchbench.reporting.tables.document import Table
 
 PLANTED = Path(__file__).resolve().parent.parent / "tests" / "data" / "planted_bugs.c"
 RIGHT = ["exp_ok", "tanh_ok", "sig_ok"]

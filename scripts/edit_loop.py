@@ -25,7 +25,7 @@ import benchbench
 from benchbench.analysis.verdicts import Change
 from benchbench.common import units
 from benchbench.common.enums import Method, Verdict
-from benchbench.reporting.document import Table
+from benchbench.reporting.tables.document import Table
 from benchbench.runtimes.index import uv_environment
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "docs" / "examples"

@@ -18,7 +18,7 @@ import numpy as np
 
 import benchbench
 from benchbench.common import units
-from benchbench.reporting.document import Table
+from benchbench.reporting.tables.document import Table
 
 KERNELS = """
 #include <math.h>

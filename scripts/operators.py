@@ -13,7 +13,7 @@ import benchbench
 from benchbench.common.text import shorten
 from benchbench.options.settings import SweepOptions
 from benchbench.planning.job import plan_job
-from benchbench.reporting.document import Table
+from benchbench.reporting.tables.document import Table
 
 
 def implemented() -> list[str]:

@@ -14,8 +14,8 @@ from pathlib import Path
 
 import benchbench
 from benchbench.common import units
-from benchbench.reporting import profiles
-from benchbench.reporting.document import Table
+from benchbench.reporting.reports import profiles
+from benchbench.reporting.tables.document import Table
 
 EXAMPLES = Path(__file__).resolve().parent.parent / "docs" / "examples"
 # Two functions with the same loop, of which one gets three quarters of the elements.
@@ -62,8 +62,8 @@ def split_rows() -> list[list[str]]:
                 repeat=1,
                 plots=False,
             ).estimates
-            assert e.code_profile
-            shares.append({one["name"]: one["share"] for one in e.code_profile["functions"]})
+            assert e.source.code_profile
+            shares.append({one["name"]: one["share"] for one in e.source.code_profile["functions"]})
         for name in ("three_quarters", "one_quarter"):
             rows.append(
                 [
@@ -81,7 +81,7 @@ def width_rows() -> list[list[str]]:
         runs = [
             benchbench.run("k.toml", runtimes=spec, profile=True, repeat=1, plots=False) for _ in range(TRIES)
         ]
-        found = [profile for run in runs if (profile := run.estimates[0].code_profile)]
+        found = [profile for run in runs if (profile := run.estimates[0].source.code_profile)]
         rows.append(
             [f"built with {flags}: {width}", ", ".join(f"{one['widths'][width]:.0%}" for one in found)]
         )

@@ -15,8 +15,8 @@ from pathlib import Path
 import benchbench
 from benchbench.common import units
 from benchbench.common.text import joined
-from benchbench.reporting import phrases
-from benchbench.reporting.document import Table
+from benchbench.reporting.tables.document import Table
+from benchbench.reporting.words import phrases
 
 SIZES = {
     "minilm.onnx": ["batch_size=1", "sequence_length=128"],
@@ -61,8 +61,10 @@ def main(folder: Path) -> int:
             has_failed |= done.returncode != 0 or estimates[0].median_s is None
             times = [units.seconds(e.median_s) if e.median_s else e.status for e in estimates]
             first = estimates[0]
-            check = joined(": ", first.checked_against, phrases.scale_of_error(first))
-            rows.append([name, " ".join(sizes), *times, check or first.reason, ", ".join(first.guessed)])
+            check = joined(": ", first.accuracy.checked_against, phrases.scale_of_error(first))
+            rows.append(
+                [name, " ".join(sizes), *times, check or first.reason, ", ".join(first.conditions.guessed)]
+            )
         waited_s = first_sample_s(folder / "minilm.onnx", Path(scratch))
     print(Table(["model", "sizes", ">onnxruntime", ">OpenVINO", "check", "guessed"], rows).markdown())
     print(f"\nMiniLM's first sample came {waited_s:.1f} s after the command's start.")

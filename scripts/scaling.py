@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from benchbench.common import units
-from benchbench.reporting.document import Table
+from benchbench.reporting.tables.document import Table
 
 SCENARIO = """
 runtimes = ["onnxruntime", "plain=onnxruntime,optimize=off"]

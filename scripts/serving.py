@@ -63,8 +63,8 @@ def throughput(model: str) -> None:
         ratios = []
         for _ in range(TURNS):
             (ours,) = benchbench.run(model, runtimes=runtime, select=SIZES, callers=2, plots=False).estimates
-            assert ours.calls_per_s
-            ratios.append(ours.calls_per_s / rival(model))
+            assert ours.throughput.calls_per_s
+            ratios.append(ours.throughput.calls_per_s / rival(model))
         spread = f"{min(ratios):.3f} to {max(ratios):.3f}"
         print(
             f"{runtime} over {rival.__name__}: median {statistics.median(ratios):.3f}, {spread}", flush=True
@@ -82,13 +82,17 @@ def tune(model: str) -> None:
         "tract",
     ]
     sweep = benchbench.run(model, runtimes=runtimes, select=SIZES, threads="1,2", callers="1,2", plots=False)
-    rates = {(e.runtime, e.threads, e.callers): e.calls_per_s for e in sweep.estimates if e.calls_per_s}
+    rates = {
+        (e.runtime, e.conditions.threads, e.conditions.callers): e.throughput.calls_per_s
+        for e in sweep.estimates
+        if e.throughput.calls_per_s
+    }
     print(f"the best of {len(rates)} settings: {max(rates, key=rates.__getitem__)}", flush=True)
     for _ in range(TRIES):
         start = time.monotonic()
         best = benchbench.tune(model, select=SIZES, goal="throughput", plots=False).best
         assert best
-        chosen = best.runtime, best.threads, best.callers
+        chosen = best.runtime, best.conditions.threads, best.conditions.callers
         share, seconds = rates[chosen] / max(rates.values()), time.monotonic() - start
         print(f"{chosen}: {share:.1%} of the best, in {seconds:.0f} s", flush=True)
 

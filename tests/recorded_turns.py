@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchbench.api.results import Results
+from benchbench.commands.results import Results
 from benchbench.results.metadata import MachineRecord, Metadata, ScenarioRecord
 from benchbench.results.process_run import SAMPLE, ProcessRun
 from benchbench.results.recording import Recording

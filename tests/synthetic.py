@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchbench.api.results import Results
+from benchbench.commands.results import Results
 from benchbench.common.axes import case_name
 from benchbench.common.enums import Status
 from benchbench.results import store

@@ -67,4 +67,4 @@ def test_an_option_of_run(extended, real_cli):
     extended(None, "options/settings.py", "    latency: Annotated", f"    {field}\n    latency: Annotated")
     real_cli("run", saved(), "--colour", "red", "-r", 1, "--no-plots", "-o", "r.parquet")
     metadata = benchbench.load("r.parquet").footer
-    assert metadata.scenarios["small"].settings["colour"] == "red" and "--colour red" in metadata.command
+    assert metadata.scenarios["small"].settings.colour == "red" and "--colour red" in metadata.command

@@ -19,13 +19,6 @@ def needs_the_index(command):
     return "==" in command or "--good" in command
 
 
-def statuses(command, documented):
-    """With one sample and other tests beside it, a verdict on two times may come out any way."""
-    if " compare " in command:
-        return documented, 3  # a large doubt
-    return (0, 1, 3) if "--against" in command else (documented,)
-
-
 @pytest.fixture
 def perform(monkeypatch):
     monkeypatch.setenv("UNITTEST_GOING", "1")
@@ -33,9 +26,16 @@ def perform(monkeypatch):
 
     def perform(command, status):
         done = walkthroughs.perform(command, Path())
-        assert done.status in statuses(command, status) and "Traceback" not in done.output, done.transcript()
+        assert done.status == status and "Traceback" not in done.output, done.transcript()
+        return done.output
 
     return perform
+
+
+def verdict(output):
+    """Return the headline of a comparison, and the direction of the change that it names."""
+    headline = re.search(r"(?m)^(No regression|Regression|No verdict)\b", output)
+    return headline and (headline[1], re.search("faster|slower|$", output[headline.start() :])[0])
 
 
 def pages():
@@ -50,8 +50,12 @@ def test_a_walk_through(page, perform):
     steps = walkthroughs.documented(page)
     assert len(steps) > 2
     for step in steps:
-        if not step.command.startswith(("benchbench tune", "benchbench doctor")):  # they have their own tests
-            perform(re.sub(r"^benchbench run", r"\g<0> -r 1", step.command), step.status)
+        if step.command.startswith(("benchbench tune", "benchbench doctor")):  # they have their own tests
+            continue
+        # A step that gives a verdict is run in full. Its change is large enough to have one right verdict.
+        is_judged = verdict(step.output) or any("benchbench compare" in later.command for later in steps)
+        command = step.command if is_judged else re.sub(r"benchbench run", r"\g<0> -r 1", step.command)
+        assert verdict(perform(command, step.status)) == verdict(step.output), command
 
 
 @pytest.mark.slow
@@ -64,12 +68,11 @@ def test_the_readme(installs, perform, cli):
     perform("python make_model.py", 0)
     for command in (one for one in commands if needs_the_index(one) == installs):
         _, name, *words = shlex.split(command)
-        cli(
-            name,
-            *words,
-            *BRIEFLY.get(name, "").split(),
-            status=statuses(command, 1 if name == "bisect" else 0),
-        )
+        is_after_an_edit = "--against" in words
+        if is_after_an_edit:
+            perform("""sed -i '1i #pragma GCC optimize("O3")' abs.c""", 0)
+        briefly = [] if is_after_an_edit else BRIEFLY.get(name, "").split()
+        cli(name, *words, *briefly, status=1 if name == "bisect" else 0)
 
 
 @pytest.mark.parametrize("page", [README, *sorted((ROOT / "docs").rglob("*.md"))], ids=lambda page: page.stem)

@@ -14,13 +14,13 @@ from ..results.process_run import ProcessRun
 from ..results.recording import Recording
 from . import evidence, overhead, sweeps
 from .cases import by_case, head_of, run_noise
-from .evidence import Evidence, RacedRows, Races, Side
+from .evidence import ComparedSide, Evidence, RacedRows, Races
 from .measurements import ByRuntime, Measurement
 from .sweeps import RowEvidence, SweepChange
 from .verdicts import Change, Pending, with_verdicts
 
 Key = tuple[str, str, str | None]  # scenario, point, and the machine where a file has a case from several
-Row = tuple[Side | None, Side | None]  # one case and runtime, in the old run and in the new
+Row = tuple[ComparedSide | None, ComparedSide | None]  # one case and runtime, in the old run and in the new
 
 _OF_CALLS = (Metric.TIME, Metric.THROUGHPUT, Metric.CPU)
 _FAILURES = (Status.TIMEOUT, Status.ERROR, Status.MISMATCH)
@@ -50,8 +50,8 @@ class Criteria:
 class TimedTwice:
     """A case and runtime that has a time in both runs."""
 
-    old: Side
-    new: Side
+    old: ComparedSide
+    new: ComparedSide
     method: Method | None  # None if it has no ratio
     why_not_raced: str | None  # if a race was tried
 
@@ -225,7 +225,7 @@ def _are_unlike(old: Measurement, new: Measurement) -> bool:
     return before.build is None or (before.build, before.settings) != (after.build, after.settings)
 
 
-def _sides(recordings: list[Recording], criteria: Criteria) -> list[dict[Key, dict[str, Side]]]:
+def _sides(recordings: list[Recording], criteria: Criteria) -> list[dict[Key, dict[str, ComparedSide]]]:
     """For each recording, by case and label. Earlier builds that were raced get no row of their own."""
     runs = [by_case(recording) for recording in recordings]
     counts = [Counter((head.scenario, head.point) for head in map(head_of, cases)) for cases in runs]
@@ -235,11 +235,11 @@ def _sides(recordings: list[Recording], criteria: Criteria) -> list[dict[Key, di
         machine = head.machine if (head.scenario, head.point) in on_several_machines else None
         return head.scenario, head.point, machine
 
-    def sides(cases: list[ByRuntime], metadata: Metadata) -> dict[Key, dict[str, Side]]:
+    def sides(cases: list[ByRuntime], metadata: Metadata) -> dict[Key, dict[str, ComparedSide]]:
         noise = run_noise(cases)
         return {
             key(head_of(case)): {
-                name: Side(case, name, metadata, noise) for name in case if not case[name].head.serves
+                name: ComparedSide(case, name, metadata, noise) for name in case if not case[name].head.serves
             }
             for case in _selected(cases, criteria)
         }
@@ -250,7 +250,7 @@ def _sides(recordings: list[Recording], criteria: Criteria) -> list[dict[Key, di
 def _rows(olds: list[Recording], new: Recording, criteria: Criteria) -> tuple[list[Row], int]:
     """With the number of cases in common. A row's old side is the first of `olds` that has a time for it."""
     *earlier, after = _sides([*olds, new], criteria)
-    before: dict[Key, dict[str, Side]] = {}
+    before: dict[Key, dict[str, ComparedSide]] = {}
     for run in earlier:
         for key, sides in run.items():
             chosen = before.setdefault(key, {})
@@ -262,11 +262,11 @@ def _rows(olds: list[Recording], new: Recording, criteria: Criteria) -> tuple[li
     return rows, len(after.keys() & before.keys())
 
 
-def _has_time(side: Side | None) -> TypeGuard[Side]:
+def _has_time(side: ComparedSide | None) -> TypeGuard[ComparedSide]:
     return side is not None and side.measurement.is_timed
 
 
-def _obstacle(old: Side, new: Side, criteria: Criteria) -> NoRatio | None:
+def _obstacle(old: ComparedSide, new: ComparedSide, criteria: Criteria) -> NoRatio | None:
     """What rules out a ratio between two sides that both have a time."""
     was, now = old.measurement, new.measurement
     if was.outcome.status == Status.OK and now.outcome.status != Status.OK:
@@ -286,7 +286,7 @@ def _obstacle(old: Side, new: Side, criteria: Criteria) -> NoRatio | None:
     return None
 
 
-def comparable(old: Recording, new: Recording, criteria: Criteria) -> list[tuple[Side, Side]]:
+def comparable(old: Recording, new: Recording, criteria: Criteria) -> list[tuple[ComparedSide, ComparedSide]]:
     """The rows that can have a ratio."""
     return [
         (was, now)
@@ -295,7 +295,9 @@ def comparable(old: Recording, new: Recording, criteria: Criteria) -> list[tuple
     ]
 
 
-def _between_runs(old: Side, new: Side, criteria: Criteria, rerun: RacedRows | None) -> Evidence | NoRatio:
+def _between_runs(
+    old: ComparedSide, new: ComparedSide, criteria: Criteria, rerun: RacedRows | None
+) -> Evidence | NoRatio:
     metric, reference = criteria.metric, criteria.relative_to
     if obstacle := _obstacle(old, new, criteria):
         return obstacle
@@ -309,7 +311,7 @@ def _between_runs(old: Side, new: Side, criteria: Criteria, rerun: RacedRows | N
     return _if_recorded(evidence.separate(old, new, metric), metric)
 
 
-def _barred(old: Side, new: Side, found: Evidence | NoRatio) -> tuple[Verdict, ...]:
+def _barred(old: ComparedSide, new: ComparedSide, found: Evidence | NoRatio) -> tuple[Verdict, ...]:
     """Times that were taken without warm-up are too high."""
     is_raced = isinstance(found, Evidence) and found.method == Method.PAIRED
     if is_raced or old.metadata.warmed_up == new.metadata.warmed_up:

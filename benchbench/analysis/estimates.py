@@ -5,12 +5,15 @@ import math
 import statistics
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 import numpy as np
 
+from ..common.axes import Axes
 from ..common.enums import Metric, RowFlag, Status, plain_words
+from ..common.grouping import grouped
 from ..results.metadata import Metadata
-from ..results.process_run import Node
+from ..results.process_run import ProfiledNode
 from ..results.recording import Recording
 from ..stats.bootstrap import Resampled
 from ..stats.intervals import is_noisy
@@ -18,44 +21,66 @@ from . import noise, overhead
 from .cases import by_case, run_noise
 from .figures import (
     Accuracy,
-    Code,
+    CallOverhead,
     Conditions,
-    Identity,
     Latency,
     Loading,
     MixedShapes,
     Rates,
     Sampling,
-    Speedup,
+    Source,
     Throughput,
-    Time,
 )
 from .measurements import LATENCIES, PERCENTILE, ByRuntime, Measurement, ratio
 from .noise import RunNoise
 
 
 @dataclass(frozen=True)
-class Estimate(
-    Code,
-    MixedShapes,
-    Throughput,
-    Latency,
-    Rates,
-    Loading,
-    Accuracy,
-    Sampling,
-    Conditions,
-    Speedup,
-    Time,
-    Identity,
-):
-    """It has the fields of all those records, from the last one's to the first one's."""
+class Estimate:
+    """The time of one case on one runtime, its speedup over the baseline, and records of its other figures.
 
-    # What further analysis needs. These are not exported.
+    A figure in one of those records is an attribute of the estimate too, under its name in the JSON.
+    """
+
+    scenario: str
+    case: str
+    axes: Axes
+    runtime: str
+    status: Status
+    reason: str
+    median_s: float | None = None
+    low_s: float | None = None
+    high_s: float | None = None
+    speedup: float | None = None
+    speedup_low: float | None = None
+    speedup_high: float | None = None
+    overhead: CallOverhead = field(default_factory=CallOverhead)
+    conditions: Conditions = field(default_factory=Conditions)
+    sampling: Sampling = field(default_factory=Sampling)
+    accuracy: Accuracy = field(default_factory=Accuracy)
+    loading: Loading = field(default_factory=Loading)
+    rates: Rates = field(default_factory=Rates)
+    latency: Latency = field(default_factory=Latency)
+    throughput: Throughput = field(default_factory=Throughput)
+    mixing: MixedShapes = field(default_factory=MixedShapes)
+    source: Source = field(default_factory=Source)
+    # Further analysis needs these, and they are not exported.
     _measurement: Measurement | None = field(default=None, repr=False, compare=False)
     _speedup: Resampled | None = field(default=None, repr=False, compare=False)
     _noise: RunNoise | None = field(default=None, repr=False, compare=False)
     _earlier: Measurement | None = field(default=None, repr=False, compare=False)
+
+    @property
+    def baseline(self) -> str:
+        return self.conditions.baseline
+
+    @property
+    def machine(self) -> str:
+        return self.conditions.machine
+
+    @property
+    def flags(self) -> list[RowFlag]:
+        return self.conditions.flags
 
     @property
     def measurement(self) -> Measurement:
@@ -85,12 +110,12 @@ class Estimate(
     @property
     def is_noisy(self) -> bool:
         """Its time is, or its speedup."""
-        return self.disturbed or is_noisy(self.speedup, self.speedup_low, self.speedup_high)
+        return self.sampling.disturbed or is_noisy(self.speedup, self.speedup_low, self.speedup_high)
 
     @property
     def p95_or_slowest_s(self) -> float:
         """Where it has too few calls for a p95, its slowest call stands in."""
-        return self.p95_s or float(self.measurement.samples["seconds"].max())
+        return self.latency.p95_s or float(self.measurement.samples["seconds"].max())
 
     @property
     def in_full(self) -> "Estimate":
@@ -110,21 +135,41 @@ class Estimate(
         """It has a speedup that the data cannot tell from 1."""
         has_speedup = self.speedup is not None and not self.is_baseline
         includes_one = (self.speedup_low or 0) <= 1 <= (self.speedup_high or math.inf)
-        return has_speedup and (includes_one or self.call_could_undo)
+        return has_speedup and (includes_one or self.overhead.call_could_undo)
 
     @property
     def is_unchecked(self) -> bool:
-        return self.status == Status.OK and self.checked_against is None and self.disputed_by is None
+        return (
+            self.status == Status.OK
+            and self.accuracy.checked_against is None
+            and self.accuracy.disputed_by is None
+        )
 
     @property
-    def profile(self) -> list[Node]:
+    def profile(self) -> list[ProfiledNode]:
         """The nodes that ran, each with `name`, `op` and `seconds`, if the run was profiled."""
         return self.measurement.head.profile
 
     def to_dict(self) -> dict[str, object]:
         """Fit for JSON, which has no infinity."""
-        values = {f.name: getattr(self, f.name) for f in dataclasses.fields(self) if f.name[0] != "_"}
-        return plain_words({k: None if v == math.inf else v for k, v in values.items()})
+        values = {name: getattr(self, name) for name in FIGURES}
+        return plain_words({name: None if value == math.inf else value for name, value in values.items()})
+
+
+def _flatten() -> list[str]:
+    """Make each figure of an estimate's records an attribute of it. Returns the names of all its figures."""
+    names = []
+    for member in dataclasses.fields(Estimate):
+        if dataclasses.is_dataclass(member.type):
+            for figure in dataclasses.fields(member.type):
+                setattr(Estimate, figure.name, property(attrgetter(f"{member.name}.{figure.name}")))
+                names.append(figure.name)
+        elif not member.name.startswith("_"):
+            names.append(member.name)
+    return names
+
+
+FIGURES = _flatten()
 
 
 def is_sound(e: Estimate) -> bool:
@@ -221,46 +266,72 @@ def _mixed_shapes(row: Measurement, case: ByRuntime) -> MixedShapes:
     return MixedShapes(memory_growth_bytes=growth)
 
 
-def _speedup(
-    speedup: Resampled | None, baseline: Measurement, row: Measurement, metadata: Metadata
-) -> Speedup:
+def _overhead(baseline: Measurement, row: Measurement, metadata: Metadata) -> CallOverhead:
     without_call = overhead.ratio_without_call(baseline, row, metadata)
-    return Speedup(
-        *_with_ends(speedup),
+    return CallOverhead(
         mostly_call_overhead=overhead.is_mostly_overhead(baseline, row, metadata),
         speedup_without_call=without_call.value if without_call else None,
         call_could_undo=overhead.could_undo_win(baseline, row, metadata),
     )
 
 
-def _estimate(row: Measurement, case: ByRuntime, metadata: Metadata, run: RunNoise | None) -> Estimate:
-    """`run` is None for a row that has no time."""
-    head, outcome, scenario = row.head, row.outcome, metadata.scenarios[row.head.scenario]
-    identity = Identity(head.scenario, head.case, head.axes, head.runtime, outcome.status, outcome.reason)
-    code = Code(
-        metadata.machines[head.machine].facts(head.scenario, head.runtime).get("commit"), head.code_profile
-    )
-    records = [identity, _conditions(row, metadata), _accuracy(row), _loading(row), code]
-    baseline, speedup = case.get(scenario.baseline), None
-    if run:
-        if baseline is row:
-            records.append(Speedup(1.0))
-        elif baseline and baseline.is_timed:
-            speedup = ratio(baseline, row, scenario.speedup_metric)
-            records.append(_speedup(speedup, baseline, row, metadata))
-        records += [
-            Time(*_with_ends(row.time)),
-            _sampling(row, run),
-            _rates(row),
-            _latency(row),
-            _throughput(row),
-            _mixed_shapes(row, case),
-        ]
-    fields = {name: value for record in records for name, value in vars(record).items()}
+def _untimed(row: Measurement, case: ByRuntime, metadata: Metadata) -> Estimate:
+    """Return what is known of a row whether or not it has a time."""
+    head, outcome = row.head, row.outcome
+    commit = metadata.machines[head.machine].facts(head.scenario, head.runtime).get("commit")
     earlier = (
-        one for one in case.values() if one.is_timed and one.head.setup.earlier_build_of == head.runtime
+        other
+        for other in case.values()
+        if other.is_timed and other.head.setup.earlier_build_of == head.runtime
     )
-    return Estimate(**fields, _measurement=row, _speedup=speedup, _noise=run, _earlier=next(earlier, None))
+    return Estimate(
+        head.scenario,
+        head.case,
+        head.axes,
+        head.runtime,
+        outcome.status,
+        outcome.reason,
+        conditions=_conditions(row, metadata),
+        accuracy=_accuracy(row),
+        loading=_loading(row),
+        source=Source(commit, head.code_profile),
+        _measurement=row,
+        _earlier=next(earlier, None),
+    )
+
+
+def _estimate(row: Measurement, case: ByRuntime, metadata: Metadata, run: RunNoise | None) -> Estimate:
+    """Estimate one row of a case. `run` is None if the row has no time."""
+    found, scenario = _untimed(row, case, metadata), metadata.scenarios[row.head.scenario]
+    if run is None:
+        return found
+    baseline = case.get(scenario.baseline)
+    if baseline is row:
+        found = dataclasses.replace(found, speedup=1.0)
+    elif baseline and baseline.is_timed:
+        resampled = ratio(baseline, row, scenario.speedup_metric)
+        speedup, low, high = _with_ends(resampled)
+        found = dataclasses.replace(
+            found,
+            speedup=speedup,
+            speedup_low=low,
+            speedup_high=high,
+            overhead=_overhead(baseline, row, metadata),
+            _speedup=resampled,
+        )
+    median_s, low_s, high_s = _with_ends(row.time)
+    return dataclasses.replace(
+        found,
+        median_s=median_s,
+        low_s=low_s,
+        high_s=high_s,
+        sampling=_sampling(row, run),
+        rates=_rates(row),
+        latency=_latency(row),
+        throughput=_throughput(row),
+        mixing=_mixed_shapes(row, case),
+        _noise=run,
+    )
 
 
 def estimate(recording: Recording) -> list[Estimate]:
@@ -268,3 +339,7 @@ def estimate(recording: Recording) -> list[Estimate]:
     runs = run_noise(cases)
     rows = ((row, case) for case in cases for row in case.values() if not row.head.serves)
     return [_estimate(row, case, recording.metadata, runs.get(row)) for row, case in rows]
+
+
+def by_scenario(estimates: list[Estimate]) -> dict[str, list[Estimate]]:
+    return grouped(estimates, lambda row: row.scenario)

@@ -17,7 +17,7 @@ RowKey = tuple[str, str, str, str]  # scenario, point, label and machine
 
 
 @dataclass(frozen=True)
-class Side:
+class ComparedSide:
     """One runtime of one case, in one run."""
 
     case: ByRuntime
@@ -61,12 +61,12 @@ class Side:
         return self.build, self.options, head.setup.settings | {"cpus": None}, work
 
 
-def is_same_build(old: Side, new: Side) -> bool:
+def is_same_build(old: ComparedSide, new: ComparedSide) -> bool:
     return old.build is not None and (old.build, old.options) == (new.build, new.options)
 
 
-def differ(old: Side, new: Side) -> bool:
-    """A file from before builds were hashed has only the spec to go by."""
+def differ(old: ComparedSide, new: ComparedSide) -> bool:
+    """Tell whether two sides have other code or options. Where a build is unknown, its spec decides."""
     if old.build is not None and new.build is not None:
         return old.build != new.build or not hiding.may_be_equal(old.options, new.options)
     return not hiding.may_be_equal(old.spec, new.spec)
@@ -93,7 +93,7 @@ class Evidence(NamedTuple):
     before: Resampled | None = None
 
 
-def race_in_run(old: Side, new: Side) -> RacedRows | None:
+def race_in_run(old: ComparedSide, new: ComparedSide) -> RacedRows | None:
     """If the new run has the old side's build too."""
     for label, one in new.case.items() if old.build not in (None, new.build) else ():
         is_raced_for_it = one.head.setup.earlier_build_of == new.label and one.head.setup.build == old.build
@@ -103,7 +103,7 @@ def race_in_run(old: Side, new: Side) -> RacedRows | None:
     return None
 
 
-def why_not_raced(new: Side) -> str | None:
+def why_not_raced(new: ComparedSide) -> str | None:
     """If the new run tried to race an earlier build."""
     tried = (one for one in new.case.values() if one.head.setup.earlier_build_of == new.label)
     return next((one.outcome.reason for one in tried if not one.is_timed), None)
@@ -114,7 +114,7 @@ def paired(race: RacedRows, metric: Metric) -> Evidence | None:
     return Evidence(found.interval, Method.PAIRED, race, found) if found else None
 
 
-def relative(old: Side, new: Side, reference: str, metric: Metric) -> Evidence | None:
+def relative(old: ComparedSide, new: ComparedSide, reference: str, metric: Metric) -> Evidence | None:
     """The change in the runtime's ratio to another, which must have a time in both runs."""
     if not all(reference in side.case and side.case[reference].is_timed for side in (old, new)):
         return None
@@ -125,7 +125,7 @@ def relative(old: Side, new: Side, reference: str, metric: Metric) -> Evidence |
     return Evidence(found, Method.RELATIVE, RacedRows(old.measurement, new.measurement), after, before)
 
 
-def separate(old: Side, new: Side, metric: Metric) -> Evidence | None:
+def separate(old: ComparedSide, new: ComparedSide, metric: Metric) -> Evidence | None:
     """The ratio of the two figures. A run is one draw of the machine, which widens its interval."""
     was, now = old.measurement, new.measurement
     before, after = was.figure(metric), now.figure(metric)

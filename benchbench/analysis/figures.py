@@ -5,33 +5,12 @@ Times are seconds per call. The ends of a figure's 95% interval follow it. None:
 
 from dataclasses import dataclass, field
 
-from ..common.axes import Axes
-from ..common.enums import RowFlag, Status
+from ..common.enums import RowFlag
 from ..results.code_profile import CodeProfile
 
 
 @dataclass(frozen=True)
-class Identity:
-    scenario: str
-    case: str
-    axes: Axes
-    runtime: str
-    status: Status
-    reason: str
-
-
-@dataclass(frozen=True)
-class Time:
-    median_s: float | None = None
-    low_s: float | None = None
-    high_s: float | None = None
-
-
-@dataclass(frozen=True)
-class Speedup:
-    speedup: float | None = None
-    speedup_low: float | None = None
-    speedup_high: float | None = None
+class CallOverhead:
     mostly_call_overhead: bool = False  # it sets a native kernel against a call from Python, on small work
     speedup_without_call: float | None = None  # the same race, less the empty call of the side in Python
     call_could_undo: bool = False  # the kernel is ahead, but not clearly so without that call
@@ -129,6 +108,6 @@ class MixedShapes:
 
 
 @dataclass(frozen=True)
-class Code:
+class Source:
     commit: str | None = None  # of the repository that holds the runtime's code
     code_profile: CodeProfile | None = None

@@ -134,9 +134,11 @@ def _helped_by_the_call(claim: Claim, cases: list[Estimate]) -> Estimate | None:
     """Return a kernel's case if the claim would fail without the baseline's call from Python."""
 
     def net_speedup(case: Estimate) -> float:
-        if case.speedup_without_call:
-            return case.speedup_without_call
-        return 0.0 if case.call_could_undo and case.measurement.head.is_native else case.speedup or 0.0
+        if case.overhead.speedup_without_call:
+            return case.overhead.speedup_without_call
+        return (
+            0.0 if case.overhead.call_could_undo and case.measurement.head.is_native else case.speedup or 0.0
+        )
 
     if not claim.is_of_speedup:
         return None

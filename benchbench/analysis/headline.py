@@ -30,7 +30,9 @@ def headlines(estimates: list[Estimate], metadata: Metadata) -> list[Headline]:
     lines = []
     for key, own in groups.items():
         alike = [e for e in own if e.is_narrowed == ((e.scenario, e.case, e.machine) in narrowed)] or own
-        fair = sorted([e for e in alike if not e.mostly_call_overhead] or alike, key=lambda e: e.speedup or 0)
+        fair = sorted(
+            [e for e in alike if not e.overhead.mostly_call_overhead] or alike, key=lambda e: e.speedup or 0
+        )
         mean = geometric_mean([e.resampled_speedup for e in fair if e.resampled_speedup]).interval
         lines.append(Headline(*key, mean, fair, len(own) - len(alike), len(alike) - len(fair)))
     return lines

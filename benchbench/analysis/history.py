@@ -88,7 +88,7 @@ def _series_of_runs(timed: list[tuple[int, Estimate]], threshold: float) -> Seri
     first, quietest_s = timed[0][1], min(e.run_noise.contention_s for _, e in timed)
     series = Series(first.scenario, first.case, first.runtime, first.machine)
     for _, group in itertools.groupby(
-        timed, lambda one: (one[1].measurement.head.work.fingerprint, one[1].threads)
+        timed, lambda one: (one[1].measurement.head.work.fingerprint, one[1].conditions.threads)
     ):
         own = list(group)
         if series.observations:
@@ -96,7 +96,7 @@ def _series_of_runs(timed: list[tuple[int, Estimate]], threshold: float) -> Seri
         widened = []
         for place, e in own:
             figure, noise = e.measurement.time.interval, e.run_noise
-            series.observations.append(Observation(place, figure, e.disturbed))
+            series.observations.append(Observation(place, figure, e.sampling.disturbed))
             drift = math.log(noise.contention_s / quietest_s)
             widened.append(Observation(place, replace(figure, run_error=noise.scatter, drift=drift)))
         series.steps += lasting_steps(widened, threshold, shortest=2)  # one slow run alone was a busy one

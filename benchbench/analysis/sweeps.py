@@ -11,7 +11,7 @@ from ..common.enums import Method, Metric, Undecided, Verdict, plain_words
 from ..stats.bootstrap import geometric_mean
 from ..stats.intervals import Interval, independent_ratio, welch_degrees
 from . import evidence
-from .evidence import Evidence, Side
+from .evidence import ComparedSide, Evidence
 from .verdicts import FALSE_ALARMS, LARGE_RATIO, Change, verdict_on
 
 # A row with one of these reasons has a ratio that is not of like work.
@@ -23,7 +23,7 @@ class RowEvidence(NamedTuple):
 
     evidence: Evidence
     is_changed: bool  # the two sides differ in their build or their options
-    sides: tuple[Side, Side] | None = None  # the old and the new, if they are of two runs
+    sides: tuple[ComparedSide, ComparedSide] | None = None  # the old and the new, if they are of two runs
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class SweepChange:
         return plain_words(dataclasses.asdict(self))
 
 
-def _controls(old: Side, new: Side) -> list[str]:
+def _controls(old: ComparedSide, new: ComparedSide) -> list[str]:
     """List the runtimes that have the same build, options and work in both runs of a case."""
 
     def is_control(label: str) -> bool:

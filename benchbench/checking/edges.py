@@ -36,7 +36,7 @@ _SMALL_SIZES = (3, 5, 7, 11, 13)  # for the dimensions that stay, so that no two
 # They neither round nor overflow, but for the negative of an integer type's lower end.
 
 
-class Series(NamedTuple):
+class EdgeSeries(NamedTuple):
     """One kind of edge, at each size from the smallest."""
 
     cases: list[Case]
@@ -79,7 +79,7 @@ def _large_together(plan: Plan, names: list[str]) -> list[Case]:
     return [large.case for large in sorted(plans, key=lambda large: large.size) if large.size <= _MOST_BYTES]
 
 
-def series(plan: Plan) -> Iterator[Series]:
+def series(plan: Plan) -> Iterator[EdgeSeries]:
     """List the edges of a plan that is at its smallest. A size that fails would fail with any values."""
     names, usual = list(resizing.sizes(plan)), Edge(keeps_denormals=special_values.is_exact(plan))
     sizes = _SIZES if len(names) == 1 else _SIZES_AMONG_OTHERS
@@ -90,14 +90,16 @@ def series(plan: Plan) -> Iterator[Series]:
         cases = [resized(name, size) for size in chosen] if name else [plan.case]
         return [dataclasses.replace(case, axes=case.axes | mark, edge=edge) for case in cases]
 
-    def probed(probes: Sequence[int], edge: Edge, mark: dict[str, str], group: str) -> Series:
+    def probed(probes: Sequence[int], edge: Edge, mark: dict[str, str], group: str) -> EdgeSeries:
         last = names[-1] if names else None
-        return Series(at_sizes(last, sizes[1:], edge, mark), at_sizes(last, probes, edge, mark), group)
+        return EdgeSeries(at_sizes(last, sizes[1:], edge, mark), at_sizes(last, probes, edge, mark), group)
 
     for name in names:
-        yield Series(at_sizes(name, sizes[1:] if plan.case.recipe.model.generator else sizes, usual, {}), [])
+        yield EdgeSeries(
+            at_sizes(name, sizes[1:] if plan.case.recipe.model.generator else sizes, usual, {}), []
+        )
     if len(names) > 1:
-        yield Series([dataclasses.replace(case, edge=usual) for case in _large_together(plan, names)], [])
+        yield EdgeSeries([dataclasses.replace(case, edge=usual) for case in _large_together(plan, names)], [])
     alignments: dict[Alignment, Sequence[int]] = {Alignment.UNALIGNED: (1, 257)}
     if os.name == "posix":
         alignments |= {Alignment.GUARDED_END: _GUARDED_SIZES, Alignment.GUARDED_START: _GUARDED_SIZES}

@@ -14,6 +14,7 @@ import numpy as np
 from ..common.text import count, listing
 from ..models.plan import Plan
 from ..models.thresholds import has_a_forest
+from ..results.process_run import WrongRows
 from ..runtimes.runtime_spec import RuntimeSpec
 from ..worker import accuracy, feeds, tensors
 from ..worker.adapters.forests import OPERATORS
@@ -31,9 +32,10 @@ _MOST_NAMED = 5
 _ARITHMETIC = {"Scaler", "Normalizer", "Add", "Sub", "Mul", "Div", "MatMul", "Gemm"}
 
 
-class Explained(NamedTuple):
+class ExplainedExport(NamedTuple):
     consensuses: dict[str, Consensus]  # if the export is right
     words: str  # the rows that may differ, or else the first that should not
+    wrong_rows: WrongRows | None = None
 
 
 def _arrays(computed: ComputedOutputs, number: int) -> Arrays:
@@ -107,7 +109,7 @@ def _blame(operators: list[str], rows: int) -> str:
     )
 
 
-def explain(expected: ExpectedOutputs, runtime: RuntimeSpec, own: ComputedOutputs) -> Explained:
+def explain(expected: ExpectedOutputs, runtime: RuntimeSpec, own: ComputedOutputs) -> ExplainedExport:
     """For a runtime whose outputs are not the original's."""
     truth, plan = expected.first_outputs(runtime), expected.workload.plan
     excused, on_thresholds, ties, total = [], 0, 0, 0
@@ -117,9 +119,9 @@ def explain(expected: ExpectedOutputs, runtime: RuntimeSpec, own: ComputedOutput
         if [(name, one.shape) for name, one in got.items()] != [
             (name, one.shape) for name, one in want.items()
         ]:
-            return Explained({}, "")
+            return ExplainedExport({}, "")
         if len(lengths) > 1 or lengths & {(), (0,)}:
-            return Explained({}, "")
+            return ExplainedExport({}, "")
         ((rows,),) = lengths
         differs = _differing(expected, number, got, want, rows)
         tied = differs & _tied(expected, number, got, want, rows)
@@ -132,9 +134,12 @@ def explain(expected: ExpectedOutputs, runtime: RuntimeSpec, own: ComputedOutput
             else:
                 wrong = wrong & ~is_near
         if wrong.any():
+            found = WrongRows(
+                count=int(wrong.sum()), total=rows, first=np.flatnonzero(wrong)[:_MOST_NAMED].tolist()
+            )
             first = listing(np.flatnonzero(wrong), _MOST_NAMED).replace(";", ",")
-            return Explained(
-                {}, f"{int(wrong.sum()):,} of {count(rows, 'row')}, counted from 0: {first}{cause}"
+            return ExplainedExport(
+                {}, f"{found['count']:,} of {count(rows, 'row')}, counted from 0: {first}{cause}", found
             )
         on_thresholds, ties, total = on_thresholds + int(near.sum()), ties + int(tied.sum()), total + rows
         mixed = {
@@ -158,4 +163,6 @@ def explain(expected: ExpectedOutputs, runtime: RuntimeSpec, own: ComputedOutput
     ]
     words = f"of {count(total, 'row')}, {' and '.join(causes)}. That is no fault of the export"
     consensus = Consensus(dataclasses.replace(truth, outputs=excused))
-    return Explained(dict.fromkeys(plan.outputs, consensus), words) if causes else Explained({}, "")
+    return (
+        ExplainedExport(dict.fromkeys(plan.outputs, consensus), words) if causes else ExplainedExport({}, "")
+    )

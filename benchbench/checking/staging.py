@@ -12,7 +12,7 @@ from ..runtimes.workload import Workload
 from ..scenario.cases import Case
 from .expected import Expectation, ExpectedOutputs
 from .references import References
-from .ulp import Accuracy
+from .ulp import UlpAccuracy
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Staged:
     expected_outputs: ExpectedOutputs
     expected: dict[str, Expectation]  # by label
     checked: set[str] = field(default_factory=set)  # the labels that have been, at least once
-    accuracy: dict[str, Accuracy] = field(default_factory=dict)  # by label, for an elementwise operator
+    accuracy: dict[str, UlpAccuracy] = field(default_factory=dict)  # by label, for an elementwise operator
 
 
 def stage(

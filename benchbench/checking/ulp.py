@@ -27,7 +27,7 @@ class Errors(NamedTuple):
     faults: dict[FaultKind, np.ndarray]  # the places that have each
 
 
-class Accuracy(NamedTuple):
+class UlpAccuracy(NamedTuple):
     """How near one runtime comes to the truth on the inputs of one case."""
 
     max_ulp: float  # infinite if it gives a NaN or an infinity where there is none, or the reverse
@@ -96,7 +96,7 @@ def parts(size: int, most: int = _MOST_ELEMENTS) -> list[slice]:
     return [slice(at, min(at + _CHUNK, end)) for start, end in spans for at in range(start, end, _CHUNK)]
 
 
-def measure(operator: Elementwise, workload: Workload, outputs: Outputs) -> Accuracy:
+def measure(operator: Elementwise, workload: Workload, outputs: Outputs) -> UlpAccuracy:
     """Measure a runtime's `outputs`, which have the model's type and shape, for each set of inputs."""
     largest, outside, total, example = 0.0, 0, 0, ""
     most = _MOST_ELEMENTS if operator.has_a_quick_truth else _MOST_SLOW_ELEMENTS
@@ -115,10 +115,10 @@ def measure(operator: Elementwise, workload: Workload, outputs: Outputs) -> Accu
                 example = f"first at element {first}, which is {got.flat[first]!s}, where {inputs}"
             outside, total = outside + places.size, total + found.ulp.size
     if not outside:
-        return Accuracy(largest)
+        return UlpAccuracy(largest)
     span = f"[{operator.function.low:.7g}, {operator.function.high:.7g}]"
     verb, op = "is" if outside == 1 else "are", operator.node.op_type
-    return Accuracy(
+    return UlpAccuracy(
         largest,
         outside,
         f"{outside:,} of {count(total, 'value')} {verb} outside {span}, the range of {op}",

@@ -9,6 +9,7 @@ from ..common import units
 from ..common.enums import OutputVerdict
 from ..common.text import joined
 from ..models import elementwise
+from ..results.process_run import WrongRows
 from ..runtimes.process import Worker
 from ..runtimes.runtime_spec import RuntimeSpec
 from ..runtimes.workload import Workload
@@ -18,7 +19,7 @@ from . import consensus, original, ulp
 from .expected import Dispute
 from .references import ComputedOutputs, sets_checked
 from .staging import Staged
-from .ulp import Accuracy
+from .ulp import UlpAccuracy
 
 _ALL_NAN = "the expected output is all NaN. Give inputs in the operator's domain"
 _WAYS_ON = (
@@ -47,7 +48,8 @@ class Verification:
     misuses_memory: bool
     label_agreement: float | None = None
     excused: str = ""  # the rows in which a right export differs from its original
-    accuracy: Accuracy | None = None  # for an elementwise operator
+    wrong_rows: WrongRows | None = None  # those in which a wrong export does
+    accuracy: UlpAccuracy | None = None  # for an elementwise operator
 
     @property
     def max_error(self) -> float | None:
@@ -90,7 +92,7 @@ def _disputed(name: str, dispute: Dispute) -> CheckedOutput:
     return CheckedOutput(name, OutputVerdict.DISPUTED, reason, dispute.source, found)
 
 
-def _reasons(problem: str, found: Difference, misuses_memory: bool) -> tuple[str, str]:
+def _reasons(problem: str, found: Difference, misuses_memory: bool, has_original: bool) -> tuple[str, str]:
     """With advice that fits the fault, unless it came with that: one to be shared, and one in full."""
     if misuses_memory:
         return problem, problem
@@ -99,7 +101,7 @@ def _reasons(problem: str, found: Difference, misuses_memory: bool) -> tuple[str
     elif found.get("max_error") == math.inf:
         advice = _TIME_IT
     elif "max_error" in found:
-        advice = f"{_WAYS_ON}. {_TIME_IT}"
+        advice = f"{_OF_AN_EXPORT if has_original else _WAYS_ON}. {_TIME_IT}"
     else:
         advice = f"Return each of the model's outputs, in its order and shape. {_TIME_IT}"
     return f"{problem}. {advice}", f"{joined(', ', problem, found.get('example'))}. {advice}"
@@ -117,7 +119,7 @@ def _add_inputs(found: Difference, workload: Workload, shape: list[int]) -> None
 
 
 def _compare(worker: Worker, staged: Staged, label: str, request: Verify) -> Verification:
-    expected = staged.expected[label]
+    expected, has_original = staged.expected[label], staged.expected_outputs.original is not None
     reply = worker.ask(request, (2 + len(expected.sets)) * worker.timeout_s)
     for name, found in reply["outputs"].items():
         if "first" in found:
@@ -132,7 +134,7 @@ def _compare(worker: Worker, staged: Staged, label: str, request: Verify) -> Ver
         if problem := general or difference["problem"]:
             verdict = OutputVerdict.REVIEW
             reason, full_reason = _reasons(
-                problem, Difference() if general else difference, reply["misuses_memory"]
+                problem, Difference() if general else difference, reply["misuses_memory"], has_original
             )
         elif name in expected.disputes:
             outputs.append(_disputed(name, expected.disputes[name]))
@@ -151,7 +153,7 @@ def _compare(worker: Worker, staged: Staged, label: str, request: Verify) -> Ver
     fault = reply["outputs"][reply["faulty_output"]] if reply["faulty_output"] is not None else Difference()
     return Verification(
         outputs,
-        *_reasons(reply["problem"], fault, reply["misuses_memory"]),
+        *_reasons(reply["problem"], fault, reply["misuses_memory"], has_original),
         reply["misuses_memory"],
         agreement,
     )
@@ -161,7 +163,7 @@ def _as_a_wrong_export(found: Verification, rows: str) -> Verification:
     start = joined(" in ", "the export differs from the original", rows)
 
     def reworded(reason: str) -> str:
-        return f"{start}. {reason[:1].upper()}{reason[1:]}".replace(_WAYS_ON, _OF_AN_EXPORT) if reason else ""
+        return f"{start}. {reason[:1].upper()}{reason[1:]}" if reason else ""
 
     outputs = [
         dataclasses.replace(one, reason=reworded(one.reason), full_reason=reworded(one.full_reason))
@@ -232,9 +234,9 @@ class _Verifier:
         """Judge a wrong answer again, by what the other references or the original model say."""
         expected, runtime = self.expected, self.runtime
         if expected.original and expected.first_outputs(runtime).outputs and not runtime.is_original:
-            excused, words = original.explain(expected, runtime, self.saved)
+            excused, words, wrong_rows = original.explain(expected, runtime, self.saved)
             if not excused:
-                return _as_a_wrong_export(found, words)
+                return dataclasses.replace(_as_a_wrong_export(found, words), wrong_rows=wrong_rows)
             self.staged.expected[runtime.label] = expected.expect(runtime, excused)
             return _excused(self.compare(), found, words)
         consensuses = consensus.find(expected, runtime, self.saved)
@@ -244,14 +246,14 @@ class _Verifier:
         again = self.compare()
         return found if not again.problem and any(one.is_wrong for one in consensuses.values()) else again
 
-    def accuracy(self, found: Verification) -> Accuracy | None:
+    def accuracy(self, found: Verification) -> UlpAccuracy | None:
         """Measure the error in ULP, if the model is one elementwise operator and the output has its form."""
         operator = elementwise.of(self.staged.workload.plan)
         if operator is None or found.max_error is None or found.misuses_memory:
             return None
         is_reference_exact = operator.function.is_exact and not self.expected.golden.outputs[0]
         if is_reference_exact and found.max_error == 0:
-            return Accuracy(0.0)
+            return UlpAccuracy(0.0)
         if not self.expected.conforms(self.saved, operator.output):
             return None
         measured = ulp.measure(operator, self.staged.workload, self.saved.outputs)

@@ -8,7 +8,7 @@ from ..common.output_paths import file_meant
 from ..common.writing import Folder
 from ..options.commands import BisectOptions, ForceFiles
 from ..options.declaration import Flag
-from ..reporting.formats import DOCUMENT_FORMATS
+from ..reporting.tables.formats import DOCUMENT_FORMATS
 from .flags import command
 
 

@@ -7,7 +7,7 @@ import benchbench
 
 from ..options.commands import CheckOptions
 from ..options.declaration import Flag
-from ..reporting.formats import DOCUMENT_FORMATS
+from ..reporting.tables.formats import DOCUMENT_FORMATS
 from . import console
 from .flags import STRICT_HELP, All, command
 

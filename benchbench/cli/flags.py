@@ -12,7 +12,7 @@ import typer.core
 
 from ..common.errors import BenchbenchError
 from ..options.declaration import Flag, flagged
-from ..reporting.formats import DOCUMENT_FORMATS
+from ..reporting.tables.formats import DOCUMENT_FORMATS
 
 Command = Callable[..., None]
 

@@ -22,7 +22,7 @@ def new(
 ) -> None:
     """Write a working scenario file for an operator or a model."""
     if output == "-":
-        from ..api.new import draft
+        from ..commands.new import draft
 
         print(draft(op, copy, Path()).text, end="")
     else:

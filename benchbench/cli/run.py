@@ -8,12 +8,12 @@ import benchbench
 
 from ..options.commands import RunOptions
 from ..options.declaration import Flag
-from ..reporting.formats import RESULTS_FORMATS, TEXT_FORMATS
+from ..reporting.tables.formats import RESULTS_FORMATS, TEXT_FORMATS
 from . import console
 from .flags import STRICT_HELP, All, Details, command
 
 if TYPE_CHECKING:
-    from ..api.results import Results
+    from ..commands.results import Results
 
 log = logging.getLogger("benchbench")
 

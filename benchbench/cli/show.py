@@ -4,7 +4,7 @@ from typing import Annotated
 import benchbench
 
 from ..options.declaration import Flag
-from ..reporting.formats import RESULTS_FORMATS
+from ..reporting.tables.formats import RESULTS_FORMATS
 from .flags import All, Details, command
 
 

@@ -4,10 +4,7 @@ from enum import StrEnum
 
 
 class Word(StrEnum):
-    """A program that takes these for plain strings sees no difference."""
-
-    def __repr__(self) -> str:
-        return repr(self.value)
+    """A fixed word of the output, which is equal to its plain text."""
 
 
 def plain_words(record: dict[str, object]) -> dict[str, object]:

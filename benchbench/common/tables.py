@@ -104,7 +104,7 @@ Duration = Annotated[str, BeforeValidator(_duration)]
 Threads = Annotated[int | Literal["all"], BeforeValidator(_threads)]
 
 
-class Table(BaseModel):
+class ScenarioTable(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, use_attribute_docstrings=True, defer_build=True)
 
     @classmethod

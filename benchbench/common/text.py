@@ -2,11 +2,14 @@
 
 import getpass
 import hashlib
+import io
 import os
 import re
 import shlex
 from collections.abc import Callable, Iterable
 from typing import Any
+
+import webencodings
 
 _HIDDEN = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 _PATH = re.compile(r"(?<![\w.:/\\)\]~-])(?:~|[A-Za-z]:)?(?:[/\\][^\s/\\'\":,;()<>]+){2,}")
@@ -101,3 +104,11 @@ def without_paths(text: str) -> str:
 def without_folders(command: str) -> str:
     """For a report that goes to a bug tracker: relative paths are cut down to their last name too."""
     return shlex.join(re.sub(r"[^=,@]*[/\\](?=[^|])", "", word) for word in shlex.split(command))
+
+
+def decoded(data: bytes) -> str:
+    """Decode a text file as UTF-8, or as its byte-order mark says.
+
+    Every line then ends in a plain newline.
+    """
+    return io.StringIO(webencodings.decode(data, "utf-8", errors="strict")[0], newline=None).read()

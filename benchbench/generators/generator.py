@@ -8,7 +8,7 @@ import numpy as np
 import onnx
 from pydantic import model_validator
 
-from ..common.tables import Table
+from ..common.tables import ScenarioTable
 
 
 class TensorType(NamedTuple):
@@ -38,7 +38,7 @@ class Refusal(Exception):
         self.key, self.message = key, message
 
 
-class Generator(Table):
+class Generator(ScenarioTable):
     """Its fields are the keys that it takes under [model]."""
 
     @model_validator(mode="before")

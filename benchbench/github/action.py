@@ -6,10 +6,10 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ..api.run import run
+from ..commands.run import run
 from ..common import exit_status, writing
 from ..common.errors import BenchbenchError
-from ..reporting.document import Document
+from ..reporting.tables.document import Document
 from ..runtimes.builds.build import short_hash
 from ..runtimes.commits.git import ALL_BRANCHES, PREFIX, Repository
 from .comments import Comments

@@ -8,7 +8,7 @@ from ..common.errors import BuildChanged
 from ..results.metadata import CodeRecord
 from ..results.process_run import ProcessRun
 from ..runtimes.builds.build import CodeFile, build_id, short_hash
-from ..runtimes.builds.reading import Code
+from ..runtimes.builds.reading import LoadedBuild
 from ..runtimes.runtime_spec import RuntimeSpec
 
 
@@ -38,7 +38,7 @@ class BuildWatch:
         self,
         runtime: RuntimeSpec,
         process_run: ProcessRun,
-        code: Code,
+        code: LoadedBuild,
         earlier: list[ProcessRun],
         known: CodeRecord,
     ) -> None:

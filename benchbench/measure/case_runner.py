@@ -18,8 +18,8 @@ from ..checking.verification import verify
 from ..checking.work_check import check_work
 from ..common.enums import Status
 from ..common.text import in_every_text, without_home
-from ..results.process_run import SAMPLE, Check, ProcessRun
-from ..runtimes.builds.reading import Code
+from ..results.process_run import SAMPLE, CheckRecord, ProcessRun
+from ..runtimes.builds.reading import LoadedBuild
 from ..runtimes.builds.tracker import Tracker
 from ..runtimes.factory import FalseStart, WorkerFactory
 from ..runtimes.process import Failure, Worker
@@ -66,7 +66,7 @@ class CaseRunner:
     warm_up: WarmUp
     is_mixed: bool = False  # its model takes other shapes between two timed calls
     worker: Worker | None = None  # None once it has failed
-    code: Code | None = None  # what it had loaded after its first call
+    code: LoadedBuild | None = None  # what it had loaded after its first call
     turns_taken: int = 0
     quiet_turns: int = 0
     turn_times: list[float] = field(default_factory=list)  # the median seconds of a call, in each turn
@@ -155,7 +155,7 @@ class CaseRunner:
         if self.earlier:
             first = self.earlier[0]
             own.status, own.reason = first.status, first.reason
-            own.check = Check(first.check.against, first.check.disputed_by)
+            own.check = CheckRecord(first.check.against, first.check.disputed_by)
             own.timing.includes_collect = first.timing.includes_collect
         else:
             self._verify(worker, after_turns=False)

@@ -7,7 +7,7 @@ from ..common.text import in_every_text, without_paths
 from ..results.process_run import ProcessRun
 from ..runtimes.process import Failure
 from ..worker.adapters.common import DENORMALS
-from ..worker.protocol import Conditions, FirstCallDone, Trait
+from ..worker.protocol import FirstCallDone, Trait, TurnConditions
 
 _SPARE_CPU = 0.3  # that a runtime may keep busy beyond its threads, as a helper thread does
 
@@ -23,19 +23,19 @@ def add_first_call(
         process_run.flags.add(RowFlag.FLUSHES_DENORMALS if trait in DENORMALS else RowFlag.NARROWER_TYPE)
 
 
-def add_conditions(process_run: ProcessRun, reply: Conditions) -> None:
+def add_conditions(process_run: ProcessRun, reply: TurnConditions) -> None:
     """The runtime says how many threads it has, and the system how many CPUs it kept busy."""
     usage, setup = process_run.usage, process_run.setup
     usage.busy_cpus, usage.calls_per_s = reply["busy_cpus"], reply["calls_per_s"]
     usage.call_cpu_s, usage.cpu_wait_share = reply["call_cpu_s"], reply["cpu_wait_share"]
     assert setup.threads and setup.cpus
-    reported, has_streams = setup.settings.get("threads"), setup.settings.get("streams", 1) != 1
+    reported, has_streams = setup.reported.threads, setup.reported.streams != 1
     given = setup.cpus if has_streams else setup.threads  # streams share all the callers' CPUs
-    if setup.settings.get("fell_back"):
+    if setup.reported.fell_back:
         process_run.flags.add(RowFlag.PLAIN_KERNELS)
     if reply["left_its_cpus"]:
         process_run.flags.add(RowFlag.OTHER_CPUS)
-    if setup.settings.get("untimed"):
+    if setup.reported.untimed:
         process_run.flags.add(RowFlag.UNTIMED_WORK)
     is_too_busy = (usage.busy_cpus or 0) > setup.cpus + _SPARE_CPU
     if is_too_busy or reply["has_more_threads"] or (isinstance(reported, int) and reported > given):
@@ -47,7 +47,7 @@ def add_conditions(process_run: ProcessRun, reply: Conditions) -> None:
 def add_verification(process_run: ProcessRun, found: Verification) -> None:
     check = process_run.check
     check.max_error = None if found.max_error is None else max(found.max_error, check.max_error or 0.0)
-    check.against = found.checked_against
+    check.against, check.wrong_rows = found.checked_against, found.wrong_rows or check.wrong_rows
     check.relative_error, check.cosine = found.furthest.get("relative_error"), found.furthest.get("cosine")
     if check.label_agreement is None:  # a later check has the excused rows among its expected ones
         check.label_agreement = found.label_agreement

@@ -3,7 +3,7 @@
 import math
 
 from ..checking.references import ONNX_REFERENCE
-from ..models.work import Work
+from ..models.work import WorkSize
 from ..runtimes.factory import WorkerFactory
 from ..runtimes.process import Failure
 from ..worker.protocol import CopyRoof, MatMulRoof
@@ -24,12 +24,12 @@ class Roofs:
                 self._known[key] = None
         return self._known[key]
 
-    def bytes_per_s(self, factory: WorkerFactory, work: Work) -> float | None:
+    def bytes_per_s(self, factory: WorkerFactory, work: WorkSize) -> float | None:
         """Sizes are rounded to a quarter of an octave, so that near cases share one measurement."""
         if not work.bytes:
             return None
         size = round(2 ** (round(4 * math.log2(work.bytes)) / 4))
         return self._rate(factory, CopyRoof(size, factory.threads))
 
-    def flops_per_s(self, factory: WorkerFactory, work: Work) -> float | None:
+    def flops_per_s(self, factory: WorkerFactory, work: WorkSize) -> float | None:
         return self._rate(factory, MatMulRoof(work.dtype)) if work.flops else None

@@ -16,10 +16,10 @@ _FEWEST_ROUNDS = 6
 _QUIET_TURNS = 2  # that a process should have had before its block ends
 _LONG_TURN_S = 0.1  # a runtime whose turns are longer sits out some rounds, and is not waited for
 
-Block = list[list[CaseRunner]]  # for each case, its runners
+Cases = list[list[CaseRunner]]  # for each case, its runners
 
 
-def _going(block: Block) -> Block:
+def _going(block: Cases) -> Cases:
     cases = ([runner for runner in case if runner.has_turns_left] for case in block)
     return [case for case in cases if case]
 
@@ -35,12 +35,12 @@ class Rounds:
     waited_s: float = 0.0  # for quiet moments, with the turns that they gave
     _quiet_turns: Counter[tuple[str, str]] = field(default_factory=Counter)  # by case and runtime
 
-    def first(self, block: Block, probe: NoiseProbe) -> None:
+    def first(self, block: Cases, probe: NoiseProbe) -> None:
         """A turn for each worker that has had none. So a block that is slow to load has samples early."""
         with probe.running():
             self._round([[one for one in case if not one.turns_taken] for case in block], probe, 0)
 
-    def run(self, block: Block, probe: NoiseProbe, most_waiting_s: float) -> None:
+    def run(self, block: Cases, probe: NoiseProbe, most_waiting_s: float) -> None:
         """`most_waiting_s` is for the whole sweep so far."""
         if not _going(block):
             return
@@ -65,7 +65,7 @@ class Rounds:
             self.waited_s += time.monotonic() - start
         probe.move_if_busy()
 
-    def _limit(self, block: Block) -> None:
+    def _limit(self, block: Cases) -> None:
         for case in filter(None, block):
             self.limit_turns(case)
 
@@ -74,11 +74,11 @@ class Rounds:
             return not runner.turns_taken
         return self.effort.takes_every_turn or number % math.ceil(runner.turn_s / _LONG_TURN_S) == 0
 
-    def _lacking_quiet(self, block: Block) -> Block:
+    def _lacking_quiet(self, block: Cases) -> Cases:
         cases = ([one for one in case if one.turn_s <= _LONG_TURN_S] for case in _going(block))
         return [case for case in cases if any(one.quiet_turns < _QUIET_TURNS for one in case)]
 
-    def _round(self, block: Block, probe: NoiseProbe, number: int, quiet_until: float | None = None) -> None:
+    def _round(self, block: Cases, probe: NoiseProbe, number: int, quiet_until: float | None = None) -> None:
         """The runtimes of a case take their turns one after another, so that they meet the same machine.
 
         Quiet moments may be scarce, so each goes to the waiting case that has had fewest.

@@ -5,7 +5,7 @@ from ..checking.staging import Staged, stage
 from ..common.text import plain
 from ..models import made_up
 from ..planning.sweeps import PlannedCase, Sweep
-from ..results.process_run import ProcessRun, Setup, Work
+from ..results.process_run import ProcessRun, Setup, WorkRecord
 from ..runtimes.factory import WorkerFactory
 from ..runtimes.runtime_spec import RuntimeSpec
 from ..runtimes.workload import Workload
@@ -48,11 +48,11 @@ class Runners:
             self._staged[planned.case.name] = stage(planned.case, running, references, folder, planned.others)
         return self._staged[planned.case.name]
 
-    def _work(self, workload: Workload, runtime: RuntimeSpec, size: int, threads: int) -> Work:
+    def _work(self, workload: Workload, runtime: RuntimeSpec, size: int, threads: int) -> WorkRecord:
         variant, work = workload.variant(runtime), workload.plan.work
         self.session.file_watch.add([*workload.plan.data_files, *(variant.files if variant else ())])
         roofs, factory = self.session.roofs, self.references(threads).factory
-        return Work(
+        return WorkRecord(
             fingerprint=workload.fingerprint(runtime),
             variant=plain(variant.files[0].name) if variant else None,
             text_fingerprint=workload.text_fingerprint,

@@ -110,6 +110,9 @@ class Session:
             self._references[threads] = References(self._references_factory(threads), reference_limit_s)
         return self._references[threads]
 
+    def wait_for_references(self, threads: int) -> None:
+        self._references_factory(threads).wait_until_ready()
+
     def _add_factory(self, scenario: str | None, footprint: Footprint, forks: int) -> None:
         threads, cpus = footprint.threads, self.placement.cpus(footprint.all_cpus)
         tracker = None if scenario is None else self.tracker
@@ -180,4 +183,4 @@ class Session:
             if process_run.setup.settings and "settings" not in facts:
                 facts["settings"] = process_run.setup.settings
                 if not facts.get("version"):
-                    facts["version"] = process_run.setup.settings.get("version")
+                    facts["version"] = process_run.setup.reported.version

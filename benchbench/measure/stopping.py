@@ -11,7 +11,7 @@ from ..results.process_run import ProcessRun
 from ..stats.intervals import FEWEST_PASSES
 from .effort import USUAL_PASSES, Effort
 
-History = Mapping[str, list[ProcessRun]]  # of one case so far, by label, the baseline first
+CaseHistory = Mapping[str, list[ProcessRun]]  # of one case so far, by label, the baseline first
 
 # An interval is narrowest just when its passes happen to agree, and stopping then would spoil its coverage.
 _CONFIDENCE = 0.99
@@ -34,7 +34,7 @@ def _need_of_race(rows: ByRuntime, race: Race, confidence: float) -> Need:
     return Need.ANSWER if abs(found.center) > limit / 2 else Need.PRECISION
 
 
-def _need(case: History, effort: Effort, races: list[Race], confidence: float) -> Need:
+def _need(case: CaseHistory, effort: Effort, races: list[Race], confidence: float) -> Need:
     """`confidence` is for the races."""
     settings, open_ = effort.settings, {label: own for label, own in case.items() if effort.is_open(own)}
     passes = min(map(len, open_.values()), default=0)
@@ -62,7 +62,7 @@ def _need(case: History, effort: Effort, races: list[Race], confidence: float) -
     return Need.PRECISION if max(widths) > math.log1p(settings.precision_share) else Need.NOTHING
 
 
-def pending(sweep: Mapping[str, History], effort: Effort, races: list[Race]) -> list[str]:
+def pending(sweep: Mapping[str, CaseHistory], effort: Effort, races: list[Race]) -> list[str]:
     """The cases of the next pass. What one does not need, the others may spend."""
     rows = [process_runs for case in sweep.values() for process_runs in case.values()]
     left_s = effort.budget_s(rows) - sum(

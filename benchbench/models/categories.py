@@ -10,7 +10,7 @@ from . import pipelines
 from .declarations import Types
 from .flow import Flow, attribute
 from .inputs import Tensor, literal
-from .pipelines import Column
+from .pipelines import InputColumn
 
 Category = str | int | float
 
@@ -44,12 +44,12 @@ def _listed(node: onnx.NodeProto, takes_text: bool) -> list[Category]:
     return []
 
 
-def by_column(flow: Flow, types: Types, inputs: list[Tensor]) -> dict[Column, Known]:
+def by_column(flow: Flow, types: Types, inputs: list[Tensor]) -> dict[InputColumn, Known]:
     """Where several operators read a column, the longest list stands."""
     if not any(node.op_type in _LISTS for node in flow.nodes):
         return {}
-    found: dict[Column, Known] = {}
-    texts: set[Column] = set()
+    found: dict[InputColumn, Known] = {}
+    texts: set[InputColumn] = set()
     for node, columns in pipelines.walk(flow, types, inputs):
         if node.op_type in pipelines.SPLITTING:
             texts.update(columns)
@@ -79,10 +79,10 @@ def _can_hold(dtype: str, values: list[Category]) -> bool:
     return isinstance(values[0], str) == (dtype == "string")
 
 
-def choice(tensor: Tensor, known: dict[Column, Known], types: Types) -> list[object] | None:
+def choice(tensor: Tensor, known: dict[InputColumn, Known], types: Types) -> list[object] | None:
     """Values for an input to be drawn from: whole rows, if its columns differ."""
     is_text = tensor.dtype == "string"
-    columns = [known.get(Column(tensor.name, at)) for at in range(pipelines.width(tensor.name, types))]
+    columns = [known.get(InputColumn(tensor.name, at)) for at in range(pipelines.width(tensor.name, types))]
     columns = [column if column and _can_hold(tensor.dtype, column.values) else None for column in columns]
     if not any(columns):
         return None

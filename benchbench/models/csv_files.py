@@ -2,12 +2,11 @@
 
 import csv
 import io
-import json
 import re
 from pathlib import Path
 from typing import NamedTuple
 
-from ..common.text import count, shorten
+from ..common.text import count, decoded, shorten
 from .files import Unreadable
 
 # What people, R, pandas, C and spreadsheets write where a number is missing.
@@ -20,7 +19,7 @@ _QUOTED = re.compile(r'"((?:[^"]|"")*)"')
 _NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)|true|false", re.IGNORECASE)
 
 
-class Sheet(NamedTuple):
+class CsvSheet(NamedTuple):
     names: list[str] | None  # None: it has no header
     rows: dict[int, list[str]]  # by line
     has_decimal_commas: bool  # or may have
@@ -48,9 +47,8 @@ def _separator(lines: list[str]) -> str:
 
 def _cells(path: Path) -> tuple[dict[int, list[str]], str]:
     """By line, with the separator. Excel may name that in a first line."""
-    data = path.read_bytes()
     try:
-        lines = io.StringIO(data.decode(json.detect_encoding(data)), newline=None).readlines()
+        lines = io.StringIO(decoded(path.read_bytes())).readlines()
     except UnicodeDecodeError:
         raise Unreadable("is not UTF-8 text. Save it as CSV UTF-8.") from None
     named = re.fullmatch(r'"?sep=(.)"?\s*', lines[0]) if lines else None
@@ -99,7 +97,7 @@ def _header(first: list[str], rows: list[list[str]]) -> tuple[bool, list[str]]:
     return False, [f"starts with {shown}, which is ambiguous. It is read as a row, and fed. {as_a_row}"]
 
 
-def read(path: Path) -> Sheet:
+def read(path: Path) -> CsvSheet:
     """A row whose cells are all empty is a row of missing values. A blank line is one only in one column."""
     lines, separator = _cells(path)
     filled = [number for number, cells in lines.items() if any(cells)]
@@ -128,4 +126,4 @@ def read(path: Path) -> Sheet:
             f"has {count(len(empty), 'empty row')}, from line {empty[0]}. Unless the model takes integers, "
             "an empty row is fed as missing values. Delete any that is no row of data."
         )
-    return Sheet([name.strip() for name in first] if has_names else None, rows, separator != ",", warnings)
+    return CsvSheet([name.strip() for name in first] if has_names else None, rows, separator != ",", warnings)

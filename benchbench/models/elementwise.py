@@ -10,7 +10,7 @@ import onnx
 from ..worker import tensors
 from . import precision
 from .flow import attribute
-from .functions import FUNCTIONS, THROUGH_ONE, Formula, Function
+from .functions import FUNCTIONS, THROUGH_ONE, Formula, MathFunction
 from .plan import Plan
 from .precision import Truth
 
@@ -25,7 +25,7 @@ _REACH_OF_ONE = 8.0  # a formula that goes through 1 rounds a few times there
 @dataclass(frozen=True)
 class Elementwise:
     node: onnx.NodeProto
-    function: Function
+    function: MathFunction
     dtype: np.dtype  # of its output
 
     @property

@@ -11,7 +11,7 @@ Formula = Callable[..., Any]  # takes a namespace like numpy's, then the operand
 
 
 @dataclass(frozen=True)
-class Function:
+class MathFunction:
     formula: Formula
     low: float = -math.inf  # it takes no value outside these two
     high: float = math.inf
@@ -42,12 +42,14 @@ def _clip(_: Any, x: Any, low: Any = None, high: Any = None, *, min: float, max:
     return np.minimum(np.maximum(x, min if low is None else low), max if high is None else high)
 
 
-def _named(name: str, low: float = -math.inf, high: float = math.inf) -> Function:
-    return Function(lambda m, *operands: getattr(m, name)(*operands), low, high)
+def _named(name: str, low: float = -math.inf, high: float = math.inf) -> MathFunction:
+    return MathFunction(lambda m, *operands: getattr(m, name)(*operands), low, high)
 
 
-def _exact(function: Callable[..., Any], low: float = -math.inf, **attributes: object) -> Function:
-    return Function(lambda _, *x, **given: function(*x, **given), low, attributes=attributes, is_exact=True)
+def _exact(function: Callable[..., Any], low: float = -math.inf, **attributes: object) -> MathFunction:
+    return MathFunction(
+        lambda _, *x, **given: function(*x, **given), low, attributes=attributes, is_exact=True
+    )
 
 
 def _single(number: float) -> float:
@@ -69,15 +71,15 @@ FUNCTIONS = {
     "Min": _exact(lambda *x: np.min(np.broadcast_arrays(*x), axis=0)),
     "Mod": _exact(np.fmod),
     "Where": _exact(np.where),
-    "Clip": Function(_clip, attributes={"min": -math.inf, "max": math.inf}, is_exact=True),
-    "Cast": Function(lambda _, x: x),
-    "Add": Function(lambda _, a, b: a + b),
-    "Sub": Function(lambda _, a, b: a - b),
-    "Mul": Function(lambda _, a, b: a * b),
-    "Div": Function(lambda _, a, b: a / b),
-    "Sum": Function(lambda _, *x: sum(x)),
-    "Mean": Function(lambda _, *x: sum(x) / len(x)),
-    "Reciprocal": Function(lambda _, x: 1 / x),
+    "Clip": MathFunction(_clip, attributes={"min": -math.inf, "max": math.inf}, is_exact=True),
+    "Cast": MathFunction(lambda _, x: x),
+    "Add": MathFunction(lambda _, a, b: a + b),
+    "Sub": MathFunction(lambda _, a, b: a - b),
+    "Mul": MathFunction(lambda _, a, b: a * b),
+    "Div": MathFunction(lambda _, a, b: a / b),
+    "Sum": MathFunction(lambda _, *x: sum(x)),
+    "Mean": MathFunction(lambda _, *x: sum(x) / len(x)),
+    "Reciprocal": MathFunction(lambda _, x: 1 / x),
     "Pow": _named("power"),
     "Sqrt": _named("sqrt", low=0),
     "Exp": _named("exp", low=0),
@@ -95,29 +97,29 @@ FUNCTIONS = {
     "Asinh": _named("asinh"),
     "Acosh": _named("acosh", low=0),
     "Atanh": _named("atanh"),
-    "Sigmoid": Function(_sigmoid, 0, 1),
-    "Softplus": Function(_softplus, low=0),
-    "Softsign": Function(lambda _, x: x / (1 + abs(x)), -1, 1),
-    "Mish": Function(lambda m, x: x * m.tanh(_softplus(m, x))),
-    "Gelu": Function(_gelu, attributes={"approximate": b"none"}),
-    "FastGelu": Function(lambda m, x, bias=0: _gelu(m, x + bias, b"tanh")),
-    "BiasGelu": Function(lambda m, x, bias: _gelu(m, x + bias, b"none")),
-    "Swish": Function(lambda m, x, alpha: x * _sigmoid(m, alpha * x), attributes={"alpha": 1.0}),
-    "QuickGelu": Function(
+    "Sigmoid": MathFunction(_sigmoid, 0, 1),
+    "Softplus": MathFunction(_softplus, low=0),
+    "Softsign": MathFunction(lambda _, x: x / (1 + abs(x)), -1, 1),
+    "Mish": MathFunction(lambda m, x: x * m.tanh(_softplus(m, x))),
+    "Gelu": MathFunction(_gelu, attributes={"approximate": b"none"}),
+    "FastGelu": MathFunction(lambda m, x, bias=0: _gelu(m, x + bias, b"tanh")),
+    "BiasGelu": MathFunction(lambda m, x, bias: _gelu(m, x + bias, b"none")),
+    "Swish": MathFunction(lambda m, x, alpha: x * _sigmoid(m, alpha * x), attributes={"alpha": 1.0}),
+    "QuickGelu": MathFunction(
         lambda m, x, alpha: x * _sigmoid(m, alpha * x), attributes={"alpha": _single(1.702)}
     ),
-    "Elu": Function(lambda m, x, alpha: _selu(m, x, alpha, 1), attributes={"alpha": 1.0}),
-    "Celu": Function(lambda m, x, alpha: _selu(m, x / alpha, 1, alpha), attributes={"alpha": 1.0}),
-    "Selu": Function(_selu, attributes={"alpha": _single(1.6732632), "gamma": _single(1.050701)}),
-    "PRelu": Function(lambda _, x, slope: np.where(x < 0, slope * x, x)),
-    "LeakyRelu": Function(
+    "Elu": MathFunction(lambda m, x, alpha: _selu(m, x, alpha, 1), attributes={"alpha": 1.0}),
+    "Celu": MathFunction(lambda m, x, alpha: _selu(m, x / alpha, 1, alpha), attributes={"alpha": 1.0}),
+    "Selu": MathFunction(_selu, attributes={"alpha": _single(1.6732632), "gamma": _single(1.050701)}),
+    "PRelu": MathFunction(lambda _, x, slope: np.where(x < 0, slope * x, x)),
+    "LeakyRelu": MathFunction(
         lambda _, x, alpha: np.where(x < 0, alpha * x, x), attributes={"alpha": _single(0.01)}
     ),
-    "HardSwish": Function(lambda _, x: x * (np.clip(x + 3, 0, 6) / 6)),
-    "HardSigmoid": Function(
+    "HardSwish": MathFunction(lambda _, x: x * (np.clip(x + 3, 0, 6) / 6)),
+    "HardSigmoid": MathFunction(
         lambda _, x, alpha, beta: np.clip(alpha * x + beta, 0, 1), 0, 1, {"alpha": _single(0.2), "beta": 0.5}
     ),
-    "Shrink": Function(
+    "Shrink": MathFunction(
         lambda _, x, bias, lambd: np.where(abs(x) > lambd, x - np.where(x < 0, -bias, bias), 0),
         attributes={"bias": 0.0, "lambd": 0.5},
     ),

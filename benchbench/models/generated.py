@@ -13,7 +13,7 @@ from .building import new_model
 from .declarations import Declared, onnx_type
 from .inputs import Tensor, describe
 from .plan import Arrays, Plan
-from .work import Work
+from .work import WorkSize
 
 _WIDEST_ELEMENT = 8  # bytes
 
@@ -61,7 +61,7 @@ def plan(case: Case) -> Plan:
         inputs,
         {name: Declared(kind.dtype, kind.shape) for name, kind in blueprint.outputs.items()},
         build,
-        Work(elements=elements, output_bytes=_WIDEST_ELEMENT * elements),
+        WorkSize(elements=elements, output_bytes=_WIDEST_ELEMENT * elements),
         blueprint.model_bytes,
         evaluate=blueprint.evaluate,
     )

@@ -15,7 +15,7 @@ _KEEPING = RESHAPING | {"Imputer", "StringNormalizer", "Where", *SPLITTING}  # e
 _MOST_COLUMNS = 65536
 
 
-class Column(NamedTuple):
+class InputColumn(NamedTuple):
     """By now its values are those of the input, times `scale`, plus `shift`."""
 
     input: str  # empty for one that comes from elsewhere
@@ -54,9 +54,13 @@ def _scaling(node: onnx.NodeProto, flow: Flow) -> tuple[np.ndarray | float, np.n
         return {"Add": (1.0, by), "Sub": (1.0, -by), "Mul": (by, 0.0), "Div": (1 / by, 0.0)}[node.op_type]  # type: ignore[return-value]
 
 
-def walk(flow: Flow, types: Types, inputs: list[Tensor]) -> Iterator[tuple[onnx.NodeProto, list[Column]]]:
+def walk(
+    flow: Flow, types: Types, inputs: list[Tensor]
+) -> Iterator[tuple[onnx.NodeProto, list[InputColumn]]]:
     """Each node that some columns reach, with those of the first of its inputs that has any."""
-    columns = {one.name: [Column(one.name, at) for at in range(width(one.name, types))] for one in inputs}
+    columns = {
+        one.name: [InputColumn(one.name, at) for at in range(width(one.name, types))] for one in inputs
+    }
     for node in flow.nodes:
         first = next((columns[name] for name in node.input if name in columns), None)
         if first is None or not node.output:
@@ -64,7 +68,7 @@ def walk(flow: Flow, types: Types, inputs: list[Tensor]) -> Iterator[tuple[onnx.
         yield node, first
         op, output = node.op_type, node.output[0]
         if op == "Concat":
-            parts = [columns.get(name, [Column("", 0)] * width(name, types)) for name in node.input]
+            parts = [columns.get(name, [InputColumn("", 0)] * width(name, types)) for name in node.input]
             columns[output] = [column for part in parts for column in part]
         elif op == "Split" and len(node.output) == len(first):
             columns |= {name: [column] for name, column in zip(node.output, first, strict=True)}

@@ -19,7 +19,7 @@ from .declarations import Declared, Shape, Types
 from .flow import Flow
 from .inputs import Tensor
 from .sources import Source
-from .work import Work
+from .work import WorkSize
 
 Arrays = dict[str, np.ndarray]
 
@@ -30,7 +30,7 @@ class Plan:
     inputs: list[Tensor]
     outputs: dict[str, Declared]
     build: Callable[[Arrays], onnx.ModelProto] | None  # from the constants. None: the user's file, as it is
-    work: Work = field(default_factory=Work)
+    work: WorkSize = field(default_factory=WorkSize)
     model_bytes: int = 0
     source: Source | None = None  # if the model is the user's
     evaluate: Callable[[Arrays], list[np.ndarray]] | None = None  # the generator's own evaluator

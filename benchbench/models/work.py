@@ -18,7 +18,7 @@ _NOT_STREAMING = {
 
 
 @dataclass(frozen=True)
-class Work:
+class WorkSize:
     """What one call does, where the operator defines it."""
 
     elements: int | None = None  # of the largest input or output
@@ -81,7 +81,7 @@ def _flops(node: onnx.NodeProto, types: Types) -> int:
     return 2 * each * math.prod(_dims(types, node.output[0]))
 
 
-def measure(graph: onnx.GraphProto, inputs: list[Tensor], types: Types) -> Work:
+def measure(graph: onnx.GraphProto, inputs: list[Tensor], types: Types) -> WorkSize:
     counts, output_bytes, known = [math.prod(t.shape) for t in inputs if not t.constant], 0, True
     for output in graph.output:
         try:
@@ -99,7 +99,7 @@ def measure(graph: onnx.GraphProto, inputs: list[Tensor], types: Types) -> Work:
     fed = {tensor.name for tensor in inputs}
     streams = single and known and "string" not in dtypes and fed >= set(filter(None, graph.node[0].input))
     elements, moved = max(counts, default=0), sum(tensor.size for tensor in inputs) + output_bytes
-    return Work(
+    return WorkSize(
         elements=elements or None,
         bytes=moved if streams and moved else None,
         flops=flops or None,

@@ -23,7 +23,7 @@ from ..options.selection import warnings
 from ..options.settings import CallersOption, Settings, SweepOptions
 from ..options.values import PathLike, Threads
 from ..results.columns import RESERVED
-from ..results.metadata import Metadata, ScenarioRecord
+from ..results.metadata import Metadata, RunSettings, ScenarioRecord
 from ..runtimes.commits.building import Tree
 from ..runtimes.native import arguments
 from ..runtimes.runtime_spec import RuntimeSpec, count_present
@@ -104,7 +104,7 @@ class Job:
     def new_metadata(self, settings: Settings) -> Metadata:
         recorded = settings.recorded(self.text_inputs) | {"pairs": self.pairs}
         records = {
-            name: record.model_copy(update={"settings": record.settings | recorded})
+            name: record.model_copy(update={"settings": record.settings.updated(**recorded)})
             for name, record in self.records.items()
         }
         created = datetime.datetime.now(datetime.UTC).isoformat(timespec="milliseconds")
@@ -243,7 +243,7 @@ def _plan_scenario(
         planned.append(one)
         files.update(its_files)
     record = scenario_record(scenario, cases, runtimes, files)
-    record.settings = {"tier": options.tier, "threads": threads}
+    record.settings = RunSettings(tier=options.tier, threads=threads)
     planned.reverse()
     return serving.mixed(planned) if _mixes_shapes(options) else planned, record, files
 

@@ -91,7 +91,7 @@ def _undecoded(data: bytes, address: int) -> Instruction:
     return Instruction(address, start + 2 + has_sib + displacement + (opcode_map == 3), "(unknown)", register)
 
 
-class Code:
+class MachineCode:
     """`read` gives the bytes at an address of a process."""
 
     def __init__(self, read: Callable[[int, int], bytes], architecture: str) -> None:

@@ -16,7 +16,7 @@ from ..runtimes.process import Worker
 from ..worker.loaded_code import COMPILED_KERNEL, CONVERTED
 from ..worker.protocol import KeepCalling
 from . import sampler
-from .instructions import Code, Instruction
+from .instructions import Instruction, MachineCode
 from .libraries import Library
 from .sampler import Mapping
 
@@ -80,7 +80,7 @@ class Profiler:
         bounds = library.bounds(own) if library else range(mapping.end - mapping.start)
         return range(address - own + bounds.start, address - own + bounds.stop)
 
-    def _hottest_loop(self, work: Counter[int], code: Code, mappings: dict[int, Mapping]) -> Loop:
+    def _hottest_loop(self, work: Counter[int], code: MachineCode, mappings: dict[int, Mapping]) -> Loop:
         """Each of the hottest addresses votes for the loop that it is in."""
         votes: Counter[tuple[Instruction, ...]] = Counter()
         for address, count in work.most_common(_MOST_NAMED):
@@ -125,7 +125,7 @@ class Profiler:
         mappings = {at: one for at in samples for one in known if one.start <= at < one.end}
         places = {address: self._place(address, mapping) for address, mapping in mappings.items()}
         with sampler.memory(worker.process.pid) as read:
-            code, seen = Code(read, platform.machine()), Counter({at: samples[at] for at in places})
+            code, seen = MachineCode(read, platform.machine()), Counter({at: samples[at] for at in places})
             work = _without_spinning(seen, places, code)
             if work.total() < _FEWEST_SAMPLES:
                 return None
@@ -152,7 +152,7 @@ class Profiler:
             )
 
 
-def _without_spinning(seen: Counter[int], places: dict[int, Place], code: Code) -> Counter[int]:
+def _without_spinning(seen: Counter[int], places: dict[int, Place], code: MachineCode) -> Counter[int]:
     """A function that mostly spins does nothing else: the rest of it looks for work."""
     spinning = {
         address for address in seen if code.spins(address) or "sched_yield" in places[address].function

@@ -9,31 +9,41 @@ from typing import NamedTuple
 import jinja2
 import numpy as np
 
-from ..analysis.estimates import Estimate
+from ..analysis import caveats
+from ..analysis.estimates import Estimate, by_scenario
 from ..common import units
 from ..common.enums import GateOutcome
 from ..common.text import joined, plain, plain_lines
 from ..results.metadata import MachineRecord, Metadata
-from . import inputs, notes, phrases, profiles, row_notes, summary
-from .columns import NOTE, Column, details, times
-from .document import Table
-from .gates import GateVerdict
+from .reports import profiles
+from .tables.columns import NOTE, Column, details, times
+from .tables.document import Table
+from .words import answer, inputs, notes, phrases, row_notes
+from .words.gates import GateVerdict
 
 MOST_PICTURES = 40
 _BINS = 36
 
 
-class Cell(NamedTuple):
+class PageCell(NamedTuple):
     text: str
     classes: str
     sort_key: float | None  # where that is not its text
 
 
-class Row(NamedTuple):
+class PageRow(NamedTuple):
     case_number: int
     estimate: Estimate
     histogram: str
-    cells: list[Cell]
+    cells: list[PageCell]
+
+
+class HistorySection(NamedTuple):
+    """What several runs of one scenario show. The rest of the page describes the latest run."""
+
+    findings: list[str]
+    steps: Table
+    pictures: dict[str, bytes]
 
 
 def _histogram(estimate: Estimate) -> str:
@@ -71,18 +81,18 @@ def classes(column: Column) -> str:
     return joined(" ", "n" if column.number else "", "detail" if column.is_detail else "")
 
 
-def _cell(column: Column, estimate: Estimate, case_number: int) -> Cell:
+def _cell(column: Column, estimate: Estimate, case_number: int) -> PageCell:
     text = column.text(estimate).strip()
     if column.number:
-        return Cell(text, classes(column), column.number(estimate))
-    return Cell(text, classes(column), case_number if column.name == "case" else None)
+        return PageCell(text, classes(column), column.number(estimate))
+    return PageCell(text, classes(column), case_number if column.name == "case" else None)
 
 
-def _rows(estimates: list[Estimate], columns: list[Column]) -> Iterator[Row]:
+def _rows(estimates: list[Estimate], columns: list[Column]) -> Iterator[PageRow]:
     cases = itertools.groupby(estimates, lambda e: (e.scenario, e.case, e.machine))
     for number, (_, own) in enumerate(cases):
         for e in own:
-            yield Row(number, e, _histogram(e), [_cell(column, e, number) for column in columns])
+            yield PageRow(number, e, _histogram(e), [_cell(column, e, number) for column in columns])
 
 
 def _machine(machine: MachineRecord) -> Table:
@@ -141,55 +151,59 @@ def render_history(
     )
 
 
+def _section(
+    rows: list[Estimate], gates: list[GateVerdict], metadata: Metadata, pictures: dict[str, bytes]
+) -> dict[str, object]:
+    """Gather what the page says of one scenario."""
+    name = rows[0].scenario
+    gates = [gate for gate in gates if gate.scenario == name]
+    shown_gates = [gate for gate in gates if not gate.is_moot]
+    return {
+        "name": name,
+        "description": metadata.scenarios[name].description,
+        "findings": answer.findings(rows, gates, metadata),
+        "caveats": caveats.beside_reasons(caveats.of(rows, metadata)),
+        "pictures": _encoded(pictures),
+        "setting": phrases.setting(rows, metadata),
+        "outputs": notes.outputs(rows),
+        "gates": shown_gates,
+        "python": metadata.scenarios[name].settings.python,
+        "profiles": list(profiles.case_profiles(rows)),
+        "lists": {
+            "Gates": [gate.line() for gate in shown_gates if gate.verdict != GateOutcome.FAILED],
+            "Skipped or flagged": notes.reasons(rows, is_brief=False),
+            "Inputs": inputs.made_up_lines(rows),
+        },
+    }
+
+
 def render(
     estimates: list[Estimate],
     gates: list[GateVerdict],
     metadata: Metadata,
-    findings: list[str],
-    pictures: dict[str, bytes],
+    pictures: dict[str, dict[str, bytes]],
     left_out: int,
-    steps: Table | None,
+    history: HistorySection | None,
 ) -> str:
-    """`pictures` are PNGs by name. `steps` is given for a history, whose latest run the rest describes."""
+    """Write the page of some results. `pictures` has the PNGs of each scenario, by their names."""
     scenarios = [
-        {
-            "name": name,
-            "setting": phrases.setting(own, metadata),
-            "outputs": notes.outputs(own),
-            "gates": (own_gates := [gate for gate in gates if gate.scenario == name and not gate.is_moot]),
-            "python": metadata.scenarios[name].settings.get("python"),
-            "profiles": list(profiles.case_profiles(own)),
-            "lists": {
-                "Gates": [gate.line() for gate in own_gates if gate.verdict != GateOutcome.FAILED],
-                "Skipped or flagged": notes.reasons(own, is_brief=False) + notes.missing_percentile(own),
-                "Inputs": inputs.made_up_lines(own),
-            },
-        }
-        for name, own in summary.by_scenario(estimates).items()
+        _section(rows, gates, metadata, pictures[name]) for name, rows in by_scenario(estimates).items()
     ]
     shown = notes.with_rows(estimates)
     columns = _columns(shown, metadata)
     return _template("page.html").render(
         metadata=metadata,
-        findings=findings,
         scenarios=scenarios,
-        warnings=notes.on_the_file(metadata) + notes.taken_cpus(estimates),
-        pictures=_encoded(pictures),
+        warnings=[] if estimates else ["No case has been measured.", *map(str, caveats.of([], metadata))],
         left_out=left_out,
-        steps=steps,
+        history=history,
+        history_pictures=_encoded(history.pictures) if history else [],
         columns=columns,
         classes=classes,
         rows=_rows(shown, columns),
         legend=[
             "± is a 95% interval; ~ may be no real difference.",
             *row_notes.legend([note for e in shown for note in row_notes.on_estimate(e)]),
-            *notes.variants(shown),
-            *notes.remarks(shown),
-            *notes.untimed(shown),
-            *notes.denormals(shown),
-            *notes.idle_options(shown),
-            *notes.prebuilt(shown),
-            *notes.provider_nodes(shown),
             *notes.roof(shown),
         ],
         machines=[_machine(machine) for machine in metadata.machines.values()],

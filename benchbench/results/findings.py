@@ -77,7 +77,7 @@ class SavedOutput:
 
 
 @dataclass(frozen=True)
-class Step:
+class TriedVersion:
     """One release against the good one."""
 
     version: str

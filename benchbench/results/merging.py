@@ -15,7 +15,7 @@ _OF_THE_MEASURING = ("latency", "check", "input", "inputs", "threads")
 
 def _difference(first: Metadata, other: Metadata) -> str | None:
     if first.warmed_up != other.warmed_up:
-        return "warm-up (results format 1 had none)"
+        return "warm-up"
     if first.format_version != other.format_version:
         return f"results format ({first.format_version} against {other.format_version})"
     if first.scenarios.keys() != other.scenarios.keys():
@@ -26,7 +26,7 @@ def _difference(first: Metadata, other: Metadata) -> str | None:
             if not hiding.may_be_equal(repr(getattr(ours, field)), repr(getattr(theirs, field))):
                 return f"{what} for scenario '{name}'"
         for key in _OF_THE_MEASURING:
-            if not hiding.may_be_equal(ours.settings.get(key), theirs.settings.get(key)):
+            if not hiding.may_be_equal(getattr(ours.settings, key), getattr(theirs.settings, key)):
                 return f"--{key}"
     return None if first.shard_count == other.shard_count else "number of shards"
 

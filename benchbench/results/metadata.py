@@ -1,9 +1,10 @@
 """What a results file says of its scenarios and machines. It is JSON in the parquet footer."""
 
 import itertools
+import tomllib
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field, SerializerFunctionWrapHandler, model_serializer
 from typing_extensions import TypedDict
 
 from ..common import hiding
@@ -49,6 +50,48 @@ class CommitRecord(TypedDict):
     commit_depth: int | None  # the number of its ancestors. A shallow clone cannot tell
 
 
+class RunSettings(Record):
+    """How a scenario was run.
+
+    The footer has only those that were set, and keeps any that is not named here.
+    """
+
+    model_config = ConfigDict(extra="allow")
+
+    tier: str | None = None
+    input: list[str] = []
+    inputs: str | None = None
+    threads: Any = None
+    cpus: list[int] | None = None
+    pin: bool = True
+    warmup: int | None = None
+    repeat: int | None = None
+    max_repeat_time: float | None = None
+    check: str = "error"
+    latency: bool = False
+    callers: list[int] | None = None
+    shapes: str | None = None
+    profile: bool = False
+    cluster: str | None = None
+    # The rest are of `tune`.
+    max_p95_s: float | None = None
+    goal: Goal | None = None  # only the finalists' file has one
+    default: tuple[str, int, int] | None = None  # the label, threads and callers of onnxruntime's defaults
+    python: str | None = None  # the code that sets up the best
+
+    @model_serializer(mode="wrap")
+    def _without_unset(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {name: value for name, value in serialize(self).items() if name in self.model_fields_set}
+
+    def updated(self, **values: object) -> "RunSettings":
+        return RunSettings.model_validate(self.model_dump() | values)
+
+    @property
+    def is_capped(self) -> bool:
+        """Tell whether -r or -t limited the samples."""
+        return bool(self.repeat or self.max_repeat_time)
+
+
 class ScenarioRecord(Record):
     text: str
     description: str = ""
@@ -56,7 +99,7 @@ class ScenarioRecord(Record):
     axes: dict[str, list[Any]]  # every value, in the sweep's order
     cases: int
     digest: str  # of the cases, and of the user's files that they read
-    settings: dict[str, Any] = {}
+    settings: RunSettings = Field(default_factory=RunSettings)
     plot: dict[str, str] = {}
     gates: list[Claim] = []
     thresholds: list[CaseThreshold] = []  # the last that matches a case holds
@@ -68,21 +111,29 @@ class ScenarioRecord(Record):
     @property
     def speedup_metric(self) -> Metric:
         """Among callers that queue unfairly, the median is that of the lucky ones."""
-        if goal := self.settings.get("goal"):
-            return Goal(goal).metric
-        return Metric.THROUGHPUT if self.settings.get("callers") else Metric.TIME
+        if self.settings.goal:
+            return self.settings.goal.metric
+        return Metric.THROUGHPUT if self.settings.callers else Metric.TIME
 
     @property
     def times_wrong_outputs(self) -> bool:
-        return self.settings.get("check") == "warn"
+        return self.settings.check == "warn"
 
     @property
     def is_of_tune(self) -> bool:
-        return "max_p95_s" in self.settings
+        return "max_p95_s" in self.settings.model_fields_set
 
     @property
     def is_latency(self) -> bool:
-        return bool(self.settings.get("latency") or self.settings.get("callers"))
+        return bool(self.settings.latency or self.settings.callers)
+
+    @property
+    def model_table(self) -> dict[str, Any]:
+        """The scenario's [model] table, or an empty one if its text was not recorded."""
+        try:
+            return dict(tomllib.loads(self.text)["model"])
+        except (ValueError, KeyError):
+            return {}
 
 
 class CodeRecord(Record):

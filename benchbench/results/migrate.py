@@ -1,7 +1,9 @@
 """All that is known of earlier formats. A file of any of them is read into today's records."""
 
+from typing import Any
+
 from .columns import OF_PROCESS
-from .metadata import Metadata
+from .metadata import FORMAT_VERSION, Metadata
 from .process_run import ProcessRun
 
 # The columns that each format added, of those that are still there.
@@ -19,7 +21,7 @@ _ADDED = {
         "memory_growth_bytes",
     ),
     7: ("call_cpu_s", "cpu_wait_share", "denormals_in", "code_profile", "label_agreement", "work_rows"),
-    8: ("text_fingerprint", "variant_changes", "max_ulp", "out_of_range"),
+    8: ("text_fingerprint", "variant_changes", "max_ulp", "out_of_range", "wrong_rows"),
 }
 
 
@@ -44,3 +46,13 @@ def complete(process_run: ProcessRun, version: int) -> None:
             else float(process_run.samples["seconds"].mean())
         )
         process_run.usage.call_cpu_s = process_run.usage.busy_cpus * period_s
+
+
+def may_have_other_columns(read: Metadata) -> bool:
+    """Tell whether a file may hold columns that today's records have no place for."""
+    return read.format_version != FORMAT_VERSION and not read.journal
+
+
+def kept_build(fields: Any) -> Any:
+    """Rename the fields of a kept build's record. Version 0.1 called its runtime a contender."""
+    return {"runtime" if name == "contender" else name: value for name, value in dict(fields).items()}

@@ -1,7 +1,7 @@
 """What one worker process found for one case. `cells.py` flattens it into the columns of a results file."""
 
 from dataclasses import dataclass, field
-from typing import NotRequired, TypedDict
+from typing import NamedTuple, NotRequired, TypedDict
 
 import numpy as np
 
@@ -16,7 +16,7 @@ NO_CHANGES = "it has the same nodes and the same weights"  # a value of `Work.va
 _NO_SAMPLES = np.empty(0, SAMPLE)
 
 
-class Node(TypedDict):
+class ProfiledNode(TypedDict):
     """One that a runtime's profiler saw."""
 
     name: str
@@ -38,6 +38,30 @@ class MadeUp(TypedDict):
     flag: str  # what follows --input to set it
 
 
+class WrongRows(TypedDict):
+    """The rows in which an export differs from its original."""
+
+    count: int
+    total: int
+    first: list[int]  # a few of their numbers, counted from 0
+
+
+class Reported(NamedTuple):
+    """Those of a runtime's own settings that benchbench acts on."""
+
+    version: object = None
+    threads: object = None
+    streams: object = 1
+    called_from: object = None  # "C" for a kernel
+    prebuilt: object = False
+    io_binding: object = False
+    fell_back: object = False  # a node did not run on the kernels that the runtime's name stands for
+    provider_nodes: object = None  # how many nodes its provider took, and how many there are
+    untimed: object = None  # the part of the model that benchbench runs for it
+    no_effect: object = None  # why one of its options did nothing
+    remark: object = None
+
+
 @dataclass(slots=True)
 class Setup:
     """What ran, and what it was given."""
@@ -50,9 +74,13 @@ class Setup:
     earlier_build_of: str | None = None  # the label of the runtime whose earlier build this is
     alone_of: str | None = None  # the label of the runtime that mixes shapes, where this is it on one shape
 
+    @property
+    def reported(self) -> Reported:
+        return Reported(**{name: value for name, value in self.settings.items() if name in Reported._fields})
+
 
 @dataclass(slots=True)
-class Work:
+class WorkRecord:
     """What one call does, and the machine's measured limits for that."""
 
     fingerprint: str | None = None  # a hash of the model and the inputs
@@ -69,14 +97,14 @@ class Work:
     roof_bytes_per_s: float | None = None
     roof_flops_per_s: float | None = None
 
-    def is_like(self, other: "Work") -> bool:
+    def is_like(self, other: "WorkRecord") -> bool:
         """Tell whether both have the same model and inputs, as far as their hashes can show."""
         has_same_text = hiding.may_be_equal(self.text_fingerprint, other.text_fingerprint)
         return self.fingerprint == other.fingerprint and has_same_text
 
 
 @dataclass(slots=True)
-class Check:
+class CheckRecord:
     """How its outputs compare with the expected ones."""
 
     against: str | None = None
@@ -87,10 +115,11 @@ class Check:
     label_agreement: float | None = None
     max_ulp: float | None = None  # for an elementwise operator
     out_of_range: int | None = None  # its results that the function never takes
+    wrong_rows: WrongRows | None = None
 
 
 @dataclass(slots=True)
-class Load:
+class LoadRecord:
     seconds: float | None = None
     first_call_s: float | None = None
     memory_bytes: int | None = None  # the peak that those two added
@@ -108,7 +137,7 @@ class Timing:
 
 
 @dataclass(slots=True)
-class Usage:
+class UsageRecord:
     """What it took of the machine."""
 
     calls_per_s: float | None = None  # by all its callers
@@ -134,12 +163,12 @@ class ProcessRun:
     samples: np.ndarray = field(default_factory=lambda: _NO_SAMPLES)  # of the type SAMPLE
     flags: set[RowFlag] = field(default_factory=set)
     setup: Setup = field(default_factory=Setup)
-    work: Work = field(default_factory=Work)
-    check: Check = field(default_factory=Check)
-    load: Load = field(default_factory=Load)
+    work: WorkRecord = field(default_factory=WorkRecord)
+    check: CheckRecord = field(default_factory=CheckRecord)
+    load: LoadRecord = field(default_factory=LoadRecord)
     timing: Timing = field(default_factory=Timing)
-    usage: Usage = field(default_factory=Usage)
-    profile: list[Node] = field(default_factory=list)
+    usage: UsageRecord = field(default_factory=UsageRecord)
+    profile: list[ProfiledNode] = field(default_factory=list)
     code_profile: CodeProfile | None = None
 
     @property
@@ -154,7 +183,7 @@ class ProcessRun:
     @property
     def is_native(self) -> bool:
         """It is a kernel, which is called from C."""
-        return self.setup.settings.get("called_from") == "C"
+        return self.setup.reported.called_from == "C"
 
     @property
     def serves(self) -> str | None:

@@ -37,8 +37,8 @@ def check_same_sweep(path: Path, old: Metadata, new: Metadata) -> None:
         if list(was.runtimes.items()) != list(now.runtimes.items()):
             raise refusal(path, f"the runtimes changed (they were {', '.join(was.runtimes.values())})")
         for key in _FIXED_SETTINGS:
-            if was.settings.get(key) != now.settings.get(key):
-                raise refusal(path, f"the setting '{key}' changed (it was {was.settings.get(key)})")
+            if getattr(was.settings, key) != getattr(now.settings, key):
+                raise refusal(path, f"the setting '{key}' changed (it was {getattr(was.settings, key)})")
         if was.digest != now.digest:
             raise refusal(path, f"the cases of scenario '{name}', or a runtime, model or input file, changed")
 

@@ -18,7 +18,7 @@ from ..common.enums import Status
 from ..common.text import joined, plain, shorten, without_paths
 from ..machine import processes
 from ..worker.protocol import REPLY_MARK, Answer, FailureKind, Reply, Request
-from .builds.reading import Code
+from .builds.reading import LoadedBuild
 from .workspace import Workspace
 
 _SLICE_S = 0.25
@@ -71,7 +71,7 @@ class Worker:
     ) -> None:
         self.id = secrets.randbits(48)
         self.alive = True
-        self.code = Code()  # as far as it has been read
+        self.code = LoadedBuild()  # as far as it has been read
         self.function: str | None = None  # the native one that it calls
         self.process, self.workspace, self.timeout_s = process, workspace, timeout_s
         self._requests, self._replies, self._log = requests, replies, log

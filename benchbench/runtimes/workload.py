@@ -23,7 +23,7 @@ from ..worker import feeds, tensors
 from ..worker.adapter import file_digest
 from ..worker.adapters import BUILT_IN
 from ..worker.feeds import Feed
-from ..worker.protocol import Convert, KernelCall, Load, TakesPath, Trait, Work
+from ..worker.protocol import CaseFiles, Convert, KernelCall, Load, TakesPath, Trait
 from . import model_files
 from .model_files import digest
 from .native import arguments, loop
@@ -198,7 +198,7 @@ class Workload:
         except BenchbenchError as error:
             raise Failure(Status.ERROR, str(error)) from None
 
-    def _work(self, runtime: RuntimeSpec, worker: Worker, threads: int, is_timed: bool) -> Work:
+    def _work(self, runtime: RuntimeSpec, worker: Worker, threads: int, is_timed: bool) -> CaseFiles:
         scratch, variant = self.folder.parent, self.variant(runtime)
         fed = self.feeds + (self._others if is_timed and not runtime.alone_of else [])
         source, call = None if self._built_model else self.plan.source, None
@@ -224,7 +224,7 @@ class Workload:
             path = model_files.with_weights_inside(source, scratch)
         if path is None:
             raise Failure(Status.UNSUPPORTED, "a model above 2 GB needs a load() with a model_path parameter")
-        return Work(
+        return CaseFiles(
             model=str(path),
             is_ort=source is not None and source.is_ort,
             custom_ops=self.custom_ops(runtime),

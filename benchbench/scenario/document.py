@@ -1,16 +1,16 @@
 """A scenario file's bytes, as the TOML document that its author meant."""
 
-import io
-import json
 import re
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+import tomlkit
+
 from ..common import limits, units
 from ..common.errors import BenchbenchError
-from ..common.text import shorten
+from ..common.text import decoded, shorten
 
 # tomllib takes quadratic time over a very long dotted key.
 _DEEP_KEY = re.compile(r"""(?:\.[ \t]*(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){50}""")
@@ -37,8 +37,8 @@ def read_text(path: Path) -> str:
             f"{path}: a scenario file may hold {units.size(limits.SCENARIO_BYTES)} at most. "
             'Move large values to a .npy file, and name it with file = "...".'
         )
-    try:  # with the encoding of its byte-order mark, if it has one, and any kind of line ends
-        return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
+    try:
+        return decoded(data)
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise BenchbenchError(f"{path}: line {line} is not UTF-8 text. Save the file as UTF-8.") from None
@@ -84,24 +84,16 @@ def parse(text: str, source: str) -> dict[str, Any]:
     return document
 
 
-def _written(value: Any) -> str:
-    if isinstance(value, dict):
-        return f"{{ {', '.join(_entries(value))} }}"
-    if isinstance(value, list):
-        return f"[{', '.join(map(_written, value))}]"
-    return toml_text(value) if isinstance(value, str) else str(value).lower()
+def to_toml(value: object) -> str:
+    """Write one value on one line, with any table in it inline."""
+    wrapper = tomlkit.inline_table()
+    wrapper["value"] = value
+    return tomlkit.item(wrapper.item("value")).as_string()
 
 
-def _entries(table: dict[str, Any]) -> list[str]:
-    return [
-        f"{key if re.fullmatch('[A-Za-z0-9_-]+', key) else toml_text(key)} = {_written(value)}"
-        for key, value in table.items()
-    ]
-
-
-def toml_text(text: str) -> str:
-    return json.dumps(text, ensure_ascii=False).replace("\x7f", "\\u007f")
+def to_key(name: str) -> str:
+    return tomlkit.key(name).as_string()
 
 
 def write(tables: dict[str, Any]) -> str:
-    return "".join(f"{line}\n" for line in _entries(tables))
+    return tomlkit.dumps(tables)

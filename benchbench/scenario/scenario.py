@@ -18,7 +18,6 @@ from ..common.errors import BenchbenchError, suggest
 from ..common.text import joined, listing, sentence, shorten
 from ..results.columns import RESERVED
 from . import catalog, document
-from .document import toml_text
 from .schema import Recipe, ScenarioFile, SweepKeys
 
 T = TypeVar("T", bound=BaseModel)
@@ -120,9 +119,13 @@ def _check_axes(scenario: Scenario) -> None:
         raise scenario.error("plot", "x, y and rows must name different axes.")
 
 
+def as_literal(text: str) -> str:
+    """Double a leading dollar sign, so that a scenario does not take the text for an axis."""
+    return f"${text}" if text.startswith("$") else text
+
+
 def quoted(text: str) -> str:
-    """As a value in a scenario file, where it must not be taken for an axis."""
-    return toml_text(f"${text}" if text.startswith("$") else text)
+    return document.to_toml(as_literal(text))
 
 
 def _of_folder(folder: Path) -> Scenario:

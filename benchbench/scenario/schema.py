@@ -20,9 +20,9 @@ from ..common.tables import (
     Pair,
     PathText,
     Rotate,
+    ScenarioTable,
     Shape,
     Size,
-    Table,
     Threads,
     Values,
     Whole,
@@ -38,7 +38,7 @@ GENERATOR_FIELDS = {
 }
 
 
-class Model(Table):
+class Model(ScenarioTable):
     """The model: exactly one of op, generator, text and file."""
 
     model_config = ConfigDict(extra="allow")  # the keys of its generator
@@ -93,7 +93,7 @@ class Model(Table):
         return self
 
 
-class Input(Table):
+class Input(ScenarioTable):
     """One input. What the model already says need not be repeated."""
 
     dtype: DType | None = None
@@ -158,7 +158,7 @@ class Input(Table):
         return self
 
 
-class Tolerance(Table):
+class Tolerance(ScenarioTable):
     rtol: Amount | None = None
     """Allowed error, relative to the expected element."""
     atol: Amount | None = None
@@ -186,7 +186,7 @@ class Check(Tolerance):
     """Golden files (.npy or .pb), by output name."""
 
 
-class Recipe(Table):
+class Recipe(ScenarioTable):
     """The tables that make the work of one case."""
 
     model: Model
@@ -197,7 +197,7 @@ class Recipe(Table):
     """Cycle through this many different sets of inputs while timing."""
 
 
-class Gate(Table):
+class Gate(ScenarioTable):
     """A claim that fails the run when the measurements contradict it."""
 
     runtime: Name
@@ -226,7 +226,7 @@ class Gate(Table):
         return self
 
 
-class Build(Table):
+class Build(ScenarioTable):
     """How the runtimes' code is built."""
 
     command: str | None = None
@@ -245,13 +245,13 @@ def _threshold(value: Any) -> float:
 Threshold = Annotated[float | str, AfterValidator(_threshold)]
 
 
-class CaseThreshold(Table):
+class CaseThreshold(ScenarioTable):
     where: dict[str, Values]
     """Only the cases with these axis values."""
     threshold: Threshold
 
 
-class Plot(Table):
+class Plot(ScenarioTable):
     """The layout of the plots. What is left out follows from the axes."""
 
     kind: Annotated[Literal["lines", "heatmap", "dots", "ranking"], BeforeValidator(lower_case)] | None = None
@@ -263,14 +263,14 @@ class Plot(Table):
     """The axis that gets a row of panels for each value."""
 
 
-class Tiers(Table):
+class Tiers(ScenarioTable):
     """Other values for some axes."""
 
     quick: dict[str, Values] = {}
     big: dict[str, Values] = {}
 
 
-class SweepKeys(Table):
+class SweepKeys(ScenarioTable):
     """The tables that hold for a whole scenario."""
 
     description: str = ""

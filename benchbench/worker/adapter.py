@@ -22,7 +22,7 @@ from . import native, opening
 from .adapters import BUILT_IN
 from .adapters.common import BadOption, Refused, Unavailable, unknown_option
 from .loaded_code import RUNTIME_MODULE
-from .protocol import Identity, Work
+from .protocol import CaseFiles, Identity
 from .redirection import copy_of
 
 RUNTIME_FILE = "BENCHBENCH_RUNTIME_FILE"  # tells its path to a process that multiprocessing spawns
@@ -205,7 +205,7 @@ class Adapter:
             "converted": self.module.convert(model, cache if self._offers("KEEPS_CONVERSIONS") else scratch)
         }
 
-    def arguments(self, work: Work, callers: int, cpus: int) -> tuple[dict[str, object], list[str]]:
+    def arguments(self, work: CaseFiles, callers: int, cpus: int) -> tuple[dict[str, object], list[str]]:
         """The keywords for `load`, and the custom-op libraries among them, each with its digest."""
         libraries = [_library(entry) for entry in work["custom_ops"]]
         offered: dict[str, object] = {"model_path": work["model"], "custom_ops": libraries}

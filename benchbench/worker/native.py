@@ -59,7 +59,7 @@ class Buffer:
         return same if self.array.itemsize <= 8 else same.reshape(-1, 2).all(axis=1)
 
 
-class Function:
+class LoadedKernel:
     """The kernel, with its buffers."""
 
     def __init__(self, library: ctypes.CDLL, call: KernelCall, alignment: Alignment) -> None:
@@ -147,7 +147,7 @@ class Function:
 class NativeTimer(Timer):
     """The loop and the clock are both in C."""
 
-    def __init__(self, function: Function, rows: list[bytes]) -> None:
+    def __init__(self, function: LoadedKernel, rows: list[bytes]) -> None:
         super().__init__(function, rows)  # type: ignore[arg-type]
         self._function, self._rows, self._count = function, b"".join(rows), len(rows)
 

@@ -10,19 +10,19 @@ import numpy as np
 from . import feeds, host, protocol
 from .adapter import Adapter
 from .loaded_case import LoadedCase
-from .native import Function, NativeTimer
+from .native import LoadedKernel, NativeTimer
 from .timing import Timer
 
 
 class NativeCase(LoadedCase):
-    run: Function
+    run: LoadedKernel
     prepared: list[Any]
 
     def _load(self, adapter: Adapter, request: protocol.Load) -> None:
         """A kernel has no model to load."""
         work = request.work
         assert work["kernel"]
-        self.run = Function(adapter.module.library, work["kernel"], work["alignment"])
+        self.run = LoadedKernel(adapter.module.library, work["kernel"], work["alignment"])
         self.feeds = [self._read(one) for one in work["feeds"]]
         self.memory_before, self.load_s, self.libraries = host.reset_peak_memory(), None, []
 

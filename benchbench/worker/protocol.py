@@ -92,7 +92,7 @@ class Interface(TypedDict):
     trees: int  # in the model's forest, or 0 if it has none
 
 
-class Work(TypedDict):
+class CaseFiles(TypedDict):
     """One case, as files."""
 
     model: str
@@ -172,7 +172,7 @@ class WorkCheck(TypedDict, total=False):
     unchanged_by: dict[str, Feed]  # other inputs, for which it gave the same outputs
 
 
-class Conditions(TypedDict):
+class TurnConditions(TypedDict):
     """Under which a worker's turns were taken."""
 
     left_its_cpus: bool
@@ -246,7 +246,7 @@ class Convert(Request[None]):
     """Put the model into the runtime's own form, which a later `Load` then finds."""
 
     activity = "conversion"
-    work: Work
+    work: CaseFiles
 
 
 @dataclass
@@ -254,7 +254,7 @@ class Load(Request[Optional[float]]):
     """The answer is the seconds that it took. A kernel has nothing to load."""
 
     activity = "load"
-    work: Work
+    work: CaseFiles
     threads: int  # for one call
     callers: int | None = None
     cpus: int | None = None  # for all the callers together
@@ -308,7 +308,7 @@ class TimeCollect(Request[None]):
 
 
 @dataclass
-class ReadConditions(Request[Conditions]):
+class ReadConditions(Request[TurnConditions]):
     pass
 
 

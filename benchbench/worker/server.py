@@ -100,7 +100,7 @@ class Server:
     def time_collect(self, _: protocol.TimeCollect) -> None:
         self.case.time_collect()
 
-    def read_conditions(self, _: protocol.ReadConditions) -> protocol.Conditions:
+    def read_conditions(self, _: protocol.ReadConditions) -> protocol.TurnConditions:
         left_its_cpus = bool(self.cpus) and not set(host.cpus_in_use()) <= set(self.cpus)
         caller_group, usage = self.case.caller_group, self.case.usage
         call_cpu_s, is_users = (

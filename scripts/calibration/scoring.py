@@ -15,8 +15,8 @@ import pyperf
 from scipy import stats
 
 import benchbench
-from benchbench.reporting.document import Table
-from benchbench.reporting.phrases import setting
+from benchbench.reporting.tables.document import Table
+from benchbench.reporting.words.phrases import setting
 
 from . import steps
 from .recording import KINDS, LOOP
@@ -48,7 +48,9 @@ def separate_error(done: list[benchbench.Results]) -> str:
 
 def quiet_share(done: list[benchbench.Results]) -> str:
     estimates = [e for results in done for e in results.estimates]
-    return f"{sum(e.quiet_samples for e in estimates) / sum(e.samples for e in estimates):.0%}"
+    return (
+        f"{sum(e.sampling.quiet_samples for e in estimates) / sum(e.sampling.samples for e in estimates):.0%}"
+    )
 
 
 def slowed(results: benchbench.Results, factor: float) -> benchbench.Results:

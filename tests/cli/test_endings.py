@@ -31,10 +31,10 @@ main()
 
 @pytest.mark.parametrize("fault", ["KeyError('x')", "EOFError", "BrokenPipeError"])
 def test_an_unexpected_error_gets_one_line_and_exit_3(fault):
-    done = with_fault("benchbench.api.load", fault, "show", DATA / "after.parquet")
+    done = with_fault("benchbench.commands.load", fault, "show", DATA / "after.parquet")
     assert done.returncode == 3 and done.stderr.count("\n") == 1 and "BENCHBENCH_TRACEBACK=1" in done.stderr
     done = with_fault(
-        "benchbench.api.load", fault, "show", "x", env=os.environ | {"BENCHBENCH_TRACEBACK": "1"}
+        "benchbench.commands.load", fault, "show", "x", env=os.environ | {"BENCHBENCH_TRACEBACK": "1"}
     )
     assert done.returncode == 3 and "Traceback" in done.stderr
 

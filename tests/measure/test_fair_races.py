@@ -139,7 +139,7 @@ def test_a_constant_cannot_rotate():
 
 def test_xnnpack_s_pool_has_no_spinning_one_beside_it(monkeypatch):
     monkeypatch.setattr("onnxruntime.get_available_providers", lambda: ["XnnpackExecutionProvider"])
-    options = ort_options.Options({"provider": "xnnpack"})
+    options = ort_options.SessionSettings({"provider": "xnnpack"})
     config = options.session_options(4)
     assert (
         config.intra_op_num_threads,
@@ -165,7 +165,7 @@ def test_a_forest_s_labels_are_timed_and_the_code_of_tune_stands_alone(name):
     options = {"select": "batch=8", "threads": 1, "callers": 1, "repeat": 1, "plots": False}
     with pytest.MonkeyPatch.context() as patch:  # whichever is faster, the code of this runtime is wanted
         patch.setattr(
-            "benchbench.reporting.tuning.is_sound", lambda row: row.runtime == name and row.median_s
+            "benchbench.commands.tune.report.is_sound", lambda row: row.runtime == name and row.median_s
         )
         tuned = benchbench.tune("m.onnx", runtimes=name, **options)
     assert not tuned.best.flags and "benchbench" not in tuned.python

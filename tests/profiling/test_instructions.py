@@ -6,14 +6,14 @@ import shutil
 import capstone
 import pytest
 
-from benchbench.profiling.instructions import Code
+from benchbench.profiling.instructions import MachineCode
 from benchbench.profiling.libraries import readable
 from benchbench.profiling.sampler import working_addresses
 
 
 def code(hexadecimal, architecture):
     data = bytes.fromhex(hexadecimal)
-    return Code(lambda address, size: data[max(0, address) : address + size], architecture)
+    return MachineCode(lambda address, size: data[max(0, address) : address + size], architecture)
 
 
 @pytest.mark.parametrize(
@@ -58,7 +58,7 @@ def test_capstone_6_names_arm_differently(monkeypatch):
     monkeypatch.setattr(capstone, "CS_ARCH_AARCH64", capstone.CS_ARCH_ARM64, raising=False)
     monkeypatch.delattr(capstone, "CS_ARCH_ARM64")
     module = runpy.run_module("benchbench.profiling.instructions", run_name="a copy")
-    assert module["Code"](lambda address, size: bytes.fromhex("00d4214e"), "aarch64").width(0) == "128"
+    assert module["MachineCode"](lambda address, size: bytes.fromhex("00d4214e"), "aarch64").width(0) == "128"
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from synthetic import calm, grid
 
 import benchbench
 from benchbench.analysis.comparison import Criteria
-from benchbench.api.compare import comparison_of_runs
+from benchbench.commands.compare import comparison_of_runs
 
 T = 1e-5
 

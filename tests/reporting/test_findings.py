@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from synthetic import calm, grid
 
 import benchbench
-from benchbench.reporting.regions import where
+from benchbench.reporting.words.regions import where
 
 T = 1e-5
 SWEEP = grid(dtype=["f32", "f16", "i8"], size=[10, 1000, 100_000, 10**7])

@@ -9,7 +9,7 @@ from support import said
 from synthetic import Machine, calm, grid, results
 
 import benchbench
-from benchbench.reporting import notes, ratios
+from benchbench.reporting.words import notes, ratios
 from benchbench.results.metadata import Claim
 
 T = 1e-5

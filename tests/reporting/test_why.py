@@ -1,6 +1,6 @@
 """The sentences that a profile leads with."""
 
-from benchbench.reporting.why import Side, Why
+from benchbench.reporting.reports.why import ProfiledSide, Why
 
 
 def side(name, seconds, functions, widths, faults=0, system=0.0, copy=None):
@@ -12,7 +12,7 @@ def side(name, seconds, functions, widths, faults=0, system=0.0, copy=None):
         "functions": [{"name": key, "library": "k.so", "share": share} for key, share in functions.items()],
         "widths": dict.fromkeys(("scalar", "128", "256", "512"), 0.0) | widths,
     }
-    return Side(name, seconds, code, copy)
+    return ProfiledSide(name, seconds, code, copy)
 
 
 SPREAD, MIXED = dict.fromkeys("abcde", 0.2), {"scalar": 0.5, "256": 0.5}

@@ -20,7 +20,7 @@ def as_format_1(results):
 def test_the_two_methods_are_never_pooled():
     as_format_1(synthetic.calm({"a": T}, grid(size=[1])))
     synthetic.calm({"a": T}, grid(size=[2]), path="new.parquet")
-    with pytest.raises(BenchbenchError, match="results format"):
+    with pytest.raises(BenchbenchError, match="warm-up"):
         benchbench.merge(["old.parquet", "new.parquet"], "both.parquet")
 
 

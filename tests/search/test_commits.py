@@ -145,7 +145,7 @@ def test_bisect_goes_into_a_merged_branch_and_says_what_it_could_not_build(scena
 
 
 def test_history_narrows_a_step_down_and_then_measures_only_what_is_new(scenario, monkeypatch):
-    monkeypatch.setattr("benchbench.search.history._SPREAD", 3)
+    monkeypatch.setattr("benchbench.commands.history.search._SPREAD", 3)
     commits = [commit(f"<i>{at}", pause=pause) for at, pause in enumerate([FAST] * 4 + ["oops", SLOW, SLOW])]
     found = benchbench.history(scenario, commits=f"{commits[0]}..", output="../out", **BRIEFLY)
     (step,) = json.loads(found.render("json"))["steps"]

@@ -15,13 +15,13 @@ import benchbench
 from benchbench import BenchbenchError
 from benchbench.analysis.comparison import Criteria
 from benchbench.analysis.verdicts import Change
+from benchbench.commands.explain import candidates, values
+from benchbench.commands.explain.racer import SubgraphRace
+from benchbench.commands.explain.search import Candidate, Searched, SubgraphSearch
+from benchbench.commands.explain.subgraphs import Subgraphs, name_nodes
 from benchbench.common.enums import Verdict
 from benchbench.common.writing import Folder
 from benchbench.machine.placement import Placement
-from benchbench.search.explaining import candidates, values
-from benchbench.search.explaining.racer import SubgraphRace
-from benchbench.search.explaining.search import Candidate, Searched, SubgraphSearch
-from benchbench.search.explaining.subgraphs import Subgraphs, name_nodes
 
 RUNTIME = """
     import time

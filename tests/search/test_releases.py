@@ -8,7 +8,7 @@ from local_index import FAST, wheel
 from support import ROOT
 
 import benchbench
-from benchbench.search.binary import first_good, search
+from benchbench.commands.bisect.binary import first_good, search
 
 LRN = ROOT / "docs/examples/lrn.toml"
 

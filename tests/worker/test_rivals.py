@@ -24,13 +24,13 @@ FOREST = (
 
 def test_each_switch_reaches_onnxruntime():
     given = {"arena": "off", "parallel": "on", "inter_op": "3", "denormals": "off", "run.a.b": "1"}
-    options = ort_options.Options(given)
+    options = ort_options.SessionSettings(given)
     session = options.session_options(2)
     assert not session.enable_cpu_mem_arena and session.inter_op_num_threads == 3
     assert session.execution_mode.name == "ORT_PARALLEL"
     assert session.get_session_config_entry("session.set_denormal_as_zero") == "1"
     assert options.run_options().get_run_config_entry("a.b") == "1"
-    assert not ort_options.Options({"memory_pattern": "off"}).session_options(1).enable_mem_pattern
+    assert not ort_options.SessionSettings({"memory_pattern": "off"}).session_options(1).enable_mem_pattern
 
 
 def test_the_arena_s_shrinkage_is_a_run_option():

@@ -10,9 +10,8 @@ from ... import models
 from ...common.errors import BenchbenchError
 from ...common.text import plain
 from ...results.columns import RESERVED
-from ...scenario import scenario
+from ...scenario import document, scenario
 from ...scenario.cases import Case, expand
-from ...scenario.document import toml_text
 from ...scenario.schema import SOURCES
 from .. import graph, guesses
 from ..containers import Map
@@ -24,7 +23,7 @@ _LENGTH = 32  # to start from, for a dimension that is neither a batch nor an im
 
 
 def _key(name: str) -> str:
-    return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else toml_text(name)
+    return document.to_key(name)
 
 
 def _path(case: Case, written: str, folder: Path) -> str:
@@ -41,7 +40,7 @@ def _values(tensor: Tensor, axes: dict[str, int], folder: Path) -> list[str]:
     # The axes start at sizes that differ, so a length that equals one is that dimension.
     axis = next((name for name, size in axes.items() if size > 1 and size == spec.fill), None)
     if axis and tensor.decides == guesses.LENGTH:
-        return [f"fill = {toml_text(f'${axis}')}"]
+        return [f"fill = {document.to_toml(f'${axis}')}"]
     if given := spec.given(SOURCES):
         return [f"{given[0]} = {to_toml(getattr(spec, given[0]))}"]
     return (

@@ -9,8 +9,9 @@ import numpy as np
 import onnx
 from onnx import defs
 
+from ...scenario import document
 from ...scenario.examples import Example
-from ...scenario.scenario import quoted
+from ...scenario.scenario import as_literal
 from ...worker import tensors
 
 _FEW = 64  # elements that are written out
@@ -41,21 +42,24 @@ def _elements(array: np.ndarray) -> list[float] | list[str]:
     return array.reshape(-1).tolist()
 
 
-def to_toml(value: object) -> str:
-    if isinstance(value, bytes):
-        value = value.decode()
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(to_toml, value))}]"
+def _plain(value: object) -> object:
+    """Turn the value of an attribute or of an example into the numbers, text and tables of a scenario."""
     if isinstance(value, onnx.TensorProto):
         array = onnx.numpy_helper.to_array(value)
         value = {"dtype": tensors.name_of(array.dtype), "shape": array.shape, "values": _elements(array)}
     if isinstance(value, dict):
-        return f"{{ {', '.join(f'{key} = {to_toml(item)}' for key, item in value.items())} }}"
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, bytes | str):
+        return as_literal(value.decode() if isinstance(value, bytes) else value)
+    return float(str(np.float32(value))) if isinstance(value, float) else value
+
+
+def to_toml(value: object) -> str:
     if isinstance(value, onnx.GraphProto):
         return f"'''\n{onnx.printer.to_text(value)}\n'''"
-    if isinstance(value, str):
-        return quoted(value)
-    return str(np.float32(value)) if isinstance(value, float) else str(value).lower()
+    return document.to_toml(_plain(value))
 
 
 def _model(schema: defs.OpSchema, opset: int, given: dict[str, object]) -> list[str]:

@@ -3,7 +3,7 @@
 from ...analysis.estimates import Estimate
 from ...common.text import plain
 from ...results.metadata import Metadata
-from ..frame import frame
+from .frame import frame
 
 
 def _no_formula(cell: object) -> object:

@@ -9,7 +9,7 @@ from ...common.enums import Status
 from ...common.errors import BenchbenchError
 from ...common.text import joined, plain
 from ...results.metadata import Metadata
-from .. import phrases
+from ..words import phrases
 
 
 def _benchmark(name: str, estimate: Estimate, metadata: Metadata) -> pyperf.Benchmark:

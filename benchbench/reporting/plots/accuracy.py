@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 
 from ...analysis.estimates import Estimate
 from ...common import units
+from ...common.grouping import grouped
 from ...common.text import file_name
 from ...results.findings import ErrorCurve, Finding
-from ..grids import grouped
+from ..tables.points import Bounded
 from . import scales, style
 from .pages import later
-from .points import Bounded
 from .style import Drawings, Sheet
 
 _EXACT_ULP = 0.25  # a smaller error is drawn at this height, since the scale is logarithmic
@@ -104,7 +104,7 @@ def domain_plots(findings: list[Finding]) -> Drawings:
 
 
 def _error(estimate: Estimate) -> float:
-    return max(_EXACT_ULP, estimate.max_ulp or 0.0)
+    return max(_EXACT_ULP, estimate.accuracy.max_ulp or 0.0)
 
 
 def worth_having(estimates: list[Estimate]) -> list[Estimate]:
@@ -142,10 +142,15 @@ def _time_against_error(cases: list[list[Estimate]], sheet: Sheet) -> Figure:
 
 def trade_off_plots(scenario: str, estimates: list[Estimate], sheet: Sheet) -> Drawings:
     """Draw time against error for the longest cases, if several runtimes were timed and some are inexact."""
-    measured = [e for e in estimates if e.median_s and e.max_ulp is not None and math.isfinite(e.max_ulp)]
+    measured = [
+        e
+        for e in estimates
+        if e.median_s and e.accuracy.max_ulp is not None and math.isfinite(e.accuracy.max_ulp)
+    ]
     cases = [own for own in grouped(measured, lambda e: (e.case, e.machine)).values() if len(own) > 1]
     cases = sorted(
-        (own for own in cases if any(e.max_ulp for e in own)), key=lambda own: -(own[0].median_s or 0)
+        (own for own in cases if any(e.accuracy.max_ulp for e in own)),
+        key=lambda own: -(own[0].median_s or 0),
     )
     if not cases:
         return {}

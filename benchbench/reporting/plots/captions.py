@@ -6,9 +6,9 @@ from collections.abc import Iterable
 
 from ...common.axes import label
 from ...common.text import joined
-from ..row_notes import FLAGGED, UNSTEADY, WRONG
-from .layout import Kind, Layout
-from .points import Point
+from ..tables.layout import Layout, PlotKind
+from ..tables.points import Point
+from ..words.row_notes import FLAGGED, UNSTEADY, WRONG
 from .style import Sheet
 
 _MEANINGS = {
@@ -38,9 +38,9 @@ def _fixed_axes(page: list[Point], layout: Layout) -> str:
     )
 
 
-def _key(page: list[Point], kind: Kind, other: str) -> list[str]:
+def _key(page: list[Point], kind: PlotKind, other: str) -> list[str]:
     written, has_others = "".join(p.text + p.signs for p in page), any(p.before for p in page)
-    if kind == Kind.LINES:
+    if kind == PlotKind.LINES:
         is_hollow = any(p.is_unclear or p.signs for p in page)
         return [
             "Bars are 95% intervals",
@@ -49,7 +49,7 @@ def _key(page: list[Point], kind: Kind, other: str) -> list[str]:
             *by_reason((p.runtime, p.why) for p in page if not p.value),
         ]
     signs = [f"{sign} {meaning}" for sign, meaning in _MEANINGS.items() if sign in written]
-    if kind == Kind.HEATMAP:
+    if kind == PlotKind.HEATMAP:
         return signs
     return ["Bars are 95% intervals", *signs, f"strokes mark the {other}" * has_others]
 

@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 
 from ...common.axes import label
 from ...common.text import shorten
-from ..phrases import optional
+from ..tables.layout import Layout, values
+from ..tables.points import Point
+from ..words.phrases import optional
 from . import scales, style
-from .layout import Layout, values
-from .points import Point
 from .style import Colour
 
 EMPTY: Colour = (0.93, 0.93, 0.93)

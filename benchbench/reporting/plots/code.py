@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from ...common import units
 from ...common.text import joined
 from ...results.code_profile import WIDTHS
-from ..why import Why, width_name
+from ..reports.why import Why, width_name
 from . import style
 from .style import Sheet
 

@@ -6,9 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...common.axes import case_name
+from ..tables.layout import free_axes
+from ..tables.points import Bounded, Panel, Point
 from . import scales, style
-from .layout import free_axes
-from .points import Bounded, Point, Side
 from .style import Sheet
 
 ROW_INCHES = 0.2
@@ -34,21 +34,21 @@ def dot(
     )
 
 
-def _panel(axes: Axes, rows: dict[int, Point], side: Side, sheet: Sheet) -> None:
+def _panel(axes: Axes, rows: dict[int, Point], side: Panel, sheet: Sheet) -> None:
     figures = scales.extent(point.on(side) for point in rows.values())
-    if side is Side.VALUE:
+    if side is Panel.VALUE:
         scales.log_scale(axes, "x", figures + [p.before for p in rows.values() if p.before], sheet.show)
     else:
         scales.log_scale(axes, "x", [*figures, 0.95, 1.05], sheet.show_ratio, is_ratio=True)
         axes.axvline(1, color=sheet.baseline_colour, linewidth=1, linestyle="--")
     for y, point in rows.items():
         text = point.text.replace("\n", ", ")
-        if side is Side.VALUE:
+        if side is Panel.VALUE:
             text = sheet.show(point.value.middle) + point.signs if point.value else point.why
             axes.plot(
                 point.before or [], [y] * bool(point.before), marker="|", color=sheet.ink(point.runtime)
             )
-        dot(axes, y, point.on(side), text, point.runtime, side is Side.RATIO and point.is_unclear, sheet)
+        dot(axes, y, point.on(side), text, point.runtime, side is Panel.RATIO and point.is_unclear, sheet)
     axes.set(ylim=(max(rows) + 0.7, -0.7), yticks=[], xlabel=style.safe(sheet.name_of(side), 80, 40))
     axes.tick_params(axis="y", length=0)
 

@@ -4,32 +4,23 @@ import dataclasses
 import functools
 from collections.abc import Sequence
 
-from ...analysis.estimates import Estimate
+from ...analysis import caveats
+from ...analysis.estimates import Estimate, by_scenario
 from ...analysis.leads import Lead, leads
 from ...common.axes import case_name
-from ...common.enums import Status
+from ...common.grouping import grouped
 from ...common.text import file_name, joined
 from ...results.metadata import Metadata
 from ...stats.intervals import is_noisy
-from .. import answer, findings, notes, phrases, profiles
-from ..findings import CaseSpeedup
-from ..grids import grouped
-from ..serving import most_calls
-from ..summary import by_scenario
-from . import (
-    accuracy,
-    captions,
-    code,
-    layout,
-    operators,
-    points,
-    serving,
-    style,
-    winners,
-)
-from .layout import Kind, Layout
+from ..reports import profiles
+from ..tables import layout, points
+from ..tables.layout import Layout, PlotKind
+from ..tables.points import Point
+from ..words import answer, findings, phrases
+from ..words.findings import CaseSpeedup
+from ..words.serving import most_calls
+from . import accuracy, captions, code, operators, serving, style, winners
 from .pages import later, pages, with_hosts
-from .points import Point
 from .style import Drawings, Sheet
 
 _MOST_FIGURES = 12  # of one kind, where each case gets its own
@@ -42,23 +33,16 @@ def _of_winners(name: str, found: list[Point], plan: Layout, sheet: Sheet, all_l
     if len(by_case) < 2 or not any(lead.margin or len(lead.leaders) > 1 for lead in all_leads):
         return {}
     placed = {key: axis for key, axis in vars(plan).items() if key in ("x", "y", "rows") and axis}
-    if plan.kind == Kind.LINES and plan.rows and plan.rows != "machine":
+    if plan.kind == PlotKind.LINES and plan.rows and plan.rows != "machine":
         placed["y"] = placed.pop("rows")
-    grid = layout.choose(found, placed | {"kind": Kind.HEATMAP})
-    if grid.kind != Kind.HEATMAP:
+    grid = layout.choose(found, placed | {"kind": PlotKind.HEATMAP})
+    if grid.kind != PlotKind.HEATMAP:
         found = [
             dataclasses.replace(p, axes={"case": case_name(p.axes).removeprefix("name=")}) for p in found
         ]
-        grid = Layout(Kind.HEATMAP, y="case")
+        grid = Layout(PlotKind.HEATMAP, y="case")
     parts = [(words, page) for words, page in layout.pages(found, grid) if layout.has_figures(page)]
-    sheet = dataclasses.replace(
-        sheet,
-        caption=[winners.KEY, *sheet.caption],
-        finding=lambda page: (
-            findings.of_leads([by_case[key] for key in dict.fromkeys(p.key for p in page) if key in by_case])
-            or "No case has two times"
-        ),
-    )
+    sheet = dataclasses.replace(sheet, caption=[winners.KEY, *sheet.caption])
     return {
         file_name(name, "winners", *words): later(
             winners.draw, page, grid, captions.titled(sheet, page, grid, "the fastest in each case"), by_case
@@ -67,29 +51,15 @@ def _of_winners(name: str, found: list[Point], plan: Layout, sheet: Sheet, all_l
     }
 
 
-def _sheet_of_results(name: str, estimates: list[Estimate], timed: set[str], metadata: Metadata) -> Sheet:
+def _sheet_of_results(name: str, estimates: list[Estimate], metadata: Metadata) -> Sheet:
     record, baseline = metadata.scenarios[name], estimates[0].baseline
 
     def finding(page: list[Point]) -> str:
         cases, runtimes = {point.key for point in page}, {baseline, *(point.runtime for point in page)}
         own = [e for e in estimates if (e.case, e.machine) in cases and e.runtime in runtimes]
-        return answer.findings(own, [], metadata)[0].removesuffix(".")
+        return answer.title(own, metadata)
 
-    remarks = [
-        *((e.runtime, "Disputed outputs") for e in estimates if e.disputed_by),
-        *((e.runtime, "Wrong outputs") for e in estimates if e.status == Status.MISMATCH),
-        *((name, "Guessed inputs, which decide the work") for e in estimates for name in e.guessed),
-        *((e.runtime, f"Flagged, {flag}") for e in estimates for flag in e.flags),
-        *((e.runtime, "Flagged, mostly call overhead") for e in estimates if e.mostly_call_overhead),
-        *((e.runtime, f"Not timed, {e.status}") for e in estimates if e.runtime not in timed),
-    ]
-    caption = [
-        *captions.by_reason(remarks),
-        *notes.prebuilt(estimates),
-        *notes.on_the_file(metadata),
-        *notes.taken_cpus(estimates),
-        phrases.setting(estimates, metadata),
-    ]
+    caption = [*map(str, caveats.of(estimates, metadata)), phrases.setting(estimates, metadata)]
     is_mixed = len({metadata.machines[e.machine].cpu for e in estimates}) > 1
     return Sheet(
         (record.description or name) + " (mixes CPU models)" * is_mixed,
@@ -97,7 +67,7 @@ def _sheet_of_results(name: str, estimates: list[Estimate], timed: set[str], met
         style.looks(record.runtimes),
         finding=finding,
         value_name=f"{phrases.name_of_time(estimates)} per call",
-        ratio_name="calls finished, " * any(e.callers for e in estimates) + f"against {baseline}",
+        ratio_name="calls finished, " * any(e.conditions.callers for e in estimates) + f"against {baseline}",
         baseline=baseline,
     )
 
@@ -124,9 +94,9 @@ def _of_serving(
 ) -> Drawings:
     """A figure for each piece of work, with the bound of `tune` or of a gate."""
     record = metadata.scenarios[name]
-    bounds = [record.settings.get("max_p95_s"), *(one.limit for one in record.gates if one.kind == "max_p95")]
+    bounds = [record.settings.max_p95_s, *(one.limit for one in record.gates if one.kind == "max_p95")]
     bound_s, drawings = next(filter(None, bounds), None), Drawings()
-    served = grouped([e for e in estimates if e.callers and e.median_s], _work)
+    served = grouped([e for e in estimates if e.conditions.callers and e.median_s], _work)
     looks = style.looks([*record.runtimes, *(e.runtime for e in dropped if e.median_s)])
     for work, own in list(served.items())[:_MOST_FIGURES]:
         subject = sheet.subject if work == case_name({}) else f"{sheet.subject} · {work}"
@@ -154,13 +124,13 @@ def results_plots(
             continue
         drawn = [e for e in own if e.runtime in timed or e.is_baseline]
         found = with_hosts(points.estimate_points(drawn), metadata.machines)
-        sheet, plan = _sheet_of_results(name, own, timed, metadata), layout.choose(found, record.plot)
+        sheet, plan = _sheet_of_results(name, own, metadata), layout.choose(found, record.plot)
         drawings |= _of_serving(name, own, list(dropped), metadata, sheet)
         if record.is_of_tune:  # its cases fill no grid
             continue
         main = pages([name, str(plan.kind)], found, plan, sheet)
         maps = _of_winners(name, found, plan, sheet, leads(own, metadata))
-        drawings |= maps | main if plan.kind == Kind.HEATMAP and len(timed) > 2 else main | maps
+        drawings |= maps | main if plan.kind == PlotKind.HEATMAP and len(timed) > 2 else main | maps
         drawings |= accuracy.trade_off_plots(name, own, sheet)
         profiled = grouped([e for e in own if len(e.profile) > 1 and e.median_s], lambda e: e.case)
         for case, sides in list(profiled.items())[:_MOST_FIGURES]:
@@ -177,6 +147,6 @@ def results_plots(
                 f"against itself at threads={fewest}",
             )
             sheet = dataclasses.replace(sheet, finding=finding, ratio_name=ratio_name, baseline=None)
-            plan = Layout(Kind.LINES, x="threads", rows="case")
+            plan = Layout(PlotKind.LINES, x="threads", rows="case")
             drawings |= pages([name, "scaling"], points.scaling(found), plan, sheet)
     return drawings

@@ -8,13 +8,13 @@ from matplotlib.colors import LogNorm, to_rgb
 from matplotlib.figure import Figure
 
 from ...common.text import joined
+from ..tables.layout import Layout, panel_rows
+from ..tables.points import Panel, Point
 from . import style
 from .cells import Cell, Grid
-from .layout import Layout, panel_rows
-from .points import Point, Side
 from .style import Sheet
 
-ColourScales = dict[Side, LogNorm]
+ColourScales = dict[Panel, LogNorm]
 
 _PALEST_HALF = 0.55  # of a colour map
 _WHITE = (0.98, 0.98, 0.98)  # for a ratio that may be no real difference
@@ -26,17 +26,17 @@ def colour_scales(points: list[Point]) -> ColourScales:
     clear = [point.ratio for point in points if point.ratio and not point.is_unclear]
     limit = max([1.25, *(math.exp(abs(math.log(ratio.middle))) for ratio in clear)])
     return {
-        Side.VALUE: LogNorm(min(times, default=1.0) / 1.05, max(times, default=1.0) * 1.05),
-        Side.RATIO: LogNorm(1 / limit, limit),
+        Panel.VALUE: LogNorm(min(times, default=1.0) / 1.05, max(times, default=1.0) * 1.05),
+        Panel.RATIO: LogNorm(1 / limit, limit),
     }
 
 
-def _cell(point: Point, side: Side, scales: ColourScales, sheet: Sheet) -> Cell:
+def _cell(point: Point, side: Panel, scales: ColourScales, sheet: Sheet) -> Cell:
     figure = point.on(side)
     if figure is None:
-        return Cell(point.text if side is Side.RATIO else point.why)
+        return Cell(point.text if side is Panel.RATIO else point.why)
     share = float(scales[side](figure.middle))
-    if side is Side.VALUE:
+    if side is Panel.VALUE:
         return Cell(
             sheet.show(figure.middle) + point.signs, to_rgb(colormaps["Purples"](_PALEST_HALF * share))
         )

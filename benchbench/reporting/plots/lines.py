@@ -9,10 +9,10 @@ from matplotlib.figure import Figure
 
 from ...common.axes import is_number, label
 from ...common.text import joined
-from ..phrases import optional
+from ..tables.layout import Layout, panel_rows, values
+from ..tables.points import Panel, Point
+from ..words.phrases import optional
 from . import scales, style
-from .layout import Layout, panel_rows, values
-from .points import Point, Side
 from .style import Look, Sheet
 
 Line = list[Point | None]  # one runtime's point at each place
@@ -72,11 +72,11 @@ class Horizontal:
         scales.label_ticks(axes.xaxis, [places[at] for at in shown], labels, room=44)
 
 
-def _is_hollow(point: Point, side: Side) -> bool:
-    return point.is_unclear if side is Side.RATIO else bool(point.signs)
+def _is_hollow(point: Point, side: Panel) -> bool:
+    return point.is_unclear if side is Panel.RATIO else bool(point.signs)
 
 
-def _curve(axes: Axes, xs: list[float], line: Line, side: Side, look: Look) -> None:
+def _curve(axes: Axes, xs: list[float], line: Line, side: Panel, look: Look) -> None:
     """A missing point leaves a gap."""
     figures = [point.on(side) if point else None for point in line]
     middle, low, high = np.array([figure or (None, None, None) for figure in figures], float).T
@@ -86,7 +86,7 @@ def _curve(axes: Axes, xs: list[float], line: Line, side: Side, look: Look) -> N
         axes.plot(
             np.take(xs, hollow), middle[hollow], linestyle="", markersize=4.5, markerfacecolor="white", **look
         )
-    if side is Side.VALUE and any(point.before for point in line if point):
+    if side is Panel.VALUE and any(point.before for point in line if point):
         old = np.array([point.before if point else None for point in line], float)
         axes.plot(xs, old, linestyle=":", marker="_", linewidth=1.2, color=look["color"])
 
@@ -117,7 +117,7 @@ def _label_extremes(axes: Axes, xs: list[float], lines: dict[str, Line], sheet: 
 
 
 def _panel(
-    axes: Axes, points: list[Point], horizontal: Horizontal, side: Side, sheet: Sheet, inches: float
+    axes: Axes, points: list[Point], horizontal: Horizontal, side: Panel, sheet: Sheet, inches: float
 ) -> None:
     lines, xs, ends = horizontal.lines(points), horizontal.places, dict[str, tuple[float, float]]()
     for runtime, line in lines.items():
@@ -128,7 +128,7 @@ def _panel(
     horizontal.draw(axes)
     axes.set_ylabel(style.safe(sheet.name_of(side), 70, 28))
     figures = scales.extent(point.on(side) for point in points)
-    if side is Side.VALUE:
+    if side is Panel.VALUE:
         scales.log_scale(axes, "y", figures + [point.before for point in points if point.before], sheet.show)
     else:
         axes.axhline(1, color=sheet.baseline_colour, linewidth=1, linestyle="--")

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from ...analysis.estimates import Estimate
 from ...common import units
 from ...common.text import count, joined
-from ..profiles import by_operator
+from ..reports.profiles import by_operator
 from . import style
 from .style import Sheet
 

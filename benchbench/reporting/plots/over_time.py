@@ -5,19 +5,16 @@ import functools
 from collections.abc import Callable
 
 from ...analysis.history import Series
+from ...common.grouping import grouped
 from ...common.text import file_name, listing
 from ...results.metadata import MachineRecord, Metadata
-from .. import history, phrases, ratios
-from ..changes import Changes, shown_as
-from ..grids import grouped
-from . import (
-    layout,
-    points,
-    style,
-    timeline,
-)
+from ..reports import history
+from ..reports.changes import Changes, shown_as
+from ..tables import layout, points
+from ..tables.points import Point
+from ..words import phrases, ratios
+from . import style, timeline
 from .pages import later, pages, with_hosts
-from .points import Point
 from .style import Drawings, Sheet
 
 _HISTORY_KEY = "bars are 95% intervals · a ring marks a lasting step · hollow points are noisy"

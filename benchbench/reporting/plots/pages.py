@@ -8,19 +8,13 @@ import matplotlib
 from matplotlib.figure import Figure
 
 from ...common.axes import case_name
+from ...common.grouping import grouped
 from ...common.text import file_name
 from ...results.metadata import MachineRecord
-from ..grids import grouped
-from . import (
-    captions,
-    dots,
-    heatmap,
-    layout,
-    lines,
-    style,
-)
-from .layout import Kind, Layout
-from .points import Point
+from ..tables import layout
+from ..tables.layout import Layout, PlotKind
+from ..tables.points import Point
+from . import captions, dots, heatmap, lines, style
 from .style import Drawings, Sheet
 
 P = ParamSpec("P")
@@ -45,7 +39,7 @@ def pages(stem: list[str], found: list[Point], plan: Layout, sheet: Sheet) -> Dr
     drawings: Drawings = {}
     shared, every_case = heatmap.colour_scales(found), len({point.key for point in found})
     for words, page in layout.pages(found, plan):
-        if plan.kind == Kind.HEATMAP:
+        if plan.kind == PlotKind.HEATMAP:
             runtimes = grouped(page, lambda point: point.runtime)
             for runtime in sorted(runtimes, key=lambda runtime: runtime == sheet.baseline):
                 if layout.has_figures(own := runtimes[runtime]):
@@ -53,13 +47,13 @@ def pages(stem: list[str], found: list[Point], plan: Layout, sheet: Sheet) -> Dr
                     drawings[file_name(*stem, runtime, *words)] = later(
                         heatmap.draw, own, plan, captioned, shared
                     )
-        elif plan.kind == Kind.LINES and layout.has_figures(page):
+        elif plan.kind == PlotKind.LINES and layout.has_figures(page):
             drawings[file_name(*stem, *words)] = later(
                 lines.draw, page, plan, captions.for_page(sheet, page, plan)
             )
         elif layout.has_figures(page):
             shown = len({point.key for point in page})
-            is_a_choice = plan.kind == Kind.RANKING and shown < every_case
+            is_a_choice = plan.kind == PlotKind.RANKING and shown < every_case
             captioned = captions.for_page(
                 sheet, page, plan, f"the {shown} of {every_case} cases that stand out" * is_a_choice
             )

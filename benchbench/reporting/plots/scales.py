@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
 from ...common.axes import label
-from .points import Bounded
+from ..tables.points import Bounded
 from .style import on_two_lines, safe
 
 _SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")

@@ -6,9 +6,9 @@ from matplotlib.figure import Figure
 
 from ...analysis.estimates import Estimate
 from ...common import units
-from .. import serving
+from ..tables.points import Bounded
+from ..words import serving
 from . import dots, scales, style
-from .points import Bounded
 from .style import Sheet
 
 _HOPELESS = 3  # a dropped setting that is so far below the rest would only stretch the scale
@@ -16,17 +16,21 @@ _HOPELESS = 3  # a dropped setting that is so far below the rest would only stre
 
 def _figures(e: Estimate) -> list[Bounded | None]:
     return [
-        Bounded(e.calls_per_s, e.calls_per_s_low, e.calls_per_s_high) if e.calls_per_s else None,
-        Bounded(e.p95_or_slowest_s, e.p95_low_s, e.p95_high_s),
-        Bounded(e.cpu_s, e.cpu_low_s, e.cpu_high_s) if e.cpu_s else None,
+        Bounded(e.throughput.calls_per_s, e.throughput.calls_per_s_low, e.throughput.calls_per_s_high)
+        if e.throughput.calls_per_s
+        else None,
+        Bounded(e.p95_or_slowest_s, e.latency.p95_low_s, e.latency.p95_high_s),
+        Bounded(e.throughput.cpu_s, e.throughput.cpu_low_s, e.throughput.cpu_high_s)
+        if e.throughput.cpu_s
+        else None,
     ]
 
 
 def draw(estimates: list[Estimate], dropped: list[Estimate], bound_s: float | None, sheet: Sheet) -> Figure:
     """`dropped` were measured only briefly, so they come last."""
-    least = min(e.calls_per_s for e in estimates if e.calls_per_s) / _HOPELESS
-    groups = estimates, [e for e in dropped if (e.calls_per_s or 0) >= least]
-    shown = [e for group in groups for e in sorted(group, key=lambda e: -(e.calls_per_s or 0))]
+    least = min(e.throughput.calls_per_s for e in estimates if e.throughput.calls_per_s) / _HOPELESS
+    groups = estimates, [e for e in dropped if (e.throughput.calls_per_s or 0) >= least]
+    shown = [e for group in groups for e in sorted(group, key=lambda e: -(e.throughput.calls_per_s or 0))]
     key = "Bars are 95% intervals" + " · a hollow point was dropped after a short trial" * bool(groups[1])
     key += f" · the dashed line is the bound, {units.seconds(bound_s)}" if bound_s else ""
     names = {"calls finished": serving.rate, "p95 latency": units.seconds, "CPU time per call": units.seconds}

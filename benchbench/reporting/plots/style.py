@@ -15,8 +15,8 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from ...common import units
 from ...common.text import plain, shorten
-from .. import ratios
-from .points import Point, Side
+from ..tables.points import Panel, Point
+from ..words import ratios
 
 WIDTH = 11.0  # inches
 LINE_INCHES = 0.16  # of text
@@ -91,12 +91,12 @@ class Sheet:
     def baseline_colour(self) -> str:
         return self.looks[self.baseline]["color"] if self.baseline else GREY
 
-    def name_of(self, side: Side) -> str:
-        return self.value_name if side is Side.VALUE else self.ratio_name
+    def name_of(self, side: Panel) -> str:
+        return self.value_name if side is Panel.VALUE else self.ratio_name
 
-    def sides(self, points: list[Point]) -> list[Side]:
+    def sides(self, points: list[Point]) -> list[Panel]:
         """Those that have something to draw."""
-        return list(Side) if any(point.ratio for point in points) else [Side.VALUE]
+        return list(Panel) if any(point.ratio for point in points) else [Panel.VALUE]
 
     def ink(self, name: str) -> Colour:
         """A runtime's colour, dark enough for text."""

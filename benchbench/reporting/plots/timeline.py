@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ...analysis.history import Series
-from .. import ratios
+from ..words import ratios
 from . import scales, style
 from .style import Look, Sheet
 

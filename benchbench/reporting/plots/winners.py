@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 
 from ...analysis.leads import Lead
 from ...stats.intervals import is_noisy
-from .. import ratios
-from ..row_notes import UNSTEADY
+from ..tables.layout import Layout, panel_rows
+from ..tables.points import Point
+from ..words import ratios
+from ..words.row_notes import UNSTEADY
 from . import style
 from .cells import Cell, Grid
-from .layout import Layout, panel_rows
-from .points import Point
 from .style import Sheet
 
 KEY = (

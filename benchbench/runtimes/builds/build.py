@@ -20,7 +20,7 @@ class Release:
     digest: str  # of its list of files, with their hashes
 
 
-class Kind(StrEnum):
+class FileKind(StrEnum):
     CODE = "code"
     DATA = "data"  # it was opened through Python, so a copy can be given in its place
     NAMED_DATA = "named data"  # the code or an option names it. Native code may read it, which cannot be seen
@@ -33,7 +33,7 @@ class CodeFile:
     module: str | None = None  # None for a shared library that is not imported
     release: Release | None = None  # the one that it is part of
     aliases: tuple[str, ...] = ()  # the names of links to it in its folder, such as libm.so.6
-    kind: Kind = Kind.CODE
+    kind: FileKind = FileKind.CODE
     is_secret: bool = False  # it is a short data file that only its owner may read, such as a password
 
     @property
@@ -46,7 +46,7 @@ class CodeFile:
         return os.path.basename(self.path)
 
 
-def data_file(path: str, sha256: str, kind: Kind) -> CodeFile:
+def data_file(path: str, sha256: str, kind: FileKind) -> CodeFile:
     status = os.stat(path)
     is_secret = status.st_size <= _LONGEST_SECRET_BYTES and not status.st_mode & 0o044
     return CodeFile(path, sha256, kind=kind, is_secret=is_secret)

@@ -7,7 +7,7 @@ import logging
 from ..runtime_spec import RuntimeSpec
 from ..workload import Workload
 from . import store
-from .reading import Code
+from .reading import LoadedBuild
 
 log = logging.getLogger("benchbench")
 
@@ -20,7 +20,7 @@ class Keeper:
         self._tried: set[str] = set()  # keys
         self._has_warned = False
 
-    def keep(self, runtime: RuntimeSpec, code: Code, workload: Workload) -> None:
+    def keep(self, runtime: RuntimeSpec, code: LoadedBuild, workload: Workload) -> None:
         if (
             code.build is None
             or runtime.kept

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ...worker.loaded_code import is_users
-from .build import CodeFile, Kind, local_files
+from .build import CodeFile, FileKind, local_files
 
 CODE = re.compile(r".*\.(pyc?|pyd|dll|dylib|so(\.\d+)*)")
 # A library has the names of these in its symbols and its assertions, and does not read them.
@@ -52,7 +52,7 @@ def find(files: list[CodeFile], options: Iterable[str], current: str) -> list[st
     """Real paths. A name is looked for in the `current` folder, beside the code, and in folders it names."""
     paths = []
     for file in local_files(files):
-        if file.kind == Kind.CODE and is_users(file.path):
+        if file.kind == FileKind.CODE and is_users(file.path):
             names = frozenset(map(os.path.expanduser, _names(file.path, file.sha256).union(options)))
             near = _existing(current, names) + _existing(os.path.dirname(file.path), names)
             paths += near + [

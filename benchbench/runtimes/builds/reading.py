@@ -4,7 +4,7 @@ import time
 from dataclasses import dataclass, field
 
 from ...worker.loaded_code import RUNTIME_MODULE, LoadedFile, signature
-from .build import CodeFile, Kind, build_id, data_file
+from .build import CodeFile, FileKind, build_id, data_file
 from .digests import Digests
 from .releases import Releases
 
@@ -12,7 +12,7 @@ _CLOCK_LAG_NS = 10_000_000  # a file's times come from a coarser clock
 
 
 @dataclass(frozen=True)
-class Code:
+class LoadedBuild:
     """What one process has loaded so far."""
 
     files: list[CodeFile] = field(default_factory=list)
@@ -35,7 +35,7 @@ class CodeReader:
         now = signature(path)
         return now is None or min(now[-2:]) > self._began_ns
 
-    def extended(self, code: Code, loaded: list[LoadedFile], since_ns: int) -> Code:
+    def extended(self, code: LoadedBuild, loaded: list[LoadedFile], since_ns: int) -> LoadedBuild:
         """With the files that the process has loaded since that time."""
         if not loaded:
             return code
@@ -49,21 +49,21 @@ class CodeReader:
                 is_known = False
                 continue
             files.append(
-                data_file(path, sha256, Kind.DATA)
+                data_file(path, sha256, FileKind.DATA)
                 if one["is_data"]
                 else CodeFile(path, sha256, one["module"])
             )
             inodes[path] = seen[0]
             if seen[-1] > since_ns - _CLOCK_LAG_NS and one["module"] != RUNTIME_MODULE:
                 fresh.add(path)
-        return Code(self._releases.attribute(files), inodes, frozenset(fresh), is_known)
+        return LoadedBuild(self._releases.attribute(files), inodes, frozenset(fresh), is_known)
 
-    def overwritten(self, code: Code) -> list[CodeFile]:
+    def overwritten(self, code: LoadedBuild) -> list[CodeFile]:
         """Libraries that were written over in place, which changes the code of a running process."""
         return [
             file
             for file in code.files
-            if file.kind == Kind.CODE
+            if file.kind == FileKind.CODE
             and not file.path.endswith(".py")
             and (now := signature(file.path))
             and now[0] == code.inodes[file.path]

@@ -20,7 +20,7 @@ from ...worker.redirection import Redirection
 from .. import environments
 from ..runtime_spec import RuntimeSpec
 from . import store
-from .build import CodeFile, Kind, Release, local_files
+from .build import CodeFile, FileKind, Release, local_files
 from .digests import Digests
 from .store import CannotRestore, KeptBuild
 
@@ -53,7 +53,7 @@ class Restored:
         for file in loaded:
             if file.sha256 in hashes or file.release in releases:
                 continue
-            if file.kind == Kind.DATA and (now := signature(file.path)) and now[-1] < self.kept_ns:
+            if file.kind == FileKind.DATA and (now := signature(file.path)) and now[-1] < self.kept_ns:
                 continue
             if file.release is None or file.release.package in packages or file.path.startswith(folders):
                 return file
@@ -99,11 +99,13 @@ def _replaced_releases(build: KeptBuild, digests: Digests) -> list[Release]:
 def _to_be_copied(build: KeptBuild, digests: Digests) -> list[CodeFile]:
     """Its code, and its data that has changed since."""
     changed = [
-        file for file in build.files if file.kind != Kind.CODE and digests.sha256(file.path) != file.sha256
+        file
+        for file in build.files
+        if file.kind != FileKind.CODE and digests.sha256(file.path) != file.sha256
     ]
-    if unseen := next((file for file in changed if file.kind == Kind.NAMED_DATA), None):
+    if unseen := next((file for file in changed if file.kind == FileKind.NAMED_DATA), None):
         raise CannotRestore(f"its {unseen.name} has changed, and native code cannot be given the earlier one")
-    return [file for file in build.copied if file.kind == Kind.CODE] + changed
+    return [file for file in build.copied if file.kind == FileKind.CODE] + changed
 
 
 def _redirection(build: KeptBuild, copied: list[CodeFile], mirror: Path, releases: list[Path]) -> Redirection:
@@ -115,7 +117,9 @@ def _redirection(build: KeptBuild, copied: list[CodeFile], mirror: Path, release
             modules[file.module] = copy
         libraries |= {str(Path(file.path).with_name(name)): copy for name in (file.name, *file.aliases)}
     binaries = [
-        file for file in local_files(build.files) if file.kind == Kind.CODE and not file.path.endswith(".py")
+        file
+        for file in local_files(build.files)
+        if file.kind == FileKind.CODE and not file.path.endswith(".py")
     ]
     linked = [file for file in binaries if not file.module] if len(binaries) > 1 else []
     return Redirection(
@@ -157,7 +161,7 @@ def restore(runtime: RuntimeSpec, folder: Path, digests: Digests) -> Restored:
     if runtime.kernel:  # the worker is redirected to its copy
         kernel = dataclasses.replace(runtime.kernel, library=build.runtime_file)
         runtime = dataclasses.replace(runtime, kernel=kernel)
-    libraries = (Path(file.path).parent for file in copied if file.kind == Kind.CODE and not file.module)
+    libraries = (Path(file.path).parent for file in copied if file.kind == FileKind.CODE and not file.module)
     return Restored(
         build, runtime, path, list(dict.fromkeys(str(mirrored(one, mirror)) for one in libraries)), kept_ns
     )

@@ -3,22 +3,23 @@
 import contextlib
 import dataclasses
 import hashlib
+import json
 import os
 import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated
 
-from pydantic import Field, TypeAdapter
+from pydantic import TypeAdapter
 
 from ...common import writing
 from ...common.cache import cache_part
 from ...common.errors import BenchbenchError, reason_of, suggest
 from ...common.units import size
+from ...results import migrate
 from ...worker.loaded_code import RUNTIME_MODULE
 from ..runtime_spec import RuntimeSpec
-from .build import CodeFile, Kind, build_id, local_files, short_hash
+from .build import CodeFile, FileKind, build_id, local_files, short_hash
 
 _LIMIT_MIB = 2048
 
@@ -33,7 +34,7 @@ class CannotRestore(Exception):
 
 @dataclass(frozen=True)
 class KeptBuild:
-    runtime: Annotated[RuntimeSpec, Field(alias="contender")]  # how it was run, and its key in the cache
+    runtime: RuntimeSpec  # how it was run, and its key in the cache
     interpreter: str
     files: list[CodeFile]  # those that it loaded
     nearby: list[CodeFile] = dataclasses.field(default_factory=list)  # code that another case may load
@@ -50,7 +51,7 @@ class KeptBuild:
 
     @property
     def copied(self) -> list[CodeFile]:
-        return [file for file in local_files([*self.files, *self.nearby]) if file.kind != Kind.NAMED_DATA]
+        return [file for file in local_files([*self.files, *self.nearby]) if file.kind != FileKind.NAMED_DATA]
 
     @property
     def runtime_file(self) -> str:
@@ -102,7 +103,9 @@ def limit_bytes() -> int:
 def find(key: str) -> KeptBuild | None:
     """None if it is not there, or is damaged."""
     try:
-        return TypeAdapter(KeptBuild).validate_json(_list_path(key).read_bytes())
+        return TypeAdapter(KeptBuild).validate_python(
+            migrate.kept_build(json.loads(_list_path(key).read_bytes()))
+        )
     except (OSError, ValueError):
         return None
 
@@ -163,7 +166,7 @@ def copy_out(file: CodeFile, target: Path) -> None:
 
 
 def _with_aliases(file: CodeFile) -> CodeFile:
-    if file.module or file.release or file.kind != Kind.CODE:
+    if file.module or file.release or file.kind != FileKind.CODE:
         return file
     links = [path for path in Path(file.path).parent.iterdir() if path.is_symlink()]
     return dataclasses.replace(
@@ -179,7 +182,7 @@ def keep(build: KeptBuild) -> None:
     """One that has a name is kept whatever its size. Any other may be kept without a copy of its data."""
     copied = build.copied
     if build.name is None and _needed(copied) > limit_bytes():
-        copied = [file for file in copied if file.kind == Kind.CODE]
+        copied = [file for file in copied if file.kind == FileKind.CODE]
     if build.name is None and _needed(copied) > limit_bytes():
         raise CannotKeep(
             f"its {size(_needed(copied))} are over the cache's limit. Raise BENCHBENCH_BUILDS_MIB"
@@ -189,7 +192,7 @@ def keep(build: KeptBuild) -> None:
             _copy_in(file)
         files, nearby = ([_with_aliases(file) for file in own] for own in (build.files, build.nearby))
         kept = dataclasses.replace(build, files=files, nearby=nearby)
-        writing.write(_list_path(build.key), TypeAdapter(KeptBuild).dump_json(kept, by_alias=True))
+        writing.write(_list_path(build.key), TypeAdapter(KeptBuild).dump_json(kept))
     except (OSError, ValueError) as error:
         reason = reason_of(error) if isinstance(error, OSError) else "a file's name is not text"
         raise CannotKeep(

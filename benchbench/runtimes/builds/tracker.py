@@ -11,16 +11,16 @@ from ..process import Failure, Worker
 from ..runtime_spec import Checkout, RuntimeSpec
 from ..workspace import Workspace
 from . import named_data
-from .build import CodeFile, Kind, data_file
-from .reading import Code, CodeReader
+from .build import CodeFile, FileKind, data_file
+from .reading import CodeReader, LoadedBuild
 from .restoring import Restored, restore
 from .store import CannotRestore
 
 
-def _of_the_working_tree(code: Code, checkout: Checkout) -> str | None:
+def _of_the_working_tree(code: LoadedBuild, checkout: Checkout) -> str | None:
     """Name a file of the working tree that the worker has loaded: any code, or data that has changed."""
     for file in code.files:
-        is_code_there = file.kind == Kind.CODE and checkout.moved(file.path) != file.path
+        is_code_there = file.kind == FileKind.CODE and checkout.moved(file.path) != file.path
         if is_code_there or checkout.foreign_file([file.path]):
             return file.name
     return None
@@ -42,7 +42,7 @@ class Tracker:
                 raise Failure(Status.UNAVAILABLE, str(error)) from None
         return self._restored[key]
 
-    def read(self, worker: Worker, runtime: RuntimeSpec, since_ns: int) -> Code:
+    def read(self, worker: Worker, runtime: RuntimeSpec, since_ns: int) -> LoadedBuild:
         """All that the worker has loaded. Raises Failure if it is to run a kept build, and has other code."""
         code = worker.code = self.reader.extended(worker.code, worker.ask(ListCode()), since_ns)
         if runtime.kept and not code.is_known:
@@ -58,13 +58,13 @@ class Tracker:
             )
         return code
 
-    def _other_data(self, runtime: RuntimeSpec, code: Code) -> list[CodeFile]:
+    def _other_data(self, runtime: RuntimeSpec, code: LoadedBuild) -> list[CodeFile]:
         """What it may have read unseen. That is looked for once, so that all its processes have one build."""
         if runtime.kept:
-            return [file for file in self.restored(runtime).build.files if file.kind != Kind.CODE]
+            return [file for file in self.restored(runtime).build.files if file.kind != FileKind.CODE]
         if runtime.what in BUILT_IN:
             return []
-        key = runtime.label, *(file.sha256 for file in code.files if file.kind == Kind.CODE)
+        key = runtime.label, *(file.sha256 for file in code.files if file.kind == FileKind.CODE)
         if key not in self._named:
             options = [] if runtime.is_native else list(runtime.options.values())
             paths = named_data.find(
@@ -73,14 +73,16 @@ class Tracker:
             digests = {
                 path: self.reader.digests.sha256(path) for path in paths if not self.reader.is_recent(path)
             }
-            self._named[key] = [data_file(path, one, Kind.NAMED_DATA) for path, one in digests.items() if one]
+            self._named[key] = [
+                data_file(path, one, FileKind.NAMED_DATA) for path, one in digests.items() if one
+            ]
         return self._named[key]
 
-    def read_after_first_call(self, worker: Worker, runtime: RuntimeSpec, since_ns: int) -> Code:
+    def read_after_first_call(self, worker: Worker, runtime: RuntimeSpec, since_ns: int) -> LoadedBuild:
         """By then a build is whole, so it must be the very one that the runtime names."""
         code = self.read(worker, runtime, since_ns)
         files = [
-            file for file in code.files if file.kind == Kind.CODE or not self.reader.is_recent(file.path)
+            file for file in code.files if file.kind == FileKind.CODE or not self.reader.is_recent(file.path)
         ]
         seen = {file.sha256 for file in files} | {file.path for file in code.files}
         files += [

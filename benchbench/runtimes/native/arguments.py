@@ -10,7 +10,7 @@ from ...models.inputs import Tensor
 from ...models.plan import Plan
 from ...worker import tensors
 from ..runtime_spec import RuntimeSpec
-from .records import Function
+from .records import ExportedFunction
 
 POINTER, INTEGER = "void *", "int64_t"  # the C types in which those are passed, beside float and double
 
@@ -37,7 +37,7 @@ class Argument(NamedTuple):
 
 
 class Call(NamedTuple):
-    function: Function
+    function: ExportedFunction
     arguments: list[Argument]
     outputs: dict[str, TensorType]
     returned: str | None  # the output that is the function's value
@@ -99,7 +99,9 @@ def _can_point_to(parameter: str, dtype: str) -> bool:
     return size is None or (size == tensors.dtype_of(dtype).itemsize and dtype not in ("float32", "float64"))
 
 
-def _as_declared(given: list[Argument], function: Function, known: dict[str, TensorType]) -> list[Argument]:
+def _as_declared(
+    given: list[Argument], function: ExportedFunction, known: dict[str, TensorType]
+) -> list[Argument]:
     """Each number in the type of its parameter, where that is known."""
     if function.parameters is None:
         return given
@@ -121,7 +123,7 @@ def _as_declared(given: list[Argument], function: Function, known: dict[str, Ten
     return passed
 
 
-def _call(function: Function, words: list[str] | None, plan: Plan, threads: int) -> Call:
+def _call(function: ExportedFunction, words: list[str] | None, plan: Plan, threads: int) -> Call:
     known = _tensors(plan, words or [])
     inputs, outputs = [tensor.name for tensor in plan.inputs], {name: known[name] for name in plan.outputs}
     if words is None:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Function:
+class ExportedFunction:
     name: str  # as in its source, such as kernels::Abs<float>
     symbol: str  # as the library exports it
     parameters: tuple[str, ...] | None = None  # their C types, if the library tells
@@ -17,6 +17,8 @@ class Function:
 @dataclass(frozen=True)
 class Kernel:
     library: str
-    functions: dict[str, tuple[Function, ...]]  # the overloads for each dtype. "" stands for any dtype
+    functions: dict[
+        str, tuple[ExportedFunction, ...]
+    ]  # the overloads for each dtype. "" stands for any dtype
     sources: tuple[str, ...] = ()  # the user's files that it was compiled from, with their headers
     digest: str | None = None  # of those

@@ -14,7 +14,7 @@ from elftools.elf.elffile import ELFFile
 
 from ...common.errors import BenchbenchError
 from ...common.text import listing
-from .records import Function
+from .records import ExportedFunction
 
 _NM = {"linux": ["nm", "-D", "--defined-only"], "darwin": ["nm", "-gU"]}.get(sys.platform, ["nm", "-g"])
 _EXPORTED = re.compile(r"^\w+ [TWi] ([^@\n]+)", re.MULTILINE)
@@ -34,26 +34,26 @@ def _names(library: str, *flags: str) -> list[str]:
     return _EXPORTED.findall(done.stdout)
 
 
-def _function(symbol: str, readable: str) -> Function:
+def _function(symbol: str, readable: str) -> ExportedFunction:
     """`readable` is such as `void kernels::Abs<float>(float const*, float*, unsigned long)`."""
     symbol = symbol.removeprefix("_") if sys.platform == "darwin" else symbol
     match = re.fullmatch(r"(?:([^<>(]*) )?([\w:]+(?:<.*>)?)\(([^<>()]*)\)", readable)
     if match is None:
-        return Function(readable.partition("(")[0] if "(" in readable else symbol, symbol)
-    return Function(match[2], symbol, tuple(filter(None, match[3].split(", "))), match[1])
+        return ExportedFunction(readable.partition("(")[0] if "(" in readable else symbol, symbol)
+    return ExportedFunction(match[2], symbol, tuple(filter(None, match[3].split(", "))), match[1])
 
 
-def exported(library: str) -> list[Function]:
+def exported(library: str) -> list[ExportedFunction]:
     pairs = zip(_names(library), _names(library, "-C"), strict=True)
     return [_function(symbol, readable) for symbol, readable in pairs if symbol not in ("_init", "_fini")]
 
 
-def _spellings(function: Function) -> set[str]:
+def _spellings(function: ExportedFunction) -> set[str]:
     forms = (function.symbol, function.name, function.name.partition("<")[0], str(function))
     return {form.replace(" ", "") for form in forms}
 
 
-def named(name: str, functions: list[Function]) -> list[Function]:
+def named(name: str, functions: list[ExportedFunction]) -> list[ExportedFunction]:
     """Its overloads. A C++ name may leave out its namespaces, and its template's arguments."""
     wanted = name.replace(" ", "").removeprefix("::")
     if found := [one for one in functions if wanted in _spellings(one)]:
@@ -97,7 +97,7 @@ def _name(entry: DIE, attribute: str = "DW_AT_name") -> str | None:
     )
 
 
-def _declared(function: Function, library: ELFFile) -> Function:
+def _declared(function: ExportedFunction, library: ELFFile) -> ExportedFunction:
     for unit in library.get_dwarf_info().iter_CUs():
         for entry in _functions_in(unit.get_top_DIE()):
             linked_as = _name(entry, "DW_AT_linkage_name")
@@ -115,7 +115,7 @@ def _declared(function: Function, library: ELFFile) -> Function:
     return function
 
 
-def with_declaration(function: Function, library: str) -> Function:
+def with_declaration(function: ExportedFunction, library: str) -> ExportedFunction:
     """Add a function's parameters and return type from the library's debugging information, if it has any.
 
     A C++ name has the parameters already, but has the return type only if it is a template's.

@@ -144,7 +144,7 @@ def _nodes(path: str) -> list[Node]:
 def load(
     model: bytes, threads: int, model_path: str | None = None, custom_ops: Sequence[str] = (), **given: str
 ) -> Run:
-    options = ort_options.Options(given, dequantizes=b"DequantizeLinear" in model)
+    options = ort_options.SessionSettings(given, dequantizes=b"DequantizeLinear" in model)
     config, run_options = options.session_options(threads), options.run_options()
     for library in custom_ops:
         config.register_custom_ops_library(library)

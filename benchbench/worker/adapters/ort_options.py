@@ -50,7 +50,7 @@ def _is_in_its_binary(word: str) -> bool:
         return binary.find(word.encode() + b"\0") >= 0
 
 
-class Options:
+class SessionSettings:
     def __init__(self, given: dict[str, str], dequantizes: bool = False) -> None:
         self._given, self.provider = given, Provider(given)
         self.optimize = given.get("optimize", "all").lower()
@@ -161,5 +161,5 @@ def validate(given: dict[str, str]) -> None:
             raise BadOption(
                 f"'{name}' is a session's entry, and does nothing as a run option. Remove '{_RUN}'"
             )
-    if reason := Options(given).why_idle():
+    if reason := SessionSettings(given).why_idle():
         raise BadOption(f"option {reason}")

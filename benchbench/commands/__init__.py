@@ -1,0 +1,1 @@
+"""Has the Python function of each command, and the object that it returns."""

@@ -1,0 +1,89 @@
+"""Which pieces of a model are worth a race."""
+
+import math
+from collections import defaultdict
+
+from ...results.process_run import ProfiledNode
+from .subgraphs import Piece, Subgraphs
+
+_HEAVY = {"Conv", "ConvTranspose", "Gemm", "MatMul", "MatMulInteger", "QLinearConv", "QLinearMatMul"}
+_SHORT = 12  # nodes. A piece of no more is also tried with just one fewer
+
+Group = list[Piece]  # of equal pieces. The first is raced for all
+
+
+def times(subgraphs: Subgraphs, profile: list[ProfiledNode]) -> dict[int, float]:
+    """By the model's nodes. A fused or renamed node is named after one of those, or after a tensor."""
+    places = subgraphs.producer | {node.name: at for at, node in enumerate(subgraphs.nodes)}
+    longest_first = sorted(places, key=len, reverse=True)
+    seconds: dict[int, float] = defaultdict(float)
+    for node in profile:
+        name = node["name"]
+        found = name if name in places else next((one for one in longest_first if one in name), None)
+        if found is not None:
+            seconds[places[found]] += node["seconds"]
+    return dict(seconds)
+
+
+def _units(subgraphs: Subgraphs, profiles: list[list[ProfiledNode]]) -> list[Piece]:
+    """Each node alone, but for neighbours that only one side runs as they stand: the other has fused them.
+
+    A fusion cannot swallow a tensor that is needed elsewhere, and seldom holds two heavy operators.
+    """
+    ran = [{node["name"] for node in profile} for profile in profiles if profile]
+    expected = 1 if len(ran) == 2 else 0
+    fused = {at for at in subgraphs.live if sum(subgraphs.nodes[at].name in own for own in ran) == expected}
+    unit_of = {at: [at] for at in subgraphs.live}
+    for at in sorted(fused):
+        for name in subgraphs.reads[at]:
+            source = subgraphs.producer.get(name)
+            if source in fused and fused.issuperset(subgraphs.readers[name]):
+                joined = sorted({*unit_of[source], *unit_of[at]})
+                if sum(subgraphs.nodes[member].op_type in _HEAVY for member in joined) < 2:
+                    unit_of |= dict.fromkeys(joined, joined)
+    return list(dict.fromkeys(map(tuple, unit_of.values())))
+
+
+def hinted(subgraphs: Subgraphs, old: list[ProfiledNode], new: list[ProfiledNode]) -> list[Group]:
+    """Those whose times differ most in the two profiles come first. One profile may be missing."""
+    if not old and not new:
+        return []
+    before, after = times(subgraphs, old), times(subgraphs, new)
+
+    def gap(group: Group) -> float:
+        return abs(sum(after.get(at, 0) - before.get(at, 0) for piece in group for at in piece))
+
+    return sorted(subgraphs.grouped(_units(subgraphs, [old, new])), key=gap, reverse=True)
+
+
+def single(subgraphs: Subgraphs, nodes: list[int]) -> list[Group]:
+    """Each node alone. Heavy operators come first, and then those that move most data."""
+
+    def weight(group: Group) -> tuple[bool, int]:
+        return subgraphs.nodes[group[0][0]].op_type in _HEAVY, len(group) * subgraphs.bytes_moved(group[0])
+
+    return sorted(subgraphs.grouped((at,) for at in nodes), key=weight, reverse=True)
+
+
+def parts(piece: Piece) -> list[Piece]:
+    """Runs of its nodes, which overlap so that no few neighbours are parted in all of them."""
+    whole = len(piece)
+    longest = whole - 1 if whole <= _SHORT else math.ceil(0.75 * whole)
+    found = []
+    for size in dict.fromkeys((longest, math.ceil(whole / 2), math.ceil(whole / 4))):
+        starts = [*range(0, whole - size, max(1, size // 2)), whole - size]
+        found += [piece[start : start + size] for start in starts if 0 < size < whole]
+    return found
+
+
+def repeats(subgraphs: Subgraphs, piece: Piece, nodes: list[int]) -> Group:
+    """The piece, and the other runs of `nodes` that are equal to it."""
+    ops, signature = [subgraphs.nodes[at].op_type for at in piece], subgraphs.signature(piece)
+    group, taken = [piece], set(piece)
+    for start in range(len(nodes)):
+        other = tuple(nodes[start : start + len(piece)])
+        is_alike = taken.isdisjoint(other) and [subgraphs.nodes[at].op_type for at in other] == ops
+        if is_alike and subgraphs.signature(other) == signature:
+            group.append(other)
+            taken.update(other)
+    return group

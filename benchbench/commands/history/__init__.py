@@ -1,0 +1,1 @@
+"""Measures a range of commits, and finds the steps in its times."""

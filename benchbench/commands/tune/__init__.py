@@ -1,0 +1,1 @@
+"""Searches for the best runtime, options, threads and callers."""

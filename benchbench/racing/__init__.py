@@ -1,0 +1,1 @@
+"""Races earlier builds against later ones, for `--against`, `--rerun`, `bisect` and `history`."""

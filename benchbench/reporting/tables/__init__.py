@@ -1,0 +1,1 @@
+"""Lays out documents and tables, for a terminal or as Markdown."""

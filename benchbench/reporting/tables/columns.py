@@ -1,0 +1,130 @@
+"""The columns in which estimates are shown, in a table and on the page."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from operator import attrgetter
+
+from ...analysis.estimates import Estimate
+from ...analysis.measurements import LATENCIES
+from ...common import units
+from ...common.enums import Metric
+from ..words import phrases, ratios, row_notes, serving
+from ..words.phrases import optional
+
+_TELLING_ROOF = 0.1  # a smaller share says only that the time goes elsewhere
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    text: Callable[[Estimate], str]
+    number: Callable[[Estimate], float | None] | None = None  # by which a column of figures is sorted
+    is_detail: bool = False
+
+    @property
+    def header(self) -> str:
+        """As a `Table` takes it."""
+        return f">{self.name}" if self.number else self.name
+
+
+def _figure(name: str, attribute: str, show: Callable[[float], str]) -> Column:
+    return Column(name, lambda e: optional(show, getattr(e, attribute)), attrgetter(attribute))
+
+
+def _roof(e: Estimate) -> str:
+    return (
+        f"{e.rates.roof_share:.0%} ({e.rates.roof})"
+        if e.rates.roof_share and e.rates.roof_share >= _TELLING_ROOF
+        else ""
+    )
+
+
+def time(e: Estimate) -> str:
+    """Or why there is none."""
+    if e.median_s is None:
+        return e.status
+    return ratios.with_margin(units.seconds(e.median_s), ratios.margin(e.median_s, e.low_s, e.high_s))
+
+
+def speedup(e: Estimate) -> str:
+    if e.speedup is None or e.is_baseline:
+        return ""
+    return ratios.with_margin(phrases.speedup(e), ratios.margin(e.speedup, e.speedup_low, e.speedup_high))
+
+
+def _bounded(name: str, figure: str, low: str, high: str, show: Callable[[float], str]) -> Column:
+    def text(e: Estimate) -> str:
+        value, *ends = attrgetter(figure, low, high)(e)
+        return ratios.with_margin(show(value), ratios.margin(value, *ends)) if value else ""
+
+    return Column(name, text, attrgetter(figure))
+
+
+_, P95, P99 = (
+    _bounded(f"{name} latency", f"{name}_s", f"{name}_low_s", f"{name}_high_s", units.seconds)
+    for name in LATENCIES
+)
+THROUGHPUT = _bounded("calls", "calls_per_s", "calls_per_s_low", "calls_per_s_high", serving.rate)
+CPU = _bounded("CPU per call", "cpu_s", "cpu_low_s", "cpu_high_s", units.seconds)
+
+
+def _mixing(e: Estimate) -> str:
+    return ratios.change_with_margin(
+        e.mixing.mixed_ratio, e.mixing.mixed_low, e.mixing.mixed_high, Metric.TIME
+    )
+
+
+def details(estimates: list[Estimate], in_full: bool) -> list[Column]:
+    """Those that `times` leaves out."""
+    more = [*([P99] if any(e.conditions.callers for e in estimates) else [THROUGHPUT, CPU]), *_RARE_DETAILS]
+    rates = [column for column in _RATES if any(map(column.text, estimates))]
+    chosen = [*_DETAILS, *rates, _ROOF, *more] if in_full else [*_DETAILS, *rates[:1], _ROOF]
+    return [replace(column, is_detail=True) for column in chosen]
+
+
+def times(estimates: list[Estimate]) -> list[Column]:
+    median = Column(phrases.name_of_time(estimates), time, attrgetter("median_s"))
+    if any(e.conditions.callers for e in estimates):
+        return [THROUGHPUT, median, P95, CPU]
+    baselines = {e.baseline for e in estimates}
+    return [
+        median,
+        *(P95, P99),
+        _figure("alone", "alone_s", units.seconds),
+        Column("against alone", _mixing, attrgetter("mixed_ratio")),
+        Column(
+            f"against {baselines.pop() if len(baselines) == 1 else 'the baseline'}",
+            speedup,
+            attrgetter("speedup"),
+        ),
+        *([_figure("max error", "max_ulp", units.ulp)] if any(e.accuracy.max_ulp for e in estimates) else []),
+    ]
+
+
+NOTE = Column("note", lambda e: row_notes.in_words(row_notes.on_estimate(e)))
+_DETAILS = [
+    _bounded("load time", "load_s", "load_low_s", "load_high_s", units.seconds),
+    _bounded("first call", "first_call_s", "first_call_low_s", "first_call_high_s", units.seconds),
+    _figure("peak memory", "memory_bytes", units.size),
+    _bounded("mean time", "mean_s", "mean_low_s", "mean_high_s", units.seconds),
+    _figure("empty call", "empty_call_s", units.seconds),
+]
+_RATES = [  # from the most telling
+    _figure("FLOPs", "flops_per_s", lambda rate: units.rate(rate, "FLOP")),
+    _figure("bytes", "bytes_per_s", lambda rate: units.rate(rate, "B")),
+    _figure("elements", "elements_per_s", lambda rate: units.rate(rate, "")),
+]
+_ROOF = Column("of numpy's rate", _roof, attrgetter("roof_share"))
+_RARE_DETAILS = [
+    _figure("CPU when idle", "idle_cpu_s", lambda seconds: units.seconds(seconds) if seconds else "0"),
+    _figure("warm-up", "settle_s", lambda seconds: units.seconds(seconds) if seconds else ""),
+    Column(
+        "quiet samples",
+        lambda e: f"{e.sampling.quiet_samples} of {e.sampling.samples}" if e.sampling.samples else "",
+        attrgetter("quiet_samples"),
+    ),
+    _figure("processes", "processes", lambda number: str(number) if number else ""),
+    _figure("error", "relative_error", phrases.share),
+    _figure("cosine", "cosine", "{:.6g}".format),
+    Column("checked against", lambda e: optional(str, e.accuracy.checked_against)),
+]

@@ -1,0 +1,141 @@
+"""Many times on few lines: a column for each runtime, or a grid for each."""
+
+import dataclasses
+import functools
+from collections import defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+from ...analysis.estimates import Estimate
+from ...common import units
+from ...common.axes import label
+from ...common.grouping import grouped
+from ..words import phrases, ratios, row_notes
+from ..words.row_notes import Footnotes, Note
+from . import columns, layout, points
+from .document import Table
+
+_MOST_GRID_ROWS = 75  # in all the grids of a scenario
+
+Cell = Callable[[Estimate], str]
+
+
+class Compact(NamedTuple):
+    tables: list[Table]
+    legend: list[str]
+    has_intervals: bool
+
+
+def _bare_time(e: Estimate) -> str:
+    return units.seconds(e.median_s) if e.median_s else e.status
+
+
+def _bare_speedup(e: Estimate) -> str:
+    """Or its time, where the baseline has none."""
+    return _bare_time(e) if e.speedup is None or e.is_baseline else phrases.speedup(e)
+
+
+def _time_and_speedup(e: Estimate) -> str:
+    return (
+        _bare_time(e) if e.speedup is None or e.is_baseline else f"{_bare_time(e)} {phrases.speedup(e):>11}"
+    )
+
+
+def _brief_speedup(e: Estimate) -> str:
+    if e.speedup is None or e.is_baseline:
+        return _bare_time(e)
+    low, high = (None, None) if e.overhead.call_could_undo else (e.speedup_low, e.speedup_high)
+    return ratios.briefly(e.speedup, low, high)
+
+
+def _with_intervals(e: Estimate) -> str:
+    return f"{columns.time(e)}  {columns.speedup(e):>18}" if columns.speedup(e) else columns.time(e)
+
+
+def _runtime(e: Estimate) -> str:
+    return e.runtime
+
+
+def _shared_notes(estimates: list[Estimate]) -> list[Note]:
+    """Those that every one of several times has."""
+    timed = [row_notes.on_estimate(e) for e in estimates if e.median_s]
+    return [note for note in timed[0] if all(note in other for other in timed)] if len(timed) > 1 else []
+
+
+def _pivot(
+    estimates: list[Estimate], axes: list[str], column_of: Cell, cell: Cell, footnotes: Footnotes
+) -> Table:
+    """A row for each combination of `axes`. Notes that a whole runtime has are left to the caller."""
+    shared = {runtime: _shared_notes(own) for runtime, own in grouped(estimates, _runtime).items()}
+    by_column = grouped(estimates, column_of)
+    rows: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
+    signs = [
+        footnotes.signs([m for m in row_notes.on_estimate(e) if m not in shared[e.runtime]])
+        for e in estimates
+    ]
+    room = {
+        name: max(len(s) for e, s in zip(estimates, signs, strict=True) if column_of(e) == name)
+        for name in by_column
+    }
+    for e, sign in zip(estimates, signs, strict=True):
+        rows[tuple(label(e.axes.get(axis, "")) for axis in axes)][column_of(e)] = cell(e) + sign.ljust(
+            room[column_of(e)]
+        )
+    cells = [[*key, *(own.get(name, "") for name in by_column)] for key, own in rows.items()]
+    names = [f">{name}{' ' * room[name]}" for name in by_column]
+    return Table([*(f">{axis}" for axis in axes), *names], cells, keys=len(axes))
+
+
+def _signed_runtimes(estimates: list[Estimate], footnotes: Footnotes) -> dict[str, str]:
+    """Each runtime's name, with the notes that all its times have."""
+    groups = grouped(estimates, _runtime)
+    return {runtime: runtime + footnotes.signs(_shared_notes(own)) for runtime, own in groups.items()}
+
+
+def by_runtime(estimates: list[Estimate], axes: list[str]) -> Compact | None:
+    """A row for each case, and a column for each runtime."""
+    for cell in (_with_intervals, _time_and_speedup, _bare_speedup):
+        footnotes = Footnotes()
+        names = _signed_runtimes(estimates, footnotes)
+        table = _pivot(estimates, axes, functools.partial(_looked_up, names), cell, footnotes)
+        if table.fits():
+            return Compact([table], footnotes.legend(), has_intervals=cell is _with_intervals)
+    return None
+
+
+def _looked_up(names: dict[str, str], e: Estimate) -> str:
+    return names[e.runtime]
+
+
+def _grids_across(estimates: list[Estimate], across: str, down: list[str], cell: Cell) -> Compact:
+    """One for each runtime."""
+    footnotes, tables = Footnotes(), []
+    names = _signed_runtimes(estimates, footnotes)
+    for runtime, own in grouped(estimates, _runtime).items():
+        rows = sorted(own, key=_in_sweep_order(own, down))
+        table = _pivot(rows, down, lambda e: label(e.axes.get(across, "")), cell, footnotes)
+        what = phrases.name_of_time(own) if own[0].is_baseline else f"against {own[0].baseline}"
+        tables.append(dataclasses.replace(table, title=f"{names[runtime]}: {what}, by {across}"))
+    return Compact(tables, footnotes.legend(), has_intervals=False)
+
+
+def grids(estimates: list[Estimate], axes: list[str], asked: dict[str, str]) -> Compact | None:
+    """Laid out as the scenario's plot is, or with another axis across if only that fits."""
+    plot = layout.choose(points.estimate_points(estimates), asked)
+    if plot.kind == layout.PlotKind.DOTS or len(axes) < 2:
+        return None
+    order = [axis for axis in dict.fromkeys([*plot.pages, plot.rows, plot.y, *axes]) if axis and axis in axes]
+    for across in sorted(order, key=lambda axis: axis != plot.x):
+        for cell in (_bare_speedup, _brief_speedup):
+            found = _grids_across(estimates, across, [axis for axis in order if axis != across], cell)
+            is_short = sum(len(table.rows) for table in found.tables) <= _MOST_GRID_ROWS
+            if is_short and all(table.fits() for table in found.tables):
+                return found
+    return None
+
+
+def _in_sweep_order(estimates: list[Estimate], axes: list[str]) -> Callable[[Estimate], list[int]]:
+    """A key that sorts by those axes, each with its values as the sweep has them."""
+    values = {axis: dict.fromkeys(label(e.axes.get(axis)) for e in estimates) for axis in axes}
+    places = {axis: {value: at for at, value in enumerate(own)} for axis, own in values.items()}
+    return lambda e: [places[axis][label(e.axes.get(axis))] for axis in axes]

@@ -1,0 +1,1 @@
+"""Puts figures, failures and findings into words."""

@@ -1,0 +1,49 @@
+"""The inputs that were made up, in words."""
+
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Iterable
+
+from ...analysis.estimates import Estimate
+from ...common.axes import label
+from ...results.process_run import MadeUp
+
+_FEW = 3  # inputs whose names differ only in a number, such as a decoder's layers. More share a line
+
+
+def _range(texts: Iterable[str]) -> str:
+    """Of something that differs from case to case."""
+    distinct = list(dict.fromkeys(texts))
+    return " or ".join(distinct) if len(distinct) <= 2 else f"{distinct[0]} to {distinct[-1]}"
+
+
+def _fed(records: list[MadeUp]) -> str:
+    """For one input, in all its cases."""
+    shapes = _range(label(one["shape"]) for one in records)
+    text = f"{_range(one['dtype'] for one in records)}{shapes if shapes != '[]' else ''}"
+    text += f", {_range(one['fed'] for one in records)}"
+    if guessed := next((one for one in reversed(records) if one["decides"]), None):
+        return f"{text}. Guessed, and it sets {guessed['decides']}: --input {shlex.quote(guessed['flag'])}"
+    return text
+
+
+def lines(records: Iterable[MadeUp], scenario: str | None = None) -> list[str]:
+    """A heading, and a line for each input."""
+    by_name: dict[str, list[MadeUp]] = defaultdict(list)
+    for record in records:
+        by_name[record["name"]].append(record)
+    alike: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for name, own in by_name.items():
+        alike[re.sub(r"\d+", "N", name), _fed(own)].append(name)
+    found = []
+    for (_, fed), names in alike.items():
+        shown = names if len(names) <= _FEW else [f"{names[0]} to {names[-1]}"]
+        found += [f"  {name}: {fed}" for name in shown]
+    whose = f" of {scenario}" if scenario else ""
+    return [f"Made-up inputs{whose} (give real ones with --input or --inputs):", *found] if found else []
+
+
+def made_up_lines(estimates: list[Estimate]) -> list[str]:
+    cases = {e.case: e.measurement.head for e in estimates if e.measurement.head.work.made_up}
+    return lines(record for head in cases.values() for record in head.work.made_up)

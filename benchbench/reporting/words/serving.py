@@ -1,0 +1,73 @@
+"""Sentences on runs with callers, or with mixed shapes."""
+
+import math
+
+from ...analysis.estimates import Estimate
+from ...common import units
+from ...common.text import count, joined
+from . import ratios
+
+
+def rate(calls_per_s: float) -> str:
+    return units.rate(calls_per_s, "").replace(" /s", "/s")
+
+
+def load(e: Estimate) -> str:
+    """Its threads and callers."""
+    return joined(
+        " and ",
+        count(e.conditions.threads, "thread") if e.conditions.threads else "",
+        count(e.conditions.callers, "caller") if e.conditions.callers else "",
+    )
+
+
+def most_calls(estimates: list[Estimate]) -> list[str]:
+    """Where the cases are the same work under different loads."""
+    served = [
+        e
+        for e in estimates
+        if e.conditions.callers
+        and e.throughput.calls_per_s
+        and not e.is_narrowed
+        and not any(flag.is_of_no_work for flag in e.flags)
+    ]
+    work = {
+        str({name: value for name, value in e.axes.items() if name not in ("threads", "callers")})
+        for e in served
+    }
+    if len(work) != 1:
+        return []
+    best = max(served, key=lambda e: e.throughput.calls_per_s or 0)
+    assert best.throughput.calls_per_s
+    margin = ratios.margin(
+        best.throughput.calls_per_s, best.throughput.calls_per_s_low, best.throughput.calls_per_s_high
+    )
+    p95 = f"a p95 of {units.seconds(best.latency.p95_s)}" if best.latency.p95_s else ""
+    figures = joined(" at ", joined(" ", rate(best.throughput.calls_per_s), margin), p95)
+    least = best.throughput.calls_per_s_low or 0
+    near = [e for e in served if e is not best and (e.throughput.calls_per_s_high or math.inf) >= least]
+    doubt = f", but not clearly more than {count(len(near), 'other setting')}" if near else ""
+    return [f"Most calls: {best.runtime} with {load(best)}, {figures}{doubt}."]
+
+
+def mixed_shapes(estimates: list[Estimate]) -> list[str]:
+    """For each runtime: what mixing costs at worst, and whether its memory keeps growing."""
+    lines = []
+    for runtime in dict.fromkeys(e.runtime for e in estimates if e.mixing.mixed_ratio):
+        own = [e for e in estimates if e.runtime == runtime and e.mixing.mixed_ratio]
+        slower = [
+            (e.mixing.mixed_ratio, e.case)
+            for e in own
+            if e.mixing.mixed_ratio and e.mixing.mixed_low and e.mixing.mixed_low > 1
+        ]
+        cost = "no shape is clearly slower than alone"
+        if slower:
+            cost = f"at worst {ratios.change_words(max(slower)[0])} than alone ({max(slower)[1]})"
+        growths = [e.mixing.memory_growth_bytes for e in own if e.mixing.memory_growth_bytes is not None]
+        memory = (
+            "Its memory is steady while these shapes repeat; new sizes were not tried." if growths else ""
+        )
+        if any(growths):
+            memory = f"Its memory keeps growing, by {units.size(max(growths))} for each round of the shapes."
+        lines.append(joined(" ", f"{runtime} with mixed shapes: {cost}.", memory))
+    return lines
