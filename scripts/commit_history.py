@@ -104,7 +104,7 @@ def main() -> None:
                 search = benchbench.bisect(
                     "k.toml", good=f"git:{commits[0]}", bad=f"git:{commits[MENDED - 2]}"
                 )
-                places = [one and commits.index(one) for one in (search.first_bad, search.fixed_in)]
+                places = [commit and commits.index(commit) for commit in (search.first_bad, search.fixed_in)]
                 verdict = "right" if places[0] == LARGE else "WRONG"
                 print(
                     f"bisect: first bad and fix {places}, {verdict}, in {time.perf_counter() - start:.0f} s",

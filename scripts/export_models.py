@@ -43,7 +43,7 @@ class WithCache(torch.nn.Module):
             cache.update(past[2 * layer], past[2 * layer + 1], layer)
         output = self.model(ids, attention_mask=mask, position_ids=positions, past_key_values=cache)
         return output.logits, *(
-            part for one in output.past_key_values.layers for part in (one.keys, one.values)
+            part for layer in output.past_key_values.layers for part in (layer.keys, layer.values)
         )
 
 

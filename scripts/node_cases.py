@@ -55,8 +55,8 @@ def write_folder(case: TestCase, folder: Path) -> None:
 def joined(folders: list[Path], scenario: Path) -> Path:
     """One scenario for them all, so that the runtimes start once."""
     names = ", ".join(
-        f'{{ name = "{one.name}", model = "{one.name}/model.onnx", data = "{one.name}/test_data_set_0" }}'
-        for one in folders
+        f'{{ name = "{path.name}", model = "{path.name}/model.onnx", data = "{path.name}/test_data_set_0" }}'
+        for path in folders
     )
     scenario.write_text(f'cases = [{names}]\n[model]\nfile = "$model"\ntest_data = "$data"\n')
     return scenario
@@ -69,7 +69,7 @@ def outcomes(folders: list[Path], runtimes: list[str]) -> dict[tuple[str, str], 
         joined(folders, folders[0].parent / "all.toml"), runtimes=runtimes
     ).findings:
         found[finding.case.split(",")[0].removeprefix("name="), finding.runtime].append(finding)
-    return {key: min(own, key=lambda one: ORDER.index(one.verdict)) for key, own in found.items()}
+    return {key: min(group, key=lambda finding: ORDER.index(finding.verdict)) for key, group in found.items()}
 
 
 def main(parts: list[str]) -> int:
@@ -88,7 +88,7 @@ def main(parts: list[str]) -> int:
             except benchbench.BenchbenchError as error:
                 refused.append(str(error).replace(f"{scratch}/", ""))
         golden = outcomes(folders, RUNTIMES)
-        supported = [one for one in folders if golden[one.name, RUNTIMES[0]].verdict != "unsupported"]
+        supported = [path for path in folders if golden[path.name, RUNTIMES[0]].verdict != "unsupported"]
         for folder in supported:
             for path in folder.glob("*/output_*.pb"):
                 path.unlink()
@@ -96,16 +96,19 @@ def main(parts: list[str]) -> int:
     print(f"{len(cases)} cases: {len(refused)} refused, {len(supported)} supported by {RUNTIMES[0]}.\n")
     print(*refused, sep="\n", end="\n\n")
     counts = Counter(
-        (runtime, golden[name, runtime].verdict, one.verdict) for (name, runtime), one in alone.items()
+        (runtime, golden[name, runtime].verdict, finding.verdict)
+        for (name, runtime), finding in alone.items()
     )
     rows = [[*key, str(number)] for key, number in sorted(counts.items())]
     print(Table(["runtime", "with golden outputs", "without", ">cases"], rows).markdown(), end="\n\n")
     unusual = {
-        key: one for key, one in alone.items() if one.verdict != "PASS" and golden[key].verdict == "PASS"
+        key: finding
+        for key, finding in alone.items()
+        if finding.verdict != "PASS" and golden[key].verdict == "PASS"
     }
-    for (name, runtime), one in unusual.items():
-        print(f"{name}, {runtime}: {one.verdict}: {shorten(one.reason, 200)}")
-    return int(any(one.verdict == "REVIEW" for one in unusual.values()))
+    for (name, runtime), other in unusual.items():
+        print(f"{name}, {runtime}: {other.verdict}: {shorten(other.reason, 200)}")
+    return int(any(finding.verdict == "REVIEW" for finding in unusual.values()))
 
 
 if __name__ == "__main__":

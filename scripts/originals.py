@@ -73,7 +73,10 @@ def _save_with_a_broken_copy(model: onnx.ModelProto, name: str) -> None:
     """In the copy, every threshold has moved."""
     onnx.save(model, name)
     for attribute in (
-        one for node in model.graph.node for one in node.attribute if one.name == "nodes_values"
+        attribute
+        for node in model.graph.node
+        for attribute in node.attribute
+        if attribute.name == "nodes_values"
     ):
         attribute.floats[:] = [value + 0.25 for value in attribute.floats]
     onnx.save(model, f"broken-{name}")

@@ -53,7 +53,7 @@ def split_rows() -> list[list[str]]:
     for threads, size in itertools.product((1, 2), (1 << 16, 1 << 20)):
         shares = []
         for _ in range(TRIES):
-            (e,) = benchbench.run(
+            (row,) = benchbench.run(
                 "k.toml",
                 runtimes=SPLIT,
                 threads=threads,
@@ -62,13 +62,15 @@ def split_rows() -> list[list[str]]:
                 repeat=1,
                 plots=False,
             ).estimates
-            assert e.source.code_profile
-            shares.append({one["name"]: one["share"] for one in e.source.code_profile["functions"]})
+            assert row.source.code_profile
+            shares.append(
+                {function["name"]: function["share"] for function in row.source.code_profile["functions"]}
+            )
         for name in ("three_quarters", "one_quarter"):
             rows.append(
                 [
-                    f"{name}, {threads} thread(s), {units.seconds(e.median_s or 0)} a call",
-                    ", ".join(f"{one[name]:.1%}" for one in shares),
+                    f"{name}, {threads} thread(s), {units.seconds(row.median_s or 0)} a call",
+                    ", ".join(f"{of_run[name]:.1%}" for of_run in shares),
                 ]
             )
     return rows
@@ -83,7 +85,10 @@ def width_rows() -> list[list[str]]:
         ]
         found = [profile for run in runs if (profile := run.estimates[0].source.code_profile)]
         rows.append(
-            [f"built with {flags}: {width}", ", ".join(f"{one['widths'][width]:.0%}" for one in found)]
+            [
+                f"built with {flags}: {width}",
+                ", ".join(f"{profile['widths'][width]:.0%}" for profile in found),
+            ]
         )
     return rows
 
@@ -114,7 +119,11 @@ def show_releases(name: str, versions: tuple[str, str]) -> None:
     (why,) = next(profiles.case_profiles(results.estimates)).whys
     print(f"\n{name}", *why.sentences(), *why.details(), why.listing(), sep="\n")
     loop = why.sides[1].code["loop"]
-    (folder,) = {one.folder for one in benchbench.cache().environments if one.version == versions[1]}
+    (folder,) = {
+        environment.folder
+        for environment in benchbench.cache().environments
+        if environment.version == versions[1]
+    }
     library = next(folder.rglob(loop["library"].replace(".so", "*.so")))
     ends = [
         f"--start-address={loop['lines'][0]['address']}",

@@ -59,7 +59,7 @@ def main(folder: Path) -> int:
             done = subprocess.run([sys.executable, "-m", "benchbench", *arguments(folder / name, output)])
             estimates = benchbench.load(output).estimates
             has_failed |= done.returncode != 0 or estimates[0].median_s is None
-            times = [units.seconds(e.median_s) if e.median_s else e.status for e in estimates]
+            times = [units.seconds(row.median_s) if row.median_s else row.status for row in estimates]
             first = estimates[0]
             check = joined(": ", first.accuracy.checked_against, phrases.scale_of_error(first))
             rows.append(

@@ -35,7 +35,9 @@ def report_steps(own: dict[str, float], other: dict[str, float]) -> None:
 
 def margin(results: benchbench.Results) -> float:
     """Of the median time."""
-    return statistics.median(e.high_s / e.median_s - 1 for e in results.estimates if e.high_s and e.median_s)
+    return statistics.median(
+        row.high_s / row.median_s - 1 for row in results.estimates if row.high_s and row.median_s
+    )
 
 
 def measure(scenario: str, big: bool, output: Path) -> benchbench.Results:

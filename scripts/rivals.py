@@ -34,7 +34,7 @@ RACES = {
 def estimates(name: str, runtimes: list[str], **options: Any) -> list[Any]:
     """On one thread."""
     results = benchbench.run(HERE / name, runtimes=runtimes, threads=1, plots=False, **options)
-    assert all(e.status == "ok" for e in results.estimates), results.render()
+    assert all(row.status == "ok" for row in results.estimates), results.render()
     return results.estimates
 
 
@@ -95,11 +95,12 @@ def dask() -> None:
         address = json.loads(Path("scheduler.json").read_text())["address"]
         for _ in range(3):
             for place, scheduler in (("local", None), ("dask", address)):
-                e = estimates(
+                found = estimates(
                     "abs.toml", ["onnxruntime", "numpy"], select="size=100000", scheduler=scheduler
                 )[1]
                 print(
-                    f"{place:6}speedup {e.speedup:.3f} ({e.speedup_low:.3f} to {e.speedup_high:.3f})",
+                    f"{place:6}speedup {found.speedup:.3f} ({found.speedup_low:.3f} to "
+                    f"{found.speedup_high:.3f})",
                     flush=True,
                 )
     finally:

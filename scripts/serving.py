@@ -83,9 +83,9 @@ def tune(model: str) -> None:
     ]
     sweep = benchbench.run(model, runtimes=runtimes, select=SIZES, threads="1,2", callers="1,2", plots=False)
     rates = {
-        (e.runtime, e.conditions.threads, e.conditions.callers): e.throughput.calls_per_s
-        for e in sweep.estimates
-        if e.throughput.calls_per_s
+        (row.runtime, row.conditions.threads, row.conditions.callers): row.throughput.calls_per_s
+        for row in sweep.estimates
+        if row.throughput.calls_per_s
     }
     print(f"the best of {len(rates)} settings: {max(rates, key=rates.__getitem__)}", flush=True)
     for _ in range(TRIES):

@@ -23,9 +23,18 @@ def by_case(recording: Recording) -> list[ByRuntime]:
     for (name, _, _), case in process_runs.items():
         record = metadata.scenarios[name]
         how = record.is_latency, record.times_wrong_outputs
-        cases.append({runtime: Measurement(own, *how) for runtime, own in case.items() if own})
+        cases.append(
+            {
+                runtime: Measurement(process_runs, *how)
+                for runtime, process_runs in case.items()
+                if process_runs
+            }
+        )
     places = {
-        name: {axis: {label(value): at for at, value in enumerate(own)} for axis, own in record.axes.items()}
+        name: {
+            axis: {label(value): at for at, value in enumerate(values)}
+            for axis, values in record.axes.items()
+        }
         for name, record in metadata.scenarios.items()
     }
 

@@ -42,8 +42,8 @@ class Criteria:
         return cls(parse_fraction("--threshold", threshold), **others)
 
     def threshold_for(self, scenario: ScenarioRecord | None, axes: Axes) -> float:
-        own = scenario.thresholds if scenario and self.yields_to_scenario else []
-        return next((one.threshold for one in reversed(own) if matches(axes, one.where)), self.threshold)
+        rules = scenario.thresholds if scenario and self.yields_to_scenario else []
+        return next((rule.threshold for rule in reversed(rules) if matches(axes, rule.where)), self.threshold)
 
 
 @dataclass(frozen=True)
@@ -85,9 +85,9 @@ class Compared:
             return self
         idle = set(self.same_builds)
         idle -= {
-            one.runtime
-            for one in self.changes
-            if one.has_wrong_output or not (one.ratio or one.verdict == Verdict.SAME)
+            change.runtime
+            for change in self.changes
+            if change.has_wrong_output or not (change.ratio or change.verdict == Verdict.SAME)
         }
         idle -= {
             row.new.label
@@ -95,9 +95,9 @@ class Compared:
             if row.old.machine.environment != row.new.machine.environment
         }
         return Compared(
-            [one for one in self.changes if one.runtime not in idle],
+            [change for change in self.changes if change.runtime not in idle],
             self.cases_in_common,
-            [one for one in self.timed if one.head.runtime not in idle],
+            [row for row in self.timed if row.head.runtime not in idle],
             [sweep for sweep in self.sweeps if sweep.runtime not in idle],
             [row for row in self.timed_twice if row.new.label not in idle],
         )
@@ -169,7 +169,7 @@ def _pending(
         if was.head.check.against == now.head.check.against:
             errors = was.head.check.relative_error, now.head.check.relative_error
             change = dataclasses.replace(change, old_relative_error=errors[0], new_relative_error=errors[1])
-    before, after = (one.value(metric) if one and one.is_timed else None for one in shown)
+    before, after = (row.value(metric) if row and row.is_timed else None for row in shown)
     if metric == Metric.MEMORY:
         change = dataclasses.replace(change, old_bytes=before, new_bytes=after)
     else:
@@ -189,7 +189,7 @@ def _judged(pending: list[Pending], metadata: Metadata, criteria: Criteria) -> l
         threshold = criteria.threshold_for(metadata.scenarios.get(change.scenario), change.axes)
         return dataclasses.replace(change, threshold=threshold)
 
-    return with_verdicts([dataclasses.replace(one, change=with_threshold(one.change)) for one in pending])
+    return with_verdicts([dataclasses.replace(row, change=with_threshold(row.change)) for row in pending])
 
 
 def compare_runtimes(recording: Recording, pairs: list[tuple[str, str]], criteria: Criteria) -> Compared:
@@ -211,7 +211,7 @@ def compare_runtimes(recording: Recording, pairs: list[tuple[str, str]], criteri
         )
         obstacle = Undecided.CALL_OVERHEAD if is_unproven else None
         pending.append(dataclasses.replace(row, change=change, obstacle=obstacle))
-        sides += [one for one in (before, after) if one and one.is_timed]
+        sides += [row for row in (before, after) if row and row.is_timed]
         of_sweeps.append(
             RowEvidence(found, _are_unlike(*found.shown)) if isinstance(found, Evidence) else None
         )
@@ -229,7 +229,7 @@ def _sides(recordings: list[Recording], criteria: Criteria) -> list[dict[Key, di
     """For each recording, by case and label. Earlier builds that were raced get no row of their own."""
     runs = [by_case(recording) for recording in recordings]
     counts = [Counter((head.scenario, head.point) for head in map(head_of, cases)) for cases in runs]
-    on_several_machines = {key for own in counts for key, count in own.items() if count > 1}
+    on_several_machines = {key for of_run in counts for key, count in of_run.items() if count > 1}
 
     def key(head: ProcessRun) -> Key:
         machine = head.machine if (head.scenario, head.point) in on_several_machines else None

@@ -172,10 +172,10 @@ def _flatten() -> list[str]:
 FIGURES = _flatten()
 
 
-def is_sound(e: Estimate) -> bool:
+def is_sound(row: Estimate) -> bool:
     """It has a time, for the work, with outputs that nothing has shown to be wrong."""
-    is_other_work = e.is_narrowed or any(one.is_of_no_work for one in e.flags)
-    return e.status == Status.OK and e.median_s is not None and not is_other_work
+    is_other_work = row.is_narrowed or any(flag.is_of_no_work for flag in row.flags)
+    return row.status == Status.OK and row.median_s is not None and not is_other_work
 
 
 def _with_ends(figure: Resampled | None) -> tuple[float | None, float | None, float | None]:
@@ -198,7 +198,7 @@ def _conditions(row: Measurement, metadata: Metadata) -> Conditions:
         threads=head.setup.threads,
         callers=head.setup.callers,
         build=head.setup.build,
-        guessed=[one["name"] for one in head.work.made_up if one["decides"]],
+        guessed=[record["name"] for record in head.work.made_up if record["decides"]],
         flags=row.flags,
         variant_changes=head.work.variant_changes,
         empty_call_s=overhead.empty_call_s(row, metadata),
@@ -206,9 +206,9 @@ def _conditions(row: Measurement, metadata: Metadata) -> Conditions:
 
 
 def _accuracy(row: Measurement) -> Accuracy:
-    checks, final = [one.check for one in row.process_runs], row.outcome.check
-    furthest = max(checks, key=lambda one: -1.0 if one.relative_error is None else one.relative_error)
-    max_error = max((one.max_error for one in checks if one.max_error is not None), default=None)
+    checks, final = [process_run.check for process_run in row.process_runs], row.outcome.check
+    furthest = max(checks, key=lambda check: -1.0 if check.relative_error is None else check.relative_error)
+    max_error = max((check.max_error for check in checks if check.max_error is not None), default=None)
     return Accuracy(
         final.against,
         final.disputed_by,
@@ -234,7 +234,7 @@ def _sampling(row: Measurement, run: RunNoise) -> Sampling:
         samples=len(row.samples),
         quiet_samples=int(is_quiet.sum()),
         disturbed=bool(is_wide or is_quiet.mean() < PERCENTILE or noise.taken_share(row)),
-        settle_s=_median(one.timing.warm_up_s for one in row.process_runs),
+        settle_s=_median(process_run.timing.warm_up_s for process_run in row.process_runs),
         settled=noise.has_settled(row),
     )
 
@@ -242,7 +242,7 @@ def _sampling(row: Measurement, run: RunNoise) -> Sampling:
 def _rates(row: Measurement) -> Rates:
     work, seconds = row.head.work, row.time.interval.value
     elements, bytes_, flops = (
-        one / seconds if one else None for one in (work.elements, work.bytes, work.flops)
+        amount / seconds if amount else None for amount in (work.elements, work.bytes, work.flops)
     )
     roofs = {"copy": (bytes_, work.roof_bytes_per_s), "matmul": (flops, work.roof_flops_per_s)}
     shares = [(rate / top, name) for name, (rate, top) in roofs.items() if rate and top]
@@ -254,12 +254,15 @@ def _latency(row: Measurement) -> Latency:
 
 
 def _throughput(row: Measurement) -> Throughput:
-    period, idle_s = row.figure(Metric.THROUGHPUT), _median(one.usage.idle_cpu_s for one in row.process_runs)
+    period, idle_s = (
+        row.figure(Metric.THROUGHPUT),
+        _median(process_run.usage.idle_cpu_s for process_run in row.process_runs),
+    )
     return Throughput(*_with_ends(-period if period else None), *_with_ends(row.figure(Metric.CPU)), idle_s)
 
 
 def _mixed_shapes(row: Measurement, case: ByRuntime) -> MixedShapes:
-    growth = _median(one.usage.memory_growth_bytes for one in row.process_runs)
+    growth = _median(process_run.usage.memory_growth_bytes for process_run in row.process_runs)
     for alone in case.values():
         if alone.is_timed and alone.head.setup.alone_of == row.head.runtime:
             return MixedShapes(*_with_ends(row.time - alone.time), alone.time.interval.value, growth)

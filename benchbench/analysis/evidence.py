@@ -95,18 +95,18 @@ class Evidence(NamedTuple):
 
 def race_in_run(old: ComparedSide, new: ComparedSide) -> RacedRows | None:
     """If the new run has the old side's build too."""
-    for label, one in new.case.items() if old.build not in (None, new.build) else ():
-        is_raced_for_it = one.head.setup.earlier_build_of == new.label and one.head.setup.build == old.build
-        is_usable = one.is_timed and one.head.work.is_like(old.head.work)
+    for label, row in new.case.items() if old.build not in (None, new.build) else ():
+        is_raced_for_it = row.head.setup.earlier_build_of == new.label and row.head.setup.build == old.build
+        is_usable = row.is_timed and row.head.work.is_like(old.head.work)
         if is_usable and (is_raced_for_it or old.setup == replace(new, label=label).setup):
-            return RacedRows(one, new.measurement)
+            return RacedRows(row, new.measurement)
     return None
 
 
 def why_not_raced(new: ComparedSide) -> str | None:
     """If the new run tried to race an earlier build."""
-    tried = (one for one in new.case.values() if one.head.setup.earlier_build_of == new.label)
-    return next((one.outcome.reason for one in tried if not one.is_timed), None)
+    tried = (row for row in new.case.values() if row.head.setup.earlier_build_of == new.label)
+    return next((row.outcome.reason for row in tried if not row.is_timed), None)
 
 
 def paired(race: RacedRows, metric: Metric) -> Evidence | None:

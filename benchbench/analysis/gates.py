@@ -100,7 +100,10 @@ def _evidence(claim: Claim, cases: list[Estimate]) -> GateEvidence:
         found, sign = [_bound(claim, case) for case in cases], -1 if claim.kind.startswith("min_") else 1
         return max(
             found,
-            key=lambda one: (list(GateOutcome).index(one.outcome), sign * one.figure[0] if one.figure else 0),
+            key=lambda evidence: (
+                list(GateOutcome).index(evidence.outcome),
+                sign * evidence.figure[0] if evidence.figure else 0,
+            ),
         )
     if claim.kind == "min_speedup":
         return _every_speedup(claim.limit, cases)
@@ -125,7 +128,9 @@ def _skip(
 def _flagged(claim: Claim, cases: list[Estimate], estimates: list[Estimate]) -> Estimate | None:
     """The gravest of the rows that the claim rests on."""
     keys = {(case.scenario, case.case, case.machine) for case in cases}
-    baselines = [e for e in estimates if e.is_baseline and (e.scenario, e.case, e.machine) in keys]
+    baselines = [
+        row for row in estimates if row.is_baseline and (row.scenario, row.case, row.machine) in keys
+    ]
     rows = [row for row in (cases + baselines if claim.is_of_speedup else cases) if row.flags]
     return min(rows, key=lambda row: list(RowFlag).index(row.flags[0]), default=None)
 
@@ -149,11 +154,11 @@ def _helped_by_the_call(claim: Claim, cases: list[Estimate]) -> Estimate | None:
 
 def _judge(claim: Claim, estimates: list[Estimate], metadata: Metadata, scenario: str) -> GateResult:
     cases = [
-        one
-        for one in estimates
-        if (one.scenario, one.runtime) == (scenario, claim.runtime) and matches(one.axes, claim.where)
+        row
+        for row in estimates
+        if (row.scenario, row.runtime) == (scenario, claim.runtime) and matches(row.axes, claim.where)
     ]
-    statuses = {one.status for one in estimates if (one.scenario, one.runtime) == (scenario, claim.runtime)}
+    statuses = {row.status for row in estimates if (row.scenario, row.runtime) == (scenario, claim.runtime)}
     if skip := _skip(claim, cases, metadata, scenario, is_installed=statuses != {Status.UNAVAILABLE}):
         return GateResult(scenario, claim, GateOutcome.SKIPPED, skip)
     measured, unmeasured = [], []

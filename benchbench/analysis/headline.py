@@ -23,16 +23,21 @@ class Headline:
 def headlines(estimates: list[Estimate], metadata: Metadata) -> list[Headline]:
     """One for each scenario, runtime and CPU model: different models are never pooled."""
     groups: dict[tuple[str, str, str], list[Estimate]] = defaultdict(list)
-    for e in estimates:
-        if e.resampled_speedup:
-            groups[e.scenario, e.runtime, metadata.machines[e.machine].cpu].append(e)
-    narrowed = {(e.scenario, e.case, e.machine) for e in estimates if e.is_baseline and e.is_narrowed}
+    for row in estimates:
+        if row.resampled_speedup:
+            groups[row.scenario, row.runtime, metadata.machines[row.machine].cpu].append(row)
+    narrowed = {
+        (row.scenario, row.case, row.machine) for row in estimates if row.is_baseline and row.is_narrowed
+    }
     lines = []
-    for key, own in groups.items():
-        alike = [e for e in own if e.is_narrowed == ((e.scenario, e.case, e.machine) in narrowed)] or own
+    for key, rows in groups.items():
+        alike = [
+            row for row in rows if row.is_narrowed == ((row.scenario, row.case, row.machine) in narrowed)
+        ] or rows
         fair = sorted(
-            [e for e in alike if not e.overhead.mostly_call_overhead] or alike, key=lambda e: e.speedup or 0
+            [row for row in alike if not row.overhead.mostly_call_overhead] or alike,
+            key=lambda row: row.speedup or 0,
         )
-        mean = geometric_mean([e.resampled_speedup for e in fair if e.resampled_speedup]).interval
-        lines.append(Headline(*key, mean, fair, len(own) - len(alike), len(alike) - len(fair)))
+        mean = geometric_mean([row.resampled_speedup for row in fair if row.resampled_speedup]).interval
+        lines.append(Headline(*key, mean, fair, len(rows) - len(alike), len(alike) - len(fair)))
     return lines

@@ -53,7 +53,7 @@ def lasting_steps(
     observations: list[Observation], threshold: float, penalty: float = _CERTAIN, shortest: int = 1
 ) -> list[Step]:
     """Between levels that differ by more than the threshold."""
-    levels = steps.levels([one.figure for one in observations], penalty, shortest)
+    levels = steps.levels([observation.figure for observation in observations], penalty, shortest)
     return [
         Step(observations[start - 1].place, observations[start].place, independent_ratio(after, before))
         for (_, before), (start, after) in itertools.pairwise(levels)
@@ -65,12 +65,19 @@ def drifts(series: Series, threshold: float) -> list[Step]:
     """In each stretch between its steps."""
     found = []
     stretches = itertools.groupby(
-        series.observations, lambda one: sum(one.place >= step.place for step in series.steps)
+        series.observations, lambda observation: sum(observation.place >= step.place for step in series.steps)
     )
-    for own in (list(group) for _, group in stretches):
-        ratio = steps.trend([one.place for one in own], [one.figure for one in own]) if len(own) > 1 else None
+    for observations in (list(group) for _, group in stretches):
+        ratio = (
+            steps.trend(
+                [observation.place for observation in observations],
+                [observation.figure for observation in observations],
+            )
+            if len(observations) > 1
+            else None
+        )
         if ratio and ratio.change > math.log1p(threshold) and ratio.p_value() < _DRIFT_P:
-            found.append(Step(own[0].place, own[-1].place, ratio))
+            found.append(Step(observations[0].place, observations[-1].place, ratio))
     return found
 
 
@@ -78,25 +85,30 @@ def in_order(runs: list[Metadata]) -> list[int]:
     """Their places: in git's order if all record a commit, and otherwise by date."""
     commits = [run.commit for run in runs]
     key = next(
-        (key for key in ("commit_depth", "commit_time") if all(one and one.get(key) for one in commits)), ""
+        (
+            key
+            for key in ("commit_depth", "commit_time")
+            if all(commit and commit.get(key) for commit in commits)
+        ),
+        "",
     )
     return sorted(range(len(runs)), key=lambda at: ((commits[at] or {}).get(key, 0), runs[at].created))
 
 
 def _series_of_runs(timed: list[tuple[int, Estimate]], threshold: float) -> Series:
     """A run is one draw of the machine, so each time is as unsure as it is in a comparison of two runs."""
-    first, quietest_s = timed[0][1], min(e.run_noise.contention_s for _, e in timed)
+    first, quietest_s = timed[0][1], min(row.run_noise.contention_s for _, row in timed)
     series = Series(first.scenario, first.case, first.runtime, first.machine)
     for _, group in itertools.groupby(
-        timed, lambda one: (one[1].measurement.head.work.fingerprint, one[1].conditions.threads)
+        timed, lambda entry: (entry[1].measurement.head.work.fingerprint, entry[1].conditions.threads)
     ):
-        own = list(group)
+        entries = list(group)
         if series.observations:
-            series.steps.append(Step(series.observations[-1].place, own[0][0], None))
+            series.steps.append(Step(series.observations[-1].place, entries[0][0], None))
         widened = []
-        for place, e in own:
-            figure, noise = e.measurement.time.interval, e.run_noise
-            series.observations.append(Observation(place, figure, e.sampling.disturbed))
+        for place, estimate in entries:
+            figure, noise = estimate.measurement.time.interval, estimate.run_noise
+            series.observations.append(Observation(place, figure, estimate.sampling.disturbed))
             drift = math.log(noise.contention_s / quietest_s)
             widened.append(Observation(place, replace(figure, run_error=noise.scatter, drift=drift)))
         series.steps += lasting_steps(widened, threshold, shortest=2)  # one slow run alone was a busy one
@@ -108,13 +120,15 @@ def trace(runs: list[tuple[Metadata, list[Estimate]]]) -> list[Series]:
     """The runs are in order. Each machine has its own series."""
     timed: dict[tuple[str, ...], list[tuple[int, Estimate]]] = defaultdict(list)
     for place, (_, estimates) in enumerate(runs):
-        for e in estimates:
-            if e.median_s:
-                timed[e.scenario, e.measurement.head.point, e.runtime, e.machine].append((place, e))
+        for row in estimates:
+            if row.median_s:
+                timed[row.scenario, row.measurement.head.point, row.runtime, row.machine].append((place, row))
     found, criteria = [], Criteria.from_option(None)
-    for own in timed.values():
-        place, last = own[-1]
+    for entries in timed.values():
+        place, last = entries[-1]
         found.append(
-            _series_of_runs(own, criteria.threshold_for(runs[place][0].scenarios[last.scenario], last.axes))
+            _series_of_runs(
+                entries, criteria.threshold_for(runs[place][0].scenarios[last.scenario], last.axes)
+            )
         )
     return found

@@ -34,11 +34,11 @@ def is_tie(over_the_best: Interval) -> bool:
 
 def _lead(rows: list[Estimate], metadata: Metadata) -> Lead:
     metric = metadata.scenarios[rows[0].scenario].speedup_metric
-    best, *others = sorted(rows, key=lambda e: e.measurement.value(metric) or math.inf)
+    best, *others = sorted(rows, key=lambda row: row.measurement.value(metric) or math.inf)
     behind = [
-        (e, found.interval) for e in others if (found := ratio(e.measurement, best.measurement, metric))
+        (row, found.interval) for row in others if (found := ratio(row.measurement, best.measurement, metric))
     ]
-    tied = {e.runtime: margin for e, margin in behind if is_tie(margin)}
+    tied = {row.runtime: margin for row, margin in behind if is_tie(margin)}
     if tied or not behind:
         is_close = all(margin.ends()[1] <= NOISY_ABOVE for margin in tied.values())
         return Lead(best.case, best.machine, best.axes, [best.runtime, *tied], is_close)
@@ -52,6 +52,6 @@ def _lead(rows: list[Estimate], metadata: Metadata) -> Lead:
 def leads(estimates: list[Estimate], metadata: Metadata) -> list[Lead]:
     """For one scenario."""
     cases = defaultdict(list)
-    for e in filter(is_sound, estimates):
-        cases[e.case, e.machine].append(e)
+    for row in filter(is_sound, estimates):
+        cases[row.case, row.machine].append(row)
     return [_lead(rows, metadata) for rows in cases.values()]

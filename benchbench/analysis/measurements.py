@@ -78,7 +78,7 @@ class Measurement:
 
     def _with_passes(self, values: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         passes = np.repeat(
-            [process_run.pass_ for process_run in self.process_runs], [len(own) for own in values]
+            [process_run.pass_ for process_run in self.process_runs], [len(of_pass) for of_pass in values]
         )
         return np.concatenate(values), passes
 
@@ -106,7 +106,11 @@ class Measurement:
         self, read: Callable[[ProcessRun], float | None], least: float = 1e-9
     ) -> tuple[np.ndarray, np.ndarray] | None:
         """The values that are known, and their passes."""
-        known = {one.pass_: value for one in self.process_runs if (value := read(one)) is not None}
+        known = {
+            process_run.pass_: value
+            for process_run in self.process_runs
+            if (value := read(process_run)) is not None
+        }
         return (np.maximum(list(known.values()), least), np.array(list(known))) if known else None
 
     def figure(self, metric: Metric) -> Resampled | None:
@@ -117,23 +121,25 @@ class Measurement:
             case Metric.P95:
                 return self.latency("p95")
             case Metric.THROUGHPUT:
-                rates = self._per_process(lambda one: one.usage.calls_per_s)
+                rates = self._per_process(lambda process_run: process_run.usage.calls_per_s)
                 return -bootstrap.mean(*rates) if rates else self.mean
             case Metric.LOAD | Metric.FIRST_CALL:
                 times = self._per_process(
-                    lambda one: one.load.seconds if metric == Metric.LOAD else one.load.first_call_s
+                    lambda process_run: (
+                        process_run.load.seconds if metric == Metric.LOAD else process_run.load.first_call_s
+                    )
                 )
                 return bootstrap.percentile(*times, PERCENTILE) if times else None
             case Metric.CPU:
-                amounts = self._per_process(lambda one: one.usage.call_cpu_s)
+                amounts = self._per_process(lambda process_run: process_run.usage.call_cpu_s)
             case Metric.MEMORY:
-                amounts = self._per_process(lambda one: one.load.memory_bytes, _LEAST_MEMORY)
+                amounts = self._per_process(lambda process_run: process_run.load.memory_bytes, _LEAST_MEMORY)
         return bootstrap.mean(*amounts) if amounts else None
 
     def value(self, metric: Metric) -> float | None:
         """In seconds, or bytes."""
         if metric == Metric.MEMORY:
-            sizes = self._per_process(lambda one: one.load.memory_bytes, 0)
+            sizes = self._per_process(lambda process_run: process_run.load.memory_bytes, 0)
             return float(sizes[0].mean()) if sizes else None
         figure = self.figure(metric)
         return math.exp(figure.center) if figure else None

@@ -58,7 +58,7 @@ class RunNoise:
             times = np.log([np.quantile(turns, PERCENTILE) for turns in row.turns])
             for process_run, move in zip(row.process_runs, times - np.median(times), strict=True):
                 moves[process_run.pass_].append(move)
-        return scaled_mad([statistics.median(own) for own in moves.values()])
+        return scaled_mad([statistics.median(of_pass) for of_pass in moves.values()])
 
 
 def taken_share(row: Measurement) -> float | None:
@@ -74,7 +74,9 @@ def taken_share(row: Measurement) -> float | None:
 def is_uneven(row: Measurement) -> bool:
     """Some calls are much slower than the rest in every process, and not because they waited for a CPU."""
     times = [process_run.samples["seconds"] for process_run in row.process_runs]
-    is_skewed = len(times) >= FEWEST_PASSES and all(own.mean() > _UNEVEN * np.median(own) for own in times)
+    is_skewed = len(times) >= FEWEST_PASSES and all(
+        of_process.mean() > _UNEVEN * np.median(of_process) for of_process in times
+    )
     return is_skewed and not taken_share(row)
 
 

@@ -120,9 +120,13 @@ def judge(changes: list[Change], rows: list[RowEvidence | None], metric: Metric)
             groups[change.scenario, change.runtime, change.old_runtime, change.method].append((change, row))
     sweeps = []
     for (scenario, runtime, old_runtime, method), members in groups.items():
-        own = [row for _, row in members]
-        is_changed, found, control = any(row.is_changed for row in own), [row.evidence for row in own], None
-        if method == Method.SEPARATE and is_changed and (divided := _against_a_control(own, metric)):
+        usable = [row for _, row in members]
+        is_changed, found, control = (
+            any(row.is_changed for row in usable),
+            [row.evidence for row in usable],
+            None,
+        )
+        if method == Method.SEPARATE and is_changed and (divided := _against_a_control(usable, metric)):
             (found, control), method = divided, Method.RELATIVE
         mean = _mean(found)
         threshold = statistics.geometric_mean(1 + change.threshold for change, _ in members) - 1
@@ -133,7 +137,7 @@ def judge(changes: list[Change], rows: list[RowEvidence | None], metric: Metric)
                 scenario,
                 runtime,
                 old_runtime,
-                len(own),
+                len(usable),
                 mean.value,
                 low,
                 high,

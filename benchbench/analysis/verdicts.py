@@ -141,7 +141,9 @@ def _with_verdict(pending: Pending, ratio: Interval, level: float) -> Change:
     elif verdict != Verdict.INCONCLUSIVE:
         return dataclasses.replace(change, verdict=verdict)
     else:
-        factor = ratio.passes_factor(lambda one: verdict_on(one, threshold, level) != Verdict.INCONCLUSIVE)
+        factor = ratio.passes_factor(
+            lambda interval: verdict_on(interval, threshold, level) != Verdict.INCONCLUSIVE
+        )
         budget_s = units.rounded_up(factor * pending.spent_s) if factor else None
         why = change.reason or (Undecided.NOISE if factor else _why_undecided(ratio, threshold))
     return dataclasses.replace(change, verdict=Verdict.INCONCLUSIVE, reason=why, budget_s=budget_s)
@@ -150,11 +152,14 @@ def _with_verdict(pending: Pending, ratio: Interval, level: float) -> Change:
 def with_verdicts(pending: list[Pending]) -> list[Change]:
     """Each runtime is tested apart, so that changes in one make no false alarm in another more likely."""
     p_values = defaultdict(list)
-    for one in pending:
-        if one.ratio:
-            p_values[one.change.runtime].append(one.ratio.p_value())
-    levels = {name: benjamini_hochberg(own, FALSE_ALARMS / len(p_values)) for name, own in p_values.items()}
+    for row in pending:
+        if row.ratio:
+            p_values[row.change.runtime].append(row.ratio.p_value())
+    levels = {
+        name: benjamini_hochberg(of_runtime, FALSE_ALARMS / len(p_values))
+        for name, of_runtime in p_values.items()
+    }
     return [
-        _with_verdict(one, one.ratio, levels[one.change.runtime]) if one.ratio else one.change
-        for one in pending
+        _with_verdict(row, row.ratio, levels[row.change.runtime]) if row.ratio else row.change
+        for row in pending
     ]

@@ -23,24 +23,24 @@ def _both_contradict(
 
 
 def _consensus(
-    expected: ExpectedOutputs, runtime: RuntimeSpec, own: ComputedOutputs, output: str
+    expected: ExpectedOutputs, runtime: RuntimeSpec, answer: ComputedOutputs, output: str
 ) -> Consensus | None:
     """Ask all the references about one output. Returns None if the runtime agrees with the first."""
     first = expected.first_outputs(runtime)
-    gap = expected.difference(own, first, output, runtime)
+    gap = expected.difference(answer, first, output, runtime)
     if gap is None:
         return None
     agreeing: list[ComputedOutputs] = []
     differing: list[tuple[ComputedOutputs, Difference]] = []
     for other in expected.usable():
-        if error := expected.difference(own, other, output, runtime):
+        if error := expected.difference(answer, other, output, runtime):
             differing.append((other, error))
         elif other.family != runtime.family:  # one that shares its kernels can show it wrong, but not right
             agreeing.append(other)
     pairs = (
-        (one, other)
-        for (one, error), (other, other_error) in itertools.combinations(differing, 2)
-        if _both_contradict(expected, (one, other), (error, other_error), output)
+        (computed, other)
+        for (computed, error), (other, other_error) in itertools.combinations(differing, 2)
+        if _both_contradict(expected, (computed, other), (error, other_error), output)
     )
     pair = next(pairs, None)
     # A runtime file may well be calling the reference that agrees with it, so those two count once.
@@ -49,15 +49,15 @@ def _consensus(
     if agreeing and not pair:
         return Consensus(agreeing[0])
     is_malformed = (
-        not runtime.model and not expected.conforms(own, output) and expected.conforms(first, output)
+        not runtime.model and not expected.conforms(answer, output) and expected.conforms(first, output)
     )
     if is_malformed or (gap.get("false_nans") and not agreeing):
         return Consensus(first, True)
-    return Consensus(own, dispute=Dispute(first.source, gap))
+    return Consensus(answer, dispute=Dispute(first.source, gap))
 
 
 def find(
-    expected_outputs: ExpectedOutputs, runtime: RuntimeSpec, own: ComputedOutputs
+    expected_outputs: ExpectedOutputs, runtime: RuntimeSpec, answer: ComputedOutputs
 ) -> dict[str, Consensus]:
     """For each output in which it differs from its first reference. Golden files are never doubted."""
     if not expected_outputs.first_outputs(runtime).outputs:
@@ -68,5 +68,7 @@ def find(
         if not all(expected_outputs.golden.tensors(output))
     ]
     return {
-        output: found for output in outputs if (found := _consensus(expected_outputs, runtime, own, output))
+        output: found
+        for output in outputs
+        if (found := _consensus(expected_outputs, runtime, answer, output))
     }

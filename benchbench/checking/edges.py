@@ -63,8 +63,8 @@ def smallest(plan: Plan) -> Plan:
     for at, (name, size) in enumerate(resizing.sizes(plan).items()):
         small = _SMALL_SIZES[at % len(_SMALL_SIZES)]
         if name in plan.case.axes or size > max(_SMALL_SIZES):
-            tries = (_planned(resizing.resized(plan, {name: one})) for one in (small, small + 16))
-            plan = next((one for one in tries if one and _has_outputs(one)), plan)
+            tries = (_planned(resizing.resized(plan, {name: tried})) for tried in (small, small + 16))
+            plan = next((candidate for candidate in tries if candidate and _has_outputs(candidate)), plan)
     return plan
 
 
@@ -126,7 +126,12 @@ def is_possible(case: Case) -> bool:
 def is_defined(staged: Staged) -> bool:
     """A reference runs it, and meets no invalid operation such as inf - inf, which ONNX leaves open."""
     special = staged.workload.plan.case.edge.special
-    handles = [one["tensor"] for own in staged.expected.values() for one in own.sets[0] if one["tensor"]]
+    handles = [
+        output["tensor"]
+        for expectation in staged.expected.values()
+        for output in expectation.sets[0]
+        if output["tensor"]
+    ]
     if not handles or special is None or math.isnan(special.value):
         return bool(handles)
     if math.isfinite(special.value) and elementwise.of(staged.workload.plan):  # such as the Log of -100

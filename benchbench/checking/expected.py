@@ -57,7 +57,7 @@ class ExpectedOutputs:
         self.workload, self._plan, self.references = workload, workload.plan, references
         self.golden = golden(workload)
         self._evaluated = [evaluated(workload)] if self._plan.evaluate and self._needs_references else []
-        self.original = next((one for one in runtimes if one.is_original), None)
+        self.original = next((runtime for runtime in runtimes if runtime.is_original), None)
         self._independent = runtimes_for(workload, runtimes)
         self._computed: dict[str, ComputedOutputs] = {}
         self.reach: Outputs = []  # it is measured only once an output needs more than its own size allows
@@ -116,7 +116,8 @@ class ExpectedOutputs:
             self.computed(reference) for reference in self._independent if reference.family != runtime.family
         ]
         reasons = ", ".join(
-            f"{one.source}: {one.why_not or 'contradicts the declared shape or type'}" for one in all_computed
+            f"{computed.source}: {computed.why_not or 'contradicts the declared shape or type'}"
+            for computed in all_computed
         )
         return ComputedOutputs(
             "", why_not=f"nothing independent can run it ({reasons}). Give [check.expected]"
@@ -173,9 +174,9 @@ class ExpectedOutputs:
                     expected.append(Expected(name=output, tensor=None, source=None, tolerances=tolerances))
                     continue
                 for name, tensor in computed.tensors(output)[number].items():
-                    one = Expected(name=name, tensor=tensor, source=computed.source, tolerances=tolerances)
+                    wanted = Expected(name=name, tensor=tensor, source=computed.source, tolerances=tolerances)
                     if found.dispute and computed is not self.golden:
                         disputes[name] = found.dispute
-                        one["tensor"] = one["source"] = None
-                    expected.append(one)
+                        wanted["tensor"] = wanted["source"] = None
+                    expected.append(wanted)
         return Expectation(sets, first.why_not, disputes)

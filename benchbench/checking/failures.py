@@ -23,11 +23,15 @@ def _made_up_causes(plan: Plan, reason: str) -> list[Tensor]:
     failing = [node for node in plan.flow.nodes if node.name in words]
     if not failing:
         failing = [node for node in plan.flow.nodes if node.op_type in words]
-    odd = [one for one in plan.inputs if one.is_made_up and (one.decides or not is_inexact(one.dtype))]
+    odd = [
+        tensor
+        for tensor in plan.inputs
+        if tensor.is_made_up and (tensor.decides or not is_inexact(tensor.dtype))
+    ]
     if not failing:
         return odd
     taken = {name for node in failing for name in node.input}
-    return [one for one in odd if taken & plan.flow.reached(one.name)]
+    return [tensor for tensor in odd if taken & plan.flow.reached(tensor.name)]
 
 
 def _advice(failure: Failure, plan: Plan) -> str:

@@ -60,7 +60,7 @@ def _findings(worker: Worker, staged: Staged, runtime: RuntimeSpec) -> list[Find
 
 def _outputs(worker: Worker, staged: Staged, label: str) -> list[SavedOutput]:
     case, saved = staged.workload.plan.case, []
-    expected = {one["name"]: one for one in staged.expected[label].sets[0]}
+    expected = {output["name"]: output for output in staged.expected[label].sets[0]}
     (handles,) = worker.ask(Save(str(staged.workload.folder / f"actual-{worker.id}"), sets=1))
     for name, handle in handles.items():
         tensor, source = (

@@ -109,15 +109,15 @@ def _blame(operators: list[str], rows: int) -> str:
     )
 
 
-def explain(expected: ExpectedOutputs, runtime: RuntimeSpec, own: ComputedOutputs) -> ExplainedExport:
+def explain(expected: ExpectedOutputs, runtime: RuntimeSpec, answer: ComputedOutputs) -> ExplainedExport:
     """For a runtime whose outputs are not the original's."""
     truth, plan = expected.first_outputs(runtime), expected.workload.plan
     excused, on_thresholds, ties, total = [], 0, 0, 0
     for number in range(len(truth.outputs)):
-        got, want = _arrays(own, number), _arrays(truth, number)
+        got, want = _arrays(answer, number), _arrays(truth, number)
         lengths = {array.shape[:1] for array in want.values()}
-        if [(name, one.shape) for name, one in got.items()] != [
-            (name, one.shape) for name, one in want.items()
+        if [(name, array.shape) for name, array in got.items()] != [
+            (name, array.shape) for name, array in want.items()
         ]:
             return ExplainedExport({}, "")
         if len(lengths) > 1 or lengths & {(), (0,)}:
@@ -143,14 +143,14 @@ def explain(expected: ExpectedOutputs, runtime: RuntimeSpec, own: ComputedOutput
             )
         on_thresholds, ties, total = on_thresholds + int(near.sum()), ties + int(tied.sum()), total + rows
         mixed = {
-            name: np.where(differs.reshape(-1, *[1] * (one.ndim - 1)), got[name], one)
-            for name, one in want.items()
+            name: np.where(differs.reshape(-1, *[1] * (array.ndim - 1)), got[name], array)
+            for name, array in want.items()
         }
         stem = f"excused-{time.monotonic_ns()}"
         excused.append(
             {
-                name: expected.workload.store(one, f"{stem}-{at}")
-                for at, (name, one) in enumerate(mixed.items())
+                name: expected.workload.store(array, f"{stem}-{at}")
+                for at, (name, array) in enumerate(mixed.items())
             }
         )
     causes = [

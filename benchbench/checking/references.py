@@ -36,8 +36,8 @@ class ComputedOutputs:
     def tensors(self, output: str) -> Outputs:
         """One output of the model. A sequence has a tensor for each element, such as `Y[0]`."""
         return [
-            {name: handle for name, handle in one.items() if output in (name, name.rpartition("[")[0])}
-            for one in self.outputs
+            {name: handle for name, handle in of_set.items() if output in (name, name.rpartition("[")[0])}
+            for of_set in self.outputs
         ]
 
 
@@ -72,8 +72,8 @@ def runtimes_for(workload: Workload, runtimes: list[RuntimeSpec]) -> list[Runtim
     """One of each family, the quickest to ask first. Any built-in runtime in the race may serve."""
     is_large = workload.plan.model_bytes > _LARGE_MODEL_BYTES
     references = {
-        one.family: one
-        for one in ([*_RUNTIMES, ONNX_REFERENCE] if is_large else [ONNX_REFERENCE, *_RUNTIMES])
+        runtime.family: runtime
+        for runtime in ([*_RUNTIMES, ONNX_REFERENCE] if is_large else [ONNX_REFERENCE, *_RUNTIMES])
     }
     for runtime in runtimes:
         if runtime.family and not runtime.kept:

@@ -31,11 +31,13 @@ def stage(
     plan = models.plan(case)
     try:
         workload = Workload(
-            plan, folder / f"case-{time.monotonic_ns()}", [models.plan(one) for one in others]
+            plan, folder / f"case-{time.monotonic_ns()}", [models.plan(other) for other in others]
         )
         expected_outputs = ExpectedOutputs(workload, runtimes, references)
         return Staged(
-            workload, expected_outputs, {one.label: expected_outputs.expect(one, {}) for one in runtimes}
+            workload,
+            expected_outputs,
+            {runtime.label: expected_outputs.expect(runtime, {}) for runtime in runtimes},
         )
     except OSError as error:
         raise Incomplete(

@@ -54,32 +54,38 @@ class Verification:
     @property
     def max_error(self) -> float | None:
         """None if an output is wrong in a way that has no size."""
-        errors = [one.difference["max_error"] for one in self.outputs if "max_error" in one.difference]
-        has_size = any(one.difference["problem"] and "max_error" in one.difference for one in self.outputs)
+        errors = [
+            output.difference["max_error"] for output in self.outputs if "max_error" in output.difference
+        ]
+        has_size = any(
+            output.difference["problem"] and "max_error" in output.difference for output in self.outputs
+        )
         return max(errors, default=None) if has_size or not self.problem else None
 
     @property
     def is_narrowed(self) -> bool:
-        return any(one.difference.get("is_narrowed") for one in self.outputs)
+        return any(output.difference.get("is_narrowed") for output in self.outputs)
 
     @property
     def furthest(self) -> Difference:
         """That of the output that is off by the largest share of itself."""
-        found = (one.difference for one in self.outputs)
-        return max(found, key=lambda one: one.get("relative_error", -math.inf), default=Difference())
+        found = (output.difference for output in self.outputs)
+        return max(
+            found, key=lambda difference: difference.get("relative_error", -math.inf), default=Difference()
+        )
 
     def first(self, verdict: OutputVerdict) -> CheckedOutput | None:
-        return next((one for one in self.outputs if one.verdict == verdict), None)
+        return next((output for output in self.outputs if output.verdict == verdict), None)
 
     @property
     def checked_against(self) -> str | None:
         """None unless every output was checked."""
-        sources = {one.source for one in self.outputs}
+        sources = {output.source for output in self.outputs}
         if self.first(OutputVerdict.UNCHECKED) or self.first(OutputVerdict.DISPUTED) or None in sources:
             return None
         if len(sources) == 1:
             return sources.pop()
-        return ", ".join(f"{one.name}: {one.source}" for one in self.outputs)
+        return ", ".join(f"{output.name}: {output.source}" for output in self.outputs)
 
 
 def _disputed(name: str, dispute: Dispute) -> CheckedOutput:
@@ -126,7 +132,7 @@ def _compare(worker: Worker, staged: Staged, label: str, request: Verify) -> Ver
             _add_inputs(found, staged.workload, expected.tensors[found["input_set"]][name]["shape"])
     # A changed input, or a wrong number of outputs, is a fault of every output.
     general = reply["problem"] if reply["faulty_output"] is None else None
-    sources = {one["name"]: one["source"] for one in expected.sets[0]}
+    sources = {output["name"]: output["source"] for output in expected.sets[0]}
     outputs = []
     for name in sources or staged.workload.plan.outputs:
         difference, source = reply["outputs"].get(name, Difference(problem=None)), sources.get(name)
@@ -166,8 +172,8 @@ def _as_a_wrong_export(found: Verification, rows: str) -> Verification:
         return f"{start}. {reason[:1].upper()}{reason[1:]}" if reason else ""
 
     outputs = [
-        dataclasses.replace(one, reason=reworded(one.reason), full_reason=reworded(one.full_reason))
-        for one in found.outputs
+        dataclasses.replace(output, reason=reworded(output.reason), full_reason=reworded(output.full_reason))
+        for output in found.outputs
     ]
     return dataclasses.replace(
         found,
@@ -192,7 +198,9 @@ def _excused(passed: Verification, true: Verification, words: str) -> Verificati
 def _may_be_rounding(found: Verification) -> bool:
     """Tell whether some values are off by an amount that their reach might allow."""
     differences = (output.difference for output in found.outputs)
-    return not found.misuses_memory and any("first" in one and one["rtol"] > 0 for one in differences)
+    return not found.misuses_memory and any(
+        "first" in difference and difference["rtol"] > 0 for difference in differences
+    )
 
 
 def _beyond_its_bound(found: Verification, bound: float) -> Verification:
@@ -244,7 +252,11 @@ class _Verifier:
             return found
         self.staged.expected[runtime.label] = expected.expect(runtime, consensuses)
         again = self.compare()
-        return found if not again.problem and any(one.is_wrong for one in consensuses.values()) else again
+        return (
+            found
+            if not again.problem and any(consensus.is_wrong for consensus in consensuses.values())
+            else again
+        )
 
     def accuracy(self, found: Verification) -> UlpAccuracy | None:
         """Measure the error in ULP, if the model is one elementwise operator and the output has its form."""

@@ -25,7 +25,9 @@ def check(
     with console.progress() as progress:
         checked = benchbench.check(**options, progress=progress)
     if format != "table":
-        for reason in dict.fromkeys(f"{one.runtime}: {one.full_reason}" for one in checked.failures):
+        for reason in dict.fromkeys(
+            f"{finding.runtime}: {finding.full_reason}" for finding in checked.failures
+        ):
             logging.getLogger("benchbench").warning("%s", reason)
     print(checked.render(format, all), end="")
     raise typer.Exit(checked.exit_status(strict))

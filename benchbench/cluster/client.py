@@ -74,7 +74,7 @@ def _tasks(job: Job, recording: Recording, hosts: dict[str, Host], each_host: bo
             for process_run in recording.process_runs
             if key in (None, process_run.machine)
         }
-        left = [one for one in job.cases if (one.case.scenario, one.case.name) not in done]
+        left = [planned for planned in job.cases if (planned.case.scenario, planned.case.name) not in done]
         size = max(1, min(_CASES_PER_TASK, len(left) // (2 * len(workers))))
         for sweep in dataclasses.replace(job, cases=left).sweeps():
             for at in range(0, len(sweep.cases), size):

@@ -52,19 +52,20 @@ def _reading_from(mirror: Path, part: Sweep) -> Sweep:
 
     runtimes = [
         dataclasses.replace(
-            one,
-            what=moved(one.what),
-            folder=moved(one.folder),
-            model=moved(one.model) if one.model else None,
-            custom_ops=tuple(map(moved, one.custom_ops)),
+            runtime,
+            what=moved(runtime.what),
+            folder=moved(runtime.folder),
+            model=moved(runtime.model) if runtime.model else None,
+            custom_ops=tuple(map(moved, runtime.custom_ops)),
         )
-        for one in part.runtimes
+        for runtime in part.runtimes
     ]
     cases = [
-        dataclasses.replace(one, case=dataclasses.replace(one.case, mirror=mirror)) for one in part.cases
+        dataclasses.replace(planned, case=dataclasses.replace(planned.case, mirror=mirror))
+        for planned in part.cases
     ]
-    for one in runtimes:
-        os.makedirs(one.folder or mirror, exist_ok=True)
+    for spec in runtimes:
+        os.makedirs(spec.folder or mirror, exist_ok=True)
     return dataclasses.replace(part, runtimes=list(map(with_kernel, runtimes)), cases=cases)
 
 

@@ -43,11 +43,18 @@ class Cache:
             return "The cache holds no environment and no build.\n"
         document = Document()
         rows = [
-            [one.package, one.version, units.size(one.size()), str(one.folder)] for one in self.environments
+            [
+                environment.package,
+                environment.version,
+                units.size(environment.size()),
+                str(environment.folder),
+            ]
+            for environment in self.environments
         ]
         document.table(Table(["package", "version", ">size", "folder"], rows))
         rows = [
-            [one.id, optional(str, one.name), one.runtime.spec, units.size(one.size())] for one in self.builds
+            [build.id, optional(str, build.name), build.runtime.spec, units.size(build.size())]
+            for build in self.builds
         ]
         document.table(Table(["build", "name", "runtime", ">size"], rows))
         if self.compiled_bytes:
@@ -76,7 +83,7 @@ def cache(action: str = "list", name: str | None = None) -> Cache:
     named = [build.name for build in builds if build.name]
     found = Cache(
         environments.cached(),
-        [one for one in builds if not one.name],
+        [build for build in builds if not build.name],
         True,
         compiled_bytes,
         len(commits),

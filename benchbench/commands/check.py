@@ -36,7 +36,9 @@ class Checked:
 
     @property
     def failures(self) -> list[Finding]:
-        return [one for one in self.findings if one.verdict in (Status.ERROR, OutputVerdict.REVIEW)]
+        return [
+            finding for finding in self.findings if finding.verdict in (Status.ERROR, OutputVerdict.REVIEW)
+        ]
 
     @property
     def conclusion(self) -> Conclusion:

@@ -98,7 +98,7 @@ def _race_command(found: Compared, sides: list[Results], criteria: Criteria) -> 
 def _advice_on_a_slowdown(found: Compared, sides: list[Results], is_of_a_run: bool) -> str:
     """What can find its cause."""
     records = sides[-1].footer.scenarios.values()
-    slower = {one.method for one in found.changes if one.verdict == Verdict.SLOWER}
+    slower = {change.method for change in found.changes if change.verdict == Verdict.SLOWER}
     if Method.PAIRED not in slower or any(record.settings.profile for record in records):
         return ""
     if is_of_a_run:
@@ -128,7 +128,7 @@ def _described(
     return Comparison(
         whole.changes,
         lines,
-        min((one.threshold for one in whole.changes), default=criteria.threshold),
+        min((change.threshold for change in whole.changes), default=criteria.threshold),
         criteria.metric,
         old,
         new,
@@ -161,7 +161,7 @@ def comparison_with_commit(results: Results, against: "Against", criteria: Crite
     """A row whose two builds are the same needs no measurement to be decided."""
     found = comparison.compare_runtimes(results.recording, against.pairs, criteria)
     builds = {
-        (one.head.scenario, one.head.case, one.head.runtime): one.head.setup.build for one in found.timed
+        (row.head.scenario, row.head.case, row.head.runtime): row.head.setup.build for row in found.timed
     }
 
     ran = {(row.scenario, row.runtime) for row in results.estimates if row.status != Status.UNAVAILABLE}
@@ -173,8 +173,8 @@ def comparison_with_commit(results: Results, against: "Against", criteria: Crite
         elif change.was_not_run and (change.scenario, change.runtime) not in ran:
             change = dataclasses.replace(change, verdict=Verdict.NOT_COMPARED)
         old, new = (
-            builds.get((change.scenario, change.case, str(one)))
-            for one in (change.old_runtime, change.runtime)
+            builds.get((change.scenario, change.case, str(side)))
+            for side in (change.old_runtime, change.runtime)
         )
         if change.verdict == Verdict.INCONCLUSIVE and old and old == new:
             change = dataclasses.replace(change, verdict=Verdict.SAME, reason="", budget_s=None)

@@ -44,13 +44,13 @@ def _with_shards_joined(runs: list[Results]) -> list[Results]:
     whole: list[Results] = []
     for run in runs:
         at = next(
-            (at for at, one in enumerate(whole) if merging.belong_together(one.footer, run.footer)), None
+            (at for at, part in enumerate(whole) if merging.belong_together(part.footer, run.footer)), None
         )
         if at is None:
             whole.append(run)
         else:
             whole[at] = Results(
-                run.path, merging.join([(str(one.path), one.recording) for one in (whole[at], run)])
+                run.path, merging.join([(str(part.path), part.recording) for part in (whole[at], run)])
             )
     return whole
 
@@ -75,7 +75,7 @@ def report(
     all_metadata = [run.footer for run in runs]
     latest = {name: run for run in runs for name in run.footer.scenarios}
     metadata = merging.latest_of_each_scenario(all_metadata)
-    estimates = [one for name, run in latest.items() for one in run.estimates if one.scenario == name]
+    estimates = [row for name, run in latest.items() for row in run.estimates if row.scenario == name]
     gates = [gate for name, run in latest.items() for gate in run.gates if gate.scenario == name]
 
     lines = trace([(run.footer, run.estimates) for run in runs]) if _has_a_history(all_metadata) else None

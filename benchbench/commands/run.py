@@ -52,7 +52,7 @@ def _earlier_results(job: Job, options: RunOptions, output: Path) -> list[Result
                 "Name a run of the same cases."
             )
     if options.relative_to:
-        labels = [runtime.label for own in job.runtimes.values() for runtime in own]
+        labels = [runtime.label for specs in job.runtimes.values() for runtime in specs]
         choose("--relative-to", options.relative_to, labels)
     if options.relative_to and len(runs) == 1:
         compare.require_runtime("--relative-to", options.relative_to, runs[0])

@@ -43,7 +43,7 @@ def default_folder(words: list[str]) -> Path:
     """In the results folder, for a command that writes several files."""
     path = default_results(["-".join(words)], RESULTS_FOLDER).with_suffix("")
     others = (path.with_name(f"{path.name}-{number}") for number in itertools.count(2))
-    return next(one for one in itertools.chain([path], others) if not os.path.exists(one))
+    return next(file for file in itertools.chain([path], others) if not os.path.exists(file))
 
 
 def plot_folder(results: Path) -> Path:

@@ -78,7 +78,8 @@ def swept(options: str) -> str:
     """Such as `,mode=fast`, in a label."""
     return without_paths(
         _OPTION.sub(
-            lambda one: one[1] + hidden(one[3]) if is_private(one[2], one[3], True) else one[0], options
+            lambda match: match[1] + hidden(match[3]) if is_private(match[2], match[3], True) else match[0],
+            options,
         )
     )
 
@@ -160,7 +161,7 @@ def _graph(text: str) -> str:
     if "string" not in text:
         return text
     return re.sub(
-        r'"((?:\\.|[^"\\])*)"(\s*:)?', lambda one: one[0] if one[2] else f'"{hidden(one[1])}"', text
+        r'"((?:\\.|[^"\\])*)"(\s*:)?', lambda match: match[0] if match[2] else f'"{hidden(match[1])}"', text
     )
 
 
@@ -176,5 +177,5 @@ def scenario(tables: dict[str, Any]) -> dict[str, Any]:
     if "command" in tables.get("build", {}):  # a shell's line can hold a secret in any place
         shared["build"] = tables["build"] | {"command": hidden(tables["build"]["command"])}
     if specs := tables.get("runtimes"):
-        shared["runtimes"] = spec(specs) if isinstance(specs, str) else [spec(one) for one in specs]
+        shared["runtimes"] = spec(specs) if isinstance(specs, str) else [spec(text) for text in specs]
     return shared | {"model": model}

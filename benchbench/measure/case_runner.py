@@ -151,16 +151,16 @@ class CaseRunner:
 
     def _check_first_call(self, worker: Worker) -> None:
         """Only a case's first process is checked before its turns. The others take over what that found."""
-        own = self.process_run
+        process_run = self.process_run
         if self.earlier:
             first = self.earlier[0]
-            own.status, own.reason = first.status, first.reason
-            own.check = CheckRecord(first.check.against, first.check.disputed_by)
-            own.timing.includes_collect = first.timing.includes_collect
+            process_run.status, process_run.reason = first.status, first.reason
+            process_run.check = CheckRecord(first.check.against, first.check.disputed_by)
+            process_run.timing.includes_collect = first.timing.includes_collect
         else:
             self._verify(worker, after_turns=False)
-            flags, own.timing.includes_collect = check_work(worker, self.staged, self.runtime)
-            own.flags |= flags
+            flags, process_run.timing.includes_collect = check_work(worker, self.staged, self.runtime)
+            process_run.flags |= flags
 
     def _first_calls(self, worker: Worker, first_call_s: float) -> float:
         """Returns about how long a call takes."""
@@ -200,7 +200,7 @@ class CaseRunner:
         return reply["seconds"]
 
     def keep(self, round_: int, seconds: list[float], before: Reading, after: Reading) -> None:
-        self._rows += [(round_, max(one, 1e-12), *before, *after) for one in seconds]
+        self._rows += [(round_, max(sample, 1e-12), *before, *after) for sample in seconds]
         self.turns_taken += 1
         self.turn_times += [max(statistics.median(seconds), 1e-12)] if seconds else []
 
@@ -238,16 +238,16 @@ class CaseRunner:
         return self.process_run if self.process_run.status != Status.OK and self.worker is None else None
 
     def _verify(self, worker: Worker, after_turns: bool) -> None:
-        own, position = self.process_run, random.random() if self.earlier else None
+        process_run, position = self.process_run, random.random() if self.earlier else None
         found = verify(worker, self.staged, self.runtime, after_turns, position)
-        replies.add_verification(own, found)
+        replies.add_verification(process_run, found)
         if not found.problem:
             return
         when = ""
-        if after_turns and own.status == Status.OK and not found.misuses_memory:
-            callers = own.setup.callers or 1
+        if after_turns and process_run.status == Status.OK and not found.misuses_memory:
+            callers = process_run.setup.callers or 1
             when = f"with {callers} callers, " if callers > 1 else "after repeated calls, "
         failure = Failure(Status.MISMATCH, when + found.problem, when + found.full_problem)
         if found.misuses_memory or self.effort.settings.check != "warn":
             raise failure
-        replies.add_failure(own, failure)
+        replies.add_failure(process_run, failure)

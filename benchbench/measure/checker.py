@@ -56,7 +56,7 @@ class Checker:
         references = self.session.references(factory.threads, _REFERENCE_LIMIT_S)
         runtimes = [
             *runtimes,
-            *(one for one in self.sweep.runtimes if one.is_original and one not in runtimes),
+            *(runtime for runtime in self.sweep.runtimes if runtime.is_original and runtime not in runtimes),
         ]
         return stage(
             case, list(filter(factory.can_start, runtimes)), references, self.session.workspace.folder
@@ -67,7 +67,7 @@ class Checker:
         if reason := self.session.why_impossible(planned):
             names = case.scenario, case.name
             return CheckedCase(
-                [Finding(*names, one.label, None, Status.UNAVAILABLE, reason) for one in runtimes]
+                [Finding(*names, runtime.label, None, Status.UNAVAILABLE, reason) for runtime in runtimes]
             )
         factory = self._factory(planned)
         staged = self._stage(case, factory, runtimes)
@@ -88,7 +88,7 @@ class Checker:
             findings = inspection.inspect(factory, staged, runtime, keep_outputs=False)[0]
             if failure := inspection.first_failure(findings):
                 found.append(edges.as_failure(failure, case.edge))
-            elif findings and all(one.verdict == OutputVerdict.PASS for one in findings):
+            elif findings and all(finding.verdict == OutputVerdict.PASS for finding in findings):
                 found.append(dataclasses.replace(findings[0], is_edge=True))
         staged.workload.remove()
         return found
@@ -119,12 +119,14 @@ class Checker:
         total, done = sum(len(series.probes or series.cases) for series in all_series), itertools.count(1)
         for cases, probes, group in all_series:
             runtimes = [
-                one for one in self.sweep.runtimes if one.label in labels - spared[""] - spared[group]
+                runtime
+                for runtime in self.sweep.runtimes
+                if runtime.label in labels - spared[""] - spared[group]
             ]
             tried = self._series(probes or cases, factory, runtimes, lambda: progress(next(done) / total))
             if probes and (failed := _failing(tried)):  # look for the smallest size that fails
                 smallest = self._series(
-                    cases, factory, [one for one in runtimes if one.label in failed], lambda: None
+                    cases, factory, [runtime for runtime in runtimes if runtime.label in failed], lambda: None
                 )
                 confirmed = _failing(smallest)
                 tried = [finding for finding in tried if finding.runtime not in confirmed]
@@ -147,7 +149,9 @@ class Checker:
         domain = Domain(operator, case, is_exhaustive)
         labels = {label for label in labels if f"{label} {domain.key}" not in self._domains_done}
         self._domains_done |= {f"{label} {domain.key}" for label in labels}
-        runtimes = [one for one in self.sweep.runtimes if one.label in labels and not one.model]
+        runtimes = [
+            runtime for runtime in self.sweep.runtimes if runtime.label in labels and not runtime.model
+        ]
         findings: dict[str, Finding] = {}
         if runtimes and domain.is_possible:
             factory, workers = self._factory(planned), {}
@@ -161,7 +165,9 @@ class Checker:
                     except Failure as failure:
                         findings[runtime.label] = domain.failed(runtime, failure)
                 domain.sweep(workload, workers, progress)
-            findings = {one.label: findings.get(one.label) or domain.finding(one) for one in runtimes}
+            findings = {
+                runtime.label: findings.get(runtime.label) or domain.finding(runtime) for runtime in runtimes
+            }
             workload.remove()
         case.remove()
         return list(findings.values())

@@ -58,7 +58,7 @@ class Effort:
         return bool(self.settings.precision is not None or self.settings.budget or self.settings.is_latency)
 
     def _default_budget_s(self, turns_s: list[float]) -> float:
-        wanted = sum(min(max(BUDGET_S, _TURNS_FUNDED * one), _MOST_BUDGET_S) for one in turns_s)
+        wanted = sum(min(max(BUDGET_S, _TURNS_FUNDED * seconds), _MOST_BUDGET_S) for seconds in turns_s)
         return min(wanted, max(_LEAST_BUDGET_S, _SWEEP_S / self.pairs) * len(turns_s))
 
     def budget_s(self, rows: Iterable[list[ProcessRun]]) -> float:

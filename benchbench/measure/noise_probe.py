@@ -54,9 +54,9 @@ class NoiseProbe:
         with contextlib.ExitStack() as stack:
             self._processes = [
                 stack.enter_context(
-                    subprocess.Popen(one, 0, None, pipe, pipe, subprocess.DEVNULL, **processes.DETACHED)
+                    subprocess.Popen(words, 0, None, pipe, pipe, subprocess.DEVNULL, **processes.DETACHED)
                 )
-                for one in commands
+                for words in commands
             ]
             stack.callback(system.pin, system.allowed_cpus())
             system.pin(self.cpus[:1])
@@ -73,7 +73,9 @@ class NoiseProbe:
             for process in self._processes:
                 assert process.stdin
                 process.stdin.write(b"%f" % start)
-            answers = [map(float, one.stdout.read(64).split()) for one in self._processes if one.stdout]
+            answers = [
+                map(float, process.stdout.read(64).split()) for process in self._processes if process.stdout
+            ]
             clocks, contentions = zip(*answers, strict=True)
             return Reading(min(clocks), max(contentions))
         raise Incomplete("a process of the noise probe was ended. Add --resume to go on.")

@@ -18,7 +18,9 @@ def add_first_call(
     """`options` are the runtime's, and `traits` the case's."""
     process_run.load.memory_bytes = reply["memory_bytes"]
     process_run.setup.settings = in_every_text(without_paths, sharing.settings(reply["settings"], options))
-    process_run.work.denormals_in = " and ".join(one.value for one in DENORMALS if one in traits) or None
+    process_run.work.denormals_in = (
+        " and ".join(trait.value for trait in DENORMALS if trait in traits) or None
+    )
     for trait in traits & set(map(Trait, reply["shortcuts"])):
         process_run.flags.add(RowFlag.FLUSHES_DENORMALS if trait in DENORMALS else RowFlag.NARROWER_TYPE)
 

@@ -38,7 +38,7 @@ class Rounds:
     def first(self, block: Cases, probe: NoiseProbe) -> None:
         """A turn for each worker that has had none. So a block that is slow to load has samples early."""
         with probe.running():
-            self._round([[one for one in case if not one.turns_taken] for case in block], probe, 0)
+            self._round([[runner for runner in case if not runner.turns_taken] for case in block], probe, 0)
 
     def run(self, block: Cases, probe: NoiseProbe, most_waiting_s: float) -> None:
         """`most_waiting_s` is for the whole sweep so far."""
@@ -51,7 +51,9 @@ class Rounds:
         with probe.running():
             while _going(block) and (number < _FEWEST_ROUNDS or time.monotonic() < end):
                 self._round(
-                    [[one for one in case if self._is_due(one, number)] for case in block], probe, number
+                    [[runner for runner in case if self._is_due(runner, number)] for case in block],
+                    probe,
+                    number,
                 )
                 number += 1
                 self._limit(block)
@@ -75,8 +77,8 @@ class Rounds:
         return self.effort.takes_every_turn or number % math.ceil(runner.turn_s / _LONG_TURN_S) == 0
 
     def _lacking_quiet(self, block: Cases) -> Cases:
-        cases = ([one for one in case if one.turn_s <= _LONG_TURN_S] for case in _going(block))
-        return [case for case in cases if any(one.quiet_turns < _QUIET_TURNS for one in case)]
+        cases = ([runner for runner in case if runner.turn_s <= _LONG_TURN_S] for case in _going(block))
+        return [case for case in cases if any(runner.quiet_turns < _QUIET_TURNS for runner in case)]
 
     def _round(self, block: Cases, probe: NoiseProbe, number: int, quiet_until: float | None = None) -> None:
         """The runtimes of a case take their turns one after another, so that they meet the same machine.
@@ -87,7 +89,7 @@ class Rounds:
         waiting = _going(random.sample(block, len(block)))
         waiting.sort(
             key=lambda case: min(
-                self._quiet_turns[one.process_run.case, one.process_run.runtime] for one in case
+                self._quiet_turns[runner.process_run.case, runner.process_run.runtime] for runner in case
             )
         )
         reading = probe.read()

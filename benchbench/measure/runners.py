@@ -39,10 +39,14 @@ class Runners:
         self.session.file_watch.require_unchanged()
         if planned.case.name not in self._staged:
             running = [
-                one for one in self.sweep.all_runtimes if factory.can_start(one) and planned.is_run_by(one)
+                runtime
+                for runtime in self.sweep.all_runtimes
+                if factory.can_start(runtime) and planned.is_run_by(runtime)
             ]
             running += (
-                [planned.original] if planned.original and not any(one.is_original for one in running) else []
+                [planned.original]
+                if planned.original and not any(runtime.is_original for runtime in running)
+                else []
             )
             references, folder = self.references(factory.threads), self.session.workspace.folder
             self._staged[planned.case.name] = stage(planned.case, running, references, folder, planned.others)

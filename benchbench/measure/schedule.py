@@ -49,7 +49,7 @@ class Schedule:
             name: {runtime.label: [] for runtime in sweep.runtimes if planned.is_run_by(runtime)}
             for name, planned in self._cases.items()
         }
-        self._runtimes = {one.label: one for one in sweep.all_runtimes}
+        self._runtimes = {runtime.label: runtime for runtime in sweep.all_runtimes}
         for process_run in earlier:
             if process_run.runtime in self._runtimes:  # a run may be resumed without its --against
                 self._history[process_run.case].setdefault(process_run.runtime, []).append(process_run)
@@ -60,7 +60,9 @@ class Schedule:
         self._block: Block | None = None  # that is being measured
         self._saved_at = time.monotonic()
         self._began = time.monotonic() - sum(process_run.timing.wall_s for process_run in earlier)
-        self._expected_s = sum(one.cost_s for one in sweep.cases) * max(1, count_present(sweep.runtimes))
+        self._expected_s = sum(planned.cost_s for planned in sweep.cases) * max(
+            1, count_present(sweep.runtimes)
+        )
 
     def run(self) -> None:
         self._refuse_impossible_cases()

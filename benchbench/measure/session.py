@@ -88,14 +88,14 @@ class Session:
     def factory(self, sweep: Sweep, footprint: Footprint) -> WorkerFactory:
         """Its `forks` is the most cases that a block may have."""
         if (sweep.scenario, footprint) not in self._factories:
-            own = [planned for planned in sweep.cases if self.footprint(planned) == footprint]
-            threads = footprint.threads + max(one.case.callers or 0 for one in own)
+            cases = [planned for planned in sweep.cases if self.footprint(planned) == footprint]
+            threads = footprint.threads + max(planned.case.callers or 0 for planned in cases)
             workers = min(
                 _MOST_WORKERS, _MOST_THREADS // threads, (system.open_files_limit() - _SPARE_FILES) // 2
             )
             per_case = count_present(sweep.runtimes) + len({build.of for build in sweep.earlier_builds})
             most = max(1, workers // max(1, per_case))
-            in_a_block = math.ceil(len(own) / math.ceil(len(own) / most))
+            in_a_block = math.ceil(len(cases) / math.ceil(len(cases) / most))
             self._add_factory(sweep.scenario, footprint, forks=max(in_a_block, min(most, self.least_forks)))
         return self._factories[sweep.scenario, footprint]
 

@@ -36,7 +36,10 @@ def _need_of_race(rows: ByRuntime, race: Race, confidence: float) -> Need:
 
 def _need(case: CaseHistory, effort: Effort, races: list[Race], confidence: float) -> Need:
     """`confidence` is for the races."""
-    settings, open_ = effort.settings, {label: own for label, own in case.items() if effort.is_open(own)}
+    settings, open_ = (
+        effort.settings,
+        {label: process_runs for label, process_runs in case.items() if effort.is_open(process_runs)},
+    )
     passes = min(map(len, open_.values()), default=0)
     if open_ and (settings.repeat or passes < (effort.passes or FEWEST_PASSES)):
         return Need.INTERVAL
@@ -46,10 +49,14 @@ def _need(case: CaseHistory, effort: Effort, races: list[Race], confidence: floa
         or (passes >= _MOST_PASSES and not (settings.budget or settings.is_latency))
     ):
         return Need.NOTHING
-    rows = {label: Measurement(own, settings.is_latency, True) for label, own in open_.items()}
+    rows = {
+        label: Measurement(process_runs, settings.is_latency, True) for label, process_runs in open_.items()
+    }
     head = next(iter(rows.values())).head
-    own = [one for one in races if one.is_in(head.scenario, head.case)]
-    of_races = [_need_of_race(rows, one, confidence) for one in own if {one.old, one.new} <= rows.keys()]
+    relevant = [race for race in races if race.is_in(head.scenario, head.case)]
+    of_races = [
+        _need_of_race(rows, race, confidence) for race in relevant if {race.old, race.new} <= rows.keys()
+    ]
     if len(rows) == 2 * len(of_races) and max(of_races) == Need.NOTHING and not effort.asks_for_more:
         return Need.NOTHING
     lacks_p95 = settings.is_latency and any(len(row.samples) < calls_needed("p95") for row in rows.values())
@@ -57,7 +64,8 @@ def _need(case: CaseHistory, effort: Effort, races: list[Race], confidence: floa
         return Need.ANSWER
     first, *others = (row.time for row in rows.values())
     widths = (
-        one.interval.half_width(_CONFIDENCE) for one in (first, *others, *(first - one for one in others))
+        figure.interval.half_width(_CONFIDENCE)
+        for figure in (first, *others, *(first - figure for figure in others))
     )
     return Need.PRECISION if max(widths) > math.log1p(settings.precision_share) else Need.NOTHING
 

@@ -34,7 +34,7 @@ class WarmUp:
 
     @property
     def seconds(self) -> float:
-        return max([self._least_s, *(min(own) for own in self._needs.values() if own)])
+        return max([self._least_s, *(min(needs) for needs in self._needs.values() if needs)])
 
     def recall(self, label: str, enough_s: float) -> None:
         """Spare a build its trace, if the least warm-up was enough for it in an earlier run."""
@@ -42,8 +42,8 @@ class WarmUp:
             self._needs[label].append(enough_s)
 
     def wants_trace(self, label: str) -> bool:
-        own = self._needs[label]
-        return not own or (len(own) < _TRACES and min(own) > self._least_s)
+        needs = self._needs[label]
+        return not needs or (len(needs) < _TRACES and min(needs) > self._least_s)
 
     def add(self, label: str, trace: list[tuple[float, float]]) -> None:
         self._needs[label].append(needed_s(trace))

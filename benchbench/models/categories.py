@@ -87,8 +87,8 @@ def choice(tensor: Tensor, known: dict[InputColumn, Known], types: Types) -> lis
     if not any(columns):
         return None
     generator = np.random.default_rng(0)
-    if columns[0] and all(one == columns[0] for one in columns):
+    if columns[0] and all(column == columns[0] for column in columns):
         return [*_choices(columns[0], generator)]
     plain: list[Category] = ["text"] if is_text else [0, 1, 2]
-    lists = [_choices(one, generator) if one else plain for one in columns]
-    return [[own[row % len(own)] for own in lists] for row in range(max(map(len, lists)))]
+    lists = [_choices(column, generator) if column else plain for column in columns]
+    return [[choices[row % len(choices)] for choices in lists] for row in range(max(map(len, lists)))]

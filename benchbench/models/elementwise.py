@@ -101,7 +101,7 @@ def of(plan: Plan) -> Elementwise | None:
         or is_ort
         or has_text
         or is_floored
-        or "axis" in (one.name for one in node.attribute)
+        or "axis" in (given.name for given in node.attribute)
     ):
         return None
     return Elementwise(node, FUNCTIONS[node.op_type], tensors.dtype_of(dtype))

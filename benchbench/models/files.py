@@ -113,8 +113,8 @@ def _text(key: bytes | int) -> str | int:
 
 def convert(array: np.ndarray, dtype: str | None) -> np.ndarray:
     """A copy in `dtype`, unless that would turn fractions into integers, or text into numbers."""
-    own = tensors.name_of(array.dtype)
-    target = own if dtype is None or not convertible(own, dtype) else dtype
+    stored = tensors.name_of(array.dtype)
+    target = stored if dtype is None or not convertible(stored, dtype) else dtype
     if target == "string":
         return np.array(tensors.strings(array), object).reshape(array.shape)
     return np.array(array, tensors.dtype_of(target), order="C")

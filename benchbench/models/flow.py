@@ -45,7 +45,7 @@ def all_nodes(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
 
 
 def attribute(node: onnx.NodeProto, name: str, default: Any = None) -> Any:
-    found = (onnx.helper.get_attribute_value(one) for one in node.attribute if one.name == name)
+    found = (onnx.helper.get_attribute_value(given) for given in node.attribute if given.name == name)
     return next(found, default)
 
 
@@ -54,7 +54,7 @@ class Flow:
         self.nodes = list(all_nodes(graph.node))
         self.outputs = {output.name for output in graph.output}
         graphs = [graph, *(inner for node in self.nodes for inner in subgraphs(node))]
-        self._stored = {tensor.name: tensor for one in graphs for tensor in one.initializer}
+        self._stored = {tensor.name: tensor for member in graphs for tensor in member.initializer}
         self._shapes = {output.name: dtype_and_shape(output.type)[1] for output in graph.output}
         self._makers = {name: node for node in self.nodes for name in node.output}
         self._takers: dict[str, list[tuple[onnx.NodeProto, str, int]]] = defaultdict(list)

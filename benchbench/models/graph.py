@@ -36,10 +36,10 @@ def _shape(
         raise case.error(
             f"inputs.{name}.shape", f"the model takes {list(dims)}, not {shape}. Correct or remove the key."
         )
-    own = dict(enumerate(written)) if written is not None and len(written) == len(dims) else {}
+    written_sizes = dict(enumerate(written)) if written is not None and len(written) == len(dims) else {}
 
     def size(at: int, dim: str) -> int:
-        return own[at] if at in own and dim not in chosen else sizes[dim]
+        return written_sizes[at] if at in written_sizes and dim not in chosen else sizes[dim]
 
     return tuple(size(at, dim) if isinstance(dim, str) else dim for at, dim in enumerate(dims))
 
@@ -59,7 +59,9 @@ def _inputs(case: Case, model: Source) -> tuple[list[Tensor], dict[str, int]]:
     dimensions = Dimensions(model)
     case.require_known("inputs", "input", case.recipe.inputs, dimensions.of_inputs)
     specs = {value.name: case.recipe.inputs.get(value.name, Input()) for value in model.inputs}
-    if any(specs[one.name].file and "int" in str(containers.element_type(one.type)) for one in model.inputs):
+    if any(
+        specs[value.name].file and "int" in str(containers.element_type(value.type)) for value in model.inputs
+    ):
         case = dataclasses.replace(case, skips_empty_rows=True)
     inputs: dict[str, Tensor] = {}
     shapes = {}

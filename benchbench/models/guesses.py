@@ -207,7 +207,7 @@ class Guesser:
 def _heavier_branch(node: onnx.NodeProto) -> bool | None:
     """The condition that leads to it. None if the two are much alike."""
     then, otherwise = (
-        sum(20 if one.op_type in _HEAVY else 1 for one in all_nodes(attribute(node, name).node))
+        sum(20 if inner.op_type in _HEAVY else 1 for inner in all_nodes(attribute(node, name).node))
         for name in ("then_branch", "else_branch")
     )
     return then > otherwise if max(then, otherwise) > 1.5 * min(then, otherwise) else None

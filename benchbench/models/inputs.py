@@ -232,16 +232,16 @@ def _check_source(tensor: Tensor) -> None:
 
 
 def _check_file(tensor: Tensor, array: np.ndarray) -> None:
-    shape, own = tensor.shape, tensors.name_of(array.dtype)
-    if not files.convertible(own, tensor.dtype):
-        raise ValueError(f"its file holds {own}, which cannot stand for {tensor.dtype}. Save it as that")
+    shape, stored = tensor.shape, tensors.name_of(array.dtype)
+    if not files.convertible(stored, tensor.dtype):
+        raise ValueError(f"its file holds {stored}, which cannot stand for {tensor.dtype}. Save it as that")
     if array.ndim != len(shape) or array.shape[1:] != shape[1:] or array.shape[:1] < shape[:1]:
         raise ValueError(
             f"its file has shape {list(array.shape)}, and {list(shape)} is needed; only rows can be spare"
         )
     if tensor.rotation > 1 and (not shape or len(array) < shape[0] + tensor.rotation - 1):
         raise ValueError(f"its file has too few rows for rotate = {tensor.rotation}. Lower it, or add rows")
-    if own != tensor.dtype and not tensors.is_inexact(tensor.dtype) and array.size:
+    if stored != tensor.dtype and not tensors.is_inexact(tensor.dtype) and array.size:
         literal([int(array.min()), int(array.max())], tensor.dtype, None)
 
 

@@ -46,7 +46,7 @@ def _sum_of_leaves(forest: onnx.NodeProto) -> np.ndarray:
     targets, count = listed("leaf_targetids", "target_ids"), attribute(forest, "n_targets", 1)
     trees = len(listed("tree_roots")) or len(np.unique(listed("nodes_treeids")))
     return trees * np.array(
-        [np.median(own) if (own := leaves[targets == at]).size else 0 for at in range(count)]
+        [np.median(of_target) if (of_target := leaves[targets == at]).size else 0 for at in range(count)]
     )
 
 

@@ -194,10 +194,10 @@ def plan(case: Case) -> Plan:
     node.attribute.extend(attributes)
     graph = helper.make_graph([node], "benchbench", [], [])
     for position, name in enumerate(node.output):
-        own = case.recipe.outputs.get(name, Output())
-        dtype = own.dtype or _stated_type(schema, position, inputs)
+        table = case.recipe.outputs.get(name, Output())
+        dtype = table.dtype or _stated_type(schema, position, inputs)
         if name and dtype:
-            graph.output.append(helper.make_tensor_value_info(name, onnx_type(dtype), own.shape))
+            graph.output.append(helper.make_tensor_value_info(name, onnx_type(dtype), table.shape))
         elif name:
             graph.output.append(helper.make_empty_tensor_value_info(name))
     # In the outline, large constants are declared like inputs, so that it stays small.

@@ -59,7 +59,8 @@ def walk(
 ) -> Iterator[tuple[onnx.NodeProto, list[InputColumn]]]:
     """Each node that some columns reach, with those of the first of its inputs that has any."""
     columns = {
-        one.name: [InputColumn(one.name, at) for at in range(width(one.name, types))] for one in inputs
+        tensor.name: [InputColumn(tensor.name, at) for at in range(width(tensor.name, types))]
+        for tensor in inputs
     }
     for node in flow.nodes:
         first = next((columns[name] for name in node.input if name in columns), None)
@@ -74,8 +75,8 @@ def walk(
             columns |= {name: [column] for name, column in zip(node.output, first, strict=True)}
         elif (places := _picked(node, len(first), flow)) is not None:
             columns[output] = [first[at] for at in places]
-        elif (scaling := _scaling(node, flow)) and all(np.size(one) in (1, len(first)) for one in scaling):
-            scales, shifts = (np.broadcast_to(one, len(first)).tolist() for one in scaling)
+        elif (scaling := _scaling(node, flow)) and all(np.size(part) in (1, len(first)) for part in scaling):
+            scales, shifts = (np.broadcast_to(part, len(first)).tolist() for part in scaling)
             columns[output] = [
                 column._replace(scale=column.scale * scale, shift=column.shift * scale + shift)
                 for column, scale, shift in zip(first, scales, shifts, strict=True)

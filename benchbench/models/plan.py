@@ -72,7 +72,9 @@ class Plan:
             node.op_type.endswith("Classifier") for node in self.flow.nodes
         )
         exact = (
-            name for name, one in self.outputs.items() if one.dtype and not tensors.is_inexact(one.dtype)
+            name
+            for name, declared in self.outputs.items()
+            if declared.dtype and not tensors.is_inexact(declared.dtype)
         )
         return next((name for name in exact if classifies or "label" in name.lower()), None)
 
@@ -87,8 +89,8 @@ class Plan:
         names = [tensor.name for tensor in self.inputs if tensor.constant]
         if self.source and not self.source.is_ort:
             graph = self.source.outline.graph
-            names += [one.name for one in graph.initializer]
-            names += [one.name for one in graph.input[len(self.source.inputs) :]]
+            names += [weight.name for weight in graph.initializer]
+            names += [value.name for value in graph.input[len(self.source.inputs) :]]
         return names
 
     def stored_values(self, name: str) -> np.ndarray:
@@ -98,7 +100,9 @@ class Plan:
         model = (
             self.source.whole() if self.source.path else sources.parse_text(str(self.case.recipe.model.text))
         )
-        return next(onnx.numpy_helper.to_array(one) for one in model.graph.initializer if one.name == name)
+        return next(
+            onnx.numpy_helper.to_array(weight) for weight in model.graph.initializer if weight.name == name
+        )
 
     def type_of(self, name: str) -> tuple[str | None, Shape | None]:
         """As inference finds it, or else as the model declares it."""

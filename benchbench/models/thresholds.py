@@ -43,7 +43,9 @@ def _tests(forest: onnx.NodeProto) -> dict[int, tuple[np.ndarray, np.ndarray]]:
     order = np.flatnonzero(is_test)[np.argsort(features[is_test], kind="stable")]
     groups = np.split(order, np.flatnonzero(np.diff(features[order])) + 1)
     return {
-        int(features[own[0]]): (values[own].astype(float), is_equality[own]) for own in groups if len(own)
+        int(features[group[0]]): (values[group].astype(float), is_equality[group])
+        for group in groups
+        if len(group)
     }
 
 
@@ -69,7 +71,7 @@ def by_input(flow: Flow, types: Types, inputs: list[Tensor]) -> dict[str, dict[i
                     ((values - column.shift) / column.scale, is_equality)
                 )
     found: dict[str, dict[int, Thresholds]] = defaultdict(dict)
-    for (name, place), own in tests.items():
-        values, is_equality = map(np.concatenate, zip(*own, strict=True))
+    for (name, place), of_column in tests.items():
+        values, is_equality = map(np.concatenate, zip(*of_column, strict=True))
         found[name][place] = Thresholds(np.sort(values), are_categories=bool(is_equality.mean() > 0.5))
     return found

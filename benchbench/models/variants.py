@@ -75,10 +75,10 @@ def _layers(path: Path, _changed: int) -> list[ElementTree.Element]:
 
 def _of_ir(plan: Plan, path: Path) -> Variant:
     """A lone input may have another name than the ONNX model's."""
-    layers, fed, own = _layers(path, path.stat().st_mtime_ns), _fed(plan), files_of(path, is_onnx=False)
-    if not own[1].is_file():
+    layers, fed, paths = _layers(path, path.stat().st_mtime_ns), _fed(plan), files_of(path, is_onnx=False)
+    if not paths[1].is_file():
         raise BenchbenchError(
-            f"'{path.name}' has its weights in {own[1].name}, which is missing. Put it beside."
+            f"'{path.name}' has its weights in {paths[1].name}, which is missing. Put it beside."
         )
     kinds = [
         (layer.get("type"), data.get("element_type", ""))
@@ -97,7 +97,7 @@ def _of_ir(plan: Plan, path: Path) -> Variant:
         )
         kind = next(data.get("element_type", "") for data in layer.iter("data"))
         inputs[name] = _IR_TYPES.get(kind, fed.get(name, ""))
-    return Variant(own, _require_fed(plan, path, inputs), rounding=arithmetic.rounding_of_ir(kinds))
+    return Variant(paths, _require_fed(plan, path, inputs), rounding=arithmetic.rounding_of_ir(kinds))
 
 
 def read_variant(plan: Plan, path: Path, is_onnx: bool) -> Variant:
@@ -114,7 +114,7 @@ def read_variant(plan: Plan, path: Path, is_onnx: bool) -> Variant:
 def _classes(node: onnx.NodeProto) -> list[int | str]:
     names = ("classlabels_int64s", "classlabels_ints", "classlabels_strings")
     labels: list[int | bytes] = next(filter(None, (attribute(node, name) for name in names)), [])
-    return [one.decode(errors="replace") if isinstance(one, bytes) else one for one in labels]
+    return [label.decode(errors="replace") if isinstance(label, bytes) else label for label in labels]
 
 
 def interface(plan: Plan) -> Interface:
@@ -122,11 +122,11 @@ def interface(plan: Plan) -> Interface:
     outputs = [
         Wanted(
             name=name,
-            dtype=one.dtype,
-            shape=None if one.shape is None else list(one.shape),
+            dtype=declared.dtype,
+            shape=None if declared.shape is None else list(declared.shape),
             is_label=name == plan.label,
         )
-        for name, one in plan.outputs.items()
+        for name, declared in plan.outputs.items()
     ]
     classifiers = (
         [node for node in plan.flow.nodes if node.op_type.endswith("Classifier")] if plan.flow else []

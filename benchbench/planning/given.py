@@ -75,8 +75,8 @@ class Given:
             return case
         inputs = dict(recipe.inputs)
         for name, (table, flag) in given.items():
-            own = inputs.get(name, Input()).model_dump(exclude_unset=True, exclude={*SOURCES, "omit"})
-            inputs[name] = validate(Input, own | table, flag)
+            kept = inputs.get(name, Input()).model_dump(exclude_unset=True, exclude={*SOURCES, "omit"})
+            inputs[name] = validate(Input, kept | table, flag)
         if recipe.check.expected:
             self._without_golden[case.source] = None
         check = recipe.check.model_copy(update={"expected": {}})
@@ -90,17 +90,17 @@ class Given:
         """How each table was read where there was another way, and which rows of `--inputs` are not fed."""
         found: dict[str, None] = {}
         rows: list[tuple[int, int]] = []  # for each case and input of that file: those fed, and all
-        for case in (case for own in cases for case in own):
-            tables = {one.file for one in case.recipe.inputs.values() if one.file}
+        for case in (case for of_scenario in cases for case in of_scenario):
+            tables = {table.file for table in case.recipe.inputs.values() if table.file}
             for path in (case.path(name) for name in tables if name.lower().endswith(columns.SUFFIXES)):
                 found |= dict.fromkeys(columns.warnings(path))
             if self.file and str(self.file) in tables:
-                own = [
-                    one
-                    for one in models.plan(case).inputs
-                    if one.file_rows and one.spec.file == str(self.file)
+                known = [
+                    tensor
+                    for tensor in models.plan(case).inputs
+                    if tensor.file_rows and tensor.spec.file == str(self.file)
                 ]
-                rows += [(one.shape[0] * one.rotation, one.file_rows) for one in own]
+                rows += [(tensor.shape[0] * tensor.rotation, tensor.file_rows) for tensor in known]
         if self.file and rows and max(rows)[0] < max(rows)[1]:
             fed, held = max(rows)
             found[

@@ -72,33 +72,34 @@ class Job:
         groups: dict[str, list[PlannedCase]] = defaultdict(list)
         for planned in self.cases:
             groups[planned.case.scenario].append(planned)
-        for scenario, own in groups.items():
+        for scenario, cases in groups.items():
             every = [
                 *self.runtimes[scenario],
-                *(one.runtime for one in self.earlier_builds.get(scenario, [])),
+                *(build.runtime for build in self.earlier_builds.get(scenario, [])),
             ]
-            own[:] = [
-                dataclasses.replace(one, most_threads=max(r.threads or 0 for r in every)) for one in own
+            cases[:] = [
+                dataclasses.replace(planned, most_threads=max(r.threads or 0 for r in every))
+                for planned in cases
             ]
         return [
             Sweep(
                 scenario,
-                self._with_copies_alone(scenario, own),
-                own,
+                self._with_copies_alone(scenario, cases),
+                cases,
                 self.earlier_builds.get(scenario, []),
                 self.races,
                 has_gates=bool(self.records[scenario].gates),
             )
-            for scenario, own in groups.items()
+            for scenario, cases in groups.items()
         ]
 
     def _with_copies_alone(self, scenario: str, cases: list[PlannedCase]) -> list[RuntimeSpec]:
         """Where shapes are mixed, each runtime also runs each shape alone."""
-        own = self.runtimes[scenario]
+        specs = self.runtimes[scenario]
         return (
-            [*own, *(one.alone() for one in own if not one.missing())]
-            if any(one.others for one in cases)
-            else own
+            [*specs, *(runtime.alone() for runtime in specs if not runtime.missing())]
+            if any(planned.others for planned in cases)
+            else specs
         )
 
     def new_metadata(self, settings: Settings) -> Metadata:
@@ -118,18 +119,22 @@ class Job:
                 (case.scenario, case.name)
             )
         races = [
-            Race(*pair, threshold, criteria.metric, frozenset(own))
+            Race(*pair, threshold, criteria.metric, frozenset(chosen))
             for pair in pairs
-            for threshold, own in cases.items()
+            for threshold, chosen in cases.items()
         ]
         return dataclasses.replace(self, races=races)
 
     def only(self, case: str | None) -> "Job":
-        return dataclasses.replace(self, cases=[one for one in self.cases if one.case.name == case])
+        return dataclasses.replace(
+            self, cases=[planned for planned in self.cases if planned.case.name == case]
+        )
 
     def with_runtimes(self, runtimes: dict[str, list[RuntimeSpec]]) -> "Job":
         records = {
-            name: record.model_copy(update={"runtimes": {one.label: one.spec for one in runtimes[name]}})
+            name: record.model_copy(
+                update={"runtimes": {runtime.label: runtime.spec for runtime in runtimes[name]}}
+            )
             for name, record in self.records.items()
         }
         pairs = _pairs(self.cases, runtimes)
@@ -137,7 +142,7 @@ class Job:
 
 
 def _pairs(cases: list[PlannedCase], runtimes: dict[str, list[RuntimeSpec]]) -> int:
-    present = {scenario: count_present(own) for scenario, own in runtimes.items()}
+    present = {scenario: count_present(specs) for scenario, specs in runtimes.items()}
     return max(1, sum(present[planned.case.scenario] for planned in cases))
 
 
@@ -191,7 +196,7 @@ def _plan_case(
         cost_s += plan.work.flops / _FLOPS_PER_S
     texts = frozenset(tensor.name for tensor in plan.inputs if tensor.dtype == "string")
     planned = PlannedCase(case, threads if case.threads is None else case.threads, size, cost_s, texts)
-    original = next((one for one in runtimes if one.is_original), None)
+    original = next((runtime for runtime in runtimes if runtime.is_original), None)
     return dataclasses.replace(planned, original=original), files
 
 
@@ -230,7 +235,7 @@ def _plan_scenario(
     scenario: Scenario, cases: list[Case], runtimes: list[RuntimeSpec], options: SweepOptions, free: int
 ) -> tuple[list[PlannedCase], ScenarioRecord, set[Path]]:
     threads = _threads(scenario, options)
-    for runtime in (one for one in runtimes if one.threads):
+    for runtime in (runtime for runtime in runtimes if runtime.threads):
         limit = Placement.find(options.cpu_list, options.pin).limit
         if (runtime.threads or 0) > limit:
             raise BenchbenchError(
@@ -239,8 +244,8 @@ def _plan_scenario(
     files = {path for runtime in runtimes for path in _runtime_files(runtime)}
     planned = []
     for case in reversed(cases):  # sweeps grow towards their end, so a case that is too large is met first
-        one, its_files = _plan_case(case, runtimes, threads[0], free)
-        planned.append(one)
+        other, its_files = _plan_case(case, runtimes, threads[0], free)
+        planned.append(other)
         files.update(its_files)
     record = scenario_record(scenario, cases, runtimes, files)
     record.settings = RunSettings(tier=options.tier, threads=threads)
@@ -267,8 +272,8 @@ def plan_job(
     scenarios = with_distinct_names([name if isinstance(name, Scenario) else load(name) for name in names])
     working = WorkingTrees(builds_afresh)
     trees = [
-        working.built(one) if not isinstance(name, Scenario) else None
-        for name, one in zip(names, scenarios, strict=True)
+        working.built(other) if not isinstance(name, Scenario) else None
+        for name, other in zip(names, scenarios, strict=True)
     ]
     given, selections = Given.from_options(options), _selections(scenarios, options.selection)
     expanded = [
@@ -283,15 +288,15 @@ def plan_job(
             raise BenchbenchError(
                 f"two scenarios are called '{scenario.name}'. Rename one file, or name it once."
             )
-        libraries, own = its_cases[0].libraries(), written(scenario, chosen)
-        project = project_of(scenario, own, libraries, "--against") if tree and tree.is_a_copy else None
+        libraries, specs = its_cases[0].libraries(), written(scenario, chosen)
+        project = project_of(scenario, specs, libraries, "--against") if tree and tree.is_a_copy else None
         if original is not None:
-            own = with_original(own, os.fspath(original))
+            specs = with_original(specs, os.fspath(original))
         if prepares:
-            own = [ready(runtime, tree, libraries, project) for runtime in own]
-        planned, record, its_files = _plan_scenario(scenario, its_cases, own, options, free_bytes)
+            specs = [ready(runtime, tree, libraries, project) for runtime in specs]
+        planned, record, its_files = _plan_scenario(scenario, its_cases, specs, options, free_bytes)
         cases += planned
-        runtimes[scenario.name], records[scenario.name] = own, record
+        runtimes[scenario.name], records[scenario.name] = specs, record
         files |= its_files
     for warning in [*options.passed_over(), *warnings(options.select), *given.warnings(expanded)]:
         log.warning("%s", warning)
@@ -301,6 +306,6 @@ def plan_job(
         records,
         files,
         _pairs(cases, runtimes),
-        {one.name: one for one in scenarios},
+        {other.name: other for other in scenarios},
         trees={scenario.name: tree for scenario, tree in zip(scenarios, trees, strict=True) if tree},
     )

@@ -20,7 +20,7 @@ def _claims(scenario: Scenario, runtimes: list[RuntimeSpec]) -> list[Claim]:
     labels = [runtime.label for runtime in runtimes]
     claims = []
     gates = scenario.sweep.gates
-    for gate, where in zip(gates, filters(scenario, "gates", [one.where for one in gates]), strict=True):
+    for gate, where in zip(gates, filters(scenario, "gates", [gate.where for gate in gates]), strict=True):
         if gate.runtime not in labels and not runtimes[0].required:
             raise scenario.error(
                 "gates.runtime", f"no runtime has the label '{gate.runtime}'. {suggest(gate.runtime, labels)}"
@@ -32,11 +32,11 @@ def _claims(scenario: Scenario, runtimes: list[RuntimeSpec]) -> list[Claim]:
 
 
 def _thresholds(scenario: Scenario) -> list[CaseThreshold]:
-    general, own = scenario.sweep.threshold, scenario.sweep.thresholds
-    places = filters(scenario, "thresholds", [one.where for one in own])
+    general, rules = scenario.sweep.threshold, scenario.sweep.thresholds
+    places = filters(scenario, "thresholds", [rule.where for rule in rules])
     found = [
-        CaseThreshold(where=where, threshold=float(one.threshold))
-        for one, where in zip(own, places, strict=True)
+        CaseThreshold(where=where, threshold=float(rule.threshold))
+        for rule, where in zip(rules, places, strict=True)
     ]
     return found if general is None else [CaseThreshold(threshold=float(general)), *found]
 

@@ -23,12 +23,12 @@ def written(
     scenario: Scenario, chosen: Sequence[RuntimeSpec | str], is_built: bool = True
 ) -> list[RuntimeSpec]:
     """Those that were `chosen`, or else the scenario's own. A spec may be the label of one of those."""
-    if chosen and not any(isinstance(one, str) for one in chosen):
-        return [one for one in chosen if isinstance(one, RuntimeSpec)]
-    own, source = scenario.sweep.runtimes, f"{scenario.source}: runtimes:"
-    specs = [spec_syntax.Written(text, scenario.folder, source) for text in own]
+    if chosen and not any(isinstance(given, str) for given in chosen):
+        return [runtime for runtime in chosen if isinstance(runtime, RuntimeSpec)]
+    listed_specs, source = scenario.sweep.runtimes, f"{scenario.source}: runtimes:"
+    specs = [spec_syntax.Written(text, scenario.folder, source) for text in listed_specs]
     if chosen:
-        labelled = {spec_syntax.label_of(one.text): one for one in specs}
+        labelled = {spec_syntax.label_of(written.text): written for written in specs}
         specs = [
             labelled[text]._replace(required=True)
             if text in labelled and text not in registry.packages() and not os.path.isfile(text)
@@ -41,7 +41,7 @@ def written(
 def with_original(runtimes: list[RuntimeSpec], text: str) -> list[RuntimeSpec]:
     """It comes first, as the baseline."""
     original = spec_syntax.original(text)
-    if original.label in [one.label for one in runtimes]:
+    if original.label in [runtime.label for runtime in runtimes]:
         raise BenchbenchError(
             f"--original takes the label '{original.label}'. Give the other runtime another."
         )

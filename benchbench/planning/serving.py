@@ -44,11 +44,13 @@ def _model(planned: PlannedCase) -> str:
     plan = models.plan(planned.case)
     inputs = [
         (
-            one.name,
-            one.dtype,
-            (one.spec, one.shape) if one.constant or one.spec.dynamic is False else len(one.shape),
+            tensor.name,
+            tensor.dtype,
+            (tensor.spec, tensor.shape)
+            if tensor.constant or tensor.spec.dynamic is False
+            else len(tensor.shape),
         )
-        for one in plan.inputs
+        for tensor in plan.inputs
     ]
     return repr([planned.case.recipe.model.model_dump(exclude={"dims", "batch"}), inputs, planned.threads])
 
@@ -66,8 +68,8 @@ def mixed(cases: list[PlannedCase]) -> list[PlannedCase]:
     found = {}
     for group in groups.values():
         for at, planned in enumerate(group):
-            others = tuple(one.case for one in group[at + 1 :] + group[:at])
+            others = tuple(planned.case for planned in group[at + 1 :] + group[:at])
             found[planned.case.name] = dataclasses.replace(
-                planned, others=others, size=sum(one.size for one in group)
+                planned, others=others, size=sum(planned.size for planned in group)
             )
     return [found[planned.case.name] for planned in cases]

@@ -112,22 +112,28 @@ class MachineCode:
     def _ahead(self, address: int) -> Iterator[Instruction]:
         """What is likely to run next. A branch is taken if it goes back, as a loop's does."""
         for _ in range(_LOOKAHEAD):
-            yield (one := self.at(address))
-            if one.target is not None and (one.target <= address or one.mnemonic in ("jmp", "b")):
-                address = one.target
-            elif _LEAVES.fullmatch(one.mnemonic) or not one.size:
+            yield (instruction := self.at(address))
+            if instruction.target is not None and (
+                instruction.target <= address or instruction.mnemonic in ("jmp", "b")
+            ):
+                address = instruction.target
+            elif _LEAVES.fullmatch(instruction.mnemonic) or not instruction.size:
                 return
             else:
-                address += one.size
+                address += instruction.size
 
     def width(self, address: int) -> str:
         """A loop's counting and branching belong to the arithmetic that they lead to."""
-        return next((one.width for one in self._ahead(address) if one.width), "scalar")
+        return next(
+            (instruction.width for instruction in self._ahead(address) if instruction.width), "scalar"
+        )
 
     def spins(self, address: int) -> bool:
         """A thread is mostly stopped just after the instruction that took the time."""
         has_paused = self._read(address - 4, 4).endswith(_PAUSES[self._architecture])
-        return has_paused or any(_SPINS.fullmatch(one.mnemonic) for one in self._ahead(address))
+        return has_paused or any(
+            _SPINS.fullmatch(instruction.mnemonic) for instruction in self._ahead(address)
+        )
 
     def _straight(self, start: int, end: int) -> list[Instruction]:
         found = [self.at(start)]

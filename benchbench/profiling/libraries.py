@@ -37,7 +37,7 @@ class Library:
         self.path = path
         with open(path, "rb") as file:
             elf = ELFFile(file)
-            self._segments = [one.header for one in elf.iter_segments("PT_LOAD")]
+            self._segments = [segment.header for segment in elf.iter_segments("PT_LOAD")]
             sections = {section.name: section for section in elf.iter_sections()}
             self._has_lines = ".debug_line" in sections
             table = sections.get(".symtab") or sections.get(".dynsym")
@@ -72,8 +72,10 @@ class Library:
 
     def address_of(self, offset: int) -> int:
         """From a place in the file to the address that objdump gives it."""
-        loaded = (one for one in self._segments if 0 <= offset - one.p_offset < one.p_filesz)
-        return next((offset - one.p_offset + one.p_vaddr for one in loaded), offset)
+        loaded = (
+            container for container in self._segments if 0 <= offset - container.p_offset < container.p_filesz
+        )
+        return next((offset - container.p_offset + container.p_vaddr for container in loaded), offset)
 
     def bounds(self, address: int) -> range:
         """Of the function there."""
@@ -84,7 +86,10 @@ class Library:
         """Its name, or else the address at which it starts."""
         start = self.bounds(address).start
         into = address - self._functions["at"].astype(np.int64)
-        names = [self._name(one) for one in self._functions[(into >= 0) & (into < self._functions["size"])]]
+        names = [
+            self._name(function)
+            for function in self._functions[(into >= 0) & (into < self._functions["size"])]
+        ]
         names += [name for at, name in self._chosen if at == start]
         return readable(min(names, key=lambda name: (len(name), name))) if names else hex(start)
 

@@ -71,14 +71,14 @@ class Profiler:
         name, library = _library_name(mapping.path), self._library(mapping.path)
         if library is None:
             return Place(name, name, address - mapping.start)
-        own = library.address_of(address - mapping.start + mapping.offset)
-        return Place(name, library.function_at(own), own)
+        in_library = library.address_of(address - mapping.start + mapping.offset)
+        return Place(name, library.function_at(in_library), in_library)
 
     def _bounds(self, address: int, mapping: Mapping) -> range:
         """Of the function at that address of the process. In generated code, of its whole mapping."""
-        library, own = self._library(mapping.path), self._place(address, mapping).address
-        bounds = library.bounds(own) if library else range(mapping.end - mapping.start)
-        return range(address - own + bounds.start, address - own + bounds.stop)
+        library, in_library = self._library(mapping.path), self._place(address, mapping).address
+        bounds = library.bounds(in_library) if library else range(mapping.end - mapping.start)
+        return range(address - in_library + bounds.start, address - in_library + bounds.stop)
 
     def _hottest_loop(self, work: Counter[int], code: MachineCode, mappings: dict[int, Mapping]) -> Loop:
         """Each of the hottest addresses votes for the loop that it is in."""
@@ -86,24 +86,26 @@ class Profiler:
         for address, count in work.most_common(_MOST_NAMED):
             votes[tuple(code.loop_around(address, self._bounds(address, mappings[address])))] += count
         ((body, _),) = votes.most_common(1)
-        hottest = max(body, key=lambda one: work[one.address])
+        hottest = max(body, key=lambda instruction: work[instruction.address])
         mapping = mappings[hottest.address]
         place, library = self._place(hottest.address, mapping), self._library(mapping.path)
         first = max(0, min(body.index(hottest) - _MOST_LINES // 2, len(body) - _MOST_LINES))
         shown, shift = body[first : first + _MOST_LINES], place.address - hottest.address
-        addresses = [one.address + shift for one in shown]
+        addresses = [instruction.address + shift for instruction in shown]
         texts = [
-            _LARGE_CONSTANT.sub("…", one.text)
-            if one.target is None
-            else one.text.replace(hex(one.target), hex(one.target + shift))
-            for one in shown
+            _LARGE_CONSTANT.sub("…", instruction.text)
+            if instruction.target is None
+            else instruction.text.replace(hex(instruction.target), hex(instruction.target + shift))
+            for instruction in shown
         ]
         sources = library.lines(addresses) if library else [""] * len(shown)
         lines = [
-            LoopLine(address=hex(address), text=text, share=work[one.address] / work.total(), source=source)
-            for one, address, text, source in zip(shown, addresses, texts, sources, strict=True)
+            LoopLine(
+                address=hex(address), text=text, share=work[instruction.address] / work.total(), source=source
+            )
+            for instruction, address, text, source in zip(shown, addresses, texts, sources, strict=True)
         ]
-        share = sum(work[one.address] for one in body) / work.total()
+        share = sum(work[instruction.address] for instruction in body) / work.total()
         return Loop(
             function=place.function, library=place.library, share=share, length=len(body), lines=lines
         )
@@ -122,7 +124,7 @@ class Profiler:
         )
         sampled = worker.answer(request, limit_s=0.1)
         usage, known = counted or sampled, sampler.code_mappings(worker.process.pid)
-        mappings = {at: one for at in samples for one in known if one.start <= at < one.end}
+        mappings = {at: mapping for at in samples for mapping in known if mapping.start <= at < mapping.end}
         places = {address: self._place(address, mapping) for address, mapping in mappings.items()}
         with sampler.memory(worker.process.pid) as read:
             code, seen = MachineCode(read, platform.machine()), Counter({at: samples[at] for at in places})

@@ -84,7 +84,7 @@ def code_mappings(pid: int) -> list[Mapping]:
     for line in Path(f"/proc/{pid}/maps").read_bytes().splitlines():
         span, permissions, offset, _, _, *path = os.fsdecode(line).split(maxsplit=5)
         if "x" in permissions:
-            start, end = (int(one, 16) for one in span.split("-"))
+            start, end = (int(digits, 16) for digits in span.split("-"))
             mappings.append(Mapping(start, end, int(offset, 16), "".join(path)))
     return mappings
 

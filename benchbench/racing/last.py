@@ -30,12 +30,12 @@ def _rows(job: Job) -> dict[Row, str]:
 
 def _timed(recording: Recording) -> dict[Row, ProcessRun]:
     """The first process run of each."""
-    heads = [one.head for case in by_case(recording) for one in case.values() if one.is_timed]
+    heads = [row.head for case in by_case(recording) for row in case.values() if row.is_timed]
     return {(head.scenario, head.point, head.runtime): head for head in heads if not head.serves}
 
 
 def has_a_case_of(job: Job, recording: Recording) -> bool:
-    planned = {(one.case.scenario, point(one.case.axes)) for one in job.cases}
+    planned = {(planned.case.scenario, point(planned.case.axes)) for planned in job.cases}
     return any((process_run.scenario, process_run.point) in planned for process_run in recording.process_runs)
 
 

@@ -30,7 +30,7 @@ def race_pairs(
 ) -> PairRaced:
     """Its figures are reported, so they are measured to the usual precision even once the race is decided."""
     labels = [(pair.old.label, pair.new.label) for pair in pairs]
-    runtimes = list({one.label: one for pair in pairs for one in pair}.values())
+    runtimes = list({runtime.label: runtime for pair in pairs for runtime in pair}.values())
     job = job.with_runtimes(dict.fromkeys(job.scenarios, runtimes)).racing(labels, criteria)
     settings = dataclasses.replace(settings, precision=settings.precision_share)
     recording = race(job, settings, progress=progress).recording

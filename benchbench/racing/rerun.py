@@ -58,7 +58,7 @@ def _job(rows: list[Row], runtime: RuntimeSpec, folder: Path) -> tuple[Job, Sett
     settings = _settings(new, {key for case in parsed.sweep.cases for key in case})
     job, wanted = plan_job([parsed], [runtime], settings), {side.head.point for _, side in rows}
     return dataclasses.replace(
-        job, cases=[one for one in job.cases if point(one.case.axes) in wanted]
+        job, cases=[planned for planned in job.cases if point(planned.case.axes) in wanted]
     ), settings
 
 
@@ -66,7 +66,7 @@ def _measure(rows: list[Row], criteria: Criteria, progress: Progress | None) -> 
     old = runtime_for(rows[0][0].head, rows[0][0].metadata, "old")
     new = dataclasses.replace(runtime_for(rows[0][1].head, rows[0][1].metadata, "new"), required=True)
     kept = [store.find(runtime.kept) for runtime in (new, old) if runtime.kept]
-    folders = [Path(one.scenario_folder) for one in kept if one and one.scenario_folder]
+    folders = [Path(build.scenario_folder) for build in kept if build and build.scenario_folder]
     job, settings = _job(rows, new, next(filter(Path.is_dir, folders), Path.cwd()))
     if not job.cases:
         return Recording(job.new_metadata(settings))
@@ -75,11 +75,11 @@ def _measure(rows: list[Row], criteria: Criteria, progress: Progress | None) -> 
 
 def _race(case: ByRuntime | None, new: ComparedSide, is_set_up_otherwise: bool) -> RacedRows | str:
     """The race of one case, or why there is none."""
-    if case is None or any(not one.head.work.is_like(new.head.work) for one in case.values()):
+    if case is None or any(not row.head.work.is_like(new.head.work) for row in case.values()):
         return "the scenario does not give the same model and inputs here"
-    for label, one in case.items():
-        if not one.is_timed:
-            return f"the {label} one: {one.outcome.reason}"
+    for label, measurement in case.items():
+        if not measurement.is_timed:
+            return f"the {label} one: {measurement.outcome.reason}"
     if not is_set_up_otherwise and case["old"].head.setup.build == case["new"].head.setup.build:
         return "both load the same build here"
     if case["new"].head.setup.threads != new.head.setup.threads:

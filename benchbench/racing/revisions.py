@@ -131,7 +131,7 @@ class Revisions:
     def at(self, commit: str) -> dict[str, RuntimeSpec]:
         """By their labels as they were written. Raises ToolFailed or CannotRace if there is none."""
         tree, found, absence = self.project.tree(commit), {}, None
-        for runtime in [one for one in self.written if self.project.holds(one, tree)]:
+        for runtime in [runtime for runtime in self.written if self.project.holds(runtime, tree)]:
             try:
                 found[runtime.label] = self.project.at(commit, runtime)
             except CannotRace as error:

@@ -66,10 +66,10 @@ def _histogram(estimate: Estimate) -> str:
 def _columns(estimates: list[Estimate], metadata: Metadata) -> list[Column]:
     """Those that are not empty."""
     columns = [
-        Column("scenario", lambda e: e.scenario if len(metadata.scenarios) > 1 else ""),
-        Column("case", lambda e: e.case),
-        Column("machine", lambda e: phrases.machine_name(metadata, e.machine)),
-        Column("runtime", lambda e: e.runtime),
+        Column("scenario", lambda row: row.scenario if len(metadata.scenarios) > 1 else ""),
+        Column("case", lambda row: row.case),
+        Column("machine", lambda row: phrases.machine_name(metadata, row.machine)),
+        Column("runtime", lambda row: row.runtime),
         *times(estimates),
         NOTE,
         *details(estimates, in_full=True),
@@ -89,10 +89,15 @@ def _cell(column: Column, estimate: Estimate, case_number: int) -> PageCell:
 
 
 def _rows(estimates: list[Estimate], columns: list[Column]) -> Iterator[PageRow]:
-    cases = itertools.groupby(estimates, lambda e: (e.scenario, e.case, e.machine))
-    for number, (_, own) in enumerate(cases):
-        for e in own:
-            yield PageRow(number, e, _histogram(e), [_cell(column, e, number) for column in columns])
+    cases = itertools.groupby(estimates, lambda row: (row.scenario, row.case, row.machine))
+    for number, (_, of_case) in enumerate(cases):
+        for estimate in of_case:
+            yield PageRow(
+                number,
+                estimate,
+                _histogram(estimate),
+                [_cell(column, estimate, number) for column in columns],
+            )
 
 
 def _machine(machine: MachineRecord) -> Table:
@@ -203,7 +208,7 @@ def render(
         rows=_rows(shown, columns),
         legend=[
             "± is a 95% interval; ~ may be no real difference.",
-            *row_notes.legend([note for e in shown for note in row_notes.on_estimate(e)]),
+            *row_notes.legend([note for row in shown for note in row_notes.on_estimate(row)]),
             *notes.roof(shown),
         ],
         machines=[_machine(machine) for machine in metadata.machines.values()],

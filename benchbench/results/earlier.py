@@ -23,8 +23,8 @@ def latest_first(scenarios: list[str], beside: Path | None = None) -> list[tuple
         for path in folder.glob("*.parquet"):
             with contextlib.suppress(BenchbenchError):
                 found.append((path, store.read(path, rows=False).metadata))
-    own = [(path, metadata) for path, metadata in found if metadata.scenarios.keys() & set(scenarios)]
-    return sorted(own, key=lambda run: run[1].created, reverse=True)
+    matching = [(path, metadata) for path, metadata in found if metadata.scenarios.keys() & set(scenarios)]
+    return sorted(matching, key=lambda run: run[1].created, reverse=True)
 
 
 def unfinished(scenarios: list[str], folder: Path) -> Path:

@@ -153,12 +153,12 @@ class CodeRecord(Record):
     def conflicts_anywhere(self, other: "CodeRecord") -> list[str]:
         """As `conflicts`, whichever folders the files are in."""
         ours, theirs = (
-            {(key.split("/")[0], value) for key, value in (one.releases | one.files).items()}
-            for one in (self, other)
+            {(key.split("/")[0], value) for key, value in (record.releases | record.files).items()}
+            for record in (self, other)
         )
         pairs = itertools.product(ours - theirs, theirs - ours)
         return sorted(
-            {own[0] for own, other in pairs if own[0] == other[0] and not hiding.may_be_equal(own, other)}
+            {mine[0] for mine, other in pairs if mine[0] == other[0] and not hiding.may_be_equal(mine, other)}
         )
 
     def add(self, other: "CodeRecord") -> None:
@@ -212,8 +212,12 @@ class Metadata(Record):
     @property
     def commit(self) -> dict[str, Any] | None:
         """The facts of the first runtime that has one."""
-        scenarios = (own for machine in self.machines.values() for own in machine.runtimes.values())
-        return next((facts for own in scenarios for facts in own.values() if "commit" in facts), None)
+        scenarios = (
+            of_scenario for machine in self.machines.values() for of_scenario in machine.runtimes.values()
+        )
+        return next(
+            (facts for runtimes in scenarios for facts in runtimes.values() if "commit" in facts), None
+        )
 
     @property
     def missing_shards(self) -> list[int]:

@@ -140,7 +140,7 @@ def _in_order(parts: list[ProcessRun]) -> list[ProcessRun]:
     for key, process_run in process_runs.items():
         process_run.samples = process_run.samples[np.argsort(process_run.samples["round"], kind="stable")]
         passes[key[:4]].append(process_run.pass_)
-    is_in_order = all(own == sorted(own) for own in passes.values())
+    is_in_order = all(numbers == sorted(numbers) for numbers in passes.values())
     return (
         list(process_runs.values())
         if is_in_order

@@ -197,4 +197,4 @@ class ProcessRun:
 
 def worst(process_runs: list[ProcessRun]) -> ProcessRun:
     """The one whose status stands for them all."""
-    return max(process_runs, key=lambda one: list(Status).index(one.status))
+    return max(process_runs, key=lambda process_run: list(Status).index(process_run.status))

@@ -13,4 +13,6 @@ class Recording:
 
     def put(self, process_runs: list[ProcessRun]) -> None:
         """Add them. One is saved as it grows, so each takes the place of any earlier state of itself."""
-        self.process_runs = list({one.key: one for one in (*self.process_runs, *process_runs)}.values())
+        self.process_runs = list(
+            {process_run.key: process_run for process_run in (*self.process_runs, *process_runs)}.values()
+        )

@@ -170,11 +170,13 @@ class Installed:
     packages: str  # its site-packages
 
     def provides(self, package: str | None) -> bool:
-        own = (
-            one for one in metadata.distributions(path=[self.packages]) if one.read_text("direct_url.json")
+        command = (
+            distribution
+            for distribution in metadata.distributions(path=[self.packages])
+            if distribution.read_text("direct_url.json")
         )
         return package is not None and canonicalize_name(package) in {
-            canonicalize_name(one.name) for one in own
+            canonicalize_name(distribution.name) for distribution in command
         }
 
 

@@ -24,8 +24,8 @@ def _pip_settings() -> dict[str, str]:
         *(Path(folder, "pip") for folder in os.environ.get("XDG_CONFIG_DIRS", "/etc/xdg").split(os.pathsep)),
         Path("/Library/Application Support/pip"),
         *(
-            Path(os.path.expanduser(own))
-            for own in ("~/.pip", "~/.config/pip", "~/Library/Application Support/pip")
+            Path(os.path.expanduser(folder))
+            for folder in ("~/.pip", "~/.config/pip", "~/Library/Application Support/pip")
         ),
         *(
             Path(os.environ[name], "pip")

@@ -201,7 +201,7 @@ class Worker:
 
 def close_all(workers: Collection[Worker]) -> None:
     """They are all killed first, so that the system frees their memory on every CPU at once."""
-    for one in workers:
-        one.kill()
-    for one in workers:
-        one.close()
+    for worker in workers:
+        worker.kill()
+    for worker in workers:
+        worker.close()

@@ -16,8 +16,8 @@ class Plugin(NamedTuple):
 
 
 def _offered(points: metadata.EntryPoints) -> dict[str, Plugin]:
-    own = points.select(group=_ENTRY_POINTS)
-    return {point.name: Plugin(point.value, point.dist.name if point.dist else None) for point in own}
+    declared = points.select(group=_ENTRY_POINTS)
+    return {point.name: Plugin(point.value, point.dist.name if point.dist else None) for point in declared}
 
 
 @functools.cache

@@ -259,12 +259,17 @@ def parse(specs: list[Written], is_built: bool = True) -> list[RuntimeSpec]:
     for spec in (spec._replace(text=hiding.restored(spec.source.rstrip(":"), spec.text)) for spec in specs):
         with _naming(spec.source, spec.text):
             own = alternatives.expand(spec.text.strip())
-            expanded += [(spec, one, _parse(spec._replace(text=one.spec), is_built)) for one in own]
+            expanded += [
+                (spec, alternative, _parse(spec._replace(text=alternative.spec), is_built))
+                for alternative in own
+            ]
     runtimes: dict[str, RuntimeSpec] = {}
     for spec, alternative, plain in expanded:
         namesakes = [other.options for _, _, other in expanded if other.label == plain.label]
         telling = [
-            key for key, value in plain.options.items() if any(one.get(key) != value for one in namesakes)
+            key
+            for key, value in plain.options.items()
+            if any(namesake.get(key) != value for namesake in namesakes)
         ]
         runtime = _parse(spec._replace(text=alternative.spec), is_built, telling)
         if alternative.differs:

@@ -57,8 +57,8 @@ class Workload:
             ]
             for handle in (handle for feed in written for handle in feed["parts"]):
                 self._add_to_hash(tensor, handle)
-            for turn, own in enumerate(self.feeds):
-                own[tensor.name] = written[turn % len(written)]
+            for turn, of_turn in enumerate(self.feeds):
+                of_turn[tensor.name] = written[turn % len(written)]
         self._others = [
             {
                 tensor.name: feeds.write(tensor.feed(0), str(folder / f"other-{number}-{index}"))
@@ -129,12 +129,12 @@ class Workload:
         model, if it has such a file.
         """
         variant = self.variant(runtime)
-        own = (
+        original = (
             sources.from_file(self.folder / "model.onnx") if variant and self.plan.build else self.plan.source
         )
-        if not variant or not variant.source or not own or variant.source.is_ort or own.is_ort:
+        if not variant or not variant.source or not original or variant.source.is_ort or original.is_ort:
             return None
-        return model_changes.in_words(own, variant.source)
+        return model_changes.in_words(original, variant.source)
 
     def fingerprint(self, runtime: RuntimeSpec) -> str:
         """The same for the same model and inputs, wherever and whenever they were built."""
@@ -158,7 +158,7 @@ class Workload:
         else:
             inputs = {tensor.dtype for tensor in self.plan.inputs if not tensor.constant}
             found = traits.type_traits(
-                inputs, {one.dtype for one in self.plan.outputs.values()}, self.plan.flow
+                inputs, {declared.dtype for declared in self.plan.outputs.values()}, self.plan.flow
             )
             has_denormal_weights = self._has_denormal_weights
         if has_denormal_weights:
@@ -207,12 +207,12 @@ class Workload:
             stored = {
                 name: self._stored(name) for name in self.plan.stored_names if name in call["arguments"]
             }
-            source, fed = None, [own | stored for own in fed]
+            source, fed = None, [of_set | stored for of_set in fed]
         if variant:
             source = variant.source
             fed = [
-                {name: self._in_dtype(own[name], dtype) for name, dtype in variant.inputs.items()}
-                for own in fed
+                {name: self._in_dtype(of_set[name], dtype) for name, dtype in variant.inputs.items()}
+                for of_set in fed
             ]
         if variant and source is None:
             path: Path | None = variant.files[0]

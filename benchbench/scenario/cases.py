@@ -202,8 +202,8 @@ def _with_example(scenario: Scenario, recipe: Recipe) -> Recipe | None:
         )
     if not examples.is_available(op, dtype):
         return None
-    own = validate(Recipe, _substitute(known()[op].tables(dtype), known()[op].axes), scenario.source)
-    return own.model_copy(update={"check": recipe.check, "rotate": recipe.rotate})
+    example = validate(Recipe, _substitute(known()[op].tables(dtype), known()[op].axes), scenario.source)
+    return example.model_copy(update={"check": recipe.check, "rotate": recipe.rotate})
 
 
 def expand(scenario: Scenario, tier: str | None = None, select: AxisValues | None = None) -> list[Case]:

@@ -46,7 +46,7 @@ class Example:
     def tables(self, dtype: str) -> dict[str, Any]:
         if self.graph:
             dims = {"batch": "$batch"} if self.uses("batch") else {}
-            inputs = {one.name: {"normal": [0, 1]} for one in parser.parse_model(self.text).graph.input}
+            inputs = {value.name: {"normal": [0, 1]} for value in parser.parse_model(self.text).graph.input}
             return {"model": {"text": self.text, "dims": dims}, "inputs": inputs}
         model = {"op": self.op, "attributes": self.attributes} | ({"opset": self.opset} if self.opset else {})
         return {"model": model, "inputs": self.named_inputs(dtype), "outputs": self.outputs}

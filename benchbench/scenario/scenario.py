@@ -110,7 +110,7 @@ def _check_axes(scenario: Scenario) -> None:
     uses = [(f"tiers.{tier}", axis) for tier, axes in sweep.tiers for axis in axes]
     uses += [(f"plot.{key}", axis) for key, axis in sweep.plot if key != "kind" and axis]
     uses += [("gates.where", axis) for gate in sweep.gates for axis in gate.where]
-    uses += [("thresholds.where", axis) for one in sweep.thresholds for axis in one.where]
+    uses += [("thresholds.where", axis) for rule in sweep.thresholds for axis in rule.where]
     for key, axis in uses:
         if axis not in names and axis != "threads":
             raise scenario.error(key, f"there is no axis '{axis}'. {suggest(axis, names)}")
@@ -178,17 +178,17 @@ def with_distinct_names(scenarios: list[Scenario]) -> list[Scenario]:
     """Those that share a name, as two `model.onnx` do, take the nearest part of their paths that differs."""
     named = []
     for scenario in scenarios:
-        paths = [Path(os.path.abspath(one.source)) for one in scenarios if one.name == scenario.name]
+        paths = [Path(os.path.abspath(other.source)) for other in scenarios if other.name == scenario.name]
         if len(set(paths)) < len(paths):
             raise BenchbenchError(f"'{scenario.source}' is named twice. Name it once.")
-        own = Path(os.path.abspath(scenario.source))
-        depths = {_first_difference(own, other) for other in paths if other != own}
+        location = Path(os.path.abspath(scenario.source))
+        depths = {_first_difference(location, other) for other in paths if other != location}
         folders = [
-            own.parts[-1 - depth]
+            location.parts[-1 - depth]
             for depth in sorted(depths - {0}, reverse=True)
-            if depth < len(own.parts) - 1
+            if depth < len(location.parts) - 1
         ]
-        name = "/".join([*folders, own.name if 0 in depths else scenario.name])
+        name = "/".join([*folders, location.name if 0 in depths else scenario.name])
         named.append(dataclasses.replace(scenario, name=name))
     return named
 

@@ -34,7 +34,9 @@ from ..generators.generator import Generator
 
 SOURCES = ("uniform", "normal", "integers", "choice", "fill", "values", "file")
 GENERATOR_FIELDS = {
-    key: field for one in generators.GENERATORS.values() for key, field in one.model_fields.items()
+    key: field
+    for generator in generators.GENERATORS.values()
+    for key, field in generator.model_fields.items()
 }
 
 

@@ -76,11 +76,11 @@ def percentile(values: np.ndarray, passes: np.ndarray, share: float) -> Resample
 def mean(values: np.ndarray, passes: np.ndarray) -> Resampled:
     numbers, places = np.unique(passes, return_inverse=True)
     copies = _copies(tuple(numbers.tolist()))
-    sums, counts = ((copies * np.bincount(places, own)).sum(axis=1) for own in (values, None))
+    sums, counts = ((copies * np.bincount(places, weights)).sum(axis=1) for weights in (values, None))
     return _resampled(float(values.mean()), sums / counts, len(numbers))
 
 
 def geometric_mean(figures: Sequence[Resampled]) -> Resampled:
-    centers, passes = [one.center for one in figures], sorted(one.passes for one in figures)
-    deviations = np.mean([one.deviations for one in figures], axis=0)
+    centers, passes = [figure.center for figure in figures], sorted(figure.passes for figure in figures)
+    deviations = np.mean([figure.deviations for figure in figures], axis=0)
     return Resampled(float(np.mean(centers)), deviations, passes[(len(passes) - 1) // 2])

@@ -15,8 +15,8 @@ _MANY_DEGREES = 1000
 
 def _weights(series: Sequence[Interval]) -> np.ndarray:
     """No figure counts as more exact than the scatter from one to the next shows them to be."""
-    errors = np.array([min(one.half_width(), 50.0) / 2 for one in series])
-    gaps = np.abs(np.diff([one.center for one in series]))
+    errors = np.array([min(interval.half_width(), 50.0) / 2 for interval in series])
+    gaps = np.abs(np.diff([interval.center for interval in series]))
     scatter = (
         float(np.median(gaps)) / 0.954 if len(series) >= _FEWEST_FOR_SCATTER else 0.0
     )  # of normal errors
@@ -29,7 +29,7 @@ def levels(series: Sequence[Interval], penalty: float, shortest: int = 1) -> lis
     A further level must lower the weighted sum of squares by `penalty`. One between two others has at least
     `shortest` figures.
     """
-    values, weights = np.array([one.center for one in series]), _weights(series)
+    values, weights = np.array([interval.center for interval in series]), _weights(series)
     total, first, second = (np.cumsum([0, *weights * values**power]) for power in range(3))
     best: list[tuple[float, list[int]]] = [(0.0, [])]
     for end in range(1, len(series) + 1):
@@ -38,7 +38,9 @@ def levels(series: Sequence[Interval], penalty: float, shortest: int = 1) -> lis
             second[end] - second[at] - (first[end] - first[at]) ** 2 / (total[end] - total[at])
             for at in starts
         ]
-        cost, start = min((best[at][0] + own + penalty, at) for at, own in zip(starts, squares, strict=True))
+        cost, start = min(
+            (best[at][0] + square + penalty, at) for at, square in zip(starts, squares, strict=True)
+        )
         best.append((cost, [*best[start][1], start]))
     found = []
     for start, end in itertools.pairwise([*best[-1][1], len(series)]):
@@ -54,5 +56,5 @@ def trend(places: Sequence[int], series: Sequence[Interval]) -> Interval:
     weights, x = _weights(series), np.array(places, float)
     x -= np.average(x, weights=weights)
     spread, span = float(np.sum(weights * x**2)), places[-1] - places[0]
-    slope = float(np.sum(weights * x * np.array([one.center for one in series]))) / spread
+    slope = float(np.sum(weights * x * np.array([interval.center for interval in series]))) / spread
     return Interval(slope * span, span / math.sqrt(spread), len(series) - 2)

@@ -73,9 +73,9 @@ class CallerGroup:
             return CallerTurn(seconds, ends[-1] - ends[0], calls + len(seconds))
 
         turns = self._together(turn)
-        self.calls += sum(one.calls for one in turns)
-        self._rates.append(sum(len(one.seconds) / one.span_s for one in turns))
-        seconds = [one for own in turns for one in own.seconds]
+        self.calls += sum(turn.calls for turn in turns)
+        self._rates.append(sum(len(turn.seconds) / turn.span_s for turn in turns))
+        seconds = [call_s for turn in turns for call_s in turn.seconds]
         return random.sample(seconds, min(len(seconds), request.most))
 
     def calls_per_s(self) -> float | None:
@@ -93,4 +93,9 @@ class CallerGroup:
                     break
             return found
 
-        return ((number, answer) for own in self._together(some) for number, answer in own if number < sets)
+        return (
+            (number, answer)
+            for of_caller in self._together(some)
+            for number, answer in of_caller
+            if number < sets
+        )

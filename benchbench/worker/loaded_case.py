@@ -25,7 +25,7 @@ class LoadedCase:
         callers = request.callers or 1
         self._load(adapter, request)
         self._held: list[dict[str, feeds.Value]] = []
-        self._others = [self.prepare(self._hold(one)) for one in work["others"]]
+        self._others = [self.prepare(self._hold(written)) for written in work["others"]]
         self.usage = Usage()
         self.prepare_feeds()
         self.caller_group = (
@@ -38,7 +38,7 @@ class LoadedCase:
         work, threads, callers = request.work, request.threads, request.callers or 1
         if callers > 1:
             adapter.require_concurrency()
-        self.feeds = [self._read(one) for one in work["feeds"]]
+        self.feeds = [self._read(written) for written in work["feeds"]]
         adapter.require_support(work["is_ort"], {feed["kind"] for feed in work["feeds"][0].values()})
         keywords, self.libraries = adapter.arguments(work, callers, request.cpus or threads)
         with open(work["model"], "rb") as file:
@@ -61,7 +61,7 @@ class LoadedCase:
 
     def prepare_feeds(self) -> None:
         """A runtime may hold on to what it was last given, so this follows any trial with other inputs."""
-        self.prepared = [self.prepare(one) for one in self.feeds]
+        self.prepared = [self.prepare(values) for values in self.feeds]
         self.timer = self._timer(self.run)
 
     def _timer(self, run: Callable[[object], object]) -> Timer:
@@ -102,7 +102,7 @@ class LoadedCase:
         self.timer = self._timer(_with_collect(self.run))
         if self.caller_group:
             self.caller_group.callers = [
-                one._replace(run=_with_collect(one.run)) for one in self.caller_group.callers
+                caller._replace(run=_with_collect(caller.run)) for caller in self.caller_group.callers
             ]
 
     def first_call(self, keep_outputs: bool) -> protocol.FirstCallDone:

@@ -102,7 +102,7 @@ class LoadedCode:
                     )
                 )
             self._paths.add(path)
-        for path in map(self._real, [one for one in opening.read if one not in opening.written]):
+        for path in map(self._real, [opened for opened in opening.read if opened not in opening.written]):
             if path not in self._paths and not path.startswith(self._ignored) and is_users(path):
                 found.append(LoadedFile(path=path, module=None, is_data=True, signature=signature(path)))
             self._paths.add(path)

@@ -128,7 +128,7 @@ class LoadedKernel:
         self._on_outputs_of(0xFF, row)
         yield from self.overruns()
         kept = [buffer.holds(0xFF) for buffer in self._outputs]
-        if not any(one.any() for one in kept):
+        if not any(mask.any() for mask in kept):
             return
         self._on_outputs_of(0, row)
         for buffer, was_kept in zip(self._outputs, kept):

@@ -23,7 +23,7 @@ class NativeCase(LoadedCase):
         work = request.work
         assert work["kernel"]
         self.run = LoadedKernel(adapter.module.library, work["kernel"], work["alignment"])
-        self.feeds = [self._read(one) for one in work["feeds"]]
+        self.feeds = [self._read(written) for written in work["feeds"]]
         self.memory_before, self.load_s, self.libraries = host.reset_peak_memory(), None, []
 
     def _read(self, written: dict[str, feeds.Feed]) -> dict[str, feeds.Value]:

@@ -12,10 +12,10 @@ STEP = math.log(1.25)
 def changes(results: benchbench.Results, axis: str) -> dict[str, float]:
     """The logarithm of each time over that of the case before it along the axis."""
     lines = defaultdict(list)
-    for e in results.estimates:
-        if e.median_s:
-            others = [str(value) for name, value in e.axes.items() if name != axis]
-            lines[e.runtime, *others].append((e.case, e.median_s))
+    for row in results.estimates:
+        if row.median_s:
+            others = [str(value) for name, value in row.axes.items() if name != axis]
+            lines[row.runtime, *others].append((row.case, row.median_s))
     return {
         f"{runtime}, from {first} to {second}": math.log(after / before)
         for (runtime, *_), line in lines.items()
@@ -23,6 +23,8 @@ def changes(results: benchbench.Results, axis: str) -> dict[str, float]:
     }
 
 
-def repeated(own: dict[str, float], other: dict[str, float]) -> dict[str, bool]:
+def repeated(steps: dict[str, float], other: dict[str, float]) -> dict[str, bool]:
     """For each step among a run's changes, whether the other run has at least half of it."""
-    return {name: other.get(name, 0.0) / change >= 0.5 for name, change in own.items() if abs(change) > STEP}
+    return {
+        name: other.get(name, 0.0) / change >= 0.5 for name, change in steps.items() if abs(change) > STEP
+    }

@@ -30,6 +30,6 @@ def test_importing_everything_leaves_python_s_list_alone():
 
 def test_statuses_and_verdicts_pass_for_plain_strings():
     comparison = benchbench.compare(DATA / "after.parquet", old="base", new="mine", select="size=1")
-    assert repr(comparison.counts()) == "{'faster': 1}"
+    assert comparison.counts() == {"faster": 1}
     assert type(comparison.changes[0].to_dict()["verdict"]) is str
     assert {type(status) for status in benchbench.load(DATA / "after.parquet").summary().status} == {str}

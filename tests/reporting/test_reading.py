@@ -9,6 +9,7 @@ from support import said
 from synthetic import Machine, calm, grid, results
 
 import benchbench
+from benchbench.analysis.figures import Rates
 from benchbench.reporting.words import notes, ratios
 from benchbench.results.metadata import Claim
 
@@ -130,11 +131,16 @@ def test_a_latency_without_p95_says_how_many_calls_it_lacks():
 @pytest.mark.parametrize("truths", [{"quick": T, "slow": 1.2 * T}, {"slow": 1.2 * T, "quick": T}])
 def test_the_roof_names_the_runtime_that_is_nearest_to_it(truths):
     estimates = [
-        dataclasses.replace(e, median_s=truths[e.runtime], roof="copy", roof_share=T / truths[e.runtime])
+        dataclasses.replace(
+            e, median_s=truths[e.runtime], rates=Rates(roof="copy", roof_share=T / truths[e.runtime])
+        )
         for e in calm(truths, grid(size=[1])).estimates
     ]
     assert notes.roof(estimates) == ["quick reaches 100% of the rate at which numpy copies memory here."]
-    assert notes.roof([dataclasses.replace(e, roof_share=5.0) for e in estimates]) == []
+    assert (
+        notes.roof([dataclasses.replace(e, rates=Rates(roof="copy", roof_share=5.0)) for e in estimates])
+        == []
+    )
 
 
 def test_cases_that_neither_of_two_runtimes_ran_are_counted():

@@ -117,7 +117,9 @@ class Commits:
         """Up to HEAD, if that follows the bad one."""
         last = "HEAD" if self._repository.is_ancestor(self.bad, "HEAD") else self.bad
         return [
-            one for one in self._repository.line(version, last) if self._repository.is_ancestor(version, one)
+            commit
+            for commit in self._repository.line(version, last)
+            if self._repository.is_ancestor(version, commit)
         ]
 
     def merged_by(self, version: str, since: str) -> list[str]:
@@ -125,7 +127,9 @@ class Commits:
         return self._repository.line(since, tip) if tip else []
 
     def names(self, versions: list[str]) -> dict[str, str]:
-        ordered = sorted(versions, key=lambda one: int(self._repository.git("rev-list", "--count", one)))
+        ordered = sorted(
+            versions, key=lambda commit: int(self._repository.git("rev-list", "--count", commit))
+        )
         return self._repository.names(ordered)
 
 

@@ -19,7 +19,11 @@ def times(subgraphs: Subgraphs, profile: list[ProfiledNode]) -> dict[int, float]
     seconds: dict[int, float] = defaultdict(float)
     for node in profile:
         name = node["name"]
-        found = name if name in places else next((one for one in longest_first if one in name), None)
+        found = (
+            name
+            if name in places
+            else next((candidate for candidate in longest_first if candidate in name), None)
+        )
         if found is not None:
             seconds[places[found]] += node["seconds"]
     return dict(seconds)
@@ -32,7 +36,9 @@ def _units(subgraphs: Subgraphs, profiles: list[list[ProfiledNode]]) -> list[Pie
     """
     ran = [{node["name"] for node in profile} for profile in profiles if profile]
     expected = 1 if len(ran) == 2 else 0
-    fused = {at for at in subgraphs.live if sum(subgraphs.nodes[at].name in own for own in ran) == expected}
+    fused = {
+        at for at in subgraphs.live if sum(subgraphs.nodes[at].name in kernel for kernel in ran) == expected
+    }
     unit_of = {at: [at] for at in subgraphs.live}
     for at in sorted(fused):
         for name in subgraphs.reads[at]:

@@ -54,7 +54,7 @@ def split(plan: Plan, pair: Pair, settings: Settings) -> Subgraphs:
     found = {name: value for name, value in fed.items() if isinstance(value, np.ndarray)}
     with Session(Placement.find(settings.cpu_list, settings.pin), settings.timeout_s, []) as session:
         workload, references = Workload(probing, session.workspace.folder / "probe"), session.references(1, 0)
-        runtimes = [_PLAIN, *(dataclasses.replace(one, required=False) for one in pair)]
+        runtimes = [_PLAIN, *(dataclasses.replace(runtime, required=False) for runtime in pair)]
         for computed in (references.ask(runtime, workload) for runtime in runtimes):
             if computed.outputs:
                 handles = computed.outputs[0].items()

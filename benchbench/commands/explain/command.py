@@ -77,7 +77,7 @@ def explain_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
             metric=options.metric,
         ),
         setting=phrases.for_a_tracker(results.estimates, results.footer),
-        inputs=inputs.made_up_lines([one for one in results.estimates if one.case == found.change.case]),
+        inputs=inputs.made_up_lines([row for row in results.estimates if row.case == found.change.case]),
         notes=list(map(str, caveats.of(results.estimates, results.footer))),
         command=without_folders(options.command_line(job.text_inputs)),
     )
@@ -89,16 +89,18 @@ def explain_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
 def _pair(job: Job, counts: list[Threads], options: ExplainOptions) -> Pair:
     """One runtime is set against itself: on two counts of threads, or for its load, with no optimizer."""
     (runtimes,) = job.runtimes.values()
-    one, placement = runtimes[0], Placement.find(options.cpu_list, options.pin)
+    runtime, placement = runtimes[0], Placement.find(options.cpu_list, options.pin)
     if len(runtimes) == 1 and counts:
-        threads = sorted({placement.threads(own) for own in counts})
-        runtimes = [dataclasses.replace(one, label=count(own, "thread"), threads=own) for own in threads]
+        threads = sorted({placement.threads(asked) for asked in counts})
+        runtimes = [
+            dataclasses.replace(runtime, label=count(number, "thread"), threads=number) for number in threads
+        ]
     elif counts:
         raise BenchbenchError("--threads: two counts are for one runtime. Give one --runtime, or one count.")
-    elif len(runtimes) == 1 and options.metric == Metric.LOAD and one.what == "onnxruntime":
+    elif len(runtimes) == 1 and options.metric == Metric.LOAD and runtime.what == "onnxruntime":
         runtimes = [
-            dataclasses.replace(one, label="optimize=off", options=one.options | {"optimize": "off"}),
-            one,
+            dataclasses.replace(runtime, label="optimize=off", options=runtime.options | {"optimize": "off"}),
+            runtime,
         ]
     if len(runtimes) != 2:
         raise BenchbenchError(

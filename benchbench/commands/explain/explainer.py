@@ -72,7 +72,7 @@ class Explainer:
     def run(self) -> Explained:
         recording, changes = race_pairs(self.job, [self.pair], self.settings, self.criteria)
         change = max(changes, key=_importance)
-        old, new = (one for one in estimate(recording) if one.case == change.case)
+        old, new = (row for row in estimate(recording) if row.case == change.case)
         ideal = self._ideal(old, new)
         if change.direction() is None and (ideal == 1 or change.ratio is None):
             return Explained(recording, change)
@@ -81,7 +81,7 @@ class Explainer:
             found := passes.culprits(self.job.only(change.case), self.pair, change, self.settings)
         ):
             return Explained(recording, change, found)
-        planned = next(one for one in self.job.cases if one.case.name == change.case)
+        planned = next(planned for planned in self.job.cases if planned.case.name == change.case)
         if self.pair.old.is_native or self.pair.new.is_native:
             return Explained(
                 recording, change, [self._whole(models.plan(planned.case), change)], is_one_piece=True
@@ -96,10 +96,10 @@ class Explainer:
         findings, unconfirmed = search.run()
         culprits = [self._culprit(rank, finding, subgraphs) for rank, finding in enumerate(findings, 1)]
         files: dict[str, bytes] = {}
-        for finding, folder in zip(findings, (Path(one.folder) for one in culprits), strict=True):
-            own = reproducer.files(finding, search.racer, folder, self.with_real_values)
-            files |= {f"{folder.name}/{name}": data for name, data in own.items()}
-        pieces = [side for one in findings for side in (one.candidate.race.old, one.candidate.race.new)]
+        for finding, folder in zip(findings, (Path(culprit.folder) for culprit in culprits), strict=True):
+            contents = reproducer.files(finding, search.racer, folder, self.with_real_values)
+            files |= {f"{folder.name}/{name}": data for name, data in contents.items()}
+        pieces = [side for piece in findings for side in (piece.candidate.race.old, piece.candidate.race.new)]
         return Explained(
             recording,
             change,
@@ -114,7 +114,7 @@ class Explainer:
 
     def _ideal(self, old: Estimate, new: Estimate) -> float:
         """For one runtime on two counts of threads, the ratio of perfect scaling."""
-        sides = [dataclasses.replace(one, label="", spec="", threads=None) for one in self.pair]
+        sides = [dataclasses.replace(runtime, label="", spec="", threads=None) for runtime in self.pair]
         is_of_threads = sides[0] == sides[1] and self.criteria.metric == Metric.TIME
         return (
             min(1.0, old.conditions.threads / new.conditions.threads)
@@ -139,7 +139,7 @@ class Explainer:
             share=1.0,
             folder="",
             places=1,
-            inputs=[f"{one.dtype}{list(one.shape)}".replace(" ", "") for one in plan.inputs],
+            inputs=[f"{tensor.dtype}{list(tensor.shape)}".replace(" ", "") for tensor in plan.inputs],
             old_s=change.old_s,
             new_s=change.new_s,
             old_profile=old.source.code_profile,

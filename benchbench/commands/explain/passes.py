@@ -41,7 +41,7 @@ def culprits(job: Job, pair: Pair, change: Change, settings: Settings) -> list[C
     fast, slow = pair if change.new_s > change.old_s else pair[::-1]
     gap_s, (before, after) = (
         abs(change.new_s - change.old_s),
-        (_seconds_by_pass(job, one, settings) for one in (fast, slow)),
+        (_seconds_by_pass(job, runtime, settings) for runtime in (fast, slow)),
     )
     gains = {name: seconds - before.get(name, 0.0) for name, seconds in after.items()}
     names = [
@@ -53,20 +53,20 @@ def culprits(job: Job, pair: Pair, change: Change, settings: Settings) -> list[C
     )
     found = [
         Culprit(
-            op=str(one.old_runtime),
+            op=str(other.old_runtime),
             nodes=[],
-            ratio=one.ratio,
-            low=one.low,
-            high=one.high,
-            share=gains[str(one.old_runtime)] / gap_s,
+            ratio=other.ratio,
+            low=other.low,
+            high=other.high,
+            share=gains[str(other.old_runtime)] / gap_s,
             folder="",
             places=0,
             inputs=[],
-            old_s=one.old_s,
-            new_s=one.new_s,
+            old_s=other.old_s,
+            new_s=other.new_s,
         )
-        for one in changes
-        if one.ratio
-        and (one.high or 0) > 1  # it is ruled out only if the load is surely no quicker without it
+        for other in changes
+        if other.ratio
+        and (other.high or 0) > 1  # it is ruled out only if the load is surely no quicker without it
     ]
-    return sorted(found, key=lambda one: -one.share)
+    return sorted(found, key=lambda culprit: -culprit.share)

@@ -87,14 +87,16 @@ class SubgraphRacer:
             settings = dataclasses.replace(self.settings, **changed)  # type: ignore[arg-type]
             job = self._job(numbers, Path(scratch))
             cases = [
-                dataclasses.replace(one, profiles_code=number < code_profiles)
-                for number, one in zip(numbers, job.cases, strict=True)
+                dataclasses.replace(planned, profiles_code=number < code_profiles)
+                for number, planned in zip(numbers, job.cases, strict=True)
             ]
             job = dataclasses.replace(job, cases=cases)
             raced = race_pairs(job, [self.pair], settings, self.criteria)
-        sides = {(one.case, one.runtime): one for one in estimate(raced.recording)}
+        sides = {(row.case, row.runtime): row for row in estimate(raced.recording)}
         races = {
-            change.axes["piece"]: SubgraphRace(change, *(sides[change.case, one.label] for one in self.pair))
+            change.axes["piece"]: SubgraphRace(
+                change, *(sides[change.case, runtime.label] for runtime in self.pair)
+            )
             for change in raced.changes
             if change.ratio
         }

@@ -118,14 +118,14 @@ class ExplanationReport:
     def _table(self) -> Table:
         rows = [
             [
-                _title(one),
-                count(one.places, "time") if one.places else "",
-                optional(units.seconds, one.old_s),
-                optional(units.seconds, one.new_s),
-                ratios.change_with_margin(one.ratio, one.low, one.high, Metric.TIME),
-                f"{one.share:.0%}",
+                _title(culprit),
+                count(culprit.places, "time") if culprit.places else "",
+                optional(units.seconds, culprit.old_s),
+                optional(units.seconds, culprit.new_s),
+                ratios.change_with_margin(culprit.ratio, culprit.low, culprit.high, Metric.TIME),
+                f"{culprit.share:.0%}",
             ]
-            for one in self.culprits
+            for culprit in self.culprits
         ]
         return Table(["raced alone", ">occurs", ">old", ">new", ">change", ">share"], rows, keys=1)
 
@@ -178,7 +178,7 @@ class ExplanationReport:
                 "Its share is from onnxruntime's log.",
                 f"To leave one out: onnxruntime,disabled_optimizers={self.culprits[0].op}",
             )
-        for culprit in (one for one in self.culprits if one.places):
+        for culprit in (culprit for culprit in self.culprits if culprit.places):
             document.say(
                 *self._about(culprit, Path(culprit.folder).name if format == "markdown" else culprit.folder)
             )
@@ -190,7 +190,7 @@ class ExplanationReport:
                 document.table(why.table())
                 if format == "markdown" or culprit is self.culprits[0]:
                     document.code(why.listing(), "asm")
-        if any(one.folder for one in self.culprits):
+        if any(culprit.folder for culprit in self.culprits):
             values = "the model's real" if self.has_real_values else "random"
             document.say(f"Each reproducer has {values} weights and inputs.")
         if format == "markdown":

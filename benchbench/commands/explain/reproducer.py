@@ -111,7 +111,7 @@ def _feeds(draws: dict[str, Draw] | None) -> str:
 
 def _setup(runtime: RuntimeSpec, side: Estimate, libraries: list[str], model: onnx.ModelProto) -> str:
     snippet = snippets.setup_snippet(
-        runtime, side.measurement.head, libraries, [one.name for one in model.graph.output]
+        runtime, side.measurement.head, libraries, [output.name for output in model.graph.output]
     )
     return "\n".join(
         [*snippet.setup, *snippet.of_a_caller, f"version, call = {snippet.version}, lambda: {snippet.call}"]
@@ -120,7 +120,8 @@ def _setup(runtime: RuntimeSpec, side: Estimate, libraries: list[str], model: on
 
 def _script(pair: list[RuntimeSpec], setups: list[str], draws: dict[str, Draw] | None) -> str:
     sides = [
-        f"# {side} is {plain(spec_syntax.spell(one))}" for side, one in zip(("old", "new"), pair, strict=True)
+        f"# {side} is {plain(spec_syntax.spell(runtime))}"
+        for side, runtime in zip(("old", "new"), pair, strict=True)
     ]
     old, new = setups
     if old == new:
@@ -139,8 +140,8 @@ def _scenario(
     draws: dict[str, Draw] | None,
 ) -> str:
     specs = ", ".join(
-        document.to_toml(f"{side}={spec_syntax.spell(one)}")
-        for side, one in zip(("old", "new"), pair, strict=True)
+        document.to_toml(f"{side}={spec_syntax.spell(runtime)}")
+        for side, runtime in zip(("old", "new"), pair, strict=True)
     )
     lines = [f"runtimes = [{specs}]", f"threads = {threads}", "", "[model]", 'file = "model.onnx"']
     if libraries:
@@ -163,10 +164,11 @@ def files(
     """By name, for that folder."""
     cut, race = finding.real if with_real_values else finding.randomized, finding.candidate.race
     draws = None if with_real_values else values.draws(finding.real.model, finding.real.inputs)
-    pair = [_shared(one, folder, side) for one, side in zip(racer.pair, ("old", "new"), strict=True)]
+    pair = [_shared(runtime, folder, side) for runtime, side in zip(racer.pair, ("old", "new"), strict=True)]
     libraries = _libraries(racer.custom_ops, folder, "model")
     setups = [
-        _setup(one, side, libraries, cut.model) for one, side in zip(pair, (race.old, race.new), strict=True)
+        _setup(runtime, side, libraries, cut.model)
+        for runtime, side in zip(pair, (race.old, race.new), strict=True)
     ]
     scenario = _scenario(pair, race.old.conditions.threads, libraries, list(cut.inputs), draws)
     found = {

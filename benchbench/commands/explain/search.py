@@ -123,11 +123,13 @@ class SubgraphSearch:
             slowest = max(range(len(group[0])), key=lambda at: self._slow_times.get(group[0][at], 0))
             return [(piece[slowest],) for piece in group]
 
-        cores = self._screen([core(one.group) for one in found if len(one.group[0]) > 1])
-        enough = {one.group[0]: one for one in cores}
+        cores = self._screen([core(candidate.group) for candidate in found if len(candidate.group[0]) > 1])
+        enough = {candidate.group[0]: candidate for candidate in cores}
         return [
-            alone if (alone := enough.get(core(one.group)[0])) and alone.share > _ENOUGH * one.share else one
-            for one in found
+            alone
+            if (alone := enough.get(core(candidate.group)[0])) and alone.share > _ENOUGH * candidate.share
+            else candidate
+            for candidate in found
         ]
 
     def _narrow(self, nodes: list[int], share: float) -> Candidate | None:
@@ -149,14 +151,16 @@ class SubgraphSearch:
         found: list[Candidate] = []
 
         def add(more: list[Candidate]) -> None:
-            found.extend(one for one in map(self._where_it_can_be, more) if one.share >= _LEAST_SHARE)
+            found.extend(
+                candidate for candidate in map(self._where_it_can_be, more) if candidate.share >= _LEAST_SHARE
+            )
 
         def remaining() -> list[int]:
-            taken = {at for one in found for piece in one.group for at in piece}
+            taken = {at for candidate in found for piece in candidate.group for at in piece}
             return [at for at in self.subgraphs.live if at not in taken]
 
         def explained() -> float:
-            return sum(one.share for one in found) + max(0.0, self.call_gap_s / self.change_s)
+            return sum(candidate.share for candidate in found) + max(0.0, self.call_gap_s / self.change_s)
 
         hinted = candidates.hinted(self.subgraphs, *self._profiles)[:_MOST_HINTED]
         add(self._screen(hinted))
@@ -172,7 +176,7 @@ class SubgraphSearch:
             if narrowed is None or narrowed.share < _LEAST_SHARE:
                 break
             add([narrowed])
-        return sorted(found, key=lambda one: -one.share)[:_MOST_CULPRITS]
+        return sorted(found, key=lambda candidate: -candidate.share)[:_MOST_CULPRITS]
 
     def _survives(self, real: SubgraphRace, randomized: SubgraphRace | None) -> bool:
         """At least half of the change, on a log scale, is there with random values."""
@@ -196,7 +200,9 @@ class SubgraphSearch:
     def run(self) -> Searched:
         """The candidates are raced afresh, so that no figure is the luck by which it was chosen."""
         live = self.subgraphs.live
-        found: list[Group] = [[tuple(live)]] if len(live) == 1 else [one.group for one in self._candidates()]
+        found: list[Group] = (
+            [[tuple(live)]] if len(live) == 1 else [candidate.group for candidate in self._candidates()]
+        )
         real = [self.subgraphs.cut(group[0]) for group in found]
         randomized = [_randomized(cut) for cut in real]
         if found:
@@ -214,4 +220,4 @@ class SubgraphSearch:
         unconfirmed = [
             group[0] for group, race in zip(found, races, strict=False) if self._is_open(group, race)
         ]
-        return Searched(sorted(findings, key=lambda one: -one.candidate.share), unconfirmed)
+        return Searched(sorted(findings, key=lambda finding: -finding.candidate.share), unconfirmed)

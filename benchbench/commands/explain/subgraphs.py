@@ -169,10 +169,12 @@ class Subgraphs:
             node.ClearField("doc_string")
             node.ClearField("metadata_props")
         domains = {"", *(node.domain for node in all_nodes(graph.node))}
-        functions = self.model.functions if domains & {one.domain for one in self.model.functions} else []
+        functions = (
+            self.model.functions if domains & {function.domain for function in self.model.functions} else []
+        )
         model = onnx.ModelProto(
             ir_version=max(4, self.model.ir_version),
-            opset_import=[one for one in self.model.opset_import if functions or one.domain in domains],
+            opset_import=[opset for opset in self.model.opset_import if functions or opset.domain in domains],
             functions=functions,
             graph=graph,
         )

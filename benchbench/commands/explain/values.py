@@ -173,7 +173,9 @@ def randomized(model: onnx.ModelProto) -> onnx.ModelProto:
     """A copy with made-up weights, categories and words, of the same sizes."""
     copy, random, kept = onnx.ModelProto(), np.random.default_rng(0), _settings(model)
     copy.CopyFrom(model)
-    nodes = list(all_nodes([*copy.graph.node, *(node for one in copy.functions for node in one.node)]))
+    nodes = list(
+        all_nodes([*copy.graph.node, *(node for function in copy.functions for node in function.node)])
+    )
     graphs = [copy.graph, *(graph for node in nodes for graph in subgraphs(node))]
     for graph in graphs:
         for tensor in (*graph.initializer, *(sparse.values for sparse in graph.sparse_initializer)):

@@ -47,7 +47,7 @@ class History:
     _drawings: Drawings = field(default_factory=dict, repr=False)
 
     def _skipped_within(self, step: Step) -> list[str]:
-        return [one for one in self.commits[step.before + 1 : step.place] if one in self.skipped]
+        return [commit for commit in self.commits[step.before + 1 : step.place] if commit in self.skipped]
 
     def _row(self, series: Series, step: Step) -> dict[str, object]:
         assert step.ratio
@@ -64,7 +64,7 @@ class History:
     @property
     def steps(self) -> list[dict[str, object]]:
         """Oldest first. `since` is the commit before that could be measured."""
-        found = sorted(((step.place, at, step) for at, one in enumerate(self.series) for step in one.steps))
+        found = sorted(((step.place, at, step) for at, line in enumerate(self.series) for step in line.steps))
         return [self._row(self.series[at], step) for _, at, step in found]
 
     @property
@@ -139,7 +139,7 @@ class History:
             f"The step at {self.commits[step.place][:8]} may have come with {within}."
             for series in self.series
             for step in series.steps
-            if (within := ", ".join(one[:8] for one in self._skipped_within(step)))
+            if (within := ", ".join(commit[:8] for commit in self._skipped_within(step)))
         )
         return [
             *([f"Skipped {count(len(self.skipped), 'commit')}: {skipped}."] if skipped else []),
@@ -155,7 +155,7 @@ class History:
 
     def render(self, format: str = "table") -> str:
         if choose("--format", format, DOCUMENT_FORMATS) == "json":
-            drift = [self._row(one, step) for one in self.series for step in one.drifts]
+            drift = [self._row(line, step) for line in self.series for step in line.drifts]
             found = {
                 "commits": self.commits,
                 "steps": self.steps,
@@ -196,7 +196,7 @@ def history(options: HistoryOptions) -> History:
         )
     revisions = Revisions(options.scenario, listed(options.runtimes), options, last or "HEAD", "--commits")
     repository = revisions.repository
-    start, end = (repository.resolve("--commits", one) for one in (first, last or "HEAD"))
+    start, end = (repository.resolve("--commits", revision) for revision in (first, last or "HEAD"))
     if start != end and repository.is_ancestor(end, start):
         raise BenchbenchError(f"--commits: {first} comes after {last or 'HEAD'}. Write the older one first.")
     commits, folder = [start, *repository.line(start, end)], Folder(options.output, options.force)

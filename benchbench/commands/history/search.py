@@ -72,7 +72,7 @@ class HistorySearch:
         self._skipped: dict[str, str] = {}
         self._tried: set[int] = set()  # the places that this search has raced
         (self._record,) = revisions.job.records.values()
-        self._axes = {one.case.name: one.case.axes for one in revisions.job.cases}
+        self._axes = {planned.case.name: planned.case.axes for planned in revisions.job.cases}
 
     def _runtimes(self, commit: str) -> dict[str, RuntimeSpec]:
         """Return a commit's runtimes by label, or none at all if it has to be skipped."""
@@ -122,10 +122,10 @@ class HistorySearch:
         """Those of one race are spread over the range, so that a race's own error looks like no step."""
         assert self.kept.anchor
         races, job = math.ceil(len(places) / _IN_A_RACE), self.revisions.job
-        for own in (places[first::races] for first in range(races)):
-            commits = dict.fromkeys([self.kept.anchor, *(self.commits[place] for place in own)])
-            runtimes = [one for commit in commits for one in self._runtimes(commit).values()]
-            if built := [place for place in own if self.commits[place] not in self._skipped]:
+        for of_race in (places[first::races] for first in range(races)):
+            commits = dict.fromkeys([self.kept.anchor, *(self.commits[place] for place in of_race)])
+            runtimes = [runtime for commit in commits for runtime in self._runtimes(commit).values()]
+            if built := [place for place in of_race if self.commits[place] not in self._skipped]:
                 self._tried.update(built)
                 log.info("Racing %s against %s", count(len(built), "commit"), self.kept.anchor[:8])
                 raced = job.with_runtimes(dict.fromkeys(job.scenarios, runtimes))
@@ -141,7 +141,9 @@ class HistorySearch:
     def _lines(self) -> list[Series]:
         figures: dict[tuple[str, str], dict[int, Interval]] = {}
         anchor = str(self.kept.anchor)[:8]
-        for case in (case for own in self.kept.races if not own.metadata.tag for case in by_case(own)):
+        for case in (
+            case for recording in self.kept.races if not recording.metadata.tag for case in by_case(recording)
+        ):
             for label, row in case.items():
                 runtime, _, short = label.rpartition("@")
                 base = case.get(f"{runtime}@{anchor}")
@@ -156,15 +158,15 @@ class HistorySearch:
                     assert found
                     figures.setdefault((row.head.case, runtime), {})[self._places[short]] = found.interval
         lines = []
-        for (name, runtime), own in figures.items():
-            if anchor in self._places and len(own) > 1:  # its 1 is no surer than the other figures are
-                errors = sorted(one.error for one in own.values())
-                own[self._places[anchor]] = dataclasses.replace(
-                    own[self._places[anchor]], error=errors[len(own) // 2]
+        for (name, runtime), by_place in figures.items():
+            if anchor in self._places and len(by_place) > 1:  # its 1 is no surer than the other figures are
+                errors = sorted(interval.error for interval in by_place.values())
+                by_place[self._places[anchor]] = dataclasses.replace(
+                    by_place[self._places[anchor]], error=errors[len(by_place) // 2]
                 )
             observations = [
-                Observation(place, one, is_noisy(one.value, *one.bounds()))
-                for place, one in sorted(own.items())
+                Observation(place, interval, is_noisy(interval.value, *interval.bounds()))
+                for place, interval in sorted(by_place.items())
             ]
             lines.append(Series(self.revisions.job.scenarios[0], name, runtime, observations=observations))
         return lines
@@ -209,16 +211,23 @@ class HistorySearch:
 
     def _verdicts(self, series: Series) -> Iterator[tuple[Step, Verdict]]:
         """Of the pairs of commits that have been raced against each other, in this case."""
-        for recording in (own for own in self.kept.races if own.metadata.tag == _OF_A_STEP):
+        for recording in (race for race in self.kept.races if race.metadata.tag == _OF_A_STEP):
             case = next(
-                (one for one in by_case(recording) if next(iter(one.values())).head.case == series.case), {}
+                (
+                    candidate
+                    for candidate in by_case(recording)
+                    if next(iter(candidate.values())).head.case == series.case
+                ),
+                {},
             )
             labels = [
-                one for one in case if one.rpartition("@")[0] == series.runtime and one[-8:] in self._places
+                label
+                for label in case
+                if label.rpartition("@")[0] == series.runtime and label[-8:] in self._places
             ]
             pairs = list(itertools.pairwise(labels))
             changes = comparison.compare_runtimes(recording, pairs, self.criteria).changes
-            for change in (one for one in changes if one.case == series.case):
+            for change in (change for change in changes if change.case == series.case):
                 old, new = str(change.old_runtime), change.runtime
                 found = ratio(case[new], case[old], Metric.TIME) if change.ratio else None
                 yield (
@@ -230,18 +239,22 @@ class HistorySearch:
         """With the commits before and after, since the line may have put a small step one place off."""
         wanted: dict[tuple[str, tuple[int, ...]], set[str]] = {}
         for series in lines:
-            places = [one.place for one in series.observations]
+            places = [observation.place for observation in series.observations]
             raced = {(step.before, step.place) for step, _ in self._verdicts(series)}
             raced -= {(step.before, step.place) for step in self._undecided(series)}
-            for step in (one for one in self._likely_steps(series) if (one.before, one.place) not in raced):
+            for step in (
+                step for step in self._likely_steps(series) if (step.before, step.place) not in raced
+            ):
                 window = places[max(0, places.index(step.before) - 1) : places.index(step.place) + 2]
                 window = [at for at in window if not self._untried(min(at, step.before), max(at, step.place))]
                 wanted.setdefault((series.runtime, tuple(window)), set()).add(series.case)
-        for (runtime, own), cases in wanted.items():
-            log.info("Trying a step near %s", self.commits[own[len(own) // 2]][:8])
-            sides = [self.revisions.at(self.commits[place])[runtime] for place in own]
+        for (runtime, commits), cases in wanted.items():
+            log.info("Trying a step near %s", self.commits[commits[len(commits) // 2]][:8])
+            sides = [self.revisions.at(self.commits[place])[runtime] for place in commits]
             job = self.revisions.job
-            job = dataclasses.replace(job, cases=[one for one in job.cases if one.case.name in cases])
+            job = dataclasses.replace(
+                job, cases=[planned for planned in job.cases if planned.case.name in cases]
+            )
             pairs = [Pair(*two) for two in itertools.pairwise(sides)]
             recording = race_pairs(job, pairs, self.settings, self.criteria, self.progress).recording
             recording.metadata.tag = _OF_A_STEP
@@ -252,11 +265,12 @@ class HistorySearch:
         threshold, found = self._threshold(series), {}
         certain = {step.place: step for step in history.lasting_steps(series.observations, threshold)}
         likely = [step for step in self._likely_steps(series) if step.ratio]
-        places = [one.place for one in series.observations]
+        places = [observation.place for observation in series.observations]
         for step, verdict in self._verdicts(series):
             is_near = step.place in places and any(
-                abs(places.index(one.place) - places.index(step.place)) <= 1 and one.verdict == step.verdict
-                for one in likely
+                abs(places.index(place.place) - places.index(step.place)) <= 1
+                and place.verdict == step.verdict
+                for place in likely
             )
             on_line = certain.get(step.place)
             if verdict in (Verdict.SLOWER, Verdict.FASTER) and is_near:
@@ -286,7 +300,7 @@ class HistorySearch:
             self._measure(places)
             lines = self._lines()
             gaps = [
-                self._untried(step.before, step.place) for one in lines for step in self._likely_steps(one)
+                self._untried(step.before, step.place) for line in lines for step in self._likely_steps(line)
             ]
             gaps += self._gaps_around_wrong_outputs()
             places = sorted({gap[len(gap) // 2] for gap in gaps if gap} | set(self._beside_skipped_ends()))

@@ -140,7 +140,7 @@ def tune(options: TuneOptions) -> Tuning:
     assert ranking
     report = Tuning(
         **vars(ranking),
-        others=[*(e for e in results.estimates if not is_sound(e)), *tuned.dropped],
+        others=[*(row for row in results.estimates if not is_sound(row)), *tuned.dropped],
         specs={label: spec_syntax.shareable(runtime) for label, runtime in tuner.by_label.items()},
         setting=phrases.setting(results.estimates, results.footer),
         inputs=inputs.made_up_lines(results.estimates),

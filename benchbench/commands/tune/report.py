@@ -24,26 +24,26 @@ class TuningReport(Ranking):
     caveats: list[Caveat]
     python: str  # that sets up the best, or else the nearest
 
-    def _entry(self, e: Estimate) -> dict[str, object]:
+    def _entry(self, row: Estimate) -> dict[str, object]:
         return {
-            "runtime": self.specs[e.runtime],
-            "threads": e.axes["threads"],
-            "callers": e.axes["callers"],
-            "p95_s": e.p95_or_slowest_s if e.median_s else None,
-            "calls_per_s": e.throughput.calls_per_s,
-            "cpu_s": e.throughput.cpu_s,
-            "median_s": e.median_s,
-            "status": str(e.status),
-            "reason": e.reason,
-            "finalist": any(e is one for one in self.finalists),
+            "runtime": self.specs[row.runtime],
+            "threads": row.axes["threads"],
+            "callers": row.axes["callers"],
+            "p95_s": row.p95_or_slowest_s if row.median_s else None,
+            "calls_per_s": row.throughput.calls_per_s,
+            "cpu_s": row.throughput.cpu_s,
+            "median_s": row.median_s,
+            "status": str(row.status),
+            "reason": row.reason,
+            "finalist": any(row is estimate for estimate in self.finalists),
         }
 
     def to_dict(self) -> dict[str, object]:
         return {
             "best": self._entry(self.best) if self.best else None,
             "default": self._entry(self.default),
-            "tried": [self._entry(e) for e in [*self.finalists, *self.others]],
-            "tied": [self._entry(e) for e in self.tied],
+            "tried": [self._entry(row) for row in [*self.finalists, *self.others]],
+            "tied": [self._entry(row) for row in self.tied],
             "nearest": self._entry(self.nearest) if self.nearest and not self.best else None,
             "python": self.python,
             "caveats": list(map(str, self.caveats)),
@@ -54,13 +54,13 @@ class TuningReport(Ranking):
         footnotes, shown = Footnotes(), [columns.THROUGHPUT, columns.P95, columns.CPU]
         cells = [
             [
-                e.runtime,
-                str(e.conditions.threads),
-                str(e.conditions.callers),
-                *(column.text(e) for column in shown),
-                footnotes.signs(row_notes.on_estimate(e)),
+                row.runtime,
+                str(row.conditions.threads),
+                str(row.conditions.callers),
+                *(column.text(row) for column in shown),
+                footnotes.signs(row_notes.on_estimate(row)),
             ]
-            for e in rows
+            for row in rows
         ]
         document.table(
             Table([title, ">threads", ">callers", *(column.header for column in shown), ""], cells, keys=3)
@@ -75,12 +75,12 @@ class TuningReport(Ranking):
         document.say(*self.inputs)
         legend = self._add_table(document, self.finalists, "finalists")
         document.say("± is a 95% interval.", *legend)
-        if dropped := [e.runtime for e in self.others if e.median_s]:
+        if dropped := [row.runtime for row in self.others if row.median_s]:
             settings = f"{count(len(dropped), 'setting')} of {listing(dict.fromkeys(dropped), 12)}"
             document.say(f"Dropped after a short trial: {settings}. --format json has their figures.")
         document.say(
             *notes.failure_lines(
-                [e.in_full if format == "table" else e for e in [*self.finalists, *self.others]]
+                [row.in_full if format == "table" else row for row in [*self.finalists, *self.others]]
             )
         )
         document.say(*(str(caveat) for caveat in self.caveats if not isinstance(caveat, NeverTimed)))

@@ -46,14 +46,14 @@ class Tuned(NamedTuple):
     default: Setting
 
 
-def setting_of(e: Estimate) -> Setting:
-    return Setting(e.runtime, int(str(e.axes["threads"])), int(str(e.axes["callers"])))
+def setting_of(row: Estimate) -> Setting:
+    return Setting(row.runtime, int(str(row.axes["threads"])), int(str(row.axes["callers"])))
 
 
 def installed() -> list[RuntimeSpec]:
     """onnx.reference serves only to check the others."""
     names = [name for name in registry.for_onnx() if name != "reference" and not registry.why_missing(name)]
-    return [dataclasses.replace(one, required=False) for one in spec_syntax.from_command_line(names)]
+    return [dataclasses.replace(runtime, required=False) for runtime in spec_syntax.from_command_line(names)]
 
 
 def _counts(most: int) -> list[int]:
@@ -80,10 +80,13 @@ def _variants(runtime: RuntimeSpec, threads: int, callers: int, is_oversubscribe
     return [runtime]
 
 
-def _quickest(e: Estimate, goal: Goal) -> float:
+def _quickest(row: Estimate, goal: Goal) -> float:
     """Its figure in its better process, since a short trial may have met a busy moment."""
-    processes = (dataclasses.replace(e.measurement, process_runs=[one]) for one in e.measurement.process_runs)
-    return min(one.value(goal.metric) or math.inf for one in processes)
+    processes = (
+        dataclasses.replace(row.measurement, process_runs=[process_run])
+        for process_run in row.measurement.process_runs
+    )
+    return min(measurement.value(goal.metric) or math.inf for measurement in processes)
 
 
 @dataclass
@@ -96,30 +99,30 @@ class Tuner:
 
     def __post_init__(self) -> None:
         (self.runtimes,) = self.job.runtimes.values()
-        if fixed := next((one for one in self.runtimes if one.threads), None):
+        if fixed := next((runtime for runtime in self.runtimes if runtime.threads), None):
             raise BenchbenchError(
                 f"runtime '{fixed.label}': tune chooses the threads. Give them with --threads."
             )
         self.placement = Placement.find(self.options.cpu_list, self.options.pin)
-        plain = [one for one in self.runtimes if spec_syntax.spell(one) == "onnxruntime"]
+        plain = [runtime for runtime in self.runtimes if spec_syntax.spell(runtime) == "onnxruntime"]
         (default,) = plain[:1] if plain else spec_syntax.from_command_line(["onnxruntime"])
-        if not plain and default.label in [one.label for one in self.runtimes]:
+        if not plain and default.label in [runtime.label for runtime in self.runtimes]:
             default = dataclasses.replace(default, label="onnxruntime's defaults")
-        self.by_label = {one.label: one for one in [default, *self.runtimes]}
+        self.by_label = {runtime.label: runtime for runtime in [default, *self.runtimes]}
         self.default = Setting(default.label, self.placement.threads("all"), 1)
 
     def _loads(self) -> list[tuple[int, int]]:
         """Threads and callers, with a CPU for each thread. A second caller may also fill a pool's gaps."""
         cpus, options = self.placement.limit, self.options
-        threads = [self.placement.threads(one) for one in options.thread_counts]
+        threads = [self.placement.threads(asked) for asked in options.thread_counts]
         callers = options.caller_counts
         if not callers:
             callers = [1] if options.goal == Goal.LATENCY else _counts(cpus)
-        loads = [(own, number) for own in dict.fromkeys(threads or _counts(cpus)) for number in callers]
+        loads = [(width, number) for width in dict.fromkeys(threads or _counts(cpus)) for number in callers]
         return (
             loads
             if options.caller_counts
-            else [(own, number) for own, number in loads if own * number <= cpus or number == 2]
+            else [(width, number) for width, number in loads if width * number <= cpus or number == 2]
         )
 
     def _settings(self, runtimes: list[RuntimeSpec]) -> list[Setting]:
@@ -127,7 +130,9 @@ class Tuner:
         for threads, callers in self._loads():
             is_oversubscribed = threads * callers > self.placement.limit
             for variant in (
-                one for runtime in runtimes for one in _variants(runtime, threads, callers, is_oversubscribed)
+                spec
+                for runtime in runtimes
+                for spec in _variants(runtime, threads, callers, is_oversubscribed)
             ):
                 self.by_label[variant.label] = variant
                 found.append(Setting(variant.label, threads, callers))
@@ -136,11 +141,13 @@ class Tuner:
     def job_of(self, settings: list[Setting]) -> Job:
         """A case for each number of threads and callers, with only the runtimes that are tried so."""
         (planned,), (name,), cases = self.job.cases, self.job.scenarios, []
-        for threads, callers in sorted({(one.threads, one.callers) for one in settings}):
+        for threads, callers in sorted({(setting.threads, setting.callers) for setting in settings}):
             (case,) = serving.with_callers([planned.case], [callers])
             case = dataclasses.replace(case, axes=case.axes | {"threads": threads, "callers": callers})
             labels = frozenset(
-                one.label for one in settings if (one.threads, one.callers) == (threads, callers)
+                setting.label
+                for setting in settings
+                if (setting.threads, setting.callers) == (threads, callers)
             )
             cases.append(dataclasses.replace(planned, case=case, threads=threads, labels=labels))
         record = self.job.records[name]
@@ -148,57 +155,65 @@ class Tuner:
         if self.default in settings:
             recorded = recorded.updated(goal=self.options.goal, default=tuple(self.default))
         changed = {
-            "axes": axis_values([one.case for one in cases]),
+            "axes": axis_values([planned.case for planned in cases]),
             "cases": len(cases),
             "gates": [],
             "plot": {},
             "settings": recorded,
         }
         job = dataclasses.replace(self.job, cases=cases, records={name: record.model_copy(update=changed)})
-        used = {one.label for one in settings}
-        return job.with_runtimes({name: [one for one in self.by_label.values() if one.label in used]})
+        used = {setting.label for setting in settings}
+        return job.with_runtimes(
+            {name: [runtime for runtime in self.by_label.values() if runtime.label in used]}
+        )
 
     def _measure(
         self, settings: list[Setting], passes: int, is_trial: bool = True, **effort: object
     ) -> Recording:
         job = self.job_of(settings)
-        callers = sorted({one.callers for one in settings})
-        own = dataclasses.replace(Settings.from_options(self.options), callers=callers, **effort)  # type: ignore[arg-type]
-        recording = Recording(job.new_metadata(own))
+        callers = sorted({setting.callers for setting in settings})
+        adjusted = dataclasses.replace(Settings.from_options(self.options), callers=callers, **effort)  # type: ignore[arg-type]
+        recording = Recording(job.new_metadata(adjusted))
         recording.metadata.command = self.options.command_line(job.text_inputs)
-        return race(job, own, recording, self.path, passes=passes, is_trial=is_trial).recording
+        return race(job, adjusted, recording, self.path, passes=passes, is_trial=is_trial).recording
 
     def _promising(self) -> tuple[list[RuntimeSpec], list[Estimate]]:
         """The runtimes that can run the case and are not hopeless, after a call or two; and the others."""
-        usual = [one for one in self.runtimes if one.what in BUILT_IN and BUILT_IN[one.what].is_tunable]
+        usual = [
+            runtime
+            for runtime in self.runtimes
+            if runtime.what in BUILT_IN and BUILT_IN[runtime.what].is_tunable
+        ]
         if len(usual) == len(self.runtimes) or self.options.runtimes:
             return self.runtimes, []
         log.info("Trying %s.", count(len(self.runtimes), "runtime"))
         tried = estimate(
-            self._measure([Setting(one.label, 1, 1) for one in self.runtimes], 1, repeat=1, warmup=0)
+            self._measure([Setting(runtime.label, 1, 1) for runtime in self.runtimes], 1, repeat=1, warmup=0)
         )
-        times = {e.runtime: e.median_s for e in tried if is_sound(e) and e.median_s}
+        times = {row.runtime: row.median_s for row in tried if is_sound(row) and row.median_s}
         kept = {label for label, seconds in times.items() if seconds < _HOPELESS * min(times.values())}
-        kept |= {one.label for one in usual if one.label in times}
-        return [one for one in self.runtimes if one.label in kept], [
-            e for e in tried if e.runtime not in kept
+        kept |= {runtime.label for runtime in usual if runtime.label in times}
+        return [runtime for runtime in self.runtimes if runtime.label in kept], [
+            row for row in tried if row.runtime not in kept
         ]
 
     def _finalists(self, tried: list[Estimate]) -> list[Setting]:
         """Those near the best that meets the bound, and those with the least p95 in case none does."""
         goal, bound_s = Goal(self.options.goal), self.options.bound_s
-        sound = sorted(filter(is_sound, tried), key=lambda e: _quickest(e, goal))
+        sound = sorted(filter(is_sound, tried), key=lambda row: _quickest(row, goal))
         if not sound:
             return []
         limit_s = math.inf if bound_s is None else bound_s
-        meeting = [e for e in sound if e.p95_or_slowest_s <= limit_s]
+        meeting = [row for row in sound if row.p95_or_slowest_s <= limit_s]
         best = _quickest(meeting[0], goal) if meeting else math.inf
-        possible = [e for e in sound if _quickest(e, Goal.LATENCY) <= limit_s]
-        chosen = [e for e in possible if _quickest(e, goal) <= _NEAR * best][:_MOST_FINALISTS] + meeting[:1]
-        if not any(e.p95_or_slowest_s <= _SAFE * limit_s for e in chosen):
-            by_p95 = sorted(sound, key=lambda e: e.p95_or_slowest_s)
+        possible = [row for row in sound if _quickest(row, Goal.LATENCY) <= limit_s]
+        chosen = [row for row in possible if _quickest(row, goal) <= _NEAR * best][
+            :_MOST_FINALISTS
+        ] + meeting[:1]
+        if not any(row.p95_or_slowest_s <= _SAFE * limit_s for row in chosen):
+            by_p95 = sorted(sound, key=lambda row: row.p95_or_slowest_s)
             chosen += by_p95[:1] if meeting else by_p95[:_MOST_FINALISTS]
-        return [setting_of(e) for e in chosen]
+        return [setting_of(row) for row in chosen]
 
     def run(self) -> Tuned:
         """The finalists are measured afresh, so that the winner's figure is not the luck that chose it."""
@@ -212,4 +227,4 @@ class Tuner:
         finalists = list(dict.fromkeys([self.default, *finalists]))
         log.info("Measuring %s afresh.", count(len(finalists), "finalist"))
         recording = self._measure(finalists, _FINAL_PASSES, is_trial=False)
-        return Tuned(recording, [e for e in dropped if setting_of(e) not in finalists], self.default)
+        return Tuned(recording, [row for row in dropped if setting_of(row) not in finalists], self.default)

@@ -116,7 +116,7 @@ def _node(table: _Table) -> onnx.NodeProto:
     node = helper.make_node(
         table.text(5), table.texts(8), table.texts(9), table.text(0), domain=table.text(2)
     )
-    node.attribute.extend(_attribute(one) for one in table.tables(10))
+    node.attribute.extend(_attribute(item) for item in table.tables(10))
     return node
 
 
@@ -126,7 +126,10 @@ def _graph(table: _Table) -> onnx.GraphProto:
         [helper.make_value_info(name, types.get(name, onnx.TypeProto())) for name in table.texts(slot)]
         for slot in (5, 6)
     )
-    nodes, initializers = [_node(one) for one in table.tables(2)], [_tensor(one) for one in table.tables(0)]
+    nodes, initializers = (
+        [_node(item) for item in table.tables(2)],
+        [_tensor(item) for item in table.tables(0)],
+    )
     return helper.make_graph(nodes, "graph", inputs, outputs, initializers)
 
 
@@ -137,7 +140,7 @@ def is_ort(data: mmap.mmap) -> bool:
 def read(data: mmap.mmap) -> onnx.ModelProto:
     try:
         model = _Table(data, struct.unpack_from("<I", data)[0]).table(1)
-        opsets = [helper.make_opsetid(one.text(0), one.number(1, "q")) for one in model.tables(1)]
+        opsets = [helper.make_opsetid(table.text(0), table.number(1, "q")) for table in model.tables(1)]
         return onnx.ModelProto(
             ir_version=model.number(0, "q"), opset_import=opsets, graph=_graph(model.table(7))
         )

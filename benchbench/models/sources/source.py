@@ -92,7 +92,7 @@ def _read(path: Path, _changed: int) -> Source:
     if not model.graph.output or not model.opset_import:
         raise BenchbenchError(f"'{path.name}' is empty, or not an ONNX model. Export it again.")
     files = weights.find(model, path)
-    size = sum(one.stat().st_size for one in (path, *files.values()))
+    size = sum(file.stat().st_size for file in (path, *files.values()))
     return Source(*_outline(model), size, path, files, is_ort)
 
 

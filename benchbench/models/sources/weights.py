@@ -22,11 +22,11 @@ def _tensors(model: onnx.ModelProto) -> list[onnx.TensorProto]:
     nodes = [node for owner in (model.graph, *model.functions) for node in all_nodes(owner.node)]
     graphs = [model.graph, *(graph for node in nodes for graph in subgraphs(node))]
     attributes = [attribute for node in nodes for attribute in node.attribute]
-    sparse = [one for graph in graphs for one in graph.sparse_initializer]
+    sparse = [weight for graph in graphs for weight in graph.sparse_initializer]
     sparse += [attribute.sparse_tensor for attribute in attributes]
     tensors = [tensor for graph in graphs for tensor in graph.initializer]
     tensors += [tensor for attribute in attributes for tensor in (attribute.t, *attribute.tensors)]
-    tensors += [tensor for one in sparse for tensor in (one.values, one.indices)]
+    tensors += [tensor for weight in sparse for tensor in (weight.values, weight.indices)]
     return tensors
 
 

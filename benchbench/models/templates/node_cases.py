@@ -85,8 +85,8 @@ def bodies(op: str, domain: str) -> Iterator[str]:
     examples = [example for example in _examples() if example.model.graph.node[0].op_type == op]
     for example in sorted(examples, key=Example.oddness):
         graph = example.model.graph
-        own = next(opset.version for opset in example.model.opset_import if opset.domain == domain)
-        for opset in dict.fromkeys((default_opset(op, domain), own)):
+        of_example = next(opset.version for opset in example.model.opset_import if opset.domain == domain)
+        for opset in dict.fromkeys((default_opset(op, domain), of_example)):
             if not defs.has(op, opset, domain):
                 continue
             schema = defs.get_schema(op, opset, domain)

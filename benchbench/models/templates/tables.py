@@ -117,7 +117,7 @@ def node_tables(
 ) -> str:
     """For a graph of one node, with an example of its inputs."""
     node = graph.node[0]
-    given = {one.name: onnx.helper.get_attribute_value(one) for one in node.attribute}
+    given = {stored.name: onnx.helper.get_attribute_value(stored) for stored in node.attribute}
     lines = _model(schema, opset, given) + _inputs(node, schema, arrays, sweep)
     if len(node.output) > 1 or schema.outputs[0].option == _VARIADIC:
         for output in graph.output:

@@ -10,9 +10,12 @@ from ...results.metadata import Metadata
 def timed_by_name(estimates: list[Estimate], metadata: Metadata) -> dict[str, Estimate]:
     """A tracker has no place for a note, so a time of wrong or lesser work is left out."""
     sound = [
-        (plain(joined("/", e.scenario, e.case if e.axes else "", e.runtime)), e)
-        for e in estimates
-        if is_sound(e)
+        (plain(joined("/", row.scenario, row.case if row.axes else "", row.runtime)), row)
+        for row in estimates
+        if is_sound(row)
     ]
     uses = Counter(name for name, _ in sound)
-    return {f"{name}/{metadata.machines[e.machine].name}" if uses[name] > 1 else name: e for name, e in sound}
+    return {
+        f"{name}/{metadata.machines[row.machine].name}" if uses[name] > 1 else name: row
+        for name, row in sound
+    }

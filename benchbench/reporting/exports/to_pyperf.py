@@ -23,17 +23,19 @@ def _benchmark(name: str, estimate: Estimate, metadata: Metadata) -> pyperf.Benc
 
 def export(estimates: list[Estimate], metadata: Metadata) -> str:
     benchmarks: dict[str, pyperf.Benchmark] = {}
-    for e in estimates:
-        if not e.median_s:
+    for row in estimates:
+        if not row.median_s:
             continue
-        name = plain(joined("/", e.scenario, e.case, e.runtime, phrases.machine_name(metadata, e.machine)))
-        if e.status == Status.MISMATCH:
-            name += f" (mismatch: {phrases.wrongness(e)})"
-        if e.flags:
-            name += f" ({', '.join(e.flags)})"
+        name = plain(
+            joined("/", row.scenario, row.case, row.runtime, phrases.machine_name(metadata, row.machine))
+        )
+        if row.status == Status.MISMATCH:
+            name += f" (mismatch: {phrases.wrongness(row)})"
+        if row.flags:
+            name += f" ({', '.join(row.flags)})"
         if name in benchmarks:
             name += f" #{len(benchmarks)}"
-        benchmarks[name] = _benchmark(name, e, metadata)
+        benchmarks[name] = _benchmark(name, row, metadata)
     if not benchmarks:
         raise BenchbenchError(
             "--format pyperf: these results hold no time, and a pyperf file needs one. Use another format."

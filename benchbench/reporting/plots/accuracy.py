@@ -83,23 +83,25 @@ def _against_input(findings: list[Finding], sheet: Sheet) -> Figure:
 
 def domain_plots(findings: list[Finding]) -> Drawings:
     drawings = Drawings()
-    for (scenario, function, dtype), own in grouped(
+    for (scenario, function, dtype), group in grouped(
         findings, lambda f: (f.scenario, f.function, f.dtype)
     ).items():
-        worst = max(own, key=lambda finding: (bool(finding.faults), finding.max_ulp or 0))
+        worst = max(group, key=lambda finding: (bool(finding.faults), finding.max_ulp or 0))
         title = f"{worst.runtime}'s {function} is off by up to {units.ulp(worst.max_ulp or 0)}"
         sheet = Sheet(
-            f"{scenario}: {function} in {dtype}, on {own[0].inputs_tried:,} inputs",
+            f"{scenario}: {function} in {dtype}, on {group[0].inputs_tried:,} inputs",
             [
-                f"The largest error in each narrow range of inputs, against {own[0].checked_against}. "
+                f"The largest error in each narrow range of inputs, against {group[0].checked_against}. "
                 "Denormal "
                 "results are left out. Half a ULP is correct rounding. Each runtime has its own scale.",
                 "Red: the answer is wrongly NaN or infinite, or outside the function's range.",
             ],
-            style.looks(finding.runtime for finding in own),
+            style.looks(finding.runtime for finding in group),
             title=f"{worst.runtime}'s {function} is wrong on part of its domain" if worst.faults else title,
         )
-        drawings[file_name(scenario, "error", str(function), str(dtype))] = later(_against_input, own, sheet)
+        drawings[file_name(scenario, "error", str(function), str(dtype))] = later(
+            _against_input, group, sheet
+        )
     return drawings
 
 
@@ -110,18 +112,25 @@ def _error(estimate: Estimate) -> float:
 def worth_having(estimates: list[Estimate]) -> list[Estimate]:
     """Return the runtimes of one case that no other beats in both time and error, the fastest first."""
     best: list[Estimate] = []
-    for estimate in sorted(estimates, key=lambda e: e.median_s or 0):
+    for estimate in sorted(estimates, key=lambda row: row.median_s or 0):
         if not best or _error(estimate) < _error(best[-1]):
             best.append(estimate)
     return best
 
 
 def _trade_off_panel(axes: Axes, estimates: list[Estimate], sheet: Sheet) -> None:
-    best, times = worth_having(estimates), [Bounded(e.median_s or 0, e.low_s, e.high_s) for e in estimates]
+    best, times = (
+        worth_having(estimates),
+        [Bounded(row.median_s or 0, row.low_s, row.high_s) for row in estimates],
+    )
     scales.log_scale(axes, "x", [*map(_error, estimates), 0.5, 2], "{:g}".format, pad=0.15, most=6)
     scales.log_scale(axes, "y", scales.extent(times), units.seconds, pad=0.12)
     axes.step(
-        list(map(_error, best)), [e.median_s or 0 for e in best], where="pre", color=style.GREY, linewidth=0.8
+        list(map(_error, best)),
+        [row.median_s or 0 for row in best],
+        where="pre",
+        color=style.GREY,
+        linewidth=0.8,
     )
     for estimate, time in zip(estimates, times, strict=True):
         look, error = sheet.looks[estimate.runtime], _error(estimate)
@@ -130,7 +139,7 @@ def _trade_off_panel(axes: Axes, estimates: list[Estimate], sheet: Sheet) -> Non
             error, time.middle, markersize=7, markerfacecolor=None if estimate in best else "white", **look
         )
     axes.set(xlabel="largest error in ULP", ylabel=sheet.value_name, title=style.safe(estimates[0].case, 50))
-    style.label_ends(axes, {e.runtime: (_error(e), e.median_s or 0) for e in estimates}, 3.4, sheet)
+    style.label_ends(axes, {row.runtime: (_error(row), row.median_s or 0) for row in estimates}, 3.4, sheet)
 
 
 def _time_against_error(cases: list[list[Estimate]], sheet: Sheet) -> Figure:
@@ -143,14 +152,16 @@ def _time_against_error(cases: list[list[Estimate]], sheet: Sheet) -> Figure:
 def trade_off_plots(scenario: str, estimates: list[Estimate], sheet: Sheet) -> Drawings:
     """Draw time against error for the longest cases, if several runtimes were timed and some are inexact."""
     measured = [
-        e
-        for e in estimates
-        if e.median_s and e.accuracy.max_ulp is not None and math.isfinite(e.accuracy.max_ulp)
+        row
+        for row in estimates
+        if row.median_s and row.accuracy.max_ulp is not None and math.isfinite(row.accuracy.max_ulp)
     ]
-    cases = [own for own in grouped(measured, lambda e: (e.case, e.machine)).values() if len(own) > 1]
+    cases = [
+        rows for rows in grouped(measured, lambda row: (row.case, row.machine)).values() if len(rows) > 1
+    ]
     cases = sorted(
-        (own for own in cases if any(e.accuracy.max_ulp for e in own)),
-        key=lambda own: -(own[0].median_s or 0),
+        (rows for rows in cases if any(row.accuracy.max_ulp for row in rows)),
+        key=lambda rows: -(rows[0].median_s or 0),
     )
     if not cases:
         return {}

@@ -36,7 +36,9 @@ def draw(why: Why, case: str, sheet: Sheet) -> Figure:
     sides, longest_s = why.sides, max(side.seconds for side in why.sides)
     looks = style.looks(side.name for side in sides)
     functions = [side.by_function() for side in sides]
-    largest = {name: max(own.get(name, 0.0) for own in functions) for one in functions for name in one}
+    largest = {
+        name: max(times.get(name, 0.0) for times in functions) for of_side in functions for name in of_side
+    }
     names = sorted(largest, key=lambda name: -largest[name])[:_MOST_FUNCTIONS]
     names = [name for name in names if largest[name] >= _LEAST_SHARE * longest_s] or names[:1]
     widths = [

@@ -56,18 +56,19 @@ def _sheet_of_results(name: str, estimates: list[Estimate], metadata: Metadata) 
 
     def finding(page: list[Point]) -> str:
         cases, runtimes = {point.key for point in page}, {baseline, *(point.runtime for point in page)}
-        own = [e for e in estimates if (e.case, e.machine) in cases and e.runtime in runtimes]
-        return answer.title(own, metadata)
+        rows = [row for row in estimates if (row.case, row.machine) in cases and row.runtime in runtimes]
+        return answer.title(rows, metadata)
 
     caption = [*map(str, caveats.of(estimates, metadata)), phrases.setting(estimates, metadata)]
-    is_mixed = len({metadata.machines[e.machine].cpu for e in estimates}) > 1
+    is_mixed = len({metadata.machines[row.machine].cpu for row in estimates}) > 1
     return Sheet(
         (record.description or name) + " (mixes CPU models)" * is_mixed,
         caption,
         style.looks(record.runtimes),
         finding=finding,
         value_name=f"{phrases.name_of_time(estimates)} per call",
-        ratio_name="calls finished, " * any(e.conditions.callers for e in estimates) + f"against {baseline}",
+        ratio_name="calls finished, " * any(row.conditions.callers for row in estimates)
+        + f"against {baseline}",
         baseline=baseline,
     )
 
@@ -75,18 +76,20 @@ def _sheet_of_results(name: str, estimates: list[Estimate], metadata: Metadata) 
 def _of_scaling(page: list[Point], fewest: int) -> str:
     """For each runtime, on the most threads."""
     most, sentences = layout.values(page, "threads")[-1], []
-    for runtime, own in grouped([p for p in page if p.axes["threads"] == most], lambda p: p.runtime).items():
+    for runtime, group in grouped(
+        [p for p in page if p.axes["threads"] == most], lambda p: p.runtime
+    ).items():
         cases = [
             CaseSpeedup({"case": p.axes["case"]}, p.ratio.middle, not p.is_unclear, is_noisy(*p.ratio))
-            for p in own
+            for p in group
             if p.ratio
         ]
         sentences.append(findings.of_speedups(runtime, f"on {fewest}", cases))
     return f"On {most} threads, {joined('; ', *sentences[:3]) or 'no runtime is clearly faster or slower'}"
 
 
-def _work(e: Estimate) -> str:
-    return case_name({axis: value for axis, value in e.axes.items() if axis not in ("threads", "callers")})
+def _work(row: Estimate) -> str:
+    return case_name({axis: value for axis, value in row.axes.items() if axis not in ("threads", "callers")})
 
 
 def _of_serving(
@@ -94,19 +97,19 @@ def _of_serving(
 ) -> Drawings:
     """A figure for each piece of work, with the bound of `tune` or of a gate."""
     record = metadata.scenarios[name]
-    bounds = [record.settings.max_p95_s, *(one.limit for one in record.gates if one.kind == "max_p95")]
+    bounds = [record.settings.max_p95_s, *(claim.limit for claim in record.gates if claim.kind == "max_p95")]
     bound_s, drawings = next(filter(None, bounds), None), Drawings()
-    served = grouped([e for e in estimates if e.conditions.callers and e.median_s], _work)
-    looks = style.looks([*record.runtimes, *(e.runtime for e in dropped if e.median_s)])
-    for work, own in list(served.items())[:_MOST_FIGURES]:
+    served = grouped([row for row in estimates if row.conditions.callers and row.median_s], _work)
+    looks = style.looks([*record.runtimes, *(row.runtime for row in dropped if row.median_s)])
+    for work, rows in list(served.items())[:_MOST_FIGURES]:
         subject = sheet.subject if work == case_name({}) else f"{sheet.subject} · {work}"
-        title = (([] if record.is_of_tune else most_calls(own)) or answer.findings(estimates, [], metadata))[
+        title = (([] if record.is_of_tune else most_calls(rows)) or answer.findings(estimates, [], metadata))[
             0
         ]
         words = [name, "serving", work] if len(served) > 1 else [name, "serving"]
         drawings[file_name(*words)] = later(
             serving.draw,
-            own,
+            rows,
             dropped,
             bound_s,
             dataclasses.replace(sheet, title=title.removesuffix("."), subject=subject, looks=looks),
@@ -118,25 +121,27 @@ def results_plots(
     estimates: list[Estimate], metadata: Metadata, dropped: Sequence[Estimate] = ()
 ) -> Drawings:
     drawings: Drawings = {}
-    for name, own in by_scenario(estimates).items():
-        record, timed = metadata.scenarios[name], {e.runtime for e in own if e.median_s}
+    for name, rows in by_scenario(estimates).items():
+        record, timed = metadata.scenarios[name], {row.runtime for row in rows if row.median_s}
         if not timed:
             continue
-        drawn = [e for e in own if e.runtime in timed or e.is_baseline]
+        drawn = [row for row in rows if row.runtime in timed or row.is_baseline]
         found = with_hosts(points.estimate_points(drawn), metadata.machines)
-        sheet, plan = _sheet_of_results(name, own, metadata), layout.choose(found, record.plot)
-        drawings |= _of_serving(name, own, list(dropped), metadata, sheet)
+        sheet, plan = _sheet_of_results(name, rows, metadata), layout.choose(found, record.plot)
+        drawings |= _of_serving(name, rows, list(dropped), metadata, sheet)
         if record.is_of_tune:  # its cases fill no grid
             continue
         main = pages([name, str(plan.kind)], found, plan, sheet)
-        maps = _of_winners(name, found, plan, sheet, leads(own, metadata))
+        maps = _of_winners(name, found, plan, sheet, leads(rows, metadata))
         drawings |= maps | main if plan.kind == PlotKind.HEATMAP and len(timed) > 2 else main | maps
-        drawings |= accuracy.trade_off_plots(name, own, sheet)
-        profiled = grouped([e for e in own if len(e.profile) > 1 and e.median_s], lambda e: e.case)
+        drawings |= accuracy.trade_off_plots(name, rows, sheet)
+        profiled = grouped(
+            [row for row in rows if len(row.profile) > 1 and row.median_s], lambda row: row.case
+        )
         for case, sides in list(profiled.items())[:_MOST_FIGURES]:
             words = [name, "profile", case] if len(profiled) > 1 else [name, "profile"]
             drawings[file_name(*words)] = later(operators.draw, sides, sheet)
-        whys = [(one.case, why) for one in profiles.case_profiles(own) for why in one.whys]
+        whys = [(profile.case, why) for profile in profiles.case_profiles(rows) for why in profile.whys]
         for case, why in whys[:_MOST_FIGURES]:
             words = [name, "code", case, why.sides[-1].name] if len(whys) > 1 else [name, "code"]
             drawings[file_name(*words)] = later(code.draw, why, case, sheet)

@@ -49,10 +49,12 @@ def _cell(point: Point, side: Panel, scales: ColourScales, sheet: Sheet) -> Cell
 def draw(points: list[Point], layout: Layout, sheet: Sheet, scales: ColourScales) -> Figure:
     grid, rows = Grid(points, layout), panel_rows(points, layout)
     figure, panels = style.frame(
-        sheet, [len(sheet.sides(own)) for _, own in rows], len(rows) * grid.inches(2)
+        sheet, [len(sheet.sides(group)) for _, group in rows], len(rows) * grid.inches(2)
     )
-    for pair, (name, own) in zip(panels, rows, strict=True):
-        for axes, side in zip(pair, sheet.sides(own), strict=True):
-            grid.draw(axes, own, functools.partial(_cell, side=side, scales=scales, sheet=sheet), len(pair))
+    for pair, (name, of_row) in zip(panels, rows, strict=True):
+        for axes, side in zip(pair, sheet.sides(of_row), strict=True):
+            grid.draw(
+                axes, of_row, functools.partial(_cell, side=side, scales=scales, sheet=sheet), len(pair)
+            )
             axes.set_title(style.safe(joined(": ", name, sheet.name_of(side))), loc="left")
     return figure

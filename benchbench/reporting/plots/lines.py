@@ -51,7 +51,10 @@ class Horizontal:
         found: dict[str, dict[str, Point]] = defaultdict(dict)
         for point in points:
             found[point.runtime][label(point.at(self.name))] = point
-        return {runtime: [own.get(label(value)) for value in self.values] for runtime, own in found.items()}
+        return {
+            runtime: [by_value.get(label(value)) for value in self.values]
+            for runtime, by_value in found.items()
+        }
 
     def draw(self, axes: Axes) -> None:
         """A value that is too near the one before gets no tick."""
@@ -141,11 +144,11 @@ def draw(points: list[Point], layout: Layout, sheet: Sheet) -> Figure:
     rows, horizontal = panel_rows(points, layout), Horizontal(layout.x, values(points, layout.x))
     runtimes = len({point.runtime for point in points})
     inches = max(_PANEL_INCHES * (1.4 if len(rows) == 1 else 1), style.LINE_INCHES * runtimes)
-    sizes = [len(sheet.sides(own)) for _, own in rows]
+    sizes = [len(sheet.sides(group)) for _, group in rows]
     figure, panels = style.frame(sheet, sizes, len(rows) * (inches + _AROUND_A_PANEL))
-    for pair, (name, own) in zip(panels, rows, strict=True):
-        for axes, side in zip(pair, sheet.sides(own), strict=True):
-            _panel(axes, own, horizontal, side, sheet, 0.85 * inches)
-        title = joined(": ", name, sheet.finding(own) if len(rows) > 1 else "")
+    for pair, (name, of_row) in zip(panels, rows, strict=True):
+        for axes, side in zip(pair, sheet.sides(of_row), strict=True):
+            _panel(axes, of_row, horizontal, side, sheet, 0.85 * inches)
+        title = joined(": ", name, sheet.finding(of_row) if len(rows) > 1 else "")
         pair[0].set_title(style.safe(title, 250, 125), loc="left")
     return figure

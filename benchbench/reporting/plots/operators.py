@@ -18,18 +18,20 @@ def draw(sides: list[Estimate], sheet: Sheet) -> Figure:
     totals = [list(by_operator(side.profile).items()) for side in sides]
     for own in totals:
         if len(own) > _MOST_BARS:
-            own[_MOST_BARS - 1 :] = [("others", [one for _, times in own[_MOST_BARS - 1 :] for one in times])]
-    shares = [sum(own[0][1]) / max(sum(sum(times) for _, times in own), 1e-12) for own in totals]
+            own[_MOST_BARS - 1 :] = [
+                ("others", [seconds for _, times in own[_MOST_BARS - 1 :] for seconds in times])
+            ]
+    shares = [sum(bars[0][1]) / max(sum(sum(times) for _, times in bars), 1e-12) for bars in totals]
     title = "; ".join(
-        f"{own[0][0]} takes {share:.0%} of {side.runtime}'s time"
-        for side, own, share in zip(sides, totals, shares, strict=True)
+        f"{bars[0][0]} takes {share:.0%} of {side.runtime}'s time"
+        for side, bars, share in zip(sides, totals, shares, strict=True)
     )
     subject = joined(" · ", sheet.subject, sides[0].case if sides[0].axes else "", "time by operator")
     key = "Times are from each runtime's own profiler, and shares are of all its nodes"
     sheet = dataclasses.replace(sheet, title=title, subject=subject, caption=[key, *sheet.caption])
     bars = max(map(len, totals))
     figure, panels = style.frame(sheet, [1] * len(sides), len(sides) * (0.5 + 0.24 * bars))
-    longest_s = max(max(sum(times) for own in totals for _, times in own), 1e-9)
+    longest_s = max(max(sum(times) for bars in totals for _, times in bars), 1e-9)
     for (axes,), side, own in zip(panels, sides, totals, strict=True):
         seconds = [sum(times) for _, times in own]
         whole_s = max(sum(seconds), 1e-12)

@@ -26,12 +26,12 @@ def _machines(all_metadata: list[Metadata]) -> dict[str, MachineRecord]:
 
 def _of_changes(page: list[Point], comparison: Changes, scenario: str) -> str:
     shown = {(scenario, *point.key, point.runtime) for point in page}
-    own = [
-        one
-        for one in comparison.changes
-        if (one.scenario, one.case, one.machine, comparison.name_of(one)) in shown
+    group = [
+        change
+        for change in comparison.changes
+        if (change.scenario, change.case, change.machine, comparison.name_of(change)) in shown
     ]
-    part = dataclasses.replace(comparison, changes=own, left_out=[])
+    part = dataclasses.replace(comparison, changes=group, left_out=[])
     return " ".join(part.findings()).removesuffix(".") or part.headline()
 
 
@@ -53,7 +53,9 @@ def comparison_plots(comparison: Changes) -> Drawings:
             continue
         found = with_hosts([point for point in found if point.runtime in ran], machines)
         versions = phrases.versions(comparison.footers[-1], name)
-        flags = dict.fromkeys(flag for one in comparison.changes for flag in one.flags + one.old_flags)
+        flags = dict.fromkeys(
+            flag for change in comparison.changes for flag in change.flags + change.old_flags
+        )
         sheet = Sheet(
             subject=f"{record.description or name}: {comparison.new} against {comparison.old}",
             finding=functools.partial(_of_changes, comparison=comparison, scenario=name),
@@ -78,9 +80,9 @@ def _timelines(
     all_series: list[Series], names: list[str], sheet: Sheet, name_of: Callable[[Series], str]
 ) -> Drawings:
     drawings: Drawings = {}
-    for scenario, own in grouped(all_series, lambda series: series.scenario).items():
-        cases, most = list(grouped(own, lambda series: series.case).values()), timeline.MOST_PANELS
-        title = " ".join(history.findings(own, names, sheet.value_name)[:2]).removesuffix(".")
+    for scenario, lines in grouped(all_series, lambda series: series.scenario).items():
+        cases, most = list(grouped(lines, lambda series: series.case).values()), timeline.MOST_PANELS
+        title = " ".join(history.findings(lines, names, sheet.value_name)[:2]).removesuffix(".")
         titled = dataclasses.replace(sheet, title=title, subject=scenario)
         for number, at in enumerate(range(0, len(cases), most), 1):
             words = [scenario, "history", f"part{number}"] if len(cases) > most else [scenario, "history"]
@@ -96,7 +98,7 @@ def history_plots(all_series: list[Series], all_metadata: list[Metadata]) -> Dra
 
     caption = [
         f"The time of a call, run by run · {_HISTORY_KEY}",
-        listing(dict.fromkeys(f"{one.name}: {one.cpu}" for one in machines.values())),
+        listing(dict.fromkeys(f"{machine.name}: {machine.cpu}" for machine in machines.values())),
     ]
     sheet = Sheet("", caption, style.looks(map(name_of, all_series)), value_name="run")
     return _timelines(all_series, list(map(history.run_name, all_metadata)), sheet, name_of)
@@ -105,7 +107,7 @@ def history_plots(all_series: list[Series], all_metadata: list[Metadata]) -> Dra
 def commit_plots(
     all_series: list[Series], names: list[str], anchor: str, all_metadata: list[Metadata]
 ) -> Drawings:
-    cpus = listing(dict.fromkeys(one.cpu for one in _machines(all_metadata).values()))
+    cpus = listing(dict.fromkeys(machine.cpu for machine in _machines(all_metadata).values()))
     caption = [f"Each commit's time over that of {anchor}, in one race · {_HISTORY_KEY}", cpus]
     looks = style.looks(series.runtime for series in all_series)
     sheet = Sheet("", caption, looks, value_name="commit", show=lambda ratio: f"{ratio:.3g}×")

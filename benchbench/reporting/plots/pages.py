@@ -42,10 +42,10 @@ def pages(stem: list[str], found: list[Point], plan: Layout, sheet: Sheet) -> Dr
         if plan.kind == PlotKind.HEATMAP:
             runtimes = grouped(page, lambda point: point.runtime)
             for runtime in sorted(runtimes, key=lambda runtime: runtime == sheet.baseline):
-                if layout.has_figures(own := runtimes[runtime]):
-                    captioned = captions.for_page(sheet, own, plan, runtime)
+                if layout.has_figures(group := runtimes[runtime]):
+                    captioned = captions.for_page(sheet, group, plan, runtime)
                     drawings[file_name(*stem, runtime, *words)] = later(
-                        heatmap.draw, own, plan, captioned, shared
+                        heatmap.draw, group, plan, captioned, shared
                     )
         elif plan.kind == PlotKind.LINES and layout.has_figures(page):
             drawings[file_name(*stem, *words)] = later(

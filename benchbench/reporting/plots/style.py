@@ -148,7 +148,10 @@ def label_ends(axes: Axes, ends: Mapping[str, tuple[float, float]], inches: floa
 def frame(sheet: Sheet, rows: Sequence[int], height: float) -> tuple[Figure, list[list[Axes]]]:
     """`rows` has the number of panels in each, and they are `height` inches high in all."""
     clauses = re.split("(?<=;) ", sheet.title) if len(sheet.title) > _TITLE_WIDTH else [sheet.title]
-    title, subject = "\n".join(safe(one, 300, _TITLE_WIDTH) for one in clauses), safe(sheet.subject, 260, 140)
+    title, subject = (
+        "\n".join(safe(clause, 300, _TITLE_WIDTH) for clause in clauses),
+        safe(sheet.subject, 260, 140),
+    )
     caption = "\n".join(safe(line, 700, 175) for line in sheet.caption)
     under_title = 0.14 + 0.22 * (title.count("\n") + 1)
     top, bottom = under_title + 0.17 * (subject.count("\n") + 1), 0.12 + 0.14 * (caption.count("\n") + 1)

@@ -16,7 +16,7 @@ MOST_PANELS = 12
 
 
 def _line(axes: Axes, series: Series, places: int, look: Look) -> None:
-    values = {one.place: one.figure.value for one in series.observations}
+    values = {observation.place: observation.figure.value for observation in series.observations}
     axes.plot(list(values), list(values.values()), markersize=4, linewidth=1.3, **look)
     for place, figure, is_noisy in series.observations:
         axes.plot(
@@ -51,7 +51,7 @@ def draw(
     for axes, case in zip(itertools.chain(*panels), cases, strict=True):
         for series in case:
             _line(axes, series, len(names), sheet.looks[name_of(series)])
-        values = [one.figure.value for series in case for one in series.observations]
+        values = [observation.figure.value for series in case for observation in series.observations]
         scales.log_scale(axes, "y", [min(values) / 1.03, max(values) * 1.03], sheet.show, pad=0.25)
         # The places of steps come first, and the others where there is room.
         apart, shown = len(names) / (20 // columns), list[int]()
@@ -61,7 +61,9 @@ def draw(
         ticks = [style.safe(names[at], 22) for at in sorted(shown)]
         scales.label_ticks(axes.xaxis, sorted(shown), ticks, room=90 // columns)
         axes.set_xlim(-0.4, len(names) - 0.6)
-        ends = {name_of(one): (one.observations[-1].place, one.observations[-1].figure.value) for one in case}
+        ends = {
+            name_of(line): (line.observations[-1].place, line.observations[-1].figure.value) for line in case
+        }
         style.label_ends(axes, ends, inches, sheet)
         axes.set_title(style.safe(case[0].case, 110 // columns), loc="left", size=8.5)
     return figure

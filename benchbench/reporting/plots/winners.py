@@ -43,7 +43,7 @@ def draw(points: list[Point], layout: Layout, sheet: Sheet, leads: Mapping[tuple
     """`leads` are by the key of their case."""
     grid, rows = Grid(points, layout), panel_rows(points, layout)
     figure, panels = style.frame(sheet, [1] * len(rows), len(rows) * grid.inches(1 + _MOST_TIED))
-    for (axes,), (name, own) in zip(panels, rows, strict=True):
-        grid.draw(axes, own, lambda point: _cell(leads.get(point.key), sheet), panels=1)
+    for (axes,), (name, group) in zip(panels, rows, strict=True):
+        grid.draw(axes, group, lambda point: _cell(leads.get(point.key), sheet), panels=1)
         axes.set_title(style.safe(name), loc="left")
     return figure

@@ -107,7 +107,7 @@ def _that_matter(changes: list[Change]) -> list[Change]:
         Verdict.SAME: 0,
         Verdict.INCONCLUSIVE: 0 if is_decided else 3,
     }
-    return [change for verdict, own in by_verdict.items() for change in own[: most.get(verdict, 3)]]
+    return [change for verdict, group in by_verdict.items() for change in group[: most.get(verdict, 3)]]
 
 
 @dataclass(frozen=True)
@@ -138,12 +138,18 @@ class Changes:
 
     @property
     def _ran(self) -> list[Change]:
-        return [one for one in self.changes if not one.was_not_run and one.runtime not in self.left_out]
+        return [
+            change
+            for change in self.changes
+            if not change.was_not_run and change.runtime not in self.left_out
+        ]
 
     @property
     def _changed_nothing(self) -> bool:
         return (
-            self.is_of_a_run and bool(self._ran) and all(one.runtime in self.same_builds for one in self._ran)
+            self.is_of_a_run
+            and bool(self._ran)
+            and all(change.runtime in self.same_builds for change in self._ran)
         )
 
     @property
@@ -152,7 +158,10 @@ class Changes:
 
     @property
     def _is_of_one_pair(self) -> bool:
-        return self._is_of_one_run and len({(one.old_runtime, one.runtime) for one in self.changes}) == 1
+        return (
+            self._is_of_one_run
+            and len({(change.old_runtime, change.runtime) for change in self.changes}) == 1
+        )
 
     def name_of(self, change: Change) -> str:
         """Of a row's runtime, or of its pair among several."""
@@ -203,9 +212,9 @@ class Changes:
         return judged.document(format, all).render(format)
 
     def _sweep_of(self, change: Change) -> dict[str, object] | None:
-        own = [sweep for sweep in self.sweeps if sweep.has(change)]
-        own.sort(key=lambda sweep: (sweep.method == Method.PAIRED) != (change.method == Method.PAIRED))
-        return own[0].to_dict() if own else None
+        sweeps = [sweep for sweep in self.sweeps if sweep.has(change)]
+        sweeps.sort(key=lambda sweep: (sweep.method == Method.PAIRED) != (change.method == Method.PAIRED))
+        return sweeps[0].to_dict() if sweeps else None
 
     def _sweep_table(self) -> Table:
         def adds_something(sweep: SweepChange) -> bool:
@@ -326,13 +335,15 @@ class Changes:
             if change.reason and not isinstance(change.reason, Undecided) and not is_in_headline:
                 cases[change.runtime, change.reason].append(change.case)
         return notes.without_repeats(
-            f"{runtime}, {own[0] if len(own) == 1 else count(len(own), 'case')}: {reason}"
-            for (runtime, reason), own in list(cases.items())[:_MOST_REASONS]
+            f"{runtime}, {names[0] if len(names) == 1 else count(len(names), 'case')}: {reason}"
+            for (runtime, reason), names in list(cases.items())[:_MOST_REASONS]
         )
 
     def _unexplained(self) -> list[str]:
         slower = [
-            one for one in self.changes if one.runtime in self.left_out and one.verdict == Verdict.SLOWER
+            change
+            for change in self.changes
+            if change.runtime in self.left_out and change.verdict == Verdict.SLOWER
         ]
         findings = replace(self, changes=slower, sweeps=[], left_out=[]).findings()
         return [f"{text} Its build is the same, so that is not counted." for text in findings]
@@ -348,18 +359,18 @@ class Changes:
 
     def findings(self) -> list[str]:
         """A sentence for each runtime that changed, from the worst. A large doubt goes before a gain."""
-        rows = sorted((one for one in self._ran if one.ratio), key=_worst_first)
-        has_scenarios = len({one.scenario for one in rows}) > 1
+        rows = sorted((change for change in self._ran if change.ratio), key=_worst_first)
+        has_scenarios = len({change.scenario for change in rows}) > 1
         pairs: dict[tuple[str, str], list[CaseSpeedup]] = defaultdict(list)
-        for one in rows:
-            assert one.ratio
-            axes = {"scenario": one.scenario, **one.axes} if has_scenarios else one.axes
+        for other in rows:
+            assert other.ratio
+            axes = {"scenario": other.scenario, **other.axes} if has_scenarios else other.axes
             is_clear, is_wide = (
-                one.verdict in (Verdict.SLOWER, Verdict.FASTER),
-                is_noisy(one.ratio, one.low, one.high),
+                other.verdict in (Verdict.SLOWER, Verdict.FASTER),
+                is_noisy(other.ratio, other.low, other.high),
             )
-            pairs[one.runtime, one.old_runtime or "before"].append(
-                CaseSpeedup(axes, 1 / one.ratio, is_clear, is_wide)
+            pairs[other.runtime, other.old_runtime or "before"].append(
+                CaseSpeedup(axes, 1 / other.ratio, is_clear, is_wide)
             )
         losses = {  # the largest of each pair
             (change.runtime, change.old_runtime or "before"): _errors_in_words(change)
@@ -375,7 +386,7 @@ class Changes:
                 text = f"{text}, and less accurate" if text else f"{pair[0]} is less accurate than {pair[1]}"
                 text += f": its error is {losses[pair][1]}, against {losses[pair][0]}"
             lines += [f"{text}."] if text else []
-        doubt = next((one for one in rows if one.is_a_large_doubt), None)
+        doubt = next((change for change in rows if change.is_a_large_doubt), None)
         if doubt and doubt.ratio and rows[0].verdict != Verdict.SLOWER:
             size, where = (
                 ratios.change_words(doubt.ratio, self.metric),
@@ -437,8 +448,10 @@ class Changes:
             if self.is_of_a_run
             else f"{self.new} against {self.old}, in {self.metric}."
         )
-        own = sorted({change.threshold for change in self.changes})
-        threshold = " or ".join(f"{one * 100:g}%" for one in own) + (", by case" if len(own) > 1 else "")
+        thresholds = sorted({change.threshold for change in self.changes})
+        threshold = " or ".join(f"{share * 100:g}%" for share in thresholds) + (
+            ", by case" if len(thresholds) > 1 else ""
+        )
         same = f"Unchanged: {', '.join(self.same_builds)}." if self.same_builds else ""
         return joined(" ", what, self.basis, f"The threshold is {threshold}, and ± is a 95% interval.", same)
 

@@ -34,27 +34,30 @@ def _table(findings: list[Finding], whole: list[Finding], has_room: bool) -> Tab
     def telling(values: Iterable[str | None]) -> bool:
         return has_room or len(set(filter(None, values))) > 1
 
-    has_scenarios = len({one.scenario for one in whole}) > 1
-    has_cases, has_outputs = telling(one.case for one in whole), telling(one.output for one in whole)
+    has_scenarios = len({finding.scenario for finding in whole}) > 1
+    has_cases, has_outputs = (
+        telling(finding.case for finding in whole),
+        telling(finding.output for finding in whole),
+    )
     has_ulp = any(finding.max_ulp for finding in whole)
     rows = [
         [
-            one.scenario if has_scenarios else "",
-            one.case if has_cases else "",
-            one.runtime,
-            optional(str, one.output if has_outputs else None),
-            optional("{:.2g}".format, one.max_error),
-            optional(units.ulp, one.max_ulp if has_ulp else None),
-            optional(share, one.relative_error),
-            optional("{:.6g}".format, one.cosine),
+            finding.scenario if has_scenarios else "",
+            finding.case if has_cases else "",
+            finding.runtime,
+            optional(str, finding.output if has_outputs else None),
+            optional("{:.2g}".format, finding.max_error),
+            optional(units.ulp, finding.max_ulp if has_ulp else None),
+            optional(share, finding.relative_error),
+            optional("{:.6g}".format, finding.cosine),
             *(
                 optional("{:.2g}".format, v if has_room else None)
-                for v in (one.mean_error, one.rtol, one.atol)
+                for v in (finding.mean_error, finding.rtol, finding.atol)
             ),
-            optional(str, one.checked_against if has_room else None),
-            _in_words(one.verdict),
+            optional(str, finding.checked_against if has_room else None),
+            _in_words(finding.verdict),
         ]
-        for one in findings
+        for finding in findings
     ]
     names = ["scenario", "case", "runtime", "output"]
     figures = [">max error", ">in ULP", ">of output", ">cosine", ">mean error", ">rtol", ">atol"]
@@ -120,12 +123,17 @@ def _answer(findings: list[Finding], conclusion: Conclusion) -> str:
     counts = Counter(finding.verdict for finding in findings)
     tally = ", ".join(f"{number} {_in_words(verdict)}" for verdict, number in counts.items())
     references = dict.fromkeys(
-        name for one in findings if one.checked_against for name in one.checked_against.split(" and ")
+        name
+        for finding in findings
+        if finding.checked_against
+        for name in finding.checked_against.split(" and ")
     )
     against = f", against {', '.join(references)}" if references else ""
-    wrong = dict.fromkeys(one.runtime for one in findings if one.verdict == OutputVerdict.REVIEW)
+    wrong = dict.fromkeys(finding.runtime for finding in findings if finding.verdict == OutputVerdict.REVIEW)
     verdict = f"The output of {in_a_sentence(list(wrong))} is wrong." if wrong else ""
-    exports = {one.runtime for one in findings if one.checked_against == "original"} - {"original"}
+    exports = {finding.runtime for finding in findings if finding.checked_against == "original"} - {
+        "original"
+    }
     if wrong and set(wrong) == exports:
         verdict = "The export differs from the original."
     elif wrong and exports:
@@ -143,13 +151,13 @@ def _answer(findings: list[Finding], conclusion: Conclusion) -> str:
 def _of_edges(findings: list[Finding]) -> list[str]:
     """A sentence for each runtime. The findings of each kind of edge come from the smallest."""
     lines = []
-    for runtime in dict.fromkeys(one.runtime for one in findings):
-        own = [one for one in findings if one.runtime == runtime]
-        if failed := [one.case for one in own if one.verdict == OutputVerdict.REVIEW]:
+    for runtime in dict.fromkeys(finding.runtime for finding in findings):
+        group = [finding for finding in findings if finding.runtime == runtime]
+        if failed := [finding.case for finding in group if finding.verdict == OutputVerdict.REVIEW]:
             which = "is" if len(failed) == 1 else "of each kind are"
             lines.append(f"{runtime} fails at an edge. The smallest {which} {listing(failed, 8)}.")
         else:
-            lines.append(f"{runtime} passes {count(len(own), 'edge case')}.")
+            lines.append(f"{runtime} passes {count(len(group), 'edge case')}.")
     return lines or ["No edge case could be checked: no reference runs one, or no runtime does."]
 
 
@@ -166,28 +174,33 @@ def render(
         rows = [
             {
                 name: _for_json(value)
-                for name, value in vars(one).items()
+                for name, value in vars(finding).items()
                 if name not in ("full_reason", "curve")
             }
             | {"conclusion": conclusion.to_dict()}
-            for one in findings
+            for finding in findings
         ]
         return json.dumps(rows, indent=1) + "\n"
     document, has_room = Document(), format == "markdown"
     if format == "table":
-        findings = [dataclasses.replace(one, reason=one.full_reason or one.reason) for one in findings]
-    edges, domains = [one for one in findings if one.is_edge], [one for one in findings if one.is_of_domain]
-    findings = [one for one in findings if not one.is_edge and not one.is_of_domain]
+        findings = [
+            dataclasses.replace(finding, reason=finding.full_reason or finding.reason) for finding in findings
+        ]
+    edges, domains = (
+        [finding for finding in findings if finding.is_edge],
+        [finding for finding in findings if finding.is_of_domain],
+    )
+    findings = [finding for finding in findings if not finding.is_edge and not finding.is_of_domain]
     for scenario, records in made_up.items():
         document.say(*inputs.lines(records, scenario if len(made_up) > 1 else None))
-    present = {one.runtime for one in findings if one.verdict != Status.UNAVAILABLE}
-    shown = ran = [one for one in findings if one.runtime in present]
+    present = {finding.runtime for finding in findings if finding.verdict != Status.UNAVAILABLE}
+    shown = ran = [finding for finding in findings if finding.runtime in present]
     if not (has_room or all_rows) and len(ran) > _SCREEN_ROWS:
         shown = sorted(ran, key=_worst_first)[: _SCREEN_ROWS // 2]
     document.table(_table(shown, ran, has_room))
     document.table(_domain_table(domains))
-    others = [one for one in ran if one.verdict not in _OF_ONE_CASE]
-    explained = [one for one in (*shown, *others, *domains) if one.reason]
+    others = [finding for finding in ran if finding.verdict not in _OF_ONE_CASE]
+    explained = [finding for finding in (*shown, *others, *domains) if finding.reason]
     document.say(
         *(
             [f"Failures come first, and then the furthest off. --all shows {len(ran) - len(shown):,} more."]
@@ -195,8 +208,10 @@ def render(
             else []
         ),
         *notes.without_repeats(dict.fromkeys(map(_reason, explained))),
-        *(f"{one.runtime}, {one.case}: {one.reason}" for one in edges if one.reason),
-        *notes.absence_lines({one.runtime: one.reason for one in findings if one.runtime not in present}),
+        *(f"{finding.runtime}, {finding.case}: {finding.reason}" for finding in edges if finding.reason),
+        *notes.absence_lines(
+            {finding.runtime: finding.reason for finding in findings if finding.runtime not in present}
+        ),
     )
     document.answer = [
         _answer(ran + domains, conclusion),

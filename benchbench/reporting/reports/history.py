@@ -30,16 +30,16 @@ def _subject(series: Series) -> str:
 
 def steps(series: list[Series], names: Sequence[str], noun: str) -> Table:
     """`names` are those of the places, each of which is a `noun`."""
-    has_scenarios = len({one.scenario for one in series}) > 1
-    found = [(step.place, names[step.place], one, step) for one in series for step in one.steps]
+    has_scenarios = len({line.scenario for line in series}) > 1
+    found = [(step.place, names[step.place], line, step) for line in series for step in line.steps]
     found += [
-        (step.place, f"slowly, from {names[step.before]} to {names[step.place]}", one, step)
-        for one in series
-        for step in one.drifts
+        (step.place, f"slowly, from {names[step.before]} to {names[step.place]}", line, step)
+        for line in series
+        for step in line.drifts
     ]
     rows = [
-        [where, one.scenario if has_scenarios else "", one.case, one.runtime, _size(step)]
-        for _, where, one, step in sorted(found, key=lambda item: item[0])
+        [where, line.scenario if has_scenarios else "", line.case, line.runtime, _size(step)]
+        for _, where, line, step in sorted(found, key=lambda item: item[0])
     ]
     return Table([noun, "scenario", "case", "runtime", ">change"], rows, group=1, keys=3)
 
@@ -54,7 +54,7 @@ def undecided(series: list[Series], names: Sequence[str]) -> list[str]:
 
 
 def findings(series: list[Series], names: Sequence[str], noun: str) -> list[str]:
-    found = [(step, one) for one in series for step in one.steps]
+    found = [(step, line) for line in series for step in line.steps]
     lines = [f"No {noun} makes a lasting step."]
     if found:
         step, one = max(found, key=lambda item: abs(item[0].ratio.center) if item[0].ratio else 0.0)
@@ -67,8 +67,8 @@ def findings(series: list[Series], names: Sequence[str], noun: str) -> list[str]
     return (
         lines
         + [
-            f"{_subject(one)} drifts: {_size(step)}, with no one {noun} to blame."
-            for one in series
-            for step in one.drifts
+            f"{_subject(line)} drifts: {_size(step)}, with no one {noun} to blame."
+            for line in series
+            for step in line.drifts
         ][:3]
     )

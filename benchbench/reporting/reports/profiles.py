@@ -130,19 +130,22 @@ def _where_time_goes(nodes: list[ProfiledNode]) -> list[Table]:
         alike[node["op"], node.get("shapes", ""), node.get("kernel", "")].append(node)
     slowest = sorted(alike.items(), key=lambda item: -sum(node["seconds"] for node in item[1]))[:_MOST_KINDS]
     kinds = [
-        [op, shorten(shapes, _WIDEST_SHAPES), *figures([node["seconds"] for node in own]), kernel]
-        for (op, shapes, kernel), own in slowest
+        [op, shorten(shapes, _WIDEST_SHAPES), *figures([node["seconds"] for node in nodes]), kernel]
+        for (op, shapes, kernel), nodes in slowest
     ]
     headers = [">nodes", ">time", ">share"]
     by_kind = Table(["operator", "shapes", *headers, "kernel"], kinds, group=2)
     return [Table(["operator", *headers], operators), by_kind] if len(nodes) > 1 else [by_kind]
 
 
-def side_of(e: Estimate) -> ProfiledSide | None:
-    if not e.source.code_profile or not e.median_s:
+def side_of(row: Estimate) -> ProfiledSide | None:
+    if not row.source.code_profile or not row.median_s:
         return None
     return ProfiledSide(
-        e.runtime, e.median_s, e.source.code_profile, e.rates.roof_share if e.rates.roof == "copy" else None
+        row.runtime,
+        row.median_s,
+        row.source.code_profile,
+        row.rates.roof_share if row.rates.roof == "copy" else None,
     )
 
 
@@ -152,26 +155,29 @@ def _whys(timed: list[Estimate]) -> list[Why]:
         Why(
             [
                 ProfiledSide("the old build", old.time.interval.value, old.head.code_profile),
-                side._replace(name="the new build" if len(timed) == 1 else f"the new build of {e.runtime}"),
+                side._replace(name="the new build" if len(timed) == 1 else f"the new build of {row.runtime}"),
             ]
         )
-        for e in timed
-        if (old := e.earlier_build) and old.head.code_profile and (side := side_of(e))
+        for row in timed
+        if (old := row.earlier_build) and old.head.code_profile and (side := side_of(row))
     ]
-    sides = [side for e in timed if (side := side_of(e))]
+    sides = [side for row in timed if (side := side_of(row))]
     return builds or [Why([sides[0], other]) for other in sides[1:]] or [Why([side]) for side in sides]
 
 
 def case_profiles(estimates: list[Estimate]) -> Iterator[CaseProfile]:
     """The first runtime that has a profile is set against each of the others."""
-    for (case, _), group in itertools.groupby(estimates, lambda e: (e.case, e.machine)):
-        timed = [e for e in group if e.median_s]
-        with_nodes, whys, tables = [e for e in timed if e.profile], _whys(timed), []
+    for (case, _), group in itertools.groupby(estimates, lambda row: (row.case, row.machine)):
+        timed = [row for row in group if row.median_s]
+        with_nodes, whys, tables = [row for row in timed if row.profile], _whys(timed), []
         if with_nodes:
             first, *others = with_nodes
             tables = [_differences([first, other]) for other in others] or _where_time_goes(first.profile)
         if with_nodes or whys:
-            name, seconds = case if timed[0].axes else timed[0].scenario, max(e.median_s or 0 for e in timed)
+            name, seconds = (
+                case if timed[0].axes else timed[0].scenario,
+                max(row.median_s or 0 for row in timed),
+            )
             yield CaseProfile(name, list(map(_graph, with_nodes)), tables, whys, seconds)
 
 
@@ -189,7 +195,7 @@ def add_to(document: Document, estimates: list[Estimate], metadata: Metadata, al
         more = " (--all shows every case in full)" if others and not all_cases else ""
         document.say(f"Profile of {slowest.case}{more}:")
         slowest.add_tables(document)
-    lacking = dict.fromkeys(e.runtime for e in estimates if e.median_s and not e.source.code_profile)
+    lacking = dict.fromkeys(row.runtime for row in estimates if row.median_s and not row.source.code_profile)
     if lacking and metadata.scenarios[estimates[0].scenario].settings.profile:
         document.say(
             f"There is no code profile of {listing(lacking)}: that needs Linux on x86-64 or Arm, "

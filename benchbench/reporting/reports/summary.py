@@ -58,7 +58,7 @@ def _describe_scenario(
         document.table(table)
     if style.details:
         shown = details(rows, in_full=style.all_rows or style.is_markdown)
-        document.table(overview.long_table([e for e in rows if e.median_s], shown, varying, metadata))
+        document.table(overview.long_table([row for row in rows if row.median_s], shown, varying, metadata))
         document.say(*notes.outputs(estimates))
     document.answer += profiles.add_to(document, estimates, metadata, style.all_rows)
     signs = key([cell for table in tables for row in table.rows for cell in row])
@@ -66,7 +66,8 @@ def _describe_scenario(
         *([f"{signs}."] if signs else []),
         *legend,
         *notes.reasons(
-            estimates if style.is_markdown else [e.in_full for e in estimates], is_brief=not style.all_rows
+            estimates if style.is_markdown else [row.in_full for row in estimates],
+            is_brief=not style.all_rows,
         ),
         *caveats.beside_reasons(caveats.of(estimates, metadata)),
         *notes.roof(estimates),
@@ -77,8 +78,8 @@ def _describe_scenario(
 def findings(estimates: list[Estimate], gates: list[GateVerdict], metadata: Metadata) -> list[str]:
     """Of every scenario."""
     groups, lines = by_scenario(estimates), []
-    for name, own in groups.items():
-        found = answer.findings(own, [gate for gate in gates if gate.scenario == name], metadata)
+    for name, rows in groups.items():
+        found = answer.findings(rows, [gate for gate in gates if gate.scenario == name], metadata)
         lines += [f"{name}: {line}" if len(groups) > 1 else line for line in found]
     return lines or ["No case has been measured."]
 
@@ -87,8 +88,8 @@ def describe(
     estimates: list[Estimate], gates: list[GateVerdict], metadata: Metadata, style: Style
 ) -> Document:
     document, is_whole = Document(), True
-    for name, own in by_scenario(estimates).items():
-        is_whole &= _describe_scenario(document, own, metadata, style)
+    for name, rows in by_scenario(estimates).items():
+        is_whole &= _describe_scenario(document, rows, metadata, style)
         document.say(*(gate.line() for gate in gates if gate.scenario == name and not gate.is_moot))
     if not estimates:
         document.say(*map(str, caveats.of([], metadata)))
@@ -103,9 +104,9 @@ def add_to_comparison(
     document: Document, estimates: list[Estimate], gates: list[GateVerdict], metadata: Metadata
 ) -> None:
     """What the comparison that ends a run does not tell of it."""
-    for own in by_scenario(estimates).values():
-        document.answer += profiles.add_to(document, own, metadata, all_cases=False)
-        found = caveats.of(own, metadata)
+    for rows in by_scenario(estimates).values():
+        document.answer += profiles.add_to(document, rows, metadata, all_cases=False)
+        found = caveats.of(rows, metadata)
         # A comparison has its own notes on flags and on busy CPUs, which cover both of its sides.
         document.say(
             *caveats.beside_reasons([caveat for caveat in found if not isinstance(caveat, _IN_A_COMPARISON)])

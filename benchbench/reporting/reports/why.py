@@ -36,7 +36,11 @@ class ProfiledSide(NamedTuple):
 
     @property
     def python_share(self) -> float:
-        return sum(one["share"] for one in self.code["libraries"] if re.match(r"(lib)?python\d", one["name"]))
+        return sum(
+            library["share"]
+            for library in self.code["libraries"]
+            if re.match(r"(lib)?python\d", library["name"])
+        )
 
 
 def width_name(width: str) -> str:
@@ -131,7 +135,7 @@ def of_two(old: ProfiledSide, new: ProfiledSide) -> list[str]:
     in_slow, in_fast = slow.by_function(), fast.by_function()
     gain_s, title = max((seconds - in_fast[title], title) for title, seconds in in_slow.items())
     first = _title(fast.code["functions"][0])
-    shares = [f"{own[first] / side.seconds:.0%}" for own, side in ((in_fast, fast), (in_slow, slow))]
+    shares = [f"{seconds[first] / side.seconds:.0%}" for seconds, side in ((in_fast, fast), (in_slow, slow))]
     if " at 0x" not in first and in_fast[first] - in_slow[first] >= _MUCH * fast.seconds:
         found.append(
             f"{shares[0]} of {fast.name}'s time is in {first}, against {shares[1]} of {slow.name}'s."
@@ -155,7 +159,11 @@ def signed(seconds: float) -> str:
 def facts(side: ProfiledSide) -> str:
     code = side.code
     widths = [f"{share:.0%} {width_name(width)}" for width, share in code["widths"].items() if share >= 0.005]
-    libraries = [f"{one['share']:.0%} {one['name']}" for one in code["libraries"][:3] if one["share"] >= 0.02]
+    libraries = [
+        f"{library['share']:.0%} {library['name']}"
+        for library in code["libraries"][:3]
+        if library["share"] >= 0.02
+    ]
     spinning = f", {code['spinning_share']:.0%} spinning" if code["spinning_share"] >= 0.005 else ""
     faults = f"{code['page_faults']:,.{0 if code['page_faults'] >= 10 else 1}f} page faults a call"
     return (
@@ -166,9 +174,9 @@ def facts(side: ProfiledSide) -> str:
 
 def functions(side: ProfiledSide) -> Table:
     rows = [
-        [_title(one), units.seconds(one["share"] * side.seconds), f"{one['share']:.0%}"]
-        for one in side.code["functions"][:_MOST_ROWS]
-        if one["share"] >= 0.01
+        [_title(function), units.seconds(function["share"] * side.seconds), f"{function['share']:.0%}"]
+        for function in side.code["functions"][:_MOST_ROWS]
+        if function["share"] >= 0.01
     ]
     return Table([f"function of {side.name}", ">each call", ">share"], rows)
 
@@ -181,7 +189,7 @@ def differences(old: ProfiledSide, new: ProfiledSide) -> Table:
     rows = [
         [
             title,
-            *(units.seconds(own[title]) if own[title] else "-" for own in (before, after)),
+            *(units.seconds(seconds[title]) if seconds[title] else "-" for seconds in (before, after)),
             signed(gaps[title]),
         ]
         for title in largest

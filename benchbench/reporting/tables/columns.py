@@ -28,33 +28,35 @@ class Column:
 
 
 def _figure(name: str, attribute: str, show: Callable[[float], str]) -> Column:
-    return Column(name, lambda e: optional(show, getattr(e, attribute)), attrgetter(attribute))
+    return Column(name, lambda row: optional(show, getattr(row, attribute)), attrgetter(attribute))
 
 
-def _roof(e: Estimate) -> str:
+def _roof(row: Estimate) -> str:
     return (
-        f"{e.rates.roof_share:.0%} ({e.rates.roof})"
-        if e.rates.roof_share and e.rates.roof_share >= _TELLING_ROOF
+        f"{row.rates.roof_share:.0%} ({row.rates.roof})"
+        if row.rates.roof_share and row.rates.roof_share >= _TELLING_ROOF
         else ""
     )
 
 
-def time(e: Estimate) -> str:
+def time(row: Estimate) -> str:
     """Or why there is none."""
-    if e.median_s is None:
-        return e.status
-    return ratios.with_margin(units.seconds(e.median_s), ratios.margin(e.median_s, e.low_s, e.high_s))
+    if row.median_s is None:
+        return row.status
+    return ratios.with_margin(units.seconds(row.median_s), ratios.margin(row.median_s, row.low_s, row.high_s))
 
 
-def speedup(e: Estimate) -> str:
-    if e.speedup is None or e.is_baseline:
+def speedup(row: Estimate) -> str:
+    if row.speedup is None or row.is_baseline:
         return ""
-    return ratios.with_margin(phrases.speedup(e), ratios.margin(e.speedup, e.speedup_low, e.speedup_high))
+    return ratios.with_margin(
+        phrases.speedup(row), ratios.margin(row.speedup, row.speedup_low, row.speedup_high)
+    )
 
 
 def _bounded(name: str, figure: str, low: str, high: str, show: Callable[[float], str]) -> Column:
-    def text(e: Estimate) -> str:
-        value, *ends = attrgetter(figure, low, high)(e)
+    def text(row: Estimate) -> str:
+        value, *ends = attrgetter(figure, low, high)(row)
         return ratios.with_margin(show(value), ratios.margin(value, *ends)) if value else ""
 
     return Column(name, text, attrgetter(figure))
@@ -68,15 +70,18 @@ THROUGHPUT = _bounded("calls", "calls_per_s", "calls_per_s_low", "calls_per_s_hi
 CPU = _bounded("CPU per call", "cpu_s", "cpu_low_s", "cpu_high_s", units.seconds)
 
 
-def _mixing(e: Estimate) -> str:
+def _mixing(row: Estimate) -> str:
     return ratios.change_with_margin(
-        e.mixing.mixed_ratio, e.mixing.mixed_low, e.mixing.mixed_high, Metric.TIME
+        row.mixing.mixed_ratio, row.mixing.mixed_low, row.mixing.mixed_high, Metric.TIME
     )
 
 
 def details(estimates: list[Estimate], in_full: bool) -> list[Column]:
     """Those that `times` leaves out."""
-    more = [*([P99] if any(e.conditions.callers for e in estimates) else [THROUGHPUT, CPU]), *_RARE_DETAILS]
+    more = [
+        *([P99] if any(row.conditions.callers for row in estimates) else [THROUGHPUT, CPU]),
+        *_RARE_DETAILS,
+    ]
     rates = [column for column in _RATES if any(map(column.text, estimates))]
     chosen = [*_DETAILS, *rates, _ROOF, *more] if in_full else [*_DETAILS, *rates[:1], _ROOF]
     return [replace(column, is_detail=True) for column in chosen]
@@ -84,9 +89,9 @@ def details(estimates: list[Estimate], in_full: bool) -> list[Column]:
 
 def times(estimates: list[Estimate]) -> list[Column]:
     median = Column(phrases.name_of_time(estimates), time, attrgetter("median_s"))
-    if any(e.conditions.callers for e in estimates):
+    if any(row.conditions.callers for row in estimates):
         return [THROUGHPUT, median, P95, CPU]
-    baselines = {e.baseline for e in estimates}
+    baselines = {row.baseline for row in estimates}
     return [
         median,
         *(P95, P99),
@@ -97,11 +102,15 @@ def times(estimates: list[Estimate]) -> list[Column]:
             speedup,
             attrgetter("speedup"),
         ),
-        *([_figure("max error", "max_ulp", units.ulp)] if any(e.accuracy.max_ulp for e in estimates) else []),
+        *(
+            [_figure("max error", "max_ulp", units.ulp)]
+            if any(row.accuracy.max_ulp for row in estimates)
+            else []
+        ),
     ]
 
 
-NOTE = Column("note", lambda e: row_notes.in_words(row_notes.on_estimate(e)))
+NOTE = Column("note", lambda row: row_notes.in_words(row_notes.on_estimate(row)))
 _DETAILS = [
     _bounded("load time", "load_s", "load_low_s", "load_high_s", units.seconds),
     _bounded("first call", "first_call_s", "first_call_low_s", "first_call_high_s", units.seconds),
@@ -120,11 +129,11 @@ _RARE_DETAILS = [
     _figure("warm-up", "settle_s", lambda seconds: units.seconds(seconds) if seconds else ""),
     Column(
         "quiet samples",
-        lambda e: f"{e.sampling.quiet_samples} of {e.sampling.samples}" if e.sampling.samples else "",
+        lambda row: f"{row.sampling.quiet_samples} of {row.sampling.samples}" if row.sampling.samples else "",
         attrgetter("quiet_samples"),
     ),
     _figure("processes", "processes", lambda number: str(number) if number else ""),
     _figure("error", "relative_error", phrases.share),
     _figure("cosine", "cosine", "{:.6g}".format),
-    Column("checked against", lambda e: optional(str, e.accuracy.checked_against)),
+    Column("checked against", lambda row: optional(str, row.accuracy.checked_against)),
 ]

@@ -26,39 +26,41 @@ class Compact(NamedTuple):
     has_intervals: bool
 
 
-def _bare_time(e: Estimate) -> str:
-    return units.seconds(e.median_s) if e.median_s else e.status
+def _bare_time(row: Estimate) -> str:
+    return units.seconds(row.median_s) if row.median_s else row.status
 
 
-def _bare_speedup(e: Estimate) -> str:
+def _bare_speedup(row: Estimate) -> str:
     """Or its time, where the baseline has none."""
-    return _bare_time(e) if e.speedup is None or e.is_baseline else phrases.speedup(e)
+    return _bare_time(row) if row.speedup is None or row.is_baseline else phrases.speedup(row)
 
 
-def _time_and_speedup(e: Estimate) -> str:
+def _time_and_speedup(row: Estimate) -> str:
     return (
-        _bare_time(e) if e.speedup is None or e.is_baseline else f"{_bare_time(e)} {phrases.speedup(e):>11}"
+        _bare_time(row)
+        if row.speedup is None or row.is_baseline
+        else f"{_bare_time(row)} {phrases.speedup(row):>11}"
     )
 
 
-def _brief_speedup(e: Estimate) -> str:
-    if e.speedup is None or e.is_baseline:
-        return _bare_time(e)
-    low, high = (None, None) if e.overhead.call_could_undo else (e.speedup_low, e.speedup_high)
-    return ratios.briefly(e.speedup, low, high)
+def _brief_speedup(row: Estimate) -> str:
+    if row.speedup is None or row.is_baseline:
+        return _bare_time(row)
+    low, high = (None, None) if row.overhead.call_could_undo else (row.speedup_low, row.speedup_high)
+    return ratios.briefly(row.speedup, low, high)
 
 
-def _with_intervals(e: Estimate) -> str:
-    return f"{columns.time(e)}  {columns.speedup(e):>18}" if columns.speedup(e) else columns.time(e)
+def _with_intervals(row: Estimate) -> str:
+    return f"{columns.time(row)}  {columns.speedup(row):>18}" if columns.speedup(row) else columns.time(row)
 
 
-def _runtime(e: Estimate) -> str:
-    return e.runtime
+def _runtime(row: Estimate) -> str:
+    return row.runtime
 
 
 def _shared_notes(estimates: list[Estimate]) -> list[Note]:
     """Those that every one of several times has."""
-    timed = [row_notes.on_estimate(e) for e in estimates if e.median_s]
+    timed = [row_notes.on_estimate(row) for row in estimates if row.median_s]
     return [note for note in timed[0] if all(note in other for other in timed)] if len(timed) > 1 else []
 
 
@@ -66,22 +68,22 @@ def _pivot(
     estimates: list[Estimate], axes: list[str], column_of: Cell, cell: Cell, footnotes: Footnotes
 ) -> Table:
     """A row for each combination of `axes`. Notes that a whole runtime has are left to the caller."""
-    shared = {runtime: _shared_notes(own) for runtime, own in grouped(estimates, _runtime).items()}
+    shared = {runtime: _shared_notes(rows) for runtime, rows in grouped(estimates, _runtime).items()}
     by_column = grouped(estimates, column_of)
     rows: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
     signs = [
-        footnotes.signs([m for m in row_notes.on_estimate(e) if m not in shared[e.runtime]])
-        for e in estimates
+        footnotes.signs([m for m in row_notes.on_estimate(row) if m not in shared[row.runtime]])
+        for row in estimates
     ]
     room = {
-        name: max(len(s) for e, s in zip(estimates, signs, strict=True) if column_of(e) == name)
+        name: max(len(s) for row, s in zip(estimates, signs, strict=True) if column_of(row) == name)
         for name in by_column
     }
-    for e, sign in zip(estimates, signs, strict=True):
-        rows[tuple(label(e.axes.get(axis, "")) for axis in axes)][column_of(e)] = cell(e) + sign.ljust(
-            room[column_of(e)]
-        )
-    cells = [[*key, *(own.get(name, "") for name in by_column)] for key, own in rows.items()]
+    for estimate, sign in zip(estimates, signs, strict=True):
+        rows[tuple(label(estimate.axes.get(axis, "")) for axis in axes)][column_of(estimate)] = cell(
+            estimate
+        ) + sign.ljust(room[column_of(estimate)])
+    cells = [[*key, *(by_name.get(name, "") for name in by_column)] for key, by_name in rows.items()]
     names = [f">{name}{' ' * room[name]}" for name in by_column]
     return Table([*(f">{axis}" for axis in axes), *names], cells, keys=len(axes))
 
@@ -89,7 +91,7 @@ def _pivot(
 def _signed_runtimes(estimates: list[Estimate], footnotes: Footnotes) -> dict[str, str]:
     """Each runtime's name, with the notes that all its times have."""
     groups = grouped(estimates, _runtime)
-    return {runtime: runtime + footnotes.signs(_shared_notes(own)) for runtime, own in groups.items()}
+    return {runtime: runtime + footnotes.signs(_shared_notes(rows)) for runtime, rows in groups.items()}
 
 
 def by_runtime(estimates: list[Estimate], axes: list[str]) -> Compact | None:
@@ -103,18 +105,20 @@ def by_runtime(estimates: list[Estimate], axes: list[str]) -> Compact | None:
     return None
 
 
-def _looked_up(names: dict[str, str], e: Estimate) -> str:
-    return names[e.runtime]
+def _looked_up(names: dict[str, str], row: Estimate) -> str:
+    return names[row.runtime]
 
 
 def _grids_across(estimates: list[Estimate], across: str, down: list[str], cell: Cell) -> Compact:
     """One for each runtime."""
     footnotes, tables = Footnotes(), []
     names = _signed_runtimes(estimates, footnotes)
-    for runtime, own in grouped(estimates, _runtime).items():
-        rows = sorted(own, key=_in_sweep_order(own, down))
-        table = _pivot(rows, down, lambda e: label(e.axes.get(across, "")), cell, footnotes)
-        what = phrases.name_of_time(own) if own[0].is_baseline else f"against {own[0].baseline}"
+    for runtime, its_rows in grouped(estimates, _runtime).items():
+        rows = sorted(its_rows, key=_in_sweep_order(its_rows, down))
+        table = _pivot(rows, down, lambda row: label(row.axes.get(across, "")), cell, footnotes)
+        what = (
+            phrases.name_of_time(its_rows) if its_rows[0].is_baseline else f"against {its_rows[0].baseline}"
+        )
         tables.append(dataclasses.replace(table, title=f"{names[runtime]}: {what}, by {across}"))
     return Compact(tables, footnotes.legend(), has_intervals=False)
 
@@ -136,6 +140,6 @@ def grids(estimates: list[Estimate], axes: list[str], asked: dict[str, str]) -> 
 
 def _in_sweep_order(estimates: list[Estimate], axes: list[str]) -> Callable[[Estimate], list[int]]:
     """A key that sorts by those axes, each with its values as the sweep has them."""
-    values = {axis: dict.fromkeys(label(e.axes.get(axis)) for e in estimates) for axis in axes}
-    places = {axis: {value: at for at, value in enumerate(own)} for axis, own in values.items()}
-    return lambda e: [places[axis][label(e.axes.get(axis))] for axis in axes]
+    values = {axis: dict.fromkeys(label(row.axes.get(axis)) for row in estimates) for axis in axes}
+    places = {axis: {value: at for at, value in enumerate(in_order)} for axis, in_order in values.items()}
+    return lambda row: [places[axis][label(row.axes.get(axis))] for axis in axes]

@@ -48,7 +48,7 @@ def panel_rows(points: list[Point], layout: Layout) -> list[tuple[str, list[Poin
     for value in map(label, values(points, layout.rows)):
         name = "" if layout.rows is None or value == "default" else f"{layout.rows} = {value}"
         rows.append((name.removeprefix("case = "), [p for p in points if label(p.at(layout.rows)) == value]))
-    return [(name, own) for name, own in rows if has_figures(own)]
+    return [(name, group) for name, group in rows if has_figures(group)]
 
 
 def has_figures(points: list[Point]) -> bool:

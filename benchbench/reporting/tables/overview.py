@@ -27,12 +27,12 @@ class Overview(NamedTuple):
 
 
 def varying_axes(estimates: list[Estimate]) -> list[str]:
-    axes = dict.fromkeys(axis for e in estimates for axis in e.axes)
-    return [axis for axis in axes if len({label(e.axes.get(axis)) for e in estimates}) > 1]
+    axes = dict.fromkeys(axis for row in estimates for axis in row.axes)
+    return [axis for axis in axes if len({label(row.axes.get(axis)) for row in estimates}) > 1]
 
 
-def short_case(e: Estimate, varying: list[str]) -> str:
-    telling = {axis: value for axis, value in e.axes.items() if axis in varying}
+def short_case(row: Estimate, varying: list[str]) -> str:
+    telling = {axis: value for axis, value in row.axes.items() if axis in varying}
     return case_name(telling) if telling else ""
 
 
@@ -40,12 +40,12 @@ def long_table(rows: list[Estimate], shown: list[Column], varying: list[str], me
     """With a row for each case and runtime."""
     cells = [
         [
-            short_case(e, varying),
-            phrases.machine_name(metadata, e.machine),
-            e.runtime,
-            *(c.text(e) for c in shown),
+            short_case(row, varying),
+            phrases.machine_name(metadata, row.machine),
+            row.runtime,
+            *(c.text(row) for c in shown),
         ]
-        for e in rows
+        for row in rows
     ]
     return Table(["case", "machine", "runtime", *(column.header for column in shown)], cells, group=2, keys=1)
 
@@ -57,10 +57,10 @@ def every_row(
     table = long_table(rows, [*columns.times(rows), columns.NOTE], varying, metadata)
     if has_room or table.fits():
         return Overview(
-            [table], row_notes.legend([note for e in rows for note in row_notes.on_estimate(e)]), True
+            [table], row_notes.legend([note for row in rows for note in row_notes.on_estimate(row)]), True
         )
     footnotes = Footnotes()
-    signs = Column("", lambda e: footnotes.signs(row_notes.on_estimate(e)))
+    signs = Column("", lambda row: footnotes.signs(row_notes.on_estimate(row)))
     return Overview(
         [long_table(rows, [*columns.times(rows), signs], varying, metadata)], footnotes.legend(), True
     )
@@ -69,28 +69,33 @@ def every_row(
 def _rows_that_matter(estimates: list[Estimate], varying: list[str], metadata: Metadata) -> Overview:
     """The cases in which a runtime fails first, or does best or worst."""
     chosen = set()
-    for own in grids.grouped(estimates, lambda e: e.runtime).values():
-        failed = [e for e in own if e.status not in (Status.OK, Status.UNSUPPORTED, Status.UNAVAILABLE)]
-        is_alone = len(own) == len(estimates)
-        figures = {e.case: e.median_s if is_alone else e.speedup for e in own if not e.is_noisy}
+    for its_rows in grids.grouped(estimates, lambda row: row.runtime).values():
+        failed = [
+            row for row in its_rows if row.status not in (Status.OK, Status.UNSUPPORTED, Status.UNAVAILABLE)
+        ]
+        is_alone = len(its_rows) == len(estimates)
+        figures = {
+            row.case: row.median_s if is_alone else row.speedup for row in its_rows if not row.is_noisy
+        }
         ranked = sorted(
             (figure, case) for case, figure in figures.items() if figure and (is_alone or figure != 1)
         )
         chosen |= {case for _, case in ranked[:_EXTREMES] + ranked[-_EXTREMES:]}
-        chosen |= {e.case for e in failed[:_EXTREMES]}
-    cases = list(dict.fromkeys(e.case for e in estimates))
-    rows = [e for e in estimates if e.case in (chosen or cases[:_EXTREMES])]
+        chosen |= {row.case for row in failed[:_EXTREMES]}
+    cases = list(dict.fromkeys(row.case for row in estimates))
+    rows = [row for row in estimates if row.case in (chosen or cases[:_EXTREMES])]
     (table,), legend, _ = every_row(rows, varying, metadata)
-    title = f"The {len({e.case for e in rows})} of {count(len(cases), 'case')} that stand out"
+    title = f"The {len({row.case for row in rows})} of {count(len(cases), 'case')} that stand out"
     return Overview([dataclasses.replace(table, title=title)], legend, len(rows) == len(estimates))
 
 
 def fitted_overview(estimates: list[Estimate], metadata: Metadata) -> Overview:
     varying = varying_axes(estimates)
     record = metadata.scenarios[estimates[0].scenario]
-    cases = {(e.case, e.machine) for e in estimates}
+    cases = {(row.case, row.machine) for row in estimates}
     is_serving = (
-        any(e.conditions.callers or e.mixing.alone_s for e in estimates) and len(estimates) <= 3 * _MOST_ROWS
+        any(row.conditions.callers or row.mixing.alone_s for row in estimates)
+        and len(estimates) <= 3 * _MOST_ROWS
     )
     if len(estimates) <= _MOST_ROWS or len(cases) == 1 or is_serving:
         return every_row(estimates, varying, metadata)

@@ -59,39 +59,43 @@ class Point:
         return None if axis is None else self.axes.get(axis)
 
 
-def _of_estimate(e: Estimate, baseline: Estimate | None) -> Point:
-    signs = row_notes.signs(row_notes.on_estimate(e, of_its_time=True))
-    if e.speedup is not None:
-        text = phrases.speedup(e)
-        both = row_notes.on_estimate(e) + row_notes.on_estimate(baseline) if baseline and text else []
+def _of_estimate(row: Estimate, baseline: Estimate | None) -> Point:
+    signs = row_notes.signs(row_notes.on_estimate(row, of_its_time=True))
+    if row.speedup is not None:
+        text = phrases.speedup(row)
+        both = row_notes.on_estimate(row) + row_notes.on_estimate(baseline) if baseline and text else []
         text += UNSTEADY if UNSTEADY in row_notes.signs(both) else ""
     else:
-        text = f"baseline {baseline.status}" if e.median_s and baseline else e.status
+        text = f"baseline {baseline.status}" if row.median_s and baseline else row.status
     if WRONG in signs:
-        text += f"\n{phrases.wrongness(e)}"
-    if (FLAGGED in signs or e.overhead.mostly_call_overhead) and text:
+        text += f"\n{phrases.wrongness(row)}"
+    if (FLAGGED in signs or row.overhead.mostly_call_overhead) and text:
         text += FLAGGED
-    is_unclear = e.is_unclear or e.overhead.mostly_call_overhead
-    value = Bounded(e.median_s, e.low_s, e.high_s) if e.median_s else None
-    ratio = Bounded(e.speedup, e.speedup_low, e.speedup_high) if e.speedup and not e.is_baseline else None
+    is_unclear = row.is_unclear or row.overhead.mostly_call_overhead
+    value = Bounded(row.median_s, row.low_s, row.high_s) if row.median_s else None
+    ratio = (
+        Bounded(row.speedup, row.speedup_low, row.speedup_high)
+        if row.speedup and not row.is_baseline
+        else None
+    )
     return Point(
-        e.case,
-        e.axes,
-        e.runtime,
-        e.machine,
+        row.case,
+        row.axes,
+        row.runtime,
+        row.machine,
         value,
         ratio,
         text,
-        e.status,
+        row.status,
         is_unclear,
         signs,
-        e.mixing.alone_s,
+        row.mixing.alone_s,
     )
 
 
 def estimate_points(estimates: list[Estimate]) -> list[Point]:
-    baselines = {(e.case, e.machine): e for e in estimates if e.is_baseline}
-    return [_of_estimate(e, baselines.get((e.case, e.machine))) for e in estimates]
+    baselines = {(row.case, row.machine): row for row in estimates if row.is_baseline}
+    return [_of_estimate(row, baselines.get((row.case, row.machine))) for row in estimates]
 
 
 def change_point(change: Change, metric: Metric) -> Point:

@@ -40,17 +40,17 @@ def on_undecided(
     """A line for each kind."""
     lines = []
     for why in Undecided:
-        own = [change for change in changes if change.reason == why]
-        if not own:
+        group = [change for change in changes if change.reason == why]
+        if not group:
             continue
         if why == Undecided.NOISE:
-            advice = _for_noise(own, all_metadata, threshold)
+            advice = _for_noise(group, all_metadata, threshold)
         elif why == Undecided.MACHINE_DIFFERED:
-            can_race = not _are_paired(own) and any(one.runtime not in same_builds for one in own)
+            can_race = not _are_paired(group) and any(change.runtime not in same_builds for change in group)
             advice = (
                 f"A longer run would not help. Use a quieter machine{', or race both in one run' * can_race}."
             )
         else:
             advice = _ADVICE[why]
-        lines.append(f"{len(own):,} inconclusive: {why}. {advice}")
+        lines.append(f"{len(group):,} inconclusive: {why}. {advice}")
     return lines

@@ -25,8 +25,8 @@ _FAILURES = {Status.MISMATCH: "gave a wrong output", Status.ERROR: "failed", Sta
 
 def _cases_disagree(line: Headline) -> bool:
     """Their intervals lie far apart, or on both sides of 1. One mean would then describe none of them."""
-    most = max(e.speedup_low or 0 for e in line.cases)
-    least = min(e.speedup_high or math.inf for e in line.cases)
+    most = max(row.speedup_low or 0 for row in line.cases)
+    least = min(row.speedup_high or math.inf for row in line.cases)
     return most > APART * least or (most > _AHEAD and least < 1 / _AHEAD)
 
 
@@ -51,16 +51,20 @@ def _condition(flag: RowFlag, runtime: str, is_subject: bool) -> str:
 
 def _largest_ulp(estimates: list[Estimate], runtime: str | None) -> float | None:
     return max(
-        (e.accuracy.max_ulp for e in estimates if e.runtime == runtime and e.accuracy.max_ulp is not None),
+        (
+            row.accuracy.max_ulp
+            for row in estimates
+            if row.runtime == runtime and row.accuracy.max_ulp is not None
+        ),
         default=None,
     )
 
 
 def _of_headline(line: Headline, estimates: list[Estimate], names_cpu: bool) -> str:
     runtime, baseline = line.runtime, line.cases[0].baseline
-    cases = {e.case for e in line.cases}
-    rows = [e for e in estimates if e.runtime in (runtime, baseline) and e.case in cases]
-    flags = {(e.runtime, flag): None for e in rows for flag in e.flags}
+    cases = {row.case for row in line.cases}
+    rows = [row for row in estimates if row.runtime in (runtime, baseline) and row.case in cases]
+    flags = {(row.runtime, flag): None for row in rows for flag in row.flags}
     if idle := next((name for name, flag in flags if flag.is_of_no_work), None):
         return f"{runtime} cannot be compared with {baseline}: the time of {idle} leaves out its work."
     if line.cases[0].overhead.mostly_call_overhead:
@@ -92,11 +96,11 @@ def _of_headline(line: Headline, estimates: list[Estimate], names_cpu: bool) -> 
 
 def _of_times_alone(estimates: list[Estimate]) -> list[str]:
     """Where there is no speedup to give."""
-    timed = sorted((e for e in estimates if e.median_s), key=lambda e: e.median_s or 0)
+    timed = sorted((row for row in estimates if row.median_s), key=lambda row: row.median_s or 0)
     lines = []
-    for runtime in dict.fromkeys(e.runtime for e in estimates if e.median_s):
-        times = [units.seconds(e.median_s) for e in timed if e.runtime == runtime and e.median_s]
-        flags = dict.fromkeys(flag for e in timed if e.runtime == runtime for flag in e.flags)
+    for runtime in dict.fromkeys(row.runtime for row in estimates if row.median_s):
+        times = [units.seconds(row.median_s) for row in timed if row.runtime == runtime and row.median_s]
+        flags = dict.fromkeys(flag for row in timed if row.runtime == runtime for flag in row.flags)
         taken = times[0] if times[0] == times[-1] else f"from {times[0]} to {times[-1]}"
         error = f", with an error of {units.ulp(ulp)}" if (ulp := _largest_ulp(timed, runtime)) else ""
         lines.append(f"{runtime} takes {taken} a call{''.join(f' ({flag})' for flag in flags)}{error}.")
@@ -104,12 +108,14 @@ def _of_times_alone(estimates: list[Estimate]) -> list[str]:
 
 
 def failures(estimates: list[Estimate], gates: list[GateVerdict]) -> list[str]:
-    counts = Counter((e.runtime, e.status) for e in estimates if e.status in _FAILURES)
+    counts = Counter((row.runtime, row.status) for row in estimates if row.status in _FAILURES)
     lines = [
         f"{runtime} {_FAILURES[status]} in {count(number, 'case')}."
         for (runtime, status), number in counts.items()
     ]
-    outside = Counter(e.runtime for e in estimates if e.accuracy.out_of_range and e.status == Status.OK)
+    outside = Counter(
+        row.runtime for row in estimates if row.accuracy.out_of_range and row.status == Status.OK
+    )
     lines += [
         f"{runtime} leaves the function's range in {count(number, 'case')}."
         for runtime, number in outside.items()
@@ -123,7 +129,7 @@ def findings(estimates: list[Estimate], gates: list[GateVerdict], metadata: Meta
     if not metadata.partial and (ranking := ranking_in(estimates, metadata)):
         return ranking.answer()
     if original.is_raced(estimates) and (found := original.findings(estimates)):
-        return found + failures([e for e in estimates if e.status != Status.MISMATCH], gates)
+        return found + failures([row for row in estimates if row.status != Status.MISMATCH], gates)
     all_leads = leads(estimates, metadata)
     ahead = {
         name
@@ -134,7 +140,7 @@ def findings(estimates: list[Estimate], gates: list[GateVerdict], metadata: Meta
     lines = sorted(headlines(estimates, metadata), key=lambda line: line.runtime not in ahead)
     names_cpu = len({line.cpu for line in lines}) > 1
     found = [_of_headline(line, estimates, names_cpu) for line in lines]
-    is_in_the_table = len(lines) > _MOST_RIVALS and len({e.case for e in estimates}) == 1
+    is_in_the_table = len(lines) > _MOST_RIVALS and len({row.case for row in estimates}) == 1
     # With one rival ahead, its own sentence says who leads.
     has_more_to_say = len(ahead - {None, estimates[0].baseline}) > 1 or is_in_the_table
     if has_more_to_say and not names_cpu and (lead := of_leads(all_leads)):
@@ -181,7 +187,7 @@ def _is_open(line: Headline) -> bool:
 
 def next_step(estimates: list[Estimate], metadata: Metadata, is_whole: bool) -> str:
     """The one that matters most. `is_whole`: every row has been shown."""
-    statuses = {e.status for e in estimates}
+    statuses = {row.status for row in estimates}
     is_capped = any(record.settings.is_capped for record in metadata.scenarios.values())
     if metadata.missing_shards:
         return "Next: join the shards with 'benchbench merge'."
@@ -191,9 +197,9 @@ def next_step(estimates: list[Estimate], metadata: Metadata, is_whole: bool) -> 
         return "Next: 'benchbench check -o DIR' saves the outputs to look at."
     if statuses & {Status.ERROR, Status.TIMEOUT} or Status.OK not in statuses:
         return "Next: mend the cause above, and run again."
-    if any(flag.is_of_no_work for e in estimates for flag in e.flags):
+    if any(flag.is_of_no_work for row in estimates for flag in row.flags):
         return "Next: have each call compute its outputs afresh."
-    if guessed := next((e.conditions.guessed for e in estimates if e.conditions.guessed), None):
+    if guessed := next((row.conditions.guessed for row in estimates if row.conditions.guessed), None):
         return f"Next: give real values for {', '.join(guessed[:3])} with --input."
     if any(map(_is_open, headlines(estimates, metadata))):
         return (
@@ -201,6 +207,6 @@ def next_step(estimates: list[Estimate], metadata: Metadata, is_whole: bool) -> 
         )
     if not is_whole:
         return "Next: 'benchbench show --all' has every row with its interval."
-    if len({e.runtime for e in estimates if e.median_s}) == 1:
+    if len({row.runtime for row in estimates if row.median_s}) == 1:
         return "Next: race another --runtime, or change this one and run --against last."
     return "Next: 'benchbench report' writes a page to share."

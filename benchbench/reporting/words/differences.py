@@ -55,11 +55,11 @@ def _between_runs(row: TimedTwice) -> Iterator[str]:
 
 def _unsteady(measurements: list[Measurement]) -> Iterator[str]:
     cases: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for one in measurements:
-        if noise.is_uneven(one):
-            cases[one.head.runtime, "some calls are much slower than the rest"].add(one.head.case)
-        if noise.has_settled(one) is False:
-            cases[one.head.runtime, "its time keeps changing"].add(one.head.case)
+    for row in measurements:
+        if noise.is_uneven(row):
+            cases[row.head.runtime, "some calls are much slower than the rest"].add(row.head.case)
+        if noise.has_settled(row) is False:
+            cases[row.head.runtime, "its time keeps changing"].add(row.head.case)
     for (runtime, what), names in cases.items():
         yield f"{runtime}: in {min(names) if len(names) == 1 else count(len(names), 'case')}, {what}."
 

@@ -33,10 +33,10 @@ def _range(cases: list[CaseSpeedup]) -> str:
     return f"about {words}" if any(case.is_noisy for case in ends) else words
 
 
-def _place(own: list[CaseSpeedup], cases: list[CaseSpeedup], is_brief: bool = False) -> str:
-    chosen = set(map(id, own))
+def _place(group: list[CaseSpeedup], cases: list[CaseSpeedup], is_brief: bool = False) -> str:
+    chosen = set(map(id, group))
     return where(
-        [case.axes for case in own], [case.axes for case in cases if id(case) not in chosen], is_brief
+        [case.axes for case in group], [case.axes for case in cases if id(case) not in chosen], is_brief
     )
 
 
@@ -45,10 +45,10 @@ def of_speedups(subject: str, other: str, cases: list[CaseSpeedup], metric: Metr
     clear = [case for case in cases if case.is_clear]
     sides = [[case for case in clear if (case.speedup > 1) == is_gain] for is_gain in (False, True)]
     amount, parts = ratios.AMOUNTS.get(metric), list[str]()
-    for own in sorted(filter(None, sides), key=len, reverse=True):
+    for group in sorted(filter(None, sides), key=len, reverse=True):
         than = "" if parts else joined(" ", amount, f"than {other}")
         parts.append(
-            joined(" ", _range(own), ratios.direction(own[0].speedup, metric), than, _place(own, cases))
+            joined(" ", _range(group), ratios.direction(group[0].speedup, metric), than, _place(group, cases))
         )
     return f"{subject} {'uses' if amount else 'is'} {', and '.join(parts)}" if parts else ""
 

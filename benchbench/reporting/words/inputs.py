@@ -20,10 +20,10 @@ def _range(texts: Iterable[str]) -> str:
 
 def _fed(records: list[MadeUp]) -> str:
     """For one input, in all its cases."""
-    shapes = _range(label(one["shape"]) for one in records)
-    text = f"{_range(one['dtype'] for one in records)}{shapes if shapes != '[]' else ''}"
-    text += f", {_range(one['fed'] for one in records)}"
-    if guessed := next((one for one in reversed(records) if one["decides"]), None):
+    shapes = _range(label(record["shape"]) for record in records)
+    text = f"{_range(record['dtype'] for record in records)}{shapes if shapes != '[]' else ''}"
+    text += f", {_range(record['fed'] for record in records)}"
+    if guessed := next((record for record in reversed(records) if record["decides"]), None):
         return f"{text}. Guessed, and it sets {guessed['decides']}: --input {shlex.quote(guessed['flag'])}"
     return text
 
@@ -34,8 +34,8 @@ def lines(records: Iterable[MadeUp], scenario: str | None = None) -> list[str]:
     for record in records:
         by_name[record["name"]].append(record)
     alike: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for name, own in by_name.items():
-        alike[re.sub(r"\d+", "N", name), _fed(own)].append(name)
+    for name, of_input in by_name.items():
+        alike[re.sub(r"\d+", "N", name), _fed(of_input)].append(name)
     found = []
     for (_, fed), names in alike.items():
         shown = names if len(names) <= _FEW else [f"{names[0]} to {names[-1]}"]
@@ -45,5 +45,5 @@ def lines(records: Iterable[MadeUp], scenario: str | None = None) -> list[str]:
 
 
 def made_up_lines(estimates: list[Estimate]) -> list[str]:
-    cases = {e.case: e.measurement.head for e in estimates if e.measurement.head.work.made_up}
+    cases = {row.case: row.measurement.head for row in estimates if row.measurement.head.work.made_up}
     return lines(record for head in cases.values() for record in head.work.made_up)

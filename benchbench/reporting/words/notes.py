@@ -18,14 +18,14 @@ _ROOFS = {"copy": "copies memory", "matmul": "multiplies matrices"}
 
 def _absent(estimates: list[Estimate]) -> dict[str, str]:
     """The runtimes that are not there at all, each with why."""
-    present = {e.runtime for e in estimates if e.status != Status.UNAVAILABLE}
-    return {e.runtime: e.reason for e in estimates if e.runtime not in present}
+    present = {row.runtime for row in estimates if row.status != Status.UNAVAILABLE}
+    return {row.runtime: row.reason for row in estimates if row.runtime not in present}
 
 
 def with_rows(estimates: list[Estimate]) -> list[Estimate]:
     """A runtime that is not there at all gets one line, and no row for each case."""
-    present = {(e.scenario, e.runtime) for e in estimates if e.status != Status.UNAVAILABLE}
-    return [e for e in estimates if (e.scenario, e.runtime) in present]
+    present = {(row.scenario, row.runtime) for row in estimates if row.status != Status.UNAVAILABLE}
+    return [row for row in estimates if (row.scenario, row.runtime) in present]
 
 
 def absence_lines(reasons: dict[str, str]) -> list[str]:
@@ -44,7 +44,9 @@ def without_repeats(lines: Iterable[str]) -> list[str]:
     for line in lines:
         first, *advice = line.split(". ")
         kept.append(
-            ". ".join([first, *(one for one in advice if one not in seen or len(one) < _SHORTEST_ADVICE)])
+            ". ".join(
+                [first, *(piece for piece in advice if piece not in seen or len(piece) < _SHORTEST_ADVICE)]
+            )
         )
         seen.update(advice)
     return kept
@@ -54,12 +56,12 @@ def reasons(estimates: list[Estimate], is_brief: bool) -> list[str]:
     """A line for each reason in one scenario. Runtimes that share one in the same cases share its line."""
     absent = _absent(estimates)
     cases: dict[tuple[str, Status, str], list[str]] = defaultdict(list)
-    for e in estimates:
-        if e.reason and e.runtime not in absent:
-            cases[e.runtime, e.status, e.reason].append(e.case)
+    for row in estimates:
+        if row.reason and row.runtime not in absent:
+            cases[row.runtime, row.status, row.reason].append(row.case)
     runtimes: dict[tuple[Status, str, str], list[str]] = defaultdict(list)
     seen: dict[tuple[str, Status], int] = defaultdict(int)
-    is_alone = len({e.case for e in estimates}) == 1
+    is_alone = len({row.case for row in estimates}) == 1
     for (runtime, status, reason), own in cases.items():
         seen[runtime, status] += 1
         if not is_brief or seen[runtime, status] <= _MOST_REASONS:
@@ -76,17 +78,17 @@ def reasons(estimates: list[Estimate], is_brief: bool) -> list[str]:
 
 def failure_lines(estimates: list[Estimate]) -> list[str]:
     """For runtimes that were tried in passing: a line for those that cannot run, and one for each failure."""
-    timed = {e.runtime for e in estimates if e.median_s}
+    timed = {row.runtime for row in estimates if row.median_s}
     unable = dict.fromkeys(
-        e.runtime for e in estimates if e.status in (Status.UNSUPPORTED, Status.UNAVAILABLE)
+        row.runtime for row in estimates if row.status in (Status.UNSUPPORTED, Status.UNAVAILABLE)
     )
     groups = {
         "Cannot run it": [runtime for runtime in unable if runtime not in timed],
         "Cannot take several callers": [runtime for runtime in unable if runtime in timed],
     }
-    failed = {e.runtime: e for e in estimates if e.status != Status.OK and e.runtime not in unable}
+    failed = {row.runtime: row for row in estimates if row.status != Status.OK and row.runtime not in unable}
     return [f"{what}: {', '.join(names)}." for what, names in groups.items() if names] + [
-        f"{e.runtime}: {e.status}: {shorten(e.reason, 200)}" for e in failed.values()
+        f"{row.runtime}: {row.status}: {shorten(row.reason, 200)}" for row in failed.values()
     ]
 
 
@@ -95,20 +97,20 @@ def outputs(estimates: list[Estimate]) -> list[str]:
     if original.is_raced(estimates):
         return []
     worst_first: dict[str, Callable[[Estimate], object]] = {
-        "are wrong": lambda e: e.status == Status.MISMATCH,
-        "are disputed": lambda e: e.accuracy.disputed_by,
-        "could not be checked": lambda e: e.is_unchecked,
+        "are wrong": lambda row: row.status == Status.MISMATCH,
+        "are disputed": lambda row: row.accuracy.disputed_by,
+        "could not be checked": lambda row: row.is_unchecked,
     }
-    ran = [e for e in estimates if e.status in (Status.OK, Status.MISMATCH)]
+    ran = [row for row in estimates if row.status in (Status.OK, Status.MISMATCH)]
     groups = defaultdict(list)
-    for runtime in dict.fromkeys(e.runtime for e in ran):
-        own = [e for e in ran if e.runtime == runtime]
+    for runtime in dict.fromkeys(row.runtime for row in ran):
+        rows = [row for row in ran if row.runtime == runtime]
         sources = " and ".join(
             dict.fromkeys(
-                str(e.accuracy.checked_against) for e in own if e.accuracy.checked_against != runtime
+                str(row.accuracy.checked_against) for row in rows if row.accuracy.checked_against != runtime
             )
         )
-        faults = (words for words, holds in worst_first.items() if any(map(holds, own)))
+        faults = (words for words, holds in worst_first.items() if any(map(holds, rows)))
         groups[next(faults, f"match those of {sources}" if sources else "are the expected ones")].append(
             runtime
         )
@@ -117,23 +119,25 @@ def outputs(estimates: list[Estimate]) -> list[str]:
 
 def in_full(estimates: list[Estimate]) -> list[str]:
     """For the terminal, beside an output that is meant to be shared: what that leaves out of each failure."""
-    failed = [e for e in estimates if e.status != Status.UNSUPPORTED and e.in_full.reason != e.reason]
-    return reasons([e.in_full for e in failed], is_brief=True)
+    failed = [
+        row for row in estimates if row.status != Status.UNSUPPORTED and row.in_full.reason != row.reason
+    ]
+    return reasons([row.in_full for row in failed], is_brief=True)
 
 
-def _roof_share(e: Estimate) -> float:
-    return e.rates.roof_share or 0.0
+def _roof_share(row: Estimate) -> float:
+    return row.rates.roof_share or 0.0
 
 
 def roof(estimates: list[Estimate]) -> list[str]:
     """Only where a runtime comes near it: the nearest, in the case with the most work."""
-    near = [e for e in estimates if _roof_share(e) >= _NEAR_THE_ROOF and not e.flags]
+    near = [row for row in estimates if _roof_share(row) >= _NEAR_THE_ROOF and not row.flags]
     if not near:
         return []
-    largest = max(near, key=lambda e: e.median_s * _roof_share(e) if e.median_s else 0)
-    e = max((one for one in near if one.case == largest.case), key=_roof_share)
-    if _roof_share(e) > _FAR_ABOVE_THE_ROOF:
+    largest = max(near, key=lambda row: row.median_s * _roof_share(row) if row.median_s else 0)
+    estimate = max((row for row in near if row.case == largest.case), key=_roof_share)
+    if _roof_share(estimate) > _FAR_ABOVE_THE_ROOF:
         return []
-    where = f" in {e.case}" if len({one.case for one in estimates}) > 1 else ""
-    rate = f"the rate at which numpy {_ROOFS[str(e.rates.roof)]} here"
-    return [f"{e.runtime} reaches {e.rates.roof_share:.0%} of {rate}{where}."]
+    where = f" in {estimate.case}" if len({row.case for row in estimates}) > 1 else ""
+    rate = f"the rate at which numpy {_ROOFS[str(estimate.rates.roof)]} here"
+    return [f"{estimate.runtime} reaches {estimate.rates.roof_share:.0%} of {rate}{where}."]

@@ -10,13 +10,13 @@ from .findings import is_one_sided, of_speedups
 from .phrases import optional
 
 
-def _rows(e: Estimate) -> int:
-    return e.measurement.head.work.rows or 0
+def _rows(row: Estimate) -> int:
+    return row.measurement.head.work.rows or 0
 
 
-def _speed(own: list[Estimate]) -> str:
-    runtime, rows = own[0].runtime, sorted(map(_rows, own))
-    cases = [phrases.case_speedup(e) for e in own if e.speedup]
+def _speed(its_rows: list[Estimate]) -> str:
+    runtime, rows = its_rows[0].runtime, sorted(map(_rows, its_rows))
+    cases = [phrases.case_speedup(row) for row in its_rows if row.speedup]
     text = of_speedups(runtime, "the original", cases)
     if text and not is_one_sided(cases):
         return text  # it says where the lead changes
@@ -27,11 +27,11 @@ def _speed(own: list[Estimate]) -> str:
     return joined(" ", speed, batches if rows[0] else "")
 
 
-def _labels(own: list[Estimate]) -> str:
-    known = [e for e in own if e.accuracy.label_agreement is not None]
+def _labels(its_rows: list[Estimate]) -> str:
+    known = [row for row in its_rows if row.accuracy.label_agreement is not None]
     rows, same = (
         sum(map(_rows, known)),
-        sum(round(_rows(e) * (e.accuracy.label_agreement or 0)) for e in known),
+        sum(round(_rows(row) * (row.accuracy.label_agreement or 0)) for row in known),
     )
     if not known:
         return ""
@@ -45,26 +45,28 @@ def _in_rows(wrong: WrongRows) -> str:
 
 
 def is_raced(estimates: list[Estimate]) -> bool:
-    return any(e.is_baseline and e.accuracy.checked_against == e.runtime == "original" for e in estimates)
+    return any(
+        row.is_baseline and row.accuracy.checked_against == row.runtime == "original" for row in estimates
+    )
 
 
 def findings(estimates: list[Estimate]) -> list[str]:
     """For a scenario whose baseline is the original. The fastest runtime that is right comes first."""
-    ran = [e for e in estimates if not e.is_baseline and e.status in (Status.OK, Status.MISMATCH)]
-    runtimes = list(grouped(ran, lambda e: e.runtime).values())
-    wrong = [own for own in runtimes if any(e.status == Status.MISMATCH for e in own)]
-    right = [own for own in runtimes if own not in wrong and any(e.speedup for e in own)]
-    right.sort(key=lambda own: (-len(own), -min(e.speedup or 0 for e in own)))
+    ran = [row for row in estimates if not row.is_baseline and row.status in (Status.OK, Status.MISMATCH)]
+    runtimes = list(grouped(ran, lambda row: row.runtime).values())
+    wrong = [rows for rows in runtimes if any(row.status == Status.MISMATCH for row in rows)]
+    right = [rows for rows in runtimes if rows not in wrong and any(row.speedup for row in rows)]
+    right.sort(key=lambda rows: (-len(rows), -min(row.speedup or 0 for row in rows)))
     lines = []
-    for own in right:
+    for its_rows in right:
         match = (
             "the outputs match"
-            if not any(e.reason for e in own)
+            if not any(row.reason for row in its_rows)
             else "the outputs match but for rounding at a few rows"
         )
-        lines.append(f"{_speed(own)}; {joined(', and ', match, _labels(own))}.")
-    for own in wrong if right else wrong[:1]:
-        worst = max(own, key=lambda e: (e.status == Status.MISMATCH, _rows(e)))
+        lines.append(f"{_speed(its_rows)}; {joined(', and ', match, _labels(its_rows))}.")
+    for its_rows in wrong if right else wrong[:1]:
+        worst = max(its_rows, key=lambda row: (row.status == Status.MISMATCH, _rows(row)))
         variant = worst.measurement.head.work.variant
         subject = variant or (f"On {worst.runtime}, the export" if right else "The export")
         where = optional(_in_rows, worst.measurement.outcome.check.wrong_rows)

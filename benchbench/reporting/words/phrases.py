@@ -31,10 +31,12 @@ def speedup(estimate: Estimate) -> str:
     return ratios.hedged(estimate.speedup, estimate.speedup_low, estimate.speedup_high)
 
 
-def case_speedup(e: Estimate) -> CaseSpeedup:
-    assert e.speedup
-    is_clear = not e.is_unclear and ratios.speedup_words(e.speedup) != "same"
-    return CaseSpeedup(e.axes, e.speedup, is_clear, is_noisy(e.speedup, e.speedup_low, e.speedup_high))
+def case_speedup(row: Estimate) -> CaseSpeedup:
+    assert row.speedup
+    is_clear = not row.is_unclear and ratios.speedup_words(row.speedup) != "same"
+    return CaseSpeedup(
+        row.axes, row.speedup, is_clear, is_noisy(row.speedup, row.speedup_low, row.speedup_high)
+    )
 
 
 def is_moved_by_call(estimate: Estimate) -> bool:
@@ -106,15 +108,17 @@ def machine_name(metadata: Metadata, key: str) -> str:
 
 def setting(estimates: list[Estimate], metadata: Metadata) -> str:
     """The CPU, threads and versions behind some estimates of one scenario."""
-    machines = [metadata.machines[key] for key in dict.fromkeys(e.machine for e in estimates)]
+    machines = [metadata.machines[key] for key in dict.fromkeys(row.machine for row in estimates)]
     cpus = list(dict.fromkeys(machine.cpu for machine in machines))
     where = cpus[0] if len(cpus) == 1 else f"Mixes {len(cpus)} CPU models: {listing(cpus)}"
     threads = ""
-    if counts := sorted({e.conditions.threads for e in estimates if e.conditions.threads and e.median_s}):
+    if counts := sorted(
+        {row.conditions.threads for row in estimates if row.conditions.threads and row.median_s}
+    ):
         threads = count(counts[0], "thread") if len(counts) == 1 else f"{', '.join(map(str, counts))} threads"
         threads += (
             ", pinned" if all(machine.details.get("pinned") for machine in machines) else ", not pinned"
         )
-    counts = sorted({e.conditions.callers for e in estimates if e.conditions.callers})
+    counts = sorted({row.conditions.callers for row in estimates if row.conditions.callers})
     callers = count(counts[0], "caller") if len(counts) == 1 else ""
     return joined(" · ", where, threads, callers, *versions(metadata, estimates[0].scenario))

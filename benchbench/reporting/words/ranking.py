@@ -27,24 +27,24 @@ class Ranking:
 
     @property
     def nearest(self) -> Estimate | None:
-        return min(self.finalists, key=lambda e: e.p95_or_slowest_s, default=None)
+        return min(self.finalists, key=lambda row: row.p95_or_slowest_s, default=None)
 
-    def _meets_the_bound(self, e: Estimate) -> bool:
-        return self.bound_s is None or e.p95_or_slowest_s <= self.bound_s
+    def _meets_the_bound(self, row: Estimate) -> bool:
+        return self.bound_s is None or row.p95_or_slowest_s <= self.bound_s
 
-    def _against(self, e: Estimate, other: Estimate) -> Interval | None:
+    def _against(self, row: Estimate, other: Estimate) -> Interval | None:
         """Above 1, `e` is the worse."""
-        found = ratio_of(e.measurement, other.measurement, self.goal.metric)
+        found = ratio_of(row.measurement, other.measurement, self.goal.metric)
         return found.interval if found else None
 
     @property
     def tied(self) -> list[Estimate]:
-        rivals = [e for e in self.finalists if e is not self.best and self._meets_the_bound(e)]
-        ratios_ = [self._against(e, self.best) if self.best else None for e in rivals]
-        return [e for e, ratio in zip(rivals, ratios_, strict=True) if ratio and is_tie(ratio)]
+        rivals = [row for row in self.finalists if row is not self.best and self._meets_the_bound(row)]
+        ratios_ = [self._against(row, self.best) if self.best else None for row in rivals]
+        return [row for row, ratio in zip(rivals, ratios_, strict=True) if ratio and is_tie(ratio)]
 
-    def _name(self, e: Estimate) -> str:
-        return f"{e.runtime} with {serving.load(e)}"
+    def _name(self, row: Estimate) -> str:
+        return f"{row.runtime} with {serving.load(row)}"
 
     def _gain(self, best: Estimate) -> str:
         if best is self.default:
@@ -103,9 +103,13 @@ def ranking_in(estimates: list[Estimate], metadata: Metadata) -> Ranking | None:
     if settings.goal is None:
         return None
     goal, bound_s = settings.goal, settings.max_p95_s
-    sound = sorted(filter(is_sound, estimates), key=lambda e: e.measurement.value(goal.metric) or math.inf)
-    best = next((e for e in sound if bound_s is None or e.p95_or_slowest_s <= bound_s), None)
+    sound = sorted(
+        filter(is_sound, estimates), key=lambda row: row.measurement.value(goal.metric) or math.inf
+    )
+    best = next((row for row in sound if bound_s is None or row.p95_or_slowest_s <= bound_s), None)
     default = next(
-        e for e in estimates if (e.runtime, e.axes["threads"], e.axes["callers"]) == settings.default
+        row
+        for row in estimates
+        if (row.runtime, row.axes["threads"], row.axes["callers"]) == settings.default
     )
     return Ranking(goal, bound_s, best, default, sound)

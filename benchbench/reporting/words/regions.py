@@ -30,14 +30,14 @@ def _around(axis: str, cases: list[Axes], sweep: list[Axes]) -> AxisBound | None
     """The narrowest that admits those cases."""
     if not cases or not all(axis in case for case in cases):
         return None
-    own, every = [case[axis] for case in cases], [case[axis] for case in sweep if axis in case]
+    chosen, every = [case[axis] for case in cases], [case[axis] for case in sweep if axis in case]
     numbers = [value for value in every if is_number(value)]
     if len(numbers) < len(every):
-        names = dict.fromkeys(map(_shown, own))
-        speak_for_themselves = all(isinstance(value, str) and len(value) > 2 for value in own)
+        names = dict.fromkeys(map(_shown, chosen))
+        speak_for_themselves = all(isinstance(value, str) and len(value) > 2 for value in chosen)
         words = f"{'for ' if speak_for_themselves else f'at {axis}='}{' or '.join(names)}"
-        return AxisBound(axis, set(map(label, own)), words) if len(names) <= _MOST_NAMED else None
-    low, high = (end(value for value in own if is_number(value)) for end in (min, max))
+        return AxisBound(axis, set(map(label, chosen)), words) if len(names) <= _MOST_NAMED else None
+    low, high = (end(value for value in chosen if is_number(value)) for end in (min, max))
     if low == high:
         words = f"at {axis}={_shown(low)}"
     elif low == min(numbers):
@@ -75,7 +75,7 @@ def where(chosen: list[Axes], others: list[Axes], is_brief: bool = False) -> str
         return sum(all(bound.admits(case) for bound in bounds) for case in others)
 
     around = [bound for axis in chosen[0] if (bound := _around(axis, chosen, sweep))]
-    choices = (one for size in range(_MOST_BOUNDS + 1) for one in itertools.combinations(around, size))
+    choices = (bound for size in range(_MOST_BOUNDS + 1) for bound in itertools.combinations(around, size))
     narrowest = min(choices, key=others_within)
     words = ", ".join(sorted(bound.words for bound in narrowest)).replace(", at ", ", ")
     tally = f"in {len(chosen):,} of {len(sweep):,} cases"

@@ -29,47 +29,47 @@ NOISY = Note(
 )
 
 
-def _is_held_by_a_lock(e: Estimate) -> bool:
+def _is_held_by_a_lock(row: Estimate) -> bool:
     """Its callers have several CPUs, but their calls are largely Python, or run one at a time."""
-    running = min(e.conditions.callers or 1, e.measurement.head.setup.cpus or 1)
-    if running < 2 or not e.throughput.cpu_s or not e.throughput.calls_per_s:
+    running = min(row.conditions.callers or 1, row.measurement.head.setup.cpus or 1)
+    if running < 2 or not row.throughput.cpu_s or not row.throughput.calls_per_s:
         return False
-    if e.conditions.empty_call_s is not None:
-        return e.conditions.empty_call_s * running > _MOSTLY_PYTHON * e.throughput.cpu_s
-    return abs(e.throughput.cpu_s * e.throughput.calls_per_s - 1) < _ONE_CPU_WITHIN
+    if row.conditions.empty_call_s is not None:
+        return row.conditions.empty_call_s * running > _MOSTLY_PYTHON * row.throughput.cpu_s
+    return abs(row.throughput.cpu_s * row.throughput.calls_per_s - 1) < _ONE_CPU_WITHIN
 
 
-def on_estimate(e: Estimate, of_its_time: bool = False) -> list[Note]:
+def on_estimate(row: Estimate, of_its_time: bool = False) -> list[Note]:
     """With `of_its_time`, what bears on its speedup alone is left out."""
-    if e.median_s is None:
+    if row.median_s is None:
         return []
-    found = [Note(str(flag), sign=FLAGGED) for flag in e.flags]  # a caveat says what each means
-    if e.measurement.head.timing.includes_collect:
+    found = [Note(str(flag), sign=FLAGGED) for flag in row.flags]  # a caveat says what each means
+    if row.measurement.head.timing.includes_collect:
         found.append(Note("lazy", "it works only when its outputs are read, so that was timed too."))
-    if e.status == Status.MISMATCH:
-        found.append(Note(phrases.wrongness(e), sign=WRONG))
-    if e.accuracy.disputed_by:
+    if row.status == Status.MISMATCH:
+        found.append(Note(phrases.wrongness(row), sign=WRONG))
+    if row.accuracy.disputed_by:
         found.append(Note("disputed"))
     shows_error = (
-        e.status == Status.MISMATCH
-        or e.accuracy.disputed_by
-        or (e.measurement.head.work.variant and e.accuracy.checked_against != e.runtime)
+        row.status == Status.MISMATCH
+        or row.accuracy.disputed_by
+        or (row.measurement.head.work.variant and row.accuracy.checked_against != row.runtime)
     )
-    if shows_error and (scale := phrases.scale_of_error(e)):
+    if shows_error and (scale := phrases.scale_of_error(row)):
         found.append(Note(scale))
-    if e.is_unchecked:
+    if row.is_unchecked:
         found.append(Note("UNCHECKED"))
-    if e.overhead.mostly_call_overhead and not of_its_time:
+    if row.overhead.mostly_call_overhead and not of_its_time:
         found.append(Note("mostly call overhead", sign=FLAGGED))
-    if e.overhead.speedup_without_call and phrases.is_moved_by_call(e) and not of_its_time:
-        found.append(Note(f"{phrases.without_call([e])} without the call from Python"))
-    if e.sampling.disturbed if of_its_time else e.is_noisy:
+    if row.overhead.speedup_without_call and phrases.is_moved_by_call(row) and not of_its_time:
+        found.append(Note(f"{phrases.without_call([row])} without the call from Python"))
+    if row.sampling.disturbed if of_its_time else row.is_noisy:
         found.append(NOISY)
-    if e.sampling.settled is False:
+    if row.sampling.settled is False:
         found.append(Note("keeps changing", "its time depends on how many calls came before.", UNSTEADY))
-    if _is_held_by_a_lock(e):
+    if _is_held_by_a_lock(row):
         found.append(Note("Python's lock", "that lock, and not the runtime, limits what its callers finish."))
-    if noise.is_uneven(e.measurement) and not e.conditions.callers:
+    if noise.is_uneven(row.measurement) and not row.conditions.callers:
         found.append(
             Note("uneven", "some calls are much slower than the rest. --latency shows them.", UNSTEADY)
         )

@@ -12,32 +12,32 @@ def rate(calls_per_s: float) -> str:
     return units.rate(calls_per_s, "").replace(" /s", "/s")
 
 
-def load(e: Estimate) -> str:
+def load(row: Estimate) -> str:
     """Its threads and callers."""
     return joined(
         " and ",
-        count(e.conditions.threads, "thread") if e.conditions.threads else "",
-        count(e.conditions.callers, "caller") if e.conditions.callers else "",
+        count(row.conditions.threads, "thread") if row.conditions.threads else "",
+        count(row.conditions.callers, "caller") if row.conditions.callers else "",
     )
 
 
 def most_calls(estimates: list[Estimate]) -> list[str]:
     """Where the cases are the same work under different loads."""
     served = [
-        e
-        for e in estimates
-        if e.conditions.callers
-        and e.throughput.calls_per_s
-        and not e.is_narrowed
-        and not any(flag.is_of_no_work for flag in e.flags)
+        row
+        for row in estimates
+        if row.conditions.callers
+        and row.throughput.calls_per_s
+        and not row.is_narrowed
+        and not any(flag.is_of_no_work for flag in row.flags)
     ]
     work = {
-        str({name: value for name, value in e.axes.items() if name not in ("threads", "callers")})
-        for e in served
+        str({name: value for name, value in row.axes.items() if name not in ("threads", "callers")})
+        for row in served
     }
     if len(work) != 1:
         return []
-    best = max(served, key=lambda e: e.throughput.calls_per_s or 0)
+    best = max(served, key=lambda row: row.throughput.calls_per_s or 0)
     assert best.throughput.calls_per_s
     margin = ratios.margin(
         best.throughput.calls_per_s, best.throughput.calls_per_s_low, best.throughput.calls_per_s_high
@@ -45,7 +45,9 @@ def most_calls(estimates: list[Estimate]) -> list[str]:
     p95 = f"a p95 of {units.seconds(best.latency.p95_s)}" if best.latency.p95_s else ""
     figures = joined(" at ", joined(" ", rate(best.throughput.calls_per_s), margin), p95)
     least = best.throughput.calls_per_s_low or 0
-    near = [e for e in served if e is not best and (e.throughput.calls_per_s_high or math.inf) >= least]
+    near = [
+        row for row in served if row is not best and (row.throughput.calls_per_s_high or math.inf) >= least
+    ]
     doubt = f", but not clearly more than {count(len(near), 'other setting')}" if near else ""
     return [f"Most calls: {best.runtime} with {load(best)}, {figures}{doubt}."]
 
@@ -53,17 +55,19 @@ def most_calls(estimates: list[Estimate]) -> list[str]:
 def mixed_shapes(estimates: list[Estimate]) -> list[str]:
     """For each runtime: what mixing costs at worst, and whether its memory keeps growing."""
     lines = []
-    for runtime in dict.fromkeys(e.runtime for e in estimates if e.mixing.mixed_ratio):
-        own = [e for e in estimates if e.runtime == runtime and e.mixing.mixed_ratio]
+    for runtime in dict.fromkeys(row.runtime for row in estimates if row.mixing.mixed_ratio):
+        rows = [row for row in estimates if row.runtime == runtime and row.mixing.mixed_ratio]
         slower = [
-            (e.mixing.mixed_ratio, e.case)
-            for e in own
-            if e.mixing.mixed_ratio and e.mixing.mixed_low and e.mixing.mixed_low > 1
+            (row.mixing.mixed_ratio, row.case)
+            for row in rows
+            if row.mixing.mixed_ratio and row.mixing.mixed_low and row.mixing.mixed_low > 1
         ]
         cost = "no shape is clearly slower than alone"
         if slower:
             cost = f"at worst {ratios.change_words(max(slower)[0])} than alone ({max(slower)[1]})"
-        growths = [e.mixing.memory_growth_bytes for e in own if e.mixing.memory_growth_bytes is not None]
+        growths = [
+            row.mixing.memory_growth_bytes for row in rows if row.mixing.memory_growth_bytes is not None
+        ]
         memory = (
             "Its memory is steady while these shapes repeat; new sizes were not tried." if growths else ""
         )

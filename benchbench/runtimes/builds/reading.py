@@ -40,21 +40,21 @@ class CodeReader:
         if not loaded:
             return code
         files, inodes, fresh, is_known = list(code.files), dict(code.inodes), set(code.fresh), code.is_known
-        for one in loaded:
-            path, seen = one["path"], one["signature"]
+        for file in loaded:
+            path, seen = file["path"], file["signature"]
             sha256 = self.digests.sha256(path, seen) if seen else None
-            if one["is_data"] and (sha256 is None or self.is_recent(path)):
+            if file["is_data"] and (sha256 is None or self.is_recent(path)):
                 continue
             if seen is None or sha256 is None:
                 is_known = False
                 continue
             files.append(
                 data_file(path, sha256, FileKind.DATA)
-                if one["is_data"]
-                else CodeFile(path, sha256, one["module"])
+                if file["is_data"]
+                else CodeFile(path, sha256, file["module"])
             )
             inodes[path] = seen[0]
-            if seen[-1] > since_ns - _CLOCK_LAG_NS and one["module"] != RUNTIME_MODULE:
+            if seen[-1] > since_ns - _CLOCK_LAG_NS and file["module"] != RUNTIME_MODULE:
                 fresh.add(path)
         return LoadedBuild(self._releases.attribute(files), inodes, frozenset(fresh), is_known)
 

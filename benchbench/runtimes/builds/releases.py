@@ -44,9 +44,11 @@ def _installed(info: Path) -> Installed | None:
         return None
     rows = (row for row in csv.reader(read(info / "RECORD").splitlines()) if len(row) == 3 and row[1])
     # Each installer writes its own scripts and notes.
-    own = ("../", "bin/", "Scripts/", f"{info.name}/")
+    prefixes = ("../", "bin/", "Scripts/", f"{info.name}/")
     hashes = {
-        path: digest for path, digest, _ in rows if not path.startswith(own) and not path.endswith(".pyc")
+        path: digest
+        for path, digest, _ in rows
+        if not path.startswith(prefixes) and not path.endswith(".pyc")
     }
     digest = short_hash(sorted(f"{path} {digest}" for path, digest in hashes.items()))
     return Installed(Release(canonicalize_name(name), version, digest), hashes)
@@ -98,8 +100,8 @@ class Releases:
                 owned[owner[0]].append((file.path, owner[1]))
         releases = {
             path: installed.release
-            for installed, own in owned.items()
-            if all(is_as_listed for _, is_as_listed in own)
-            for path, _ in own
+            for installed, its_files in owned.items()
+            if all(is_as_listed for _, is_as_listed in its_files)
+            for path, _ in its_files
         }
         return [dataclasses.replace(file, release=releases.get(file.path)) for file in files]

@@ -40,8 +40,8 @@ class Restored:
 
         For another model it may load a release that it did not before, or read data that it had then too.
         """
-        own = [*self.build.files, *self.build.nearby]
-        hashes, releases = {file.sha256 for file in own}, {file.release for file in own if file.release}
+        files = [*self.build.files, *self.build.nearby]
+        hashes, releases = {file.sha256 for file in files}, {file.release for file in files if file.release}
         packages = {release.package for release in releases}
         folders = tuple(
             {
@@ -91,8 +91,8 @@ def _replaced_releases(build: KeptBuild, digests: Digests) -> list[Release]:
             files[file.release].append(file)
     return [
         release
-        for release, own in files.items()
-        if any(digests.sha256(one.path) != one.sha256 for one in own)
+        for release, of_release in files.items()
+        if any(digests.sha256(file.path) != file.sha256 for file in of_release)
     ]
 
 
@@ -147,7 +147,8 @@ def restore(runtime: RuntimeSpec, folder: Path, digests: Digests) -> Restored:
         runtime = dataclasses.replace(runtime, python=build.interpreter)
     python = runtime.python or sys.executable
     releases = [
-        environments.alone(one.package, one.version, python) for one in _replaced_releases(build, digests)
+        environments.alone(release.package, release.version, python)
+        for release in _replaced_releases(build, digests)
     ]
     mirror, path = folder / "mirror", folder / "redirection.json"
     try:
@@ -163,5 +164,5 @@ def restore(runtime: RuntimeSpec, folder: Path, digests: Digests) -> Restored:
         runtime = dataclasses.replace(runtime, kernel=kernel)
     libraries = (Path(file.path).parent for file in copied if file.kind == FileKind.CODE and not file.module)
     return Restored(
-        build, runtime, path, list(dict.fromkeys(str(mirrored(one, mirror)) for one in libraries)), kept_ns
+        build, runtime, path, list(dict.fromkeys(str(mirrored(path, mirror)) for path in libraries)), kept_ns
     )

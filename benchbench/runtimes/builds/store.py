@@ -190,7 +190,7 @@ def keep(build: KeptBuild) -> None:
     try:
         for file in copied:
             _copy_in(file)
-        files, nearby = ([_with_aliases(file) for file in own] for own in (build.files, build.nearby))
+        files, nearby = ([_with_aliases(file) for file in files] for files in (build.files, build.nearby))
         kept = dataclasses.replace(build, files=files, nearby=nearby)
         writing.write(_list_path(build.key), TypeAdapter(KeptBuild).dump_json(kept))
     except (OSError, ValueError) as error:
@@ -221,9 +221,9 @@ def trim() -> None:
     counted = {file.sha256 for build in builds if build.name is not None for file in build.copied}
     total, dropped = 0, []
     for build in reversed([build for build in builds if build.name is None]):
-        own = {file.sha256 for file in build.copied} - counted
-        counted |= own
-        total += _size(_list_path(build.key)) + sum(_size(_copy_path(sha256)) for sha256 in own)
+        uncounted = {file.sha256 for file in build.copied} - counted
+        counted |= uncounted
+        total += _size(_list_path(build.key)) + sum(_size(_copy_path(sha256)) for sha256 in uncounted)
         if total > limit_bytes():
             dropped.append(build)
     remove(dropped)

@@ -74,7 +74,7 @@ class Tracker:
                 path: self.reader.digests.sha256(path) for path in paths if not self.reader.is_recent(path)
             }
             self._named[key] = [
-                data_file(path, one, FileKind.NAMED_DATA) for path, one in digests.items() if one
+                data_file(path, content, FileKind.NAMED_DATA) for path, content in digests.items() if content
             ]
         return self._named[key]
 

@@ -77,14 +77,14 @@ class Repository:
 
     def resolve(self, option: str, revision: str) -> str:
         """Its full hash. `A...B` is the merge base, and a side that is left out is HEAD."""
-        one, dots, other = revision.partition("...")
+        first, dots, other = revision.partition("...")
         if dots:
-            ends = [self.resolve(option, side or "HEAD") for side in (one, other)]
+            ends = [self.resolve(option, side or "HEAD") for side in (first, other)]
             if base := self.attempt("merge-base", *ends):
                 return base
             how = "Run: git fetch --unshallow" if self.is_shallow else "Name one commit."
             raise BenchbenchError(
-                f"{option}: {one or 'HEAD'} and {other or 'HEAD'} have no commit in common here. {how}"
+                f"{option}: {first or 'HEAD'} and {other or 'HEAD'} have no commit in common here. {how}"
             )
         if commit := self.find(revision):
             return commit
@@ -184,11 +184,11 @@ class Repository:
         """Make a repository at a commit that borrows this one's objects and
         tags, since a build may ask git.
         """
-        copy, own = Repository(folder), folder / ".git"
+        copy, git_folder = Repository(folder), folder / ".git"
         copy.git("init", "--quiet", f"--object-format={self.git('rev-parse', '--show-object-format')}")
-        (own / "objects/info/alternates").write_bytes(os.fsencode(self._own_path("objects")))
+        (git_folder / "objects/info/alternates").write_bytes(os.fsencode(self._own_path("objects")))
         if (shallow := self._own_path("shallow")).exists():
-            shutil.copyfile(shallow, own / "shallow")
+            shutil.copyfile(shallow, git_folder / "shallow")
 
         tags = self.git("for-each-ref", "--format=create %(refname) %(objectname)", "refs/tags")
         copy.git(
@@ -227,12 +227,12 @@ class Repository:
             if mode != _SUBMODULE_MODE:
                 continue
             name = key.removeprefix("submodule.").removesuffix(".path")
-            own = (
-                Repository(one)
-                for one in (self.root / path, self._own_path(f"modules/{name}"))
-                if one.is_dir()
+            alternates = (
+                Repository(file)
+                for file in (self.root / path, self._own_path(f"modules/{name}"))
+                if file.is_dir()
             )
-            if source := next((one for one in own if one.find(wanted)), None):
+            if source := next((repository for repository in alternates if repository.find(wanted)), None):
                 source.export(wanted, copy.root / path)
             else:
                 copy.git("submodule", "update", "--init", "--recursive", "--", path)

@@ -105,7 +105,9 @@ def _as_declared(
     """Each number in the type of its parameter, where that is known."""
     if function.parameters is None:
         return given
-    advice = f"It is given: {' '.join(one.word for one in given)}. List what it takes, with arguments=."
+    advice = (
+        f"It is given: {' '.join(argument.word for argument in given)}. List what it takes, with arguments=."
+    )
     if len(function.parameters) != len(given):
         raise BenchbenchError(f"{function} takes {count(len(function.parameters), 'argument')}. {advice}")
     passed = []
@@ -128,7 +130,7 @@ def _call(function: ExportedFunction, words: list[str] | None, plan: Plan, threa
     inputs, outputs = [tensor.name for tensor in plan.inputs], {name: known[name] for name in plan.outputs}
     if words is None:
         gives_a_value = function.returns != "void" and len(function.parameters or ()) == len(inputs) + 1
-        is_one_number = sum(math.prod(one.shape) for one in outputs.values()) == 1
+        is_one_number = sum(math.prod(tensor.shape) for tensor in outputs.values()) == 1
         words = [*inputs, *([] if gives_a_value and is_one_number else outputs), f"{inputs[0]}.size"]
     given = _as_declared([_argument(word, known, threads) for word in words], function, known)
     left = [name for name in outputs if name not in words]
@@ -157,8 +159,8 @@ def call_for(runtime: RuntimeSpec, plan: Plan, threads: int) -> Call:
             refusals.append(refusal)
     if len(calls) > 1:
         raise BenchbenchError(
-            f"several functions fit: {listing(one.function for one in calls)}. Name one in full."
+            f"several functions fit: {listing(call.function for call in calls)}. Name one in full."
         )
     if not calls:
-        raise min(refusals, key=lambda one: not isinstance(one, Unsupported))
+        raise min(refusals, key=lambda refusal: not isinstance(refusal, Unsupported))
     return calls[0]

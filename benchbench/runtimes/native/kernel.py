@@ -47,13 +47,15 @@ def _kernel(runtime: RuntimeSpec) -> Kernel:
         library, sources = str(compiled.library), compiled.sources
     exported = symbols.exported(library)
     if not names:
-        stems = list(dict.fromkeys(one.name.partition("<")[0] for one in exported))
+        stems = list(dict.fromkeys(function.name.partition("<")[0] for function in exported))
         if len(stems) != 1:
             has = f"It has: {listing(stems, 8)}" if stems else "It exports none: a static function is not"
             raise ValueError(f"say which function to time, with function=NAME. {has}")
         names = {"": stems[0]}
     functions = {
-        dtype: tuple(symbols.with_declaration(one, library) for one in symbols.named(name, exported))
+        dtype: tuple(
+            symbols.with_declaration(function, library) for function in symbols.named(name, exported)
+        )
         for dtype, name in names.items()
     }
     digest = short_hash(map(file_digest, sources)) if is_source else None

@@ -69,12 +69,15 @@ def _source(call: Call) -> str:
 
 
 def for_worker(call: Call) -> KernelCall:
-    values = [one.value if one.c_type in (POINTER, INTEGER) else float(one.value) for one in call.arguments]
+    values = [
+        argument.value if argument.c_type in (POINTER, INTEGER) else float(argument.value)
+        for argument in call.arguments
+    ]
     return KernelCall(
         name=call.function.name,
         symbol=call.function.symbol,
         loop=str(compiler.compile_helper(_source(call))),
         arguments=[*values, call.returned or 0],
-        outputs={name: (one.dtype, list(one.shape)) for name, one in call.outputs.items()},
+        outputs={name: (tensor.dtype, list(tensor.shape)) for name, tensor in call.outputs.items()},
         is_declared=call.function.parameters is not None,
     )

@@ -56,11 +56,17 @@ def _spellings(function: ExportedFunction) -> set[str]:
 def named(name: str, functions: list[ExportedFunction]) -> list[ExportedFunction]:
     """Its overloads. A C++ name may leave out its namespaces, and its template's arguments."""
     wanted = name.replace(" ", "").removeprefix("::")
-    if found := [one for one in functions if wanted in _spellings(one)]:
+    if found := [function for function in functions if wanted in _spellings(function)]:
         return found
-    if found := [one for one in functions if any(form.endswith(f"::{wanted}") for form in _spellings(one))]:
+    if found := [
+        function
+        for function in functions
+        if any(form.endswith(f"::{wanted}") for form in _spellings(function))
+    ]:
         return found
-    whole = {one.name.partition("<")[0].rpartition("::")[2].lower(): one.name for one in functions}
+    whole = {
+        function.name.partition("<")[0].rpartition("::")[2].lower(): function.name for function in functions
+    }
     last = wanted.rpartition("::")[2].lower()
     near = [*difflib.get_close_matches(last, whole, _MOST_NEAR), *(short for short in whole if last in short)]
     offered = listing((whole[short] for short in dict.fromkeys(near or whole)), _MOST_NEAR)

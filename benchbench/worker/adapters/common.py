@@ -113,10 +113,10 @@ def median_nodes(seen: list[Node], calls_s: list[float]) -> list[Node]:
     groups: dict[tuple[str, str], list[Node]] = {}
     for node in seen:
         groups.setdefault((node["name"], node["op"]), []).append(node)
-    for own in groups.values():
-        seconds = float(np.median([node["seconds"] for node in own]))
-        own[-1].update({"seconds": seconds, "share": seconds / float(np.median(calls_s))})
-    return [own[-1] for own in groups.values()]
+    for group in groups.values():
+        seconds = float(np.median([node["seconds"] for node in group]))
+        group[-1].update({"seconds": seconds, "share": seconds / float(np.median(calls_s))})
+    return [group[-1] for group in groups.values()]
 
 
 def is_native(dtype: np.dtype) -> bool:

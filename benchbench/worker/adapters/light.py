@@ -100,7 +100,9 @@ def load(model: bytes, threads: int, prebuilt: str = "off", kernels: str = "plai
 
     def prepare(feeds: Feeds) -> object:
         built = (
-            {name: _prebuild(name, one) for name, one in feeds.items()} if SWITCH[prebuilt.lower()] else feeds
+            {name: _prebuild(name, array) for name, array in feeds.items()}
+            if SWITCH[prebuilt.lower()]
+            else feeds
         )
         prepared.append(built)
         return prepared[-1]

@@ -78,15 +78,15 @@ def in_order(interface: Interface | None, outputs: object) -> list[np.ndarray]:
     if interface is None:
         return [array for _, array in leaves]
     wanted, by_name = interface["outputs"], dict(leaves)
-    if all(one["name"] in by_name for one in wanted):
-        return [_shaped(by_name[one["name"]], one) for one in wanted]
+    if all(output["name"] in by_name for output in wanted):
+        return [_shaped(by_name[output["name"]], output) for output in wanted]
     if len(leaves) != len(wanted):
-        own = ", ".join(f"{name} {array.dtype}{list(array.shape)}".strip() for name, array in leaves)
+        described = ", ".join(f"{name} {array.dtype}{list(array.shape)}".strip() for name, array in leaves)
         raise BadOption(
-            f"its outputs cannot be matched. It gives: {own}. The ONNX model gives: "
-            f"{', '.join(one['name'] for one in wanted)}. Export the same outputs, or name them alike"
+            f"its outputs cannot be matched. It gives: {described}. The ONNX model gives: "
+            f"{', '.join(output['name'] for output in wanted)}. Export the same outputs, or name them alike"
         )
-    return [_shaped(array, one) for (_, array), one in zip(leaves, wanted)]
+    return [_shaped(array, output) for (_, array), output in zip(leaves, wanted)]
 
 
 def _simplified(name: str) -> str:
@@ -118,7 +118,7 @@ def table(feeds: Feeds, names: Sequence[str] | None) -> object:
     import pandas
 
     inputs = _input_of_each(names, list(arrays))
-    if len(inputs) == len(arrays) and all(one.shape[1] == 1 for one in arrays.values()):
+    if len(inputs) == len(arrays) and all(array.shape[1] == 1 for array in arrays.values()):
         return pandas.DataFrame({column: arrays[name][:, 0] for column, name in inputs.items()})
     columns = [column for array in arrays.values() for column in array.T]
     if len(columns) != len(names):

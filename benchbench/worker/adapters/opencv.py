@@ -51,10 +51,10 @@ def load(model: bytes, threads: int, output_names: list[str], prebuilt: str = "o
 
     def bound(feeds: Feeds) -> Bound:
         """A net holds its inputs, so each set of them needs its own."""
-        own = unused.pop() if unused else read()
+        net = unused.pop() if unused else read()
         for array, name in _inputs(feeds):
-            own.setInput(array, name)
-        return bind(own.forward, *asked, outputs=lambda: own.forward(*asked))
+            net.setInput(array, name)
+        return bind(net.forward, *asked, outputs=lambda: net.forward(*asked))
 
     settings = {"threads": cv2.getNumThreads(), "engine": _ENGINE, "prebuilt": SWITCH[prebuilt.lower()]}
     if settings["prebuilt"]:

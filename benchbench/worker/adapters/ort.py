@@ -106,7 +106,8 @@ def _bound(
     """
     binding = _bind(session, feeds)
     is_open = {
-        one.name: not all(isinstance(size, int) for size in one.shape) for one in session.get_outputs()
+        output.name: not all(isinstance(size, int) for size in output.shape)
+        for output in session.get_outputs()
     }
     varying = [name for name in is_open if is_open[name] and is_random]
 
@@ -120,13 +121,19 @@ def _bound(
 
 
 def _shapes(tensors: list[dict[str, list[int]]]) -> str:
-    return " ".join(f"{kind}[{','.join(map(str, shape))}]" for one in tensors for kind, shape in one.items())
+    return " ".join(
+        f"{kind}[{','.join(map(str, shape))}]" for tensor in tensors for kind, shape in tensor.items()
+    )
 
 
 def _nodes(path: str) -> list[Node]:
     """Each run of a node in onnxruntime's trace. Those inside a Loop or an If are part of its time."""
     with open(path) as file:
-        events = [e for e in json.load(file) if e["cat"] == "Node" and e["name"].endswith("_kernel_time")]
+        events = [
+            event
+            for event in json.load(file)
+            if event["cat"] == "Node" and event["name"].endswith("_kernel_time")
+        ]
     nodes, inside_until = [], -1
     for event in sorted(events, key=lambda event: (event["ts"], -event["dur"])):
         if event["ts"] < inside_until:
@@ -162,8 +169,8 @@ def load(
     types = [value.type for value in session.get_inputs() + session.get_outputs()]
     is_bound = options.is_on("prebuilt") or any(name in _RAW_TYPES for name in types)
 
-    def bound(own: ort.InferenceSession, feeds: Feeds) -> Bound:
-        return _bound(own, run_options, any(name in model for name in _RANDOM), feeds)
+    def bound(target: ort.InferenceSession, feeds: Feeds) -> Bound:
+        return _bound(target, run_options, any(name in model for name in _RANDOM), feeds)
 
     def profile(feeds: Feeds) -> list[Node]:
         with tempfile.TemporaryDirectory() as folder:

@@ -42,4 +42,4 @@ def _times(log: str) -> dict[str, float]:
 def seconds_by_pass(load: Callable[[], object]) -> dict[str, float]:
     """`load` makes a session that logs at the level INFO."""
     tries = [_times(_log_of(load)) for _ in range(_TRIES)]
-    return {name: min(one.get(name, 0.0) for one in tries) for name in tries[0]}
+    return {name: min(attempt.get(name, 0.0) for attempt in tries) for name in tries[0]}

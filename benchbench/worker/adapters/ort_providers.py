@@ -19,7 +19,11 @@ _OPENVINO = "OpenVINOExecutionProvider"
 
 
 def _by_short_name(full: list[str]) -> dict[str, str]:
-    return {name.lower(): one for one in full for name in (one.replace("ExecutionProvider", ""), one)}
+    return {
+        name.lower(): provider
+        for provider in full
+        for name in (provider.replace("ExecutionProvider", ""), provider)
+    }
 
 
 @functools.cache
@@ -48,7 +52,9 @@ class Provider:
         self.given = {
             key.removeprefix(PREFIX): value for key, value in given.items() if key.startswith(PREFIX)
         }
-        built_in = _by_short_name([one for one in ort.get_available_providers() if "Azure" not in one])
+        built_in = _by_short_name(
+            [provider for provider in ort.get_available_providers() if "Azure" not in provider]
+        )
         library = given.get("provider_library") or (
             None if asked.lower() in built_in else _plugin_library(asked)
         )
@@ -76,7 +82,7 @@ class Provider:
             return {"providers": [CPU]}
         config.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
         if self._devices:
-            device = next(one for one in self._devices if one.ep_name == self.name)
+            device = next(candidate for candidate in self._devices if candidate.ep_name == self.name)
             config.add_provider_for_devices([device], self.options(threads))
             return {"enable_fallback": 0}
         return {"providers": [(self.name, self.options(threads))], "enable_fallback": 0}

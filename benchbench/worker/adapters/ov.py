@@ -80,7 +80,7 @@ def validate(options: dict[str, str]) -> None:
     ]
     for name, value in _properties(options).items():
         if name not in writable:
-            raise unknown_option(_PROPERTY + name, [_PROPERTY + one for one in writable])
+            raise unknown_option(_PROPERTY + name, [_PROPERTY + known for known in writable])
         if name in _SET_BY:
             raise BadOption(f"property {name} is set by {_SET_BY[name]}. Use that")
         try:
@@ -185,7 +185,7 @@ def _shapes(compiled: ov.CompiledModel) -> dict[str, str]:
     """Of each node's inputs, in the graph that really runs."""
     return {
         node.get_friendly_name(): " ".join(
-            f"{one.get_element_type().get_type_name()}{one.get_partial_shape()}" for one in node.inputs()
+            f"{port.get_element_type().get_type_name()}{port.get_partial_shape()}" for port in node.inputs()
         )
         for node in compiled.get_runtime_model().get_ops()
     }

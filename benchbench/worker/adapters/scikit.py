@@ -108,8 +108,8 @@ def load(model: bytes, threads: int, model_path: str, interface: Interface | Non
         )
     pooled = _set_threads(estimator, threads)
     outputs = interface["outputs"] if interface else []
-    has_classes = hasattr(estimator, "classes_") or any(one["is_label"] for one in outputs)
-    wants_scores = has_classes and not (outputs and all(one["is_label"] for one in outputs))
+    has_classes = hasattr(estimator, "classes_") or any(output["is_label"] for output in outputs)
+    wants_scores = has_classes and not (outputs and all(output["is_label"] for output in outputs))
     methods = [*(_OF_SCORES if wants_scores else ()), "predict", "transform"]
     method = next(name for name in methods if hasattr(estimator, name))
     call, names = getattr(estimator, method), getattr(estimator, "feature_names_in_", None)
