@@ -26,11 +26,11 @@ RUNS = {
 }  # a file's scenario, whether it is --big, and the axis along which its steps are counted
 
 
-def report_steps(own: dict[str, float], other: dict[str, float]) -> None:
-    steps = repeated(own, other)
+def report_steps(found: dict[str, float], other: dict[str, float]) -> None:
+    steps = repeated(found, other)
     print(f"  {sum(steps.values())} of {len(steps)} steps show in the other run too")
     for name in (name for name, shows in steps.items() if not shows):
-        print(f"  {name}: {math.exp(own[name]):.2f} times, against {math.exp(other.get(name, 0.0)):.2f}")
+        print(f"  {name}: {math.exp(found[name]):.2f} times, against {math.exp(other.get(name, 0.0)):.2f}")
 
 
 def margin(results: benchbench.Results) -> float:

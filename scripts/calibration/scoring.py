@@ -47,9 +47,10 @@ def separate_error(done: list[benchbench.Results]) -> str:
 
 
 def quiet_share(done: list[benchbench.Results]) -> str:
-    estimates = [row for results in done for row in results.estimates]
-    return (f"{sum(row.sampling.quiet_samples for row in estimates) "
-"/ sum(row.sampling.samples for row in estimates):.0%}")
+    estimates = [e for results in done for e in results.estimates]
+    return (
+        f"{sum(e.sampling.quiet_samples for e in estimates) / sum(e.sampling.samples for e in estimates):.0%}"
+    )
 
 
 def slowed(results: benchbench.Results, factor: float) -> benchbench.Results:
@@ -76,7 +77,7 @@ def error(ratios: Iterable[float | None]) -> str:
 
 
 def twin_ratios(results: benchbench.Results) -> list[float]:
-    times = {(row.case, row.runtime): row.median_s for row in results.estimates if row.median_s}
+    times = {(e.case, e.runtime): e.median_s for e in results.estimates if e.median_s}
     return [
         time / times[case.replace("twin=1", "twin=2"), runtime]
         for (case, runtime), time in times.items()
@@ -85,7 +86,7 @@ def twin_ratios(results: benchbench.Results) -> list[float]:
 
 
 def loop_ratios(results: benchbench.Results) -> list[float]:
-    times = {(row.scenario, row.case, row.runtime): row.median_s for row in results.estimates if row.median_s}
+    times = {(e.scenario, e.case, e.runtime): e.median_s for e in results.estimates if e.median_s}
     return [
         time / (times[scenario, case, f"loop-{runtime}"] / LOOP)
         for (scenario, case, runtime), time in times.items()
@@ -102,7 +103,7 @@ def found_share(done: list[benchbench.Results], factor: float) -> float:
 
 def accuracy(kind: str) -> dict[str, str]:
     done = runs(f"twins.{kind}")
-    equal = [row for results in done for row in results.estimates if not row.is_baseline]
+    equal = [e for results in done for e in results.estimates if not e.is_baseline]
     compared = [benchbench.compare(old, new) for old, new in itertools.combinations(done, 2)]
     changes = [change for comparison in compared for change in comparison.changes]
     found = next((factor for factor in SLOWDOWNS if compared and found_share(done, factor) >= 0.9), None)
@@ -111,16 +112,14 @@ def accuracy(kind: str) -> dict[str, str]:
             ratio for results in runs(f"loops.{kind}") for ratio in loop_ratios(results)
         ),
         "twin cases in one run": error(ratio for results in done for ratio in twin_ratios(results)),
-        "the speedup of equal work in one run": error(row.speedup for row in equal),
-        "its intervals that hold 1": share(bool(row.speedup_low) and row.is_unclear for row in equal),
+        "the speedup of equal work in one run": error(e.speedup for e in equal),
+        "its intervals that hold 1": share(bool(e.speedup_low) and e.is_unclear for e in equal),
         "the ratio between separate runs": error(change.ratio for change in changes),
         "its intervals that hold 1 ": share(bool(c.low and c.high and c.low <= 1 <= c.high) for c in changes),
         "its verdicts that are 'same'": share(change.verdict == "same" for change in changes),
         "the slowdown that separate runs find in 90% of cases": f"{found - 1:.0%}" if found else "none",
         "pairs of equal files for which compare exits 1": false_alarms(done),
-        "pairs for which it exits 3, on a large doubt": share(
-            comparison.exit_status() == 3 for comparison in compared
-        ),
+        "pairs for which it exits 3, on a large doubt": share(item.exit_status() == 3 for item in compared),
         "quiet samples": quiet_share(done),
         "wall time of a run": f"{statistics.median(walls(f'twins.{kind}')):.0f} s",
     }
@@ -143,13 +142,12 @@ class Summary:
 def summaries(stem: str, tool: str, figure: str) -> list[Summary]:
     if tool == "pyperf":
         return [
-            Summary.of(benchmark.mean(), benchmark.get_values())
-            for benchmark in pyperf.BenchmarkSuite.load(f"{stem}.json")
+            Summary.of(item.mean(), item.get_values()) for item in pyperf.BenchmarkSuite.load(f"{stem}.json")
         ]
     found: Any = json.loads(Path(f"{stem}.json").read_text())
     return [
-        Summary(*(benchmark["stats"][key] for key in (figure, "mean", "stddev", "rounds")))
-        for benchmark in found["benchmarks"]
+        Summary(*(item["stats"][key] for key in (figure, "mean", "stddev", "rounds")))
+        for item in found["benchmarks"]
     ]
 
 
@@ -210,7 +208,7 @@ def costs() -> dict[str, str]:
     if stems("costs.imports"):
         bare = [min(json.loads(Path(f"{stem}.json").read_text())[0]) for stem in stems("costs.timeit")]
         reported = [
-            row.median_s for results in runs("costs.benchbench") for row in results.estimates if row.median_s
+            e.median_s for results in runs("costs.benchbench") for e in results.estimates if e.median_s
         ]
         for name, top, bottom in (
             ("a 100-element Abs, over timeit's best of five", reported, bare),
@@ -235,7 +233,7 @@ def costs() -> dict[str, str]:
 def large_sweeps() -> dict[str, str]:
     found = {
         "twins at the two ends of a large sweep": error(
-            r for run in runs("wide.twins") for r in twin_ratios(run)
+            r for item in runs("wide.twins") for r in twin_ratios(item)
         )
     }
     if runs("forests.slowed"):
@@ -244,8 +242,8 @@ def large_sweeps() -> dict[str, str]:
         found["two default runs of tree_ensemble: the ratio"] = error(change.ratio for change in changes)
         for verdict in ("same", "inconclusive", "slower", "faster"):
             found[f"two default runs: {verdict}"] = share(change.verdict == verdict for change in changes)
-        found["two default runs: quiet samples"] = " and ".join(quiet_share([run]) for run in default)
-        first, second = (steps.changes(run, "features") for run in default)
+        found["two default runs: quiet samples"] = " and ".join(quiet_share([item]) for item in default)
+        first, second = (steps.changes(item, "features") for item in default)
         shown = [*steps.repeated(first, second).values(), *steps.repeated(second, first).values()]
         found["two default runs: steps that are repeated"] = f"{sum(shown)} of {len(shown)}"
         changes = [
@@ -255,8 +253,8 @@ def large_sweeps() -> dict[str, str]:
             if c.ratio
         ]
         for name, is_slowed in (("the runtime made a third slower", True), ("the other runtimes", False)):
-            group = [change for change in changes if (change.runtime == "onnxruntime") == is_slowed]
-            found[f"{name}: slower"] = share(change.verdict == "slower" for change in group)
+            cells = [change for change in changes if (change.runtime == "onnxruntime") == is_slowed]
+            found[f"{name}: slower"] = share(change.verdict == "slower" for change in cells)
         found["wall time of tree_ensemble, without plots"] = f"{max(walls('forests.default')):.0f} s"
     return found
 
