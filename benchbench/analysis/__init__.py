@@ -1,1 +1,1 @@
-"""A results file in; estimates, verdicts, gates and history out."""
+"""Turns a results file into estimates, verdicts, gates and a history."""

@@ -1,4 +1,4 @@
-"""A recording's process runs, grouped by case and runtime."""
+"""Groups a recording's process runs by case and runtime."""
 
 from collections import defaultdict
 
@@ -10,7 +10,10 @@ from .noise import RunNoise
 
 
 def by_case(recording: Recording) -> list[ByRuntime]:
-    """Each case and machine in the sweep's order. Earlier builds follow the scenario's own runtimes."""
+    """Group the measurements by case and machine, in the sweep's order.
+
+    Earlier builds follow the scenario's own runtimes.
+    """
     metadata = recording.metadata
     process_runs: dict[tuple[str, str, str], dict[str, list[ProcessRun]]] = {}
     for process_run in recording.process_runs:
@@ -54,7 +57,7 @@ def head_of(case: ByRuntime) -> ProcessRun:
 
 
 def run_noise(cases: list[ByRuntime]) -> dict[Measurement, RunNoise]:
-    """For each row that has a time."""
+    """Map each row that has a time to the noise of the run that it belongs to."""
     groups = defaultdict(list)
     for row in (row for case in cases for row in case.values() if row.is_timed):
         groups[row.head.scenario, row.head.machine, row.head.setup.cpus].append(row)

@@ -210,7 +210,10 @@ class RuntimeRemark(Caveat):
 
 @dataclass(frozen=True)
 class ProviderShare(Caveat):
-    """An execution provider leaves the nodes that it lacks to onnxruntime's own kernels."""
+    """The number of nodes that an execution provider ran.
+
+    It leaves the others to onnxruntime's own kernels.
+    """
 
     runtime: str
     nodes: int
@@ -277,7 +280,10 @@ class SpeedupsInCalls(Caveat):
 
 @dataclass(frozen=True)
 class IdleSpinning(Caveat):
-    """No timed figure holds this CPU time, since a worker is paused as soon as its turn ends."""
+    """CPU time that a runtime burns after its last call.
+
+    No timed figure holds it, since a worker is paused as soon as its turn ends.
+    """
 
     runtime: str
     seconds: float

@@ -61,7 +61,7 @@ class TimedTwice:
 
     @property
     def lacks_a_race(self) -> bool:
-        """Its builds or options differ, and its ratio is of two runs all the same."""
+        """Tell whether the builds or options differ, although the ratio comes from two separate runs."""
         return self.method not in (Method.PAIRED, None) and evidence.differ(self.old, self.new)
 
 
@@ -75,12 +75,15 @@ class Compared:
 
     @property
     def same_builds(self) -> list[str]:
-        """The runtimes whose build and options are the same on both sides."""
+        """Return the runtimes whose build and options are the same on both sides."""
         changed = {row.new.label for row in self.timed_twice if not row.is_same_build}
         return list(dict.fromkeys(row.new.label for row in self.timed_twice if row.new.label not in changed))
 
     def of_changed_builds(self) -> "Compared":
-        """If any changed. An unchanged one stays where it fails, or ran in another environment."""
+        """Leave out the unchanged runtimes, if any other changed.
+
+        An unchanged one stays if it fails, or ran in another environment.
+        """
         if all(row.is_same_build for row in self.timed_twice):
             return self
         idle = set(self.same_builds)
@@ -147,7 +150,10 @@ def _possible_renames(olds: list[Recording], new: Recording) -> dict[tuple[str, 
 def _pending(
     old: Measurement | None, new: Measurement | None, metric: Metric, found: Evidence | NoRatio, usual: Method
 ) -> Pending:
-    """`usual` is the method of a row that has no ratio."""
+    """Make the row of one case and runtime, as yet without a verdict.
+
+    `usual` is its method if it has no ratio.
+    """
     latest = new or old
     assert latest
     head = latest.head
@@ -193,7 +199,10 @@ def _judged(pending: list[Pending], metadata: Metadata, criteria: Criteria) -> l
 
 
 def compare_runtimes(recording: Recording, pairs: list[tuple[str, str]], criteria: Criteria) -> Compared:
-    """`pairs` are of labels: the old, and the new. They are tested together."""
+    """Compare pairs of runtimes within one run.
+
+    Each pair is the label of the old side and that of the new.
+    """
     metric, pending, sides, of_sweeps = criteria.metric, [], [], list[RowEvidence | None]()
     for case, (old, new) in itertools.product(_selected(by_case(recording), criteria), pairs):
         before, after = case.get(old), case.get(new)
@@ -226,7 +235,10 @@ def _are_unlike(old: Measurement, new: Measurement) -> bool:
 
 
 def _sides(recordings: list[Recording], criteria: Criteria) -> list[dict[Key, dict[str, ComparedSide]]]:
-    """For each recording, by case and label. Earlier builds that were raced get no row of their own."""
+    """List the rows of each recording, by case and label.
+
+    An earlier build that was raced gets no row of its own.
+    """
     runs = [by_case(recording) for recording in recordings]
     counts = [Counter((head.scenario, head.point) for head in map(head_of, cases)) for cases in runs]
     on_several_machines = {key for of_run in counts for key, count in of_run.items() if count > 1}
@@ -248,7 +260,10 @@ def _sides(recordings: list[Recording], criteria: Criteria) -> list[dict[Key, di
 
 
 def _rows(olds: list[Recording], new: Recording, criteria: Criteria) -> tuple[list[Row], int]:
-    """With the number of cases in common. A row's old side is the first of `olds` that has a time for it."""
+    """Pair each new row with its old one, and count the cases in common.
+
+    The old one is from the first of `olds` that has a time for it.
+    """
     *earlier, after = _sides([*olds, new], criteria)
     before: dict[Key, dict[str, ComparedSide]] = {}
     for run in earlier:
@@ -267,7 +282,7 @@ def _has_time(side: ComparedSide | None) -> TypeGuard[ComparedSide]:
 
 
 def _obstacle(old: ComparedSide, new: ComparedSide, criteria: Criteria) -> NoRatio | None:
-    """What rules out a ratio between two sides that both have a time."""
+    """Return what rules out a ratio between two sides that both have a time."""
     was, now = old.measurement, new.measurement
     if was.outcome.status == Status.OK and now.outcome.status != Status.OK:
         return NoRatio(Verdict.BROKEN, _failure(now))
@@ -287,7 +302,7 @@ def _obstacle(old: ComparedSide, new: ComparedSide, criteria: Criteria) -> NoRat
 
 
 def comparable(old: Recording, new: Recording, criteria: Criteria) -> list[tuple[ComparedSide, ComparedSide]]:
-    """The rows that can have a ratio."""
+    """Return the rows that can have a ratio."""
     return [
         (was, now)
         for was, now in _rows([old], new, criteria)[0]
@@ -312,7 +327,9 @@ def _between_runs(
 
 
 def _barred(old: ComparedSide, new: ComparedSide, found: Evidence | NoRatio) -> tuple[Verdict, ...]:
-    """Times that were taken without warm-up are too high."""
+    """Return the verdicts that cannot be given because only one run was warmed up, which makes the other's
+    times too high.
+    """
     is_raced = isinstance(found, Evidence) and found.method == Method.PAIRED
     if is_raced or old.metadata.warmed_up == new.metadata.warmed_up:
         return ()
@@ -322,7 +339,7 @@ def _barred(old: ComparedSide, new: ComparedSide, found: Evidence | NoRatio) -> 
 def compare_runs(
     olds: list[Recording], new: Recording, criteria: Criteria, reruns: Races | None = None
 ) -> Compared:
-    """`olds` are from the latest to the earliest."""
+    """Compare a run with earlier ones, which `olds` lists from the latest to the earliest."""
     rows, cases_in_common = _rows(olds, new, criteria)
     usual = Method.RELATIVE if criteria.relative_to else Method.SEPARATE
     pending, timed, timed_twice, of_sweeps = [], [], [], list[RowEvidence | None]()

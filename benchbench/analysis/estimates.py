@@ -1,4 +1,4 @@
-"""One estimate for each case and runtime."""
+"""Makes one estimate for each case and runtime."""
 
 import dataclasses
 import math
@@ -89,17 +89,17 @@ class Estimate:
 
     @property
     def earlier_build(self) -> Measurement | None:
-        """The one that `--against` raced it with."""
+        """Return the earlier build that `--against` raced this runtime with, if there is one."""
         return self._earlier
 
     @property
     def resampled_speedup(self) -> Resampled | None:
-        """None for the baseline too."""
+        """Return the speedup with its bootstrap resamples. The baseline has none."""
         return self._speedup
 
     @property
     def is_quiet(self) -> np.ndarray:
-        """For each sample."""
+        """Tell for each sample whether the machine was quiet while it was taken."""
         return self.run_noise.is_quiet(self.measurement)
 
     @property
@@ -109,17 +109,20 @@ class Estimate:
 
     @property
     def is_noisy(self) -> bool:
-        """Its time is, or its speedup."""
+        """Tell whether the time or the speedup is too uncertain to act on."""
         return self.sampling.disturbed or is_noisy(self.speedup, self.speedup_low, self.speedup_high)
 
     @property
     def p95_or_slowest_s(self) -> float:
-        """Where it has too few calls for a p95, its slowest call stands in."""
+        """Return the p95, or the slowest call where there are too few calls for one."""
         return self.latency.p95_s or float(self.measurement.samples["seconds"].max())
 
     @property
     def in_full(self) -> "Estimate":
-        """For the terminal alone: straight after a run, its reason has the runtime's own words."""
+        """Return a copy whose reason has the runtime's own words.
+
+        Those may be private, so it is for the terminal alone.
+        """
         return dataclasses.replace(self, reason=self.measurement.outcome.full_reason or self.reason)
 
     @property
@@ -132,7 +135,7 @@ class Estimate:
 
     @property
     def is_unclear(self) -> bool:
-        """It has a speedup that the data cannot tell from 1."""
+        """Tell whether there is a speedup that the data cannot tell from 1."""
         has_speedup = self.speedup is not None and not self.is_baseline
         includes_one = (self.speedup_low or 0) <= 1 <= (self.speedup_high or math.inf)
         return has_speedup and (includes_one or self.overhead.call_could_undo)
@@ -147,11 +150,11 @@ class Estimate:
 
     @property
     def profile(self) -> list[ProfiledNode]:
-        """The nodes that ran, each with `name`, `op` and `seconds`, if the run was profiled."""
+        """Return the nodes that ran, each with `name`, `op` and `seconds`, if the run was profiled."""
         return self.measurement.head.profile
 
     def to_dict(self) -> dict[str, object]:
-        """Fit for JSON, which has no infinity."""
+        """Return every figure by its name in the JSON. An infinity becomes None, since JSON has none."""
         values = {name: getattr(self, name) for name in FIGURES}
         return plain_words({name: None if value == math.inf else value for name, value in values.items()})
 
@@ -173,7 +176,7 @@ FIGURES = _flatten()
 
 
 def is_sound(row: Estimate) -> bool:
-    """It has a time, for the work, with outputs that nothing has shown to be wrong."""
+    """Tell whether a row has a time for the model's whole work, and no output that is known to be wrong."""
     is_other_work = row.is_narrowed or any(flag.is_of_no_work for flag in row.flags)
     return row.status == Status.OK and row.median_s is not None and not is_other_work
 

@@ -1,4 +1,4 @@
-"""The best evidence that two runs hold for the change in one case and runtime."""
+"""Finds the best evidence that two runs hold for the change in one case and runtime."""
 
 import math
 from dataclasses import dataclass, replace
@@ -55,7 +55,7 @@ class ComparedSide:
 
     @property
     def setup(self) -> tuple[object, ...]:
-        """The same for one build that is set up in one way, on the same work."""
+        """Return a value that is equal for one build that is set up in one way, on the same work."""
         head = self.head
         work = head.work.fingerprint, head.setup.threads, head.setup.callers
         return self.build, self.options, head.setup.settings | {"cpus": None}, work
@@ -94,7 +94,7 @@ class Evidence(NamedTuple):
 
 
 def race_in_run(old: ComparedSide, new: ComparedSide) -> RacedRows | None:
-    """If the new run has the old side's build too."""
+    """Return the race of both builds, if the new run measured the old side's build too."""
     for label, row in new.case.items() if old.build not in (None, new.build) else ():
         is_raced_for_it = row.head.setup.earlier_build_of == new.label and row.head.setup.build == old.build
         is_usable = row.is_timed and row.head.work.is_like(old.head.work)
@@ -104,7 +104,7 @@ def race_in_run(old: ComparedSide, new: ComparedSide) -> RacedRows | None:
 
 
 def why_not_raced(new: ComparedSide) -> str | None:
-    """If the new run tried to race an earlier build."""
+    """Return the reason why the earlier build has no time, if the new run tried to race it."""
     tried = (row for row in new.case.values() if row.head.setup.earlier_build_of == new.label)
     return next((row.outcome.reason for row in tried if not row.is_timed), None)
 
@@ -115,7 +115,7 @@ def paired(race: RacedRows, metric: Metric) -> Evidence | None:
 
 
 def relative(old: ComparedSide, new: ComparedSide, reference: str, metric: Metric) -> Evidence | None:
-    """The change in the runtime's ratio to another, which must have a time in both runs."""
+    """Return the change in the runtime's ratio to another, which must have a time in both runs."""
     if not all(reference in side.case and side.case[reference].is_timed for side in (old, new)):
         return None
     before, after = (ratio(side.measurement, side.case[reference], metric) for side in (old, new))
@@ -126,7 +126,10 @@ def relative(old: ComparedSide, new: ComparedSide, reference: str, metric: Metri
 
 
 def separate(old: ComparedSide, new: ComparedSide, metric: Metric) -> Evidence | None:
-    """The ratio of the two figures. A run is one draw of the machine, which widens its interval."""
+    """Return the ratio of two figures from separate runs.
+
+    The machine differs from run to run, which widens the interval.
+    """
     was, now = old.measurement, new.measurement
     before, after = was.figure(metric), now.figure(metric)
     if not before or not after:

@@ -1,4 +1,4 @@
-"""Outcomes of a scenario's claims, with their evidence. `reporting.gates` puts them into words."""
+"""Judges a scenario's gates, and keeps the evidence. `reporting.words.gates` puts the outcomes into words."""
 
 import statistics
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ def _speedup(case: Estimate) -> Interval:
 
 
 def _budget_s(limit: float, case: Estimate, confidence: float) -> float | None:
-    """That would decide whether this case's speedup is above `limit`."""
+    """Return the least budget that would decide whether this case's speedup is above `limit`."""
     factor = _speedup(case).passes_factor(
         lambda new: new.ends()[0] >= limit or new.ends(confidence)[1] < limit
     )
@@ -54,7 +54,10 @@ def _budget_s(limit: float, case: Estimate, confidence: float) -> float | None:
 
 
 def _every_speedup(limit: float, cases: list[Estimate]) -> GateEvidence:
-    """Any one case can fail it, so each interval is widened for their number before it may (Bonferroni)."""
+    """Judge the claim that every case has at least this speedup.
+
+    Any one case can fail it, so each interval is first widened for their number (Bonferroni).
+    """
     confidence = 1 - 0.05 / len(cases)
     case = min(cases, key=lambda case: _speedup(case).ends(confidence)[1])
     outcome = GateOutcome.FAILED
@@ -79,7 +82,7 @@ def _median_speedup(limit: float, cases: list[Estimate]) -> GateEvidence:
 
 
 def _bound(claim: Claim, case: Estimate) -> GateEvidence:
-    """For a bound on a latency, the throughput or the CPU time."""
+    """Judge one case against a bound on its latency, its throughput or its CPU time."""
     is_rate = claim.kind == "min_calls_per_s"
     if claim.percentile:
         figure = case.measurement.latency(claim.percentile)
@@ -126,7 +129,7 @@ def _skip(
 
 
 def _flagged(claim: Claim, cases: list[Estimate], estimates: list[Estimate]) -> Estimate | None:
-    """The gravest of the rows that the claim rests on."""
+    """Return the gravest of the rows that the claim rests on."""
     keys = {(case.scenario, case.case, case.machine) for case in cases}
     baselines = [
         row for row in estimates if row.is_baseline and (row.scenario, row.case, row.machine) in keys

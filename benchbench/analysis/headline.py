@@ -1,4 +1,4 @@
-"""A runtime's speedup over a whole scenario."""
+"""Sums up a runtime's speedup over a whole scenario."""
 
 from collections import defaultdict
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ class Headline:
 
 
 def headlines(estimates: list[Estimate], metadata: Metadata) -> list[Headline]:
-    """One for each scenario, runtime and CPU model: different models are never pooled."""
+    """Return the mean speedup for each scenario, runtime and CPU model. Different models are never pooled."""
     groups: dict[tuple[str, str, str], list[Estimate]] = defaultdict(list)
     for row in estimates:
         if row.resampled_speedup:

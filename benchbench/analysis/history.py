@@ -1,4 +1,4 @@
-"""Each case over several runs or commits, and the steps in it."""
+"""Follows each case over several runs or commits, and finds the steps in its time."""
 
 import itertools
 import math
@@ -52,7 +52,7 @@ class Series:
 def lasting_steps(
     observations: list[Observation], threshold: float, penalty: float = _CERTAIN, shortest: int = 1
 ) -> list[Step]:
-    """Between levels that differ by more than the threshold."""
+    """Find the steps between lasting levels of time that differ by more than the threshold."""
     levels = steps.levels([observation.figure for observation in observations], penalty, shortest)
     return [
         Step(observations[start - 1].place, observations[start].place, independent_ratio(after, before))
@@ -62,7 +62,7 @@ def lasting_steps(
 
 
 def drifts(series: Series, threshold: float) -> list[Step]:
-    """In each stretch between its steps."""
+    """Find a slow change of time in each stretch between the steps of a series."""
     found = []
     stretches = itertools.groupby(
         series.observations, lambda observation: sum(observation.place >= step.place for step in series.steps)
@@ -82,7 +82,7 @@ def drifts(series: Series, threshold: float) -> list[Step]:
 
 
 def in_order(runs: list[Metadata]) -> list[int]:
-    """Their places: in git's order if all record a commit, and otherwise by date."""
+    """Return the indices of the runs in git's order if all record a commit, and otherwise by date."""
     commits = [run.commit for run in runs]
     key = next(
         (
@@ -96,7 +96,10 @@ def in_order(runs: list[Metadata]) -> list[int]:
 
 
 def _series_of_runs(timed: list[tuple[int, Estimate]], threshold: float) -> Series:
-    """A run is one draw of the machine, so each time is as unsure as it is in a comparison of two runs."""
+    """Build the series of one runtime and case.
+
+    Each time is as uncertain as it would be in a comparison of two runs.
+    """
     first, quietest_s = timed[0][1], min(row.run_noise.contention_s for _, row in timed)
     series = Series(first.scenario, first.case, first.runtime, first.machine)
     for _, group in itertools.groupby(
@@ -117,7 +120,7 @@ def _series_of_runs(timed: list[tuple[int, Estimate]], threshold: float) -> Seri
 
 
 def trace(runs: list[tuple[Metadata, list[Estimate]]]) -> list[Series]:
-    """The runs are in order. Each machine has its own series."""
+    """Return a series for each machine, runtime and case. `runs` are ordered from oldest to newest."""
     timed: dict[tuple[str, ...], list[tuple[int, Estimate]]] = defaultdict(list)
     for place, (_, estimates) in enumerate(runs):
         for row in estimates:

@@ -1,4 +1,4 @@
-"""Which runtime is the fastest in each case, and by how much."""
+"""Finds the fastest runtime in each case, and its margin over the next."""
 
 import math
 from collections import defaultdict
@@ -16,7 +16,10 @@ _TIE = 1.02  # what is so near the best is as good, however sure the difference 
 
 @dataclass(frozen=True)
 class Lead:
-    """Of one case on one machine. A runtime whose output is wrong, or whose work is less, takes no part."""
+    """The fastest runtimes of one case on one machine.
+
+    One whose output is wrong, or whose work is less, takes no part.
+    """
 
     case: str
     machine: str
@@ -50,7 +53,7 @@ def _lead(rows: list[Estimate], metadata: Metadata) -> Lead:
 
 
 def leads(estimates: list[Estimate], metadata: Metadata) -> list[Lead]:
-    """For one scenario."""
+    """Find the fastest runtimes in each case of one scenario."""
     cases = defaultdict(list)
     for row in filter(is_sound, estimates):
         cases[row.case, row.machine].append(row)

@@ -1,4 +1,4 @@
-"""The figures of one case and runtime. Each is a function of its own samples."""
+"""Computes the figures of one case and runtime, each from that row's own samples alone."""
 
 import functools
 import math
@@ -24,7 +24,7 @@ def calls_needed(latency: str) -> int:
 
 
 def _turn_values(samples: np.ndarray) -> np.ndarray:
-    """The median of each turn's samples."""
+    """Return the median of each turn's samples."""
     seconds = np.sort(samples[["round", "seconds"]])["seconds"]
     _, starts, counts = np.unique(np.sort(samples["round"]), return_index=True, return_counts=True)
     return (seconds[starts + (counts - 1) // 2] + seconds[starts + counts // 2]) / 2
@@ -64,7 +64,7 @@ class Measurement:
 
     @property
     def spent_s(self) -> float:
-        """The wall time that it was charged."""
+        """Return the wall time that measuring this row was charged."""
         return sum(process_run.timing.wall_s for process_run in self.process_runs)
 
     @functools.cached_property
@@ -73,7 +73,7 @@ class Measurement:
 
     @functools.cached_property
     def turns(self) -> list[np.ndarray]:
-        """For each pass, the values of its turns."""
+        """Return the median time of each turn, in one array for each pass."""
         return [_turn_values(process_run.samples) for process_run in self.process_runs]
 
     def _with_passes(self, values: list[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
@@ -97,7 +97,10 @@ class Measurement:
         return bootstrap.mean(*self._calls)
 
     def latency(self, name: str) -> Resampled | None:
-        """None unless single calls were timed, and enough of them."""
+        """Return a percentile of single calls, such as "p95".
+
+        It is None unless enough single calls were timed.
+        """
         if not self.is_latency or len(self.samples) < calls_needed(name):
             return None
         return bootstrap.percentile(*self._calls, LATENCIES[name])
@@ -105,7 +108,10 @@ class Measurement:
     def _per_process(
         self, read: Callable[[ProcessRun], float | None], least: float = 1e-9
     ) -> tuple[np.ndarray, np.ndarray] | None:
-        """The values that are known, and their passes."""
+        """Read a value from each process run that has it.
+
+        Returns the values, and the number of each one's pass.
+        """
         known = {
             process_run.pass_: value
             for process_run in self.process_runs
@@ -114,7 +120,10 @@ class Measurement:
         return (np.maximum(list(known.values()), least), np.array(list(known))) if known else None
 
     def figure(self, metric: Metric) -> Resampled | None:
-        """More is worse, so a throughput is the time between two answers. None where it was not recorded."""
+        """Return a metric with its resamples, or None if it was not recorded.
+
+        More is always worse, so a throughput is given as the time between two answers.
+        """
         match metric:
             case Metric.TIME:
                 return self.time
@@ -137,7 +146,7 @@ class Measurement:
         return bootstrap.mean(*amounts) if amounts else None
 
     def value(self, metric: Metric) -> float | None:
-        """In seconds, or bytes."""
+        """Return a metric in seconds or bytes, or None if it was not recorded."""
         if metric == Metric.MEMORY:
             sizes = self._per_process(lambda process_run: process_run.load.memory_bytes, 0)
             return float(sizes[0].mean()) if sizes else None
@@ -149,6 +158,6 @@ ByRuntime = dict[str, Measurement]  # one case on one machine, by label
 
 
 def ratio(new: Measurement, old: Measurement, metric: Metric) -> Resampled | None:
-    """Of two runtimes of one run."""
+    """Return the ratio of a metric between two runtimes of one run."""
     after, before = new.figure(metric), old.figure(metric)
     return after - before if before and after else None

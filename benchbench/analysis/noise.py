@@ -1,4 +1,4 @@
-"""What the noise probe and the turns show of the machine. It never changes a figure."""
+"""Reads how busy the machine was from the noise probe and the turns. This never changes a figure."""
 
 import functools
 import statistics
@@ -17,12 +17,15 @@ _DRIFTING, _DRIFTING_PASSES = 1.05, 5
 
 
 def quiet_level(loads: np.ndarray) -> float:
-    """A load is the contention probe's time over the clock probe's. This is that of a core to itself."""
+    """Return the load of a core that nothing else uses.
+
+    A load is the contention probe's time over the clock probe's.
+    """
     return float(np.quantile(loads, 0.02))
 
 
 def loads(samples: np.ndarray) -> np.ndarray:
-    """For each sample, the worse of those before and after it."""
+    """Return the machine's load for each sample: the worse of the readings before and after it."""
     return np.maximum(
         *(samples[f"contention_{when}"] / samples[f"clock_{when}"] for when in ("before", "after"))
     )
@@ -30,7 +33,7 @@ def loads(samples: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True, eq=False)
 class RunNoise:
-    """Of the rows of one scenario that had the same number of CPUs on one machine."""
+    """The noise that was met by the rows of one scenario that had the same number of CPUs on one machine."""
 
     rows: list[Measurement]
 
@@ -43,7 +46,7 @@ class RunNoise:
         return quiet_level(loads(self.samples))
 
     def is_quiet(self, row: Measurement) -> np.ndarray:
-        """For each of its samples."""
+        """Tell for each of a row's samples whether the machine was quiet."""
         return loads(row.samples) <= QUIET_WITHIN * self.level
 
     @functools.cached_property
@@ -52,7 +55,10 @@ class RunNoise:
 
     @functools.cached_property
     def scatter(self) -> float:
-        """How far all rows move together from pass to pass, on a log scale. A whole run can move as far."""
+        """Return how far all rows move together from pass to pass, on a log scale.
+
+        A whole run can move as far.
+        """
         moves = defaultdict(list)
         for row in self.rows:
             times = np.log([np.quantile(turns, PERCENTILE) for turns in row.turns])
@@ -62,7 +68,7 @@ class RunNoise:
 
 
 def taken_share(row: Measurement) -> float | None:
-    """The share of its turns for which other programs had its CPUs, if that is large."""
+    """Return the share of a row's turns for which other programs had its CPUs, if that is large."""
     shares = [
         process_run.usage.cpu_wait_share
         for process_run in row.process_runs
@@ -72,7 +78,9 @@ def taken_share(row: Measurement) -> float | None:
 
 
 def is_uneven(row: Measurement) -> bool:
-    """Some calls are much slower than the rest in every process, and not because they waited for a CPU."""
+    """Tell whether some calls are much slower than the rest in every process,
+    and not from waiting for a CPU.
+    """
     times = [process_run.samples["seconds"] for process_run in row.process_runs]
     is_skewed = len(times) >= FEWEST_PASSES and all(
         of_process.mean() > _UNEVEN * np.median(of_process) for of_process in times
@@ -81,7 +89,10 @@ def is_uneven(row: Measurement) -> bool:
 
 
 def has_settled(row: Measurement) -> bool | None:
-    """False if every process's later turns are slower than its earlier ones, or every one's faster."""
+    """Tell whether a row's time has stopped changing.
+
+    It has not if later turns are slower in every process, or faster in every one.
+    """
     halves = [np.array_split(turns, 2) for turns in row.turns if len(turns) > 3]
     if len(halves) < _DRIFTING_PASSES:
         return None

@@ -1,4 +1,4 @@
-"""A native kernel is called from C. Its rival is called from Python, and pays microseconds for that."""
+"""Allows for the microseconds that a runtime pays for a call from Python, which a native kernel does not."""
 
 from ..results.metadata import Metadata
 from ..stats.intervals import Interval

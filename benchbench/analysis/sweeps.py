@@ -88,7 +88,10 @@ def _against_a_control(rows: list[RowEvidence], metric: Metric) -> tuple[list[Ev
 
 
 def _mean(rows: list[Evidence]) -> Interval:
-    """What is common to a whole run, such as a drift of the machine, does not shrink with more rows."""
+    """Return the geometric mean of some ratios.
+
+    An error that a whole run shares, such as a drift, does not shrink with more rows.
+    """
     after = geometric_mean([row.after for row in rows]).interval
     befores = [row.before for row in rows if row.before]
     if not befores:
@@ -104,7 +107,10 @@ def _mean(rows: list[Evidence]) -> Interval:
 
 
 def _verdict(mean: Interval, method: Method, threshold: float, level: float) -> Verdict:
-    """Between two runs, rivals feel noise differently. So the whole interval must be past the threshold."""
+    """Give a sweep its verdict.
+
+    Rivals feel noise differently, so between two runs the whole interval must be past the threshold.
+    """
     verdict = verdict_on(mean, threshold, level if method == Method.PAIRED else FALSE_ALARMS)
     is_near = abs(mean.center) - mean.half_width() <= math.log1p(threshold)
     return (

@@ -1,4 +1,4 @@
-"""From ratios to verdicts."""
+"""Turns the ratios of a comparison into verdicts."""
 
 import dataclasses
 import math
@@ -61,12 +61,12 @@ class Change:
 
     @property
     def was_not_run(self) -> bool:
-        """By either side, and that is no failure."""
+        """Tell whether neither side ran the case, for a reason that is no failure."""
         return self.verdict == Verdict.SAME and self.status in (None, Status.UNAVAILABLE, Status.UNSUPPORTED)
 
     @property
     def has_wrong_output(self) -> bool:
-        """On a side that was timed all the same."""
+        """Tell whether a side gave a wrong output and was timed all the same, as under --check warn."""
         is_new_wrong = self.status == Status.MISMATCH and (self.new_s, self.new_bytes) != (None, None)
         return is_new_wrong or (self.old_status == Status.MISMATCH and self.ratio is not None)
 
@@ -76,13 +76,15 @@ class Change:
 
     @property
     def is_a_large_doubt(self) -> bool:
-        """It is undecided, and looks so much slower that it must not pass."""
+        """Tell whether the row is undecided, and looks so much slower that it must not pass."""
         return self.verdict == Verdict.INCONCLUSIVE and (self.ratio or 0) > max(
             LARGE_RATIO, 1 + self.threshold
         )
 
     def direction(self) -> Verdict | None:
-        """Slower or faster, also for a change that is certain and only half as large as the threshold."""
+        """Return SLOWER or FASTER for a change that is certain, even if it is only half as large as the
+        threshold.
+        """
         if self.verdict in (Verdict.SLOWER, Verdict.FASTER):
             return self.verdict
         if self.ratio is None or self.low is None or self.high is None or self.is_of_no_work:
@@ -117,7 +119,7 @@ def verdict_on(ratio: Interval, threshold: float, level: float) -> Verdict:
 
 
 def _why_undecided(ratio: Interval, threshold: float) -> Undecided:
-    """For a ratio that no sensible budget would decide."""
+    """Say why a ratio is inconclusive, where no sensible budget would decide it."""
     if not ratio.has_ends:
         return Undecided.TOO_FEW
     if 2 * ratio.run_error + ratio.drift > threshold / 2:
@@ -150,7 +152,10 @@ def _with_verdict(pending: Pending, ratio: Interval, level: float) -> Change:
 
 
 def with_verdicts(pending: list[Pending]) -> list[Change]:
-    """Each runtime is tested apart, so that changes in one make no false alarm in another more likely."""
+    """Give every row its verdict.
+
+    Each runtime is tested apart, so that changes in one make no false alarm in another more likely.
+    """
     p_values = defaultdict(list)
     for row in pending:
         if row.ratio:
