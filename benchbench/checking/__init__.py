@@ -1,1 +1,1 @@
-"""Expected outputs and their comparison with a worker's, for `run` and `check` alike."""
+"""Finds the expected outputs and compares a worker's with them, for `run` and `check` alike."""

@@ -1,4 +1,4 @@
-"""A runtime that differs from one reference is not yet wrong: the reference may be."""
+"""Asks all the references about a runtime that differs from the first, since that one may be wrong."""
 
 import dataclasses
 import itertools
@@ -59,7 +59,10 @@ def _consensus(
 def find(
     expected_outputs: ExpectedOutputs, runtime: RuntimeSpec, answer: ComputedOutputs
 ) -> dict[str, Consensus]:
-    """For each output in which it differs from its first reference. Golden files are never doubted."""
+    """Ask the references about each output in which a runtime differs from the first.
+
+    Golden files are never doubted.
+    """
     if not expected_outputs.first_outputs(runtime).outputs:
         return {}
     outputs = [

@@ -54,8 +54,9 @@ class Domain:
         self._failures: dict[str, Failure] = {}
 
     def _is_swept(self, at: int) -> bool:
-        """A single number after the first operand, such as an exponent or a
-        bound, is part of the function.
+        """Tell whether an operand varies.
+
+        A single number after the first operand, such as an exponent, is part of the function.
         """
         operand, names = self._operands[at], list(self.operator.node.input)
         is_a_parameter = at > 0 and operand is not None and operand.size == 1
@@ -63,7 +64,7 @@ class Domain:
 
     @property
     def key(self) -> str:
-        """The same for cases that differ only in their sizes and their values."""
+        """Return a text that is equal for cases that differ only in their sizes and their values."""
         operands = [
             x.dtype.name if at in self._swept else repr(x)
             for at, x in enumerate(map(np.asarray, self._operands))

@@ -32,7 +32,10 @@ def _regions(inputs: np.ndarray) -> dict[str, np.ndarray]:
 
 
 class DomainErrors:
-    """`swept` are the places, among the node's operands, of those that vary. The first stands for them."""
+    """The largest error and the faults of one runtime so far.
+
+    `swept` are the places of the operands that vary. Faults are located by the first of those.
+    """
 
     def __init__(self, operator: Elementwise, swept: list[int], tolerances: Tolerances) -> None:
         self.operator, self.swept, self.tolerances = operator, swept, tolerances

@@ -38,7 +38,9 @@ def _random(dtype: np.dtype, size: int, generator: np.random.Generator) -> np.nd
 
 
 class DomainInputs:
-    """Every value of one operand that has 16 bits, a stride through float32, or else a random sample."""
+    """The inputs to try: every value of a 16-bit operand, a stride through
+    float32, or else a random sample.
+    """
 
     def __init__(self, dtypes: list[np.dtype], is_exhaustive: bool, has_a_quick_truth: bool) -> None:
         self.dtypes, self._is_listed = dtypes, len(dtypes) == 1 and dtypes[0].itemsize <= 4

@@ -45,7 +45,7 @@ class EdgeSeries(NamedTuple):
 
 
 def _planned(case: Case) -> Plan | None:
-    """None if the model does not take those sizes."""
+    """Plan a case, or return None if the model does not take its sizes."""
     try:
         return models.plan(case)
     except BenchbenchError:
@@ -58,7 +58,7 @@ def _has_outputs(plan: Plan | None) -> bool:
 
 
 def smallest(plan: Plan) -> Plan:
-    """Cases that differ only in their sizes have the same."""
+    """Shrink a case to small sizes. Cases that differ only in their sizes shrink to the same one."""
     plan = _planned(resizing.resized(plan, {})) or plan
     for at, (name, size) in enumerate(resizing.sizes(plan).items()):
         small = _SMALL_SIZES[at % len(_SMALL_SIZES)]
@@ -69,7 +69,10 @@ def smallest(plan: Plan) -> Plan:
 
 
 def _large_together(plan: Plan, names: list[str]) -> list[Case]:
-    """Each dimension runs through the same sizes in an order of its own, so that remainders mix."""
+    """Return cases in which all dimensions are large.
+
+    Each runs through the sizes in its own order, so that remainders mix.
+    """
     sizes, count = _LARGE_TOGETHER, len(_LARGE_TOGETHER)
     choices = [
         {name: sizes[(step * (2 * at + 1) + 5 * at) % count] for at, name in enumerate(names)}
@@ -115,7 +118,11 @@ def series(plan: Plan) -> Iterator[EdgeSeries]:
 
 
 def is_possible(case: Case) -> bool:
-    """An empty input counts only if the outputs are empty too, since a reduction of nothing may be open."""
+    """Tell whether an edge's sizes are valid.
+
+    An empty input is valid only if the outputs are empty too, since ONNX may leave a reduction of nothing
+    open.
+    """
     plan = _planned(case)
     if plan is None or all(math.prod(tensor.shape) for tensor in plan.inputs):
         return _has_outputs(plan)
@@ -124,7 +131,9 @@ def is_possible(case: Case) -> bool:
 
 
 def is_defined(staged: Staged) -> bool:
-    """A reference runs it, and meets no invalid operation such as inf - inf, which ONNX leaves open."""
+    """Tell whether a reference runs an edge, and meets no invalid operation such as inf - inf, which ONNX
+    leaves open.
+    """
     special = staged.workload.plan.case.edge.special
     handles = [
         output["tensor"]

@@ -1,4 +1,4 @@
-"""The outputs that each runtime must give for one case, from something that is independent of it."""
+"""Finds the outputs that each runtime must give for one case, from something that is independent of it."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -51,7 +51,10 @@ def _layout(computed: ComputedOutputs) -> dict[str, tuple[str, list[int]]]:
 
 
 class ExpectedOutputs:
-    """Each reference is asked once, and only when its outputs are needed."""
+    """The expected outputs of one case.
+
+    Each reference is asked once, and only when its outputs are needed.
+    """
 
     def __init__(self, workload: Workload, runtimes: list[RuntimeSpec], references: References) -> None:
         self.workload, self._plan, self.references = workload, workload.plan, references
@@ -72,14 +75,17 @@ class ExpectedOutputs:
         return self._computed[reference.label]
 
     def conforms(self, computed: ComputedOutputs, output: str) -> bool:
-        """To the type and the shape that the model declares."""
+        """Tell whether an output has the type and the shape that the model declares."""
         declared, handle = self._plan.outputs[output], computed.outputs[0].get(output)
         if handle is None:
             return declared.dtype is None
         return declared.admits(handle["dtype"], handle["shape"])
 
     def _is_usable(self, computed: ComputedOutputs) -> bool:
-        """Not if it contradicts the model, unless a second reference shows the declaration to be wrong."""
+        """Tell whether a reference's outputs count.
+
+        They may contradict the model only if a second reference does the same.
+        """
         if not computed.outputs:
             return False
         if all(self.conforms(computed, output) for output in self._plan.outputs):
@@ -88,7 +94,7 @@ class ExpectedOutputs:
         return any(other.outputs and _layout(other) == _layout(computed) for other in others)
 
     def usable(self, outside: str | None = None) -> Iterator[ComputedOutputs]:
-        """The outputs that count, but for those of the family `outside`."""
+        """Yield the outputs of each reference that counts, except for those of the family `outside`."""
         yield from self._evaluated
         all_computed = (
             self.computed(reference) for reference in self._independent if reference.family != outside
@@ -96,7 +102,7 @@ class ExpectedOutputs:
         yield from filter(self._is_usable, all_computed)
 
     def first_reference(self) -> RuntimeSpec | None:
-        """The first runtime that can run the model."""
+        """Return the first runtime that can run the model."""
         return next((reference for reference in self._independent if self.computed(reference).outputs), None)
 
     def first_outputs(self, runtime: RuntimeSpec) -> ComputedOutputs:
@@ -124,7 +130,10 @@ class ExpectedOutputs:
         )
 
     def tolerances(self, output: str, runtime: RuntimeSpec | None = None) -> Tolerances:
-        """A variant of the model has its own arithmetic, and its own types."""
+        """Return an output's tolerances for a runtime.
+
+        One that runs a variant of the model has that variant's arithmetic and types.
+        """
         found = self._plan.tolerances(output)
         if variant := self.workload.variant(runtime) if runtime else None:
             found["rounding"] = max(found["rounding"], variant.rounding.share)
@@ -163,7 +172,10 @@ class ExpectedOutputs:
         return None
 
     def expect(self, runtime: RuntimeSpec, consensuses: Mapping[str, Consensus]) -> Expectation:
-        """A golden file comes before any runtime. `consensuses` are by the model's outputs."""
+        """Return the outputs that a runtime must give.
+
+        A golden file comes before any reference. `consensuses` are by output.
+        """
         first, disputes = self.first_outputs(runtime), {}
         sets: list[list[Expected]] = [[] for _ in self.golden.outputs]
         for output in self._plan.outputs:

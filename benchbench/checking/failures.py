@@ -1,4 +1,4 @@
-"""A call that fails may be the fault of its inputs. This names them."""
+"""Names the inputs that may have made a call fail."""
 
 import re
 import shlex
@@ -17,7 +17,10 @@ _MOST_NAMED = 4
 
 
 def _made_up_causes(plan: Plan, reason: str) -> list[Tensor]:
-    """Those that reach the failing node, if the message names it. Random floats suit nearly any node."""
+    """List the made-up inputs that reach the failing node, if the message names it.
+
+    Floats are left out, since they suit nearly any node.
+    """
     assert plan.flow
     words = set(re.findall(r"[^\s'\"]+", reason)) | set(re.findall(r"\w+", reason))
     failing = [node for node in plan.flow.nodes if node.name in words]
@@ -35,7 +38,7 @@ def _made_up_causes(plan: Plan, reason: str) -> list[Tensor]:
 
 
 def _advice(failure: Failure, plan: Plan) -> str:
-    """For a failure in a call."""
+    """Say which inputs to change after a failure in a call, if any are suspect."""
     if failure.status == Status.TIMEOUT:
         causes = [tensor for tensor in plan.inputs if tensor.decides]
     elif failure.status == Status.ERROR and plan.flow:
@@ -54,7 +57,7 @@ def _advice(failure: Failure, plan: Plan) -> str:
 
 
 def with_likely_cause(failure: Failure, plan: Plan, is_loaded: bool) -> Failure:
-    """With what the model shows of its cause."""
+    """Add to a failure's reasons whatever the model shows of its cause."""
     reasons = [failure.reason, failure.full_reason]
     if failure.reason == NO_SUPPORT and plan.flow:
         named = set(re.findall(r"\w+", failure.full_reason)) & {node.op_type for node in plan.flow.nodes}

@@ -1,4 +1,4 @@
-"""What `check` does with one case and runtime: it checks the first call, and then a later one."""
+"""Checks one case on one runtime for `check`: first its first call, and then a later one."""
 
 import contextlib
 import time

@@ -1,4 +1,4 @@
-"""An export against the model that it came from, whose outputs are the truth.
+"""Compares an export with the model that it came from, whose outputs are the truth.
 
 Two kinds of row may differ in a right export. In one, a value lies so near a forest's threshold that float32
 takes the other branch, although the export hands it on unchanged. In the other, two classes tie, and rounding
@@ -53,7 +53,7 @@ def _differing(expected: ExpectedOutputs, number: int, got: Arrays, want: Arrays
 
 
 def _nudged(array: np.ndarray, direction: int) -> np.ndarray:
-    """A whole number stays, since it may be a category, and float32 holds it exactly."""
+    """Move each value by a few units in its last place. A whole number stays, since it may be a category."""
     if not tensors.is_inexact(array.dtype.name) or not array.ndim:
         return array
     finite = np.where(np.isfinite(array), array, 0)
@@ -62,7 +62,7 @@ def _nudged(array: np.ndarray, direction: int) -> np.ndarray:
 
 
 def _on_a_threshold(expected: ExpectedOutputs, number: int, want: Arrays, rows: int) -> np.ndarray:
-    """The rows whose outputs the original itself changes when their values move in the last digits."""
+    """Return the rows whose outputs the original itself changes when their values move in the last digits."""
     workload, found = expected.workload, np.zeros(rows, bool)
     assert expected.original
     for direction in (1, -1):
@@ -77,7 +77,7 @@ def _on_a_threshold(expected: ExpectedOutputs, number: int, want: Arrays, rows: 
 
 
 def _tied(expected: ExpectedOutputs, number: int, got: Arrays, want: Arrays, rows: int) -> np.ndarray:
-    """The rows in which the scores agree, and the two highest are equal."""
+    """Return the rows in which the scores agree, and the two highest are equal."""
     scores = {name: got[name] for name in got if name != expected.workload.plan.label and got[name].ndim == 2}
     if len(scores) != 1 or len(got) != 2 or next(iter(scores.values())).shape[1] < 2:
         return np.zeros(rows, bool)
@@ -110,7 +110,7 @@ def _blame(operators: list[str], rows: int) -> str:
 
 
 def explain(expected: ExpectedOutputs, runtime: RuntimeSpec, answer: ComputedOutputs) -> ExplainedExport:
-    """For a runtime whose outputs are not the original's."""
+    """Find out why a runtime's outputs are not the original's, and whether that is the export's fault."""
     truth, plan = expected.first_outputs(runtime), expected.workload.plan
     excused, on_thresholds, ties, total = [], 0, 0, 0
     for number in range(len(truth.outputs)):

@@ -34,7 +34,10 @@ class ComputedOutputs:
     failure: str = ""  # in full, for the terminal alone
 
     def tensors(self, output: str) -> Outputs:
-        """One output of the model. A sequence has a tensor for each element, such as `Y[0]`."""
+        """Return the tensors of one output, for each set of inputs.
+
+        A sequence has one for each element, such as `Y[0]`.
+        """
         return [
             {name: handle for name, handle in of_set.items() if output in (name, name.rpartition("[")[0])}
             for of_set in self.outputs
@@ -46,7 +49,7 @@ def sets_checked(workload: Workload) -> int:
 
 
 def golden(workload: Workload) -> ComputedOutputs:
-    """It may lack any output, for any set of inputs."""
+    """Read the golden files. They may lack any output, for any set of inputs."""
     plan, outputs = workload.plan, Outputs()
     for number in range(sets_checked(workload)):
         arrays = {
@@ -58,7 +61,7 @@ def golden(workload: Workload) -> ComputedOutputs:
 
 
 def evaluated(workload: Workload) -> ComputedOutputs:
-    """By the generator's own evaluator."""
+    """Compute the outputs with the generator's own evaluator."""
     plan, outputs = workload.plan, []
     assert plan.evaluate
     for number, feeds in enumerate(workload.feeds[: sets_checked(workload)]):
@@ -69,7 +72,10 @@ def evaluated(workload: Workload) -> ComputedOutputs:
 
 
 def runtimes_for(workload: Workload, runtimes: list[RuntimeSpec]) -> list[RuntimeSpec]:
-    """One of each family, the quickest to ask first. Any built-in runtime in the race may serve."""
+    """Choose one reference from each family of runtimes, the quickest first.
+
+    Any built-in runtime in the race may serve.
+    """
     is_large = workload.plan.model_bytes > _LARGE_MODEL_BYTES
     references = {
         runtime.family: runtime
@@ -82,7 +88,7 @@ def runtimes_for(workload: Workload, runtimes: list[RuntimeSpec]) -> list[Runtim
 
 
 class References:
-    """onnx.reference is written in Python, and gets only `reference_limit_s`."""
+    """Runs the references in workers. onnx.reference is slow, and is given up after `reference_limit_s`."""
 
     def __init__(self, factory: WorkerFactory, reference_limit_s: float) -> None:
         self.factory, self.reference_limit_s = factory, reference_limit_s

@@ -66,8 +66,9 @@ def turning_points(operator: Elementwise, dtype: np.dtype) -> list[float]:
 
 
 def _large_values(plan: Plan, dtype: np.dtype) -> list[float]:
-    """The largest numbers are left out where there are sums, since the order of
-    a sum decides its overflow.
+    """Return large finite values.
+
+    The very largest are left out of sums, where the order of terms decides an overflow.
     """
     operator, largest = elementwise.of(plan), float(tensors.float_info(dtype).max)
     sizes = [_BEYOND_EXP.get(dtype.name, 100.0)]

@@ -1,4 +1,4 @@
-"""The one path by which a worker's outputs are checked."""
+"""Checks a worker's outputs. Every command does that through `verify`."""
 
 import dataclasses
 import functools
@@ -53,7 +53,9 @@ class Verification:
 
     @property
     def max_error(self) -> float | None:
-        """None if an output is wrong in a way that has no size."""
+        """Return the largest error of any output, or None if one is wrong in a way that has no size, such as
+        its shape.
+        """
         errors = [
             output.difference["max_error"] for output in self.outputs if "max_error" in output.difference
         ]
@@ -68,7 +70,7 @@ class Verification:
 
     @property
     def furthest(self) -> Difference:
-        """That of the output that is off by the largest share of itself."""
+        """Return the difference of the output that is off by the largest share of itself."""
         found = (output.difference for output in self.outputs)
         return max(
             found, key=lambda difference: difference.get("relative_error", -math.inf), default=Difference()
@@ -79,7 +81,7 @@ class Verification:
 
     @property
     def checked_against(self) -> str | None:
-        """None unless every output was checked."""
+        """Name the sources of the expected outputs, or return None unless every output was checked."""
         sources = {output.source for output in self.outputs}
         if self.first(OutputVerdict.UNCHECKED) or self.first(OutputVerdict.DISPUTED) or None in sources:
             return None
@@ -99,7 +101,7 @@ def _disputed(name: str, dispute: Dispute) -> CheckedOutput:
 
 
 def _reasons(problem: str, found: Difference, misuses_memory: bool, has_original: bool) -> tuple[str, str]:
-    """With advice that fits the fault, unless it came with that: one to be shared, and one in full."""
+    """Add advice to a problem. Returns a reason that may be shared, and one in full for the terminal."""
     if misuses_memory:
         return problem, problem
     if dtype := found.get("expected_dtype"):
@@ -233,7 +235,7 @@ class _Verifier:
 
     @functools.cached_property
     def saved(self) -> ComputedOutputs:
-        """The runtime's outputs, from new calls."""
+        """Return the runtime's outputs, from new calls."""
         sets, stem = sets_checked(self.staged.workload), self.staged.workload.folder / f"own-{self.worker.id}"
         outputs = self.worker.ask(Save(str(stem), sets), sets * self.worker.timeout_s)
         return ComputedOutputs(self.runtime.label, self.runtime.family, outputs)

@@ -1,4 +1,4 @@
-"""A time means nothing if the runtime does its work outside the timed call, or not at all."""
+"""Finds a runtime that does its work outside the timed call, or not at all."""
 
 import dataclasses
 from typing import NamedTuple
@@ -20,7 +20,7 @@ class WorkChecked(NamedTuple):
 
 
 def _should_differ(staged: Staged, feeds: dict[str, Feed]) -> bool:
-    """Whether a reference gives other outputs for these inputs. Some models give the same for many."""
+    """Tell whether a reference gives other outputs for these inputs. Some models give the same for many."""
     expected_outputs, reference = staged.expected_outputs, staged.expected_outputs.first_reference()
     if reference is None:
         return False
