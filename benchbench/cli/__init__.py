@@ -18,7 +18,7 @@ _LEAST_ADDRESS_MIB = 640  # with less, numpy's and pyarrow's libraries hang or e
 
 
 def _address_limit() -> int | None:
-    """In bytes, as `ulimit -v` has set it."""
+    """Return the bytes of address space that `ulimit -v` allows, or None if there is no limit."""
     if sys.platform == "win32":
         return None
     import resource
@@ -65,7 +65,7 @@ def _run() -> None:
 
 
 def main() -> None:
-    """Exit 1 is left for verdicts."""
+    """Run the command line. An error is one line, and never exit 1, which is kept for verdicts."""
     try:
         _run()
     except KeyboardInterrupt:

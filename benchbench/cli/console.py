@@ -33,7 +33,10 @@ def _left(done: float, elapsed: float) -> str:
 
 @contextlib.contextmanager
 def progress() -> Iterator[Progress]:
-    """Drawn only when it is told of progress, between rounds: a thread of its own would disturb them."""
+    """Yield a function that shows progress.
+
+    It draws only when called, between rounds, since a thread would disturb them.
+    """
     bar = None
     if sys.stderr.isatty():
         import rich.progress

@@ -59,7 +59,7 @@ def _for_typer(parameter: inspect.Parameter, flag: Flag) -> inspect.Parameter:
 
 
 def command(options: Callable[..., object] | None = None) -> Callable[[Command], Command]:
-    """The command has the flags of the function's own parameters, and gives it those of `options` too."""
+    """Make a function a command, with the flags of its own parameters and those of `options`."""
 
     def decorate(function: Command) -> Command:
         declared = list(flagged(options)) if options else []

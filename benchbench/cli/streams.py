@@ -9,7 +9,10 @@ if TYPE_CHECKING:
 
 
 class _Pipe(io.FileIO):
-    """Once its reader has gone, as `head` does, the rest is dropped. The command still ends as it would."""
+    """An output stream that drops the rest once its reader has gone, as `head` does.
+
+    The command still ends as it would.
+    """
 
     def write(self, data: "ReadableBuffer") -> int:
         try:
