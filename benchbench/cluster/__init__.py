@@ -1,1 +1,1 @@
-"""Sweeps across machines: shards, and Dask."""
+"""Spreads sweeps across machines, as shards or through Dask."""

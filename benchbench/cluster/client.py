@@ -40,7 +40,7 @@ class Task:
 
 
 def _hosts(client: distributed.Client) -> dict[str, Host]:
-    """By worker address."""
+    """Describe the host of each Dask worker, by the worker's address."""
     if not client.nthreads():
         log.warning("Waiting for the cluster's first worker")
         try:
@@ -64,7 +64,10 @@ def _hosts(client: distributed.Client) -> dict[str, Host]:
 
 
 def _tasks(job: Job, recording: Recording, hosts: dict[str, Host], each_host: bool) -> Iterator[Task]:
-    """For the cases that `recording` lacks. Each worker gets two tasks at least, so that none waits long."""
+    """Split the cases that `recording` lacks into tasks.
+
+    Each worker gets two at least, so that none waits long.
+    """
     groups: dict[str | None, list[str]] = defaultdict(list)
     for worker, host in hosts.items():
         groups[host.key if each_host else None].append(worker)
@@ -89,7 +92,10 @@ def _can_run(task: Task, alive: set[str]) -> bool:
 def _as_completed(
     client: distributed.Client, tasks: dict[distributed.Future, Task]
 ) -> Iterator[distributed.Future]:
-    """Dask's own would wait for ever on a task that no worker is left for."""
+    """Yield the tasks as they finish.
+
+    Dask's own function would wait for ever on a task that no worker is left for.
+    """
     waiting, last_had_a_worker = set(tasks), time.monotonic()
     while waiting:
         done = {future for future in waiting if future.done()}
@@ -109,7 +115,7 @@ def _as_completed(
 
 
 def _result(future: distributed.Future, task: Task, hosts: dict[str, Host]) -> tuple[Host, list[ProcessRun]]:
-    """What was measured, or rows that say that the task was lost."""
+    """Return what a task measured, or rows that say that it was lost."""
     try:
         answer = future.result()
     except distributed.KilledWorker:

@@ -27,9 +27,10 @@ _CLOSE_S = 3
 
 
 def within(seconds: float, call: Callable[[], T]) -> T:
-    """Dask's own timeouts do not cover a peer that takes the connection and then says nothing.
+    """Return the result of a call, or raise TimeoutError after so many seconds.
 
-    The thread is a daemon, unlike an executor's, so that a call that hangs lets the command end.
+    Dask's own timeouts do not cover a peer that connects and then says nothing. The thread is a daemon, so
+    that a call that hangs lets the command end.
     """
     answer: Future[T] = Future()
 

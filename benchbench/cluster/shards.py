@@ -8,7 +8,10 @@ from ..planning.job import Job
 
 
 def shard_job(job: Job, shard: Shard) -> Job:
-    """The slowest case goes first, and each goes to the shard that has the least so far."""
+    """Return one shard's part of a job.
+
+    The slowest case goes first, and each goes to the shard that has the least so far.
+    """
     costs = [planned.cost_s * len(job.runtimes[planned.case.scenario]) for planned in job.cases]
     loads = [(0.0, number) for number in range(1, min(shard.total, len(costs)) + 1)]
     chosen = []

@@ -32,20 +32,24 @@ class Host(NamedTuple):
 
 
 def _undo_dask_s_allocator() -> None:
-    """Dask has glibc give memory back at once, which slows a runtime that allocates, and no other."""
+    """Unset Dask's setting that has glibc give memory back at once, which slows only the runtimes that
+    allocate.
+    """
     name = "MALLOC_TRIM_THRESHOLD_"
     if os.environ.get(name) == str(dask.config.get("distributed.nanny.pre-spawn-environ", {}).get(name)):
         del os.environ[name]
 
 
 def describe_host() -> tuple[str, Host]:
-    """With its version of benchbench."""
+    """Return this host's version of benchbench, and its description."""
     _undo_dask_s_allocator()
     return __version__, Host(*description.describe(Placement.find()))
 
 
 def _reading_from(mirror: Path, part: Sweep) -> Sweep:
-    """The part, with the user's files looked for in their copies under `mirror`, and compiled here."""
+    """Point a part of a sweep at the copies of the user's files under `mirror`,
+    and compile its kernels here.
+    """
 
     def moved(name: str) -> str:
         return str(mirrored(Path(name), mirror)) if os.path.isabs(name) else name
@@ -70,7 +74,10 @@ def _reading_from(mirror: Path, part: Sweep) -> Sweep:
 
 
 def _claim_attempt(task: str) -> bool:
-    """False if workers have been lost over this task too often. The scheduler keeps the count."""
+    """Count one more attempt at a task on the scheduler.
+
+    Returns False if too many workers have been lost over it.
+    """
     for number in range(1, _ATTEMPTS + 1):
         attempt = distributed.Event(f"{task}-attempt-{number}")
         if not attempt.is_set():
@@ -82,7 +89,7 @@ def _claim_attempt(task: str) -> bool:
 def measure_part(
     part: Sweep, effort: Effort, files: dict[Path, bytes], task: str
 ) -> tuple[Host, list[ProcessRun]] | None:
-    """None if it is given up."""
+    """Measure a part of a sweep on this host. Returns None if the task has been given up."""
     _undo_dask_s_allocator()
     with (
         machine_lock("a cluster's task"),
