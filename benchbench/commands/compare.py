@@ -61,7 +61,7 @@ def _check_names(options: CompareOptions, criteria: Criteria, sides: list[Result
 
 
 def _name(side: Results, other: Results) -> str:
-    """Its tag, or as little of its path as tells it from the other."""
+    """Name one side of a comparison by its tag, or by as little of its path as tells it from the other."""
     if side.footer.tag:
         return side.footer.tag
     if side.path.name == other.path.name:
@@ -96,7 +96,7 @@ def _race_command(found: Compared, sides: list[Results], criteria: Criteria) -> 
 
 
 def _advice_on_a_slowdown(found: Compared, sides: list[Results], is_of_a_run: bool) -> str:
-    """What can find its cause."""
+    """Suggest the command that can find the cause of a slowdown."""
     records = sides[-1].footer.scenarios.values()
     slower = {change.method for change in found.changes if change.verdict == Verdict.SLOWER}
     if Method.PAIRED not in slower or any(record.settings.profile for record in records):
@@ -151,14 +151,17 @@ def comparison_of_runs(
     reruns: Races | None = None,
     is_of_a_run: bool = False,
 ) -> Comparison:
-    """Each row is set against the first of `olds` that has a time for it."""
+    """Compare a run with earlier ones. Each row is set against the first of `olds` that has a time for it."""
     found = comparison.compare_runs([old.recording for old in olds], new.recording, criteria, reruns)
     old_name = _name(olds[0], new) if len(olds) == 1 else f"each case's last time, from {len(olds)} files"
     return _described(found, [*olds, new], old_name, _name(new, olds[0]), criteria, is_of_a_run)
 
 
 def comparison_with_commit(results: Results, against: "Against", criteria: Criteria) -> Comparison:
-    """A row whose two builds are the same needs no measurement to be decided."""
+    """Compare the working tree with a commit that was raced beside it.
+
+    A row whose two builds are equal is `same`.
+    """
     found = comparison.compare_runtimes(results.recording, against.pairs, criteria)
     builds = {
         (row.head.scenario, row.head.case, row.head.runtime): row.head.setup.build for row in found.timed

@@ -20,13 +20,15 @@ _CASE = {"trees": 100, "features": 64, "batch": 1}
 
 
 def _smallest_change(*ratios: Interval) -> float | None:
-    """The ratios are of equal work, so all that their intervals hold is noise."""
+    """Return the smallest change that could be trusted, given ratios of equal work, whose intervals hold only
+    noise.
+    """
     ends = [end for ratio in ratios for end in ratio.bounds() if end]
     return max(max(ends), 1 / min(ends)) - 1 if ends else None
 
 
 def diagnose(recording: Recording, busy_cpus: float) -> Diagnosis:
-    """From a race of one case between two copies of a runtime."""
+    """Judge the machine by a race of one case between two copies of a runtime."""
     (case,) = by_case(recording)
     runs = run_noise([case])
     first, second = (evidence.ComparedSide(case, label, recording.metadata, runs) for label in case)

@@ -45,7 +45,10 @@ class Kept:
 
 
 def _loaded_code(runtime: RuntimeSpec, workspace: Workspace, tracker: Tracker) -> LoadedBuild:
-    """A runtime may open its libraries only once it has a model, so it is given one. It may refuse that."""
+    """Find the code that a runtime loads.
+
+    It is given a small model, which it may refuse, since it may open libraries only then.
+    """
     (case,) = expand(scenario.parse(_TRIAL, "keep", "keep", Path()))
     workload = Workload(models.plan(case), workspace.folder / "trial")
     with contextlib.closing(WorkerFactory(1, [], workspace, _TIMEOUT_S, tracker=tracker)) as factory:

@@ -20,5 +20,5 @@ class Catalog:
 
 
 def list() -> Catalog:
-    """The bundled scenarios, and the runtimes."""
+    """List the bundled scenarios and the runtimes."""
     return Catalog(catalog.descriptions(), {name: registry.state(name) for name in registry.packages()})

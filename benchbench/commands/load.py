@@ -23,5 +23,5 @@ def load(path: PathLike) -> Results:
 
 
 def show(results: PathLike, *, format: str = "table", details: bool = False, all: bool = False) -> str:
-    """The text that `benchbench show` prints."""
+    """Return the text that `benchbench show` prints."""
     return load(results).render(format, details, all)

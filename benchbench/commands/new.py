@@ -19,7 +19,7 @@ class Draft(NamedTuple):
 
 
 def draft(op: PathLike | None, copy: str | None, folder: Path) -> Draft:
-    """`folder` is where it will be saved."""
+    """Write the text of a new scenario, which is to be saved in `folder`."""
     if copy is not None and op is None:
         bundled = catalog.bundled()
         return Draft(copy, bundled[choose("--copy", copy, bundled)].read_text("utf-8"))

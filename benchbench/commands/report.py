@@ -40,7 +40,7 @@ class Report:
 
 
 def _with_shards_joined(runs: list[Results]) -> list[Results]:
-    """The shards of one sweep are one run, and no history."""
+    """Join the shards of each sweep, which are one run and no history."""
     whole: list[Results] = []
     for run in runs:
         at = next(
@@ -90,7 +90,7 @@ def report(
     written = files.save(plots, folder, listed(formats))
 
     def pictures(part: Drawings) -> dict[str, bytes]:
-        """Each part of the page gets an equal share of the pictures that it can hold."""
+        """Encode as many of some plots as fit in one part's equal share of the page."""
         share = max(1, page.MOST_PICTURES // (len(of_scenarios) + bool(of_history)))
         paths = {name: folder.path / f"{name}.png" for name in list(part)[:share]}
         return {

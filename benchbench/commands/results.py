@@ -37,7 +37,7 @@ log = logging.getLogger("benchbench")
 
 @dataclass(eq=False)
 class Results:
-    """It can stand wherever the path of a results file can."""
+    """A results file that has been opened. It can stand wherever the path of such a file can."""
 
     path: Path
     recording: Recording = field(repr=False)
@@ -50,7 +50,7 @@ class Results:
 
     @property
     def footer(self) -> Metadata:
-        """The scenarios' text and settings, the machines, and the runtimes' versions."""
+        """Return the scenarios' text and settings, the machines, and the runtimes' versions."""
         return self.recording.metadata
 
     @property
@@ -59,7 +59,7 @@ class Results:
 
     @functools.cached_property
     def estimates(self) -> list[Estimate]:
-        """One for each case and runtime."""
+        """Return one estimate for each case and runtime."""
         return estimate(self.recording)
 
     @functools.cached_property
@@ -67,7 +67,7 @@ class Results:
         return [GateVerdict.from_result(result) for result in gates.evaluate(self.estimates, self.footer)]
 
     def samples(self) -> "pd.DataFrame":
-        """The file's rows: one for each timed sample."""
+        """Return the file's rows: one for each timed sample."""
         import pandas as pd
 
         if self.is_saved and migrate.may_have_other_columns(self.footer):
@@ -77,13 +77,13 @@ class Results:
         return pd.read_parquet(buffer)
 
     def summary(self) -> "pd.DataFrame":
-        """The estimates, with a column for each axis."""
+        """Return the estimates, with a column for each axis."""
         from ..reporting.exports.frame import frame
 
         return frame(self.estimates)
 
     def figures(self) -> dict[str, "Figure"]:
-        """The plots, by the names that their files take."""
+        """Return the plots, by the names that their files take."""
         from ..reporting.plots import drawings
 
         return {name: draw() for name, draw in drawings.results_plots(self.estimates, self.footer).items()}
@@ -113,7 +113,7 @@ class Results:
         return folder.path
 
     def log_failures(self) -> None:
-        """With the runtimes' own words, which no shared output has."""
+        """Log each failure with the runtime's own words, which no shared output has."""
         for line in notes.in_full(self.estimates):
             log.warning("%s", line)
 
@@ -155,7 +155,7 @@ class Results:
 
     @property
     def conclusion(self) -> Conclusion:
-        """The conclusion of the run, which is that of its comparison if it has one."""
+        """Return the conclusion of the run, which is that of its comparison if it has one."""
         if self.comparison:
             return self.comparison.conclusion
         of_run = conclusions.of_run(self.estimates, self.gates, self.partial)

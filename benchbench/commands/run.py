@@ -39,7 +39,7 @@ def _output(job: Job, options: RunOptions) -> Path:
 
 
 def _earlier_results(job: Job, options: RunOptions, output: Path) -> list[Results]:
-    """They are read before anything is measured or replaced."""
+    """Read the results that --against names, before anything is measured or replaced."""
     if options.against is None or options.revision is not None:
         return []
     if options.against == "last":

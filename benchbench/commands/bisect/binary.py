@@ -11,7 +11,9 @@ _MOST_LATER = 8  # that are tried for a fix, spread evenly
 
 
 def search(versions: list[str], try_release: Callable[[str], ReleaseVerdict]) -> tuple[int, int]:
-    """The places of the last good and the first bad of `versions`, whose ends are known to be those."""
+    """Return the places of the last good and the first bad of `versions`, whose
+    ends are known to be those.
+    """
     good, bad, tried = 0, len(versions) - 1, set()
     while between := [at for at in range(good + 1, bad) if at not in tried]:
         middle = between[(len(between) - 1) // 2]
@@ -25,13 +27,19 @@ def search(versions: list[str], try_release: Callable[[str], ReleaseVerdict]) ->
 
 
 def narrowed(versions: list[str], try_release: Callable[[str], ReleaseVerdict]) -> list[str]:
-    """From the last good one to the first bad one. Any between them could not be judged."""
+    """Return the versions from the last good one to the first bad one.
+
+    Any between those two could not be judged.
+    """
     good, bad = search(versions, try_release)
     return versions[good : bad + 1]
 
 
 def first_good(later: list[str], try_release: Callable[[str], ReleaseVerdict]) -> str | None:
-    """Of the versions after a bad one. The newest does not tell, since a fault may have come back."""
+    """Find the first good version after a bad one.
+
+    Trying the newest is not enough, since a fault may have come back.
+    """
     stride, last_bad = math.ceil(len(later) / _MOST_LATER), -1
     for at in range(len(later) - 1, -1, -max(1, stride))[::-1]:
         verdict = try_release(later[at])
@@ -46,7 +54,10 @@ def first_good(later: list[str], try_release: Callable[[str], ReleaseVerdict]) -
 
 
 def classify(version: str, change: Change, cutoff: float) -> TriedVersion:
-    """A release is bad if its whole interval is above `cutoff`, and good if it is below."""
+    """Judge a version by its time.
+
+    It is bad if its whole interval is above `cutoff`, and good if that is below.
+    """
     if change.ratio is None:
         return TriedVersion(version, ReleaseVerdict.SKIPPED, reason=change.reason)
     if change.low is not None and change.low > cutoff:

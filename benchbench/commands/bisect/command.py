@@ -26,7 +26,7 @@ class Bisection(BisectionReport):
 
 
 def _explanation(search: Bisector, found: Found, given: BisectOptions) -> Explanation:
-    """Of the step from the earlier release to the later, in the case that the search followed."""
+    """Explain the change from the earlier release to the later, in the case that the search followed."""
     earlier, later = (found.bad, found.good) if found.is_a_fix else (found.good, found.bad)
     shared = {field.name for field in dataclasses.fields(ExplainOptions)} & vars(given).keys()
     options = ExplainOptions(**{name: getattr(given, name) for name in shared})

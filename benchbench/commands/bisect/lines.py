@@ -16,7 +16,7 @@ from ...runtimes.runtime_spec import RuntimeSpec
 
 
 class Line(Protocol):
-    """A version is a release's number, or a commit's full hash."""
+    """The versions that `bisect` can search. A version is a release's number, or a commit's full hash."""
 
     job: Job
     noun: str
@@ -28,23 +28,23 @@ class Line(Protocol):
         """Return the latest version that both ends come from, which is usually the earlier end itself."""
 
     def at(self, version: str) -> dict[str, RuntimeSpec]:
-        """The runtimes that it has, by a name that is the same in every version."""
+        """Return the runtimes that a version has, by names that are the same in every version."""
 
     def between(self, earlier: str, later: str) -> list[str]:
-        """Oldest first, without those two."""
+        """List the versions strictly between two others, the oldest first."""
 
     def after(self, version: str) -> list[str]:
-        """Oldest first."""
+        """List the versions that follow this one, the oldest first."""
 
     def merged_by(self, version: str, since: str) -> list[str]:
-        """The branch that it merges, oldest first, if it is a merge."""
+        """List the commits of the branch that this version merges, the oldest first, if it is a merge."""
 
     def names(self, versions: list[str]) -> dict[str, str]:
-        """For a reader, in the order of the line."""
+        """Give each version a name for a reader, and put them in the order of the line."""
 
 
 def _unversioned(package: str, text: str | None) -> RuntimeSpec:
-    """How each release is run, so far with no version."""
+    """Return the runtime that each release is run as, with no version filled in yet."""
     if not text:
         by_package = {owner: name for name, owner in registry.packages().items() if owner}
         if package not in by_package:
@@ -114,7 +114,7 @@ class Commits:
         return self._repository.line(earlier, later)[:-1]
 
     def after(self, version: str) -> list[str]:
-        """Up to HEAD, if that follows the bad one."""
+        """List the commits that follow this one, up to HEAD if that descends from the bad end."""
         last = "HEAD" if self._repository.is_ancestor(self.bad, "HEAD") else self.bad
         return [
             commit
@@ -134,7 +134,7 @@ class Commits:
 
 
 def line_for(options: BisectOptions) -> Line:
-    """Making one refuses bad input."""
+    """Return the releases or the commits that --good and --bad name. Bad input is refused here."""
     kinds = {text.startswith(PREFIX) for text in (options.good, options.bad)}
     if len(kinds) > 1:
         raise BenchbenchError(

@@ -59,7 +59,10 @@ class BisectionReport:
 
     @property
     def conclusion(self) -> Conclusion:
-        """The search fails when it finds a regression. It passes when it finds a fix, or the ends agree."""
+        """Conclude the search.
+
+        It fails when it finds a regression, and passes when it finds a fix or the ends agree.
+        """
         bad, good = self.names[self.steps[0].version], self.names[self.good]
         question = (
             f"Where between {good} and {bad} did the "

@@ -1,1 +1,1 @@
-"""`explain`: from a difference between two runtimes to the nodes that cause it."""
+"""Traces a difference between two runtimes to the nodes that cause it."""

@@ -1,4 +1,4 @@
-"""Which pieces of a model are worth a race."""
+"""Chooses the pieces of a model that are worth a race."""
 
 import math
 from collections import defaultdict
@@ -13,7 +13,10 @@ Group = list[Piece]  # of equal pieces. The first is raced for all
 
 
 def times(subgraphs: Subgraphs, profile: list[ProfiledNode]) -> dict[int, float]:
-    """By the model's nodes. A fused or renamed node is named after one of those, or after a tensor."""
+    """Return a profile's seconds for each of the model's nodes.
+
+    A fused or renamed node is matched by a node's or a tensor's name.
+    """
     places = subgraphs.producer | {node.name: at for at, node in enumerate(subgraphs.nodes)}
     longest_first = sorted(places, key=len, reverse=True)
     seconds: dict[int, float] = defaultdict(float)
@@ -30,7 +33,7 @@ def times(subgraphs: Subgraphs, profile: list[ProfiledNode]) -> dict[int, float]
 
 
 def _units(subgraphs: Subgraphs, profiles: list[list[ProfiledNode]]) -> list[Piece]:
-    """Each node alone, but for neighbours that only one side runs as they stand: the other has fused them.
+    """Split a model into single nodes, but keep together the neighbours that one side has fused.
 
     A fusion cannot swallow a tensor that is needed elsewhere, and seldom holds two heavy operators.
     """
@@ -51,7 +54,7 @@ def _units(subgraphs: Subgraphs, profiles: list[list[ProfiledNode]]) -> list[Pie
 
 
 def hinted(subgraphs: Subgraphs, old: list[ProfiledNode], new: list[ProfiledNode]) -> list[Group]:
-    """Those whose times differ most in the two profiles come first. One profile may be missing."""
+    """Order the pieces by how much their times differ in two profiles, one of which may be missing."""
     if not old and not new:
         return []
     before, after = times(subgraphs, old), times(subgraphs, new)
@@ -63,7 +66,7 @@ def hinted(subgraphs: Subgraphs, old: list[ProfiledNode], new: list[ProfiledNode
 
 
 def single(subgraphs: Subgraphs, nodes: list[int]) -> list[Group]:
-    """Each node alone. Heavy operators come first, and then those that move most data."""
+    """Make each node a piece of its own. Heavy operators come first, and then those that move most data."""
 
     def weight(group: Group) -> tuple[bool, int]:
         return subgraphs.nodes[group[0][0]].op_type in _HEAVY, len(group) * subgraphs.bytes_moved(group[0])
@@ -72,7 +75,10 @@ def single(subgraphs: Subgraphs, nodes: list[int]) -> list[Group]:
 
 
 def parts(piece: Piece) -> list[Piece]:
-    """Runs of its nodes, which overlap so that no few neighbours are parted in all of them."""
+    """Cut a piece into shorter runs of nodes.
+
+    They overlap, so that any few neighbours are together in one of them.
+    """
     whole = len(piece)
     longest = whole - 1 if whole <= _SHORT else math.ceil(0.75 * whole)
     found = []
@@ -83,7 +89,7 @@ def parts(piece: Piece) -> list[Piece]:
 
 
 def repeats(subgraphs: Subgraphs, piece: Piece, nodes: list[int]) -> Group:
-    """The piece, and the other runs of `nodes` that are equal to it."""
+    """Return a piece with all the other runs of `nodes` that do the same work."""
     ops, signature = [subgraphs.nodes[at].op_type for at in piece], subgraphs.signature(piece)
     group, taken = [piece], set(piece)
     for start in range(len(nodes)):

@@ -20,7 +20,7 @@ _PLAIN = RuntimeSpec("onnxruntime, unoptimized", "onnxruntime", options={"optimi
 
 
 class CannotCut(Exception):
-    """Its text says why, and what to do."""
+    """The model cannot be cut into pieces. The message says why, and what to do."""
 
 
 def _model(plan: Plan, pair: Pair) -> onnx.ModelProto:
@@ -40,7 +40,10 @@ def _model(plan: Plan, pair: Pair) -> onnx.ModelProto:
 
 
 def split(plan: Plan, pair: Pair, settings: Settings) -> Subgraphs:
-    """The first runtime that can give the tensors does. The caller holds the machine's lock."""
+    """Get every tensor of a model from the first runtime that can give them.
+
+    The caller holds the machine's lock.
+    """
     model, probe = _model(plan, pair), onnx.ModelProto()
     name_nodes(model.graph)
     probe.CopyFrom(model)

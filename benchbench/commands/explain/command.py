@@ -45,7 +45,9 @@ def _free_folder(path: Path, force: bool) -> Folder:
 
 
 def explain_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
-    """The folder then holds this run's files, and no earlier one's."""
+    """Explain the difference between two runtimes, and write the reproducers in
+    place of any earlier run's.
+    """
     criteria = Criteria.from_option(options.threshold, metric=Metric(options.metric))
     named = None if options.output is None else _free_folder(Path(options.output), options.force).path
     with lock_for_timing(job, "explaining"):
@@ -87,7 +89,10 @@ def explain_pair(job: Job, pair: Pair, options: ExplainOptions) -> Explanation:
 
 
 def _pair(job: Job, counts: list[Threads], options: ExplainOptions) -> Pair:
-    """One runtime is set against itself: on two counts of threads, or for its load, with no optimizer."""
+    """Choose the two sides.
+
+    A lone runtime is set against itself: on two counts of threads, or for its load, with no optimizer.
+    """
     (runtimes,) = job.runtimes.values()
     runtime, placement = runtimes[0], Placement.find(options.cpu_list, options.pin)
     if len(runtimes) == 1 and counts:

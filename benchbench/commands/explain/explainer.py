@@ -60,7 +60,10 @@ def _ops(side: Estimate) -> list[str]:
 
 @dataclass(frozen=True)
 class Explainer:
-    """The caller of `run` holds the machine's lock."""
+    """Finds the pieces that explain a difference between two runtimes.
+
+    The caller of `run` holds the machine's lock.
+    """
 
     job: Job
     pair: Pair
@@ -113,7 +116,9 @@ class Explainer:
         )
 
     def _ideal(self, old: Estimate, new: Estimate) -> float:
-        """For one runtime on two counts of threads, the ratio of perfect scaling."""
+        """Return the ratio of perfect scaling if the two sides differ only in
+        their threads, and otherwise 1.
+        """
         sides = [dataclasses.replace(runtime, label="", spec="", threads=None) for runtime in self.pair]
         is_of_threads = sides[0] == sides[1] and self.criteria.metric == Metric.TIME
         return (
@@ -123,7 +128,10 @@ class Explainer:
         )
 
     def _whole(self, plan: Plan, change: Change) -> Culprit:
-        """A native kernel runs all of a model in one function. Its time is known, so one sample will do."""
+        """Profile the whole model as one culprit, for a native kernel, which cannot be cut.
+
+        One sample will do, since its time is known.
+        """
         settings = dataclasses.replace(self.settings, profile=True, repeat=1)
         old, new = estimate(
             race_pairs(self.job.only(change.case), [self.pair], settings, self.criteria).recording
@@ -147,7 +155,10 @@ class Explainer:
         )
 
     def _racer(self, planned: PlannedCase, change: Change) -> SubgraphRacer:
-        """The outputs were checked in the whole model. A piece's may differ by more than its own rounding."""
+        """Make the racer of the pieces.
+
+        Their outputs may be wrong, since the whole model's were checked already.
+        """
         settings = dataclasses.replace(
             self.settings,
             quick=False,

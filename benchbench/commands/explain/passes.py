@@ -1,4 +1,4 @@
-"""The optimizer passes that make onnxruntime slow to load a model."""
+"""Finds the optimizer passes that make onnxruntime slow to load a model."""
 
 import dataclasses
 
@@ -36,7 +36,10 @@ def _without(runtime: RuntimeSpec, name: str) -> RuntimeSpec:
 
 
 def culprits(job: Job, pair: Pair, change: Change, settings: Settings) -> list[Culprit]:
-    """`job` has one case. Each side's log names the passes that take it longer, and a race tries each."""
+    """Find the passes that slow the load of a job's one case.
+
+    Each side's log names suspects, and a race tries each.
+    """
     assert change.old_s and change.new_s
     fast, slow = pair if change.new_s > change.old_s else pair[::-1]
     gap_s, (before, after) = (

@@ -25,7 +25,7 @@ _EMPTY = '<ir_version: 7, opset_import: ["": 13]> empty (float[1] X) => (float[1
 
 
 class SubgraphRace(NamedTuple):
-    """One piece on both sides."""
+    """The race of one piece of a model on both sides."""
 
     change: Change
     old: Estimate
@@ -33,7 +33,7 @@ class SubgraphRace(NamedTuple):
 
 
 def _save(cut: Subgraph, folder: Path) -> None:
-    """As in the model zoo. With its outputs known, no reference has to run it."""
+    """Save a piece with its inputs and outputs, as the model zoo does. No reference then has to run it."""
     folder.mkdir()
     onnx.save(cut.model, folder / "model.onnx")
     outputs = cut.outputs if len(cut.outputs) == len(cut.model.graph.output) else {}
@@ -44,7 +44,7 @@ def _save(cut: Subgraph, folder: Path) -> None:
 
 @dataclass(frozen=True)
 class SubgraphRacer:
-    """The caller holds the machine's lock."""
+    """Races pieces of a model on two runtimes. The caller holds the machine's lock."""
 
     pair: Pair
     settings: Settings
@@ -74,7 +74,7 @@ class SubgraphRacer:
     def race(
         self, cuts: list[Subgraph], code_profiles: int = 0, **changed: object
     ) -> list[SubgraphRace | None]:
-        """None for a piece that a side cannot run. `changed` are settings for this race alone.
+        """Race some pieces, with the `changed` settings. A piece that a side cannot run gets None.
 
         Where it is profiled, only the first `code_profiles` have their code profiled too.
         """
@@ -103,7 +103,7 @@ class SubgraphRacer:
         return [races.get(str(number)) for number in range(len(cuts))]
 
     def gap_of_an_empty_model(self) -> float:
-        """The seconds that the new side takes more for any model."""
+        """Return the seconds that the new side takes more for any model."""
         model, values = onnx.parser.parse_model(_EMPTY), np.zeros(1, np.float32)
         (race,) = self.race([Subgraph(model, {"X": values}, {"Y": values})])
         return (
@@ -111,5 +111,5 @@ class SubgraphRacer:
         )
 
     def quick_race(self, cuts: list[Subgraph]) -> list[SubgraphRace | None]:
-        """Enough to choose among them, and not to report."""
+        """Race some pieces just long enough to choose among them."""
         return self.race(cuts, budget=_QUICK_S)

@@ -62,7 +62,9 @@ else:
 
 
 def _seen_from(folder: Path, path: str, stand_in: str) -> str:
-    """The way to one of the user's files, or `stand_in` if that would name a folder."""
+    """Return the path to one of the user's files from `folder`, or `stand_in` if that would give a folder's
+    name away.
+    """
     if not os.path.isabs(path):
         return path
     relative = Path(os.path.relpath(path, folder))
@@ -85,7 +87,7 @@ def _shared(runtime: RuntimeSpec, folder: Path, side: str) -> RuntimeSpec:
 
 
 def _with_advice(text: str) -> str:
-    """A script or a scenario, under a comment for each thing that it leaves out."""
+    """Put a comment above a script or a scenario for each private thing that it leaves out."""
     links = dict.fromkeys(re.findall(r"\.[/\\]+((?:old|new|model)-(?:runtime|libraries|environment))", text))
     lines = [f"# Make {link} a link to that folder, whose name is left out here." for link in links]
     if hiding.TOKEN.search(text):
@@ -161,7 +163,7 @@ def _scenario(
 def files(
     finding: PieceFinding, racer: SubgraphRacer, folder: Path, with_real_values: bool
 ) -> dict[str, bytes]:
-    """By name, for that folder."""
+    """Return the contents of a reproducer's files, by their names in `folder`."""
     cut, race = finding.real if with_real_values else finding.randomized, finding.candidate.race
     draws = None if with_real_values else values.draws(finding.real.model, finding.real.inputs)
     pair = [_shared(runtime, folder, side) for runtime, side in zip(racer.pair, ("old", "new"), strict=True)]

@@ -69,7 +69,10 @@ class SubgraphSearch:
         return self.whole.old_s * (self.whole.ratio - self.ideal) or 1e-12
 
     def _share(self, race: SubgraphRace | None) -> float:
-        """Of the whole change, for one piece. Zero unless it is a change of the same direction."""
+        """Return the share of the whole change that one piece makes.
+
+        It is 0 if the piece changes in the other direction.
+        """
         if race is None or not race.change.old_s or not race.change.ratio:
             return 0.0
         old_s, new_s = race.change.old_s * self.ideal, race.change.old_s * race.change.ratio
@@ -89,7 +92,10 @@ class SubgraphSearch:
 
     @functools.cached_property
     def _profiles(self) -> tuple[list[ProfiledNode], list[ProfiledNode]]:
-        """Of the whole model, on the old side and the new. One that a runtime does not offer is empty."""
+        """Return the whole model's node profiles on the old side and the new.
+
+        One is empty if its runtime has none.
+        """
         if self.ideal != 1 or self.racer.criteria.metric != Metric.TIME:  # they would hint at something else
             return [], []
         model, tensors = self.subgraphs.model, self.subgraphs.tensors
@@ -100,13 +106,16 @@ class SubgraphSearch:
 
     @functools.cached_property
     def _slow_times(self) -> dict[int, float]:
-        """Of the nodes in the whole model, on the slower side."""
+        """Return the time of each node within the whole model, on the slower side."""
         old, new = self._profiles
         return candidates.times(self.subgraphs, new if self.change_s > 0 else old)
 
     def _where_it_can_be(self, candidate: Candidate) -> Candidate:
-        """A runtime may choose another kernel for a piece alone. A profiler only adds time, so a place that
-        took far less under it than the piece has changed by is no cause."""
+        """Keep those places of a piece in which it can be the cause.
+
+        A runtime may choose another kernel for a piece alone, so a place that took far less under the
+        profiler than the piece changed by is left out.
+        """
         each, times = candidate.share / len(candidate.group), self._slow_times
         places = [
             piece
@@ -117,7 +126,7 @@ class SubgraphSearch:
         return Candidate(places, candidate.race, each * len(places))
 
     def _reduced(self, found: list[Candidate]) -> list[Candidate]:
-        """Where the slowest node of a piece makes its change alone, that node is the candidate."""
+        """Replace each piece by its slowest node, where that node alone makes its change."""
 
         def core(group: Group) -> Group:
             slowest = max(range(len(group[0])), key=lambda at: self._slow_times.get(group[0][at], 0))
@@ -133,7 +142,7 @@ class SubgraphSearch:
         ]
 
     def _narrow(self, nodes: list[int], share: float) -> Candidate | None:
-        """The shortest run of `nodes` that shows the change, which may need several nodes together."""
+        """Return the shortest run of `nodes` that shows the change, which may need several nodes together."""
         piece: Piece = tuple(nodes)
         race = None
         while len(piece) > 1:
@@ -179,26 +188,31 @@ class SubgraphSearch:
         return sorted(found, key=lambda candidate: -candidate.share)[:_MOST_CULPRITS]
 
     def _survives(self, real: SubgraphRace, randomized: SubgraphRace | None) -> bool:
-        """At least half of the change, on a log scale, is there with random values."""
+        """Tell whether at least half of a change, on a log scale, is still there with random values."""
         if randomized is None or randomized.change.verdict in (Verdict.SAME, Verdict.BROKEN):
             return False
         assert real.change.ratio and randomized.change.ratio
         return math.log(randomized.change.ratio) / math.log(real.change.ratio) >= 0.5
 
     def _shows_it(self, change: Change) -> bool:
-        """With more threads, that is to gain less than half of the ideal, on a log scale."""
+        """Tell whether a piece shows the change that is being explained.
+
+        With more threads, it must gain under half of the ideal.
+        """
         if self.ideal != 1:
             return (change.low or 0) > self.ideal and (change.ratio or 0) > math.sqrt(self.ideal)
         return change.verdict == (Verdict.SLOWER if self.change_s > 0 else Verdict.FASTER)
 
     def _is_open(self, group: Group, race: SubgraphRace | None) -> bool:
-        """It still seems to matter, and the noise hides whether it does."""
+        """Tell whether a piece still seems to matter, while the noise hides whether it does."""
         if race is None or race.change.verdict != Verdict.INCONCLUSIVE or self._shows_it(race.change):
             return False
         return len(group) * self._share(race) >= _LEAST_SHARE
 
     def run(self) -> Searched:
-        """The candidates are raced afresh, so that no figure is the luck by which it was chosen."""
+        """Find the candidates, and race them afresh, so that no figure is the luck by which its piece was
+        chosen.
+        """
         live = self.subgraphs.live
         found: list[Group] = (
             [[tuple(live)]] if len(live) == 1 else [candidate.group for candidate in self._candidates()]

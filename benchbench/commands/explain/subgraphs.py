@@ -27,7 +27,7 @@ class Subgraph(NamedTuple):
 
 
 def name_nodes(graph: onnx.GraphProto) -> None:
-    """A node with no name of its own takes that of its first output."""
+    """Give every node a name of its own. One that lacks it takes that of its first output."""
     taken: set[str] = set()
     for at, node in enumerate(graph.node):
         choices = (node.name, *node.output, f"{node.op_type} {at}")
@@ -44,7 +44,10 @@ def _inferred_types(model: onnx.ModelProto) -> dict[str, onnx.TypeProto]:
 
 
 class Subgraphs:
-    """`tensors` has the graph's inputs and what its nodes gave. A sequence or a map is not among them."""
+    """A model that can be cut into pieces.
+
+    `tensors` has its inputs and its nodes' outputs, but no sequence or map.
+    """
 
     def __init__(self, model: onnx.ModelProto, tensors: Arrays) -> None:
         self.model, self.tensors, self.nodes = model, tensors, list(model.graph.node)
@@ -73,7 +76,7 @@ class Subgraphs:
         return numpy_helper.to_array(self._stored[name]) if name in self._stored else self.tensors[name]
 
     def _with_sources(self, piece: Piece) -> list[int]:
-        """With the nodes that make its constants and its sequences, which cannot be fed."""
+        """Add to a piece the nodes that make its constants and its sequences, which cannot be fed."""
         members, waiting = set(piece), list(piece)
         while waiting:
             for name in self.reads[waiting.pop()]:
@@ -99,7 +102,10 @@ class Subgraphs:
         return all(name in self.tensors or name in self._stored for name in needed)
 
     def _kind(self, name: str) -> Hashable:
-        """Of a tensor that enters a piece. Single numbers count only if they are round, as exponents are."""
+        """Describe a tensor that enters a piece, for telling pieces apart.
+
+        A single number counts only if it is round, as an exponent is.
+        """
         if name not in self.tensors and name not in self._stored:
             return name
         array = self._value(name)
@@ -108,7 +114,7 @@ class Subgraphs:
         return array.dtype.name, array.shape, name in self._constant, content
 
     def signature(self, piece: Piece) -> Hashable:
-        """The same for pieces that do the same work."""
+        """Return a value that is equal for pieces that do the same work."""
         outside = self._from_outside(piece)
         made = (name for at in piece for name in self.nodes[at].output)
         numbers = {name: number for number, name in enumerate(itertools.chain(outside, made))}
@@ -124,7 +130,7 @@ class Subgraphs:
             return wiring, tuple(map(self._kind, outside))
 
     def grouped(self, pieces: Iterable[Piece]) -> list[list[Piece]]:
-        """Those that can be cut out, with the equal ones together."""
+        """Group the pieces that do the same work, leaving out those that cannot be cut out."""
         groups = defaultdict(list)
         for piece in filter(self.can_cut, pieces):
             groups[self.signature(piece)].append(piece)
@@ -135,13 +141,16 @@ class Subgraphs:
         return sum(self._value(name).nbytes for name in names if name in self.tensors or name in self._stored)
 
     def traits(self, piece: Piece) -> list[str]:
-        """Of the values that enter it or leave it."""
+        """List what is unusual about the values that enter or leave a piece."""
         names = [*self._from_outside(self._with_sources(piece)), *self._leaving(piece)]
         known = (name for name in names if name in self.tensors or name in self._stored)
         return list(dict.fromkeys(trait for name in known for trait in self._traits(name)))
 
     def _declare(self, name: str, symbols: dict[tuple[str, int], str]) -> onnx.ValueInfoProto:
-        """A dimension that is symbolic in the model stays so, since a runtime may treat it differently."""
+        """Declare a tensor of a piece.
+
+        A dimension that is symbolic in the model stays so, since a runtime may treat it differently.
+        """
         declared = self._types.get(name, onnx.TypeProto())
         if name not in self.tensors:
             return helper.make_value_info(name, declared)

@@ -23,7 +23,7 @@ _OF_SETTINGS = ("", "ai.onnx", "com.microsoft")  # the domains whose attributes 
 
 
 def traits(array: np.ndarray) -> list[str]:
-    """Those that are known to change a kernel's time."""
+    """List the properties of a tensor's values that are known to change a kernel's time."""
     if array.size < 2 or not tensors.is_inexact(tensors.name_of(array.dtype)) or array.dtype.kind == "c":
         return []
     with np.errstate(all="ignore"):
@@ -39,7 +39,7 @@ def traits(array: np.ndarray) -> list[str]:
 
 
 def is_structure(array: np.ndarray) -> bool:
-    """It says what the work is, and gives no data away."""
+    """Tell whether a tensor only says what the work is, as a shape does, and so gives no data away."""
     is_index = array.dtype.name in ("int32", "int64") and array.ndim < 2
     return array.size <= (_FEW if is_index else 1) and array.dtype.kind not in "OUS"
 
@@ -50,7 +50,10 @@ def _word(number: int, length: int) -> str:
 
 
 def _rough_range(least: int, most: int) -> list[int]:
-    """[low, high). Each end is moved towards zero, to a power of two, so that it gives no value away."""
+    """Return a range [low, high) near the given one.
+
+    Its ends are powers of two, so that they give no value away.
+    """
     low = min(least, 1) if least >= 0 else -(1 << (-least).bit_length() - 1)
     high = 1 << (most + 1).bit_length() - 1 if most >= 0 else 0
     return [low, max(high, low + 1)]
@@ -73,7 +76,10 @@ class Draw:
 
     @classmethod
     def like(cls, array: np.ndarray, is_weight: bool = False) -> "Draw":
-        """Numbers keep their sign, and integers their range, so that both stay in their domain."""
+        """Describe random values that can stand in for a tensor.
+
+        They keep its sign and its integers' range, and so its domain.
+        """
         dtype = tensors.name_of(array.dtype)
         if dtype == "string":
             lengths = sorted({len(text) for text in tensors.strings(array)})[:_FEW] or [1]
@@ -103,13 +109,16 @@ def _settings(model: onnx.ModelProto) -> set[str]:
 
 
 def _is_setting(use: Use, is_whole: bool) -> bool:
-    """It says what the work is, as a shape, some axes or a count do."""
+    """Tell whether a node takes a tensor as a setting, such as a shape, some axes or a count."""
     is_parameter = use.is_direct and use.position > 0 and use.op not in ARITHMETIC | INDEXING | {"Where"}
     return use.position in DECIDES.get(use.op, {}) or (is_whole and is_parameter)
 
 
 def draws(model: onnx.ModelProto, inputs: dict[str, np.ndarray]) -> dict[str, Draw]:
-    """An input may be the user's own value, so it stays only if the piece needs it to do the same work."""
+    """Choose made-up values for each input.
+
+    Its real value stays only if the piece needs it to do the same work.
+    """
     flow, kept = Flow(model.graph), _settings(model)
     for name, array in inputs.items():
         if is_structure(array) and any(
@@ -120,7 +129,7 @@ def draws(model: onnx.ModelProto, inputs: dict[str, np.ndarray]) -> dict[str, Dr
 
 
 def _other_words(words: Iterable[bytes]) -> list[bytes]:
-    """Of the same lengths, as far as those allow. Equal ones stay equal, and others distinct."""
+    """Make up words of about the same lengths as these. Equal ones stay equal, and others stay distinct."""
     found: dict[bytes, bytes] = {}
     taken: Counter[int] = Counter()
     for word in (words := list(words)):
@@ -170,7 +179,7 @@ def _other_attribute(
 
 
 def randomized(model: onnx.ModelProto) -> onnx.ModelProto:
-    """A copy with made-up weights, categories and words, of the same sizes."""
+    """Return a copy of a model with made-up weights, categories and words, of the same sizes."""
     copy, random, kept = onnx.ModelProto(), np.random.default_rng(0), _settings(model)
     copy.CopyFrom(model)
     nodes = list(

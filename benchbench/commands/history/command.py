@@ -63,13 +63,16 @@ class History:
 
     @property
     def steps(self) -> list[dict[str, object]]:
-        """Oldest first. `since` is the commit before that could be measured."""
+        """Return each step, the oldest first.
+
+        Its `since` is the last commit before it that could be measured.
+        """
         found = sorted(((step.place, at, step) for at, line in enumerate(self.series) for step in line.steps))
         return [self._row(self.series[at], step) for _, at, step in found]
 
     @property
     def wrong_outputs(self) -> list[dict[str, str]]:
-        """Each commit, case and runtime that gave a wrong output, the oldest first."""
+        """Return each commit, case and runtime that gave a wrong output, the oldest first."""
         rows = sorted(row for row, status in self.statuses.items() if status == Status.MISMATCH)
         return [{"commit": self.commits[row.place], "case": row.case, "runtime": row.runtime} for row in rows]
 
@@ -98,7 +101,10 @@ class History:
 
     @property
     def conclusion(self) -> Conclusion:
-        """A step in the past is no failure, but a wrong output at the newest commit is."""
+        """Conclude the history.
+
+        A step in the past is no failure, but a wrong output at the newest commit is.
+        """
         wrong_now = dict.fromkeys(
             row["runtime"] for row in self.wrong_outputs if row["commit"] == self.commits[-1]
         )

@@ -119,7 +119,10 @@ class HistorySearch:
         ]
 
     def _measure(self, places: list[int]) -> None:
-        """Those of one race are spread over the range, so that a race's own error looks like no step."""
+        """Race these commits against the anchor.
+
+        Each race has commits from all over the range, so that its own error looks like no step.
+        """
         assert self.kept.anchor
         races, job = math.ceil(len(places) / _IN_A_RACE), self.revisions.job
         for of_race in (places[first::races] for first in range(races)):
@@ -132,7 +135,7 @@ class HistorySearch:
                 self.kept.add(race(raced, self.settings, progress=self.progress).recording)
 
     def _spread(self) -> list[int]:
-        """What is missing for no gap to be longer than a stride, and for both ends to be there."""
+        """Choose the commits to measure so that both ends are there, and no gap is longer than a stride."""
         stride, last = math.ceil(len(self.commits) / _SPREAD), len(self.commits) - 1
         untried, known = self._untried(-1, last + 1), sorted(self._measured() | {0, last})
         wanted = {at for low, high in itertools.pairwise(known) for at in range(low + stride, high, stride)}
@@ -210,8 +213,8 @@ class HistorySearch:
         return found
 
     def _verdicts(self, series: Series) -> Iterator[tuple[Step, Verdict]]:
-        """Of the pairs of commits that have been raced against each other, in this case."""
-        for recording in (race for race in self.kept.races if race.metadata.tag == _OF_A_STEP):
+        """Yield the verdict on each pair of commits that has been raced directly, in this series' case."""
+        for recording in (kept for kept in self.kept.races if kept.metadata.tag == _OF_A_STEP):
             case = next(
                 (
                     candidate
@@ -236,7 +239,9 @@ class HistorySearch:
                 )
 
     def _confirm(self, lines: list[Series]) -> None:
-        """With the commits before and after, since the line may have put a small step one place off."""
+        """Race each likely step directly, with its neighbours too, since a small step may have been put one
+        place off.
+        """
         wanted: dict[tuple[str, tuple[int, ...]], set[str]] = {}
         for series in lines:
             places = [observation.place for observation in series.observations]
@@ -261,7 +266,10 @@ class HistorySearch:
             self.kept.add(recording)
 
     def _steps(self, series: Series) -> list[Step]:
-        """An undecided race still counts if it points the same way as a step that the line is sure of."""
+        """Return a series' confirmed steps.
+
+        An undecided race counts if it points the same way as a step that the series is sure of.
+        """
         threshold, found = self._threshold(series), {}
         certain = {step.place: step for step in history.lasting_steps(series.observations, threshold)}
         likely = [step for step in self._likely_steps(series) if step.ratio]
@@ -314,6 +322,8 @@ class HistorySearch:
         return Traced(lines, self._skipped, self._statuses())
 
     def _beside_skipped_ends(self) -> list[int]:
-        """Where an end of the range does not build, the nearest commit that may."""
+        """Return the commits nearest to an end of the range that does not build, which are tried in its
+        place.
+        """
         measured = self._measured() or {-1}
         return [*self._untried(-1, min(measured))[:1], *self._untried(max(measured), len(self.commits))[-1:]]

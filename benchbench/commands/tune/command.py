@@ -49,7 +49,7 @@ class Tuning(TuningReport):
 
 
 def _job(options: TuneOptions) -> Job:
-    """Of the work alone: its threads are searched."""
+    """Plan the one case to tune, on one thread, since the threads are searched later."""
     given = listed(options.runtimes)
     of_work: dict[str, Any] = {
         field.name: getattr(options, field.name) for field in dataclasses.fields(SweepOptions)

@@ -51,7 +51,7 @@ def setting_of(row: Estimate) -> Setting:
 
 
 def installed() -> list[RuntimeSpec]:
-    """onnx.reference serves only to check the others."""
+    """List the installed runtimes that may serve a model. onnx.reference is only for checking the others."""
     names = [name for name in registry.for_onnx() if name != "reference" and not registry.why_missing(name)]
     return [dataclasses.replace(runtime, required=False) for runtime in spec_syntax.from_command_line(names)]
 
@@ -67,9 +67,10 @@ def _with_option(runtime: RuntimeSpec, name: str, value: str) -> RuntimeSpec:
 
 
 def _variants(runtime: RuntimeSpec, threads: int, callers: int, is_oversubscribed: bool) -> list[RuntimeSpec]:
-    """With the few options that matter, where they do. One that the user has set stays.
+    """Return a runtime with each of the few options that are worth trying.
 
-    `is_oversubscribed`: the callers' threads outnumber the CPUs, which OpenVINO's streams would share out.
+    An option that the user has set stays. `is_oversubscribed`: the callers' threads outnumber the CPUs, which
+    OpenVINO's streams would share out.
     """
     if runtime.what == "onnxruntime" and threads > 1 and "spinning" not in runtime.options:
         return [runtime, _with_option(runtime, "spinning", "off")]
@@ -81,7 +82,7 @@ def _variants(runtime: RuntimeSpec, threads: int, callers: int, is_oversubscribe
 
 
 def _quickest(row: Estimate, goal: Goal) -> float:
-    """Its figure in its better process, since a short trial may have met a busy moment."""
+    """Return a row's figure in its better process, since a short trial may have met a busy moment."""
     processes = (
         dataclasses.replace(row.measurement, process_runs=[process_run])
         for process_run in row.measurement.process_runs
@@ -91,7 +92,7 @@ def _quickest(row: Estimate, goal: Goal) -> float:
 
 @dataclass
 class Tuner:
-    """`job` has one case. The caller of `run` holds the machine's lock."""
+    """Searches for the best way to run a job's one case. The caller of `run` holds the machine's lock."""
 
     job: Job
     options: TuneOptions
@@ -112,7 +113,9 @@ class Tuner:
         self.default = Setting(default.label, self.placement.threads("all"), 1)
 
     def _loads(self) -> list[tuple[int, int]]:
-        """Threads and callers, with a CPU for each thread. A second caller may also fill a pool's gaps."""
+        """List the counts of threads and callers to try: those with a CPU for each thread, and two callers,
+        who may fill a pool's gaps.
+        """
         cpus, options = self.placement.limit, self.options
         threads = [self.placement.threads(asked) for asked in options.thread_counts]
         callers = options.caller_counts
@@ -139,7 +142,9 @@ class Tuner:
         return found
 
     def job_of(self, settings: list[Setting]) -> Job:
-        """A case for each number of threads and callers, with only the runtimes that are tried so."""
+        """Make a job with a case for each count of threads and callers, and only the runtimes that are tried
+        with it.
+        """
         (planned,), (name,), cases = self.job.cases, self.job.scenarios, []
         for threads, callers in sorted({(setting.threads, setting.callers) for setting in settings}):
             (case,) = serving.with_callers([planned.case], [callers])
@@ -178,7 +183,9 @@ class Tuner:
         return race(job, adjusted, recording, self.path, passes=passes, is_trial=is_trial).recording
 
     def _promising(self) -> tuple[list[RuntimeSpec], list[Estimate]]:
-        """The runtimes that can run the case and are not hopeless, after a call or two; and the others."""
+        """Return the runtimes that can run the case and are not hopeless, after a call or two; and the
+        others.
+        """
         usual = [
             runtime
             for runtime in self.runtimes
@@ -198,7 +205,9 @@ class Tuner:
         ]
 
     def _finalists(self, tried: list[Estimate]) -> list[Setting]:
-        """Those near the best that meets the bound, and those with the least p95 in case none does."""
+        """Choose the settings near the best that meets the bound, and those with the least p95 in case none
+        does.
+        """
         goal, bound_s = Goal(self.options.goal), self.options.bound_s
         sound = sorted(filter(is_sound, tried), key=lambda row: _quickest(row, goal))
         if not sound:
@@ -216,7 +225,9 @@ class Tuner:
         return [setting_of(row) for row in chosen]
 
     def run(self) -> Tuned:
-        """The finalists are measured afresh, so that the winner's figure is not the luck that chose it."""
+        """Search the settings, and measure the finalists afresh, so that the winner's figure is not the luck
+        that chose it.
+        """
         runtimes, dropped = self._promising()
         finalists = []
         if settings := self._settings(runtimes):
