@@ -18,7 +18,7 @@ class Dotted(float):
 
 
 def canonical(value: Any) -> Any:
-    """The one form of a user's value that JSON can hold: 1e6 and 1_000_000 are the same point.
+    """Return the one form of an axis value that JSON holds, so that 1e6 and 1_000_000 are equal.
 
     Results are meant to be shared, so a path loses its home folder.
     """
@@ -60,12 +60,12 @@ def case_name(axes: Axes) -> str:
 
 
 def point(axes: Axes) -> str:
-    """What identifies a case, whatever the order of its axes."""
+    """Return what identifies a case, whatever the order of its axes."""
     return json.dumps(sorted((name, label(canonical(value))) for name, value in axes.items()))
 
 
 def _is_same(recorded: Value, wanted: Value) -> bool:
-    """A recorded element type has its proper name, and the wanted one may have any."""
+    """Tell whether a recorded axis value is the wanted one, which may spell an element type in any way."""
     text = label(canonical(wanted))
     return label(recorded) in (text, dtype_name(text))
 

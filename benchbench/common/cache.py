@@ -40,7 +40,7 @@ def cache_part(name: str) -> Path:
 
 
 class CacheFile(Generic[T]):
-    """A list or a dict, as JSON. It only saves work, so a file that cannot be read or written is no error."""
+    """A JSON file in the cache. It only saves work, so it is no error if it cannot be read or written."""
 
     def __init__(self, name: str, kind: type[T]) -> None:
         from pydantic import TypeAdapter  # --help imports this module, and must stay quick

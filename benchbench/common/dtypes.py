@@ -39,6 +39,8 @@ _BY_SPELLING = {
 
 
 def dtype_name(text: str) -> str | None:
-    """`float32` for `FP32` or `np.float32`. None if `text` names no element type."""
+    """Return the proper name of an element type, such as `float32` for `FP32`, or None if the text names
+    none.
+    """
     bare = re.sub(r"^(np|numpy|torch|ml_dtypes|tensorproto)\.|[_\s]", "", text.strip().lower())
     return _BY_SPELLING.get(bare)

@@ -8,7 +8,7 @@ class Word(StrEnum):
 
 
 def plain_words(record: dict[str, object]) -> dict[str, object]:
-    """With each word as an ordinary string, for serializers that know no other kind."""
+    """Turn each word in a record into an ordinary string, for serializers that know no other kind."""
 
     def plain(value: object) -> object:
         if isinstance(value, list):
@@ -19,7 +19,7 @@ def plain_words(record: dict[str, object]) -> dict[str, object]:
 
 
 class Status(Word):
-    """Of one case on one runtime, from the best to the worst."""
+    """What came of one case on one runtime, from the best to the worst."""
 
     OK = "ok"
     UNAVAILABLE = "unavailable"
@@ -47,7 +47,7 @@ class RowFlag(Word):
 
 
 class Verdict(Word):
-    """Of one row of a comparison, from the worst to the least remarkable."""
+    """The verdict on one row of a comparison, from the worst to the least remarkable."""
 
     BROKEN = "broken"
     FAILING = "failing"  # on the new side, and the old has no time either
@@ -91,7 +91,7 @@ class Outcome(Word):
 
 
 class GateOutcome(Word):
-    """From the best to the worst."""
+    """The outcome of a gate, from the best to the worst."""
 
     SKIPPED = "skipped"
     PASSED = "passed"
@@ -100,7 +100,7 @@ class GateOutcome(Word):
 
 
 class OutputVerdict(Word):
-    """Of one output of a runtime, against the expected one."""
+    """The verdict on one output of a runtime, against the expected one."""
 
     PASS = "PASS"
     REVIEW = "REVIEW"
@@ -117,7 +117,7 @@ class FaultKind(Word):
 
 
 class ReleaseVerdict(Word):
-    """Of one release that `bisect` tried."""
+    """The verdict on one release or commit that `bisect` tried."""
 
     GOOD = "good"
     BAD = "bad"
@@ -136,7 +136,7 @@ class Metric(Word):
 
 
 class Goal(Word):
-    """Of `tune`."""
+    """What `tune` looks for the best of."""
 
     LATENCY = "latency"
     THROUGHPUT = "throughput"

@@ -15,7 +15,7 @@ class BenchbenchError(Exception):
 
 
 class Incomplete(BenchbenchError):
-    """The work began and could not go on: a full disk, a lost cluster."""
+    """The work began and could not go on, as on a full disk or with a lost cluster."""
 
     exit_status = INCOMPLETE
 
@@ -32,7 +32,7 @@ class Changed(Incomplete):
 
 
 class BuildChanged(Changed):
-    """A runtime's code did. `names` are those of its files that differ."""
+    """A runtime's code changed during a run. `names` are those of its files that differ."""
 
     def __init__(self, label: str, names: list[str]) -> None:
         files = f" ({', '.join(names[:4])})" if names else ""
@@ -41,7 +41,7 @@ class BuildChanged(Changed):
 
 
 class ToolFailed(BenchbenchError):
-    """A compiler or a build command did. Its own lines follow the message."""
+    """A compiler or a build command failed. Its own output follows the message."""
 
     def __init__(self, message: str, output: str) -> None:
         super().__init__(message, output)
@@ -63,12 +63,12 @@ class CannotStart(BenchbenchError):
 
 
 def reason_of(error: OSError) -> str:
-    """The system's words, without the number and the path."""
+    """Return the system's words, without the number and the path."""
     return error.strerror or str(error)
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """A sentence offering the nearest of `known`, or the choices when none is near."""
+    """Return a sentence that offers the nearest of `known`, or all the choices when none is near."""
     choices = {name.lower(): str(name) for name in known}
     if near := difflib.get_close_matches(word.lower()[:200], choices, n=1):
         return f"Did you mean '{choices[near[0]]}'?"
@@ -81,7 +81,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 
 def choose(option: str, word: str, known: Iterable[str]) -> str:
-    """`word`, if it is one of `known`."""
+    """Return `word` if it is one of `known`, and otherwise refuse it as a value of `option`."""
     names = list(known)
     if word not in names:
         raise BenchbenchError(f"{option}: unknown value '{word}'. {suggest(word, names)}")

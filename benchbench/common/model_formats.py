@@ -17,7 +17,7 @@ _HEADS = {
 
 
 def runtime_for(path: Path) -> str | None:
-    """The built-in runtime whose own format that file has."""
+    """Return the built-in runtime whose own format that file has."""
     with path.open("rb") as file:
         head = file.read(100)
     return next((name for name, pattern in _HEADS.items() if re.match(pattern, head, re.DOTALL)), None)

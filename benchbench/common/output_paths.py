@@ -10,19 +10,23 @@ RESULTS_FOLDER = Path("results")
 
 
 def folder_meant(output: str | os.PathLike[str]) -> Path | None:
-    """As for cp: a folder that exists, or a name that ends with a slash."""
+    """Return the output as a folder if it exists as one or ends with a slash,
+    as cp does, and otherwise None.
+    """
     path = Path(os.path.expanduser(output))
     return path if os.fspath(output).endswith(("/", os.sep)) or path.is_dir() else None
 
 
 def file_meant(output: str | os.PathLike[str], name: str) -> Path:
-    """`name` is the file's, if `output` is a folder."""
+    """Return the file to write: the output itself, or the file `name` in it if it is a folder."""
     folder = folder_meant(output)
     return Path(os.path.expanduser(output)) if folder is None else folder / name
 
 
 def default_results(scenarios: list[str], folder: Path) -> Path:
-    """A name that no file has yet."""
+    """Return a path in `folder` for new results, named after the scenarios and the time, that no file has
+    yet.
+    """
     name = re.sub(r"[^\w+-]", "_", "+".join(scenarios))[:60].lstrip("-")
     stem = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}"
     path, number = folder / f"{stem}.parquet", 1
@@ -33,14 +37,17 @@ def default_results(scenarios: list[str], folder: Path) -> Path:
 
 
 def for_results(output: str | os.PathLike[str] | None, words: list[str]) -> Path:
-    """`words` name the file if the user has not."""
+    """Return the path of a results file.
+
+    Where the user has named only a folder or nothing, `words` name the file.
+    """
     output = f"{RESULTS_FOLDER}/" if output is None else output
     folder = folder_meant(output)
     return default_results(words, folder) if folder else Path(os.path.expanduser(output))
 
 
 def default_folder(words: list[str]) -> Path:
-    """In the results folder, for a command that writes several files."""
+    """Return a new folder inside the results folder, for a command that writes several files."""
     path = default_results(["-".join(words)], RESULTS_FOLDER).with_suffix("")
     others = (path.with_name(f"{path.name}-{number}") for number in itertools.count(2))
     return next(file for file in itertools.chain([path], others) if not os.path.exists(file))

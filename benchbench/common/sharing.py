@@ -41,7 +41,7 @@ _SETTING_WORDS = re.compile(
 
 
 def is_number(text: str) -> bool:
-    """Or a switch."""
+    """Tell whether a text is a number or a switch, such as "on"."""
     return re.fullmatch(_NUMBER, text.strip(), re.IGNORECASE) is not None
 
 
@@ -50,7 +50,10 @@ def is_secret(option: str) -> bool:
 
 
 def is_private(option: str, value: str, is_known: bool) -> bool:
-    """The options of a built-in runtime or a kernel are known. Any other's text could be anything."""
+    """Tell whether an option's value must be hidden.
+
+    A built-in runtime's and a kernel's options are known; any other's text could be anything.
+    """
     if any(is_secret(name) or re.search("[\"']", text) for name, text in _MACRO.findall(value)):
         return True
     return is_secret(option) or not (is_known or option in _FILE_OPTIONS or is_number(value))
@@ -64,7 +67,10 @@ def options(given: dict[str, str], is_known: bool) -> dict[str, str]:
 
 
 def spec(text: str) -> str:
-    """A runtime's spec. The values that it sweeps stay, since they are the labels of its runtimes."""
+    """Hide the private values in a runtime's spec.
+
+    Those that it sweeps stay, since they label its runtimes.
+    """
 
     def option(match: re.Match[str]) -> str:
         start, name, value = match.groups()
@@ -75,7 +81,7 @@ def spec(text: str) -> str:
 
 
 def swept(options: str) -> str:
-    """Such as `,mode=fast`, in a label."""
+    """Hide the private values among the options in a label, such as `,mode=fast`."""
     return without_paths(
         _OPTION.sub(
             lambda match: match[1] + hidden(match[3]) if is_private(match[2], match[3], True) else match[0],
@@ -85,7 +91,7 @@ def swept(options: str) -> str:
 
 
 def settings(described: dict[str, object], given: dict[str, str]) -> dict[str, object]:
-    """What a runtime says of itself for the results, less any secret that it was given."""
+    """Hide any secret that a runtime was given in what it says of itself for the results."""
     secrets = [value for name, value in given.items() if is_secret(name)]
     return {
         name: hidden(str(value)) if any(secret in str(value) for secret in secrets) else value
@@ -94,7 +100,7 @@ def settings(described: dict[str, object], given: dict[str, str]) -> dict[str, o
 
 
 def input_option(text: str, text_inputs: Collection[str]) -> str:
-    """What follows `--input`. A file's name stays, and so do a few numbers."""
+    """Hide the value that follows `--input`, unless it is a file's name or a few numbers."""
     name, _, value = text.partition("=")
     items = re.findall(r"[^\[\],]+", value)
     are_numbers = name not in text_inputs and len(items) <= MOST_NUMBERS and all(map(is_number, items))
@@ -103,19 +109,19 @@ def input_option(text: str, text_inputs: Collection[str]) -> str:
 
 
 def variable(value: str) -> str:
-    """Of the environment."""
+    """Hide the value of an environment variable, unless it is made of known settings or of file names."""
     short = os.pathsep.join(map(os.path.basename, value.split(os.pathsep)))
     is_known = all(map(_SETTING_WORDS.fullmatch, re.findall(r"[^\W_]+", short)))
     return short if is_known and not any(map(os.path.isdir, value.split(os.pathsep))) else hidden(value)
 
 
 def holds_words(attribute: str) -> bool:
-    """Whether an operator's attribute of that name has the model's own text, and not a mode."""
+    """Tell whether an operator's attribute of that name holds the model's own text, and not a mode."""
     return "string" in attribute or attribute in ("stopwords", "pattern")
 
 
 def _without_text(value: Any) -> Any:
-    """A value of a scenario file. A reference to an axis stays."""
+    """Hide the text in a value of a scenario file. A reference to an axis stays."""
     if isinstance(value, list):
         return [_without_text(item) for item in value]
     if isinstance(value, dict):
@@ -166,7 +172,7 @@ def _graph(text: str) -> str:
 
 
 def scenario(tables: dict[str, Any]) -> dict[str, Any]:
-    """The tables of a scenario file, which has been validated."""
+    """Hide the private values in the tables of a scenario file, which has been validated."""
     model, shared = dict(tables["model"]), dict(tables)
     if isinstance(model.get("attributes"), dict):
         model["attributes"] = {name: _attribute(name, value) for name, value in model["attributes"].items()}

@@ -18,7 +18,7 @@ from .units import parse_duration
 
 
 def whole_number(value: Any) -> int:
-    """100, 1e2 or "100". A fraction or a truth value is refused, not rounded."""
+    """Read a whole number such as 100, 1e2 or "100". A fraction or a truth value is refused, not rounded."""
     number = value
     if isinstance(value, str):
         if re.fullmatch(r"\s*\d+([.,]\d{3})+\s*", value):

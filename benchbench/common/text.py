@@ -17,7 +17,7 @@ _CREDENTIALS = re.compile(r"(?<=://)[^/\s@]+@")
 
 
 def plain(text: object) -> str:
-    """One line, with control characters spelled out so that they cannot drive a terminal."""
+    """Make text one line, with its control characters spelled out so that they cannot drive a terminal."""
     return _HIDDEN.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
 
 
@@ -26,17 +26,17 @@ def plain_lines(text: object) -> str:
 
 
 def sentence(text: object) -> str:
-    """With a full stop, unless it ends with one or is a question."""
+    """End a text with a full stop, unless it has one or is a question."""
     return str(text) if str(text).endswith((".", "?")) else f"{text}."
 
 
 def joined(separator: str, *parts: str | None) -> str:
-    """Those of the parts that are not empty."""
+    """Join those of the parts that are not empty."""
     return separator.join(part for part in parts if part)
 
 
 def shorten(text: str, limit: int) -> str:
-    """At most `limit` characters. Both ends are kept, since long names often differ at the end."""
+    """Cut text down to `limit` characters. Both ends are kept, since long names often differ at the end."""
     if len(text) <= limit:
         return text
     tail = (limit - 1) // 2
@@ -61,10 +61,10 @@ def count(number: int, noun: str) -> str:
 
 
 def file_name(*parts: str) -> str:
-    """A name that depends only on `parts`, stays in its folder, and differs when they differ.
+    """Return a file name that depends only on `parts`, stays in its folder, and differs when they differ.
 
-    Parts are joined by a dot, which no part keeps. A digest is added whenever something is lost,
-    which includes letter case, since some file systems ignore it.
+    Parts are joined by a dot, which no part keeps. A digest is added whenever something is lost, which
+    includes letter case, since some file systems ignore it.
     """
     safe = [re.sub(r"[^A-Za-z0-9_=,+-]", "_", part) for part in parts]
     name = ".".join(safe)
@@ -75,7 +75,7 @@ def file_name(*parts: str) -> str:
 
 
 def without_home(text: str) -> str:
-    """`text` with no home folder, and no user name within a path or an address."""
+    """Remove the home folder from a text, and the user's name from any path or address in it."""
     home = os.path.expanduser("~")
     if len(home) > 1:
         text = re.sub(rf"(?<![\w.]){re.escape(home)}(?![\w.-])", "~", text)
@@ -88,7 +88,7 @@ def without_home(text: str) -> str:
 
 
 def in_every_text(change: Callable[[str], str], value: Any) -> Any:
-    """JSON, with `change` made to each of its texts and keys."""
+    """Apply `change` to every text and every key in a JSON value."""
     if isinstance(value, dict):
         return {change(key): in_every_text(change, item) for key, item in value.items()}
     if isinstance(value, list):
@@ -97,12 +97,12 @@ def in_every_text(change: Callable[[str], str], value: Any) -> Any:
 
 
 def without_paths(text: str) -> str:
-    """`text` fit for a results file: absolute paths are cut down to their last name."""
+    """Cut each absolute path in a text down to its last name, which makes the text fit for a results file."""
     return _PATH.sub(lambda match: re.split(r"[/\\]", match[0])[-1], without_home(text))
 
 
 def without_folders(command: str) -> str:
-    """For a report that goes to a bug tracker: relative paths are cut down to their last name too."""
+    """Cut every path in a command down to its last name, for a report that goes to a bug tracker."""
     return shlex.join(re.sub(r"[^=,@]*[/\\](?=[^|])", "", word) for word in shlex.split(command))
 
 

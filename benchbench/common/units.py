@@ -9,7 +9,7 @@ _DURATIONS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s":
 
 
 def parse_fraction(option: str, value: str | float) -> float:
-    """`5%` or `0.05`. A bare number from 1 up could be either a percentage or a fraction."""
+    """Read a share such as `5%` or `0.05`. A bare number from 1 up is refused, since it could mean either."""
     text = str(value).strip()
     try:
         number = float(text.removesuffix("%"))
@@ -25,7 +25,7 @@ def parse_fraction(option: str, value: str | float) -> float:
 
 
 def parse_duration(text: object) -> float:
-    """Seconds, from text such as `20ms`."""
+    """Read a time such as `20ms`, and return its seconds."""
     match = re.fullmatch(r"(\d+\.?\d*(?:e[-+]?\d{1,2})?|\.\d+)\s*(\D+)", str(text).strip().lower())
     if not match or match[2] not in _DURATIONS or not 0 < float(match[1]) < math.inf:
         raise ValueError(f'{text!r} is not a duration. Give a unit (ns, us, ms, s), such as "20ms"')
@@ -33,7 +33,9 @@ def parse_duration(text: object) -> float:
 
 
 def digits(value: float) -> str:
-    """Three significant digits, trailing zeros kept, and no exponent for everyday values."""
+    """Format a number with three significant digits, keeping trailing zeros, and with no exponent at everyday
+    sizes.
+    """
     rounded = float(f"{value:.3g}")
     if not 1e-4 <= abs(rounded) < 1e6:
         return f"{rounded:.3g}"
@@ -41,7 +43,7 @@ def digits(value: float) -> str:
 
 
 def rounded_up(value: float) -> float:
-    """To one significant digit, for advice that is only rough."""
+    """Round up to one significant digit, for advice that is only rough."""
     step = 10.0 ** math.floor(math.log10(max(value, 0.1)))
     return round(math.ceil(max(value, 0.1) / step) * step, 1)
 

@@ -26,7 +26,9 @@ def require_absent(path: Path, advice: str) -> None:
 
 
 def check_writable(path: Path) -> None:
-    """Makes its folder. A trial file finds a full disk before any work is done."""
+    """Make a file's folder, and write a trial file there, so that a full disk is found before any work is
+    done.
+    """
     try:
         if path.exists() and not path.is_file():
             raise BenchbenchError(f"-o {path}: this is not a file. Give a name such as results/a.parquet.")
@@ -41,7 +43,10 @@ def check_writable(path: Path) -> None:
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """The file at `path` is either the old one or the new one, whenever this is cut short."""
+    """Open a draft that takes the place of `path` once it is whole.
+
+    So the file is the old one or the new, whenever this is cut short.
+    """
     draft = path.with_name(f".{path.name}.benchbench-draft")
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -70,18 +75,21 @@ def remove(path: Path) -> None:
 
 
 def named_like(folder: Path, pattern: str) -> list[Path]:
-    """For the cache, which may be any folder of the user's. There, benchbench's files are named by hashes."""
+    """List the files whose names match a pattern.
+
+    The cache may be any folder of the user's, so only such names are benchbench's.
+    """
     return sorted(path for path in folder.glob("*") if re.fullmatch(pattern, path.name))
 
 
 def _entry(name: str, data: bytes) -> str:
-    """git may change the line ends of a text file."""
+    """Return a file's line in its folder's list. The hash ignores line ends, which git may change."""
     digest = hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
     return f"{digest[:16]}  {name}"
 
 
 class Folder:
-    """One that gets a command's output. Names are relative to it, with slashes."""
+    """A folder that gets a command's output. Names are relative to it, with slashes."""
 
     def __init__(self, path: str | os.PathLike[str], force: bool = False) -> None:
         self.path, self._force = Path(os.path.expanduser(path)), force
@@ -95,7 +103,7 @@ class Folder:
         self._entries = set(listed.splitlines())
 
     def is_own(self, name: str) -> bool:
-        """benchbench wrote it, and nobody has changed it since."""
+        """Tell whether benchbench wrote a file, and nobody has changed it since."""
         path = self.path / name
         return path.is_file() and _entry(name, path.read_bytes()) in self._entries
 
@@ -127,7 +135,7 @@ class Folder:
         return self.path / name
 
     def remove(self, names: list[str]) -> None:
-        """With the folders inside it that are left empty."""
+        """Remove some files, and any inner folder that this leaves empty."""
         self.require_free(names)
         for path in (self.path / name for name in names):
             path.unlink()
