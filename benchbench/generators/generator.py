@@ -1,4 +1,4 @@
-"""What a generator is."""
+"""The base of every generator, and the blueprint that one returns."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +18,10 @@ class TensorType(NamedTuple):
 
 @dataclass(frozen=True)
 class Blueprint:
-    """Making one allocates nothing. The functions are called only for a case that is run."""
+    """The description of a generated model.
+
+    Making one allocates nothing, since its functions are called only for a case that is run.
+    """
 
     inputs: dict[str, TensorType]
     outputs: dict[str, TensorType]
@@ -39,7 +42,7 @@ class Refusal(Exception):
 
 
 class Generator(ScenarioTable):
-    """Its fields are the keys that it takes under [model]."""
+    """The base of a generator of models. Its fields are the keys that it takes under [model]."""
 
     @model_validator(mode="before")
     @classmethod

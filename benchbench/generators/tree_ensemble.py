@@ -51,7 +51,10 @@ class Keys(Generator):
 
 @dataclass(frozen=True)
 class Forest:
-    """Tests and leaves are numbered apart, across all trees. A child of `~n` is leaf n."""
+    """A forest as arrays.
+
+    Tests and leaves are numbered apart, across all trees, and a child of `~n` is leaf n.
+    """
 
     roots: np.ndarray
     features: np.ndarray
