@@ -51,7 +51,7 @@ def _report_path() -> Path:
 
 
 def _revision(event: dict[str, Any]) -> str:
-    """A checkout is shallow, so the history is fetched. Old files are fetched only when they are needed."""
+    """Return the revision to race against, after fetching the history that a shallow checkout lacks."""
     repository = Repository.required_around(Path.cwd())
     if repository is None:
         raise BenchbenchError("there is no repository here. Put actions/checkout before this step.")
@@ -80,7 +80,7 @@ def _revision(event: dict[str, Any]) -> str:
 
 
 def _race() -> tuple[str, int]:
-    """The report, and the exit status."""
+    """Run the race, and return its report in Markdown and its exit status."""
     event, name = _event(), os.environ["GITHUB_EVENT_NAME"]
     if name in _OF_THE_BASE:
         raise BenchbenchError(
@@ -107,7 +107,10 @@ def _race() -> tuple[str, int]:
 
 
 def race() -> int:
-    """A failure is reported too, so that no earlier verdict stays on the pull request."""
+    """Run the action's first step.
+
+    A failure is reported too, so that no earlier verdict stays on the pull request.
+    """
     report = Document()
     report.heading("No verdict: the benchmark could not be run")
     report.say("The job's log says why.")
@@ -122,7 +125,10 @@ def race() -> int:
 
 
 def comment() -> int:
-    """One that cannot be posted fails nothing, since the job's summary has the same."""
+    """Post the report on the pull request.
+
+    If that cannot be done, nothing fails, since the job's summary has it too.
+    """
     event = _event()
     if "pull_request" not in event or _is_of_a_fork(event) or not _report_path().exists():
         log.info(

@@ -34,7 +34,10 @@ class Comments:
             return json.load(reply)
 
     def _own(self, mark: str) -> int | None:
-        """Anyone can quote the mark, so only a bot's comment counts."""
+        """Find the number of this action's earlier comment.
+
+        Anyone can quote the mark, so only a bot's comment counts.
+        """
         for page in itertools.count(1):
             found = self._request("GET", f"issues/{self.number}/comments?per_page={_PAGE}&page={page}")
             for comment in found:
@@ -45,7 +48,10 @@ class Comments:
         return None
 
     def put(self, text: str, mark: str) -> None:
-        """`mark` is an HTML comment, by which a later run knows it."""
+        """Post a comment, or replace the earlier one.
+
+        `mark` is an HTML comment by which a later run knows it.
+        """
         if len(text) > _LONGEST:
             text = text[:_LONGEST].rpartition("\n")[0] + "\n\nThe job's summary has the rest."
         body = f"{text}\n\n{mark}"
