@@ -7,12 +7,15 @@ from .placement import Placement
 
 
 def busy_cpus() -> float:
-    """How many CPUs other processes keep busy."""
+    """Return how many CPUs other processes keep busy."""
     return sum(psutil.cpu_percent(interval=0.3, percpu=True)) / 100
 
 
 def remedies(placement: Placement, quiet_share: float, load: float) -> list[str]:
-    """`load` is what `busy_cpus` found."""
+    """List what would make this machine quieter.
+
+    `load` is the number of CPUs that other processes keep busy.
+    """
     cpu, files, found = placement.order[0], system.CPU_FILES, []
     governor = system.read(files / f"cpu{cpu}/cpufreq/scaling_governor")
     if governor not in ("", "performance"):

@@ -26,7 +26,7 @@ RECORDED = (
 
 
 def cpu_model(facts: dict[str, object]) -> str:
-    """Virtual machines give CPUs of several generations one name, so the family and model are added.
+    """Name the CPU, with its family and model, since virtual machines give several generations one name.
 
     An Arm CPU has no name, only the numbers of its maker and its cores.
     """
@@ -45,7 +45,7 @@ def cpu_model(facts: dict[str, object]) -> str:
 
 
 def describe(placement: Placement) -> tuple[str, MachineRecord]:
-    """The machine's key, and its record. BENCHBENCH_HOST gives it a name."""
+    """Return the machine's key and its record. BENCHBENCH_HOST gives it a name."""
     facts = pyperf.Run([1.0], collect_metadata=True).get_metadata()
     cpu, name = cpu_model(facts), os.environ.get("BENCHBENCH_HOST")
     host = name or platform.node()

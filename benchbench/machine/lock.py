@@ -22,7 +22,7 @@ _is_held = contextvars.ContextVar("is_held", default=False)
 
 
 def _holder(path: str) -> str:
-    """Who holds the lock, or its path if that is not known."""
+    """Say who holds the lock, or give its path if that is not known."""
     with contextlib.suppress(OSError), open(os.open(f"{path}.owner", _CAUTIOUSLY), errors="replace") as file:
         if text := file.read(200):
             return plain(text)
@@ -30,7 +30,10 @@ def _holder(path: str) -> str:
 
 
 def _note_holder(path: str, text: str) -> None:
-    """Linux may refuse O_CREAT on a file that another user owns, so it is used only for a new one."""
+    """Record who holds the lock.
+
+    Linux may refuse O_CREAT on another user's file, so that is used only for a new one.
+    """
     flags = _CAUTIOUSLY if os.path.lexists(f"{path}.owner") else _CAUTIOUSLY | os.O_CREAT
     with contextlib.suppress(OSError), open(os.open(f"{path}.owner", flags), "w", errors="replace") as file:
         file.truncate()
@@ -40,7 +43,10 @@ def _note_holder(path: str, text: str) -> None:
 
 
 def _lock_file() -> str:
-    """BENCHBENCH_LOCK names another, for runs that have been given separate CPUs."""
+    """Return the path of the lock.
+
+    BENCHBENCH_LOCK names another, for runs that have been given separate CPUs.
+    """
     if chosen := os.environ.get("BENCHBENCH_LOCK"):
         return chosen
     return os.path.join("/tmp" if os.access("/tmp", os.W_OK) else tempfile.gettempdir(), "benchbench.lock")

@@ -13,9 +13,9 @@ def _weak(ratings: dict[int, int]) -> set[int]:
 
 
 def _nearness(places: dict[str, tuple[str, str]], first: str | None) -> dict[tuple[str, str], int]:
-    """The order in which to fill the nodes, given each core's socket and node: the roomiest first.
+    """Rank the NUMA nodes in the order in which to fill them, the roomiest first.
 
-    Among equals, the one that has the `first` core comes last.
+    `places` has each core's socket and node. Among equals, the node of the `first` core comes last.
     """
     nodes, sockets = Counter(places.values()), Counter(socket for socket, _ in places.values())
     busiest = places.get(first or "", ("", ""))
@@ -68,10 +68,10 @@ class Placement:
         return min(self.limit, asked if isinstance(asked, int) else self.cores)
 
     def cpus(self, threads: int, moves: int = 0) -> list[int]:
-        """Empty when placement is left to the system.
+        """Return the CPUs for so many threads, or none if placement is left to the system.
 
-        One thread that has met a busy core can move to the next of its kind. A pool stays, since
-        other cores may share other caches.
+        One thread that has met a busy core can move to the next of its kind. A pool stays, since other cores
+        may share other caches.
         """
         if not self.pinned:
             return []

@@ -29,7 +29,7 @@ if os.name != "posix":
 
 @contextlib.contextmanager
 def adopting_orphans() -> Iterator[bool]:
-    """Meanwhile, the children of a descendant that ends become ours. Yields whether the system agreed."""
+    """Adopt the children of any descendant that ends within this block. Yields whether the system agreed."""
     set_child_subreaper = 36
     prctl = ctypes.CDLL(None).prctl
     try:

@@ -16,7 +16,7 @@ CPU_INFO = Path("/proc/cpuinfo")
 
 
 def read(path: Path, default: str = "") -> str:
-    """One of the system's small files, which may be missing or empty."""
+    """Read one of the system's small files, or return `default` if it is missing or empty."""
     try:
         text = path.read_text().strip()
     except OSError:
@@ -32,7 +32,10 @@ def allowed_cpus() -> list[int]:
 
 
 def can_use(cpu: int) -> bool:
-    """An isolated CPU is outside the mask that a process inherits, and may be asked for all the same."""
+    """Tell whether this process may run on a CPU.
+
+    An isolated CPU is outside the inherited mask, and can be used all the same.
+    """
     allowed = allowed_cpus()
     if cpu in allowed or sys.platform != "linux":
         return cpu in allowed
@@ -45,13 +48,13 @@ def can_use(cpu: int) -> bool:
 
 
 def place_of(cpu: int) -> tuple[str, str]:
-    """Its socket, and its NUMA node."""
+    """Return a CPU's socket and its NUMA node."""
     nodes = sorted(path.name for path in (CPU_FILES / f"cpu{cpu}").glob("node[0-9]*"))
     return read(CPU_FILES / f"cpu{cpu}/topology/physical_package_id"), "".join(nodes[:1])
 
 
 def core_of(cpu: int) -> str:
-    """The same for CPUs that share a physical core."""
+    """Return a name that is equal for CPUs that share a physical core."""
     if not CAN_PIN:
         cores = psutil.cpu_count(logical=False)
         return str(cpu % cores) if cores else "0"
@@ -63,18 +66,18 @@ def top_frequency(cpu: int) -> int:
 
 
 def capacity(cpu: int) -> int:
-    """The scheduler's rating of a CPU, where the cores of a machine differ."""
+    """Return the scheduler's rating of a CPU, on a machine whose cores differ."""
     return int(read(CPU_FILES / f"cpu{cpu}/cpu_capacity", default="0"))
 
 
 def efficiency_cpus() -> set[int]:
-    """Those that the system itself names so."""
+    """Return the CPUs that the system calls efficiency cores."""
     ranges = (part.split("-") for part in read(EFFICIENCY_CORES).split(",") if part)
     return {cpu for ends in ranges for cpu in range(int(ends[0]), int(ends[-1]) + 1)}
 
 
 def brand() -> str | None:
-    """Of a Mac's CPU, which Python calls just 'arm' or 'i386'."""
+    """Return the name of a Mac's CPU, which Python calls just 'arm' or 'i386'."""
     if sys.platform != "darwin":
         return None
     command = ["/usr/sbin/sysctl", "-n", "machdep.cpu.brand_string"]
@@ -88,7 +91,7 @@ def pin(cpus: list[int]) -> None:
 
 
 def _cgroups(controller: str) -> Iterator[Path]:
-    """This process's group and those above it, in either version of cgroups."""
+    """Yield this process's control group and those above it, in either version of cgroups."""
     for line in read(Path("/proc/self/cgroup")).splitlines():
         _, controllers, place = line.split(":", 2)
         if controller in controllers.split(",") or not controllers:
@@ -98,7 +101,7 @@ def _cgroups(controller: str) -> Iterator[Path]:
 
 
 def cpu_quota() -> float | None:
-    """How many CPUs' worth of time a container grants."""
+    """Return how many CPUs' worth of time a container grants."""
     quotas = []
     for group in _cgroups("cpu"):
         version_1 = f"{read(group / 'cpu.cfs_quota_us')} {read(group / 'cpu.cfs_period_us')}"
@@ -109,7 +112,7 @@ def cpu_quota() -> float | None:
 
 
 def throttled_s() -> float:
-    """For how long the quota has held this container back since it started."""
+    """Return the seconds for which a CPU quota has held this container back since it started."""
     units = {"throttled_usec": 1e-6, "throttled_time": 1e-9}
     lines = (line.split() for group in _cgroups("cpu") for line in read(group / "cpu.stat").splitlines())
     return max((int(line[1]) * units[line[0]] for line in lines if line[0] in units), default=0.0)
