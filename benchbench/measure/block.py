@@ -18,7 +18,10 @@ NewRunner = Callable[[PlannedCase, RuntimeSpec], CaseRunner]
 
 
 class Block:
-    """It loads its cases, finishes them once they have had their turns, and closes their workers."""
+    """The loaded cases of one block.
+
+    It loads them, finishes them after their turns, and closes their workers.
+    """
 
     def __init__(self, session: Session, sweep: Sweep, factory: WorkerFactory, new_runner: NewRunner) -> None:
         self.session, self.sweep, self.factory, self._new_runner = session, sweep, factory, new_runner

@@ -13,12 +13,15 @@ from ..runtimes.runtime_spec import RuntimeSpec
 
 
 def _key(file: CodeFile) -> str:
-    """It tells a file from others of its name, and gives no path away."""
+    """Return a key that tells a file from others of its name, and gives no path away."""
     return f"{file.name}/{short_hash([os.path.dirname(file.path)])[:6]}"
 
 
 def code_record(runtime: RuntimeSpec, files: list[CodeFile]) -> CodeRecord:
-    """A kept build's files are in another folder each time, and are verified in full anyway."""
+    """Record a runtime's options and code.
+
+    A kept build's files are left out, since their folder changes and they are verified anyway.
+    """
     return CodeRecord(
         options=sharing.options(runtime.options, runtime.has_known_options),
         releases={file.release.package: file.release.version for file in files if file.release},
@@ -27,8 +30,11 @@ def code_record(runtime: RuntimeSpec, files: list[CodeFile]) -> CodeRecord:
 
 
 class BuildWatch:
-    """A runtime may compile a library while it loads. Such a *generated* file may differ from case to case,
-    and may have another path each time."""
+    """Watches the code that each runtime loads.
+
+    A library that it compiles while loading is called *generated*, and may differ in each case and have
+    another path each time.
+    """
 
     def __init__(self) -> None:
         self._generated: dict[tuple[str, str], set[str]] = defaultdict(set)  # paths, by scenario and label
@@ -42,7 +48,10 @@ class BuildWatch:
         earlier: list[ProcessRun],
         known: CodeRecord,
     ) -> None:
-        """Raises BuildChanged, or adds the process run's code to what is `known` of its runtime."""
+        """Add a process run's code to what is `known` of its runtime.
+
+        Raises BuildChanged if the two disagree.
+        """
         generated = self._generated[process_run.scenario, process_run.runtime]
         # A release's file looks fresh whenever an installer links it into another environment.
         fresh = [file for file in code.files if file.path in code.fresh and not file.release]

@@ -55,7 +55,7 @@ _QUICKEST_S = 2e-8  # no call from Python is quicker, whatever a coarse clock sa
 
 @dataclass(eq=False)
 class CaseRunner:
-    """A failure ends it, and costs this one runtime this one case."""
+    """Runs one case in one worker. A failure ends it, and costs only this runtime this case."""
 
     runtime: RuntimeSpec
     staged: Staged
@@ -134,7 +134,7 @@ class CaseRunner:
             self.process_run.timing.calls = self._turns.calls
 
     def _load(self, worker: Worker, threads: int) -> float:
-        """Returns the time of the first call."""
+        """Load the case and make its first call. Returns the seconds of that call."""
         process_run = self.process_run
         process_run.process = worker.id
         worker.ask(Prime(), max(worker.timeout_s, _PRIME_LIMIT_S))
@@ -150,7 +150,10 @@ class CaseRunner:
         return first["seconds"]
 
     def _check_first_call(self, worker: Worker) -> None:
-        """Only a case's first process is checked before its turns. The others take over what that found."""
+        """Check the outputs and the work in a case's first process.
+
+        A later process takes over what that found.
+        """
         process_run = self.process_run
         if self.earlier:
             first = self.earlier[0]
@@ -163,7 +166,7 @@ class CaseRunner:
             process_run.flags |= flags
 
     def _first_calls(self, worker: Worker, first_call_s: float) -> float:
-        """Returns about how long a call takes."""
+        """Make the first few untimed calls. Returns about how many seconds a call takes."""
         calls = self.effort.settings.warmup
         if not self.is_mixed and (calls == 0 or (calls is None and first_call_s >= _UNWARMED_S)):
             return first_call_s
@@ -171,7 +174,10 @@ class CaseRunner:
         return worker.ask(Warm(calls, self.effort.cap_s), most_calls * worker.timeout_s)
 
     def turn(self) -> list[float]:
-        """Seconds per call of each sample. They count only once they are given to `keep`."""
+        """Take one turn, and return each sample's seconds per call.
+
+        They count only once they are given to `keep`.
+        """
         assert self.worker
         take = self._callers_turn if self.process_run.setup.callers else self._loop_turn
         with self._attempt():
@@ -215,7 +221,10 @@ class CaseRunner:
                     self.tracker.read(self.worker, self.runtime, time.time_ns())
 
     def profile(self, profiler: "Profiler | None") -> None:
-        """Of its nodes, and with a `profiler` of its code. The times stand without them."""
+        """Profile the case's nodes, and its machine code if there is a `profiler`.
+
+        A failure of this leaves the times as they are.
+        """
         if self.worker and not self.earlier:
             with contextlib.suppress(Failure):
                 if profiler:
@@ -224,14 +233,16 @@ class CaseRunner:
                 self.process_run.profile = in_every_text(without_home, nodes or [])
 
     def _read_after_calls(self, worker: Worker) -> None:
-        """In untimed calls, in the first few processes."""
+        """Measure idle spinning and growth of memory, with untimed calls in a case's first few processes."""
         if len(self.earlier) < FEWEST_PASSES and self.effort.settings.is_latency:
             self.process_run.usage.idle_cpu_s = worker.ask(IdleCpu(), 2 + worker.timeout_s)
         if len(self.earlier) < FEWEST_PASSES and self.is_mixed:
             self.process_run.usage.memory_growth_bytes = worker.ask(MemoryGrowth(), 10 * worker.timeout_s)
 
     def so_far(self) -> ProcessRun | None:
-        """A copy of its process run. None while it has neither a sample nor a failure."""
+        """Return a copy of the process run as it is now, or None while it has
+        neither a sample nor a failure.
+        """
         if self._rows:
             self.process_run.timing.warm_up_s = self._warm_up_s
             return dataclasses.replace(self.process_run, samples=np.array(self._rows, SAMPLE))

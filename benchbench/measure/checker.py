@@ -80,7 +80,10 @@ class Checker:
         return checked
 
     def _edge(self, case: Case, factory: WorkerFactory, runtimes: list[RuntimeSpec]) -> list[Finding]:
-        """The worst finding of each runtime that supports it. A crash is a failure like a wrong output."""
+        """Try one edge, and return the worst finding of each runtime that supports it.
+
+        A crash counts as a failure.
+        """
         if not runtimes or not edges.is_possible(case):
             return []
         staged, found = self._stage(case, factory, runtimes), []

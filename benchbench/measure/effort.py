@@ -28,7 +28,7 @@ class Turns:
 
 
 def turn_s(call_s: float, warm_up_s: float) -> float:
-    """About how long a turn takes."""
+    """Estimate the seconds that a turn takes."""
     return (max(warm_up_s, call_s) if warm_up_s else 0) + max(_TIMED_S, warm_up_s / 3, call_s)
 
 
@@ -44,12 +44,12 @@ class Effort:
 
     @property
     def cap_s(self) -> float:
-        """The limit that -t sets, on the timed calls and on each stretch of untimed ones."""
+        """Return the limit that -t sets, on the timed calls and on each stretch of untimed ones."""
         return self.settings.max_repeat_time or math.inf
 
     @property
     def takes_every_turn(self) -> bool:
-        """With -r, the count of samples is given. A latency counts every call, quiet or not."""
+        """Tell whether every turn counts, quiet or not, as with -r and with latencies."""
         return bool(self.settings.repeat or self.settings.is_latency)
 
     @property
@@ -62,7 +62,10 @@ class Effort:
         return min(wanted, max(_LEAST_BUDGET_S, _SWEEP_S / self.pairs) * len(turns_s))
 
     def budget_s(self, rows: Iterable[list[ProcessRun]]) -> float:
-        """`rows` have the process runs of each case and runtime. One that cannot run adds nothing."""
+        """Return a sweep's budget, given the process runs of each case and runtime.
+
+        One that cannot run adds nothing.
+        """
         turns_s = [
             turn_s(process_runs[-1].samples["seconds"].min(), process_runs[-1].timing.warm_up_s or 0)
             if process_runs
@@ -75,12 +78,15 @@ class Effort:
         )
 
     def rounds_s(self, turns_s: list[float]) -> float:
-        """For how long the rounds of one block go on. A larger budget buys more passes, not longer ones."""
+        """Return the seconds for the rounds of one block.
+
+        A larger budget buys more passes, not longer ones.
+        """
         budget_s = min(self._default_budget_s(turns_s), (self.settings.budget or math.inf) * len(turns_s))
         return math.inf if self.settings.repeat else max(_ROUNDS_SHARE * budget_s, _LEAST_ROUNDS_S)
 
     def is_open(self, process_runs: list[ProcessRun]) -> bool:
-        """Whether this case and runtime may take more samples."""
+        """Tell whether this case and runtime may take more samples."""
         if not process_runs:
             return True
         if not len(process_runs[-1].samples) or samples_in(process_runs) >= (
@@ -94,7 +100,7 @@ class Effort:
         )
 
     def turns(self, call_s: float, warm_up_s: float, earlier: list[ProcessRun]) -> Turns:
-        """-r and -t are spread over the passes that are left."""
+        """Plan the turns of one process. The limits of -r and -t are spread over the passes that are left."""
         settings, passes, most = self.settings, self.passes or USUAL_PASSES, math.inf
         if settings.repeat:
             passes = min(

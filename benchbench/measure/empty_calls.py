@@ -32,7 +32,7 @@ class EmptyCalls:
         return self._workloads[text]
 
     def seconds(self, worker: Worker, runtime: RuntimeSpec, threads: int, is_forest: bool) -> float | None:
-        """The best of a few, in a worker that has done with its case.
+        """Return a runtime's best time for an empty model, in a worker that has done with its case.
 
         A runtime file may be written for one model alone, so it is not given another.
         """

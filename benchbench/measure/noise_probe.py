@@ -26,14 +26,17 @@ _LEVEL_EVERY = 50  # readings
 
 
 class Reading(NamedTuple):
-    """The seconds of the two probes. Threads wait for the slowest, so it has the worst contention."""
+    """The seconds that the two probes took.
+
+    Threads wait for the slowest CPU, so this has the worst contention of any.
+    """
 
     clock: float
     contention: float
 
 
 class NoiseProbe:
-    """For the CPUs that one thread count uses."""
+    """Reads the noise on the CPUs that one count of threads uses."""
 
     def __init__(self, placement: Placement, threads: int) -> None:
         self._placement, self._threads = placement, threads
@@ -43,12 +46,15 @@ class NoiseProbe:
 
     @property
     def cpus(self) -> list[int]:
-        """Where the next workers should run."""
+        """Return where the next workers should run."""
         return self._placement.cpus(self._threads, self._moves)
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
-        """Meanwhile the parent works on a measured CPU, which then does not fall idle between two turns."""
+        """Keep the probes running within this block.
+
+        The parent moves to a measured CPU, so that it does not fall idle between turns.
+        """
         command, pipe = [sys.executable, "-I", "-S", probe.__file__], subprocess.PIPE
         commands = [[*command, str(cpu)] for cpu in reversed(self.cpus[:_CPUS_READ])] or [command]
         with contextlib.ExitStack() as stack:
@@ -63,7 +69,7 @@ class NoiseProbe:
             yield
 
     def move_if_busy(self) -> None:
-        """After mostly busy readings, the next workers try another core."""
+        """Move the next workers to another core, if the recent readings were mostly busy."""
         if self._loads and statistics.median(list(self._loads)[-_LEVEL_EVERY:]) > QUIET_WITHIN * self._level:
             self._moves += 1
 
@@ -92,7 +98,10 @@ class NoiseProbe:
         return reading.contention <= QUIET_WITHIN * self._level * reading.clock
 
     def wait_for_quiet(self, end: float) -> bool:
-        """Whether a quiet moment came before `end`. These readings would raise the level, so stay out."""
+        """Tell whether a quiet moment came before `end`.
+
+        These readings would raise the level, so stay out.
+        """
         in_a_row = 0
         while in_a_row < _IN_A_ROW and time.monotonic() < end:
             in_a_row = in_a_row + 1 if self.is_quiet(self._read(_WATCH_EVERY_S)) else 0

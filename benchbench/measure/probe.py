@@ -16,12 +16,12 @@ _DOCUMENT = {"name": "control", "values": [1, 2.5, None, True], "inner": {"a": "
 
 
 def _clock() -> None:
-    """One chain of dependent table look-ups: it follows the core's clock, and little else."""
+    """Run one chain of dependent table look-ups, whose time follows the core's clock and little else."""
     binascii.crc_hqx(_BYTES, 0)
 
 
 def _contention() -> None:
-    """Branchy code spread over many functions: it slows as a runtime does when the core is shared."""
+    """Run branchy code spread over many functions, which slows as a runtime does when its core is shared."""
     for _ in range(2):
         text = json.dumps(_DOCUMENT)
         pairs = sorted((f"{key:>8}", repr(value)) for key, value in json.loads(text).items())
@@ -41,7 +41,10 @@ def _time(probe: Callable[[], None]) -> float:
 
 
 def main(cpu: str | None = None) -> None:
-    """A request is the moment at which to read, so that several CPUs do so together. It works until then."""
+    """Answer each request with a reading.
+
+    A request is the moment at which to read, so that several CPUs do so together.
+    """
     if sys.platform == "linux" and cpu:
         os.sched_setaffinity(0, [int(cpu)])
     for _ in range(30):  # the interpreter specialises code that it has run a few times

@@ -15,7 +15,7 @@ _SPARE_CPU = 0.3  # that a runtime may keep busy beyond its threads, as a helper
 def add_first_call(
     process_run: ProcessRun, reply: FirstCallDone, options: dict[str, str], traits: set[Trait]
 ) -> None:
-    """`options` are the runtime's, and `traits` the case's."""
+    """Record a worker's first call. `options` are the runtime's, and `traits` are the case's."""
     process_run.load.memory_bytes = reply["memory_bytes"]
     process_run.setup.settings = in_every_text(without_paths, sharing.settings(reply["settings"], options))
     process_run.work.denormals_in = (
@@ -26,7 +26,9 @@ def add_first_call(
 
 
 def add_conditions(process_run: ProcessRun, reply: TurnConditions) -> None:
-    """The runtime says how many threads it has, and the system how many CPUs it kept busy."""
+    """Record how a worker used its CPUs, and flag it if its threads or CPUs
+    were not those that it was given.
+    """
     usage, setup = process_run.usage, process_run.setup
     usage.busy_cpus, usage.calls_per_s = reply["busy_cpus"], reply["calls_per_s"]
     usage.call_cpu_s, usage.cpu_wait_share = reply["call_cpu_s"], reply["cpu_wait_share"]

@@ -25,7 +25,10 @@ class Roofs:
         return self._known[key]
 
     def bytes_per_s(self, factory: WorkerFactory, work: WorkSize) -> float | None:
-        """Sizes are rounded to a quarter of an octave, so that near cases share one measurement."""
+        """Return the machine's copy bandwidth for this much data.
+
+        Sizes are rounded, so that near cases share one measurement.
+        """
         if not work.bytes:
             return None
         size = round(2 ** (round(4 * math.log2(work.bytes)) / 4))

@@ -26,7 +26,7 @@ def _going(block: Cases) -> Cases:
 
 @dataclass
 class Rounds:
-    """Of all the blocks of one sweep."""
+    """Runs the rounds of every block of one sweep."""
 
     effort: Effort
     workspace: Workspace
@@ -36,12 +36,17 @@ class Rounds:
     _quiet_turns: Counter[tuple[str, str]] = field(default_factory=Counter)  # by case and runtime
 
     def first(self, block: Cases, probe: NoiseProbe) -> None:
-        """A turn for each worker that has had none. So a block that is slow to load has samples early."""
+        """Give a turn to each worker that has had none, so that a block that is slow to load has samples
+        early.
+        """
         with probe.running():
             self._round([[runner for runner in case if not runner.turns_taken] for case in block], probe, 0)
 
     def run(self, block: Cases, probe: NoiseProbe, most_waiting_s: float) -> None:
-        """`most_waiting_s` is for the whole sweep so far."""
+        """Run a block's rounds, and then wait for quiet moments.
+
+        `most_waiting_s` limits the waiting of the whole sweep so far.
+        """
         if not _going(block):
             return
         self._limit(block)
@@ -81,10 +86,11 @@ class Rounds:
         return [case for case in cases if any(runner.quiet_turns < _QUIET_TURNS for runner in case)]
 
     def _round(self, block: Cases, probe: NoiseProbe, number: int, quiet_until: float | None = None) -> None:
-        """The runtimes of a case take their turns one after another, so that they meet the same machine.
+        """Run one round.
 
-        Quiet moments may be scarce, so each goes to the waiting case that has had fewest.
-        With `quiet_until`, the round lasts only while the CPUs are quiet.
+        The runtimes of a case take their turns one after another, so that they meet the same machine. Quiet
+        moments may be scarce, so each goes to the waiting case that has had fewest. With `quiet_until`, the
+        round lasts only while the CPUs are quiet.
         """
         waiting = _going(random.sample(block, len(block)))
         waiting.sort(
@@ -102,7 +108,10 @@ class Rounds:
             self.tick()
 
     def _turn(self, runner: CaseRunner, probe: NoiseProbe, number: int, before: Reading) -> Reading:
-        """Gives the reading after it. After Ctrl-Z or sleep, the turn is taken again."""
+        """Give a runner one turn, and return the probe's reading after it.
+
+        After Ctrl-Z or sleep, the turn is taken again.
+        """
         while runner.worker:
             suspensions = self.workspace.suspensions()
             seconds, after = runner.turn(), probe.read()

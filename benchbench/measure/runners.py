@@ -91,7 +91,10 @@ class Runners:
         )
 
     def remove_files(self, beyond_bytes: int = -1) -> None:
-        """A case whose files are removed is built again in its next pass."""
+        """Remove the staged files beyond so many bytes.
+
+        A case whose files are removed is built again in its next pass.
+        """
         sizes, held = {planned.case.name: planned.size for planned in self.sweep.cases}, 0
         for name in list(self._staged):
             held += sizes[name]

@@ -31,7 +31,10 @@ _KEPT_FREE = 0.4  # of the memory that was free at the start
 
 
 class Schedule:
-    """`save` is given each process run as it grows. `progress` is told the share that is done."""
+    """Runs the passes of one sweep.
+
+    `save` is given each process run as it grows, and `progress` the share that is done.
+    """
 
     def __init__(
         self,

@@ -43,12 +43,15 @@ class Footprint(NamedTuple):
 
 
 class Session:
-    """To time anything, the caller holds the machine's lock."""
+    """What all sweeps of one command share on this machine.
+
+    To time anything, the caller holds the machine's lock.
+    """
 
     def __init__(
         self, placement: Placement, timeout_s: float, sweeps: list[Sweep], least_forks: int = 1
     ) -> None:
-        """`least_forks` is for work that needs more fresh workers than it has cases."""
+        """Open a session. `least_forks` is for work that needs more fresh workers than it has cases."""
         self.placement, self.timeout_s, self.least_forks = placement, timeout_s, least_forks
         self.keeper = Keeper()
         self.key, self.machine = description.describe(self.placement)
@@ -80,13 +83,19 @@ class Session:
         return Profiler()
 
     def footprint(self, planned: PlannedCase) -> Footprint:
-        """Each caller gets CPUs for its own threads, as far as there are any."""
+        """Return the threads and CPUs of a case.
+
+        Each caller gets CPUs for its own threads, as far as there are any.
+        """
         threads, callers = self.placement.threads(planned.threads), planned.case.callers
         widest = self.placement.threads(planned.most_threads * (callers or 1)) if planned.most_threads else 0
         return Footprint(threads, self.placement.threads(threads * callers) if callers else threads, widest)
 
     def factory(self, sweep: Sweep, footprint: Footprint) -> WorkerFactory:
-        """Its `forks` is the most cases that a block may have."""
+        """Return the factory of a sweep's workers for one footprint.
+
+        Its `forks` is the most cases that a block may have.
+        """
         if (sweep.scenario, footprint) not in self._factories:
             cases = [planned for planned in sweep.cases if self.footprint(planned) == footprint]
             threads = footprint.threads + max(planned.case.callers or 0 for planned in cases)
@@ -151,7 +160,7 @@ class Session:
                 factory.close()
 
     def code_of(self, scenario: str, label: str) -> CodeRecord:
-        """The machine's own record, to be added to."""
+        """Return the record of a runtime's code on this machine, which the caller may add to."""
         return self.machine.code.setdefault(scenario, {}).setdefault(label, CodeRecord())
 
     def close_factories(self, scenario: str) -> None:
@@ -167,7 +176,10 @@ class Session:
         self._throttled_before -= self.machine.throttled_s
 
     def why_impossible(self, planned: PlannedCase) -> str | None:
-        """A count on the threads axis is never lowered, since the case would not be what its name says."""
+        """Say why this machine cannot run a case, if it cannot.
+
+        A count on the threads axis is never lowered to fit.
+        """
         asked = planned.case.threads
         if asked is not None and asked > self.placement.limit:
             return f"{asked} threads need as many CPUs, and this process may use {self.placement.limit}"

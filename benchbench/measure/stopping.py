@@ -27,7 +27,10 @@ class Need(IntEnum):
 
 
 def _need_of_race(rows: ByRuntime, race: Race, confidence: float) -> Need:
-    """It is close while its interval holds the threshold, and its ratio is over half way there."""
+    """Return how much a race needs another pass.
+
+    It is close while its interval holds the threshold, and its ratio is over half way there.
+    """
     found, limit = ratio(rows[race.new], rows[race.old], race.metric), math.log1p(race.threshold)
     if found is None or abs(abs(found.center) - limit) > found.interval.half_width(confidence):
         return Need.NOTHING
@@ -35,7 +38,7 @@ def _need_of_race(rows: ByRuntime, race: Race, confidence: float) -> Need:
 
 
 def _need(case: CaseHistory, effort: Effort, races: list[Race], confidence: float) -> Need:
-    """`confidence` is for the races."""
+    """Return how much a case needs another pass. `confidence` is that of the intervals of its races."""
     settings, open_ = (
         effort.settings,
         {label: process_runs for label, process_runs in case.items() if effort.is_open(process_runs)},
@@ -71,7 +74,7 @@ def _need(case: CaseHistory, effort: Effort, races: list[Race], confidence: floa
 
 
 def pending(sweep: Mapping[str, CaseHistory], effort: Effort, races: list[Race]) -> list[str]:
-    """The cases of the next pass. What one does not need, the others may spend."""
+    """Name the cases of the next pass. The budget that one case does not need, the others may spend."""
     rows = [process_runs for case in sweep.values() for process_runs in case.values()]
     left_s = effort.budget_s(rows) - sum(
         process_run.timing.wall_s for process_runs in rows for process_run in process_runs

@@ -1,4 +1,4 @@
-"""For how long a woken worker makes untimed calls. Its caches are cold, and its pool is asleep."""
+"""Finds how long a woken worker must make untimed calls, since its caches are cold and its pool is asleep."""
 
 from collections import defaultdict
 
@@ -14,7 +14,9 @@ _TRACES = 3  # a slow warm-up shows in every one, and noise seldom does
 
 
 def needed_s(trace: list[tuple[float, float]]) -> float:
-    """Until the first window, of those that double in length, whose calls are level with the last half's."""
+    """Return the warm-up that a trace shows to be needed: until its calls are as quick as those of its last
+    half.
+    """
     starts, seconds = np.array(trace).T
     final, end_s = np.median(seconds[len(seconds) // 2 :]), _SHORTEST_S
     while end_s < TRACE_S / 2 and (later := starts >= end_s).any():
@@ -26,7 +28,10 @@ def needed_s(trace: list[tuple[float, float]]) -> float:
 
 
 class WarmUp:
-    """Of one case. All its runtimes get the longest that any needs, so that it cannot show as a speedup."""
+    """The warm-up of one case.
+
+    All its runtimes get the longest that any needs, so that it cannot show as a speedup.
+    """
 
     def __init__(self, size: int) -> None:
         self._least_s = max(_SHORTEST_S, min(_S_PER_MIB * size / 2**20, _MOST_FOR_SIZE_S))
