@@ -1,4 +1,4 @@
-"""From a case to a plan of its model and inputs, which allocates nothing."""
+"""Plans the model and the inputs of a case, without allocating them."""
 
 from ..scenario.cases import Case
 from . import generated, graph, operator
@@ -6,7 +6,7 @@ from .plan import Plan
 
 
 def plan(case: Case) -> Plan:
-    """Raises BenchbenchError for anything that is wrong with the case's recipe."""
+    """Plan a case's model and inputs. Raises BenchbenchError for anything that is wrong with its recipe."""
     if case.recipe.model.op is not None:
         made = operator.plan(case)
     elif case.recipe.model.generator:

@@ -35,7 +35,10 @@ def _total(steps: list[float]) -> Rounding:
 
 
 def _quantizing_error(node: onnx.NodeProto, flow: Flow) -> float | None:
-    """Quantizing a model's own input, and multiplying integers, have one right answer."""
+    """Return the error that a node's quantizing allows, if any.
+
+    Quantizing a model's own input has one right answer.
+    """
     op = node.op_type
     if op in ("QuantizeLinear", "DynamicQuantizeLinear"):
         is_alone = node.output[0] in flow.outputs and flow.maker(node.input[0]) is None
@@ -58,7 +61,7 @@ def rounding(flow: Flow, types: Types) -> Rounding:
 
 
 def rounding_of_ir(layers: list[tuple[str | None, str]]) -> Rounding:
-    """From the type of each layer of an OpenVINO IR, with that of its elements."""
+    """Return the error that an OpenVINO IR allows, given each layer's type and the type of its elements."""
     stored = {"f16": _HALF["float16"], "bf16": _HALF["bfloat16"]} | dict.fromkeys(
         ("i8", "u8", "i4", "u4", "nf4"), _PER_BLOCK
     )

@@ -12,7 +12,9 @@ _IR_FROM_TYPE = {17: 9, 21: 10, 23: 11, 24: 12, 25: 13, 27: 14}  # element types
 
 
 def new_model(graph: onnx.GraphProto, opsets: dict[str, int]) -> onnx.ModelProto:
-    """With the lowest IR version that the opsets and types allow, whatever onnx's own version."""
+    """Make a model with the lowest IR version that its opsets and types allow, whatever onnx's own version
+    is.
+    """
     imports = [helper.make_opsetid(domain, version) for domain, version in opsets.items()]
     types = {value.type.tensor_type.elem_type for value in (*graph.input, *graph.output)}
     types |= {tensor.data_type for tensor in graph.initializer}
@@ -22,7 +24,7 @@ def new_model(graph: onnx.GraphProto, opsets: dict[str, int]) -> onnx.ModelProto
 
 
 def explain(error: Exception) -> str:
-    """One of onnx's errors, in a line."""
+    """Put one of onnx's errors into one line."""
     text = (
         error.args[0].decode(errors="replace")
         if error.args and isinstance(error.args[0], bytes)

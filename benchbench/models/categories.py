@@ -45,7 +45,10 @@ def _listed(node: onnx.NodeProto, takes_text: bool) -> list[Category]:
 
 
 def by_column(flow: Flow, types: Types, inputs: list[Tensor]) -> dict[InputColumn, Known]:
-    """Where several operators read a column, the longest list stands."""
+    """Find the categories that a model knows for each input column.
+
+    Where several operators read one, the longest list counts.
+    """
     if not any(node.op_type in _LISTS for node in flow.nodes):
         return {}
     found: dict[InputColumn, Known] = {}
@@ -80,7 +83,10 @@ def _can_hold(dtype: str, values: list[Category]) -> bool:
 
 
 def choice(tensor: Tensor, known: dict[InputColumn, Known], types: Types) -> list[object] | None:
-    """Values for an input to be drawn from: whole rows, if its columns differ."""
+    """Return the values that an input may be drawn from, if the model knows any.
+
+    They are whole rows if its columns differ.
+    """
     is_text = tensor.dtype == "string"
     columns = [known.get(InputColumn(tensor.name, at)) for at in range(pipelines.width(tensor.name, types))]
     columns = [column if column and _can_hold(tensor.dtype, column.values) else None for column in columns]

@@ -24,7 +24,7 @@ _DECIMAL_COMMA = re.compile(r"[-+]?[\d.]*,\d+")
 
 
 def _read_csv(path: Path) -> "pd.DataFrame":
-    """Rows are numbered as lines are."""
+    """Read a CSV file as a table of text, whose rows have the numbers of their lines."""
     import pandas as pd
 
     sheet = csv_files.read(path)
@@ -60,19 +60,19 @@ def names(path: Path) -> list[str]:
 
 
 def warnings(path: Path) -> list[str]:
-    """A sentence for each thing in the file that could be read in another way."""
+    """Return a sentence for each thing in the file that could be read in another way."""
     return [
         f"'{path.name}' {doubt}" for doubt in _read(path, path.stat().st_mtime_ns).attrs.get("doubts", [])
     ]
 
 
 def _simplified(name: str) -> str:
-    """Exporters turn a column's spaces and signs into underscores."""
+    """Simplify a column's name as exporters do, who turn its spaces and signs into underscores."""
     return re.sub(r"[\W_]+", "_", name).strip("_").casefold()
 
 
 def matching(name: str, columns: Sequence[str]) -> list[str]:
-    """The columns that may stand for an input."""
+    """Return the columns that may stand for an input."""
     exact = [column for column in columns if column == name]
     return exact or [column for column in columns if _simplified(column) == _simplified(name)]
 
@@ -124,7 +124,10 @@ def _values(table: "pd.DataFrame", at: int, dtype: str) -> np.ndarray:
 def read(
     path: Path, name: str, dtype: str, dims: Sequence[int | str] | None, skips_empty_rows: bool
 ) -> np.ndarray:
-    """The column of that name, or else all the columns as one matrix. `dims` are those of the input."""
+    """Read the column with an input's name, or else all columns as one matrix.
+
+    `dims` are the input's dimensions.
+    """
     table = _read(path, path.stat().st_mtime_ns)
     if skips_empty_rows:
         table = table.loc[(table.astype(str) != "").any(axis=1)]

@@ -17,7 +17,7 @@ _KEYS = 8  # of a map, where the model has no vocabulary
 
 @dataclass(frozen=True)
 class Sequence(Tensor):
-    """Its first dimension runs over the elements."""
+    """An input that is a sequence of tensors. Its first dimension runs over those tensors."""
 
     def feed(self, variant: int) -> Value:
         array = self.values(variant)
@@ -34,7 +34,7 @@ class Map(Tensor):
 
 @dataclass(frozen=True)
 class Whole(Tensor):
-    """It is fed just as it was given."""
+    """An input that is fed just as it was given."""
 
     value: Value = field(default=None, compare=False)
 
@@ -51,7 +51,7 @@ class Whole(Tensor):
 
 
 def element_type(kind: onnx.TypeProto) -> str | None:
-    """None for a type that cannot be made up, such as a sequence of maps."""
+    """Return the type of an input's elements, or None if it cannot be made up, as for a sequence of maps."""
     kind = without_optional(kind)
     if kind.HasField("sequence_type"):
         kind = kind.sequence_type.elem_type
@@ -61,7 +61,9 @@ def element_type(kind: onnx.TypeProto) -> str | None:
 
 
 def given_whole(case: Case, value: onnx.ValueInfoProto, spec: Input) -> Whole | None:
-    """An optional that is left out, or a container from a .pb file."""
+    """Return an input that needs no making up: an optional that is left out, or
+    a container from a .pb file.
+    """
     name, dtype = value.name, str(element_type(value.type))
     if spec.omit and value.type.HasField("optional_type"):
         return Whole(case, name, dtype, (), spec)
@@ -81,7 +83,7 @@ def _vocabulary(name: str, key_type: str, flow: Flow) -> list[str | int]:
 
 
 def describe_map(case: Case, value: onnx.ValueInfoProto, spec: Input, flow: Flow) -> Map:
-    """Its keys are those of a table under `values`, or else the model's vocabulary."""
+    """Describe an input that is a map. Its keys are those under `values`, or else the model's vocabulary."""
     name, key_type = value.name, str(dtype_from_onnx(without_optional(value.type).map_type.key_type))
     keys = _vocabulary(name, key_type, flow)
     if isinstance(spec.values, dict):

@@ -35,7 +35,10 @@ def _is_number(cell: str) -> bool:
 
 
 def _separator(lines: list[str]) -> str:
-    """A semicolon or a tab comes before a comma, which may then be a decimal one."""
+    """Find the separator of a CSV file.
+
+    A semicolon or a tab comes before a comma, which may then be a decimal one.
+    """
     first = re.sub(r'"[^"]*"', "", next((line for line in lines if line.strip()), ""))
     if found := [sign for sign in ";\t|," if sign in first]:
         is_numeric = all(map(_is_value, map(str.strip, first.split(found[0]))))
@@ -46,7 +49,7 @@ def _separator(lines: list[str]) -> str:
 
 
 def _cells(path: Path) -> tuple[dict[int, list[str]], str]:
-    """By line, with the separator. Excel may name that in a first line."""
+    """Return the cells of each line, and the separator, which Excel may name in a first line."""
     try:
         lines = io.StringIO(decoded(path.read_bytes())).readlines()
     except UnicodeDecodeError:
@@ -98,7 +101,10 @@ def _header(first: list[str], rows: list[list[str]]) -> tuple[bool, list[str]]:
 
 
 def read(path: Path) -> CsvSheet:
-    """A row whose cells are all empty is a row of missing values. A blank line is one only in one column."""
+    """Read a CSV file.
+
+    A row of empty cells is a row of missing values, and so is a blank line if there is one column.
+    """
     lines, separator = _cells(path)
     filled = [number for number, cells in lines.items() if any(cells)]
     if not filled:

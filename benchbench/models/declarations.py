@@ -12,14 +12,17 @@ Types = dict[str, tuple[str | None, Shape | None]]  # each tensor's dtype and sh
 
 @dataclass(frozen=True)
 class Declared:
-    """One output. None is whatever the model leaves open."""
+    """What a model declares of one output. None stands for whatever it leaves open."""
 
     dtype: str | None
     shape: Shape | None = None
     container: onnx.TypeProto | None = None  # its type, if it is a sequence, a map or an optional
 
     def admits(self, dtype: str, shape: list[int]) -> bool:
-        """Whether it may be this one tensor. An empty optional passes for a scalar."""
+        """Tell whether this output may be a tensor of that type and shape.
+
+        An empty optional passes for a scalar.
+        """
         if self.container is not None and without_optional(self.container).HasField("sequence_type"):
             return not shape
         if self.dtype not in (None, dtype):
@@ -45,7 +48,7 @@ def dtype_from_onnx(number: int) -> str | None:
 
 
 def dtype_and_shape(kind: onnx.TypeProto) -> tuple[str | None, Shape | None]:
-    """Both are None for anything but a tensor."""
+    """Return the element type and the shape of a tensor's type. Both are None for any other type."""
     tensor = kind.tensor_type
     shape = tuple(
         dim.dim_value if dim.HasField("dim_value") and dim.dim_value >= 0 else None
@@ -55,7 +58,7 @@ def dtype_and_shape(kind: onnx.TypeProto) -> tuple[str | None, Shape | None]:
 
 
 def declared_output(value: onnx.ValueInfoProto, sizes: dict[str, int]) -> Declared:
-    """`sizes` are those of the symbolic dimensions."""
+    """Read what a model declares of an output. `sizes` are those of its symbolic dimensions."""
     if value.type.sequence_type.elem_type.HasField("map_type"):  # a classifier's scores, compared as a matrix
         return Declared(None)
     if value.type.WhichOneof("value") not in ("tensor_type", None):

@@ -31,7 +31,7 @@ def _index_bound(node: onnx.NodeProto, types: Types) -> int:
 
 
 def _as_index(tensor: Tensor, flow: Flow, types: Types) -> Keys | None:
-    """An integer that indexes a table spans the table."""
+    """Choose values for an integer input that indexes a table, so that they span the table."""
     uses = [use for use in flow.direct_uses(tensor.name) if use.op in INDEXING and use.position == 1]
     if not uses or "int" not in tensor.dtype or "mask" in tensor.name.lower():
         return None
@@ -40,7 +40,7 @@ def _as_index(tensor: Tensor, flow: Flow, types: Types) -> Keys | None:
 
 
 def _as_guessed(tensor: Tensor, guess: Guess | None) -> Keys | None:
-    """The first of the guess's values that fits."""
+    """Choose the first of a guess's values that fits an input."""
     for value in guess.values if guess else []:
         with contextlib.suppress(ValueError):
             if not isinstance(value, list):
@@ -52,8 +52,11 @@ def _as_guessed(tensor: Tensor, guess: Guess | None) -> Keys | None:
 
 
 def _as_data(tensor: Tensor, flow: Flow) -> Keys:
-    """Floats are standard normal and masks are ones. An integer whose use cannot be told is zero, which
-    is safe as any index."""
+    """Choose values for an input that is plain data.
+
+    Floats are standard normal and masks are ones. An integer of unknown use is zero, which is safe as any
+    index.
+    """
     if tensor.dtype == "string":
         return {}
     if "mask" in tensor.name.lower():
@@ -74,7 +77,7 @@ def _as_data(tensor: Tensor, flow: Flow) -> Keys:
 
 
 def complete(inputs: list[Tensor], flow: Flow, types: Types) -> list[Tensor]:
-    """Each has values afterwards, and knows whether they were made up."""
+    """Give values to every input that has none, and mark those as made up."""
     if all(tensor.has_source for tensor in inputs):
         return inputs
     guesser, known = Guesser(flow, types, inputs), categories.by_column(flow, types, inputs)

@@ -36,7 +36,10 @@ _OF_AN_IMAGE = {"channels": 3, "num_channels": 3, "height": 224, "width": 224}
 
 
 def _evaluate(node: ast.expr, sizes: Mapping[str, int]) -> int:
-    """Raises ValueError for anything but arithmetic on whole numbers and names."""
+    """Compute a dimension's formula.
+
+    Raises ValueError for anything but arithmetic on whole numbers and names.
+    """
     match node:
         case ast.Constant(int(number)):
             return number
@@ -59,7 +62,10 @@ class Formula:
 
 
 def _formula(name: str, others: list[str]) -> Formula | None:
-    """For a dimension that is named by arithmetic on others. `batch-size` is just a name."""
+    """Read a dimension's name as arithmetic on other dimensions, if it is that.
+
+    `batch-size` is just a name.
+    """
     if name in _PAST_AND_NEW and {"past_sequence_length", "sequence_length"} <= set(others):
         name = "past_sequence_length + sequence_length"
     if name.isidentifier() or len(name) > _LONGEST_FORMULA:
@@ -75,7 +81,10 @@ def _formula(name: str, others: list[str]) -> Formula | None:
 
 
 def _of_input(value: onnx.ValueInfoProto) -> Dims | None:
-    """A sequence is taken as a tensor whose first dimension runs over its elements."""
+    """Return an input's dimensions.
+
+    A sequence counts as a tensor whose first dimension runs over its elements.
+    """
     kind, dims = without_optional(value.type), Dims()
     if kind.HasField("sequence_type"):
         kind, dims = kind.sequence_type.elem_type, [f"{value.name}_length"]
@@ -93,7 +102,7 @@ def _of_input(value: onnx.ValueInfoProto) -> Dims | None:
 
 
 def usual_size(name: str) -> int | None:
-    """A size to start from, where the name tells."""
+    """Return a size to start from, for a dimension whose name suggests one."""
     return 1 if "batch" in name.lower() or name == "N" else _OF_AN_IMAGE.get(name.lower())
 
 
@@ -112,11 +121,14 @@ class Dimensions:
 
     @property
     def free(self) -> list[str]:
-        """Those that follow from no others."""
+        """Name the symbolic dimensions that do not follow from others."""
         return [name for name in self.names if name not in self.formulas]
 
     def _of_values(self, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, int]:
-        """A flat list for a matrix fills its last symbolic dimension, and leaves the others at 1."""
+        """Find the sizes that the inputs' given values imply.
+
+        A flat list for a matrix fills its last symbolic dimension, and leaves the others at 1.
+        """
         exact: dict[str, int] = {}
         flat: dict[str, int] = {}
         for name, shape in shapes.items():
@@ -130,7 +142,9 @@ class Dimensions:
         return flat | exact
 
     def sizes(self, case: Case, shapes: Mapping[str, tuple[int, ...]]) -> dict[str, int]:
-        """From an axis, else [model.dims], else the `shapes` of the given inputs, else a formula."""
+        """Return each symbolic dimension's size: from an axis, [model.dims], the given `shapes` or a formula,
+        in that order.
+        """
         case.require_known("model.dims", "dimension", case.recipe.model.dims, self.names)
         sizes = self.defaults | self._of_values(shapes) | case.recipe.model.dims
         for name in case.axes.keys() & set(self.names):
@@ -156,7 +170,7 @@ def _worked_out(case: Case, name: str, formula: Formula, sizes: Mapping[str, int
 
 
 def _sizes_needed(case: Case, names: list[str]) -> BenchbenchError:
-    """The flags stand last, so that they can be pasted."""
+    """Make the error for dimensions that have no size. It ends with the flags, so that they can be pasted."""
     message = (
         f"{case.source}: model.dims: the model's symbolic dimensions need sizes: {', '.join(names)}. "
         "Give them under [model.dims] in a scenario file"

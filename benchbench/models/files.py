@@ -21,12 +21,12 @@ SUFFIXES = (".npy", ".npz", ".pb")
 
 
 class Unreadable(Exception):
-    """The message completes a sentence that starts with the file's name."""
+    """A file cannot be read. The message completes a sentence that starts with the file's name."""
 
 
 @contextlib.contextmanager
 def readable(path: Path) -> Iterator[None]:
-    """Whatever goes wrong in reading the file is raised as Unreadable."""
+    """Turn whatever goes wrong in reading a file into Unreadable."""
     try:
         if lfs.is_pointer(path):
             raise Unreadable(f"is {lfs.ADVICE}.")
@@ -39,7 +39,7 @@ def readable(path: Path) -> Iterator[None]:
 
 @contextlib.contextmanager
 def reading(case: Case, key: str, written: str) -> Iterator[Path]:
-    """The path of a file that the case names. Whatever goes wrong with it becomes a message."""
+    """Yield the path of a file that a case names, and turn whatever goes wrong with it into a message."""
     path = case.path(written)
     if not os.path.isfile(path):
         advice = "Correct the path." if os.path.isabs(written) else "Paths are relative to the scenario file."
@@ -89,13 +89,15 @@ def _read(path: Path, _changed: int, name: str) -> np.ndarray:
 
 
 def read(case: Case, key: str, written: str, name: str) -> np.ndarray:
-    """`name` is that of the array, in a file that has several."""
+    """Read a tensor from a file that a case names. `name` picks the array, in a file that has several."""
     with reading(case, key, written) as path:
         return _read(path, path.stat().st_mtime_ns, name)
 
 
 def read_container(case: Case, key: str, written: str, kind: onnx.TypeProto) -> Value:
-    """From a .pb file, whose bytes do not say which type they are."""
+    """Read a sequence, a map or an optional from a .pb file, whose bytes do not
+    say which of those they are.
+    """
     with reading(case, key, written) as path:
         if kind.HasField("sequence_type"):
             return numpy_helper.to_list(onnx.SequenceProto.FromString(path.read_bytes()))
@@ -112,7 +114,7 @@ def _text(key: bytes | int) -> str | int:
 
 
 def convert(array: np.ndarray, dtype: str | None) -> np.ndarray:
-    """A copy in `dtype`, unless that would turn fractions into integers, or text into numbers."""
+    """Copy an array into `dtype`, unless that would turn fractions into integers, or text into numbers."""
     stored = tensors.name_of(array.dtype)
     target = stored if dtype is None or not convertible(stored, dtype) else dtype
     if target == "string":

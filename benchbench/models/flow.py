@@ -37,7 +37,7 @@ def subgraphs(node: onnx.NodeProto) -> list[onnx.GraphProto]:
 
 
 def all_nodes(nodes: Iterable[onnx.NodeProto]) -> Iterator[onnx.NodeProto]:
-    """With those of their subgraphs."""
+    """Yield some nodes, and the nodes of their subgraphs."""
     for node in nodes:
         yield node
         for graph in subgraphs(node):
@@ -91,7 +91,9 @@ class Flow:
             self._next[inner].append((later, False))
 
     def _walk(self, name: str) -> list[tuple[str, bool]]:
-        """The tensor and all that comes of it, the nearest first, with whether each has its very values."""
+        """List a tensor and all that is computed from it, the nearest first, each with whether it has the
+        very same values.
+        """
         if name not in self._walks:
             found = self._walks[name] = [(name, True)]
             seen = set(found)
@@ -106,7 +108,7 @@ class Flow:
         return {tensor for tensor, _ in self._walk(name)}
 
     def uses(self, name: str) -> list[Use]:
-        """Every node that computes with the tensor or with what comes of it, the nearest first."""
+        """Return every node that computes with the tensor or with what comes of it, the nearest first."""
         return [
             Use(*taker, is_direct)
             for tensor, is_direct in self._walk(name)
@@ -117,7 +119,7 @@ class Flow:
         return [use for use in self.uses(name) if use.is_direct]
 
     def maker(self, name: str) -> onnx.NodeProto | None:
-        """The node that computed a tensor's values, however they were reshaped since."""
+        """Return the node that computed a tensor's values, however they were reshaped since."""
         node = self._makers.get(name)
         for _ in self.nodes:  # a damaged graph may have a cycle
             if node is None or node.op_type not in RESHAPING or not node.input:
@@ -126,7 +128,9 @@ class Flow:
         return node
 
     def constant(self, name: str) -> np.ndarray | None:
-        """The values of an initializer or a Constant. A large one was read without them."""
+        """Return the values of an initializer or a Constant, or None for a large one, which was read without
+        them.
+        """
         value, node = self._stored.get(name), self._makers.get(name)
         if node is not None and node.op_type == "Constant" and node.attribute:
             value = onnx.helper.get_attribute_value(node.attribute[0])
@@ -138,18 +142,20 @@ class Flow:
             return None
 
     def declared_shape(self, name: str) -> Shape | None:
-        """Of an output of the graph."""
+        """Return the shape that the graph declares for one of its outputs."""
         return self._shapes.get(name)
 
     @functools.cached_property
     def selections(self) -> set[str]:
-        """What comes of the boxes that NonMaxSuppression selects. The standard leaves their order open."""
+        """Name the tensors that come of the boxes that NonMaxSuppression selects, whose order the standard
+        leaves open.
+        """
         selecting = (node for node in self.nodes if node.op_type == "NonMaxSuppression")
         return {name for node in selecting for output in node.output for name in self.reached(output)}
 
     @functools.cached_property
     def is_random(self) -> bool:
-        """Whether its outputs differ from call to call."""
+        """Tell whether the model's outputs differ from call to call."""
         for node in self.nodes:
             if node.op_type in _RANDOM:
                 return True

@@ -26,7 +26,10 @@ def source(case: Case) -> Source:
 def _shape(
     case: Case, name: str, dims: Dims, sizes: dict[str, int], written: tuple[int, ...] | None
 ) -> tuple[int, ...]:
-    """A symbolic dimension has the size that the input's own table gives it, unless the case sets one."""
+    """Return an input's shape.
+
+    A symbolic dimension has the size in the input's own table, unless the case sets one.
+    """
     shape, chosen = case.recipe.inputs.get(name, Input()).shape, set(case.axes)
     if shape is None:
         chosen.update(case.recipe.model.dims)
@@ -55,7 +58,7 @@ def _check_type(case: Case, value: onnx.ValueInfoProto, spec: Input) -> None:
 
 
 def _inputs(case: Case, model: Source) -> tuple[list[Tensor], dict[str, int]]:
-    """With the sizes of the symbolic dimensions."""
+    """Describe a model's inputs, and return them with the sizes of its symbolic dimensions."""
     dimensions = Dimensions(model)
     case.require_known("inputs", "input", case.recipe.inputs, dimensions.of_inputs)
     specs = {value.name: case.recipe.inputs.get(value.name, Input()) for value in model.inputs}

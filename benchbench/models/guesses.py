@@ -62,7 +62,7 @@ class Guesser:
     inputs: list[Tensor]
 
     def guess(self, tensor: Tensor) -> Guess | None:
-        """None for an input that decides nothing."""
+        """Guess values for an input that decides how much work is done. Returns None for any other input."""
         uses, is_whole = self.flow.uses(tensor.name), "int" in tensor.dtype
         deciding = [use for use in uses if use.position in DECIDES.get(use.op, {})]
         deciding.sort(key=lambda use: not use.is_direct)
@@ -84,7 +84,7 @@ class Guesser:
         return Guess(decides, [value for value in values if value is not None])
 
     def _shape(self, name: str) -> list[int]:
-        """Empty unless every size is known."""
+        """Return a tensor's shape, or an empty list unless every size in it is known."""
         for shape in (self.types.get(name, (None, None))[1], self.flow.declared_shape(name)):
             if shape is not None and None not in shape:
                 return [size for size in shape if size is not None]
@@ -95,7 +95,9 @@ class Guesser:
         return shape[axis] if -len(shape) <= axis < len(shape) else None
 
     def _matching_dimension(self, tensor: Tensor) -> int:
-        """That of the input whose name is most like its own: the last symbolic one, or else the second."""
+        """Find the size that a length refers to, in the input with the most similar name: its last symbolic
+        dimension, or else its second.
+        """
         others = [other for other in self.inputs if len(other.shape) > 1 and other is not tensor]
         others = [other for other in others if tensor.shape[:1] in ((), (1,), other.shape[:1])]
         if not others:
@@ -106,7 +108,9 @@ class Guesser:
         return other.shape[symbolic[-1] if symbolic else 1]
 
     def _lengths(self, tensor: Tensor, compared: list[Use]) -> list[Value]:
-        """For an input that is named as a length, or is compared with positions to make a mask."""
+        """Suggest values for an input that is named as a length, or is compared with positions to make a
+        mask.
+        """
         for use in compared:
             other = use.node.input[1 - use.position]
             maker = self.flow.maker(other)
@@ -115,7 +119,9 @@ class Guesser:
         return [self._matching_dimension(tensor)] if _NAMED_AS_LENGTH.search(tensor.name) else []
 
     def _for_branch(self, comparison: Use) -> Value | None:
-        """The constant that the input is compared with, or a neighbour that leads to the heavier branch."""
+        """Suggest a value that leads to a condition's heavier branch: the constant that it is compared with,
+        or a neighbour.
+        """
         limit = self.flow.constant(comparison.node.input[1 - comparison.position])
         if limit is None or limit.size != 1 or limit.dtype.kind not in "iuf":
             return None
@@ -133,7 +139,7 @@ class Guesser:
         return None
 
     def _trips(self, loop: onnx.NodeProto) -> int:
-        """As many as the rows that its body reads, one in each trip."""
+        """Suggest a loop's count of trips: as many as the rows that its body reads, one in each trip."""
         body = attribute(loop, "body")
         uses = self.flow.direct_uses(body.input[0].name)
         rows = (
@@ -144,7 +150,7 @@ class Guesser:
         return min(filter(None, rows), default=_SOME)
 
     def _for(self, tensor: Tensor, use: Use) -> Value | None:
-        """A value for this input of this node. The model's declared output is believed first."""
+        """Suggest a value for one input of one node, going first by the output that the model declares."""
         node, count = use.node, math.prod(tensor.shape)
         data, result = self._shape(node.input[0]), self._shape(node.output[0]) if node.output else []
         axis = attribute(node, "axis", -1 if use.op in ("TopK", "OneHot") else 0)
@@ -196,7 +202,7 @@ class Guesser:
         return None
 
     def _slice_ends(self, node: onnx.NodeProto, data: list[int], count: int) -> Value:
-        """The ends of the axes that it slices."""
+        """Suggest the ends of a Slice, so that it takes the whole of each axis."""
         axes = self.flow.constant(node.input[3]) if len(node.input) > 3 else None
         positions = range(count) if axes is None else axes.reshape(-1).tolist()
         if not all(-len(data) <= at < len(data) for at in positions):
@@ -205,7 +211,7 @@ class Guesser:
 
 
 def _heavier_branch(node: onnx.NodeProto) -> bool | None:
-    """The condition that leads to it. None if the two are much alike."""
+    """Return the condition that leads to an If's heavier branch, or None if the two are much alike."""
     then, otherwise = (
         sum(20 if inner.op_type in _HEAVY else 1 for inner in all_nodes(attribute(node, name).node))
         for name in ("then_branch", "else_branch")

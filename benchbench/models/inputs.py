@@ -33,7 +33,7 @@ def value_range(dtype: str) -> tuple[float, float]:
 
 
 def _as_number(item: Any) -> Any:
-    """A value from the command line is text."""
+    """Read a number from text, as the command line gives it. Anything else stays."""
     if isinstance(item, str):
         for parse in (int, float):
             with contextlib.suppress(ValueError):
@@ -43,7 +43,7 @@ def _as_number(item: Any) -> Any:
 
 
 def literal(values: Any, dtype: str, shape: tuple[int, ...] | None) -> np.ndarray:
-    """Written values as an array. Raises ValueError rather than round, wrap or overflow them."""
+    """Make an array of written values. Raises ValueError rather than round, wrap or overflow them."""
     array = np.array(values, object)
     items = [item if dtype == "string" else _as_number(item) for item in array.reshape(-1).tolist()]
     if any(isinstance(item, list | dict) for item in items):
@@ -70,7 +70,10 @@ class Thresholds(NamedTuple):
     are_categories: bool  # they are tested for equality
 
     def draw(self, generator: np.random.Generator, shape: tuple[int, ...]) -> np.ndarray:
-        """A forest splits its data where that is dense, so its thresholds are spread as real values are."""
+        """Draw values that are spread like these thresholds.
+
+        A forest splits its data where that is dense, so real values are too.
+        """
         if self.are_categories:
             return generator.choice(self.values, shape)
         # One that is tested often gets more draws around it. None is on it, where rounding would decide.
@@ -118,7 +121,7 @@ class Tensor:
 
     @property
     def is_small_literal(self) -> bool:
-        """Its values are at hand, for shape inference to use."""
+        """Tell whether this input's values are few and written out, so that shape inference can use them."""
         return bool(self.spec.given(("fill", "values", "file"))) and math.prod(self.shape) <= _SMALL
 
     @property
@@ -131,7 +134,10 @@ class Tensor:
         return 1 if whole_file else self.case.recipe.rotate
 
     def rows(self, variant: int) -> slice:
-        """The rows of the file for a turn of the rotation. Windows overlap only if the file is short."""
+        """Return the rows of the file for a turn of the rotation.
+
+        Windows overlap only if the file is short.
+        """
         batch = self.shape[0]
         start = variant % self.rotation * min(batch, (self.file_rows - batch) // max(1, self.rotation - 1))
         return slice(start, start + batch)
@@ -175,7 +181,7 @@ class Tensor:
         return array
 
     def feed(self, variant: int) -> Value:
-        """What a runtime is given."""
+        """Return the value that a runtime is given, in one turn of the rotation."""
         return self.values(variant)
 
     def _draw(self, generator: np.random.Generator, size: int) -> np.ndarray:
@@ -262,7 +268,7 @@ def _stored(
 def written_shape(
     case: Case, name: str, spec: Input, dtype: str | None, dims: Sequence[int | str] | None
 ) -> tuple[int, ...] | None:
-    """The shape that the scenario gives an input, outright or through its values."""
+    """Return the shape that the scenario gives an input, outright or through its values."""
     if spec.shape is not None:
         return tuple(spec.shape)
     if (array := _stored(case, name, spec, dtype, dims)) is not None:
@@ -278,7 +284,7 @@ def describe(
     shape: tuple[int, ...] | None,
     dims: Sequence[int | str] | None = None,
 ) -> Tensor:
-    """An input, from its table and from what the model says of it."""
+    """Describe an input, from its table in the scenario and from what the model says of it."""
     key = f"inputs.{name}"
     if dtype and spec.dtype and dtype != spec.dtype:
         raise case.error(f"{key}.dtype", f"the model takes {dtype}, not {spec.dtype}. Remove the key.")

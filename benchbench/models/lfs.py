@@ -1,4 +1,4 @@
-"""A clone made without Git LFS has a short note in place of each large file."""
+"""Recognizes the short note that a clone made without Git LFS has in place of each large file."""
 
 from pathlib import Path
 

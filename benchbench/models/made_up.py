@@ -24,13 +24,16 @@ def _fed(tensor: Tensor) -> str:
 
 
 def flag(tensor: Tensor) -> str:
-    """What follows `--input` to set it."""
+    """Return the text that would set this input after `--input`."""
     value = tensor.spec.fill if tensor.spec.values is None else tensor.spec.values
     return f"{tensor.name}={'FILE.npy' if value is None else label(value)}"
 
 
 def records(plan: Plan) -> list[MadeUp]:
-    """The scenario of an operator or a generator spells out its inputs, so there only a guess is told."""
+    """Record the made-up inputs.
+
+    For an operator or a generator, whose scenario spells them out, only guesses are recorded.
+    """
     return [
         MadeUp(
             name=tensor.name,

@@ -71,9 +71,9 @@ def _schema(case: Case) -> tuple[defs.OpSchema | None, str, int]:
 
 
 def _in_own_places(written: list[str], formal: Sequence[defs.OpSchema.FormalParameter]) -> list[str]:
-    """Names that are all the schema's own, in its order, take their own places, with gaps left empty.
+    """Put each written input in its place in the operator's schema, with the gaps left empty.
 
-    Any others stay as they were written.
+    If the names are not the schema's own, in its order, they stay as written.
     """
     names = [parameter.name for parameter in formal]
     if not written or written != [name for name in names if name in written]:
@@ -144,7 +144,7 @@ def _declare(tensor: Tensor) -> onnx.ValueInfoProto:
 
 
 def _stated_type(schema: defs.OpSchema | None, position: int, inputs: list[Tensor]) -> str | None:
-    """For an operator that has no inference: the dtype that its signature gives an output."""
+    """Return the type that an operator's signature gives an output, if the operator has no inference."""
     if not schema or schema.has_type_and_shape_inference_function or position >= len(schema.outputs):
         return None
     kind = schema.outputs[position].type_str

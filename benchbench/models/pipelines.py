@@ -16,7 +16,10 @@ _MOST_COLUMNS = 65536
 
 
 class InputColumn(NamedTuple):
-    """By now its values are those of the input, times `scale`, plus `shift`."""
+    """A column inside a pipeline.
+
+    Its values there are those of an input's column, times `scale`, plus `shift`.
+    """
 
     input: str  # empty for one that comes from elsewhere
     place: int  # in the input's last dimension
@@ -30,7 +33,9 @@ def width(name: str, types: Types) -> int:
 
 
 def _picked(node: onnx.NodeProto, count: int, flow: Flow) -> list[int] | None:
-    """The places of the columns that a node takes from its first input, if it is one that takes some."""
+    """Return the places of the columns that a node takes from its first input,
+    if it is one that takes some.
+    """
     given = [flow.constant(name) for name in node.input[1:4]]
     known = [array.reshape(-1).tolist() for array in given if array is not None]
     if not known or len(known) < len(given):
@@ -43,7 +48,7 @@ def _picked(node: onnx.NodeProto, count: int, flow: Flow) -> list[int] | None:
 
 
 def _scaling(node: onnx.NodeProto, flow: Flow) -> tuple[np.ndarray | float, np.ndarray | float] | None:
-    """The scale and the shift of a node that has only those."""
+    """Return the scale and the shift of a node that has only those."""
     if node.op_type == "Scaler":
         scale = np.array(attribute(node, "scale", 1.0))
         return scale, -scale * np.array(attribute(node, "offset", 0.0))
@@ -57,7 +62,9 @@ def _scaling(node: onnx.NodeProto, flow: Flow) -> tuple[np.ndarray | float, np.n
 def walk(
     flow: Flow, types: Types, inputs: list[Tensor]
 ) -> Iterator[tuple[onnx.NodeProto, list[InputColumn]]]:
-    """Each node that some columns reach, with those of the first of its inputs that has any."""
+    """Yield each node that some input columns reach, with the columns of the first of its inputs that has
+    any.
+    """
     columns = {
         tensor.name: [InputColumn(tensor.name, at) for at in range(width(tensor.name, types))]
         for tensor in inputs

@@ -40,12 +40,12 @@ class Plan:
 
     @property
     def files(self) -> tuple[Path, ...]:
-        """The user's model, then its external data."""
+        """Return the user's model file, and then its external data."""
         return self.source.files if self.source else ()
 
     @property
     def data_files(self) -> list[Path]:
-        """Those, with the files of its inputs and its golden outputs."""
+        """Return the model's files, and those of its inputs and its golden outputs."""
         recipe = self.case.recipe
         named = [table.file for table in recipe.inputs.values() if table.file]
         paths = map(self.case.path, [*named, *recipe.check.expected.values()])
@@ -61,13 +61,13 @@ class Plan:
 
     @property
     def size(self) -> int:
-        """The bytes that one runtime must hold."""
+        """Return the bytes that one runtime must hold."""
         inputs = sum(tensor.size * (1 if tensor.constant else self.rotation) for tensor in self.inputs)
         return inputs + self.work.output_bytes + self.model_bytes
 
     @property
     def label(self) -> str | None:
-        """The output that has a classifier's labels."""
+        """Return the output that has a classifier's labels."""
         classifies = self.flow is not None and any(
             node.op_type.endswith("Classifier") for node in self.flow.nodes
         )
@@ -80,12 +80,12 @@ class Plan:
 
     @property
     def rows(self) -> int | None:
-        """Of its first input."""
+        """Return the number of rows in the first input that is not constant."""
         return next((tensor.shape[0] for tensor in self.inputs if tensor.shape and not tensor.constant), None)
 
     @property
     def stored_names(self) -> list[str]:
-        """Of the tensors that the model holds: its constant inputs, and its weights."""
+        """Name the tensors that the model holds: its constant inputs, and its weights."""
         names = [tensor.name for tensor in self.inputs if tensor.constant]
         if self.source and not self.source.is_ort:
             graph = self.source.outline.graph
@@ -105,14 +105,14 @@ class Plan:
         )
 
     def type_of(self, name: str) -> tuple[str | None, Shape | None]:
-        """As inference finds it, or else as the model declares it."""
+        """Return a tensor's type and shape as inference finds them, or else as the model declares them."""
         dtype, shape = self.types.get(name, (None, None))
         if name in self.outputs and (dtype is None or shape is None or None in shape):
             return self.outputs[name].dtype, self.outputs[name].shape
         return dtype, shape
 
     def tolerances(self, output: str) -> Tolerances:
-        """The scenario's own, and what follows from the model's arithmetic."""
+        """Return an output's tolerances: the scenario's own, and what follows from the model's arithmetic."""
         recipe = self.case.recipe
         found: dict[str, float] = {
             "rounding": self.rounding.share,
@@ -139,7 +139,9 @@ class Plan:
         return files.read(self.case, key, written, output)
 
     def golden(self, output: str, variant: int) -> Arrays:
-        """An output's golden tensors, for the rows of the input files that this turn of the rotation uses."""
+        """Return an output's golden tensors, for the rows of the input files that this turn of the rotation
+        uses.
+        """
         if output not in self.case.recipe.check.expected:
             return {}
         array = self._read_golden(output)

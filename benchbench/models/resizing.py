@@ -10,9 +10,9 @@ from .plan import Plan
 
 
 def _names_in_shapes(plan: Plan) -> dict[str, list[str]]:
-    """For each input of an operator whose values fit any size, the name of each dimension.
+    """Name each dimension of each input of an operator whose values fit any size.
 
-    That is its axis. Those that are written as equal numbers share the name of the first.
+    A dimension is named by its axis. Those that are written as equal numbers share the name of the first.
     """
     names: dict[str, list[str]] = {}
     by_size: dict[int, str] = {}
@@ -56,7 +56,10 @@ def sizes(plan: Plan) -> dict[str, int]:
 
 
 def resized(plan: Plan, new: dict[str, int]) -> Case:
-    """With one set of inputs, and no golden outputs. Its axes have those sizes too."""
+    """Return the case at other sizes, with one set of inputs and no golden outputs.
+
+    Its axes get those sizes too.
+    """
     case, recipe, names = plan.case, plan.case.recipe, _names(plan)
     inputs = {name: table.model_copy(update={"rotate": None}) for name, table in recipe.inputs.items()}
     for name, table in inputs.items():

@@ -29,7 +29,7 @@ def reaches_a_forest(tensor: Tensor, flow: Flow) -> bool:
 
 
 def _tests(forest: onnx.NodeProto) -> dict[int, tuple[np.ndarray, np.ndarray]]:
-    """By feature: its thresholds, and whether each is tested for equality."""
+    """Return each feature's thresholds in a forest, and whether each is tested for equality."""
     tensor = attribute(forest, "nodes_splits") or attribute(forest, "nodes_values_as_tensor")
     values = onnx.numpy_helper.to_array(tensor) if tensor else np.array(attribute(forest, "nodes_values", []))
     modes, features = (
@@ -51,7 +51,10 @@ def _tests(forest: onnx.NodeProto) -> dict[int, tuple[np.ndarray, np.ndarray]]:
 
 @functools.lru_cache(maxsize=4)
 def _all_tests(flow: Flow) -> dict[str, dict[int, tuple[np.ndarray, np.ndarray]]]:
-    """By each forest's first output. One that is damaged has none: the runtimes will say what is wrong."""
+    """Return the thresholds of each forest, by its first output.
+
+    A damaged one has none, and the runtimes will say what is wrong.
+    """
     found = {}
     for node in flow.nodes:
         if node.op_type in OPERATORS and node.output:
@@ -61,7 +64,7 @@ def _all_tests(flow: Flow) -> dict[str, dict[int, tuple[np.ndarray, np.ndarray]]
 
 
 def by_input(flow: Flow, types: Types, inputs: list[Tensor]) -> dict[str, dict[int, Thresholds]]:
-    """For each input, by column, in the input's own units."""
+    """Return the thresholds of each column of each input, in the input's own units."""
     forests = _all_tests(flow)
     tests = defaultdict(list)
     for node, columns in pipelines.walk(flow, types, inputs) if forests else ():

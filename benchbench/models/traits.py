@@ -33,7 +33,10 @@ def file_has_denormals(source: Source) -> bool:
 
 
 def type_traits(inputs: set[str], outputs: set[str | None], flow: Flow | None) -> set[Trait]:
-    """Wide integers count where they are data. Those that only index a table, or are labels, fit in int32."""
+    """Find the types that a runtime might narrow.
+
+    Wide integers count only as data, since indices and labels fit in int32.
+    """
     nodes = flow.nodes if flow else []
     found = {Trait(dtype) for dtype in {"float32", "float64"} & (inputs | outputs)}
     if any(node.op_type == "Cast" and attribute(node, "to") == onnx.TensorProto.DOUBLE for node in nodes):

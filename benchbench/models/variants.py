@@ -74,7 +74,7 @@ def _layers(path: Path, _changed: int) -> list[ElementTree.Element]:
 
 
 def _of_ir(plan: Plan, path: Path) -> Variant:
-    """A lone input may have another name than the ONNX model's."""
+    """Describe an OpenVINO IR as a variant. A lone input may have another name than in the ONNX model."""
     layers, fed, paths = _layers(path, path.stat().st_mtime_ns), _fed(plan), files_of(path, is_onnx=False)
     if not paths[1].is_file():
         raise BenchbenchError(
@@ -101,7 +101,10 @@ def _of_ir(plan: Plan, path: Path) -> Variant:
 
 
 def read_variant(plan: Plan, path: Path, is_onnx: bool) -> Variant:
-    """Raises BenchbenchError if the scenario's inputs cannot be fed to it."""
+    """Describe the model file that a runtime runs.
+
+    Raises BenchbenchError if the scenario's inputs cannot be fed to it.
+    """
     if not is_onnx:
         return _of_ir(plan, path) if path.suffix.lower() == ".xml" else Variant((path,), _fed(plan))
     source = sources.from_file(path)
@@ -118,7 +121,7 @@ def _classes(node: onnx.NodeProto) -> list[int | str]:
 
 
 def interface(plan: Plan) -> Interface:
-    """What a framework's outputs are matched to."""
+    """Describe the ONNX model's outputs, which a framework's are matched to."""
     outputs = [
         Wanted(
             name=name,

@@ -29,7 +29,7 @@ class WorkSize:
 
 
 def infer(outline: onnx.ModelProto, inputs: list[Tensor], strict: bool) -> Types:
-    """The type and shape of every tensor that inference can reach, with the inputs at their real sizes."""
+    """Infer the type and shape of every tensor that can be reached, with the inputs at their real sizes."""
     model = onnx.ModelProto()
     model.CopyFrom(outline)
     graph, names = model.graph, {tensor.name for tensor in inputs}

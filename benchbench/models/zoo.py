@@ -12,7 +12,10 @@ from .sources import Source
 
 
 def _files(case: Case, folder: str, side: str, values: list[onnx.ValueInfoProto]) -> dict[str, str]:
-    """By the model's names for them. The numbers give the order, unless the files hold names."""
+    """Find the files of a model's inputs or outputs, by name.
+
+    Their numbers give the order, unless the files hold names.
+    """
     paths = [f"{folder}/{side}_{number}.pb" for number in range(len(values))]
     found = {
         value.name: path for value, path in zip(values, paths, strict=True) if os.path.isfile(case.path(path))
@@ -27,7 +30,10 @@ def _files(case: Case, folder: str, side: str, values: list[onnx.ValueInfoProto]
 
 
 def with_test_data(case: Case, source: Source) -> Case:
-    """Its files stand for what the scenario does not give. Its outputs hold only for its own inputs."""
+    """Fill in a case from its folder of test data.
+
+    That folder's outputs hold only if its inputs are used too.
+    """
     recipe, folder = case.recipe, case.recipe.model.test_data
     if folder is None:
         return case

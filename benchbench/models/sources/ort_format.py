@@ -16,14 +16,14 @@ _SIZE, _NAME = 1, 2  # and of a dimension
 
 
 class _Table(Table):
-    """Its fields by their slots."""
+    """A table in a FlatBuffer, whose fields are read by their slots."""
 
     def _field(self, slot: int) -> int:
-        """Zero if it is absent."""
+        """Return the offset of a field, or zero if it is absent."""
         return self.Offset(4 + 2 * slot)
 
     def _items(self, slot: int, width: int) -> range:
-        """The places of a vector's items."""
+        """Return the places of a vector's items."""
         if not (field := self._field(slot)):
             return range(0)
         return range(self.Vector(field), self.Vector(field) + width * self.VectorLen(field), width)
@@ -39,7 +39,7 @@ class _Table(Table):
         ]
 
     def raw(self, slot: int) -> bytes:
-        """Empty if there are many bytes."""
+        """Return the bytes of a field, or none if there are many."""
         items = self._items(slot, 1)
         return self.Bytes[items.start : items.stop] if len(items) < _LARGE else b""
 

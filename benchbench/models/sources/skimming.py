@@ -18,7 +18,7 @@ _FIXED_BYTES = {1: 8, 5: 4}
 
 
 def _read_varint(data: mmap.mmap, at: int) -> tuple[int, int]:
-    """Its value, and where it ends."""
+    """Read a varint, and return its value and the place where it ends."""
     value = 0
     for place, byte in enumerate(data[at : at + 10]):
         value |= (byte & 0x7F) << (7 * place)
@@ -32,7 +32,7 @@ def _varint(value: int) -> bytes:
 
 
 def _payload(data: mmap.mmap, at: int, wire_type: int) -> tuple[int, int]:
-    """Where a field's content starts and ends."""
+    """Return the places where a field's content starts and ends."""
     if wire_type == _VARINT:
         return at, _read_varint(data, at)[1]
     if wire_type == _DELIMITED:
@@ -63,5 +63,5 @@ def _without_numbers(data: mmap.mmap, at: int, end: int, message: str) -> bytes:
 
 
 def skim(data: mmap.mmap) -> onnx.ModelProto:
-    """Its large tensors keep their types and shapes, and have no values."""
+    """Parse a model whose large tensors keep their types and shapes, but get no values."""
     return onnx.ModelProto.FromString(_without_numbers(data, 0, len(data), "model"))

@@ -51,14 +51,14 @@ class Source:
         return arithmetic.rounding(self.flow, work.infer(self.outline, [], strict=False))
 
     def float_weights(self) -> Iterator[np.ndarray]:
-        """Those of an .onnx file."""
+        """Yield the float32 and float64 weights of an .onnx file."""
         if self.path and not self.is_ort:
             yield from weights.floats(
                 onnx.load(self.path, "protobuf", load_external_data=False), self.weights
             )
 
     def whole(self) -> onnx.ModelProto:
-        """The file's model, with all its weights in memory."""
+        """Return the file's model, with all its weights in memory."""
         assert self.path
         model = onnx.load(self.path, "protobuf", load_external_data=False)
         weights.put_inside(model, self.weights)
@@ -66,7 +66,7 @@ class Source:
 
 
 def _outline(model: onnx.ModelProto) -> tuple[onnx.ModelProto, list[onnx.ValueInfoProto]]:
-    """With the inputs that must be fed."""
+    """Copy a model without its large weights, and return that with the inputs that must be fed."""
     graph = model.graph
     stored = {tensor.name for tensor in graph.initializer}
     fed = [value for value in graph.input if value.name not in stored]

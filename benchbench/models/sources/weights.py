@@ -35,7 +35,7 @@ def _external_tensors(model: onnx.ModelProto) -> Iterator[onnx.TensorProto]:
 
 
 def _place(tensor: onnx.TensorProto) -> tuple[str, int, int]:
-    """The location of its file, and the offset and the length of its bytes there."""
+    """Return the location of its file, and the offset and the length of its bytes there."""
     entries = {entry.key: entry.value for entry in tensor.external_data}
     dtype = dtype_from_onnx(tensor.data_type)
     needed = math.ceil(math.prod(tensor.dims) * bits(dtype_of(dtype)) / 8) if dtype else 0
@@ -43,7 +43,10 @@ def _place(tensor: onnx.TensorProto) -> tuple[str, int, int]:
 
 
 def _find(model_path: Path, location: str, needed_bytes: int) -> Path:
-    """A model must not reach someone's other files, so a link may lead only to where the model itself is."""
+    """Find a file of a model's weights.
+
+    A model must not reach other files, so a link may lead only to where the model itself is.
+    """
     subject = f"'{model_path.name}' keeps its weights in '{location}', which"
     folders = [model_path.parent, model_path.resolve().parent]
     path = next((folder / location for folder in folders if os.path.isfile(folder / location)), None)
@@ -64,7 +67,7 @@ def _find(model_path: Path, location: str, needed_bytes: int) -> Path:
 
 
 def find(model: onnx.ModelProto, model_path: Path) -> dict[str, Path]:
-    """Each file, by the location that the model gives it."""
+    """Find each file of a model's weights, by the location that the model gives it."""
     ends: dict[str, int] = {}
     for location, offset, length in map(_place, _external_tensors(model)):
         ends[location] = max(ends.get(location, 0), offset + length)
@@ -72,7 +75,7 @@ def find(model: onnx.ModelProto, model_path: Path) -> dict[str, Path]:
 
 
 def put_inside(model: onnx.ModelProto, files: dict[str, Path]) -> None:
-    """onnx would do this, but it refuses every link."""
+    """Read a model's external weights into it. onnx's own function would refuse every link."""
     for tensor in _external_tensors(model):
         location, offset, length = _place(tensor)
         with files[location].open("rb") as file:
@@ -83,7 +86,10 @@ def put_inside(model: onnx.ModelProto, files: dict[str, Path]) -> None:
 
 
 def floats(model: onnx.ModelProto, files: dict[str, Path]) -> Iterator[np.ndarray]:
-    """Its float32 and float64 tensors. Those in other files are mapped, and not read into memory."""
+    """Yield a model's float32 and float64 tensors.
+
+    Those in other files are mapped, and not read into memory.
+    """
     for tensor in _tensors(model):
         if tensor.data_type not in (tensor.FLOAT, tensor.DOUBLE) or not math.prod(tensor.dims):
             continue

@@ -22,7 +22,7 @@ _ENDING = """
 
 
 def model_text(model: Path, folder: Path) -> str:
-    """`folder` is where it will be saved."""
+    """Write a scenario for a model file, to be saved in `folder`."""
     return _HEAD + of_model.text(model, folder) + _ENDING
 
 
@@ -31,7 +31,7 @@ def is_operator(op: str) -> bool:
 
 
 def operator_name(op: str) -> str:
-    """As the standard spells it."""
+    """Return an operator's name as the standard spells it."""
     known = {name.lower(): name for name in standard_operators()}
     if op.lower() not in known:
         raise BenchbenchError(f"new: unknown operator '{op}'. {suggest(op, known.values())}")
@@ -39,7 +39,9 @@ def operator_name(op: str) -> str:
 
 
 def scenario_text(op: str) -> str:
-    """From benchbench's own example, or else from the first of onnx's own test cases that works."""
+    """Write a scenario for an operator, from benchbench's own example or else the first of onnx's test cases
+    that works.
+    """
     op = operator_name(op)
     domain = standard_operators()[op]
     head = f'description = "{op}"\n{_HEAD}'

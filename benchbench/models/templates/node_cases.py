@@ -29,7 +29,9 @@ class Example:
     outputs: list[np.ndarray]  # those that are tensors
 
     def oddness(self) -> tuple[int, bool, int, int]:
-        """The least is the most ordinary."""
+        """Return a key by which the most ordinary example sorts first: plain values, float32, and few
+        attributes.
+        """
         odd = sum(map(_is_odd, [*self.inputs, *self.outputs]))
         return (
             odd,
@@ -46,14 +48,14 @@ def _is_odd(array: np.ndarray) -> bool:
 
 
 def _tensors(values: Sequence[object]) -> list[np.ndarray]:
-    """Without the sequences and optionals."""
+    """Return the tensors among some values, leaving out sequences and optionals."""
     arrays = [onnx.numpy_helper.to_array(v) if isinstance(v, onnx.TensorProto) else v for v in values]
     return [np.asarray(array) for array in arrays if isinstance(array, np.ndarray | np.generic)]
 
 
 @functools.cache
 def _examples() -> list[Example]:
-    """Those of one node whose inputs are all tensors."""
+    """Collect onnx's test cases that have one node, and only tensors as inputs."""
     from onnx.backend.test.case.node import collect_testcases
 
     with warnings.catch_warnings(action="ignore"):
@@ -68,7 +70,9 @@ def _examples() -> list[Example]:
 
 
 def _sweeps(example: Example, has_axis: bool) -> Iterator[SweptShapes]:
-    """The most useful first: over the size of an elementwise operator, over the batch, or none."""
+    """Yield the ways to sweep an example, the most useful first: over its size, over its batch, or not at
+    all.
+    """
     first = example.inputs[0]
     if first.ndim and first.dtype.kind not in "OUS":
         alike = [at for at, array in enumerate(example.inputs) if array.shape == first.shape]
@@ -80,7 +84,7 @@ def _sweeps(example: Example, has_axis: bool) -> Iterator[SweptShapes]:
 
 
 def bodies(op: str, domain: str) -> Iterator[str]:
-    """Each example at the default opset, and then at its own."""
+    """Yield candidate scenarios for an operator: each example at the default opset, and then at its own."""
     has_axis = bool({"axis", "axes"} & defs.get_schema(op, domain=domain).attributes.keys())
     examples = [example for example in _examples() if example.model.graph.node[0].op_type == op]
     for example in sorted(examples, key=Example.oddness):
@@ -96,7 +100,9 @@ def bodies(op: str, domain: str) -> Iterator[str]:
 
 
 def works(text: str) -> bool:
-    """It can be built, and onnx.reference runs its two smallest cases, or lacks the operator."""
+    """Tell whether a scenario can be built, and onnx.reference either runs its two smallest cases or lacks
+    the operator.
+    """
     from onnx.reference import ReferenceEvaluator
 
     try:

@@ -27,7 +27,7 @@ def _key(name: str) -> str:
 
 
 def _path(case: Case, written: str, folder: Path) -> str:
-    """From the folder of the new file."""
+    """Write a file's path in TOML, relative to the folder of the new scenario."""
     return to_toml(Path(os.path.relpath(case.path(written), folder.resolve())).as_posix())
 
 
@@ -68,7 +68,7 @@ def _starting_sizes(case: Case) -> dict[str, int]:
 
 
 def text(model: Path, folder: Path) -> str:
-    """`folder` is where it will be saved."""
+    """Write the tables for a model file, for a scenario that is to be saved in `folder`."""
     (case,) = expand(scenario.load(model))
     if case.recipe.model.file is None:
         raise BenchbenchError(f"new: '{model}' is not a model. Name an .onnx file, or an operator.")

@@ -25,7 +25,7 @@ class SweptShapes(NamedTuple):
 
 
 def first_sentence(description: str | None) -> str:
-    """Of a piece of the operator's documentation."""
+    """Return the first sentence of a piece of an operator's documentation."""
     if not description:
         return ""
     without_links = re.sub(r"\[([^]]*)\]\([^)]*\)", r"\1", " ".join(description.split()))
@@ -63,7 +63,7 @@ def to_toml(value: object) -> str:
 
 
 def _model(schema: defs.OpSchema, opset: int, given: dict[str, object]) -> list[str]:
-    """An attribute that is not given is there as a comment."""
+    """Write the [model] table. An attribute that is not given is there as a comment."""
     lines = ["[model]", f'op = "{schema.name}"']
     if schema.domain:
         lines.append(f'domain = "{schema.domain}"')
@@ -80,7 +80,10 @@ def _model(schema: defs.OpSchema, opset: int, given: dict[str, object]) -> list[
 
 
 def _input(array: np.ndarray, shape: list[int | str] | None, is_first: bool) -> list[str]:
-    """With a `shape` to sweep, its values are drawn from the range of the example's."""
+    """Write an input's table.
+
+    With a `shape` to sweep, its values are drawn from the range of the example's.
+    """
     dtype, elements = tensors.name_of(array.dtype), _elements(array)
     lines = [f'dtype = "{dtype}"', f"shape = {json.dumps(list(array.shape) if shape is None else shape)}"]
     if dtype == "string" or (shape is None and array.size <= _FEW):
@@ -115,7 +118,7 @@ def _inputs(
 def node_tables(
     graph: onnx.GraphProto, schema: defs.OpSchema, opset: int, arrays: list[np.ndarray], sweep: SweptShapes
 ) -> str:
-    """For a graph of one node, with an example of its inputs."""
+    """Write the tables for a graph of one node, from an example of its inputs."""
     node = graph.node[0]
     given = {stored.name: onnx.helper.get_attribute_value(stored) for stored in node.attribute}
     lines = _model(schema, opset, given) + _inputs(node, schema, arrays, sweep)
@@ -127,7 +130,7 @@ def node_tables(
 
 
 def _keys(table: dict[str, object]) -> list[str]:
-    """Its "$size" and "$batch" stay references."""
+    """Write the keys of a table, leaving "$size" and "$batch" as references to axes."""
     return [f"{key} = {to_toml(value)}".replace('"$$', '"$') for key, value in table.items()]
 
 
