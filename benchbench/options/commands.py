@@ -142,7 +142,7 @@ class RunOptions(Settings, ScenarioOptions):
 
     @property
     def revision(self) -> str | None:
-        """Of git, if that is what it is against."""
+        """Return the git revision that --against names, if it names one."""
         return self.against[4:] if isinstance(self.against, str) and self.against.startswith("git:") else None
 
     def repeating_words(self) -> list[str]:
@@ -218,7 +218,7 @@ class BisectOptions(CallersOption, TimingOptions, ReleaseOptions):
             )
 
     def command_line(self, good: str, bad: str, text_inputs: Collection[str]) -> str:
-        """The command that shows the difference between two releases, on any machine."""
+        """Return the command that shows the difference between two releases, on any machine."""
         prefix, package = ("git:", []) if self.good.startswith("git:") else ("", ["--package", self.package])
         start = ["bisect", os.fspath(self.scenario), *package, "--good", prefix + good, "--bad", prefix + bad]
         return _command_line(start, self, ["runtime", "metric", "callers", *_OF_THE_WORK], text_inputs)
@@ -380,5 +380,5 @@ class CompareOptions(Options):
 
     @property
     def pairs(self) -> list[tuple[str, str]]:
-        """Of labels: the old, and the new."""
+        """Return the pairs of labels that --old and --new name."""
         return list(dict.fromkeys(zip(itertools.cycle(listed(self.old)), listed(self.new))))

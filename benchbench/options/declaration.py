@@ -21,7 +21,7 @@ def _each(value: object) -> list[str]:
 
 @dataclass(frozen=True)
 class Flag:
-    """An option's side on the command line. It goes in the option's `Annotated` type."""
+    """How an option appears on the command line. It goes in the option's `Annotated` type."""
 
     names: str  # such as "-r --repeat". Empty for an argument. "--no-NAME" turns a keyword off
     help: str | None
@@ -34,7 +34,7 @@ class Flag:
 
     @property
     def name(self) -> str:
-        """The long one."""
+        """Return the flag's long name, such as "--repeat"."""
         return self.names.split(" ")[-1].split("/")[0]
 
     def validate(self, value: object) -> None:
@@ -45,7 +45,7 @@ class Flag:
 
 
 def flagged(declared: Callable[..., object]) -> Iterator[tuple[inspect.Parameter, Flag]]:
-    """Those parameters of a function, or fields of a dataclass, that have a flag."""
+    """Return those parameters of a function, or fields of a dataclass, that have a flag."""
     for parameter in inspect.signature(declared).parameters.values():
         if typing.get_origin(parameter.annotation) is Annotated:
             kind, flag = typing.get_args(parameter.annotation)
@@ -67,7 +67,7 @@ class Options:
             flag.validate(getattr(self, parameter.name))
 
     def as_words(self, keywords: Collection[str]) -> list[str]:
-        """The flags that would give those of `keywords` that are not at their defaults."""
+        """Return the flags that would give those of `keywords` that are not at their defaults."""
         words = []
         for parameter, flag in flagged(type(self)):
             value = getattr(self, parameter.name)
@@ -81,7 +81,7 @@ class Options:
 
 
 def takes(options: Callable[P, Declared]) -> Callable[[Callable[[Declared], Result]], Callable[P, Result]]:
-    """Turns a function of some options into a public one, whose arguments are their fields."""
+    """Turn a function of some options into a public one, whose arguments are the options' fields."""
 
     def decorate(function: Callable[[Declared], Result]) -> Callable[P, Result]:
         @functools.wraps(function)

@@ -17,7 +17,10 @@ _FILES = (".npy", ".npz", ".pb", ".csv", ".tsv", ".parquet")
 
 
 def _literal(text: str, depth: int = 0) -> Any:
-    """Its items stay text, since only the model knows whether 007 is a number."""
+    """Parse a value or a nested list.
+
+    Its items stay text, since only the model knows whether 007 is a number.
+    """
     if depth > limits.RANK or text.startswith("[") != text.endswith("]"):
         raise ValueError
     if text.startswith("["):
@@ -60,7 +63,7 @@ def _pairs(inputs: Inputs) -> list[tuple[str, Any]]:
 
 
 def parse_inputs(inputs: Inputs) -> dict[str, Table]:
-    """`["steps=100"]` or `{"steps": 100}`, as a table for each input."""
+    """Turn `["steps=100"]` or `{"steps": 100}` into a table for each input."""
     tables: dict[str, Table] = {}
     for name, value in _pairs(inputs):
         if name in tables:
@@ -70,7 +73,7 @@ def parse_inputs(inputs: Inputs) -> dict[str, Table]:
 
 
 def spell_inputs(inputs: Inputs) -> list[str]:
-    """As it is typed after `--input`, once for each input."""
+    """Spell each input as it is typed after `--input`."""
 
     def spell(value: Any) -> str:
         if isinstance(value, str | os.PathLike):

@@ -13,7 +13,7 @@ Selection = Mapping[str, Any] | Iterable[str] | str | None
 
 
 def split_at_commas(text: str) -> list[str]:
-    """Those that are outside brackets and quotes."""
+    """Split text at the commas that are outside brackets and quotes."""
     items, depth, start = [], 0, 0
     for match in re.finditer(r"""(?<!\w)(?:"(?:\\.|[^"\\])*"|'[^']*')|[\[\]{},]""", text):
         if match[0] in ("[", "{"):
@@ -27,7 +27,7 @@ def split_at_commas(text: str) -> list[str]:
 
 
 def _value(text: str, whole: str) -> Value:
-    """As TOML reads it, or else as text."""
+    """Read one selected value as TOML does, or else as text."""
     if not text:
         raise BenchbenchError(f"--select {whole}: a value is missing. Write AXIS=V or AXIS=V,V.")
     if re.fullmatch(r"0\d\d", text):
@@ -43,7 +43,7 @@ def _value(text: str, whole: str) -> Value:
 
 
 def parse_selection(select: Selection) -> AxisValues:
-    """`["size=100,1e3"]` or `{"size": [100, 1000]}`, as the latter."""
+    """Turn `["size=100,1e3"]` into `{"size": [100, 1000]}`. A mapping is taken as it is."""
     if select is None:
         return {}
     if isinstance(select, Mapping):
@@ -61,7 +61,7 @@ def parse_selection(select: Selection) -> AxisValues:
 
 
 def warnings(select: Selection) -> list[str]:
-    """A sentence for each list that may have been meant as one number. 1,128 is plainly two."""
+    """Warn of each list that may have been meant as one number, such as 1,000."""
     if select is None or isinstance(select, Mapping):
         return []
     items = [select] if isinstance(select, str) else select
@@ -74,5 +74,5 @@ def warnings(select: Selection) -> list[str]:
 
 
 def spell_selection(select: Selection) -> list[str]:
-    """As it is typed after `--select`, once for each axis."""
+    """Spell each axis as it is typed after `--select`."""
     return [f"{axis}={','.join(map(label, values))}" for axis, values in parse_selection(select).items()]

@@ -99,7 +99,7 @@ class SweepOptions(Options):
         super().__post_init__()
 
     def passed_over(self) -> list[str]:
-        """A sentence for each option that another overrides."""
+        """Return a sentence for each option that another overrides."""
         found = (
             ["--big has no effect, since the quick tier overrides it."]
             if self.big and self.tier == "quick"
@@ -175,7 +175,7 @@ class EffortOptions(Options):
     ] = None
 
     def passed_over(self) -> list[str]:
-        """A sentence for each option that another overrides."""
+        """Return a sentence for each option that another overrides."""
         given = {"--precision": self.precision, "--budget": self.budget} if self.repeat else {}
         return [
             f"{flag} has no effect, since -r sets the count." for flag in given if given[flag] is not None
@@ -241,7 +241,10 @@ class CallersOption(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class Settings(CallersOption, TimingOptions):
-    """All that the schedule obeys. A results file records it, and the command that repeats it."""
+    """Every option that the schedule obeys.
+
+    A results file records them, and the command that repeats them.
+    """
 
     latency: Annotated[
         bool, Flag("--latency", "Time single calls, filter none out, and give p50, p95 and p99.")
@@ -265,7 +268,7 @@ class Settings(CallersOption, TimingOptions):
 
     @property
     def is_latency(self) -> bool:
-        """Single calls are timed, and none is left out."""
+        """Tell whether single calls are timed, with none left out."""
         return self.latency or bool(self.caller_counts)
 
     @classmethod
@@ -274,11 +277,14 @@ class Settings(CallersOption, TimingOptions):
 
     @classmethod
     def from_options(cls, options: TimingOptions) -> "Settings":
-        """Those among a command's options."""
+        """Pick the settings out of a command's options."""
         return cls(**{name: value for name, value in vars(options).items() if name in cls.keywords()})
 
     def recorded(self, text_inputs: Collection[str]) -> dict[str, object]:
-        """For the metadata. The tier and the selection are left out, since it lists the cases."""
+        """Return the settings for a results file.
+
+        The tier and the selection are left out, since the file lists its cases.
+        """
         given = {name: getattr(self, name) for name in self.keywords()}
         for name in ("quick", "big", "select", "threads"):
             del given[name]

@@ -21,7 +21,7 @@ class Shard(NamedTuple):
 
 
 def listed(value: Any) -> list[Any]:
-    """A caller's one value or several, as a list."""
+    """Turn a caller's one value, or several, into a list."""
     if value is None:
         return []
     if isinstance(value, Iterable) and not isinstance(value, str):
