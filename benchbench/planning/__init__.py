@@ -1,1 +1,1 @@
-"""From what the user asked for to a job. Every refusal happens here, before anything is allocated."""
+"""Turns what the user asked for into a job. Every refusal happens here, before anything is allocated."""

@@ -1,7 +1,7 @@
-"""From a build that a results file names to a runtime that runs it.
+"""Finds a runtime that runs a build which a results file names.
 
-A results file is only data. What it names is run only if this user's cache holds it, or if it is a
-published release of a built-in runtime.
+A results file is only data. What it names is run only if this user's cache holds it, or if it is a published
+release of a built-in runtime.
 """
 
 import dataclasses
@@ -33,7 +33,10 @@ def _named_release(label: str, spec: str, releases: dict[str, str]) -> RuntimeSp
 
 
 def runtime_for(process_run: ProcessRun, metadata: Metadata, label: str) -> RuntimeSpec:
-    """It fails to start, with the reason, if the build of that process run cannot be had."""
+    """Return a runtime with the build of a process run.
+
+    If that cannot be had, the runtime fails to start, with the reason.
+    """
     spec = metadata.scenarios[process_run.scenario].runtimes[process_run.runtime]
     name = re.search(f"kept:({KEPT_NAME})$", spec)
     key = store.key_of_name(name[1]) if name else store.key_of(str(process_run.setup.build), spec)

@@ -51,7 +51,10 @@ class Given:
         return cls(parse_inputs(options.input), path, _names_in(path))
 
     def _from_file(self, names: list[str]) -> list[str]:
-        """The inputs that it gives. A table may also be the one matrix that is left to give."""
+        """Name the inputs that the file of `--inputs` gives.
+
+        A table may also be the one matrix that is still missing.
+        """
         is_table = self.file is not None and self.file.suffix.lower() in columns.SUFFIXES
         found = {
             name: columns.matching(name, self.names_in_file) if is_table else {name} & {*self.names_in_file}
@@ -64,7 +67,10 @@ class Given:
         return [name for name in names if found[name]]
 
     def apply(self, case: Case) -> Case:
-        """Golden files hold for the scenario's own inputs alone, so they go when an input is replaced."""
+        """Put the given inputs into a case.
+
+        Its golden files are then dropped, since they hold only for its own inputs.
+        """
         if not self.tables and self.file is None:
             return case
         names, recipe = models.input_names(case), case.recipe
@@ -87,7 +93,9 @@ class Given:
         )
 
     def warnings(self, cases: list[list[Case]]) -> list[str]:
-        """How each table was read where there was another way, and which rows of `--inputs` are not fed."""
+        """Warn of each table that could be read in another way, and of rows of
+        `--inputs` that are not fed.
+        """
         found: dict[str, None] = {}
         rows: list[tuple[int, int]] = []  # for each case and input of that file: those fed, and all
         for case in (case for of_scenario in cases for case in of_scenario):
@@ -95,12 +103,12 @@ class Given:
             for path in (case.path(name) for name in tables if name.lower().endswith(columns.SUFFIXES)):
                 found |= dict.fromkeys(columns.warnings(path))
             if self.file and str(self.file) in tables:
-                known = [
+                from_the_file = [
                     tensor
                     for tensor in models.plan(case).inputs
                     if tensor.file_rows and tensor.spec.file == str(self.file)
                 ]
-                rows += [(tensor.shape[0] * tensor.rotation, tensor.file_rows) for tensor in known]
+                rows += [(tensor.shape[0] * tensor.rotation, tensor.file_rows) for tensor in from_the_file]
         if self.file and rows and max(rows)[0] < max(rows)[1]:
             fed, held = max(rows)
             found[
@@ -109,7 +117,10 @@ class Given:
         return list(found)
 
     def require_used(self, source: str) -> None:
-        """Once `apply` has seen every case. Refuses what no model takes, and tells what is passed over."""
+        """Refuse a given input that no model takes, and log what is passed over.
+
+        Call it once `apply` has seen every case.
+        """
         if unknown := [name for name in self.tables if name not in self._known]:
             raise BenchbenchError(
                 f"--input: {source} has no input '{unknown[0]}'. {suggest(unknown[0], self._known)}"

@@ -64,7 +64,7 @@ class Job:
         return {name for planned in self.cases for name in planned.text_inputs}
 
     def require_unread(self, output: Path) -> None:
-        """Not even --force replaces what is being measured."""
+        """Refuse an output that the run reads. Not even --force replaces what is being measured."""
         if os.path.realpath(output) in map(os.path.realpath, self.files):
             raise BenchbenchError(f"-o {output}: the run reads that file. Choose another name.")
 
@@ -94,7 +94,10 @@ class Job:
         ]
 
     def _with_copies_alone(self, scenario: str, cases: list[PlannedCase]) -> list[RuntimeSpec]:
-        """Where shapes are mixed, each runtime also runs each shape alone."""
+        """Return a scenario's runtimes.
+
+        Where shapes are mixed, each gets a copy that runs each shape alone.
+        """
         specs = self.runtimes[scenario]
         return (
             [*specs, *(runtime.alone() for runtime in specs if not runtime.missing())]
@@ -112,7 +115,9 @@ class Job:
         return Metadata(benchbench=__version__, created=created, scenarios=records)
 
     def racing(self, pairs: list[tuple[str, str]], criteria: Criteria) -> "Job":
-        """`pairs` are of labels: the old, and the new. Each case is to be told from its own threshold."""
+        """Return the job with races between pairs of labels, the old and the new, each case at its own
+        threshold.
+        """
         cases: dict[float, set[tuple[str, str]]] = defaultdict(set)
         for case in (planned.case for planned in self.cases):
             cases[criteria.threshold_for(self.records[case.scenario], case.axes)].add(
@@ -147,7 +152,7 @@ def _pairs(cases: list[PlannedCase], runtimes: dict[str, list[RuntimeSpec]]) -> 
 
 
 def _selectable(scenario: Scenario, select: AxisValues) -> list[str]:
-    """Its axes, and its model's symbolic dimensions if the selection may mean those."""
+    """Name a scenario's axes, and its model's symbolic dimensions if the selection may mean those."""
     names = [*scenario.axis_names(), "threads"]
     if select.keys() - set(names):
         case = expand(scenario, None, {axis: values for axis, values in select.items() if axis in names})[0]
@@ -157,7 +162,7 @@ def _selectable(scenario: Scenario, select: AxisValues) -> list[str]:
 
 
 def _selections(scenarios: list[Scenario], select: AxisValues) -> list[AxisValues]:
-    """The part of the selection that applies to each scenario. An axis that none has is refused."""
+    """Return the part of the selection that applies to each scenario. An axis that none has is refused."""
     selectable = [_selectable(scenario, select) for scenario in scenarios]
     known = [name for names in selectable for name in names]
     if unknown := [axis for axis in select if axis not in known]:
@@ -170,7 +175,7 @@ def _selections(scenarios: list[Scenario], select: AxisValues) -> list[AxisValue
 def _plan_case(
     case: Case, runtimes: list[RuntimeSpec], threads: Threads, free_bytes: int
 ) -> tuple[PlannedCase, list[Path]]:
-    """The case, and the user's files that it reads."""
+    """Return the case, and the user's files that it reads."""
     plan, copies = models.plan(case), count_present(runtimes) + 1
     for runtime in runtimes:
         with runtime.naming():
@@ -262,10 +267,11 @@ def plan_job(
     original: PathLike | None = None,
     builds_afresh: bool = False,
 ) -> Job:
-    """`chosen` runtimes replace the scenarios' own. Only for a local job does free memory set a limit.
+    """Plan all that a command is to measure.
 
-    If it `prepares`, kernels are compiled, and the [build] of each file that the user named is run.
-    With `builds_afresh`, that is done from nothing, as for a commit.
+    `chosen` runtimes replace the scenarios' own. Only for a local job does free memory set a limit. If it
+    `prepares`, kernels are compiled, and the [build] of each file that the user named is run. With
+    `builds_afresh`, that is done from nothing, as for a commit.
     """
     if not names:
         raise BenchbenchError("no scenario was given. Name one: 'benchbench list' shows the bundled ones.")

@@ -16,7 +16,10 @@ from ..scenario.scenario import Scenario
 
 
 def _claims(scenario: Scenario, runtimes: list[RuntimeSpec]) -> list[Claim]:
-    """A gate may name a runtime that the command line left out, but not one that the file lacks."""
+    """Read a scenario's gates.
+
+    One may name a runtime that the command line left out, but not one that the file lacks.
+    """
     labels = [runtime.label for runtime in runtimes]
     claims = []
     gates = scenario.sweep.gates
@@ -50,7 +53,7 @@ def axis_values(cases: list[Case]) -> AxisValues:
 
 
 def _shared_text(scenario: Scenario) -> str:
-    """As it was written, unless it holds something private."""
+    """Return a scenario's text for a results file: as it was written, unless it holds something private."""
     tables = document.parse(scenario.text, scenario.source)
     shared = sharing.scenario(tables)
     return scenario.text if repr(shared) == repr(tables) else document.write(shared)

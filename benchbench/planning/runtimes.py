@@ -22,7 +22,10 @@ from ..scenario.scenario import Scenario
 def written(
     scenario: Scenario, chosen: Sequence[RuntimeSpec | str], is_built: bool = True
 ) -> list[RuntimeSpec]:
-    """Those that were `chosen`, or else the scenario's own. A spec may be the label of one of those."""
+    """Return the `chosen` runtimes, or else the scenario's own.
+
+    A chosen spec may be the label of one of the scenario's.
+    """
     if chosen and not any(isinstance(given, str) for given in chosen):
         return [runtime for runtime in chosen if isinstance(runtime, RuntimeSpec)]
     listed_specs, source = scenario.sweep.runtimes, f"{scenario.source}: runtimes:"
@@ -39,7 +42,7 @@ def written(
 
 
 def with_original(runtimes: list[RuntimeSpec], text: str) -> list[RuntimeSpec]:
-    """It comes first, as the baseline."""
+    """Put the original model first among the runtimes, as the baseline."""
     original = spec_syntax.original(text)
     if original.label in [runtime.label for runtime in runtimes]:
         raise BenchbenchError(
@@ -51,7 +54,10 @@ def with_original(runtimes: list[RuntimeSpec], text: str) -> list[RuntimeSpec]:
 def repository_of(
     scenario: Scenario, paths: Sequence[str] = (), is_required: bool = False
 ) -> Repository | None:
-    """The one that its [build] is for. Without one, the first that holds any of `paths` comes first."""
+    """Find the repository of a scenario's [build].
+
+    Without a [build], prefer the first that holds any of `paths`.
+    """
     places = [] if scenario.sweep.build else [Path(path) for path in paths if "site-packages" not in path]
     places += [Path.cwd()] if scenario.folder == catalog.FOLDER else [scenario.folder, Path.cwd()]
     return next(

@@ -13,7 +13,7 @@ _DISTINCT_CALLERS = 4  # that get values of their own, so that an answer which g
 
 
 def with_callers(cases: list[Case], counts: list[int]) -> list[Case]:
-    """Several counts make an axis."""
+    """Give each case each count of callers. Several counts make an axis."""
     if len(counts) > 1 and any("callers" in case.axes for case in cases):
         raise BenchbenchError(f"--callers: {cases[0].source} has an axis of that name already. Rename it.")
     found = []
@@ -28,7 +28,7 @@ def with_callers(cases: list[Case], counts: list[int]) -> list[Case]:
 
 
 def with_open_shapes(case: Case) -> Case:
-    """A model that benchbench builds gets symbolic dimensions. The user's own has those that it has."""
+    """Give symbolic dimensions to a model that benchbench builds. A user's model keeps those that it has."""
     if case.recipe.model.file or case.recipe.model.text:
         return case
     tables = {name: case.recipe.inputs.get(name, Input()) for name in models.input_names(case)}
@@ -40,7 +40,7 @@ def with_open_shapes(case: Case) -> Case:
 
 
 def _model(planned: PlannedCase) -> str:
-    """The same for cases that one loaded model can take."""
+    """Return a text that is equal for cases that one loaded model can take."""
     plan = models.plan(planned.case)
     inputs = [
         (
@@ -56,7 +56,7 @@ def _model(planned: PlannedCase) -> str:
 
 
 def mixed(cases: list[PlannedCase]) -> list[PlannedCase]:
-    """Each with the other cases of its model, in the order in which they follow it."""
+    """Give each case the other cases of its model, in the order in which they follow it."""
     groups = defaultdict(list)
     for planned in cases:
         groups[_model(planned)].append(planned)

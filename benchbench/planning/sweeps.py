@@ -43,7 +43,10 @@ class Race:
 
 @dataclass(frozen=True)
 class EarlierBuild:
-    """It joins those of its cases in which its runtime now loads another build. A commit joins all."""
+    """An earlier build of a runtime.
+
+    It joins those cases in which the runtime now loads another build, and a commit joins all.
+    """
 
     runtime: RuntimeSpec
     of: str  # that runtime's label
@@ -51,7 +54,10 @@ class EarlierBuild:
     warm_ups_s: dict[str, float] = field(default_factory=dict)  # by case: what was enough in its own run
 
     def joins(self, case: str, loaded: Mapping[str, str | None]) -> bool:
-        """`loaded` has the hash of each runtime's build, by its label."""
+        """Tell whether this build is raced in a case.
+
+        `loaded` has the hash of each runtime's build there, by label.
+        """
         differs = self.of in loaded and loaded[self.of] != self.runtime.build
         return case in self.cases and (differs or self.runtime.checkout is not None)
 
