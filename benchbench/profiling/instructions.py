@@ -52,7 +52,7 @@ class Instruction(NamedTuple):
 
     @property
     def target(self) -> int | None:
-        """Of a branch."""
+        """Return the address that this instruction branches to, if it is a branch."""
         place = self.operands.rpartition(" ")[2].removeprefix("#")
         return (
             int(place, 16)
@@ -62,7 +62,9 @@ class Instruction(NamedTuple):
 
     @property
     def width(self) -> str | None:
-        """None for one that any code has, such as a loop's counting."""
+        """Name the vector width of this instruction, or return None for one that any code has, such as a
+        loop's counting.
+        """
         if _ANY_WIDTH.fullmatch(self.text):
             return None
         if _LONE_NUMBER.fullmatch(self.text):
@@ -92,7 +94,7 @@ def _undecoded(data: bytes, address: int) -> Instruction:
 
 
 class MachineCode:
-    """`read` gives the bytes at an address of a process."""
+    """The instructions of a process. `read` gives the bytes at an address."""
 
     def __init__(self, read: Callable[[int, int], bytes], architecture: str) -> None:
         self._read, self._architecture = read, architecture
@@ -110,7 +112,10 @@ class MachineCode:
         return self._decoded[address]
 
     def _ahead(self, address: int) -> Iterator[Instruction]:
-        """What is likely to run next. A branch is taken if it goes back, as a loop's does."""
+        """Yield the instructions that are likely to run next.
+
+        A branch is taken if it goes back, as a loop's does.
+        """
         for _ in range(_LOOKAHEAD):
             yield (instruction := self.at(address))
             if instruction.target is not None and (
@@ -123,13 +128,19 @@ class MachineCode:
                 address += instruction.size
 
     def width(self, address: int) -> str:
-        """A loop's counting and branching belong to the arithmetic that they lead to."""
+        """Name the vector width of the code at an address.
+
+        A loop's counting and branching take that of the arithmetic that follows.
+        """
         return next(
             (instruction.width for instruction in self._ahead(address) if instruction.width), "scalar"
         )
 
     def spins(self, address: int) -> bool:
-        """A thread is mostly stopped just after the instruction that took the time."""
+        """Tell whether the code at an address is a spin-wait.
+
+        A thread is mostly stopped just after the pause instruction.
+        """
         has_paused = self._read(address - 4, 4).endswith(_PAUSES[self._architecture])
         return has_paused or any(
             _SPINS.fullmatch(instruction.mnemonic) for instruction in self._ahead(address)
@@ -142,7 +153,9 @@ class MachineCode:
         return found
 
     def loop_around(self, address: int, function: range) -> list[Instruction]:
-        """The innermost one. If there is none, as much of the function as can be read from there on."""
+        """Return the innermost loop around an address, or else as much of the function as can be read from
+        there on.
+        """
         onward = self._straight(address, function.stop)
         for branch in onward:
             if branch.target is not None and function.start <= branch.target <= address:

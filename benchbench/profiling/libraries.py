@@ -59,7 +59,9 @@ class Library:
         return self._strings[start : self._strings.index(0, start)].decode(errors="replace")
 
     def _implementations(self, indirect: np.ndarray) -> list[tuple[int, str]]:
-        """libm's powf stands for one of several nameless versions. This process has chosen the same one."""
+        """Name the versions that a library has chosen for functions such as powf, by asking its copy in this
+        process.
+        """
         if not len(indirect):
             return []
         try:
@@ -71,19 +73,19 @@ class Library:
         return [((ctypes.cast(handle[name], ctypes.c_void_p).value or 0) - base, name) for name in names]
 
     def address_of(self, offset: int) -> int:
-        """From a place in the file to the address that objdump gives it."""
+        """Turn an offset in the file into the address that objdump gives it."""
         loaded = (
             container for container in self._segments if 0 <= offset - container.p_offset < container.p_filesz
         )
         return next((offset - container.p_offset + container.p_vaddr for container in loaded), offset)
 
     def bounds(self, address: int) -> range:
-        """Of the function there."""
+        """Return the addresses of the function that holds this address."""
         before = int(np.searchsorted(self._starts, address, side="right"))
         return range(self._starts[before - 1], self._starts[before])
 
     def function_at(self, address: int) -> str:
-        """Its name, or else the address at which it starts."""
+        """Name the function at an address, or give its start in hexadecimal if it has no name."""
         start = self.bounds(address).start
         into = address - self._functions["at"].astype(np.int64)
         names = [

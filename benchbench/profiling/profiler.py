@@ -55,7 +55,7 @@ def _totals(counts: Iterable[tuple[Key, int]]) -> Counter[Key]:
 
 
 class Profiler:
-    """It keeps what it has read of each library, for the other cases."""
+    """Profiles the machine code of workers. It keeps what it has read of each library, for later cases."""
 
     def __init__(self) -> None:
         self._libraries: dict[str, Library | None] = {}
@@ -75,13 +75,16 @@ class Profiler:
         return Place(name, library.function_at(in_library), in_library)
 
     def _bounds(self, address: int, mapping: Mapping) -> range:
-        """Of the function at that address of the process. In generated code, of its whole mapping."""
+        """Return the addresses of the function around an address of the process.
+
+        In generated code, that is the whole mapping.
+        """
         library, in_library = self._library(mapping.path), self._place(address, mapping).address
         bounds = library.bounds(in_library) if library else range(mapping.end - mapping.start)
         return range(address - in_library + bounds.start, address - in_library + bounds.stop)
 
     def _hottest_loop(self, work: Counter[int], code: MachineCode, mappings: dict[int, Mapping]) -> Loop:
-        """Each of the hottest addresses votes for the loop that it is in."""
+        """Find the loop that holds most of the hottest addresses' samples."""
         votes: Counter[tuple[Instruction, ...]] = Counter()
         for address, count in work.most_common(_MOST_NAMED):
             votes[tuple(code.loop_around(address, self._bounds(address, mappings[address])))] += count
@@ -111,7 +114,10 @@ class Profiler:
         )
 
     def profile(self, worker: Worker, call_s: float) -> CodeProfile | None:
-        """Of steady calls. Faults and system time are counted first, since stopping it adds to those."""
+        """Profile a worker's steady calls.
+
+        Faults and system time are counted first, since stopping it adds to those.
+        """
         if not sampler.IS_POSSIBLE or not sampler.is_permitted(worker.process.pid):
             return None
         limit_s = 2 * worker.timeout_s + SAMPLING_S
@@ -155,7 +161,9 @@ class Profiler:
 
 
 def _without_spinning(seen: Counter[int], places: dict[int, Place], code: MachineCode) -> Counter[int]:
-    """A function that mostly spins does nothing else: the rest of it looks for work."""
+    """Leave out the samples that spin, and the rest of any function that mostly spins, which only looks for
+    work.
+    """
     spinning = {
         address for address in seen if code.spins(address) or "sched_yield" in places[address].function
     }

@@ -91,7 +91,7 @@ def code_mappings(pid: int) -> list[Mapping]:
 
 @contextlib.contextmanager
 def memory(pid: int) -> Iterator[Callable[[int, int], bytes]]:
-    """A function that reads so many bytes at an address, or as many as are mapped."""
+    """Yield a function that reads so many bytes at an address of a process, or as many as are mapped."""
 
     def read(address: int, size: int) -> bytes:
         try:
