@@ -19,7 +19,7 @@ Row = tuple[str, str, str]  # scenario, point and label
 
 
 def _rows(job: Job) -> dict[Row, str]:
-    """With the name of each one's case."""
+    """Map each row that a job will measure to the name of its case."""
     return {
         (case.scenario, point(case.axes), runtime.label): case.name
         for case in (planned.case for planned in job.cases)
@@ -29,7 +29,7 @@ def _rows(job: Job) -> dict[Row, str]:
 
 
 def _timed(recording: Recording) -> dict[Row, ProcessRun]:
-    """The first process run of each."""
+    """Return the first process run of each row that has a time."""
     heads = [row.head for case in by_case(recording) for row in case.values() if row.is_timed]
     return {(head.scenario, head.point, head.runtime): head for head in heads if not head.serves}
 
@@ -40,7 +40,7 @@ def has_a_case_of(job: Job, recording: Recording) -> bool:
 
 
 def last_runs(job: Job, output: Path, is_resumed: bool) -> list[tuple[Path, Recording]]:
-    """For each case and runtime, the latest run in which it has a time. The latest comes first."""
+    """Find the latest run in which each case and runtime has a time. The latest run comes first."""
     missing, found = set(_rows(job)), []
     for path, metadata in earlier.latest_first(job.scenarios, beside=output):
         labels = {(name, label) for name, record in metadata.scenarios.items() for label in record.runtimes}
@@ -57,7 +57,10 @@ def last_runs(job: Job, output: Path, is_resumed: bool) -> list[tuple[Path, Reco
 
 
 def with_earlier_builds(job: Job, recordings: list[Recording], criteria: Criteria) -> Job:
-    """Each is raced only where the runtime turns out to load another build now."""
+    """Add the earlier runs' builds to a job.
+
+    Each is raced only where its runtime turns out to load another build now.
+    """
     unseen = _rows(job)
     builds: dict[tuple[str, str, str], EarlierBuild] = {}
     for recording in recordings:

@@ -28,7 +28,10 @@ class PairRaced(NamedTuple):
 def race_pairs(
     job: Job, pairs: Sequence[Pair], settings: Settings, criteria: Criteria, progress: Progress | None = None
 ) -> PairRaced:
-    """Its figures are reported, so they are measured to the usual precision even once the race is decided."""
+    """Race pairs of runtimes and judge them.
+
+    They are measured to the usual precision even once decided, since the figures are reported.
+    """
     labels = [(pair.old.label, pair.new.label) for pair in pairs]
     runtimes = list({runtime.label: runtime for pair in pairs for runtime in pair}.values())
     job = job.with_runtimes(dict.fromkeys(job.scenarios, runtimes)).racing(labels, criteria)

@@ -25,7 +25,7 @@ Row = tuple[ComparedSide, ComparedSide]  # one case and runtime, in the old file
 
 
 def _settings(side: ComparedSide, named_axes: set[str]) -> Settings:
-    """Those that give every case of the side's run. The keys of named cases need no selecting."""
+    """Return the settings that give every case of a side's run. The keys of named cases need no selecting."""
     record = side.metadata.scenarios[side.head.scenario]
     select = {axis: values for axis, values in record.axes.items() if axis not in named_axes}
     callers = record.settings.callers
@@ -47,7 +47,10 @@ def _settings(side: ComparedSide, named_axes: set[str]) -> Settings:
 
 
 def _job(rows: list[Row], runtime: RuntimeSpec, folder: Path) -> tuple[Job, Settings]:
-    """The scenario's text comes from a results file, so the libraries that it names are not loaded."""
+    """Plan these rows again from the scenario in a results file.
+
+    That file is only data, so the libraries that it names are not loaded.
+    """
     new = rows[0][1]
     name = new.head.scenario
     parsed = scenario.parse(
@@ -74,7 +77,7 @@ def _measure(rows: list[Row], criteria: Criteria, progress: Progress | None) -> 
 
 
 def _race(case: ByRuntime | None, new: ComparedSide, is_set_up_otherwise: bool) -> RacedRows | str:
-    """The race of one case, or why there is none."""
+    """Return the race of one case, or why there is none."""
     if case is None or any(not row.head.work.is_like(new.head.work) for row in case.values()):
         return "the scenario does not give the same model and inputs here"
     for label, measurement in case.items():

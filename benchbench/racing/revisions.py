@@ -110,12 +110,15 @@ def against(job: Job, chosen: Sequence[str], revision: str, criteria: Criteria) 
 
 
 class Revisions:
-    """For a command that races only commits. The working tree is neither built nor run."""
+    """The commits of a scenario's runtimes, for a command that races only commits.
+
+    The working tree is neither built nor run.
+    """
 
     def __init__(
         self, name: PathLike, chosen: Sequence[str], options: SweepOptions, last: str, option: str
     ) -> None:
-        """`last` is a revision. The package that it installs may bring the scenario's runtime."""
+        """Plan the scenario. The package that the revision `last` installs may bring its runtime."""
         scenario = load(name)
         if (build := scenario.sweep.build) and build.install:
             early = runtimes.project_of(scenario, [], [], option)
@@ -129,7 +132,10 @@ class Revisions:
         self.repository, self.build = self.project.repository, scenario.sweep.build or Build()
 
     def at(self, commit: str) -> dict[str, RuntimeSpec]:
-        """By their labels as they were written. Raises ToolFailed or CannotRace if there is none."""
+        """Return a commit's runtimes, by their labels as written.
+
+        Raises ToolFailed or CannotRace if it has none.
+        """
         tree, found, absence = self.project.tree(commit), {}, None
         for runtime in [runtime for runtime in self.written if self.project.holds(runtime, tree)]:
             try:
