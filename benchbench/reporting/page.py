@@ -47,7 +47,10 @@ class HistorySection(NamedTuple):
 
 
 def _histogram(estimate: Estimate) -> str:
-    """Counts of quiet and of other samples, on a log scale. The slowest hundredth shares the last bin."""
+    """Count a row's quiet and other samples in bins on a log scale, as JSON.
+
+    The slowest hundredth shares the last bin.
+    """
     if not estimate.median_s:
         return ""
     samples = estimate.measurement.samples
@@ -64,7 +67,7 @@ def _histogram(estimate: Estimate) -> str:
 
 
 def _columns(estimates: list[Estimate], metadata: Metadata) -> list[Column]:
-    """Those that are not empty."""
+    """Return those columns of the page's table that are not empty."""
     columns = [
         Column("scenario", lambda row: row.scenario if len(metadata.scenarios) > 1 else ""),
         Column("case", lambda row: row.case),
@@ -145,7 +148,7 @@ def render_history(
     pictures: dict[str, bytes],
     command: str,
 ) -> str:
-    """Of a range of commits. `metadata` is that of any of its races."""
+    """Write the page for a range of commits. `metadata` is that of any of its races."""
     return _template("history.html").render(
         metadata=metadata,
         findings=findings,

@@ -11,7 +11,7 @@ from ..results.findings import Finding, SavedOutput
 
 
 def save(outputs: list[SavedOutput], folder: Folder) -> None:
-    """Each as an array, and as a picture too if it has the shape of one."""
+    """Save each output as an array, and as a picture too if it has the shape of one."""
     for output in outputs:
         stem, array = file_name(*output.names), output.actual
         if array.dtype.isbuiltin == 2:  # .npy would lose bfloat16 and the like

@@ -8,7 +8,10 @@ from ...results.metadata import Metadata
 
 
 def timed_by_name(estimates: list[Estimate], metadata: Metadata) -> dict[str, Estimate]:
-    """A tracker has no place for a note, so a time of wrong or lesser work is left out."""
+    """Name each row for a tracker.
+
+    That has no place for a note, so a time of wrong or lesser work is left out.
+    """
     sound = [
         (plain(joined("/", row.scenario, row.case if row.axes else "", row.runtime)), row)
         for row in estimates

@@ -7,7 +7,7 @@ from .frame import frame
 
 
 def _no_formula(cell: object) -> object:
-    """A spreadsheet would evaluate text that starts as a formula does, unless a quote comes first."""
+    """Put a quote before text that starts as a formula does, which a spreadsheet would otherwise evaluate."""
     if not isinstance(cell, str):
         return cell
     return f"'{plain(cell)}" if cell.lstrip().startswith(("=", "+", "-", "@")) else plain(cell)

@@ -64,7 +64,9 @@ def _half_panel(axes: Axes, finding: Finding, sign: int, top: float, colour: str
 
 
 def _against_input(findings: list[Finding], sheet: Sheet) -> Figure:
-    """Each runtime has a row, with negative inputs on the left and positive ones on the right."""
+    """Draw a row of panels for each runtime, with negative inputs on the left
+    and positive ones on the right.
+    """
     figure, rows = style.frame(sheet, [2] * len(findings), 0.4 + 1.7 * len(findings))
     for (left, right), finding in zip(rows, findings, strict=True):
         for axes, sign in ((left, -1), (right, 1)):

@@ -21,7 +21,7 @@ _MEANINGS = {
 
 
 def by_reason(pairs: Iterable[tuple[str, str]]) -> list[str]:
-    """Of runtimes and what is said of them, such as "unsupported: tract, opencv"."""
+    """Turn pairs of a runtime and a remark into lines such as "unsupported: tract, opencv"."""
     groups: dict[str, dict[str, None]] = defaultdict(dict)
     for runtime, reason in pairs:
         groups[reason][runtime] = None
@@ -29,7 +29,7 @@ def by_reason(pairs: Iterable[tuple[str, str]]) -> list[str]:
 
 
 def _fixed_axes(page: list[Point], layout: Layout) -> str:
-    """Those that are the same throughout the page."""
+    """Name the axes that have one value throughout a page."""
     return ", ".join(
         f"{axis}={label(value)}"
         for axis, value in page[0].axes.items()

@@ -36,11 +36,11 @@ class Grid:
         )
 
     def inches(self, lines: int) -> float:
-        """The height of a panel whose cells have so many lines of text."""
+        """Return the height of a panel whose cells have so many lines of text."""
         return 0.65 + 0.045 * max(map(len, self.x_ticks)) + (0.08 + style.LINE_INCHES * lines) * len(self.ys)
 
     def draw(self, axes: Axes, points: list[Point], cell_of: Callable[[Point], Cell], panels: int) -> None:
-        """`panels` stand side by side."""
+        """Draw a cell for each point, in one of `panels` panels that stand side by side."""
         across = (style.WIDTH / panels - 0.7) * _CHARACTERS - max(map(len, self.y_ticks))
         room = across / len(self.xs) - 0.5
         cells = {(label(p.at(self.layout.x)), label(p.at(self.layout.y))): cell_of(p) for p in points}

@@ -18,7 +18,7 @@ _LEAST_SHARE = 0.02  # of the slower side's call
 
 
 def _bars(axes: Axes, names: list[str], sides: list[Mapping[str, float]], why: Why, sheet: Sheet) -> None:
-    """The longest bar of each side has the side's name."""
+    """Draw each side's seconds as bars. The longest bar of a side carries its name."""
     height, longest_s = 0.8 / len(sides), max(side.seconds for side in why.sides)
     for number, (side, seconds) in enumerate(zip(why.sides, sides, strict=True)):
         places = [at - 0.4 + (number + 0.5) * height for at in range(len(names))]

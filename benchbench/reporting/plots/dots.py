@@ -15,7 +15,7 @@ ROW_INCHES = 0.2
 
 
 def _case_names(cases: list[list[Point]]) -> list[str]:
-    """By the axes that tell them apart."""
+    """Name each case by the axes that tell it from the others."""
     free = free_axes([point for case in cases for point in case], [])
     telling = [{axis: value for axis, value in case[0].axes.items() if axis in free} for case in cases]
     return [case_name(axes).removeprefix("name=").replace(",", ", ") if axes else "" for axes in telling]
@@ -24,7 +24,7 @@ def _case_names(cases: list[list[Point]]) -> list[str]:
 def dot(
     axes: Axes, y: float, figure: Bounded | None, text: str, runtime: str, is_hollow: bool, sheet: Sheet
 ) -> None:
-    """With its interval, and its text in the margin."""
+    """Draw one figure as a dot with its interval, and its text in the margin."""
     look = sheet.looks[runtime]
     if figure:
         axes.plot(figure.ends, [y, y], color=look["color"], linewidth=1.2, alpha=0.6)
@@ -54,7 +54,7 @@ def _panel(axes: Axes, rows: dict[int, Point], side: Panel, sheet: Sheet) -> Non
 
 
 def draw(points: list[Point], sheet: Sheet) -> Figure:
-    """Each case that has a name gets a line for that, above those of its runtimes."""
+    """Draw a line for each runtime of each case, under the case's name if it has one."""
     cases = [list(group) for _, group in itertools.groupby(points, lambda point: point.axes)]
     rows, names, lines = dict[int, Point](), dict[int, str](), itertools.count()
     for name, case in zip(_case_names(cases), cases, strict=True):

@@ -28,7 +28,10 @@ _MOST_MAPS = 6  # a sweep that needs more is read from its other plots
 
 
 def _of_winners(name: str, found: list[Point], plan: Layout, sheet: Sheet, all_leads: list[Lead]) -> Drawings:
-    """In the scenario's layout. Cases that make no grid stand one below the other."""
+    """Make the maps of winners, in the scenario's layout.
+
+    Cases that make no grid stand one below the other.
+    """
     by_case = {(lead.case, lead.machine): lead for lead in all_leads}
     if len(by_case) < 2 or not any(lead.margin or len(lead.leaders) > 1 for lead in all_leads):
         return {}
@@ -74,7 +77,7 @@ def _sheet_of_results(name: str, estimates: list[Estimate], metadata: Metadata) 
 
 
 def _of_scaling(page: list[Point], fewest: int) -> str:
-    """For each runtime, on the most threads."""
+    """Say how much each runtime gains on the most threads."""
     most, sentences = layout.values(page, "threads")[-1], []
     for runtime, group in grouped(
         [p for p in page if p.axes["threads"] == most], lambda p: p.runtime
@@ -95,7 +98,9 @@ def _work(row: Estimate) -> str:
 def _of_serving(
     name: str, estimates: list[Estimate], dropped: list[Estimate], metadata: Metadata, sheet: Sheet
 ) -> Drawings:
-    """A figure for each piece of work, with the bound of `tune` or of a gate."""
+    """Make a figure of throughput and latency for each piece of work, with the
+    bound of `tune` or of a gate.
+    """
     record = metadata.scenarios[name]
     bounds = [record.settings.max_p95_s, *(claim.limit for claim in record.gates if claim.kind == "max_p95")]
     bound_s, drawings = next(filter(None, bounds), None), Drawings()

@@ -21,7 +21,7 @@ _WHITE = (0.98, 0.98, 0.98)  # for a ratio that may be no real difference
 
 
 def colour_scales(points: list[Point]) -> ColourScales:
-    """They are made once for all the figures of a scenario."""
+    """Make the colour scales that all the heatmaps of a scenario share."""
     times = [point.value.middle for point in points if point.value]
     clear = [point.ratio for point in points if point.ratio and not point.is_unclear]
     limit = max([1.25, *(math.exp(abs(math.log(ratio.middle))) for ratio in clear)])

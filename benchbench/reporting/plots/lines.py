@@ -39,7 +39,9 @@ class Horizontal:
 
     @property
     def is_logarithmic(self) -> bool:
-        """For positive numbers, unless three or more are evenly spaced."""
+        """Tell whether the axis is logarithmic, as it is for positive numbers unless three or more are evenly
+        spaced.
+        """
         places = self.places
         if not self.is_numeric or len(places) < 2 or places[0] <= 0:
             return False
@@ -47,7 +49,7 @@ class Horizontal:
         return len(places) == 2 or bool(np.ptp(steps) > 1e-9 * steps.max())
 
     def lines(self, points: list[Point]) -> dict[str, Line]:
-        """By runtime."""
+        """Return each runtime's points in the order of this axis, with None for one that is missing."""
         found: dict[str, dict[str, Point]] = defaultdict(dict)
         for point in points:
             found[point.runtime][label(point.at(self.name))] = point
@@ -57,7 +59,7 @@ class Horizontal:
         }
 
     def draw(self, axes: Axes) -> None:
-        """A value that is too near the one before gets no tick."""
+        """Draw the axis and its ticks. A value that is too near the one before gets none."""
         places = self.places
         scaled = np.log(places) if self.is_logarithmic else np.array(places, float)
         width = float(np.ptp(scaled)) if len(places) > 1 else 1.0
@@ -80,7 +82,7 @@ def _is_hollow(point: Point, side: Panel) -> bool:
 
 
 def _curve(axes: Axes, xs: list[float], line: Line, side: Panel, look: Look) -> None:
-    """A missing point leaves a gap."""
+    """Draw one runtime's line with its intervals. A missing point leaves a gap."""
     figures = [point.on(side) if point else None for point in line]
     middle, low, high = np.array([figure or (None, None, None) for figure in figures], float).T
     axes.vlines(xs, low, high, color=look["color"], alpha=0.55, linewidth=1)
@@ -95,7 +97,7 @@ def _curve(axes: Axes, xs: list[float], line: Line, side: Panel, look: Look) -> 
 
 
 def _label_extremes(axes: Axes, xs: list[float], lines: dict[str, Line], sheet: Sheet) -> None:
-    """The highest ratio gets its figure above it, and the lowest below it, where no other point is."""
+    """Write the highest ratio above its point, and the lowest below its own, where no other point is."""
     found = [
         (point.ratio.middle, at, point)
         for line in lines.values()

@@ -29,7 +29,7 @@ def later(draw: Callable[P, Figure], *arguments: P.args, **keywords: P.kwargs) -
 
 
 def with_hosts(found: list[Point], machines: dict[str, MachineRecord]) -> list[Point]:
-    """Where a case was measured on several machines, the machine becomes an axis."""
+    """Make the machine an axis, if some case was measured on several machines."""
     if len({(case_name(p.axes), p.runtime) for p in found}) == len(found):
         return found
     return [dataclasses.replace(p, axes=p.axes | {"machine": machines[p.machine].name}) for p in found]

@@ -8,7 +8,7 @@ from . import style
 
 
 def _as_image(array: np.ndarray) -> np.ndarray | None:
-    """The first image of a tensor as [height, width, channels], if its shape is that of images."""
+    """Return the first image of a tensor as [height, width, channels], if its shape is that of images."""
     if array.ndim not in (3, 4) or not array.size or array.dtype.kind in "OUSc":
         return None
     first = array[0] if array.ndim == 4 else array
@@ -19,7 +19,7 @@ def _as_image(array: np.ndarray) -> np.ndarray | None:
 
 
 def draw(output: SavedOutput) -> Figure | None:
-    """None if it is no image. It is shown on the scale of the expected one."""
+    """Draw an output beside the expected one, on that one's scale. Returns None if it is no image."""
     actual = _as_image(output.actual)
     expected = None if output.expected is None else _as_image(output.expected)
     if actual is None:

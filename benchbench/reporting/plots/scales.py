@@ -25,7 +25,7 @@ def tick(value: object) -> str:
 
 
 def label_ticks(axis: Axis, places: Iterable[float], labels: list[str], room: int) -> None:
-    """Slanted, if they are more characters than there is `room` for."""
+    """Set an axis's ticks, and slant their labels if those have more characters than there is `room` for."""
     if len(labels) * (max(map(len, labels), default=0) + 1) > room:
         axis.set_ticks(list(places), labels, rotation=35, ha="right", rotation_mode="anchor")
     else:
@@ -60,7 +60,7 @@ def ratio_ticks(low: float, high: float, most: int = 7) -> list[float]:
 
 
 def trimmed(show: Callable[[float], str], value: float) -> str:
-    """A figure without its trailing zeros."""
+    """Return a figure without its trailing zeros."""
     text = show(value)
     number = text.split(" ")[0].removesuffix("×")
     if "." not in number or "e" in number:
@@ -69,7 +69,7 @@ def trimmed(show: Callable[[float], str], value: float) -> str:
 
 
 def extent(figures: Iterable[Bounded | None]) -> list[float]:
-    """What a scale must hold: each figure, and its interval unless that would squeeze all the rest."""
+    """Return what a scale must hold: each figure, and its interval unless that would squeeze all the rest."""
     ends = []
     for figure in filter(None, figures):
         low, high = figure.ends

@@ -27,7 +27,10 @@ def _figures(row: Estimate) -> list[Bounded | None]:
 
 
 def draw(estimates: list[Estimate], dropped: list[Estimate], bound_s: float | None, sheet: Sheet) -> Figure:
-    """`dropped` were measured only briefly, so they come last."""
+    """Draw each setting's throughput, p95 and CPU time.
+
+    The `dropped` ones were measured only briefly, so they come last.
+    """
     least = min(row.throughput.calls_per_s for row in estimates if row.throughput.calls_per_s) / _HOPELESS
     groups = estimates, [row for row in dropped if (row.throughput.calls_per_s or 0) >= least]
     shown = [

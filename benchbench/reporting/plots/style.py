@@ -65,7 +65,7 @@ Drawings = dict[str, Callable[[], Figure]]  # by the names that their files take
 
 
 class Look(TypedDict):
-    """Of one runtime, as matplotlib's keywords."""
+    """The colour and the marker of one runtime, as matplotlib's keywords."""
 
     color: str
     marker: str
@@ -95,17 +95,20 @@ class Sheet:
         return self.value_name if side is Panel.VALUE else self.ratio_name
 
     def sides(self, points: list[Point]) -> list[Panel]:
-        """Those that have something to draw."""
+        """Return the panels that these points have something to draw in."""
         return list(Panel) if any(point.ratio for point in points) else [Panel.VALUE]
 
     def ink(self, name: str) -> Colour:
-        """A runtime's colour, dark enough for text."""
+        """Return a runtime's colour, dark enough for text."""
         red, green, blue = (0.65 * part for part in to_rgb(self.looks[name]["color"]))
         return red, green, blue
 
 
 def looks(labels: Iterable[str]) -> dict[str, Look]:
-    """A colour follows from the label, so that a runtime keeps it from one file to the next."""
+    """Give each label a colour and a marker.
+
+    They follow from the label, so a runtime keeps them from one file to the next.
+    """
     slots: dict[str, int] = {}
     for name in sorted(set(labels), key=lambda name: (name not in _SLOTS, name)):
         start = _SLOTS.get(name, zlib.crc32(name.encode(errors="replace")) % 6)
@@ -115,18 +118,21 @@ def looks(labels: Iterable[str]) -> dict[str, Look]:
 
 
 def safe(text: object, most: int = 60, wrap: int | None = None) -> str:
-    """Text that matplotlib shows as it is, with no mathtext."""
+    """Escape and shorten text, so that matplotlib shows it as it is, with no mathtext."""
     short = _BEFORE_A_UNIT.sub("\0", shorten(plain(text), most))
     return (textwrap.fill(short, wrap) if wrap else short).replace("\0", " ").replace("$", r"\$")
 
 
 def on_two_lines(ratio: str) -> str:
-    """3.0× above, and slower below."""
+    """Break a ratio such as "3.0× slower" after its factor."""
     return ratio.replace("× ", "×\n")
 
 
 def label_ends(axes: Axes, ends: Mapping[str, tuple[float, float]], inches: float, sheet: Sheet) -> None:
-    """Each line's name, to the right of a panel that is about so high. Names that would meet move apart."""
+    """Write each line's name to the right of a panel that is about `inches` high.
+
+    Names that would meet move apart.
+    """
     to_panel, gap = axes.transScale + axes.transLimits, LINE_INCHES / inches
     names = sorted(ends, key=lambda name: ends[name][1])
     heights = [float(to_panel.transform(ends[name])[1]) for name in names]
@@ -146,7 +152,10 @@ def label_ends(axes: Axes, ends: Mapping[str, tuple[float, float]], inches: floa
 
 
 def frame(sheet: Sheet, rows: Sequence[int], height: float) -> tuple[Figure, list[list[Axes]]]:
-    """`rows` has the number of panels in each, and they are `height` inches high in all."""
+    """Make a figure with its title and caption.
+
+    `rows` has the number of panels in each row, and all are `height` inches high.
+    """
     clauses = re.split("(?<=;) ", sheet.title) if len(sheet.title) > _TITLE_WIDTH else [sheet.title]
     title, subject = (
         "\n".join(safe(clause, 300, _TITLE_WIDTH) for clause in clauses),

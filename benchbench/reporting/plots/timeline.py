@@ -42,7 +42,7 @@ def _line(axes: Axes, series: Series, places: int, look: Look) -> None:
 def draw(
     cases: list[list[Series]], names: Sequence[str], sheet: Sheet, name_of: Callable[[Series], str]
 ) -> Figure:
-    """`names` are those of the places."""
+    """Draw a panel for each case. `names` are those of the runs or commits along the axis."""
     columns = min(len(cases), 2)
     rows = [len(cases[at : at + columns]) for at in range(0, len(cases), columns)]
     inches = max(1.6, style.LINE_INCHES * max(map(len, cases)))

@@ -40,7 +40,7 @@ def _cell(lead: Lead | None, sheet: Sheet) -> Cell:
 
 
 def draw(points: list[Point], layout: Layout, sheet: Sheet, leads: Mapping[tuple[str, str], Lead]) -> Figure:
-    """`leads` are by the key of their case."""
+    """Draw the fastest runtime of each case in a grid. `leads` are by case and machine."""
     grid, rows = Grid(points, layout), panel_rows(points, layout)
     figure, panels = style.frame(sheet, [1] * len(rows), len(rows) * grid.inches(1 + _MOST_TIED))
     for (axes,), (name, group) in zip(panels, rows, strict=True):

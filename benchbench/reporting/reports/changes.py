@@ -45,7 +45,7 @@ class RaceCommand(NamedTuple):
 
 
 def basis(changes: list[Change], all_metadata: list[Metadata], criteria: Criteria) -> str:
-    """What the ratios rest on."""
+    """Say whether the ratios come from a race, from separate runs, or from a control."""
     if criteria.relative_to:
         return f"Each time is first divided by that of {criteria.relative_to}."
     if len(all_metadata) == 1:
@@ -96,7 +96,7 @@ def _worst_first(change: Change) -> tuple[int, float]:
 
 
 def _that_matter(changes: list[Change]) -> list[Change]:
-    """The largest changes and the failures. A few of each other kind stand for the rest."""
+    """Return the largest changes and the failures. A few of each other kind stand for the rest."""
     by_verdict = defaultdict(list)
     for change in sorted(changes, key=_worst_first):
         by_verdict[change.verdict].append(change)
@@ -164,12 +164,15 @@ class Changes:
         )
 
     def name_of(self, change: Change) -> str:
-        """Of a row's runtime, or of its pair among several."""
+        """Name a row's runtime, or its pair of runtimes if the comparison has several pairs."""
         is_one_of_several = change.old_runtime and not self._is_of_one_pair
         return f"{change.runtime} against {change.old_runtime}" if is_one_of_several else change.runtime
 
     def counts(self) -> dict[Verdict, int]:
-        """How many changes have each verdict, the worst first. A row that neither side ran has none."""
+        """Count the rows that have each verdict, the worst first.
+
+        A row that neither side ran is not counted.
+        """
         found = Counter(change.verdict for change in self._ran)
         return {verdict: found[verdict] for verdict in Verdict if found[verdict]}
 
@@ -279,7 +282,7 @@ class Changes:
         return document
 
     def add_rows(self, document: Document, changes: list[Change], title: str = "") -> None:
-        """Their table, and the lines that explain it."""
+        """Add a table of some rows to a document, with the lines that explain it."""
         footnotes, table = Footnotes(), self._table(changes, "note", row_notes.in_words)
         legend = row_notes.legend([note for change in changes for note in row_notes.on_change(change)])
         if not table.fits():
@@ -289,7 +292,10 @@ class Changes:
         document.say(*legend, *self._reasons(changes))
 
     def _table(self, changes: list[Change], header: str, show: Callable[[list[Note]], str]) -> Table:
-        """The whole comparison decides which columns tell its rows apart."""
+        """Make the table of some rows.
+
+        The whole comparison decides which columns are needed to tell them apart.
+        """
         whole = self._ran
         has_scenarios = len({change.scenario for change in whole}) > 1
         has_machines = len({(change.scenario, change.case, self.name_of(change)) for change in whole}) < len(
@@ -358,7 +364,10 @@ class Changes:
         return [f"Neither side ran: {listed}."]
 
     def findings(self) -> list[str]:
-        """A sentence for each runtime that changed, from the worst. A large doubt goes before a gain."""
+        """Give a sentence for each runtime that changed, the worst first.
+
+        A large doubt goes before a gain.
+        """
         rows = sorted((change for change in self._ran if change.ratio), key=_worst_first)
         has_scenarios = len({change.scenario for change in rows}) > 1
         pairs: dict[tuple[str, str], list[CaseSpeedup]] = defaultdict(list)

@@ -29,7 +29,10 @@ def _in_words(verdict: str) -> str:
 
 
 def _table(findings: list[Finding], whole: list[Finding], has_room: bool) -> Table:
-    """Without room, it leaves out what is the same throughout, and the lesser figures."""
+    """Make the table of findings.
+
+    Without room, it leaves out the lesser figures and what is the same throughout.
+    """
 
     def telling(values: Iterable[str | None]) -> bool:
         return has_room or len(set(filter(None, values))) > 1
@@ -149,7 +152,7 @@ def _answer(findings: list[Finding], conclusion: Conclusion) -> str:
 
 
 def _of_edges(findings: list[Finding]) -> list[str]:
-    """A sentence for each runtime. The findings of each kind of edge come from the smallest."""
+    """Give a sentence for each runtime, with the smallest edge of each kind that it fails."""
     lines = []
     for runtime in dict.fromkeys(finding.runtime for finding in findings):
         group = [finding for finding in findings if finding.runtime == runtime]
@@ -169,7 +172,7 @@ def render(
     all_rows: bool,
     has_edges: bool,
 ) -> str:
-    """`made_up` has the inputs of all the cases, by scenario."""
+    """Write the findings in a format. `made_up` has the made-up inputs of all the cases, by scenario."""
     if choose("--format", format, DOCUMENT_FORMATS) == "json":
         rows = [
             {

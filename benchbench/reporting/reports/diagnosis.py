@@ -13,7 +13,7 @@ def _share(value: float | None) -> str:
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """Shares are fractions of 1."""
+    """What `doctor` measured of a machine. Shares are fractions of 1."""
 
     cpu: str
     quiet_share: float  # of the noise probe's readings

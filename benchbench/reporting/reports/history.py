@@ -12,7 +12,7 @@ from ..words import ratios
 
 
 def run_name(metadata: Metadata) -> str:
-    """Its tag, its commit, or its date."""
+    """Name a run by its tag, its commit, or its date."""
     commit, dash, state = str(metadata.commit["commit"] if metadata.commit else "").partition("-")
     return metadata.tag or f"{commit[:8]}{dash}{state}" or metadata.created[:16].replace("T", " ")
 
@@ -29,7 +29,10 @@ def _subject(series: Series) -> str:
 
 
 def steps(series: list[Series], names: Sequence[str], noun: str) -> Table:
-    """`names` are those of the places, each of which is a `noun`."""
+    """Make a table of the steps and drifts.
+
+    `names` are those of the runs or commits, and `noun` says which they are.
+    """
     has_scenarios = len({line.scenario for line in series}) > 1
     found = [(step.place, names[step.place], line, step) for line in series for step in line.steps]
     found += [
@@ -57,12 +60,12 @@ def findings(series: list[Series], names: Sequence[str], noun: str) -> list[str]
     found = [(step, line) for line in series for step in line.steps]
     lines = [f"No {noun} makes a lasting step."]
     if found:
-        step, one = max(found, key=lambda item: abs(item[0].ratio.center) if item[0].ratio else 0.0)
+        step, stepping = max(found, key=lambda item: abs(item[0].ratio.center) if item[0].ratio else 0.0)
         places = count(len({step.place for step, _ in found}), noun)
         which = "The largest is" if len(found) > 1 else "It is"
         lines = [
             f"The time steps at {places} of {len(names):,}. "
-            f"{which} {_size(step)}, for {_subject(one)}, at {names[step.place]}."
+            f"{which} {_size(step)}, for {_subject(stepping)}, at {names[step.place]}."
         ]
     return (
         lines

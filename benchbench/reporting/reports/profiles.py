@@ -42,7 +42,7 @@ class CaseProfile(NamedTuple):
 
 
 def profiled_call_s(nodes: list[ProfiledNode]) -> float:
-    """The time of a call under the profiler. If the runtime does not tell, that of its nodes."""
+    """Return the time of a call under the profiler. If the runtime does not tell, that of its nodes."""
     longest = max(nodes, key=lambda node: node["seconds"])
     return (
         longest["seconds"] / longest["share"]
@@ -52,7 +52,7 @@ def profiled_call_s(nodes: list[ProfiledNode]) -> float:
 
 
 def by_operator(nodes: list[ProfiledNode]) -> dict[str, list[float]]:
-    """The nodes' times, with the operator that takes most first."""
+    """Return the nodes' times, with the operator that takes most first."""
     groups = defaultdict(list)
     for node in nodes:
         groups[node["op"]].append(node["seconds"])
@@ -76,7 +76,7 @@ def _full_name(node: ProfiledNode) -> str:
 
 
 def _grouped(nodes: list[ProfiledNode], shared: set[str]) -> dict[str, list[float]]:
-    """The nodes' times. Those that both runtimes name alike are kept apart, and the rest go by operator."""
+    """Group the nodes' times by operator, but keep apart each node that both runtimes name alike."""
     groups = defaultdict(list)
     for node in nodes:
         groups[_full_name(node) if _full_name(node) in shared else node["op"]].append(node["seconds"])
@@ -104,7 +104,7 @@ def _kernels(sides: list[Estimate], name: str) -> str:
 
 
 def _differences(sides: list[Estimate]) -> Table:
-    """Two runtimes' nodes, by the time that they differ by."""
+    """Make a table of two runtimes' nodes, ordered by the time that they differ by."""
     shared = set.intersection(
         *({_full_name(node) for node in side.profile if node["name"]} for side in sides)
     )
@@ -118,7 +118,7 @@ def _differences(sides: list[Estimate]) -> Table:
 
 
 def _where_time_goes(nodes: list[ProfiledNode]) -> list[Table]:
-    """One runtime's operators, and then its slowest kinds of node."""
+    """Make tables of one runtime's operators, and of its slowest kinds of node."""
     total_s = max(sum(node["seconds"] for node in nodes), 1e-12)
 
     def figures(times: list[float]) -> list[str]:
@@ -150,7 +150,9 @@ def side_of(row: Estimate) -> ProfiledSide | None:
 
 
 def _whys(timed: list[Estimate]) -> list[Why]:
-    """Each runtime against its earlier build, if one was raced. Otherwise the others against the first."""
+    """Set each runtime's code profile against its earlier build's, if one was raced, and otherwise against
+    the first runtime's.
+    """
     builds = [
         Why(
             [
@@ -166,7 +168,9 @@ def _whys(timed: list[Estimate]) -> list[Why]:
 
 
 def case_profiles(estimates: list[Estimate]) -> Iterator[CaseProfile]:
-    """The first runtime that has a profile is set against each of the others."""
+    """Yield each case's profile, in which the first runtime that has one is set
+    against each of the others.
+    """
     for (case, _), group in itertools.groupby(estimates, lambda row: (row.case, row.machine)):
         timed = [row for row in group if row.median_s]
         with_nodes, whys, tables = [row for row in timed if row.profile], _whys(timed), []
@@ -182,7 +186,10 @@ def case_profiles(estimates: list[Estimate]) -> Iterator[CaseProfile]:
 
 
 def add_to(document: Document, estimates: list[Estimate], metadata: Metadata, all_cases: bool) -> list[str]:
-    """Of one scenario. The slowest case is shown in full, and its sentences are returned for the answer."""
+    """Add one scenario's profiles to a document, the slowest case in full.
+
+    Returns that case's sentences for the answer.
+    """
     found = list(case_profiles(estimates))
     slowest = max(found, key=lambda profile: profile.seconds, default=None)
     others = [profile for profile in found if profile is not slowest]

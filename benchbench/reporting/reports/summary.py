@@ -26,7 +26,9 @@ class Style:
 
 
 def _heading(estimates: list[Estimate], metadata: Metadata) -> str:
-    """With the axes that are the same in every case, which the rows leave out."""
+    """Return a scenario's heading, with the axes that are the same in every
+    case, which the rows leave out.
+    """
     first, varying = estimates[0], overview.varying_axes(estimates)
     fixed = {axis: value for axis, value in first.axes.items() if axis not in varying}
     title = joined(": ", first.scenario, metadata.scenarios[first.scenario].description)
@@ -34,7 +36,7 @@ def _heading(estimates: list[Estimate], metadata: Metadata) -> str:
 
 
 def key(texts: list[str]) -> str:
-    """To the signs that these texts use."""
+    """Explain the signs that these texts use, such as ±."""
     written = " ".join(texts)
     meanings = {"±": "± is a 95% interval", ratios.UNCLEAR: f"{ratios.UNCLEAR} may be no real difference"}
     return "; ".join(meaning for sign, meaning in meanings.items() if sign in written)
@@ -43,7 +45,7 @@ def key(texts: list[str]) -> str:
 def _describe_scenario(
     document: Document, estimates: list[Estimate], metadata: Metadata, style: Style
 ) -> bool:
-    """Returns whether every row is shown."""
+    """Add one scenario's tables and notes to a document. Returns whether every row is shown."""
     record, rows = metadata.scenarios[estimates[0].scenario], notes.with_rows(estimates)
     document.heading(_heading(estimates, metadata), phrases.setting(estimates, metadata))
     if style.is_markdown:
@@ -76,7 +78,7 @@ def _describe_scenario(
 
 
 def findings(estimates: list[Estimate], gates: list[GateVerdict], metadata: Metadata) -> list[str]:
-    """Of every scenario."""
+    """Return the sentences that sum up every scenario."""
     groups, lines = by_scenario(estimates), []
     for name, rows in groups.items():
         found = answer.findings(rows, [gate for gate in gates if gate.scenario == name], metadata)
@@ -103,7 +105,9 @@ def describe(
 def add_to_comparison(
     document: Document, estimates: list[Estimate], gates: list[GateVerdict], metadata: Metadata
 ) -> None:
-    """What the comparison that ends a run does not tell of it."""
+    """Add to the comparison that ends a run whatever else the run found:
+    profiles, caveats and unmet gates.
+    """
     for rows in by_scenario(estimates).values():
         document.answer += profiles.add_to(document, rows, metadata, all_cases=False)
         found = caveats.of(rows, metadata)

@@ -24,7 +24,10 @@ class ProfiledSide(NamedTuple):
     copy_share: float | None = None  # the bytes that it moves, over what a plain copy does
 
     def by_function(self) -> defaultdict[str, float]:
-        """Seconds of each call. A fault stops a thread in the code that caused it, and is counted there."""
+        """Return each function's seconds of a call.
+
+        A page fault stops a thread in the code that caused it, and is counted there.
+        """
         seconds: defaultdict[str, float] = defaultdict(float)
         for function in self.code["functions"]:
             seconds[_title(function)] += function["share"] * self.seconds
@@ -107,7 +110,7 @@ def _function_that_gained(fast: ProfiledSide, slow: ProfiledSide) -> str | None:
 
 
 def of_two(old: ProfiledSide, new: ProfiledSide) -> list[str]:
-    """What the slower one does that the other does not."""
+    """Say what the slower of two sides does that the other does not."""
     fast, slow = sorted((old, new), key=lambda side: side.seconds)
     gap_s, found = slow.seconds - fast.seconds, []
     if slow.seconds < _SAME_WITHIN * fast.seconds:
@@ -182,7 +185,7 @@ def functions(side: ProfiledSide) -> Table:
 
 
 def differences(old: ProfiledSide, new: ProfiledSide) -> Table:
-    """What gained time and what lost it."""
+    """Make a table of the functions that gained time and those that lost it."""
     before, after = old.by_function(), new.by_function()
     gaps = {title: after[title] - before[title] for title in (*before, *after)}
     largest = sorted(gaps, key=lambda title: -abs(gaps[title]))[:_MOST_ROWS]
@@ -199,7 +202,7 @@ def differences(old: ProfiledSide, new: ProfiledSide) -> Table:
 
 
 def listing(side: ProfiledSide) -> str:
-    """Its hottest loop."""
+    """List the instructions of a side's hottest loop."""
     loop = side.code["loop"]
     where = _title(FunctionShare(name=loop["function"], library=loop["library"], share=0))
     part = (
@@ -219,7 +222,7 @@ def listing(side: ProfiledSide) -> str:
 
 
 class Why(NamedTuple):
-    """Of one runtime, or of an old one and a new one."""
+    """What the code profile shows of one runtime, or of an old one against a new one."""
 
     sides: list[ProfiledSide]
 
@@ -234,5 +237,5 @@ class Why(NamedTuple):
         return [facts(side) for side in self.sides]
 
     def listing(self) -> str:
-        """The slower one's."""
+        """List the instructions of the slower side's hottest loop."""
         return listing(max(self.sides, key=lambda side: side.seconds))

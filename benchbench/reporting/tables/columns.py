@@ -23,7 +23,7 @@ class Column:
 
     @property
     def header(self) -> str:
-        """As a `Table` takes it."""
+        """Return the column's header as a `Table` takes it, with > before a column of numbers."""
         return f">{self.name}" if self.number else self.name
 
 
@@ -40,7 +40,7 @@ def _roof(row: Estimate) -> str:
 
 
 def time(row: Estimate) -> str:
-    """Or why there is none."""
+    """Format a row's time with its interval, or give its status if it has none."""
     if row.median_s is None:
         return row.status
     return ratios.with_margin(units.seconds(row.median_s), ratios.margin(row.median_s, row.low_s, row.high_s))
@@ -77,7 +77,7 @@ def _mixing(row: Estimate) -> str:
 
 
 def details(estimates: list[Estimate], in_full: bool) -> list[Column]:
-    """Those that `times` leaves out."""
+    """Return the columns of `--details`, which are those that `times` leaves out."""
     more = [
         *([P99] if any(row.conditions.callers for row in estimates) else [THROUGHPUT, CPU]),
         *_RARE_DETAILS,

@@ -15,7 +15,7 @@ _WIDEST_CELL = 400
 
 
 def escape(text: str) -> str:
-    """Markdown that shows `text` as it is, and links or notifies nobody."""
+    """Escape text so that Markdown shows it as it is, and links or notifies nobody."""
     text = re.sub(_ALWAYS, lambda match: _ENTITIES.get(match[0], "\\" + match[0]), plain(text))
     text = re.sub(r"^([#+=-])|(?<=\d)(\.)(?= )|(#)(?=\d)|(:)(?=//)", lambda match: "\\" + match[0], text)
     return re.sub(r"(?<!\w)@(?=\w)", "@&#8203;", text)
@@ -32,7 +32,10 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
-    """A header that starts with > marks a column of numbers. Columns that are empty are left out."""
+    """A table of text.
+
+    A header that starts with > marks a column of numbers, and an empty column is left out.
+    """
 
     headers: list[str]
     rows: Sequence[Sequence[str]]
@@ -54,7 +57,7 @@ class Table:
         ]
 
     def fits(self) -> bool:
-        """In the terminal, as it is."""
+        """Tell whether the table fits the terminal without being rearranged."""
         return terminal.fits(self._printable())
 
     def text(self) -> str:
@@ -73,7 +76,10 @@ class Table:
 
 
 def _sentences(lines: Sequence[str]) -> Part:
-    """In Markdown, several lines are a list, and an indented one is nested in it."""
+    """Make a paragraph of one line, or a list of several.
+
+    In Markdown, an indented line is nested in the list.
+    """
     if len(lines) == 1:
         return Part(terminal.wrap(plain(lines[0])), escape(lines[0].strip()))
     return Part(
@@ -88,7 +94,7 @@ def _joined(parts: list[Part], format: str) -> str:
 
 @dataclass
 class Document:
-    """Each part is kept in both forms."""
+    """A report under construction. Each part is kept both for a terminal and as Markdown."""
 
     parts: list[Part] = field(default_factory=list)
     answer: list[str] = field(default_factory=list)  # it stands last, where the eye ends
@@ -100,7 +106,7 @@ class Document:
         self.parts.append(Part("\n".join(lines), f"### {escape(text)}\n\n{escape(setting)}".rstrip()))
 
     def facts(self, line: str) -> None:
-        """Such as the CPU and the versions, with dots between them."""
+        """Add a line of facts, such as the CPU and the versions, with dots between them."""
         self.parts.append(Part("\n".join(terminal.wrap_facts(plain(line))), escape(line)))
 
     def say(self, *lines: str) -> None:

@@ -31,7 +31,7 @@ def _bare_time(row: Estimate) -> str:
 
 
 def _bare_speedup(row: Estimate) -> str:
-    """Or its time, where the baseline has none."""
+    """Format a speedup without its interval, or the time where there is no speedup."""
     return _bare_time(row) if row.speedup is None or row.is_baseline else phrases.speedup(row)
 
 
@@ -59,7 +59,7 @@ def _runtime(row: Estimate) -> str:
 
 
 def _shared_notes(estimates: list[Estimate]) -> list[Note]:
-    """Those that every one of several times has."""
+    """Return the notes that all of several timed rows have."""
     timed = [row_notes.on_estimate(row) for row in estimates if row.median_s]
     return [note for note in timed[0] if all(note in other for other in timed)] if len(timed) > 1 else []
 
@@ -67,7 +67,10 @@ def _shared_notes(estimates: list[Estimate]) -> list[Note]:
 def _pivot(
     estimates: list[Estimate], axes: list[str], column_of: Cell, cell: Cell, footnotes: Footnotes
 ) -> Table:
-    """A row for each combination of `axes`. Notes that a whole runtime has are left to the caller."""
+    """Make a table with a row for each combination of `axes`.
+
+    Notes that a whole runtime has are left to the caller.
+    """
     shared = {runtime: _shared_notes(rows) for runtime, rows in grouped(estimates, _runtime).items()}
     by_column = grouped(estimates, column_of)
     rows: dict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
@@ -89,13 +92,13 @@ def _pivot(
 
 
 def _signed_runtimes(estimates: list[Estimate], footnotes: Footnotes) -> dict[str, str]:
-    """Each runtime's name, with the notes that all its times have."""
+    """Return each runtime's name, followed by the signs of the notes that all its times have."""
     groups = grouped(estimates, _runtime)
     return {runtime: runtime + footnotes.signs(_shared_notes(rows)) for runtime, rows in groups.items()}
 
 
 def by_runtime(estimates: list[Estimate], axes: list[str]) -> Compact | None:
-    """A row for each case, and a column for each runtime."""
+    """Make a table with a row for each case and a column for each runtime, if that fits the terminal."""
     for cell in (_with_intervals, _time_and_speedup, _bare_speedup):
         footnotes = Footnotes()
         names = _signed_runtimes(estimates, footnotes)
@@ -110,7 +113,7 @@ def _looked_up(names: dict[str, str], row: Estimate) -> str:
 
 
 def _grids_across(estimates: list[Estimate], across: str, down: list[str], cell: Cell) -> Compact:
-    """One for each runtime."""
+    """Make a grid for each runtime, with one axis across and the others down."""
     footnotes, tables = Footnotes(), []
     names = _signed_runtimes(estimates, footnotes)
     for runtime, its_rows in grouped(estimates, _runtime).items():
@@ -124,7 +127,7 @@ def _grids_across(estimates: list[Estimate], across: str, down: list[str], cell:
 
 
 def grids(estimates: list[Estimate], axes: list[str], asked: dict[str, str]) -> Compact | None:
-    """Laid out as the scenario's plot is, or with another axis across if only that fits."""
+    """Make grids laid out as the scenario's plot is, or with another axis across if only that fits."""
     plot = layout.choose(points.estimate_points(estimates), asked)
     if plot.kind == layout.PlotKind.DOTS or len(axes) < 2:
         return None
@@ -139,7 +142,7 @@ def grids(estimates: list[Estimate], axes: list[str], asked: dict[str, str]) -> 
 
 
 def _in_sweep_order(estimates: list[Estimate], axes: list[str]) -> Callable[[Estimate], list[int]]:
-    """A key that sorts by those axes, each with its values as the sweep has them."""
+    """Return a key that sorts by those axes, each with its values as the sweep has them."""
     values = {axis: dict.fromkeys(label(row.axes.get(axis)) for row in estimates) for axis in axes}
     places = {axis: {value: at for at, value in enumerate(in_order)} for axis, in_order in values.items()}
     return lambda row: [places[axis][label(row.axes.get(axis))] for axis in axes]

@@ -36,14 +36,17 @@ class Layout:
 
 
 def values(points: list[Point], axis: str | None) -> list[object]:
-    """Numbers in their order, anything else in the sweep's. An axis that is not there has one value, None."""
+    """Return an axis's values: numbers sorted, and anything else in the sweep's order.
+
+    A missing axis has one value, None.
+    """
     found = list({label(point.at(axis)): point.at(axis) for point in points}.values())
     numbers = [value for value in found if is_number(value)]
     return [*sorted(numbers)] if len(numbers) == len(found) else [*found]
 
 
 def panel_rows(points: list[Point], layout: Layout) -> list[tuple[str, list[Point]]]:
-    """The name and the points of each row of panels that has something to draw."""
+    """Return the name and the points of each row of panels that has something to draw."""
     rows = []
     for value in map(label, values(points, layout.rows)):
         name = "" if layout.rows is None or value == "default" else f"{layout.rows} = {value}"
@@ -60,7 +63,7 @@ def _combinations(points: list[Point], axes: list[str]) -> int:
 
 
 def free_axes(points: list[Point], preferred: list[str]) -> list[str]:
-    """The axes that vary, less those that others decide, as a named case's name decides its sizes."""
+    """Return the axes that vary, less those that others decide, as a named case's name decides its sizes."""
     free: list[str] = []
     distinct = 1
     for axis in dict.fromkeys([*preferred, *(name for point in points for name in point.axes)]):
@@ -70,7 +73,7 @@ def free_axes(points: list[Point], preferred: list[str]) -> list[str]:
 
 
 def choose(points: list[Point], asked: dict[str, str]) -> Layout:
-    """`asked` is the scenario's [plot] table."""
+    """Choose the kind of plot and the place of each axis. `asked` is the scenario's [plot] table."""
     if asked.get("kind") == PlotKind.RANKING:
         return Layout(PlotKind.RANKING)
     placed = {
@@ -107,7 +110,7 @@ def choose(points: list[Point], asked: dict[str, str]) -> Layout:
 
 
 def _chunks(items: list[T], most: int) -> list[list[T]]:
-    """As few as there can be, of about equal size."""
+    """Split items into as few lists of at most `most` as there can be, of about equal size."""
     number = math.ceil(len(items) / most)
     size = math.ceil(len(items) / number)
     return [items[at : at + size] for at in range(0, len(items), size)]
@@ -121,7 +124,9 @@ def _pages_of_dots(points: list[Point]) -> Iterator[tuple[list[str], list[Point]
 
 
 def _ranked(points: list[Point]) -> list[Point]:
-    """The cases whose intervals lie furthest from 1, in the order of their ratios. Or else the slowest."""
+    """Choose the cases whose intervals lie furthest from 1, in the order of their ratios, or else the slowest
+    cases.
+    """
     cases = [list(group) for _, group in itertools.groupby(points, lambda point: point.axes)]
 
     def certain(case: list[Point]) -> tuple[float, float]:
@@ -144,7 +149,7 @@ def _range_name(axis: str, labels: list[str]) -> str:
 
 
 def pages(points: list[Point], layout: Layout) -> Iterator[tuple[list[str], list[Point]]]:
-    """The points of each figure, with the words that tell it from the others."""
+    """Return the points of each figure, with the words that tell it from the others."""
     if layout.kind == PlotKind.RANKING:
         yield [], _ranked(points)
         return

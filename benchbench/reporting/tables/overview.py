@@ -37,7 +37,7 @@ def short_case(row: Estimate, varying: list[str]) -> str:
 
 
 def long_table(rows: list[Estimate], shown: list[Column], varying: list[str], metadata: Metadata) -> Table:
-    """With a row for each case and runtime."""
+    """Make a table with a row for each case and runtime."""
     cells = [
         [
             short_case(row, varying),
@@ -53,7 +53,7 @@ def long_table(rows: list[Estimate], shown: list[Column], varying: list[str], me
 def every_row(
     rows: list[Estimate], varying: list[str], metadata: Metadata, has_room: bool = False
 ) -> Overview:
-    """With `has_room`, the width of a terminal does not matter."""
+    """Show every row with its notes. With `has_room`, the width of a terminal does not matter."""
     table = long_table(rows, [*columns.times(rows), columns.NOTE], varying, metadata)
     if has_room or table.fits():
         return Overview(
@@ -67,7 +67,7 @@ def every_row(
 
 
 def _rows_that_matter(estimates: list[Estimate], varying: list[str], metadata: Metadata) -> Overview:
-    """The cases in which a runtime fails first, or does best or worst."""
+    """Show only the cases in which a runtime first fails, or does best or worst."""
     chosen = set()
     for its_rows in grids.grouped(estimates, lambda row: row.runtime).values():
         failed = [

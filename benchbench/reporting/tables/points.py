@@ -15,7 +15,7 @@ from ..words.row_notes import FLAGGED, UNSTEADY, WRONG
 
 
 class Panel(Enum):
-    """A figure has panels of values on its left, and of ratios on its right."""
+    """The two kinds of panel in a figure: values on its left, and ratios on its right."""
 
     VALUE = auto()
     RATIO = auto()
@@ -28,7 +28,7 @@ class Bounded(NamedTuple):
 
     @property
     def ends(self) -> tuple[float, float]:
-        """Those of its interval, or itself where it has none."""
+        """Return the ends of the interval, or the figure twice where it has none."""
         return (self.low, self.high) if self.low and self.high else (self.middle, self.middle)
 
 
@@ -51,11 +51,11 @@ class Point:
 
     @property
     def key(self) -> tuple[str, str]:
-        """Of its case."""
+        """Return the case and the machine of this point."""
         return self.case, self.machine
 
     def at(self, axis: str | None) -> "Value | None":
-        """Its value on an axis, if there is such an axis."""
+        """Return this point's value on an axis, if there is such an axis."""
         return None if axis is None else self.axes.get(axis)
 
 
@@ -126,7 +126,7 @@ def change_point(change: Change, metric: Metric) -> Point:
 
 
 def _against(first: Point, point: Point) -> Point:
-    """With its speedup over `first`. The interval takes the worse end of each time's."""
+    """Give a point its speedup over `first`. The interval takes the worse end of each time's."""
     if not (first.value and point.value and point.machine == first.machine):
         return dataclasses.replace(
             point, ratio=None, text="" if point is first else point.why, is_unclear=False
@@ -145,7 +145,7 @@ def _against(first: Point, point: Point) -> Point:
 
 
 def scaling(points: list[Point]) -> list[Point]:
-    """Each runtime's speedup over itself on the fewest threads. The other axes become one, `case`."""
+    """Return each runtime's speedup over itself on the fewest threads. The other axes become one, `case`."""
     groups: dict[tuple[str, str], list[Point]] = defaultdict(list)
     for point in points:
         rest = {name: value for name, value in point.axes.items() if name != "threads"}

@@ -17,7 +17,7 @@ _LEAST_FOR_PROSE = 30  # characters across, for a last column to be wrapped in
 
 
 class Cells(NamedTuple):
-    """One column."""
+    """The heading and the cells of one column."""
 
     name: str
     is_numeric: bool
@@ -29,12 +29,12 @@ class Cells(NamedTuple):
 
 
 def width() -> int:
-    """80, where the output goes to no terminal and COLUMNS is not set."""
+    """Return the terminal's width. It is 80 where the output goes to no terminal and COLUMNS is not set."""
     return max(_NARROWEST, shutil.get_terminal_size((80, 24)).columns)
 
 
 def wrap(line: str, hanging: str = "") -> str:
-    """`hanging` goes before each further line."""
+    """Wrap a line to the terminal, with `hanging` before each further line."""
     glued = _KEPT_TOGETHER.sub(_GLUE, line)
     indent = line[: len(line) - len(line.lstrip())] + hanging
     return textwrap.fill(
@@ -47,7 +47,7 @@ def wrap(line: str, hanging: str = "") -> str:
 
 
 def wrap_facts(line: str) -> list[str]:
-    """For facts with dots between them, none of which is broken."""
+    """Wrap a line of facts at the dots between them, so that none is broken."""
     lines: list[str] = []
     for fact in filter(None, line.split(" · ")):
         if lines and len(f"{lines[-1]} · {fact}") <= width():
@@ -81,7 +81,7 @@ def _blank_repeats(group: list[Cells]) -> list[Cells]:
 
 
 def _under_headings(group: list[Cells], columns: list[Cells]) -> list[str]:
-    """Each group's name has a line of its own."""
+    """Lay out a table with each group's name on a line of its own."""
     header, *rows = (_GAP + line for line in _lines(columns))
     names = [" ".join(filter(None, cells)) for cells in zip(*(column.cells for column in group), strict=True)]
     lines = [header]
@@ -91,7 +91,7 @@ def _under_headings(group: list[Cells], columns: list[Cells]) -> list[str]:
 
 
 def _side_by_side(keys: list[Cells], others: list[Cells], indent: str) -> list[list[Cells]]:
-    """As few tables as fit, each with the `keys` at its left."""
+    """Split columns into as few tables as fit the terminal, each with the `keys` at its left."""
     parts = [[*keys]]
     for column in others:
         if len(parts[-1]) > len(keys) and not fits([*parts[-1], column], indent):
@@ -101,7 +101,10 @@ def _side_by_side(keys: list[Cells], others: list[Cells], indent: str) -> list[l
 
 
 def _with_prose_wrapped(columns: list[Cells]) -> list[str] | None:
-    """If the last column holds sentences, and has room for them."""
+    """Lay out a table whose last column holds sentences, wrapped within it.
+
+    Returns None if there is no room for that.
+    """
     *others, last = columns
     indent = sum(column.width + len(_GAP) for column in others)
     if last.is_numeric or last.width <= _LEAST_FOR_PROSE or width() - indent < _LEAST_FOR_PROSE or not others:
@@ -119,7 +122,10 @@ def _with_prose_wrapped(columns: list[Cells]) -> list[str] | None:
 
 
 def table(group: list[Cells], keys: list[Cells], others: list[Cells]) -> str:
-    """Rows that follow each other share the cells of `group`. Those of `keys` tell them apart."""
+    """Lay out a table for the terminal.
+
+    Rows that follow each other share the cells of `group`, and `keys` tell them apart.
+    """
     group_once = _blank_repeats(group)
     if not fits(group + keys + others) and (lines := _with_prose_wrapped(group_once + keys + others)):
         return "\n".join(lines)

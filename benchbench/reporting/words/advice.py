@@ -37,7 +37,7 @@ def _are_paired(changes: list[Change]) -> bool:
 def on_undecided(
     changes: list[Change], all_metadata: list[Metadata], threshold: float, same_builds: list[str]
 ) -> list[str]:
-    """A line for each kind."""
+    """Return a line for each reason that left changes inconclusive, with what to do about it."""
     lines = []
     for why in Undecided:
         group = [change for change in changes if change.reason == why]

@@ -1,4 +1,4 @@
-"""The sentences that end a table of times: who is faster, by how much, and what to do next."""
+"""Writes the sentences that end a table of times: who is faster, by how much, and what to do next."""
 
 import math
 import statistics
@@ -24,7 +24,9 @@ _FAILURES = {Status.MISMATCH: "gave a wrong output", Status.ERROR: "failed", Sta
 
 
 def _cases_disagree(line: Headline) -> bool:
-    """Their intervals lie far apart, or on both sides of 1. One mean would then describe none of them."""
+    """Tell whether a runtime's speedups differ so much between cases that their
+    mean describes none of them.
+    """
     most = max(row.speedup_low or 0 for row in line.cases)
     least = min(row.speedup_high or math.inf for row in line.cases)
     return most > APART * least or (most > _AHEAD and least < 1 / _AHEAD)
@@ -95,7 +97,7 @@ def _of_headline(line: Headline, estimates: list[Estimate], names_cpu: bool) -> 
 
 
 def _of_times_alone(estimates: list[Estimate]) -> list[str]:
-    """Where there is no speedup to give."""
+    """Return each runtime's times in words, for a run that has no speedup to give."""
     timed = sorted((row for row in estimates if row.median_s), key=lambda row: row.median_s or 0)
     lines = []
     for runtime in dict.fromkeys(row.runtime for row in estimates if row.median_s):
@@ -125,7 +127,7 @@ def failures(estimates: list[Estimate], gates: list[GateVerdict]) -> list[str]:
 
 
 def findings(estimates: list[Estimate], gates: list[GateVerdict], metadata: Metadata) -> list[str]:
-    """For one scenario, or some of its cases. The first sentence can stand alone."""
+    """Return the sentences that answer a run of one scenario. The first can stand alone."""
     if not metadata.partial and (ranking := ranking_in(estimates, metadata)):
         return ranking.answer()
     if original.is_raced(estimates) and (found := original.findings(estimates)):
@@ -186,7 +188,7 @@ def _is_open(line: Headline) -> bool:
 
 
 def next_step(estimates: list[Estimate], metadata: Metadata, is_whole: bool) -> str:
-    """The one that matters most. `is_whole`: every row has been shown."""
+    """Return the most useful next step after a run. `is_whole` says that every row has been shown."""
     statuses = {row.status for row in estimates}
     is_capped = any(record.settings.is_capped for record in metadata.scenarios.values())
     if metadata.missing_shards:

@@ -26,7 +26,9 @@ _CRASHES: dict[str, str] = {Status.ERROR: "failed", Status.TIMEOUT: "timed out"}
 
 
 class _Remark(NamedTuple):
-    """What is true of one runtime in one case, such as "is slower", and perhaps why."""
+    """Something that is true of one runtime in one case, such as "is slower", with its cause if that is
+    known.
+    """
 
     runtime: str
     words: str

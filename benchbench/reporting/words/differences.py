@@ -1,4 +1,6 @@
-"""The notes above a comparison: what differs between its sides, besides the code that is compared."""
+"""Writes the notes above a comparison, on what differs between its sides
+besides the code that is compared.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping

@@ -1,4 +1,4 @@
-"""Many cases in one sentence: who is ahead, by how much, and where that changes."""
+"""Sums up many cases in one sentence: who is ahead, by how much, and where that changes."""
 
 from collections import defaultdict
 from typing import NamedTuple
@@ -27,7 +27,7 @@ def _size(case: CaseSpeedup) -> float:
 
 
 def _range(cases: list[CaseSpeedup]) -> str:
-    """Of their factors, such as "1.2× to 3.0×"."""
+    """Return the range of the cases' speedups, such as "1.2× to 3.0×"."""
     ends = min(cases, key=_size), max(cases, key=_size)
     words = " to ".join(dict.fromkeys(ratios.factor(case.speedup) for case in ends))
     return f"about {words}" if any(case.is_noisy for case in ends) else words
@@ -41,7 +41,10 @@ def _place(group: list[CaseSpeedup], cases: list[CaseSpeedup], is_brief: bool = 
 
 
 def of_speedups(subject: str, other: str, cases: list[CaseSpeedup], metric: Metric = Metric.TIME) -> str:
-    """The losses come first, if they are as many as the gains. Empty where no case is clear."""
+    """Return a sentence on where `subject` is faster and slower than `other`, or "" if no case is clear.
+
+    The losses come first unless there are more gains.
+    """
     clear = [case for case in cases if case.is_clear]
     sides = [[case for case in clear if (case.speedup > 1) == is_gain] for is_gain in (False, True)]
     amount, parts = ratios.AMOUNTS.get(metric), list[str]()
@@ -58,7 +61,7 @@ def is_one_sided(cases: list[CaseSpeedup]) -> bool:
 
 
 def with_its_extreme(subject: str, other: str, cases: list[CaseSpeedup], metric: Metric = Metric.TIME) -> str:
-    """Where all the cases go one way, it names the one that goes furthest."""
+    """Return the sentence of `of_speedups`. If all cases go one way, add the case that goes furthest."""
     text, most = of_speedups(subject, other, cases, metric), max(cases, key=_size)
     if is_one_sided(cases) and _size(most) > APART * min(map(_size, cases)):
         return f"{text}, most {_place([most], cases)}"
@@ -71,7 +74,10 @@ def _margin(lead: Lead) -> CaseSpeedup:
 
 
 def of_leads(leads: list[Lead]) -> str:
-    """A margin is over the next fastest. Empty where no case has two runtimes."""
+    """Return a sentence on which runtime is fastest where, and by how much over the next.
+
+    It is empty if no case has two runtimes.
+    """
     cases = [_margin(lead) for lead in leads]
     won, tied, overhead = defaultdict(list), [], 0
     for lead, case in zip(leads, cases, strict=True):

@@ -1,4 +1,4 @@
-"""The outcomes of gates, in words."""
+"""Puts the outcomes of gates into words."""
 
 import math
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The inputs that were made up, in words."""
+"""Describes the inputs that benchbench made up because the user gave none."""
 
 import re
 import shlex
@@ -13,13 +13,15 @@ _FEW = 3  # inputs whose names differ only in a number, such as a decoder's laye
 
 
 def _range(texts: Iterable[str]) -> str:
-    """Of something that differs from case to case."""
+    """Return values that differ from case to case as "a or b", or as "first to last" if there are more than
+    two.
+    """
     distinct = list(dict.fromkeys(texts))
     return " or ".join(distinct) if len(distinct) <= 2 else f"{distinct[0]} to {distinct[-1]}"
 
 
 def _fed(records: list[MadeUp]) -> str:
-    """For one input, in all its cases."""
+    """Describe what one input was given, across all its cases."""
     shapes = _range(label(record["shape"]) for record in records)
     text = f"{_range(record['dtype'] for record in records)}{shapes if shapes != '[]' else ''}"
     text += f", {_range(record['fed'] for record in records)}"
@@ -29,7 +31,7 @@ def _fed(records: list[MadeUp]) -> str:
 
 
 def lines(records: Iterable[MadeUp], scenario: str | None = None) -> list[str]:
-    """A heading, and a line for each input."""
+    """Return a heading and a line for each input that was made up, or nothing if there is none."""
     by_name: dict[str, list[MadeUp]] = defaultdict(list)
     for record in records:
         by_name[record["name"]].append(record)

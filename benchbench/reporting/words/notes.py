@@ -1,4 +1,4 @@
-"""The lines under a table of times that say what was not timed, and why."""
+"""Writes the lines under a table of times that say what was not timed, and why."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
@@ -17,13 +17,16 @@ _ROOFS = {"copy": "copies memory", "matmul": "multiplies matrices"}
 
 
 def _absent(estimates: list[Estimate]) -> dict[str, str]:
-    """The runtimes that are not there at all, each with why."""
+    """Return the reason for each runtime that is unavailable in every case."""
     present = {row.runtime for row in estimates if row.status != Status.UNAVAILABLE}
     return {row.runtime: row.reason for row in estimates if row.runtime not in present}
 
 
 def with_rows(estimates: list[Estimate]) -> list[Estimate]:
-    """A runtime that is not there at all gets one line, and no row for each case."""
+    """Return the estimates that get a row.
+
+    A runtime that is unavailable in every case gets one line instead.
+    """
     present = {(row.scenario, row.runtime) for row in estimates if row.status != Status.UNAVAILABLE}
     return [row for row in estimates if (row.scenario, row.runtime) in present]
 
@@ -38,7 +41,7 @@ def absence_lines(reasons: dict[str, str]) -> list[str]:
 
 
 def without_repeats(lines: Iterable[str]) -> list[str]:
-    """Advice that several reasons end with is given after the first alone."""
+    """Remove each piece of advice from all lines but the first that gives it."""
     seen: set[str] = set()
     kept = []
     for line in lines:
@@ -53,7 +56,10 @@ def without_repeats(lines: Iterable[str]) -> list[str]:
 
 
 def reasons(estimates: list[Estimate], is_brief: bool) -> list[str]:
-    """A line for each reason in one scenario. Runtimes that share one in the same cases share its line."""
+    """Return a line for each reason that a runtime was not timed in one scenario.
+
+    Runtimes share a line if they have the same reason in the same cases.
+    """
     absent = _absent(estimates)
     cases: dict[tuple[str, Status, str], list[str]] = defaultdict(list)
     for row in estimates:
@@ -62,10 +68,10 @@ def reasons(estimates: list[Estimate], is_brief: bool) -> list[str]:
     runtimes: dict[tuple[Status, str, str], list[str]] = defaultdict(list)
     seen: dict[tuple[str, Status], int] = defaultdict(int)
     is_alone = len({row.case for row in estimates}) == 1
-    for (runtime, status, reason), own in cases.items():
+    for (runtime, status, reason), affected in cases.items():
         seen[runtime, status] += 1
         if not is_brief or seen[runtime, status] <= _MOST_REASONS:
-            where = own[0] if len(own) == 1 else count(len(own), "case")
+            where = affected[0] if len(affected) == 1 else count(len(affected), "case")
             runtimes[status, reason, "" if is_alone else f", {where}"].append(runtime)
     lines = [
         f"{' and '.join(names)}{where}: {reason if status == Status.OK else f'{status}: {reason}'}"
@@ -77,7 +83,9 @@ def reasons(estimates: list[Estimate], is_brief: bool) -> list[str]:
 
 
 def failure_lines(estimates: list[Estimate]) -> list[str]:
-    """For runtimes that were tried in passing: a line for those that cannot run, and one for each failure."""
+    """Return a line that names the runtimes which cannot run the model, and a
+    line for each one that failed.
+    """
     timed = {row.runtime for row in estimates if row.median_s}
     unable = dict.fromkeys(
         row.runtime for row in estimates if row.status in (Status.UNSUPPORTED, Status.UNAVAILABLE)
@@ -93,7 +101,10 @@ def failure_lines(estimates: list[Estimate]) -> list[str]:
 
 
 def outputs(estimates: list[Estimate]) -> list[str]:
-    """Whether those of the runtimes that ran are right. For an export, the answer says so itself."""
+    """Return sentences on whether each runtime's outputs are right.
+
+    A race against an original has its own sentences, and gets none here.
+    """
     if original.is_raced(estimates):
         return []
     worst_first: dict[str, Callable[[Estimate], object]] = {
@@ -118,7 +129,10 @@ def outputs(estimates: list[Estimate]) -> list[str]:
 
 
 def in_full(estimates: list[Estimate]) -> list[str]:
-    """For the terminal, beside an output that is meant to be shared: what that leaves out of each failure."""
+    """Return the full reasons of failures, for the terminal.
+
+    A file that is meant to be shared leaves out what may quote the user's data.
+    """
     failed = [
         row for row in estimates if row.status != Status.UNSUPPORTED and row.in_full.reason != row.reason
     ]
@@ -130,7 +144,9 @@ def _roof_share(row: Estimate) -> float:
 
 
 def roof(estimates: list[Estimate]) -> list[str]:
-    """Only where a runtime comes near it: the nearest, in the case with the most work."""
+    """Return a sentence on the runtime that comes nearest to the machine's limit in the largest case, if any
+    comes near.
+    """
     near = [row for row in estimates if _roof_share(row) >= _NEAR_THE_ROOF and not row.flags]
     if not near:
         return []

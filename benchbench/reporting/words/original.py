@@ -1,4 +1,6 @@
-"""The answer for an export and its original: how much faster it is, and whether its outputs are the same."""
+"""Writes the answer for an export and its original: how much faster it is, and whether its outputs are the
+same.
+"""
 
 from ...analysis.estimates import Estimate
 from ...common.enums import Status
@@ -51,7 +53,10 @@ def is_raced(estimates: list[Estimate]) -> bool:
 
 
 def findings(estimates: list[Estimate]) -> list[str]:
-    """For a scenario whose baseline is the original. The fastest runtime that is right comes first."""
+    """Return the sentences that compare each runtime with the original model.
+
+    The fastest runtime that is right comes first.
+    """
     ran = [row for row in estimates if not row.is_baseline and row.status in (Status.OK, Status.MISMATCH)]
     runtimes = list(grouped(ran, lambda row: row.runtime).values())
     wrong = [rows for rows in runtimes if any(row.status == Status.MISMATCH for row in rows)]

@@ -1,4 +1,4 @@
-"""Figures and facts in words, the same in tables, plots and the page."""
+"""Puts figures and facts into the words that tables, plots and the page all use."""
 
 from collections.abc import Callable, Iterable
 from typing import TypeVar
@@ -63,7 +63,7 @@ def share(value: float) -> str:
 
 
 def scale_of_error(estimate: Estimate) -> str:
-    """Against the whole output."""
+    """Describe a runtime's error as a share of the whole output, with its cosine similarity."""
     if estimate.accuracy.relative_error is None:
         return ""
     return joined(
@@ -74,7 +74,7 @@ def scale_of_error(estimate: Estimate) -> str:
 
 
 def model(record: ScenarioRecord) -> str:
-    """What a scenario's text says of it."""
+    """Say which model a scenario runs, such as "the operator Abs"."""
     if not (table := record.model_table):
         return "not recorded"
     kinds = {"op": "the operator {}", "generator": "a generated {}", "file": "{}"}
@@ -83,7 +83,9 @@ def model(record: ScenarioRecord) -> str:
 
 
 def for_a_tracker(estimates: list[Estimate], metadata: Metadata) -> str:
-    """The setting of a run on one machine, with what a maintainer will ask for."""
+    """Describe the machine and versions of a run as a bug report needs them, with the platform and Python's
+    version.
+    """
     (machine,) = metadata.machines.values()
     return f"{setting(estimates, metadata)} · {machine.details.get('platform')} · Python {machine.python}"
 
@@ -102,12 +104,12 @@ def versions(metadata: Metadata, scenario: str) -> list[str]:
 
 
 def machine_name(metadata: Metadata, key: str) -> str:
-    """Empty where the file has only one."""
+    """Return a machine's name, or "" if the results have only one machine."""
     return metadata.machines[key].name if len(metadata.machines) > 1 else ""
 
 
 def setting(estimates: list[Estimate], metadata: Metadata) -> str:
-    """The CPU, threads and versions behind some estimates of one scenario."""
+    """Describe the CPU, threads and versions behind some estimates of one scenario."""
     machines = [metadata.machines[key] for key in dict.fromkeys(row.machine for row in estimates)]
     cpus = list(dict.fromkeys(machine.cpu for machine in machines))
     where = cpus[0] if len(cpus) == 1 else f"Mixes {len(cpus)} CPU models: {listing(cpus)}"

@@ -17,7 +17,10 @@ from . import ratios, serving
 
 @dataclass(frozen=True)
 class Ranking:
-    """Of the finalists. It follows from their results file alone."""
+    """The finalists of `tune` in order, with the best and the default.
+
+    It is worked out from their results file alone.
+    """
 
     goal: Goal
     bound_s: float | None
@@ -33,7 +36,7 @@ class Ranking:
         return self.bound_s is None or row.p95_or_slowest_s <= self.bound_s
 
     def _against(self, row: Estimate, other: Estimate) -> Interval | None:
-        """Above 1, `e` is the worse."""
+        """Return the ratio of `row` to `other` in the goal's metric. Above 1, `row` is the worse."""
         found = ratio_of(row.measurement, other.measurement, self.goal.metric)
         return found.interval if found else None
 
@@ -98,7 +101,7 @@ class Ranking:
 
 
 def ranking_in(estimates: list[Estimate], metadata: Metadata) -> Ranking | None:
-    """None unless they are the finalists of `tune`."""
+    """Rank the estimates if they are the finalists of `tune`. Otherwise return None."""
     settings = metadata.scenarios[estimates[0].scenario].settings
     if settings.goal is None:
         return None

@@ -1,4 +1,4 @@
-"""Ratios and intervals in words. A reader never has to work out whether 0.33 is good."""
+"""Puts ratios and intervals into words, so that a reader never has to work out whether 0.33 is good."""
 
 from ...common import units
 from ...common.enums import Metric
@@ -9,7 +9,7 @@ _CLOSE = 1.1  # an interval around 1 that reaches further leaves the question op
 
 
 def factor(ratio: float) -> str:
-    """Its size, on whichever side of 1 it is."""
+    """Write a ratio as a factor of at least 1, so that both 3 and 1/3 give "3.0×"."""
     value = max(ratio, 1 / ratio)
     if value >= 9.95:
         return f"{float(units.digits(value)):,.0f}×"
@@ -35,12 +35,12 @@ def briefly(speedup: float, low: float | None, high: float | None) -> str:
 
 
 def change_words(ratio: float, metric: Metric = Metric.TIME) -> str:
-    """`ratio` is new over old."""
+    """Put a ratio of new to old into words, such as "1.2× slower"."""
     return speedup_words(1 / ratio, metric)
 
 
 def margin(middle: float | None, low: float | None, high: float | None) -> str:
-    """The further end of a 95% interval, as a share."""
+    """Return how far a 95% interval reaches from its figure on the wider side, such as "±3%"."""
     if not (middle and low and high):
         return ""
     share = max(high / middle, middle / low) - 1
@@ -58,7 +58,7 @@ def is_close_to_one(low: float | None, high: float | None) -> bool:
 
 
 def hedged(speedup: float, low: float | None, high: float | None, metric: Metric = Metric.TIME) -> str:
-    """With no more confidence than its interval gives."""
+    """Put a speedup into words, and mark it as unclear if its interval includes 1."""
     if not _includes_one(low, high):
         return speedup_words(speedup, metric)
     if is_close_to_one(low, high):
@@ -68,7 +68,7 @@ def hedged(speedup: float, low: float | None, high: float | None, metric: Metric
 
 
 def with_margin(figure: str, its_margin: str) -> str:
-    """Padded, so that the figures of a column end in one place."""
+    """Join a figure and its margin, padded so that the figures of a column line up."""
     return f"{figure} {its_margin:<5}"
 
 

@@ -1,4 +1,7 @@
-"""Some of a sweep's cases in words, such as "up to size=1e4". What the words say holds for every case."""
+"""Describes some of a sweep's cases in words, such as "up to size=1e4".
+
+What the words say holds for every case.
+"""
 
 import itertools
 import re
@@ -12,7 +15,7 @@ _MOST_NAMED = 2  # values of one axis
 
 
 class AxisBound(NamedTuple):
-    """Some of the values of one axis."""
+    """A limit on the values of one axis, with its words, such as "up to size=1e4"."""
 
     axis: str
     labels: set[str]
@@ -27,7 +30,7 @@ def _shown(value: object) -> str:
 
 
 def _around(axis: str, cases: list[Axes], sweep: list[Axes]) -> AxisBound | None:
-    """The narrowest that admits those cases."""
+    """Return the narrowest bound on `axis` that admits all of `cases`."""
     if not cases or not all(axis in case for case in cases):
         return None
     chosen, every = [case[axis] for case in cases], [case[axis] for case in sweep if axis in case]
@@ -48,7 +51,10 @@ def _around(axis: str, cases: list[Axes], sweep: list[Axes]) -> AxisBound | None
 
 
 def _in_part(chosen: list[Axes], others: list[Axes]) -> str:
-    """By bounds that admit none of the others: two that admit all the chosen, or one that admits most."""
+    """Describe the chosen cases by bounds that admit none of the others.
+
+    Two bounds may cover them all, or one may cover most.
+    """
     found = []
     for axis in chosen[0]:
         taken = {label(case.get(axis)) for case in others}
@@ -66,7 +72,10 @@ def _in_part(chosen: list[Axes], others: list[Axes]) -> str:
 
 
 def where(chosen: list[Axes], others: list[Axes], is_brief: bool = False) -> str:
-    """Where no bounds set the chosen apart, they are counted: with `is_brief`, and nothing more."""
+    """Say where in the sweep the chosen cases lie.
+
+    If no bounds set them apart they are counted, and `is_brief` keeps to that count.
+    """
     if not others:
         return ""
     sweep = chosen + others

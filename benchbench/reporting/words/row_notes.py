@@ -1,4 +1,4 @@
-"""What a reader must know about a row before trusting its figures."""
+"""Writes the notes that a reader needs before trusting a row's figures."""
 
 from typing import NamedTuple
 
@@ -30,7 +30,7 @@ NOISY = Note(
 
 
 def _is_held_by_a_lock(row: Estimate) -> bool:
-    """Its callers have several CPUs, but their calls are largely Python, or run one at a time."""
+    """Tell whether a row's callers had several CPUs but could use only one, as under Python's lock."""
     running = min(row.conditions.callers or 1, row.measurement.head.setup.cpus or 1)
     if running < 2 or not row.throughput.cpu_s or not row.throughput.calls_per_s:
         return False
@@ -40,7 +40,7 @@ def _is_held_by_a_lock(row: Estimate) -> bool:
 
 
 def on_estimate(row: Estimate, of_its_time: bool = False) -> list[Note]:
-    """With `of_its_time`, what bears on its speedup alone is left out."""
+    """Return the notes on one row. With `of_its_time`, those that bear only on its speedup are left out."""
     if row.median_s is None:
         return []
     found = [Note(str(flag), sign=FLAGGED) for flag in row.flags]  # a caveat says what each means
@@ -96,12 +96,12 @@ def in_words(notes: list[Note]) -> str:
 
 
 def legend(notes: list[Note]) -> list[str]:
-    """For notes that stand on their rows in words."""
+    """Return a line that explains each note which is printed on a row."""
     return [f"{note.words}: {note.meaning}" for note in dict.fromkeys(notes) if note.meaning]
 
 
 class Footnotes:
-    """For notes that have no room on their rows."""
+    """Numbers the notes that have no room on their rows, and lists them under the table."""
 
     def __init__(self) -> None:
         self._signs: dict[Note, str] = {}

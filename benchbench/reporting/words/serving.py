@@ -1,4 +1,4 @@
-"""Sentences on runs with callers, or with mixed shapes."""
+"""Writes the sentences on runs with callers, or with mixed shapes."""
 
 import math
 
@@ -13,7 +13,7 @@ def rate(calls_per_s: float) -> str:
 
 
 def load(row: Estimate) -> str:
-    """Its threads and callers."""
+    """Describe a row's load, such as "2 threads and 4 callers"."""
     return joined(
         " and ",
         count(row.conditions.threads, "thread") if row.conditions.threads else "",
@@ -22,7 +22,9 @@ def load(row: Estimate) -> str:
 
 
 def most_calls(estimates: list[Estimate]) -> list[str]:
-    """Where the cases are the same work under different loads."""
+    """Say which runtime and load serve the most calls, if the cases are the
+    same work under different loads.
+    """
     served = [
         row
         for row in estimates
@@ -53,7 +55,9 @@ def most_calls(estimates: list[Estimate]) -> list[str]:
 
 
 def mixed_shapes(estimates: list[Estimate]) -> list[str]:
-    """For each runtime: what mixing costs at worst, and whether its memory keeps growing."""
+    """Return a sentence for each runtime on what mixed shapes cost at worst, and on whether its memory keeps
+    growing.
+    """
     lines = []
     for runtime in dict.fromkeys(row.runtime for row in estimates if row.mixing.mixed_ratio):
         rows = [row for row in estimates if row.runtime == runtime and row.mixing.mixed_ratio]
