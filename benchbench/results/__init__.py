@@ -1,1 +1,1 @@
-"""The results format. It is all that measuring and reporting share."""
+"""Defines the results format, which is all that measuring and reporting share."""

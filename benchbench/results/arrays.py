@@ -1,4 +1,7 @@
-"""Arrow arrays to and from numpy. pyarrow's own conversions import pandas, which slows every command."""
+"""Converts Arrow arrays to and from numpy.
+
+pyarrow's own conversions import pandas, which slows every command.
+"""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -14,13 +17,13 @@ def _bitmap(flags: np.ndarray) -> pa.Buffer:
 
 
 def from_numbers(values: np.ndarray, present: np.ndarray) -> pa.Array:
-    """Null where `present` is false."""
+    """Return an Arrow array of `values` that is null where `present` is false."""
     data = _bitmap(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
     return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), [_bitmap(present), data])
 
 
 def from_cells(cells: Sequence[object], kind: pa.DataType) -> pa.Array:
-    """Null where a cell is None."""
+    """Return an Arrow array of `cells` that is null where a cell is None."""
     present = np.array([cell is not None for cell in cells])
     if kind != pa.string():
         return from_numbers(np.array([0 if cell is None else cell for cell in cells], str(kind)), present)
@@ -35,10 +38,10 @@ def take(array: Rows, indices: np.ndarray) -> Rows:
 
 
 def presence(array: pa.Array) -> np.ndarray:
-    """For each element, whether it is not null."""
+    """Return an array that is true for each element that is not null."""
     return to_numpy(array.is_valid().cast(pa.int8())).astype(bool)
 
 
 def to_numpy(array: pa.Array) -> np.ndarray:
-    """The numbers that are not null."""
+    """Return the numbers of an Arrow array, without its nulls."""
     return np.from_dlpack(array.drop_null())

@@ -1,4 +1,4 @@
-"""A process run to and from the flat cells of a row."""
+"""Converts a process run to and from the flat cells of a row."""
 
 import json
 from operator import attrgetter
@@ -21,7 +21,10 @@ def flatten(process_run: ProcessRun) -> dict[str, object]:
 
 
 def unflatten(cells: dict[str, Any], samples: np.ndarray) -> ProcessRun:
-    """A cell that is null or missing leaves its field at the default."""
+    """Build a process run from a row's cells.
+
+    A cell that is null or missing leaves its field at the default.
+    """
     process_run = ProcessRun("", "", "", "", {}, samples=samples)
     for name, cell in cells.items():
         if cell is not None:

@@ -1,4 +1,7 @@
-"""Where a runtime's machine code spent its time in one case. Shares are of its work, without its spinning."""
+"""Records where a runtime's machine code spent its time in one case.
+
+Shares leave out the time that it spent spinning.
+"""
 
 from typing import TypedDict
 

@@ -1,4 +1,4 @@
-"""The columns of a results file, each with its Arrow type. docs/results.md says what they mean."""
+"""Lists the columns of a results file, each with its Arrow type. docs/results.md says what they mean."""
 
 from typing import NamedTuple
 

@@ -11,9 +11,10 @@ from .metadata import Metadata
 
 
 def latest_first(scenarios: list[str], beside: Path | None = None) -> list[tuple[Path, Metadata]]:
-    """Those that have one of the scenarios: in results/, in the current folder, and beside a file.
+    """Return the results files that have one of the scenarios, the latest run first.
 
-    A run's own date decides, since copying or checking out a file changes the file's.
+    They are sought in results/, in the current folder, and next to `beside`. A run's own date decides, since
+    copying or checking out a file changes the file's.
     """
     folders = [RESULTS_FOLDER, Path()]
     if beside is not None:
@@ -28,7 +29,7 @@ def latest_first(scenarios: list[str], beside: Path | None = None) -> list[tuple
 
 
 def unfinished(scenarios: list[str], folder: Path) -> Path:
-    """The latest run that `--resume` could finish."""
+    """Return the file of the latest run that `--resume` could finish."""
     for path, metadata in latest_first(scenarios, beside=folder / "any"):
         if metadata.partial:
             return path

@@ -1,4 +1,4 @@
-"""What `check`, `bisect` and `explain` find. None writes a results file."""
+"""Holds the records of what `check`, `bisect` and `explain` find. These are not stored in a results file."""
 
 from dataclasses import dataclass, field
 
@@ -12,7 +12,9 @@ DOMAIN = "domain"  # the case of a finding of `check --accuracy`
 
 @dataclass(frozen=True)
 class Fault:
-    """Some inputs of one sign, for which an elementwise function's answer is wrong in one way."""
+    """A range of inputs of one sign for which an elementwise function's answers are all wrong in the same
+    way.
+    """
 
     kind: FaultKind
     count: int  # among those that were tried
@@ -23,7 +25,7 @@ class Fault:
 
 @dataclass(frozen=True)
 class ErrorCurve:
-    """The largest error in each narrow range of inputs, and the input that has it."""
+    """An elementwise function's largest error in each narrow range of inputs, with the input that has it."""
 
     inputs: np.ndarray
     ulp: np.ndarray
@@ -31,7 +33,10 @@ class ErrorCurve:
 
 @dataclass(frozen=True)
 class Finding:
-    """On one output of a runtime. A runtime that gave no output has one finding, with its status."""
+    """The verdict of `check` on one output of a runtime.
+
+    A runtime that gave no output has one finding, with its status.
+    """
 
     scenario: str
     case: str
@@ -68,7 +73,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class SavedOutput:
-    """An output that the user asked to see."""
+    """An output that the user asked to save, with the values that were expected of it."""
 
     names: tuple[str, str, str, str]  # of its scenario, its case, its runtime and itself
     actual: np.ndarray
@@ -78,7 +83,7 @@ class SavedOutput:
 
 @dataclass(frozen=True)
 class TriedVersion:
-    """One release against the good one."""
+    """The outcome of racing one release against the good one."""
 
     version: str
     verdict: ReleaseVerdict

@@ -1,4 +1,4 @@
-"""The command line that wrote a results file, in a form that can be run again."""
+"""Records the command line that wrote a results file, in a form that can be run again."""
 
 import json
 import shlex

@@ -1,4 +1,4 @@
-"""Joins recordings: the shards of one sweep, or the metadata of several runs."""
+"""Joins the shards of one sweep, or the metadata of several runs."""
 
 import itertools
 
@@ -32,7 +32,10 @@ def _difference(first: Metadata, other: Metadata) -> str | None:
 
 
 def different_build(first: MachineRecord, other: MachineRecord) -> tuple[str, list[str]] | None:
-    """The first runtime that is not the same on two machines, with the names of what differs."""
+    """Find a runtime whose build differs between two machines.
+
+    Return its label and the names of what differs.
+    """
     for scenario, runtimes in other.runtimes.items():
         for label, facts in runtimes.items():
             names = first.code_of(scenario, label).conflicts_anywhere(other.code_of(scenario, label))
@@ -60,7 +63,10 @@ def add_machine(machines: dict[str, MachineRecord], key: str, new: MachineRecord
 
 
 def latest_of_each_scenario(all_metadata: list[Metadata]) -> Metadata:
-    """Metadata that describes the last run of each scenario. `all_metadata` is in the order of time."""
+    """Return metadata that describes the last run of each scenario.
+
+    `all_metadata` is ordered from oldest to newest.
+    """
     latest = {name: metadata for metadata in all_metadata for name in metadata.scenarios}
     machines = {key: machine for metadata in latest.values() for key, machine in metadata.machines.items()}
     for key, machine in machines.items():
@@ -81,7 +87,10 @@ def latest_of_each_scenario(all_metadata: list[Metadata]) -> Metadata:
 
 
 def join(parts: list[tuple[str, Recording]]) -> Recording:
-    """`parts` are named for messages. The result is partial if a shard is, or is missing."""
+    """Join shards, each given with a name for messages.
+
+    The result is partial if a shard is partial or missing.
+    """
     first_name, first = parts[0][0], parts[0][1].metadata
     joined = Recording(first.model_copy(deep=True, update={"shards": [], "machines": {}, "journal": None}))
     owners: dict[object, int] = {}  # by shard, and by case and machine: the first part that has it
@@ -126,6 +135,6 @@ def _is_cut_short(metadata: Metadata) -> bool:
 
 
 def belong_together(first: Metadata, other: Metadata) -> bool:
-    """Whether they hold different shards of one sweep."""
+    """Tell whether two files hold different shards of one sweep."""
     is_disjoint = not set(first.shards) & set(other.shards)
     return first.shard_count is not None and is_disjoint and _difference(first, other) is None

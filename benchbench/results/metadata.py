@@ -1,4 +1,4 @@
-"""What a results file says of its scenarios and machines. It is JSON in the parquet footer."""
+"""Defines what a results file says of its scenarios and machines, as JSON in the parquet footer."""
 
 import itertools
 import tomllib
@@ -14,13 +14,19 @@ FORMAT_VERSION = 8
 
 
 class Record(BaseModel):
-    """What is typed `Any` is JSON that a user or a runtime gave."""
+    """The base class of the footer's records.
+
+    A field of type `Any` holds JSON that a user or a runtime gave.
+    """
 
     model_config = ConfigDict(defer_build=True, ser_json_inf_nan="strings")
 
 
 class Claim(Record):
-    """A gate, with `limit` as a speedup, in seconds, or in calls each second."""
+    """A gate as the results file records it.
+
+    `limit` is a speedup, a time in seconds, or a number of calls per second.
+    """
 
     runtime: str
     where: dict[str, list[Any]]
@@ -29,7 +35,7 @@ class Claim(Record):
 
     @property
     def percentile(self) -> str | None:
-        """Such as p95, if it bounds a latency."""
+        """Return the percentile that the gate bounds, such as "p95", or None if it bounds no latency."""
         return self.kind.removeprefix("max_") if self.kind.startswith("max_p") else None
 
     @property
@@ -43,7 +49,7 @@ class CaseThreshold(Record):
 
 
 class CommitRecord(TypedDict):
-    """Among the facts of a runtime whose code is in a repository."""
+    """The commit that a runtime's code came from, if that code is in a git repository."""
 
     commit: str  # its hash, with -dirty after it if the working tree had changes
     commit_time: int
@@ -51,9 +57,9 @@ class CommitRecord(TypedDict):
 
 
 class RunSettings(Record):
-    """How a scenario was run.
+    """The settings with which a scenario was run.
 
-    The footer has only those that were set, and keeps any that is not named here.
+    The footer holds only those that were set. Keys that are not named here are kept.
     """
 
     model_config = ConfigDict(extra="allow")
@@ -110,7 +116,10 @@ class ScenarioRecord(Record):
 
     @property
     def speedup_metric(self) -> Metric:
-        """Among callers that queue unfairly, the median is that of the lucky ones."""
+        """Return the metric that speedups are measured in.
+
+        With callers it is throughput, since unfair queueing makes the median call look fast.
+        """
         if self.settings.goal:
             return self.settings.goal.metric
         return Metric.THROUGHPUT if self.settings.callers else Metric.TIME
@@ -129,7 +138,7 @@ class ScenarioRecord(Record):
 
     @property
     def model_table(self) -> dict[str, Any]:
-        """The scenario's [model] table, or an empty one if its text was not recorded."""
+        """Return the scenario's [model] table, or an empty one if its text was not recorded."""
         try:
             return dict(tomllib.loads(self.text)["model"])
         except (ValueError, KeyError):
@@ -137,7 +146,7 @@ class ScenarioRecord(Record):
 
 
 class CodeRecord(Record):
-    """What one runtime was asked for, and the code that it loaded."""
+    """The options that one runtime was given, and the code that it loaded."""
 
     options: dict[str, str] = {}
     releases: dict[str, str] = {}  # published packages, with their versions
@@ -146,12 +155,14 @@ class CodeRecord(Record):
     ] = {}  # the rest, with their hashes. A key is a name, a slash, and a hash of the folder
 
     def conflicts(self, other: "CodeRecord") -> list[str]:
-        """The names of the packages and files that both have, and that differ."""
+        """Return the names of the packages and files that are in both records and differ."""
         ours, theirs = self.releases | self.files, other.releases | other.files
         return [key.split("/")[0] for key, value in theirs.items() if ours.get(key, value) != value]
 
     def conflicts_anywhere(self, other: "CodeRecord") -> list[str]:
-        """As `conflicts`, whichever folders the files are in."""
+        """Return the names of the packages and files that differ, matching files by name whichever folders
+        they are in.
+        """
         ours, theirs = (
             {(key.split("/")[0], value) for key, value in (record.releases | record.files).items()}
             for record in (self, other)
@@ -179,14 +190,17 @@ class MachineRecord(Record):
     throttled_s: float = 0.0
 
     def facts(self, scenario: str, label: str) -> dict[str, Any]:
-        """What is known of one runtime."""
+        """Return what was recorded of one runtime in one scenario, such as its version and build."""
         return self.runtimes.get(scenario, {}).get(label, {})
 
     def code_of(self, scenario: str, label: str) -> CodeRecord:
         return self.code.get(scenario, {}).get(label, CodeRecord())
 
     def changed_code(self, other: "MachineRecord") -> tuple[str, list[str]] | None:
-        """The first runtime whose code is not the same in both, with the names of what differs."""
+        """Find a runtime whose code differs between two records.
+
+        Return its label and the names of what differs.
+        """
         for scenario, runtimes in other.code.items():
             for label, code in runtimes.items():
                 if names := self.code_of(scenario, label).conflicts(code):
@@ -211,7 +225,7 @@ class Metadata(Record):
 
     @property
     def commit(self) -> dict[str, Any] | None:
-        """The facts of the first runtime that has one."""
+        """Return the recorded facts of the first runtime that has a commit, or None."""
         scenarios = (
             of_scenario for machine in self.machines.values() for of_scenario in machine.runtimes.values()
         )

@@ -1,4 +1,4 @@
-"""All that is known of earlier formats. A file of any of them is read into today's records."""
+"""Reads a results file of any earlier format into today's records. No other module knows those formats."""
 
 from typing import Any
 
@@ -26,7 +26,10 @@ _ADDED = {
 
 
 def process_columns(version: int) -> list[str]:
-    """Those that a file of that format has. It may have an axis with the name of a later one."""
+    """Return the per-process columns that a file of that format has.
+
+    Such a file may have an axis named like a later column.
+    """
     later = {name for since, names in _ADDED.items() if since > version for name in names}
     return [name for name in OF_PROCESS if name not in later]
 

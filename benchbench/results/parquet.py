@@ -1,4 +1,4 @@
-"""Recordings to and from parquet."""
+"""Writes recordings to parquet, and reads them back."""
 
 import dataclasses
 import json
@@ -24,7 +24,10 @@ _PROCESS_RUNS_PER_GROUP = 1000  # a row group holds whole process runs
 
 
 class Unreadable(Exception):
-    """The message completes a sentence that starts with the file's name."""
+    """A file is not a readable results file.
+
+    The message completes a sentence that starts with the file's name.
+    """
 
 
 def _axis_type(values: list[Value]) -> str:
@@ -37,7 +40,9 @@ def _axis_type(values: list[Value]) -> str:
 
 
 def _with_failures_stamped(process_runs: list[ProcessRun]) -> list[ProcessRun]:
-    """A failure in one process is stamped on the earlier samples too, so that no reader trusts them."""
+    """Give a failed process's status to the other processes of that runtime and case, so that no reader
+    trusts their samples.
+    """
     pairs: dict[tuple[str, ...], list[ProcessRun]] = defaultdict(list)
     for process_run in process_runs:
         pairs[process_run.scenario, process_run.case, process_run.machine, process_run.runtime].append(
@@ -55,7 +60,7 @@ def _with_failures_stamped(process_runs: list[ProcessRun]) -> list[ProcessRun]:
 
 
 def _table(process_runs: list[ProcessRun], schema: pa.Schema, axis_of: dict[str, str]) -> pa.Table:
-    """`axis_of` gives the axis that a column holds."""
+    """Build a table with a row for each sample. `axis_of` maps a column's name to the axis that it holds."""
     blocks = [
         process_run.samples if len(process_run.samples) else np.zeros(1, SAMPLE)
         for process_run in process_runs
@@ -80,7 +85,7 @@ def _table(process_runs: list[ProcessRun], schema: pa.Schema, axis_of: dict[str,
 
 
 def write(recording: Recording, file: IO[bytes]) -> None:
-    """In today's format, whichever it was read from."""
+    """Write a recording in today's format, whichever format it was read from."""
     fixed = OF_SAMPLE | {name: column.type for name, column in OF_PROCESS.items()}
     axes: AxisValues = defaultdict(list)
     for scenario in recording.metadata.scenarios.values():
@@ -101,11 +106,11 @@ def write(recording: Recording, file: IO[bytes]) -> None:
 
 
 def _process_run_numbers(table: pa.Table) -> np.ndarray:
-    """For each row, the place of its process run's first row."""
+    """Number each row by its process run. The number is the index of that run's first row."""
     codes = np.zeros(len(table), np.int64)
     for name in ("scenario", "case", "machine", "runtime", "pass"):
-        own = arrays.to_numpy(table[name].combine_chunks().dictionary_encode().indices)
-        _, firsts, inverse = np.unique(codes * len(table) + own, return_index=True, return_inverse=True)
+        indices = arrays.to_numpy(table[name].combine_chunks().dictionary_encode().indices)
+        _, firsts, inverse = np.unique(codes * len(table) + indices, return_index=True, return_inverse=True)
         codes = firsts[inverse]
     return codes
 
@@ -130,7 +135,10 @@ def _process_runs(table: pa.Table, of_process: list[str]) -> Iterator[ProcessRun
 
 
 def _in_order(parts: list[ProcessRun]) -> list[ProcessRun]:
-    """Whole process runs, by pass, with their samples by round. The order of rows means nothing."""
+    """Join the parts of each process run, and sort runs by pass and samples by round.
+
+    A file's rows may be in any order.
+    """
     process_runs: dict[tuple[str, str, str, str, int], ProcessRun] = {}
     for part in parts:
         whole = process_runs.setdefault(part.key, part)
@@ -167,7 +175,7 @@ def _metadata_in(file: pq.ParquetFile) -> Metadata:
 
 
 def validate(recording: Recording) -> None:
-    """Raises ValueError unless the rows and the metadata belong together."""
+    """Raise ValueError unless the rows and the metadata belong together."""
     for process_run in recording.process_runs:
         scenario = recording.metadata.scenarios[process_run.scenario]
         label = process_run.serves or process_run.runtime

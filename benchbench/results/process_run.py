@@ -1,4 +1,7 @@
-"""What one worker process found for one case. `cells.py` flattens it into the columns of a results file."""
+"""Defines the record of what one worker process found for one case.
+
+`cells.py` flattens it into the columns of a results file.
+"""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple, NotRequired, TypedDict
@@ -17,7 +20,7 @@ _NO_SAMPLES = np.empty(0, SAMPLE)
 
 
 class ProfiledNode(TypedDict):
-    """One that a runtime's profiler saw."""
+    """A node of the model, as a runtime's profiler timed it."""
 
     name: str
     op: str
@@ -47,7 +50,7 @@ class WrongRows(TypedDict):
 
 
 class Reported(NamedTuple):
-    """Those of a runtime's own settings that benchbench acts on."""
+    """The settings that a runtime reports of itself and that benchbench acts on."""
 
     version: object = None
     threads: object = None
@@ -64,7 +67,7 @@ class Reported(NamedTuple):
 
 @dataclass(slots=True)
 class Setup:
-    """What ran, and what it was given."""
+    """The build of a runtime that ran, with its threads, CPUs and settings."""
 
     threads: int | None = None
     callers: int | None = None
@@ -81,7 +84,7 @@ class Setup:
 
 @dataclass(slots=True)
 class WorkRecord:
-    """What one call does, and the machine's measured limits for that."""
+    """The work that one call does, and the machine's measured limits for such work."""
 
     fingerprint: str | None = None  # a hash of the model and the inputs
     text_fingerprint: str | None = None  # a token for the text that was typed, of which that has only lengths
@@ -105,7 +108,7 @@ class WorkRecord:
 
 @dataclass(slots=True)
 class CheckRecord:
-    """How its outputs compare with the expected ones."""
+    """The result of comparing a process's outputs with the expected ones."""
 
     against: str | None = None
     disputed_by: str | None = None
@@ -127,7 +130,7 @@ class LoadRecord:
 
 @dataclass(slots=True)
 class Timing:
-    """How its samples were taken."""
+    """The way in which a process's samples were taken, and the time that this took."""
 
     calls: int | None = None  # in a sample
     warm_up_s: float | None = None  # before each turn's samples
@@ -138,7 +141,7 @@ class Timing:
 
 @dataclass(slots=True)
 class UsageRecord:
-    """What it took of the machine."""
+    """The CPU time and memory that a process used."""
 
     calls_per_s: float | None = None  # by all its callers
     busy_cpus: float | None = None
@@ -177,17 +180,20 @@ class ProcessRun:
 
     @property
     def point(self) -> str:
-        """The same for equal axis values, whatever their order."""
+        """Return a key that is the same for equal axis values, whatever their order."""
         return point(self.axes)
 
     @property
     def is_native(self) -> bool:
-        """It is a kernel, which is called from C."""
+        """Tell whether the runtime is a native kernel, which is called from C."""
         return self.setup.reported.called_from == "C"
 
     @property
     def serves(self) -> str | None:
-        """The label of the runtime for whose sake it was measured, if it has no row of its own."""
+        """Return the label of the runtime that this one was measured to be compared with.
+
+        It is None for a runtime with a row of its own.
+        """
         return self.setup.earlier_build_of or self.setup.alone_of
 
     @property
@@ -196,5 +202,5 @@ class ProcessRun:
 
 
 def worst(process_runs: list[ProcessRun]) -> ProcessRun:
-    """The one whose status stands for them all."""
+    """Return the process run with the worst status."""
     return max(process_runs, key=lambda process_run: list(Status).index(process_run.status))

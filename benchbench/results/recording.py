@@ -1,4 +1,4 @@
-"""All that a results file holds."""
+"""Defines `Recording`, which is everything that a results file holds."""
 
 from dataclasses import dataclass, field
 

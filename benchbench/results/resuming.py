@@ -1,4 +1,4 @@
-"""What must be unchanged for a run to be resumed."""
+"""Checks that nothing has changed that would make it wrong to resume a run."""
 
 from pathlib import Path
 

@@ -1,7 +1,7 @@
-"""Results on disk, safe against being cut short.
+"""Keeps results on disk, safe against a run that is cut short.
 
-While a run goes on, its samples are appended to a journal beside the parquet file, and readers replay
-it. Now and then, and at the end, a checkpoint writes everything to a new file that replaces the old at once.
+While a run goes on, its samples are appended to a journal beside the parquet file, and readers replay it. Now
+and then, and at the end, a checkpoint writes everything to a new file that replaces the old at once.
 """
 
 import contextlib
@@ -51,7 +51,7 @@ def _replay(recording: Recording, lines: list[bytes]) -> None:
 
 
 def read(path: Path, rows: bool = True) -> Recording:
-    """Without `rows`, only the metadata is read."""
+    """Read a results file and its journal. Without `rows`, only the metadata is read."""
     try:
         file = path.open("rb")
     except OSError as error:
@@ -79,7 +79,10 @@ def read(path: Path, rows: bool = True) -> Recording:
 
 
 def require_free(path: Path, advice: str) -> None:
-    """For a new run. A journal that a killed run has left there is benchbench's own."""
+    """Refuse to start a new run at `path` if that would overwrite a file.
+
+    The journal of a killed run may be overwritten.
+    """
     writing.require_absent(path, advice)
     journal = _journal(path)
     if journal.is_file():
@@ -96,8 +99,10 @@ def write(recording: Recording, path: Path) -> None:
 
 
 class Writer:
-    """Adds to `recording`, and keeps `path` up to date. With `keep_old_file`, a file that is already
-    there stays until there is a sample to replace it with."""
+    """Adds process runs to `recording`, and keeps the file at `path` up to date.
+
+    With `keep_old_file`, a file that is already there stays until there is a sample to replace it with.
+    """
 
     def __init__(self, recording: Recording, path: Path, keep_old_file: bool = False) -> None:
         self.recording, self.path, self._name = recording, path.absolute(), path
@@ -135,7 +140,7 @@ class Writer:
         self._next_checkpoint = now + max(_CHECKPOINT_AFTER_S, (now - start) / _CHECKPOINT_SHARE)
 
     def add(self, process_runs: list[ProcessRun]) -> None:
-        """The process runs are kept all together or not at all."""
+        """Store the process runs, either all of them or none."""
         self.recording.put(process_runs)
         if not self.started:
             if any(len(process_run.samples) for process_run in process_runs):
