@@ -1,1 +1,1 @@
-"""From a runtime spec to a paused process that can load a case."""
+"""Turns a runtime spec into a paused process that can load a case."""

@@ -1,4 +1,4 @@
-"""Options with several values, as in `spinning=on|off`. A plain bar is written `\\|`."""
+"""Expands options with several values, as in `spinning=on|off`. A plain bar is written `\\|`."""
 
 import itertools
 import math

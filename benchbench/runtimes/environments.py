@@ -1,4 +1,4 @@
-"""Releases of a runtime, each in a cached environment that uv makes on demand."""
+"""Installs releases of a runtime on demand with uv, each in a cached environment."""
 
 import dataclasses
 import hashlib
@@ -35,7 +35,7 @@ _NUMPY_2_FROM = {"onnxruntime": "1.19", "openvino": "2024.4", "onnx": "1.17", "t
 
 
 class CannotInstall(BenchbenchError):
-    """The message names no address, since it may be recorded."""
+    """A release cannot be installed. The message names no address, since it may be recorded in results."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -102,7 +102,10 @@ def _refusal(package: str, version: str, stderr: str) -> CannotInstall:
 
 
 def _cached(package: str, version: str, variant: str, install: Callable[[Path], Finished]) -> Path:
-    """The folder that `install` fills, unless it has before. `variant` also decides its content."""
+    """Return the cached folder of a package's release, calling `install` to fill it the first time.
+
+    Each `variant` gets its own folder.
+    """
     name = f"{package}-{version_of(version)}-{hashlib.sha256(variant.encode()).hexdigest()[:8]}"
     folder = cache_part("environments") / name
     try:
@@ -124,13 +127,13 @@ def _cached(package: str, version: str, variant: str, install: Callable[[Path], 
 
 
 def require_supported(what: str, version: str) -> None:
-    """An older release has another interface."""
+    """Raise CannotInstall for a release that is too old for its adapter."""
     if what in BUILT_IN and version_of(version) < Version(oldest := BUILT_IN[what].oldest):
         raise CannotInstall(f"{what} {version} is too old. The oldest release that works is {oldest}.")
 
 
 def provide(runtime: RuntimeSpec) -> RuntimeSpec:
-    """The runtime, with the interpreter that has its release."""
+    """Return the runtime with an interpreter that has its release, installing that if need be."""
     package, version = runtime.package, runtime.version
     if not package or not version:
         return runtime
@@ -153,7 +156,7 @@ def provide(runtime: RuntimeSpec) -> RuntimeSpec:
 
 
 def alone(package: str, version: str, python: str) -> Path:
-    """A folder with that release and nothing else, to go on the path of `python`."""
+    """Return a folder with that release and none of its dependencies, to go on the path of `python`."""
 
     def install(folder: Path) -> Finished:
         options = "--python", python, "--target", str(folder), "--no-deps", "--only-binary=:all:"
@@ -170,13 +173,13 @@ class Installed:
     packages: str  # its site-packages
 
     def provides(self, package: str | None) -> bool:
-        command = (
+        from_paths = (
             distribution
             for distribution in metadata.distributions(path=[self.packages])
             if distribution.read_text("direct_url.json")
         )
         return package is not None and canonicalize_name(package) in {
-            canonicalize_name(distribution.name) for distribution in command
+            canonicalize_name(distribution.name) for distribution in from_paths
         }
 
 
@@ -208,7 +211,7 @@ def _lowest(requirement: str) -> Finished:
 
 
 def releases(package: str, after: str, before: str | None = None) -> list[str]:
-    """The releases strictly between two versions that have a wheel for this Python, oldest first."""
+    """Return the releases strictly between two versions that have a wheel for this Python, oldest first."""
     # An index that refuses the user lists nothing, which is not to say that there is nothing.
     if (known := _lowest(f"{package}=={after}")).returncode:
         raise _refusal(package, after, known.stderr)

@@ -1,4 +1,4 @@
-"""The interpreters of one thread count: one for each runtime, replaced when it ends."""
+"""Starts the workers for one thread count, from one interpreter for each runtime."""
 
 import logging
 import math
@@ -26,7 +26,10 @@ class FalseStart(Failure):
 
 
 class WorkerFactory:
-    """Each interpreter can fork up to `forks` workers. Without a `tracker`, builds are not looked at."""
+    """Hands out workers for one thread count.
+
+    Each interpreter can fork up to `forks` of them. Builds are recorded only if there is a `tracker`.
+    """
 
     def __init__(
         self,
@@ -106,7 +109,10 @@ class WorkerFactory:
         self.identities.setdefault(runtime.label, identity)
 
     def get(self, runtime: RuntimeSpec) -> Worker:
-        """The runtime's interpreter, to load cases one after another. Raises Failure if it cannot start."""
+        """Return the runtime's own interpreter, which can load cases one after another.
+
+        Raise Failure if it cannot start.
+        """
         self.launch([runtime])
         self.wait_until_ready()
         if refusal := self._refusals.get(runtime.label):
@@ -114,7 +120,10 @@ class WorkerFactory:
         return self._interpreters[runtime.label].worker
 
     def _after_failing(self, runtime: RuntimeSpec, failure: Failure) -> Failure:
-        """What to raise for a runtime that did not start."""
+        """Return the error to raise for a runtime that did not start.
+
+        One that has started before gets a few more tries.
+        """
         label = runtime.label
         if not self.forks or label not in self.identities or self._false_starts[label] >= _MOST_FALSE_STARTS:
             return Failure(failure.status, failure.reason, failure.full_reason)
@@ -124,13 +133,14 @@ class WorkerFactory:
         return FalseStart(failure.status, failure.reason)
 
     def can_start(self, runtime: RuntimeSpec) -> bool:
-        """As far as is known."""
+        """Tell whether a runtime can start, assuming that it can until it has failed to."""
         return runtime.label in self.identities or runtime.label not in self._refusals
 
     def take(self, runtime: RuntimeSpec, wanted: int) -> Worker:
-        """A fresh worker, which the caller closes. `wanted` is how many will be taken, this one included.
+        """Return a fresh worker, which the caller closes.
 
-        Where the runtime cannot be forked, each is an interpreter of its own.
+        `wanted` is how many will be taken, this one included. Where the runtime cannot be forked, each is an
+        interpreter of its own.
         """
         if not self._forked.get(runtime.label):
             self.get(runtime)

@@ -1,4 +1,4 @@
-"""The user's package index. uv reads its own settings; pip's are translated for it here.
+"""Points uv at the user's package index. uv reads its own settings, and pip's are translated for it here.
 
 scripts/dev.py runs this before anything is installed, so it imports only the standard library.
 """
@@ -48,7 +48,10 @@ def _pip_settings() -> dict[str, str]:
 
 
 def _reachable(place: str) -> bool:
-    """pip passes over a local folder that does not exist, where uv stops."""
+    """Tell whether an index is remote, or a local folder that exists.
+
+    pip passes over a missing folder, but uv stops.
+    """
     return not place.startswith(("file://", "/")) or os.path.exists(place.removeprefix("file://"))
 
 
@@ -57,7 +60,7 @@ def _has_uv_settings() -> bool:
 
 
 def uv_options() -> list[str]:
-    """For `uv pip`: those of pip's settings that have no variable."""
+    """Return the options for `uv pip` that stand for those of pip's settings which have no variable."""
     has_no_index = _pip_settings().get("no-index", "").lower() in ("1", "true", "yes", "on")
     return ["--no-index"] if has_no_index and not _has_uv_settings() else []
 

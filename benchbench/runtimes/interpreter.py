@@ -1,4 +1,4 @@
-"""A Python process that imports one runtime, and then serves as a worker or forks many."""
+"""Runs a Python process that imports one runtime, and then serves as a worker or forks many."""
 
 import functools
 import io
@@ -34,9 +34,10 @@ def _primer() -> str:
 
 
 class Interpreter:
-    """Starts at once, so that several can import side by side. `ready` waits for it.
+    """A Python process that imports one runtime.
 
-    It inherits a socket for each of the `forks` workers that it may be asked to fork.
+    It starts at once, so that several can import side by side, and `ready` waits for it. It inherits a socket
+    for each of the `forks` workers that it may be asked to fork.
     """
 
     def __init__(
@@ -99,7 +100,10 @@ class Interpreter:
         return reply["identity"]
 
     def into_workers(self, count: int) -> list[Worker]:
-        """Up to `count` paused forks, after which the interpreter ends. Or itself, where it cannot fork."""
+        """Fork up to `count` paused workers and end the interpreter.
+
+        If it cannot fork, return it as the only worker.
+        """
         try:
             if self._channels and (forked := self._fork(count)):
                 return forked
@@ -111,7 +115,9 @@ class Interpreter:
             self._close_channels()
 
     def _fork(self, count: int) -> list[Worker]:
-        """Only its parent can tell that a process has stopped, or how it died. So the forks are adopted."""
+        """Fork `count` workers and adopt them, since only a process's parent can tell that it has stopped or
+        how it died.
+        """
         workspace, timeout_s = self.worker.workspace, self.worker.timeout_s
         with processes.adopting_orphans() as can_adopt:
             if not can_adopt:

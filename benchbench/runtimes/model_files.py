@@ -1,4 +1,4 @@
-"""A user's model in the forms that runtimes need. Each is made once in a run, and only on demand."""
+"""Writes a user's model in the forms that runtimes need. Each form is made on demand, once in a run."""
 
 import functools
 import hashlib
@@ -25,7 +25,10 @@ def _key(source: Source) -> str:
 
 
 def without_links(source: Source, scratch: Path) -> Path:
-    """onnx, and runtimes like it, refuse weights behind a link. Such a model is copied."""
+    """Return the path of the model, or of a copy if it has symbolic links.
+
+    onnx and some runtimes refuse weights behind a link.
+    """
     assert source.path
     folder = source.path.parent.resolve()
     is_linked = source.path.is_symlink() or any(
@@ -43,7 +46,10 @@ def without_links(source: Source, scratch: Path) -> Path:
 
 
 def with_weights_inside(source: Source, scratch: Path) -> Path | None:
-    """For a runtime that takes only bytes. None if that is more than protobuf holds."""
+    """Return the path of a copy of the model with its weights inside, for a runtime that takes only bytes.
+
+    Return None if that is more than protobuf holds.
+    """
     if source.size > limits.MODEL_BYTES:
         return None
     path = scratch / f"inline-{_key(source)}.onnx"

@@ -1,4 +1,4 @@
-"""A worker process, from the parent's side. It is awake only while it answers a request."""
+"""Controls a worker process from the parent's side. A worker is awake only while it answers a request."""
 
 import contextlib
 import json
@@ -79,7 +79,7 @@ class Worker:
         workspace.watchdog.watch(process.pid)
 
     def ask(self, request: Request[Answer], limit_s: float | None = None) -> Answer:
-        """`limit_s` replaces the timeout, for a request that makes several calls or is not the user's."""
+        """Send a request and wait for its answer. `limit_s` replaces the usual timeout."""
         self.send(request)
         return self.answer(request, self.timeout_s if limit_s is None else limit_s)
 
@@ -93,7 +93,7 @@ class Worker:
 
     @property
     def has_answered(self) -> bool:
-        """Or has ended."""
+        """Tell whether the worker has answered or has ended, without waiting."""
         return processes.readable(self._replies.fileno(), 0)
 
     def answer(self, request: Request[Answer], limit_s: float) -> Answer:
@@ -180,7 +180,9 @@ class Worker:
         return f". Its output ended with: {text}" if text else ""
 
     def forget_output(self) -> None:
-        """So that one case's output is not given as the reason for another's failure."""
+        """Discard what the worker has printed, so that it is not given as the reason for a later case's
+        failure.
+        """
         self._old_output = b""
         os.truncate(self._log, 0)
 
@@ -200,7 +202,7 @@ class Worker:
 
 
 def close_all(workers: Collection[Worker]) -> None:
-    """They are all killed first, so that the system frees their memory on every CPU at once."""
+    """Close the workers. All are killed first, so that the system frees their memory in parallel."""
     for worker in workers:
         worker.kill()
     for worker in workers:

@@ -1,4 +1,4 @@
-"""The runtimes that have a name: the built-in ones, and those that other packages offer."""
+"""Lists the runtimes that have a name: the built-in ones, and those that other packages offer."""
 
 import functools
 import importlib.util
@@ -26,24 +26,26 @@ def plugins() -> dict[str, Plugin]:
 
 
 def add_from(site_packages: str) -> None:
-    """Those of an environment that a scenario's [build] has installed."""
+    """Add the runtimes that are offered by the packages which a scenario's [build] has installed."""
     for package in metadata.distributions(path=[site_packages]):
         plugins().update(_offered(package.entry_points))
 
 
 def packages() -> dict[str, str | None]:
-    """The distribution of each runtime, by its name."""
+    """Return the package that provides each runtime, by the runtime's name."""
     found: dict[str, str | None] = {name: runtime.package for name, runtime in BUILT_IN.items()}
     return found | {name: plugin.package for name, plugin in plugins().items()}
 
 
 def for_onnx() -> list[str]:
-    """The names of those that need no model of their own."""
+    """Return the names of the runtimes that run an ONNX model, which leaves out
+    frameworks such as PyTorch.
+    """
     return [name for name in packages() if name not in BUILT_IN or not BUILT_IN[name].is_framework]
 
 
 def why_missing(name: str) -> str | None:
-    """For a built-in runtime that this interpreter lacks. Nothing is imported."""
+    """Say why this interpreter lacks a built-in runtime, or return None if it has it. Nothing is imported."""
     if name not in BUILT_IN:
         return None
     absent = [module for module in BUILT_IN[name].needs if importlib.util.find_spec(module) is None]
@@ -51,7 +53,7 @@ def why_missing(name: str) -> str | None:
 
 
 def state(name: str) -> str:
-    """Its version, or how to get it."""
+    """Return a runtime's installed version in words, or how to install it."""
     if reason := why_missing(name):
         return reason
     package = packages()[name]

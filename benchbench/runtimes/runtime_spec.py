@@ -1,4 +1,4 @@
-"""A runtime as one spec names it."""
+"""Defines `RuntimeSpec`, the parsed form of a runtime's spec."""
 
 import contextlib
 import filecmp
@@ -102,7 +102,7 @@ class RuntimeSpec:
 
     @property
     def reads_onnx(self) -> bool:
-        """Its `model`, if it has one, is no framework's file and no OpenVINO IR."""
+        """Tell whether the runtime runs an ONNX model, and not a framework's file or an OpenVINO IR."""
         return not self.is_framework and not str(self.model).lower().endswith(".xml")
 
     @property
@@ -111,12 +111,15 @@ class RuntimeSpec:
 
     @property
     def has_known_options(self) -> bool:
-        """Those of any other could hold any text of the user's."""
+        """Tell whether benchbench knows the runtime's options.
+
+        Those of a user's runtime could hold private text.
+        """
         return self.what in BUILT_IN or self.is_native
 
     @contextlib.contextmanager
     def naming(self) -> Iterator[None]:
-        """An error that is raised meanwhile is about this runtime."""
+        """Put this runtime's label in front of any error that is raised inside the block."""
         try:
             yield
         except ToolFailed as error:
@@ -126,17 +129,21 @@ class RuntimeSpec:
 
     @property
     def family(self) -> str | None:
-        """Whose kernels it runs on the scenario's own model."""
+        """Return the library whose kernels the runtime uses, if it is built in and runs the scenario's own
+        model.
+        """
         return BUILT_IN[self.what].family if self.what in BUILT_IN and not self.model else None
 
     def alone(self) -> "RuntimeSpec":
         return replace(self, label=f"{self.label} (alone)", alone_of=self.label)
 
     def missing(self) -> str | None:
-        """Why this interpreter cannot have it, where that is known without starting a process."""
+        """Say why the runtime is missing from this interpreter, if that is
+        known without starting a process.
+        """
         return None if self.python or self.version or self.kept else registry.why_missing(self.what)
 
 
 def count_present(runtimes: list[RuntimeSpec]) -> int:
-    """How many are not known to be missing."""
+    """Count the runtimes that are not known to be missing."""
     return sum(not runtime.missing() for runtime in runtimes)

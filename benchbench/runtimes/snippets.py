@@ -1,4 +1,7 @@
-"""The Python that sets a runtime up as benchbench ran it. It takes the names `MODEL` and `feeds` as given."""
+"""Writes the Python that sets a runtime up as benchbench ran it.
+
+That code expects the names `MODEL` and `feeds` to exist.
+"""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -95,12 +98,15 @@ def _openvino(settings: Mapping[str, Any]) -> Snippet:
         "}",
         "compiled = openvino.Core().compile_model(MODEL, 'CPU', config)",
     ]
-    own, call = ["request = compiled.create_infer_request()"], "request.infer(share_outputs=True)"
+    of_caller, call = ["request = compiled.create_infer_request()"], "request.infer(share_outputs=True)"
     if settings.get("prebuilt"):
-        own += ["for name, array in feeds.items():", "    request.set_tensor(name, openvino.Tensor(array))"]
+        of_caller += [
+            "for name, array in feeds.items():",
+            "    request.set_tensor(name, openvino.Tensor(array))",
+        ]
     else:
         call = "request.infer(feeds, share_inputs=True, share_outputs=True)"
-    return Snippet(lines, own, call, "openvino.__version__")
+    return Snippet(lines, of_caller, call, "openvino.__version__")
 
 
 def _opencv(settings: Mapping[str, Any], outputs: list[str]) -> Snippet:
@@ -126,8 +132,8 @@ def _tract(settings: Mapping[str, Any]) -> Snippet:
     ]
     if settings.get("prebuilt"):
         lines.append("state = runnable.spawn_state()")
-        own = ["inputs = [tract.Tensor.from_numpy(feeds[name]) for name in names]"]
-        return Snippet(lines, own, "state.run(inputs)", "tract.version()")
+        of_caller = ["inputs = [tract.Tensor.from_numpy(feeds[name]) for name in names]"]
+        return Snippet(lines, of_caller, "state.run(inputs)", "tract.version()")
     return Snippet(
         lines, ["inputs = [feeds[name] for name in names]"], "runnable.run(inputs)", "tract.version()"
     )
@@ -146,14 +152,14 @@ def _onnx_light(runtime: RuntimeSpec, settings: Mapping[str, Any], threads: int)
     if not settings.get("prebuilt"):
         return Snippet(lines, [], "evaluator.run(None, feeds)", version)
     lines += ["from onnx_light.onnx_py._onnxpykernels import runtime", f"TYPES = {ELEMENT_TYPES!r}"]
-    own = [
+    of_caller = [
         "built = {}",
         "for name, array in feeds.items():",
         "    number, raw = TYPES.index(array.dtype.name) + 1, array.reshape(-1).view('uint8')",
         "    shape, is_scalar = list(array.shape), not array.ndim",
         "    built[name] = runtime.tensor_from_numpy(name, number, shape, raw, copy=is_scalar)",
     ]
-    return Snippet(lines, own, "evaluator.run(None, built)", version)
+    return Snippet(lines, of_caller, "evaluator.run(None, built)", version)
 
 
 def of_converted_forest(runtime: RuntimeSpec, process_run: ProcessRun, saved: str) -> Snippet:
@@ -186,7 +192,7 @@ def of_converted_forest(runtime: RuntimeSpec, process_run: ProcessRun, saved: st
 
 
 def _through_load(runtime: RuntimeSpec, threads: int, outputs: list[str]) -> Snippet:
-    """Any other runtime has a `load` function: the user's, or one in which benchbench adapts the model."""
+    """Return code that calls the runtime's `load` function, which is the user's own or an adapter's."""
     if runtime.what in BUILT_IN:
         found = [
             f"import benchbench.worker.adapters.{BUILT_IN[runtime.what].module} as adapter",
@@ -215,7 +221,10 @@ def _through_load(runtime: RuntimeSpec, threads: int, outputs: list[str]) -> Sni
 def setup_snippet(
     runtime: RuntimeSpec, process_run: ProcessRun, libraries: Sequence[str], outputs: list[str]
 ) -> Snippet:
-    """`libraries` have the model's custom operators, and `outputs` are its outputs' names."""
+    """Return code that loads and calls the runtime.
+
+    `libraries` hold the model's custom operators, and `outputs` names its outputs.
+    """
     threads = process_run.setup.threads or 1
     if runtime.what == "onnxruntime":
         return _onnxruntime(process_run.setup.settings, threads, runtime.custom_ops or libraries)
@@ -231,7 +240,7 @@ def setup_snippet(
 
 
 def for_a_server(snippet: Snippet, model: str, callers: int | None) -> str:
-    """A program that defines `answer`, which runs the model on each set of inputs that it is given."""
+    """Return a program that defines `answer`, which runs the model on each set of inputs that it is given."""
     who = f"Each of your {callers} calling threads runs its own" if callers and callers > 1 else "Run it as"
     needs_feeds = any("feeds" in line for line in snippet.of_a_caller)
     before, inside = ([], snippet.of_a_caller) if needs_feeds else (snippet.of_a_caller, [])

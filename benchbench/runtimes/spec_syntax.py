@@ -1,4 +1,4 @@
-"""Runtime specs: [LABEL=]WHAT[==VERSION][,OPTION=VALUE...][@PYTHON]."""
+"""Parses and writes runtime specs: [LABEL=]WHAT[==VERSION][,OPTION=VALUE...][@PYTHON]."""
 
 import contextlib
 import dataclasses
@@ -33,7 +33,10 @@ class Written(NamedTuple):
 
 
 def _split_python(text: str) -> tuple[str, str | None]:
-    """Paths may hold an @ too, so the first one that follows a whole name counts."""
+    """Split the interpreter off a spec.
+
+    Paths may hold an @ too, so the split is at the first @ that follows a whole name.
+    """
     for at in (match.start() for match in re.finditer("@", text)):
         head, python = text[:at], text[at + 1 :].strip()
         if not re.split(",|==", python)[0].endswith(_FILE_ENDINGS):
@@ -42,14 +45,17 @@ def _split_python(text: str) -> tuple[str, str | None]:
 
 
 def _interpreter_name(python: str) -> str:
-    """`ort`, for ../ort/.venv/bin/python."""
+    """Return a short name for an interpreter, such as `ort` for ../ort/.venv/bin/python."""
     usual = ("bin", "Scripts", ".venv", "venv", "..", "usr", os.sep)
     telling = [name for name in PurePath(python).parent.parts if name not in usual]
     return telling[-1] if telling else PurePath(python).name
 
 
 def _interpreter(python: str, folder: Path) -> str:
-    """Never resolved: the target of a virtual environment's link is outside that environment."""
+    """Return the absolute path of an interpreter.
+
+    Links are not resolved, since a virtual environment's link points outside it.
+    """
     path = folder / os.path.expanduser(python)
     for choice in (path, path / "bin" / "python", path / "Scripts" / "python.exe"):
         if os.path.isfile(choice):
@@ -78,7 +84,7 @@ def _file(written: str, folder: Path, must_exist: bool = True) -> str:
 
 
 def _library(written: str, folder: Path) -> str:
-    """A custom-op library: a module's name as it is, or a path made absolute."""
+    """Return a custom-op library's entry with its path made absolute. A module's name stays as it is."""
     return written if written.isidentifier() else os.path.abspath(folder / os.path.expanduser(written))
 
 
@@ -102,13 +108,13 @@ def _split_label(text: str) -> tuple[str | None, str]:
 
 
 def label_of(text: str) -> str:
-    """As far as it can be told without its files."""
+    """Return the label that a spec will have, as far as that can be told without its files."""
     label, rest = _split_label(text.strip())
     return label or PurePath(rest.split(",")[0]).name
 
 
 def _default_label(name: str, version: str | None, options: dict[str, str], python: str | None) -> str:
-    """The spec, with only the last name of each path."""
+    """Return the label of a spec that gives none. It is the spec, with only the last name of each path."""
     parts = [f"{PurePath(name).name}=={version}" if version else PurePath(name).name]
     for key, value in options.items():
         short = without_paths(value) if key == "flags" else PurePath(value).name
@@ -140,7 +146,11 @@ def _require_readable(what: str, model: str) -> None:
 
 
 def _parse(written: Written, is_built: bool, telling: Collection[str] = ()) -> RuntimeSpec:
-    """Its default label leaves out the options that are private, but for those that are `telling`."""
+    """Parse one spec.
+
+    Its default label leaves out private options, unless they are in `telling` and so needed to tell it from
+    another.
+    """
     text, folder, _, required = written
     if re.search("[\0\ud800-\udfff]", text):
         raise ValueError("it holds bytes that are not text. Retype it")
@@ -201,7 +211,10 @@ def _parse(written: Written, is_built: bool, telling: Collection[str] = ()) -> R
 def _labelled_by_difference(
     runtime: RuntimeSpec, alternative: Alternative, taken: Collection[str]
 ) -> RuntimeSpec:
-    """If another runtime has that label already, by its whole spec."""
+    """Label one alternative of a spec by the options that vary.
+
+    If that label is taken, it keeps its whole spec as its label.
+    """
     label = _split_label(alternative.spec)[0]
     stem = label or runtime.label.split(",")[0]
     short = stem + sharing.swept(alternative.differs)
@@ -209,12 +222,12 @@ def _labelled_by_difference(
 
 
 def shareable(runtime: RuntimeSpec) -> str:
-    """Its spec, with nothing private."""
+    """Return a runtime's spec with nothing private in it."""
     return sharing.spec(spell(runtime))
 
 
 def spell(runtime: RuntimeSpec) -> str:
-    """A spec that gives this runtime again, without its label."""
+    """Return a spec that gives this runtime again, without its label."""
     if runtime.kept:
         return _split_label(runtime.spec)[1]
     options = dict(runtime.options)
@@ -254,14 +267,17 @@ def _with_tokens_numbered(runtimes: list[RuntimeSpec]) -> list[RuntimeSpec]:
 
 
 def parse(specs: list[Written], is_built: bool = True) -> list[RuntimeSpec]:
-    """Unless the code `is_built`, the file that a spec names need not be there."""
+    """Parse specs into runtimes with distinct labels.
+
+    With `is_built` false, the files that they name need not exist yet.
+    """
     expanded: list[tuple[Written, Alternative, RuntimeSpec]] = []
     for spec in (spec._replace(text=hiding.restored(spec.source.rstrip(":"), spec.text)) for spec in specs):
         with _naming(spec.source, spec.text):
-            own = alternatives.expand(spec.text.strip())
+            of_spec = alternatives.expand(spec.text.strip())
             expanded += [
                 (spec, alternative, _parse(spec._replace(text=alternative.spec), is_built))
-                for alternative in own
+                for alternative in of_spec
             ]
     runtimes: dict[str, RuntimeSpec] = {}
     for spec, alternative, plain in expanded:
@@ -287,7 +303,7 @@ def from_command_line(texts: list[str]) -> list[RuntimeSpec]:
 
 
 def original(text: str) -> RuntimeSpec:
-    """From FILE[@PYTHON]."""
+    """Parse the value of `--original`, which is FILE[@PYTHON]."""
     places = [len(text), *(match.start() for match in re.finditer("@", text))]
     at = next((at for at in places if os.path.isfile(os.path.expanduser(text[:at]))), len(text))
     with _naming("--original", text):

@@ -1,7 +1,7 @@
-"""A script that outlives its parent just long enough to clean up after it, even after SIGKILL.
+"""Cleans up after its parent process has ended, even by SIGKILL. It runs as a script.
 
-A paused worker cannot notice that its parent died. The parent writes `+PID` and `-PID` lines here;
-when the pipe closes, the groups still listed are killed and the scratch folders are removed.
+A paused worker cannot notice that its parent died. The parent writes `+PID` and `-PID` lines here; when the
+pipe closes, the groups still listed are killed and the scratch folders are removed.
 """
 
 import contextlib
@@ -17,7 +17,10 @@ def _kill(pid: int, group: bool) -> None:
 
 
 def _marked(mark: bytes) -> list[int]:
-    """Descendants that left their group, known by a variable that only this run's workers were given."""
+    """Return the processes whose environment holds `mark`.
+
+    This finds the run's descendants that left their process group.
+    """
     if sys.platform != "linux":
         return []
     found = []

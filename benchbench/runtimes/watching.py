@@ -1,4 +1,4 @@
-"""The parent's side of the watchdog, which ends its children even if the parent is killed."""
+"""Starts and informs the watchdog, which ends this process's children even if this process is killed."""
 
 import contextlib
 import secrets

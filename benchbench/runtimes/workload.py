@@ -1,4 +1,4 @@
-"""A case's model and inputs, built once and kept as files that every worker reads."""
+"""Builds a case's model and inputs once, and keeps them as files that every worker reads."""
 
 import copy
 import functools
@@ -35,7 +35,10 @@ _COMPILING_S = 3600.0
 
 class Workload:
     def __init__(self, plan: Plan, folder: Path, others: Sequence[Plan] = ()) -> None:
-        """`others` are cases of the same model, whose shapes are mixed with this one's."""
+        """Build the case's files in `folder`.
+
+        `others` are cases of the same model, whose shapes are mixed with this one's.
+        """
         self.plan, self.folder = plan, folder
         folder.mkdir()
         self._built_model = folder / "model.onnx" if plan.build else None
@@ -98,7 +101,7 @@ class Workload:
         }
 
     def with_feeds(self, one_set: dict[str, Feed]) -> "Workload":
-        """The same model, in the same folder, with other inputs."""
+        """Return a workload with the same model and folder, but with some inputs replaced."""
         other = copy.copy(self)
         other.feeds = [self.feeds[0] | one_set]
         return other
@@ -137,7 +140,9 @@ class Workload:
         return model_changes.in_words(original, variant.source)
 
     def fingerprint(self, runtime: RuntimeSpec) -> str:
-        """The same for the same model and inputs, wherever and whenever they were built."""
+        """Return a hash that is the same for the same model and inputs, wherever and whenever they were
+        built.
+        """
         whole = self._hash.copy()
         if variant := self.variant(runtime):
             whole.update("".join(map(digest, variant.files)).encode())
@@ -149,7 +154,7 @@ class Workload:
         return traits.has_denormals(map(tensors.view, handles))
 
     def traits(self, runtime: RuntimeSpec) -> set[Trait]:
-        """Of the model that this runtime runs, and of its inputs."""
+        """Return the features of this runtime's model and inputs that allow it to compute more coarsely."""
         if (variant := self.variant(runtime)) and variant.source:
             found = traits.type_traits(
                 {*variant.inputs.values()}, {*variant.outputs.values()}, variant.source.flow
@@ -182,7 +187,7 @@ class Workload:
         return Feed(kind=feed["kind"], parts=[cast(handle) for handle in feed["parts"]])
 
     def _stored(self, name: str) -> Feed:
-        """A tensor that the model holds, which a kernel must be given."""
+        """Write one of the model's weights to a file, so that it can be passed to a kernel."""
         if name not in self._of_the_model:
             stem = self.folder / f"stored-{len(self._of_the_model)}"
             self._of_the_model[name] = feeds.write(self.plan.stored_values(name), str(stem))

@@ -1,4 +1,4 @@
-"""A run's scratch folder, the watchdog that clears it, and the watch for suspensions."""
+"""Provides a run's scratch folder and the watchdog that clears it, and notices when the run was suspended."""
 
 import contextlib
 import glob
@@ -22,12 +22,15 @@ _LOCK, _LOCKED = "lock", "locked"  # the second file is made once the first is h
 
 
 def _code_folder(mark: str) -> Path:
-    """Shared memory often forbids running code from it."""
+    """Return the folder for a run's copies of code.
+
+    It is not in shared memory, which often forbids running code.
+    """
     return Path(tempfile.gettempdir(), f"benchbench-{mark}-code")
 
 
 def _clear_abandoned() -> None:
-    """What runs left behind when they were killed together with their watchdogs."""
+    """Remove the folders and processes of runs that were killed together with their watchdogs."""
     for root in {_IN_MEMORY, tempfile.gettempdir()}:
         for name in glob.glob(f"benchbench-{'[0-9a-f]' * 16}/{_LOCKED}", root_dir=root):
             folder = Path(root, name).parent
@@ -60,13 +63,13 @@ class Workspace:
             self._handler = signal.signal(signal.SIGCONT, self.note_suspension)
 
     def new_log(self) -> Path:
-        """An empty file for what a worker prints."""
+        """Create an empty file for what a worker prints."""
         path = self.folder / f"{secrets.token_hex(6)}.log"
         path.touch()
         return path
 
     def new_code_folder(self) -> Path:
-        """For a kept build. It is not made yet."""
+        """Return a new path at which a kept build can be restored. The folder is not created."""
         with contextlib.suppress(OSError):  # then the build cannot be restored, which says why
             self._code_folder.mkdir(0o700, exist_ok=True)
         return self._code_folder / secrets.token_hex(4)
@@ -75,7 +78,7 @@ class Workspace:
         self._suspensions += 1
 
     def suspensions(self) -> int:
-        """Grows each time that this process was stopped, or the machine slept."""
+        """Return a count that grows each time that this process was stopped or the machine slept."""
         apart = time.time() - time.monotonic()
         if abs(apart - self._clocks_apart) > 0.5:  # the monotonic clock stands still during sleep
             self._suspensions += 1

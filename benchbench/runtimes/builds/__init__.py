@@ -1,1 +1,1 @@
-"""Builds: the code that a runtime loads, known by its content, kept in the cache, and run again."""
+"""Identifies the code that a runtime loads by its content, keeps it in the cache, and runs it again."""

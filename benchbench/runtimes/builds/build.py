@@ -1,4 +1,4 @@
-"""A build, and its files."""
+"""Defines a build and its files."""
 
 import hashlib
 import os
@@ -13,7 +13,7 @@ _LONGEST_SECRET_BYTES = 1024
 
 @dataclass(frozen=True)
 class Release:
-    """A package, just as a package index publishes it."""
+    """A package, unchanged from how a package index publishes it."""
 
     package: str
     version: str
@@ -38,7 +38,10 @@ class CodeFile:
 
     @property
     def shared_hash(self) -> str:
-        """The hash that results may show. A secret could be guessed from its plain one."""
+        """Return the hash that results may show.
+
+        A secret file's is disguised, since its content could be guessed from a plain hash.
+        """
         return hiding.hidden(self.sha256) if self.is_secret else self.sha256[:16]
 
     @property
@@ -66,5 +69,5 @@ def build_id(files: Iterable[CodeFile]) -> str:
 
 
 def local_files(files: Iterable[CodeFile]) -> list[CodeFile]:
-    """Those that no package index could give again."""
+    """Return the files that belong to no release, and so cannot be installed again."""
     return [file for file in files if file.release is None]

@@ -1,4 +1,4 @@
-"""The hashes of files. They are remembered, so an unchanged file is read only once."""
+"""Hashes files, and remembers the hashes so that an unchanged file is read only once."""
 
 import hashlib
 from typing import NamedTuple
@@ -21,7 +21,7 @@ class Digests:
         self._has_news = False
 
     def sha256(self, path: str, as_seen: list[int] | None = None) -> str | None:
-        """None if it cannot be read, or is no longer the file whose signature was `as_seen`."""
+        """Return a file's SHA-256, or None if it cannot be read or no longer has the signature `as_seen`."""
         wanted = signature(path) if as_seen is None else as_seen
         if wanted is None:
             return None

@@ -13,7 +13,7 @@ log = logging.getLogger("benchbench")
 
 
 class Keeper:
-    """A cache that cannot take a build costs the run one warning."""
+    """Copies the builds of one run into the cache. It warns once if the cache cannot take them."""
 
     def __init__(self) -> None:
         store.limit_bytes()  # a bad limit is refused before anything is timed

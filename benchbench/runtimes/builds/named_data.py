@@ -1,4 +1,7 @@
-"""The data files that a runtime's code or options name. Native code reads a file without Python's knowing."""
+"""Finds the data files that a runtime's code or options name.
+
+Native code can read a file without Python's knowing.
+"""
 
 import ast
 import contextlib
@@ -22,7 +25,7 @@ _FILE_NAME = re.compile(rb"(?<![ -~])[\w./~-]{1,200}\.\w{1,12}(?=\0)")
 
 @functools.lru_cache(maxsize=1024)
 def _names(path: str, _sha256: str) -> frozenset[str]:
-    """The words of its string constants. A module's docstrings do not count."""
+    """Return the words in a file's string constants, leaving out a Python module's docstrings."""
     with contextlib.suppress(OSError, SyntaxError, ValueError):
         if not path.endswith(".py"):
             data = Path(path).read_bytes() if os.path.getsize(path) < _MOST_BYTES else b""
@@ -49,7 +52,10 @@ def _existing(folder: str, names: frozenset[str]) -> list[str]:
 
 
 def find(files: list[CodeFile], options: Iterable[str], current: str) -> list[str]:
-    """Real paths. A name is looked for in the `current` folder, beside the code, and in folders it names."""
+    """Return the real paths of the data files that the code or the options name.
+
+    A name is sought in the `current` folder, beside the code, and in folders that the code names.
+    """
     paths = []
     for file in local_files(files):
         if file.kind == FileKind.CODE and is_users(file.path):

@@ -1,4 +1,4 @@
-"""The code that lies beside what a runtime has loaded. A case that is not known yet may load it."""
+"""Finds the code that lies beside what a runtime has loaded, since another case may load it."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -30,7 +30,9 @@ def _candidates(file: CodeFile) -> Iterator[Path]:
 
 
 def code_near(files: list[CodeFile], digests: Digests) -> list[CodeFile]:
-    """The rest of each package, and the modules and libraries that are with the runtime file."""
+    """Return the other files of each loaded package, and the modules and
+    libraries beside the runtime file.
+    """
     paths = {
         path
         for file in local_files(files)

@@ -13,7 +13,7 @@ _CLOCK_LAG_NS = 10_000_000  # a file's times come from a coarser clock
 
 @dataclass(frozen=True)
 class LoadedBuild:
-    """What one process has loaded so far."""
+    """The files that one process has loaded so far."""
 
     files: list[CodeFile] = field(default_factory=list)
     inodes: dict[str, int] = field(default_factory=dict)  # by path
@@ -31,12 +31,15 @@ class CodeReader:
         self._began_ns = time.time_ns()
 
     def is_recent(self, path: str) -> bool:
-        """It was written during this command, as a runtime's log is. That is no part of a build."""
+        """Tell whether a file was written during this command, as a runtime's log is.
+
+        Such a file is no part of a build.
+        """
         now = signature(path)
         return now is None or min(now[-2:]) > self._began_ns
 
     def extended(self, code: LoadedBuild, loaded: list[LoadedFile], since_ns: int) -> LoadedBuild:
-        """With the files that the process has loaded since that time."""
+        """Return `code` with the files added that the process has loaded since `since_ns`."""
         if not loaded:
             return code
         files, inodes, fresh, is_known = list(code.files), dict(code.inodes), set(code.fresh), code.is_known
@@ -59,7 +62,9 @@ class CodeReader:
         return LoadedBuild(self._releases.attribute(files), inodes, frozenset(fresh), is_known)
 
     def overwritten(self, code: LoadedBuild) -> list[CodeFile]:
-        """Libraries that were written over in place, which changes the code of a running process."""
+        """Return the libraries that were overwritten in place, which changes
+        the code of a running process.
+        """
         return [
             file
             for file in code.files

@@ -30,7 +30,10 @@ def _under(site: str, path: str) -> str:
 
 
 def _is_from_an_index(info: Path, version: str) -> bool:
-    """A local wheel, a checkout and a nightly build cannot be installed again by their version."""
+    """Tell whether a package can be installed again by its version.
+
+    A local wheel, a checkout or a nightly build cannot.
+    """
     try:
         is_public = not Version(version).local and not Version(version).is_devrelease
     except InvalidVersion:
@@ -55,7 +58,10 @@ def _installed(info: Path) -> Installed | None:
 
 
 class Releases:
-    """It reads each folder and each list once."""
+    """Finds the release that each loaded file belongs to.
+
+    It reads each folder and each installer's list once.
+    """
 
     def __init__(self) -> None:
         self._infos: dict[str, list[Path]] = {}
@@ -64,7 +70,7 @@ class Releases:
         self._owners: dict[str, tuple[Installed, bool] | None] = {}
 
     def _site_of(self, folder: str) -> str | None:
-        """The nearest folder, from this one up, that has installed packages."""
+        """Return the nearest folder, from `folder` upwards, that has installed packages."""
         if folder not in self._sites:
             self._infos[folder] = sorted(Path(folder).glob("*.dist-info"))
             parent = os.path.dirname(folder)
@@ -75,7 +81,7 @@ class Releases:
         return self._sites[folder]
 
     def _owner(self, file: CodeFile) -> tuple[Installed, bool] | None:
-        """The release that lists the file's path, and whether the file is still as listed."""
+        """Return the release that lists the file, and whether the file is still as listed."""
         site = self._site_of(os.path.dirname(file.path))
         if site is None:
             return None
@@ -90,7 +96,10 @@ class Releases:
         return None
 
     def attribute(self, files: list[CodeFile]) -> list[CodeFile]:
-        """With each file's release. A package of which any loaded file was changed is no release."""
+        """Return the files with their releases filled in.
+
+        A package counts as no release if any of its loaded files was changed.
+        """
         owned: dict[Installed, list[tuple[str, bool]]] = defaultdict(list)
         for file in files:
             key = f"{file.path} {file.sha256}"

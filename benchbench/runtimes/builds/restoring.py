@@ -36,9 +36,9 @@ class Restored:
     kept_ns: int  # when it was kept
 
     def unknown_file(self, loaded: list[CodeFile]) -> CodeFile | None:
-        """The first of the files that is not this build's.
+        """Return the first loaded file that is not this build's, or None.
 
-        For another model it may load a release that it did not before, or read data that it had then too.
+        For another model, a build may load a further release or read further unchanged data.
         """
         files = [*self.build.files, *self.build.nearby]
         hashes, releases = {file.sha256 for file in files}, {file.release for file in files if file.release}
@@ -61,7 +61,10 @@ class Restored:
 
 
 def _link_the_rest(folder: Path, mirror: Path) -> None:
-    """Bytecode and the lists of installed packages describe the originals, so they are left out."""
+    """Link the other files of `folder` into the mirror.
+
+    Bytecode and the lists of installed packages describe the originals, and are left out.
+    """
     with contextlib.suppress(OSError):
         for original in folder.iterdir():
             link = mirrored(original, mirror)
@@ -97,7 +100,9 @@ def _replaced_releases(build: KeptBuild, digests: Digests) -> list[Release]:
 
 
 def _to_be_copied(build: KeptBuild, digests: Digests) -> list[CodeFile]:
-    """Its code, and its data that has changed since."""
+    """Return the files that must be copied from the cache: the build's code, and any of its data that has
+    changed since.
+    """
     changed = [
         file
         for file in build.files
@@ -132,7 +137,10 @@ def _redirection(build: KeptBuild, copied: list[CodeFile], mirror: Path, release
 
 
 def restore(runtime: RuntimeSpec, folder: Path, digests: Digests) -> Restored:
-    """`runtime` names a kept build. A release that has been replaced since is installed again."""
+    """Make the kept build that `runtime` names ready to run.
+
+    A release that has been replaced since is installed again.
+    """
     assert runtime.kept
     build = store.find(runtime.kept)
     if build is None:

@@ -1,4 +1,6 @@
-"""Builds in the cache: a list of files for each build, and a copy of each file, named by its hash."""
+"""Stores builds in the cache, as a list of files for each build and a copy of
+each file, named by its hash.
+"""
 
 import contextlib
 import dataclasses
@@ -25,11 +27,11 @@ _LIMIT_MIB = 2048
 
 
 class CannotKeep(Exception):
-    """The message says why, and what to do."""
+    """A build cannot be put in the cache. The message says why, and what to do."""
 
 
 class CannotRestore(Exception):
-    """The message says why."""
+    """A kept build cannot be run again. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,10 @@ def with_files(runtime: RuntimeSpec, files: list[CodeFile]) -> KeptBuild:
 
 
 def key_of(build: str, spec: str) -> str:
-    """One build can be run with several sets of options. Either part may come from a results file."""
+    """Return the cache key of a build run with one set of options.
+
+    It is a hash, since both parts may come from a results file.
+    """
     return f"run-{short_hash([build, spec])}"
 
 
@@ -101,7 +106,7 @@ def limit_bytes() -> int:
 
 
 def find(key: str) -> KeptBuild | None:
-    """None if it is not there, or is damaged."""
+    """Return the kept build with that key, or None if it is missing or damaged."""
     try:
         return TypeAdapter(KeptBuild).validate_python(
             migrate.kept_build(json.loads(_list_path(key).read_bytes()))
@@ -111,7 +116,10 @@ def find(key: str) -> KeptBuild | None:
 
 
 def mark_as_used(build: KeptBuild) -> None:
-    """A named build is never dropped, so its list keeps the time at which it was made."""
+    """Note that a build was just used, so that it is dropped last.
+
+    A named build is never dropped, and keeps the time at which it was made.
+    """
     if build.name is None:
         with contextlib.suppress(OSError):
             os.utime(_list_path(build.key))
@@ -122,7 +130,7 @@ def written_ns(build: KeptBuild) -> int:
 
 
 def everything() -> list[KeptBuild]:
-    """From the one that was used longest ago."""
+    """Return all kept builds, starting with the one that was used longest ago."""
     paths = sorted(
         writing.named_like(_folder(), r"(run|named)-[0-9a-f]{16}\.json"),
         key=lambda path: path.stat().st_mtime_ns,
@@ -179,7 +187,10 @@ def _needed(files: list[CodeFile]) -> int:
 
 
 def keep(build: KeptBuild) -> None:
-    """One that has a name is kept whatever its size. Any other may be kept without a copy of its data."""
+    """Copy a build into the cache.
+
+    A named one is kept whole whatever its size. Any other loses its data files if it is too large.
+    """
     copied = build.copied
     if build.name is None and _needed(copied) > limit_bytes():
         copied = [file for file in copied if file.kind == FileKind.CODE]

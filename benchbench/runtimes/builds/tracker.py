@@ -1,4 +1,4 @@
-"""For one command: restores the kept builds that it runs, and reads what its workers have loaded."""
+"""Restores the kept builds that one command runs, and reads what its workers have loaded."""
 
 import dataclasses
 import os
@@ -33,7 +33,10 @@ class Tracker:
         self._named: dict[tuple[str, ...], list[CodeFile]] = {}
 
     def restored(self, runtime: RuntimeSpec) -> Restored:
-        """Once that has succeeded, the command no longer needs the cache's copies."""
+        """Restore the runtime's kept build, once for each command.
+
+        After that the command no longer needs the cache's copies.
+        """
         key = str(runtime.kept)
         if key not in self._restored:
             try:
@@ -43,7 +46,10 @@ class Tracker:
         return self._restored[key]
 
     def read(self, worker: Worker, runtime: RuntimeSpec, since_ns: int) -> LoadedBuild:
-        """All that the worker has loaded. Raises Failure if it is to run a kept build, and has other code."""
+        """Return all that the worker has loaded.
+
+        Raise Failure if it should run a kept build but has loaded other code.
+        """
         code = worker.code = self.reader.extended(worker.code, worker.ask(ListCode()), since_ns)
         if runtime.kept and not code.is_known:
             raise Failure(Status.ERROR, "it loaded a library that cannot be verified")
@@ -59,7 +65,10 @@ class Tracker:
         return code
 
     def _other_data(self, runtime: RuntimeSpec, code: LoadedBuild) -> list[CodeFile]:
-        """What it may have read unseen. That is looked for once, so that all its processes have one build."""
+        """Return the data files that the runtime may have read without being seen.
+
+        They are sought once, so that all its processes have the same build.
+        """
         if runtime.kept:
             return [file for file in self.restored(runtime).build.files if file.kind != FileKind.CODE]
         if runtime.what in BUILT_IN:
@@ -79,7 +88,10 @@ class Tracker:
         return self._named[key]
 
     def read_after_first_call(self, worker: Worker, runtime: RuntimeSpec, since_ns: int) -> LoadedBuild:
-        """By then a build is whole, so it must be the very one that the runtime names."""
+        """Return all that the worker has loaded by its first call.
+
+        Raise Failure if that is not exactly the build which the runtime names.
+        """
         code = self.read(worker, runtime, since_ns)
         files = [
             file for file in code.files if file.kind == FileKind.CODE or not self.reader.is_recent(file.path)

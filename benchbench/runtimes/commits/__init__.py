@@ -1,1 +1,1 @@
-"""The code of a runtime at other commits: finding them, checking them out, and building them."""
+"""Finds, checks out and builds the code of a runtime at other commits."""

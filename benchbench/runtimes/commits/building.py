@@ -54,12 +54,12 @@ class BuildFailed(ToolFailed):
 
 
 class CannotRace(BenchbenchError):
-    """A commit's own form of a runtime cannot be had. The message is fit to be shared."""
+    """A runtime cannot be run as a commit had it. The message is fit to be shared."""
 
 
 @dataclass(frozen=True)
 class Tree:
-    """The repository's files, built."""
+    """A folder with the repository's files, in which the build has run."""
 
     folder: Path
     installed: Installed | None = None

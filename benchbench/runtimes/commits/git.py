@@ -1,4 +1,4 @@
-"""A git repository. Nothing here changes its files, its index, its branches or its worktrees."""
+"""Reads a git repository. Nothing here changes its files, its index, its branches or its worktrees."""
 
 import contextlib
 import os
@@ -38,7 +38,10 @@ class Repository:
 
     @classmethod
     def required_around(cls, path: Path) -> "Repository | None":
-        """Do as `around`, but raise git's own complaint about one that it refuses, as for its ownership."""
+        """Return the repository that holds `path`, or None.
+
+        If git refuses it, as for its ownership, raise git's complaint.
+        """
         folder = next(filter(os.path.isdir, (path, *path.parents)))
         if not shutil.which("git") or not any(
             (place / ".git").exists() for place in (folder, *folder.resolve().parents)
@@ -64,7 +67,10 @@ class Repository:
             return None
 
     def holds(self, path: str) -> bool:
-        """What is installed in an environment inside it is not its code."""
+        """Tell whether a file is the repository's own code.
+
+        Packages installed in an environment inside it are not.
+        """
         real = Path(os.path.realpath(path))
         return os.path.isabs(path) and real.is_relative_to(self.root) and "site-packages" not in real.parts
 
@@ -76,7 +82,10 @@ class Repository:
         return self.attempt("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
 
     def resolve(self, option: str, revision: str) -> str:
-        """Its full hash. `A...B` is the merge base, and a side that is left out is HEAD."""
+        """Return the full hash of a revision.
+
+        `A...B` is the merge base, and a side that is left out is HEAD.
+        """
         first, dots, other = revision.partition("...")
         if dots:
             ends = [self.resolve(option, side or "HEAD") for side in (first, other)]
@@ -100,11 +109,14 @@ class Repository:
         return self.attempt("merge-base", "--is-ancestor", commit, of) is not None
 
     def line(self, after: str, last: str) -> list[str]:
-        """The commits of `after..last`, oldest first. A branch that was merged counts as its merge."""
+        """Return the commits of `after..last`, oldest first.
+
+        A branch that was merged counts as its merge commit.
+        """
         return self.git("rev-list", "--first-parent", "--reverse", last, f"^{after}").split()
 
     def names(self, commits: list[str]) -> dict[str, str]:
-        """For a reader, in the order given."""
+        """Return a short hash and subject for each commit, in the order given."""
         lines = self.git(
             "log", "--no-walk", "--no-show-signature", "--stdin", "--format=%H %s", feed="\n".join(commits)
         )
@@ -119,7 +131,10 @@ class Repository:
         )
 
     def working_record(self, sources: list[str]) -> CommitRecord | None:
-        """It is dirty if a tracked file has changed, or one of `sources` is new. None before any commit."""
+        """Describe the working tree's commit, or return None if there is none yet.
+
+        It is dirty if a tracked file has changed or one of `sources` is new.
+        """
         head = self.find("HEAD")
         changed = self.git("status", "--porcelain", "--untracked-files=no")
         inside = [os.path.realpath(path) for path in sources if self.holds(path)]
@@ -216,7 +231,10 @@ class Repository:
         self._export_submodules(commit, copy)
 
     def _export_submodules(self, commit: str, copy: "Repository") -> None:
-        """From this repository's own copy of each, if that has the commit. Otherwise from its address."""
+        """Check out each submodule in `copy`.
+
+        It comes from this repository's clone if that has the commit, and otherwise from its address.
+        """
         paths = copy.attempt(
             "config", "-z", "--file", ".gitmodules", "--get-regexp", r"^submodule\..*\.path$"
         )
@@ -227,12 +245,12 @@ class Repository:
             if mode != _SUBMODULE_MODE:
                 continue
             name = key.removeprefix("submodule.").removesuffix(".path")
-            alternates = (
+            clones = (
                 Repository(file)
                 for file in (self.root / path, self._own_path(f"modules/{name}"))
                 if file.is_dir()
             )
-            if source := next((repository for repository in alternates if repository.find(wanted)), None):
+            if source := next((repository for repository in clones if repository.find(wanted)), None):
                 source.export(wanted, copy.root / path)
             else:
                 copy.git("submodule", "update", "--init", "--recursive", "--", path)

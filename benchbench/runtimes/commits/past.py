@@ -1,4 +1,6 @@
-"""What a commit knows of today's runtimes: the specs of its own scenario, and signs of a rename."""
+"""Finds today's runtimes in an earlier commit, by the specs in that commit's scenario and by signs of a
+rename.
+"""
 
 import contextlib
 import os

@@ -1,4 +1,6 @@
-"""The repository that holds a scenario's runtimes, and those runtimes as any of its commits has them."""
+"""Finds the repository that holds a scenario's runtimes, and gives those runtimes as any of its commits has
+them.
+"""
 
 import dataclasses
 import logging
@@ -29,7 +31,9 @@ class NotThere(CannotRace):
 
 
 def in_environment(runtime: RuntimeSpec, tree: Tree) -> RuntimeSpec:
-    """A runtime file, or a runtime of the package that the tree installs, runs where that is installed."""
+    """Return the runtime set to run in the environment where the tree installed its package, if it is a
+    runtime file or a runtime of that package.
+    """
     installed = tree.installed
     if installed is None or runtime.python or runtime.version or runtime.kept or runtime.is_native:
         return runtime
@@ -38,7 +42,10 @@ def in_environment(runtime: RuntimeSpec, tree: Tree) -> RuntimeSpec:
 
 
 def code_paths(runtime: RuntimeSpec, libraries: list[str]) -> list[str]:
-    """`libraries` are the scenario's, of custom operators."""
+    """Return the paths of the code that a runtime names.
+
+    `libraries` are the scenario's libraries of custom operators.
+    """
     takes_them = runtime.what == "onnxruntime" or (runtime.what not in BUILT_IN and not runtime.is_native)
     paths = [runtime.what, *(runtime.custom_ops or (libraries if takes_them else ()))]
     return [] if runtime.kept else list(filter(os.path.isabs, paths))
@@ -79,7 +86,10 @@ class Project:
         return {label: runtime for label, runtime in runtimes.items() if self.holds(runtime, tree)}
 
     def holds(self, runtime: RuntimeSpec, tree: Tree) -> bool:
-        """Whether the runtime's code is the repository's. `runtime` is as it was written."""
+        """Tell whether the runtime's code is in this repository.
+
+        `runtime` is as the user wrote it, not yet moved to a checkout.
+        """
         paths = code_paths(runtime, self.libraries)
         return any(map(self.repository.holds, paths)) or in_environment(runtime, tree) is not runtime
 
@@ -176,7 +186,10 @@ class Project:
         raise min(errors, key=lambda error: isinstance(error, NotThere))
 
     def _existing(self, folder: str, tree: Tree) -> str:
-        """That folder of the checkout, which git lacks if nothing in it is tracked."""
+        """Return the checkout's counterpart of `folder`.
+
+        It is created if need be, since git leaves out a folder with no tracked file.
+        """
         if not self.repository.holds(folder):
             return folder
         moved = tree.folder / Path(os.path.realpath(folder)).relative_to(self.repository.root)

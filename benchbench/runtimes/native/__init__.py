@@ -1,1 +1,1 @@
-"""A C or C++ function as a runtime: its library, its declaration, and the loop that calls it."""
+"""Makes a runtime of a C or C++ function, from its library, its declaration, and a loop that calls it."""

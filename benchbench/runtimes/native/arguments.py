@@ -1,4 +1,4 @@
-"""Which function a case calls, and with what."""
+"""Decides which native function a case calls, and with which arguments."""
 
 import math
 import re
@@ -22,7 +22,7 @@ _INTEGER_BYTES = {"signed char": 1, "short": 2, "long long": 8, "long": 8, "int"
 
 
 class Unsupported(Exception):
-    """The kernel is not for this case. The message says why."""
+    """The kernel cannot run this case. The message says why."""
 
 
 class TensorType(NamedTuple):
@@ -44,7 +44,9 @@ class Call(NamedTuple):
 
 
 def _tensors(plan: Plan, words: list[str]) -> dict[str, TensorType]:
-    """The inputs, those of the model's weights that `words` name, and the outputs."""
+    """Return the types of the tensors that a kernel may be given: the inputs, the weights that `words` name,
+    and the outputs.
+    """
     found = {tensor.name: TensorType(tensor.dtype, tensor.shape) for tensor in plan.inputs}
     named = set(words) | {match[1] for match in map(_OF_A_TENSOR.fullmatch, words) if match}
     weights = [name for name in plan.stored_names if name in named and name not in found]
@@ -59,7 +61,10 @@ def _tensors(plan: Plan, words: list[str]) -> dict[str, TensorType]:
 
 
 def _argument(word: str, known: dict[str, TensorType], threads: int) -> Argument:
-    """A decimal is a float beside float32 and narrower types, and a double beside float64."""
+    """Turn one word of `arguments=` into an argument.
+
+    A decimal is a double if the tensors are float64, and otherwise a float.
+    """
     if word in known:
         return Argument(POINTER, word, word)
     if word == "threads":
@@ -91,7 +96,10 @@ def _bare(c_type: str) -> str:
 
 
 def _can_point_to(parameter: str, dtype: str) -> bool:
-    """A type that C lacks, such as float16, is passed as integers of its size. Bytes may be anything."""
+    """Tell whether a pointer parameter suits a tensor's dtype.
+
+    A type that C lacks, such as float16, is passed as integers of its size. A pointer to bytes suits any.
+    """
     element = _bare(parameter)
     if element in _FLOATS:
         return dtype in _FLOATS[element]
@@ -102,7 +110,9 @@ def _can_point_to(parameter: str, dtype: str) -> bool:
 def _as_declared(
     given: list[Argument], function: ExportedFunction, known: dict[str, TensorType]
 ) -> list[Argument]:
-    """Each number in the type of its parameter, where that is known."""
+    """Give each number the C type of its parameter, and refuse arguments that do not fit the function's
+    declaration.
+    """
     if function.parameters is None:
         return given
     advice = (
@@ -140,7 +150,10 @@ def _call(function: ExportedFunction, words: list[str] | None, plan: Plan, threa
 
 
 def call_for(runtime: RuntimeSpec, plan: Plan, threads: int) -> Call:
-    """Raises Unsupported, or BenchbenchError for a spec that is wrong."""
+    """Work out how the kernel is called in one case.
+
+    Raise Unsupported if it is not for this case, or BenchbenchError if the spec is wrong.
+    """
     assert runtime.kernel
     functions, dtype = runtime.kernel.functions, plan.inputs[0].dtype
     if plan.case.callers:

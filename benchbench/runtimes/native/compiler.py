@@ -103,7 +103,7 @@ def _build(words: list[str], folder: str, library: Path, environment: Mapping[st
 
 
 def _values(flags: list[str], prefix: str) -> list[str]:
-    """Of `-Lx` and of `-L x`."""
+    """Return the values of a compiler flag, whether written as `-Lx` or as `-L x`."""
     pairs = zip(flags, [*flags[1:], ""], strict=False)
     return [flag.removeprefix(prefix) or following for flag, following in pairs if flag.startswith(prefix)]
 

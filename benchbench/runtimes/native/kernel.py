@@ -1,4 +1,4 @@
-"""From a spec that names a library or a source file to the functions that it means."""
+"""Finds the functions that a spec means when it names a library or a source file."""
 
 import dataclasses
 import os
@@ -16,7 +16,7 @@ from .records import Kernel
 
 
 def _function_names(options: dict[str, str], is_source: bool) -> dict[str, str]:
-    """By dtype, or by "" for any."""
+    """Return the function names that the options give, by dtype. The key "" stands for any dtype."""
     names: dict[str, str] = {}
     known = ["function", "arguments", "flags"]
     for key, value in options.items():
@@ -63,7 +63,10 @@ def _kernel(runtime: RuntimeSpec) -> Kernel:
 
 
 def with_kernel(runtime: RuntimeSpec) -> RuntimeSpec:
-    """A source file is compiled now, once for the whole command. Any other kind of runtime stays as it is."""
+    """Return the runtime with its kernel's library and functions, compiling a source file if need be.
+
+    Any other kind of runtime is returned as it is.
+    """
     if not runtime.is_native or runtime.kept:
         return runtime
     with runtime.naming():

@@ -1,4 +1,7 @@
-"""The C loop that calls a kernel and reads the clock. There is one for each list of parameter types."""
+"""Generates the C loop that calls a kernel and reads the clock.
+
+There is one loop for each list of parameter types.
+"""
 
 import re
 
@@ -49,7 +52,7 @@ def _element_type(dtype: str) -> str:
 
 
 def _source(call: Call) -> str:
-    """None of the user's text goes into it."""
+    """Return the C source of the loop for one call. None of the user's text goes into it."""
     types = [argument.c_type for argument in call.arguments]
     members = [{POINTER: "pointer", INTEGER: "integer"}.get(c_type, "real") for c_type in types]
     lines = [f"{c_type} a{at} = row[{at}].{members[at]};" for at, c_type in enumerate(types)]

@@ -1,4 +1,4 @@
-"""What is known of a native kernel once its library is there."""
+"""Defines the records that describe a native kernel once its library has been built."""
 
 from dataclasses import dataclass
 

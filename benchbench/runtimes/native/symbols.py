@@ -1,4 +1,4 @@
-"""The functions that a shared library exports, with their parameters where it tells them."""
+"""Lists the functions that a shared library exports, with their parameters where the library records them."""
 
 import dataclasses
 import difflib
@@ -35,7 +35,9 @@ def _names(library: str, *flags: str) -> list[str]:
 
 
 def _function(symbol: str, readable: str) -> ExportedFunction:
-    """`readable` is such as `void kernels::Abs<float>(float const*, float*, unsigned long)`."""
+    """Parse a symbol's demangled name, such as `void kernels::Abs<float>(float const*, float*, unsigned
+    long)`.
+    """
     symbol = symbol.removeprefix("_") if sys.platform == "darwin" else symbol
     match = re.fullmatch(r"(?:([^<>(]*) )?([\w:]+(?:<.*>)?)\(([^<>()]*)\)", readable)
     if match is None:
@@ -54,7 +56,10 @@ def _spellings(function: ExportedFunction) -> set[str]:
 
 
 def named(name: str, functions: list[ExportedFunction]) -> list[ExportedFunction]:
-    """Its overloads. A C++ name may leave out its namespaces, and its template's arguments."""
+    """Return all overloads of the function `name`.
+
+    A C++ name may leave out its namespaces and its template arguments.
+    """
     wanted = name.replace(" ", "").removeprefix("::")
     if found := [function for function in functions if wanted in _spellings(function)]:
         return found
@@ -75,7 +80,7 @@ def named(name: str, functions: list[ExportedFunction]) -> list[ExportedFunction
 
 
 def _c_type(entry: DIE) -> str:
-    """Of a parameter, or of what a function returns. Typedefs and qualifiers are looked through."""
+    """Return the C type of a parameter or a return value, looking through typedefs and qualifiers."""
     if "DW_AT_type" not in entry.attributes:
         return "void"
     kind = entry.get_DIE_from_attribute("DW_AT_type")
