@@ -1,1 +1,1 @@
-"""From a TOML file to a validated Scenario, and from that to its Cases."""
+"""Reads a TOML file into a validated Scenario, and expands that into its Cases."""

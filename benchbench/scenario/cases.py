@@ -34,7 +34,7 @@ class Special(NamedTuple):
 
 @dataclass(frozen=True)
 class Edge:
-    """How `check --edges` alters a case, beside its sizes."""
+    """The way in which `check --edges` alters a case, apart from its sizes."""
 
     alignment: Alignment = Alignment.ALIGNED
     special: Special | None = None
@@ -63,16 +63,16 @@ class Case:
 
     @property
     def threads(self) -> int | None:
-        """Its value on the threads axis, if there is one."""
+        """Return the case's value on the threads axis, or None if it has none."""
         count = self.axes.get("threads")
         return count if isinstance(count, int) else None
 
     def path(self, written: str) -> Path:
-        """Where a file that the scenario names really is."""
+        """Return the absolute path of a file that the scenario names."""
         return mirrored(Path(os.path.abspath(self.folder / os.path.expanduser(written))), self.mirror)
 
     def libraries(self) -> list[str]:
-        """Of custom operators: the names of Python packages, and paths."""
+        """Return the case's libraries of custom operators, as paths or as names of Python packages."""
         written = self.recipe.model.custom_ops
         return [entry if entry.isidentifier() else str(self.path(entry)) for entry in written]
 
@@ -93,7 +93,7 @@ def mirrored(path: Path, mirror: Path | None) -> Path:
 
 
 def _substitute(value: Any, values: Mapping[str, Any]) -> Any:
-    """`value` with its references replaced. A key whose axis this case does not set is left out."""
+    """Return `value` with each "$axis" replaced. A key whose axis this case does not set is left out."""
     if isinstance(value, dict):
         return {key: new for key, item in value.items() if (new := _substitute(item, values)) is not _UNSET}
     if isinstance(value, list):
@@ -136,7 +136,9 @@ class _Normalizer:
             raise self.scenario.error(f"{key}{axis}", sentence(error)) from None
 
     def refuse_dotted(self, key: str, axis: str, values: list[Any]) -> None:
-        """Unless the file gives the axis fractions."""
+        """Refuse a value such as 10.000, which could mean ten or ten thousand, unless the file gives that
+        axis fractions.
+        """
         sweep = self.scenario.sweep
         listed = [*sweep.axes.get(axis, []), *(case.get(axis) for case in sweep.cases)]
         takes_fractions = axis not in self.roles and any(isinstance(value, float) for value in listed)
@@ -146,12 +148,12 @@ class _Normalizer:
                 raise self.scenario.error(key + axis, f"{value:.3f} is ambiguous. {advice}")
 
     def named_cases(self) -> list[Axes]:
-        """A file that names none has one, which sets nothing."""
+        """Return the cases that the file lists. If it lists none, return one case that sets nothing."""
         cases = self.scenario.sweep.cases or [{}]
         return [{key: self.one("cases.", key, value) for key, value in case.items()} for case in cases]
 
     def all(self, key: str, axes: Mapping[str, list[Any]]) -> AxisValues:
-        """Values that come to the same point are kept once."""
+        """Normalize every value of some axes, and drop the values that then repeat."""
         spelled = {axis: [self.one(key, axis, value) for value in values] for axis, values in axes.items()}
         return {
             axis: list({label(canonical(v)): v for v in values}.values()) for axis, values in spelled.items()
@@ -190,7 +192,9 @@ def _points(scenario: Scenario, tier: str | None, select: AxisValues) -> Iterato
 
 
 def _with_example(scenario: Scenario, recipe: Recipe) -> Recipe | None:
-    """None if it asks for an example in a type that there is none of."""
+    """Return the recipe with the operator's example filled in, or None if there
+    is no example in that dtype.
+    """
     op, dtype, known = str(recipe.model.op), recipe.model.example, examples.everything
     if dtype is None:
         return recipe
@@ -207,7 +211,10 @@ def _with_example(scenario: Scenario, recipe: Recipe) -> Recipe | None:
 
 
 def expand(scenario: Scenario, tier: str | None = None, select: AxisValues | None = None) -> list[Case]:
-    """The cases, in the file's order. `select` replaces the values of an axis, or adds the axis."""
+    """Return a scenario's cases, in the file's order.
+
+    `select` replaces the values of an axis, or adds the axis.
+    """
     cases: dict[str, Case] = {}
     inputs = scenario.recipe.get("inputs")
     tables = inputs.items() if isinstance(inputs, dict) else ()
@@ -236,7 +243,10 @@ def expand(scenario: Scenario, tier: str | None = None, select: AxisValues | Non
 
 
 def filters(scenario: Scenario, key: str, written: list[dict[str, Any]]) -> list[AxisValues]:
-    """Each `where` under that key, spelled as cases are. One that no tier can match is an error."""
+    """Return each `where` table under `key`, with its values normalized.
+
+    One that matches no case of any tier is an error.
+    """
     sweep, normalizer = scenario.sweep, _Normalizer(scenario)
     listed = [normalizer.all("axes.", axes) for axes in (sweep.axes, sweep.tiers.quick, sweep.tiers.big)]
     named = canonical(normalizer.named_cases())

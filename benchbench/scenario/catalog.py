@@ -1,4 +1,4 @@
-"""The bundled scenarios."""
+"""Finds the scenarios that come with benchbench."""
 
 import tomllib
 from pathlib import Path

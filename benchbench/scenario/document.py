@@ -1,4 +1,4 @@
-"""A scenario file's bytes, as the TOML document that its author meant."""
+"""Reads a scenario file as a TOML document, with clear messages for the usual mistakes."""
 
 import re
 import tomllib
@@ -45,7 +45,7 @@ def read_text(path: Path) -> str:
 
 
 def leaves(value: Any, where: tuple[str, ...] = (), depth: int = 0) -> Iterator[tuple[tuple[str, ...], Any]]:
-    """Every scalar in a document, with the keys that lead to it."""
+    """Yield every scalar in a document, with the keys that lead to it."""
     if depth > limits.NESTING:
         raise RecursionError
     if isinstance(value, dict):

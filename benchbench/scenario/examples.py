@@ -1,4 +1,4 @@
-"""benchbench's own example of each standard operator, as the tables of a scenario."""
+"""Provides benchbench's own example of each standard operator, as the tables of a scenario."""
 
 import functools
 import tomllib
@@ -14,7 +14,7 @@ _VARIADIC = defs.OpSchema.FormalParameterOption.Variadic
 
 @dataclass(frozen=True)
 class Example:
-    """examples.toml describes the fields."""
+    """The example of one operator. The head of examples.toml describes the fields."""
 
     op: str
     types: list[str] = field(default_factory=lambda: ["float32", "float16"])
@@ -27,7 +27,7 @@ class Example:
 
     @property
     def text(self) -> str:
-        """Of the graph, with its opsets."""
+        """Return the example's graph in ONNX's text syntax, with its opsets."""
         opsets = '"" : 18, "ai.onnx.ml" : 3' if "ai.onnx.ml" in str(self.graph) else '"" : 18'
         return f"<opset_import: [{opsets}]>\nexample {self.graph}\n"
 
@@ -35,7 +35,10 @@ class Example:
         return axis in self.graph if self.graph else f"${axis}" in str(self.inputs)
 
     def named_inputs(self, dtype: str) -> dict[str, dict[str, Any]]:
-        """Under the operator's own names, with their "$size" and "$batch"."""
+        """Return the example's input tables under the operator's own input names.
+
+        "$size" and "$batch" are left in them.
+        """
         formal, named = _schemas()[self.op].inputs, {}
         for position, table in enumerate(self.inputs):
             parameter = formal[min(position, len(formal) - 1)]
@@ -74,5 +77,7 @@ def everything() -> dict[str, Example]:
 
 
 def is_available(op: str, dtype: str) -> bool:
-    """An older onnx lacks the newer operators."""
+    """Tell whether there is an example of the operator in that dtype, and the installed onnx has the
+    operator.
+    """
     return op in _schemas() and dtype in everything()[op].types

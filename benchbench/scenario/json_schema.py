@@ -1,4 +1,4 @@
-"""The JSON Schema of scenario files, for editors."""
+"""Generates the JSON Schema of scenario files, for editors."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ _OF_EACH_CASE = ("Model", "Input", "Output", "Check")  # the tables that may hol
 
 
 def _as_written(node: Json, takes_references: bool) -> Json:
-    """A key's schema, with what the validators also take: "$axis", and one value in place of a list."""
+    """Widen a key's schema to what a file may also hold: "$axis", and one value in place of a list."""
     notes = {key: node.pop(key) for key in ("description", "default", "title") if key in node}
     forms = []
     for form in node.get("anyOf", [node]):
@@ -26,7 +26,7 @@ def _as_written(node: Json, takes_references: bool) -> Json:
 
 
 def schema() -> Json:
-    """The JSON Schema of a scenario file, as it is written."""
+    """Return the JSON Schema of a scenario file."""
     whole = ScenarioFile.model_json_schema()
     model = whole["$defs"]["Model"]
     model["additionalProperties"] = False

@@ -1,4 +1,4 @@
-"""A scenario: a file that has been found, read and validated as far as it can be without its cases."""
+"""Finds and reads a scenario, and validates it as far as it can before its cases are expanded."""
 
 import dataclasses
 import itertools
@@ -48,7 +48,7 @@ class Scenario:
         return BenchbenchError(f"{self.source}: {key}: {message}")
 
     def references(self) -> Iterator[tuple[tuple[str, ...], str]]:
-        """Each "$axis" in the recipe: the keys that lead to it, and the axis."""
+        """Yield each "$axis" in the recipe, as the keys that lead to it and the axis's name."""
         for where, value in document.leaves(self.recipe):
             if isinstance(value, str) and value.startswith("$") and not value.startswith("$$"):
                 yield where, value[1:].strip()
@@ -70,7 +70,7 @@ def _in_words(error: ErrorDetails) -> str:
 
 
 def validate(kind: type[T], data: Any, source: str) -> T:
-    """`data` as a `kind`, or an error that names the first bad key."""
+    """Validate `data` as a `kind`, or raise an error that names the first bad key."""
     try:
         return kind.model_validate(data)
     except ValidationError as failure:
@@ -129,7 +129,9 @@ def quoted(text: str) -> str:
 
 
 def _of_folder(folder: Path) -> Scenario:
-    """One model, with the test data that the model zoo puts beside it."""
+    """Return the scenario of a folder that holds one model, with the test data that the model zoo puts beside
+    it.
+    """
     files = sorted(path.name for path in folder.iterdir() if not path.name.startswith("."))
     found = next(
         filter(None, ([n for n in files if n.lower().endswith(kind)] for kind in MODEL_SUFFIXES)), []
@@ -144,7 +146,7 @@ def _of_folder(folder: Path) -> Scenario:
 
 
 def load(name: str | os.PathLike[str]) -> Scenario:
-    """A bundled scenario by name, a .toml file, or a model's file or folder with all left at its default."""
+    """Load a bundled scenario by name, a .toml file, or a model's file or folder with default settings."""
     path, bundled = Path(name), catalog.bundled()
     if isinstance(name, str) and name in bundled:
         return parse(document.read_text(bundled[name]), name, f"{name}.toml", catalog.FOLDER)
@@ -175,7 +177,9 @@ def load(name: str | os.PathLike[str]) -> Scenario:
 
 
 def with_distinct_names(scenarios: list[Scenario]) -> list[Scenario]:
-    """Those that share a name, as two `model.onnx` do, take the nearest part of their paths that differs."""
+    """Rename scenarios that share a name, as two `model.onnx` do, after the nearest part of their paths that
+    differs.
+    """
     named = []
     for scenario in scenarios:
         paths = [Path(os.path.abspath(other.source)) for other in scenarios if other.name == scenario.name]
@@ -194,6 +198,6 @@ def with_distinct_names(scenarios: list[Scenario]) -> list[Scenario]:
 
 
 def _first_difference(path: Path, other: Path) -> int:
-    """The place of the first part that differs, counted from the end."""
+    """Return how many parts from the end two paths first differ."""
     pairs = itertools.zip_longest(reversed(path.parts), reversed(other.parts))
     return next(depth for depth, (ours, theirs) in enumerate(pairs) if ours != theirs)

@@ -1,7 +1,7 @@
-"""The tables of a scenario file. These models validate it. `Any` is what TOML gave.
+"""Defines and validates the tables of a scenario file. A field of type `Any` holds what TOML gave.
 
-The tables of a Recipe may hold "$axis" references, so they are validated once for each case,
-after the references have been replaced.
+The tables of a Recipe may hold "$axis" references, so they are validated once for each case, after the
+references have been replaced.
 """
 
 import math
