@@ -1,1 +1,1 @@
-"""Arrays in, numbers out. It knows no record of benchbench's. See docs/method.md."""
+"""Computes statistics from arrays. It knows none of benchbench's records. See docs/method.md."""

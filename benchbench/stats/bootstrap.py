@@ -1,4 +1,7 @@
-"""The cluster bootstrap. The values of one pass share a process and its moments, so they go together."""
+"""Computes the cluster bootstrap.
+
+The values of one pass share a process and a stretch of time, so they are resampled together.
+"""
 
 import functools
 import math
@@ -15,14 +18,17 @@ _MOST_COPIES = 12  # of one pass in a resample. More have a chance of one in a b
 
 @dataclass(frozen=True, eq=False)
 class Resampled:
-    """The logarithm of a figure, and how far it moves in each resample."""
+    """The logarithm of a figure, with how far it moves in each resample."""
 
     center: float
     deviations: np.ndarray
     passes: int
 
     def __sub__(self, other: "Resampled") -> "Resampled":
-        """The ratio of two figures of one run. Both were resampled alike, so what they share cancels."""
+        """Return the ratio of two figures of one run.
+
+        Both were resampled alike, so the noise that they share cancels.
+        """
         passes = min(self.passes, other.passes)
         return Resampled(self.center - other.center, self.deviations - other.deviations, passes)
 
@@ -41,13 +47,13 @@ class Resampled:
 
 @functools.cache
 def _arrivals(number: int) -> np.ndarray:
-    """For each resample, the moments at which that pass is drawn. The pass's number is the seed."""
+    """Return, for each resample, the random times at which a pass is drawn. The pass's number is the seed."""
     return np.random.default_rng(number).exponential(size=(_RESAMPLES, _MOST_COPIES)).cumsum(axis=1)
 
 
 @functools.lru_cache(maxsize=256)
 def _copies(passes: tuple[int, ...]) -> np.ndarray:
-    """How often each resample has each of n passes: it takes the first n that are drawn.
+    """Return how often each resample has each of n passes. A resample takes the first n that are drawn.
 
     So figures with the same passes get the same resamples, and those that share some get like ones.
     """
@@ -57,13 +63,18 @@ def _copies(passes: tuple[int, ...]) -> np.ndarray:
 
 
 def _resampled(figure: float, figures: np.ndarray, passes: int) -> Resampled:
-    """A bootstrap of n values understates their variance by (n - 1) / n."""
+    """Record a figure with its resamples, widened because a bootstrap of n values understates their variance
+    by (n - 1) / n.
+    """
     deviations = np.log(figures / figure) * math.sqrt(passes / max(1, passes - 1))
     return Resampled(math.log(figure), deviations, passes)
 
 
 def percentile(values: np.ndarray, passes: np.ndarray, share: float) -> Resampled:
-    """`passes` has the number of each value's pass. It interpolates as numpy and pandas do."""
+    """Resample a percentile of `values`, interpolated as numpy does.
+
+    `passes` has the number of each value's pass.
+    """
     order = np.argsort(values)
     numbers, places = np.unique(passes[order], return_inverse=True)
     counts = _copies(tuple(numbers.tolist()))[:, places].cumsum(axis=1, dtype=np.int32)

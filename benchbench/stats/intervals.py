@@ -1,4 +1,4 @@
-"""Student's intervals on a log scale, and the test of many at once."""
+"""Computes Student's intervals on a log scale, and tests many of them at once."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -39,7 +39,10 @@ class Interval:
         return min(50.0, quantile * math.hypot(self.error, self.run_error) + self.drift)
 
     def ends(self, confidence: float = 0.95) -> tuple[float, float]:
-        """From zero to infinity where there is no interval."""
+        """Return the two ends of the interval.
+
+        They are zero and infinity if there are too few values for one.
+        """
         half = self.half_width(confidence)
         return math.exp(self.center - half), math.exp(self.center + half)
 
@@ -48,16 +51,18 @@ class Interval:
 
     @property
     def change(self) -> float:
-        """For a ratio: how far its logarithm is from zero, less the drift."""
+        """Return how far a ratio's logarithm is from zero, less the drift."""
         return max(0.0, abs(self.center) - self.drift)
 
     def p_value(self) -> float:
-        """Of that change, by Student's two-sided test."""
+        """Return the p-value of the change, by Student's two-sided test."""
         error = math.hypot(self.error, self.run_error, 1e-12)
         return 1 - student.probability_within(self.change / error, self.degrees) if self.has_ends else 1.0
 
     def passes_factor(self, suffices: Callable[["Interval"], bool]) -> int | None:
-        """The factor on the passes that would narrow it enough, if its center stayed. None: too large."""
+        """Return how many times more passes would narrow the interval until it `suffices`, or None if 16
+        times would not.
+        """
         for factor in (2, 4, 8, 16) if self.has_ends else ():
             if suffices(replace(self, error=self.error / math.sqrt(factor), degrees=self.degrees * factor)):
                 return factor
@@ -65,7 +70,7 @@ class Interval:
 
 
 def independent_ratio(new: Interval, old: Interval) -> Interval:
-    """Of figures from two runs."""
+    """Return the ratio of two figures that come from separate runs."""
     return Interval(new.center - old.center, math.hypot(new.error, old.error), min(new.degrees, old.degrees))
 
 
@@ -77,11 +82,13 @@ def welch_degrees(new: Interval, old: Interval) -> float:
 
 
 def benjamini_hochberg(p_values: Sequence[float], rate: float) -> float:
-    """The level up to which a p-value is significant, so that at most `rate` of the findings are false."""
+    """Return the level up to which a p-value is significant, so that at most `rate` of the findings are
+    false.
+    """
     levels = rate * np.arange(1, len(p_values) + 1) / len(p_values)
     return float(levels[np.sort(p_values) <= levels].max(initial=levels[0]))
 
 
 def scaled_mad(values: Sequence[float]) -> float:
-    """The median absolute deviation, scaled to estimate a standard deviation."""
+    """Return the median absolute deviation, scaled to estimate a standard deviation."""
     return 1.4826 * float(np.median(np.abs(np.subtract(values, np.median(values)))))

@@ -1,4 +1,4 @@
-"""Lasting steps and slow drift in a series of figures, each of which has its own standard error."""
+"""Finds lasting steps and slow drift in a series of figures, each of which has its own standard error."""
 
 import itertools
 import math
@@ -14,7 +14,10 @@ _MANY_DEGREES = 1000
 
 
 def _weights(series: Sequence[Interval]) -> np.ndarray:
-    """No figure counts as more exact than the scatter from one to the next shows them to be."""
+    """Return each figure's weight.
+
+    None counts as more exact than the scatter between neighbours shows the series to be.
+    """
     errors = np.array([min(interval.half_width(), 50.0) / 2 for interval in series])
     gaps = np.abs(np.diff([interval.center for interval in series]))
     scatter = (
@@ -24,10 +27,10 @@ def _weights(series: Sequence[Interval]) -> np.ndarray:
 
 
 def levels(series: Sequence[Interval], penalty: float, shortest: int = 1) -> list[tuple[int, Interval]]:
-    """Where each level starts, and its figure, by optimal partitioning (Jackson and others, 2005).
+    """Split a series into levels by optimal partitioning (Jackson and others, 2005).
 
-    A further level must lower the weighted sum of squares by `penalty`. One between two others has at least
-    `shortest` figures.
+    Return the start and the figure of each. A further level must lower the weighted sum of squares by
+    `penalty`. One between two others has at least `shortest` figures.
     """
     values, weights = np.array([interval.center for interval in series]), _weights(series)
     total, first, second = (np.cumsum([0, *weights * values**power]) for power in range(3))
@@ -52,7 +55,10 @@ def levels(series: Sequence[Interval], penalty: float, shortest: int = 1) -> lis
 
 
 def trend(places: Sequence[int], series: Sequence[Interval]) -> Interval:
-    """The ratio of the last to the first, along the weighted least-squares line. It takes two at least."""
+    """Return the ratio of the series' end to its start, along the weighted least-squares line.
+
+    It needs at least two figures.
+    """
     weights, x = _weights(series), np.array(places, float)
     x -= np.average(x, weights=weights)
     spread, span = float(np.sum(weights * x**2)), places[-1] - places[0]

@@ -1,4 +1,4 @@
-"""Student's distribution. Importing scipy adds 0.3 s to a command."""
+"""Computes Student's distribution. It is written out here because importing scipy adds 0.3 s to a command."""
 
 import functools
 import math
@@ -15,7 +15,7 @@ def probability_within(t: float, degrees: float) -> float:
 
 
 def _for_whole_degrees(t: float, degrees: int) -> float:
-    """This is the finite series of Abramowitz and Stegun, 26.7.3 and 26.7.4."""
+    """Return the probability within ±t, by the finite series of Abramowitz and Stegun, 26.7.3 and 26.7.4."""
     angle, is_odd = math.atan(t / math.sqrt(degrees)), degrees % 2
     total, term = 0.0, math.cos(angle) if is_odd else 1.0
     for power in range(is_odd, degrees - 1, 2):
@@ -26,7 +26,7 @@ def _for_whole_degrees(t: float, degrees: int) -> float:
 
 @functools.cache
 def critical_value(confidence: float, degrees: float) -> float:
-    """The t that has that probability within it, by bisection."""
+    """Return the t for which the probability within ±t is `confidence`."""
     low, high = 0.0, 1000.0
     while high - low > 1e-10:
         middle = (low + high) / 2
