@@ -17,7 +17,7 @@ _WINDOW = 1 << 20  # elements of a large tensor that a later pass looks at
 
 
 def identical(left: np.ndarray, right: np.ndarray) -> bool:
-    """The same shape, dtype and bits."""
+    """Tell whether two arrays have the same shape, dtype and bits."""
     if left.shape != right.shape or tensors.name_of(left.dtype) != tensors.name_of(right.dtype):
         return False
     if tensors.name_of(left.dtype) == "string":
@@ -37,7 +37,7 @@ def window(array: np.ndarray, position: float | None) -> np.ndarray:
 
 
 def _errors(got: np.ndarray, want: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The absolute error of each element, and the magnitude that rtol applies to."""
+    """Return the absolute error of each element, and the magnitude that rtol applies to."""
     name = tensors.name_of(want.dtype)
     if name == "string":
         differs = np.array(tensors.strings(got), object) != np.array(tensors.strings(want), object)
@@ -67,7 +67,9 @@ def _squares(array: np.ndarray) -> float:
 
 
 def _add_scale(found: Difference, errors: float, given: float, expected: float) -> None:
-    """From the three sums of squares."""
+    """Add the relative error and the cosine to `found`, from the sums of squares of the errors and of both
+    outputs.
+    """
     if expected and math.isfinite(errors + given + expected):
         found["relative_error"] = math.sqrt(errors / expected)
         if given:
@@ -76,7 +78,7 @@ def _add_scale(found: Difference, errors: float, given: float, expected: float) 
 
 
 def in_words(found: Difference) -> str:
-    """The size of an error, with its scale."""
+    """Describe the largest error, with its share of the whole output and the cosine."""
     scales = []
     if "relative_error" in found:
         scales.append(f"{100 * found['relative_error']:.3g}% of the output")
@@ -172,13 +174,13 @@ def wrong_elements(
 
 
 def _fits_float32(array: np.ndarray) -> bool:
-    """Going by a sample of it."""
+    """Tell whether a sample of the array's values is exact in float32."""
     sample = array.reshape(-1)[:: array.size // 4096 | 1]
     return np.array_equal(sample.astype(np.float32), sample, equal_nan=True)
 
 
 def _rows_sorted(array: np.ndarray) -> np.ndarray:
-    """Its rows run along its first dimension that is longer than 1."""
+    """Return the array with its rows sorted. The rows lie along its first dimension that is longer than 1."""
     rows = array.reshape(next((size for size in array.shape if size > 1), 1), -1)
     return rows[np.lexsort(tensors.widened(rows).T[::-1])].reshape(array.shape)
 

@@ -49,7 +49,9 @@ def import_file(path: str) -> ModuleType:
 
 
 def _open_kernel(path: str) -> ModuleType:
-    """It stands among the modules as a runtime file does, so that it is kept and restored as one."""
+    """Open a kernel's library and register it as a module, so that it is kept and restored as a runtime file
+    is.
+    """
     module = sys.modules[RUNTIME_MODULE] = ModuleType(RUNTIME_MODULE)
     try:
         vars(module).update(__file__=copy_of(path), library=ctypes.CDLL(path), load=lambda *_, **__: None)
@@ -59,7 +61,10 @@ def _open_kernel(path: str) -> ModuleType:
 
 
 def _require_recent(what: str) -> None:
-    """Reading a package's version takes time, so this is asked only once something has failed."""
+    """Raise Unavailable if a built-in runtime is too old.
+
+    Reading its version is slow, so this is called only after a failure.
+    """
     from importlib import metadata
 
     def numbers(version: str) -> list[int]:
@@ -95,7 +100,7 @@ def _import(what: str) -> Any:
 
 
 def _library(entry: str) -> str:
-    """The path of a custom-op library, given as a path or as a module with `get_library_path()`."""
+    """Return the path of a custom-op library, given as a path or as a module with `get_library_path()`."""
     if entry.isidentifier():
         if importlib.util.find_spec(entry) is None:
             raise Unavailable(f"the custom-op package {entry} is not installed. Install it with pip")
@@ -126,12 +131,15 @@ class Adapter:
         self._versions = self.module.start(self.options) if self._offers("start") else {}
 
     def _offers(self, name: str) -> bool:
-        """A hook that only a built-in runtime has."""
+        """Tell whether this is a built-in runtime whose adapter has the hook `name`."""
         return self.what in BUILT_IN and hasattr(self.module, name)
 
     @contextlib.contextmanager
     def telling_unsupported(self) -> Iterator[None]:
-        """A runtime may find only in its first call that it lacks something."""
+        """Turn a runtime's own "not implemented" errors inside the block into a refusal.
+
+        A runtime may raise them as late as its first call.
+        """
         try:
             yield
         except Exception as error:
@@ -161,7 +169,7 @@ class Adapter:
                 run(run.prepare(feeds) if hasattr(run, "prepare") else feeds)
 
     def identity(self, package: str | None) -> Identity:
-        """The versions that this process really imported."""
+        """Return the versions that this process really imported."""
         versions = (getattr(self.module, name, None) for name in ("VERSION", "__version__"))
         version = next(filter(None, versions), None)
         found = Identity(version=version, python=platform.python_version(), numpy=np.__version__)
@@ -194,10 +202,11 @@ class Adapter:
             raise NotImplementedError(f"it cannot take several callers at once{how}")
 
     def converted(self, model: bytes, scratch: str, cache: str) -> dict[str, object]:
-        """The keyword for a built-in runtime that needs the model in a form of its own.
+        """Convert the model for a built-in runtime that needs its own form of it, and return the keyword for
+        `load`.
 
-        Converting is our work, not the runtime's, and is no part of the load time. It is kept for the run,
-        or for later runs too if it is slow.
+        Converting is our work, not the runtime's, and is no part of the load time. It is kept for the run, or
+        for later runs too if it is slow.
         """
         if not self._offers("convert"):
             return {}
@@ -206,7 +215,7 @@ class Adapter:
         }
 
     def arguments(self, work: CaseFiles, callers: int, cpus: int) -> tuple[dict[str, object], list[str]]:
-        """The keywords for `load`, and the custom-op libraries among them, each with its digest."""
+        """Return the keywords for `load`, and the name and digest of each custom-op library among them."""
         libraries = [_library(entry) for entry in work["custom_ops"]]
         offered: dict[str, object] = {"model_path": work["model"], "custom_ops": libraries}
         if self.what in BUILT_IN:

@@ -1,4 +1,4 @@
-"""What calls leave behind: threads that go on spinning, and memory that is not given back."""
+"""Measures what calls leave behind: threads that go on spinning, and memory that is not given back."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _NOISE_BYTES = 256 << 10  # of the allocator
 
 
 def idle_cpu_s(call: Callable[[], object]) -> float:
-    """The CPU time that the process burns after a call, until it comes to rest."""
+    """Return the CPU time that the process uses after a call, until it comes to rest."""
     call()
     start, burnt_s = host.cpu_seconds(), 0.0
     for _ in range(round(_LONGEST_SPIN_S / _GLANCE_S)):
@@ -28,7 +28,10 @@ def idle_cpu_s(call: Callable[[], object]) -> float:
 
 
 def memory_growth(one_round: Callable[[], object]) -> int | None:
-    """The bytes that each round adds. Zero unless memory grows in both of two stretches after a first."""
+    """Return the bytes of memory that each round adds.
+
+    After a first stretch of rounds, it must grow in two more, or the answer is zero.
+    """
     if not host.LINUX:
         return None
     growths = []

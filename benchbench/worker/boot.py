@@ -1,5 +1,8 @@
-"""The script that a worker interpreter runs. It loads its package by location, not by name, so that
-the parent's site-packages never gets on the path of another interpreter."""
+"""Starts a worker, as the script that its interpreter runs.
+
+It loads its package by location and not by name, so that the parent's site-packages never gets on the path of
+another interpreter.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +22,10 @@ def _module(name: str) -> Any:
 
 
 def _set_up(redirection: str | None = None) -> Any:
-    """`redirection` is a file that says where the copies of a kept build are. Returns the `LoadedCode`."""
+    """Load the worker package, and return the `LoadedCode` that tracks its files.
+
+    `redirection` names a file that says where the copies of a kept build are.
+    """
     here = os.path.dirname(os.path.abspath(__file__))
     sys.path[:] = [entry for entry in sys.path if os.path.realpath(entry) != os.path.realpath(here)]
     spec = importlib.util.spec_from_file_location(_NAME, os.path.join(here, "__init__.py"))
@@ -46,7 +52,9 @@ def boot() -> None:
 
 
 def boot_spawned() -> None:
-    """In a process of a runtime file's own pool, which will look for that file's functions."""
+    """Set up a process that a runtime file has spawned for its own pool, so that it can find that file's
+    functions.
+    """
     _set_up(*sys.argv[1:])
     adapter = _module("adapter")
     if path := os.environ.get(adapter.RUNTIME_FILE):

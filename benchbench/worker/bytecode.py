@@ -16,5 +16,8 @@ def _read_unless_stale(self: SourceFileLoader, path: str) -> bytes:
 
 
 def refuse_stale() -> None:
-    """Python's own check is by size and whole seconds, so it misses a quick edit of the same length."""
+    """Make Python ignore bytecode that is older than its source.
+
+    Python's own check is by size and whole seconds, and misses a quick edit of the same length.
+    """
     SourceFileLoader.get_data = _read_unless_stale  # type: ignore[method-assign, assignment]

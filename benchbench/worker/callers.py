@@ -1,4 +1,4 @@
-"""Several callers on one loaded model. Each calls again as soon as it has its answer."""
+"""Runs several callers on one loaded model. Each calls again as soon as it has its answer."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Caller(NamedTuple):
 
 
 class CallerTurn(NamedTuple):
-    """What one caller did in one turn."""
+    """The calls that one caller made in one turn, with their times."""
 
     seconds: list[float]  # of each call that counts
     span_s: float  # from the start of the first of those to the end of the last
@@ -49,7 +49,10 @@ class CallerGroup:
         return list(self._threads.map(when_all_are_ready, self.callers))
 
     def turn(self, request: protocol.CallersTurn) -> list[float]:
-        """Calls count only under the full load: each caller starts early, and goes on until all have done."""
+        """Run one turn, and return a sample of its call times.
+
+        Calls count only under the full load, so each caller starts early and goes on until all have finished.
+        """
         fewest = max(_FEWEST_CALLS, -(-request.fewest // len(self.callers)))
         done: list[Caller] = []
 
@@ -82,7 +85,11 @@ class CallerGroup:
         return sum(self._rates) / len(self._rates) if self._rates else None
 
     def answers(self, call: Callable[[Any, object], T], sets: int) -> Iterator[tuple[int, T]]:
-        """What `call` gives while all are calling, for the first `sets` of inputs, with their numbers."""
+        """Yield the results of `call` while all callers are calling, each with the number of its set of
+        inputs.
+
+        Only the first `sets` are yielded.
+        """
         end = perf_counter() + _CHECKING_S
 
         def some(caller: Caller) -> list[tuple[int, T]]:

@@ -1,4 +1,7 @@
-"""The value of one input, between processes: a tensor, a sequence, a map, or an empty optional."""
+"""Passes the value of one input between processes.
+
+It may be a tensor, a sequence, a map, or an empty optional.
+"""
 
 from __future__ import annotations
 
@@ -18,7 +21,7 @@ class Feed(TypedDict):
 
 
 def parts(value: Value) -> list[np.ndarray]:
-    """A map has two: its keys and its values."""
+    """Return the arrays that make up a value. A map has two: its keys and its values."""
     if isinstance(value, dict):
         return [np.array(list(value)), np.array(list(value.values()))]
     if isinstance(value, list):

@@ -1,4 +1,4 @@
-"""The Python that turns the scores of treelite or tl2cgen into the outputs of an ONNX forest.
+"""Writes the Python that turns the scores of treelite or tl2cgen into the outputs of an ONNX forest.
 
 It is source text, so that the very code that is timed can be handed to the user by `tune`.
 """
@@ -18,7 +18,7 @@ _EXPRESSIONS = {
 
 
 class Form(NamedTuple):
-    """How a model gives the result of its forest."""
+    """The outputs in which a model gives the result of its forest."""
 
     kinds: list[str]  # for each output: "scores", "labels", or the "maps" of a ZipMap
     dtype: str  # of the scores

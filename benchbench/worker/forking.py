@@ -1,4 +1,4 @@
-"""Workers forked from an interpreter that has imported its runtime, which saves each of them the import."""
+"""Forks workers from an interpreter that has imported its runtime, which saves each of them the import."""
 
 from __future__ import annotations
 
@@ -9,9 +9,10 @@ from . import host
 
 
 def is_safe() -> bool:
-    """A fork has none of its parent's threads or child processes, and a runtime may wait for them.
+    """Tell whether this process can be forked.
 
-    Some libraries, such as OpenBLAS, end their threads before a fork. So one is tried before counting.
+    It must have no threads or children, since a fork lacks them and a runtime may wait for them. Some
+    libraries, such as OpenBLAS, end their threads before a fork. So one is tried before counting.
     """
     if not host.LINUX:
         return False

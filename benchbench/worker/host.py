@@ -1,4 +1,7 @@
-"""What a worker asks of its operating system. Where a system has no answer, there is none."""
+"""Asks the operating system about this process.
+
+A function returns None, or nothing, on a system that cannot answer.
+"""
 
 from __future__ import annotations
 
@@ -31,7 +34,7 @@ def pin(cpus: list[int]) -> None:
 
 
 def cpus_in_use() -> list[int]:
-    """Every CPU on which some thread of this process may run."""
+    """Return every CPU on which some thread of this process may run."""
     cpus: set[int] = set()
     for task in threads():
         with contextlib.suppress(OSError):
@@ -64,7 +67,9 @@ def _libraries_of_windows() -> Iterator[str]:
 
 
 def libraries() -> Iterator[tuple[str, bool]]:
-    """The real path of each loaded library, and whether that file has since been removed or replaced."""
+    """Yield the real path of each loaded library, and whether that file has
+    since been removed or replaced.
+    """
     if LINUX:
         return _libraries_of_linux()
     paths = _libraries_of_windows() if os.name == "nt" else _libraries_of_macos()
@@ -81,7 +86,7 @@ def _write(path: str, text: str) -> bool:
 
 
 def volunteer_for_oom_kill() -> None:
-    """When memory runs out, the kernel should take this worker and not the run that it serves."""
+    """Ask Linux to kill this worker, and not the run that it serves, if memory runs out."""
     if LINUX:
         _write("/proc/self/oom_score_adj", "1000")
 
@@ -92,7 +97,10 @@ def release_memory() -> None:
 
 
 def cpu_seconds() -> float:
-    """Of all threads. Linux counts a running thread's time only at a tick, or when its own clock is read."""
+    """Return the CPU time of all threads.
+
+    Each thread's clock is read first, since Linux otherwise updates it only at a tick.
+    """
     cpu_seconds_by_thread()
     return time.process_time()
 
@@ -106,7 +114,7 @@ def cpu_seconds_by_thread() -> dict[int, float]:
 
 
 def waited_seconds() -> float | None:
-    """For which its threads were ready to run, and had no CPU."""
+    """Return the time for which this process's threads were ready to run but had no CPU."""
     waits = []
     for task in threads():
         with contextlib.suppress(OSError), open(f"/proc/self/task/{task}/schedstat", "rb") as file:
@@ -115,7 +123,10 @@ def waited_seconds() -> float | None:
 
 
 def idle_seconds(cpus: list[int]) -> float:
-    """For which those CPUs have run nothing, in ticks of 10 ms. Zero where the system does not tell."""
+    """Return the time for which those CPUs have run nothing, in steps of 10 ms.
+
+    It is zero where the system does not tell.
+    """
     if not LINUX or not cpus:
         return 0.0
     with open("/proc/stat") as file:

@@ -1,4 +1,4 @@
-"""One case, loaded in one runtime."""
+"""Holds one case that is loaded in one runtime, and times and checks its calls."""
 
 from __future__ import annotations
 
@@ -55,12 +55,17 @@ class LoadedCase:
         return {name: feeds.read(feed, self.work["alignment"]) for name, feed in written.items()}
 
     def _hold(self, written: dict[str, feeds.Feed]) -> dict[str, feeds.Value]:
-        """A runtime's `prepare` may keep no more than the addresses of these arrays."""
+        """Read a set of inputs and keep them alive, since a runtime's `prepare` may keep only their
+        addresses.
+        """
         self._held.append(self._read(written))
         return self._held[-1]
 
     def prepare_feeds(self) -> None:
-        """A runtime may hold on to what it was last given, so this follows any trial with other inputs."""
+        """Prepare the case's inputs for timing.
+
+        This must follow any trial with other inputs, since a runtime may hold on to what it was last given.
+        """
         self.prepared = [self.prepare(values) for values in self.feeds]
         self.timer = self._timer(self.run)
 
@@ -68,7 +73,10 @@ class LoadedCase:
         return MixedTimer(run, self.prepared, self._others) if self._others else Timer(run, self.prepared)
 
     def _caller(self, at: int, callers: int) -> Caller:
-        """The sets of inputs are dealt out, and each caller has its own copy of those that it gets."""
+        """Set up the caller numbered `at`.
+
+        The sets of inputs are shared out, and each caller has its own copy of those that it gets.
+        """
         run, sets = self.run.caller() if hasattr(self.run, "caller") else self.run, self.work["feeds"]
         numbers = range(at % len(sets), len(sets), callers)
         return Caller(run, {number: _prepare(run, self._hold(sets[number])) for number in numbers})
@@ -89,7 +97,7 @@ class LoadedCase:
         return returned - start, perf_counter() - returned
 
     def call(self, prepared: object) -> object:
-        """Its outputs, in the runtime's own form."""
+        """Make one call, and return its outputs in the runtime's own form."""
         return _left_by(self.run, prepared, self.run(prepared))
 
     def materialize(self, native: object) -> object:
@@ -122,12 +130,15 @@ class LoadedCase:
         return {"seconds": seconds, "memory_bytes": memory, "settings": settings, "shortcuts": shortcuts}
 
     def _outputs(self, number: int) -> dict[str, np.ndarray]:
-        """For that set of inputs."""
+        """Return the outputs for the set of inputs with that number."""
         native = self._unseen.pop() if self._unseen and number == 0 else self.call(self.prepared[number])
         return self.collect(native)
 
     def _answers(self, sets: int) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
-        """Each with the number of its inputs' set. But for the first, all callers are calling."""
+        """Yield the outputs for the first `sets` of inputs, each with its set's number.
+
+        With callers, they are also taken under the full load.
+        """
 
         def copied(run: Any, prepared: object) -> dict[str, np.ndarray]:
             outputs = _materialize(run, _left_by(run, prepared, run(prepared)))
@@ -186,12 +197,12 @@ def _prepare(run: Any, values: dict[str, feeds.Value]) -> object:
 
 
 def _left_by(run: Any, prepared: object, returned: object) -> object:
-    """A call on bound tensors returns nothing."""
+    """Return a call's outputs. A call on bound tensors returns nothing, and leaves them in `prepared`."""
     return run.outputs_of(prepared) if hasattr(run, "outputs_of") else returned
 
 
 def _materialize(run: Any, native: object) -> object:
-    """What a call returned, with an array in place of each object that stands for one."""
+    """Return a call's outputs with each of the runtime's own tensors converted to an array."""
     outputs = run.collect(native) if hasattr(run, "collect") else native
     if not isinstance(outputs, (list, tuple)):
         return outputs

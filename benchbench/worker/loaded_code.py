@@ -1,4 +1,6 @@
-"""The code and the data that this process has read, but for Python's, the system's and the worker's own."""
+"""Lists the code and data files that this process has read, except Python's, the system's and the worker's
+own.
+"""
 
 from __future__ import annotations
 
@@ -37,7 +39,10 @@ def _is_runtime_code(path: str) -> bool:
 
 
 def is_users(path: str) -> bool:
-    """Whether a data file is in the user's own folders. A package's data goes with its release."""
+    """Tell whether a data file is in the user's own folders.
+
+    A package's data is part of its release instead.
+    """
     is_installed = bool(_PACKAGE_FOLDERS & set(path.split(os.sep)))
     return (
         not is_installed and not path.startswith(_NO_DATA) and _is_runtime_code(path) and os.path.isfile(path)
@@ -45,7 +50,7 @@ def is_users(path: str) -> bool:
 
 
 def signature(path: str) -> list[int] | None:
-    """It differs once the file has been written again. None if there is no file."""
+    """Return numbers that change whenever a file is written, or None if there is no such file."""
     try:
         status = os.stat(path)
     except OSError:
@@ -54,7 +59,10 @@ def signature(path: str) -> list[int] | None:
 
 
 class LoadedCode:
-    """It is made before numpy is imported. What the interpreter had by then is no part of any build."""
+    """Tracks the files that this process loads.
+
+    It is created before numpy is imported, and what was loaded by then is no part of any build.
+    """
 
     def __init__(self) -> None:
         self._modules = set(sys.modules)
@@ -71,7 +79,9 @@ class LoadedCode:
         return os.path.realpath(path) if os.path.islink(path) else path
 
     def _candidates(self) -> Iterator[tuple[str, str | None, bool]]:
-        """Each with its module's name, and whether its file has since been removed or replaced."""
+        """Yield each loaded file's path, its module's name, and whether the file has since been removed or
+        replaced.
+        """
         # In a fork, a walk over the modules copies many pages of memory. So it is made only after an import.
         last_import, self._last_import = self._last_import, (len(sys.modules), next(reversed(sys.modules)))
         for name, module in list(sys.modules.items()) if last_import != self._last_import else ():
@@ -86,7 +96,10 @@ class LoadedCode:
             yield path, None, is_gone
 
     def ignore(self, paths: list[str]) -> None:
-        """Files, and folders with a separator at their end, that are the case's and no part of a build."""
+        """Leave the case's own files out of the build.
+
+        A path that ends in a separator stands for a whole folder.
+        """
         self._ignored += tuple(paths)
 
     def since_last_asked(self) -> list[LoadedFile]:

@@ -1,4 +1,4 @@
-"""A C or C++ function as a runtime. A compiled loop calls it, so nothing of Python is in its time."""
+"""Runs a C or C++ function as a runtime. A compiled loop calls it, so its time includes no Python."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class Buffer:
         self.array = self.data.view(dtype).reshape(shape)
 
     def overrun(self) -> str | None:
-        """Where its margins were written to."""
+        """Say where the buffer's margins were written to, or return None if they are untouched."""
         for margin, where in ((self._after, "past the end of"), (self._before[::-1], "before the start of")):
             if (written := np.flatnonzero(margin != self._filling)).size:
                 elements = int(written[-1]) // self.array.itemsize + 1
@@ -53,14 +53,14 @@ class Buffer:
         return None
 
     def holds(self, byte: int) -> np.ndarray:
-        """For each element, whether all its bytes are that one."""
+        """Return an array that is true for each element whose bytes all equal `byte`."""
         words = self.data.view(f"u{min(8, self.array.itemsize)}")
         same = words == np.full(8, byte, np.uint8).view(words.dtype)[0]
         return same if self.array.itemsize <= 8 else same.reshape(-1, 2).all(axis=1)
 
 
 class LoadedKernel:
-    """The kernel, with its buffers."""
+    """A native kernel that has been loaded, with the buffers of its inputs and outputs."""
 
     def __init__(self, library: ctypes.CDLL, call: KernelCall, alignment: Alignment) -> None:
         self._call, self._alignment = call, alignment
@@ -96,7 +96,7 @@ class LoadedKernel:
         return {"called_from": "C"}
 
     def prepare(self, values: dict[str, np.ndarray]) -> bytes:
-        """The row of arguments that the loop reads, for arrays that `read` gave."""
+        """Pack the row of arguments that the C loop reads. The arrays must come from `read`."""
         by_array = {id(buffer.array): buffer.address for buffer in self._inputs.values()}
         addresses = {name: by_array[id(array)] for name, array in values.items()}
         addresses |= {buffer.name: buffer.address for buffer in self._outputs}
@@ -116,7 +116,7 @@ class LoadedKernel:
         self(row)
 
     def overruns(self) -> Iterator[str]:
-        """Of any call so far."""
+        """Yield a message for each buffer whose margins any call so far has written to."""
         for buffer in (*self._outputs, *self._inputs.values()):
             if where := buffer.overrun():
                 also = "" if self._call["is_declared"] else ", its arguments and its type"
@@ -124,7 +124,11 @@ class LoadedKernel:
                 yield f"{self._call['name']} wrote {where} ({holds}). Check its bounds{also}"
 
     def unwritten(self, row: bytes) -> Iterator[str]:
-        """An element that keeps two different fillings was not written. One that keeps only NaN was read."""
+        """Yield a message for each output that the kernel left unwritten, or read before writing.
+
+        The outputs are filled with two patterns in turn: an element that keeps both was not written, and one
+        that keeps only NaN was read.
+        """
         self._on_outputs_of(0xFF, row)
         yield from self.overruns()
         kept = [buffer.holds(0xFF) for buffer in self._outputs]
@@ -145,7 +149,7 @@ class LoadedKernel:
 
 
 class NativeTimer(Timer):
-    """The loop and the clock are both in C."""
+    """Times a kernel with the loop and the clock both in C."""
 
     def __init__(self, function: LoadedKernel, rows: list[bytes]) -> None:
         super().__init__(function, rows)  # type: ignore[arg-type]

@@ -1,4 +1,4 @@
-"""One case, loaded for a native kernel."""
+"""Holds one case that is loaded for a native kernel."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class NativeCase(LoadedCase):
     prepared: list[Any]
 
     def _load(self, adapter: Adapter, request: protocol.Load) -> None:
-        """A kernel has no model to load."""
+        """Set up the kernel and its buffers. There is no model to load, and so no load time."""
         work = request.work
         assert work["kernel"]
         self.run = LoadedKernel(adapter.module.library, work["kernel"], work["alignment"])
@@ -44,7 +44,10 @@ class NativeCase(LoadedCase):
         return self.run.seconds(prepared, 1, 0, 1), 0.0
 
     def verify(self, request: protocol.Verify) -> protocol.Verified:
-        """A later process looks only at the margins, since filling a large output takes time."""
+        """Check the kernel's margins and outputs.
+
+        Only the first process looks for unwritten elements, since filling a large output takes time.
+        """
         is_thorough = request.position is None and not request.is_review
         rows = self.prepared[: len(request.expected)] if is_thorough else []
         self._unseen = []

@@ -1,4 +1,7 @@
-"""The files that a runtime opens through Python. An audit hook would slow its other calls."""
+"""Notes the files that a runtime opens through Python.
+
+It wraps `open`, since an audit hook would slow the runtime's other calls.
+"""
 
 from __future__ import annotations
 
@@ -40,6 +43,6 @@ def _watched(open_file: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def watch() -> None:
-    """From now on. A kept build is given its own copies."""
+    """Start to note the files that are opened, and give a kept build its own copies of them."""
     builtins.open = io.open = _watched(io.open)
     os.open = _watched(os.open)

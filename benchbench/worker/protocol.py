@@ -1,4 +1,4 @@
-"""What the parent asks of a worker, and what it answers.
+"""Defines what the parent asks of a worker, and what the worker answers.
 
 A request travels as one line of JSON: its class's name, and its fields. The answer is one line too.
 """
@@ -43,7 +43,7 @@ class Trait(str, Enum):
 
 
 class Reply(TypedDict, total=False):
-    """It has either an answer, or a failure and its reason."""
+    """A worker's reply, with either an answer, or a failure and its reason."""
 
     answer: object
     failure: FailureKind
@@ -52,7 +52,7 @@ class Reply(TypedDict, total=False):
 
 
 class Identity(TypedDict, total=False):
-    """What a worker really imported."""
+    """The versions that a worker really imported."""
 
     version: str | None
     python: str
@@ -67,7 +67,7 @@ class Started(TypedDict):
 
 
 class KernelCall(TypedDict):
-    """How a native function is called in one case."""
+    """The way in which a native function is called in one case."""
 
     name: str
     symbol: str
@@ -93,7 +93,7 @@ class Interface(TypedDict):
 
 
 class CaseFiles(TypedDict):
-    """One case, as files."""
+    """The files that hold one case's model and inputs, with what a worker needs to load them."""
 
     model: str
     is_ort: bool  # it is in onnxruntime's own format
@@ -129,7 +129,7 @@ class Tolerances(TypedDict, total=False):
 
 
 class Expected(TypedDict):
-    """One output."""
+    """The expected value of one output, with its source and its tolerances."""
 
     name: str
     tensor: Handle | None  # None: there is nothing to check it against
@@ -138,7 +138,10 @@ class Expected(TypedDict):
 
 
 class Difference(TypedDict, total=False):
-    """Between an output and the expected one. A wrong shape or dtype leaves only the problem."""
+    """The difference between an output and the expected one.
+
+    If the shape or dtype is wrong, only `problem` is set.
+    """
 
     problem: str | None  # None if the output is right
     example: str  # of a wrong element. It has the user's values, so it is for the terminal alone
@@ -173,7 +176,7 @@ class WorkCheck(TypedDict, total=False):
 
 
 class TurnConditions(TypedDict):
-    """Under which a worker's turns were taken."""
+    """The use of the CPUs during a worker's turns."""
 
     left_its_cpus: bool
     busy_cpus: float | None  # its CPU time over the wall time
@@ -195,7 +198,10 @@ class Counted(TypedDict):
 
 
 class Node(TypedDict, total=False):
-    """The last three are there where the runtime tells."""
+    """A node that a runtime's profiler timed.
+
+    `kernel`, `shapes` and `share` are set only if the runtime reports them.
+    """
 
     name: str
     op: str
@@ -224,7 +230,10 @@ class Start(Request[Started]):
 
 @dataclass
 class Fork(Request[list[int]]):
-    """A worker for each log, on the first of the inherited sockets. Their pids: none, if it is not safe."""
+    """Fork a worker for each log, using the inherited sockets.
+
+    The answer is their process ids, and is empty if forking is not safe.
+    """
 
     activity = "start"
     channels: list[int]
@@ -238,7 +247,7 @@ class Prime(Request[None]):
 
 @dataclass
 class TakesPath(Request[bool]):
-    """Whether the runtime can find a model's external data by itself."""
+    """Ask whether the runtime can find a model's external data by itself."""
 
 
 @dataclass
@@ -251,7 +260,7 @@ class Convert(Request[None]):
 
 @dataclass
 class Load(Request[Optional[float]]):
-    """The answer is the seconds that it took. A kernel has nothing to load."""
+    """Load a case. The answer is the seconds that this took, or None for a native kernel."""
 
     activity = "load"
     work: CaseFiles
@@ -267,7 +276,9 @@ class FirstCall(Request[FirstCallDone]):
 
 @dataclass
 class ListCode(Request[list[LoadedFile]]):
-    """The files that have been loaded since this process, or the one that it was forked from, was asked."""
+    """List the files that have been loaded since this process, or the one that it was forked from, was last
+    asked.
+    """
 
 
 @dataclass
@@ -304,7 +315,7 @@ class CheckWork(Request[WorkCheck]):
 
 @dataclass
 class TimeCollect(Request[None]):
-    """From now on, a timed call includes getting arrays from what it returns."""
+    """Include the conversion of a call's result to arrays in all later timed calls."""
 
 
 @dataclass
@@ -314,7 +325,7 @@ class ReadConditions(Request[TurnConditions]):
 
 @dataclass
 class Warm(Request[float]):
-    """Make `calls` calls, or a few milliseconds' worth. The answer is the shortest."""
+    """Make `calls` calls, or a few milliseconds' worth. The answer is the time of the shortest."""
 
     calls: int | None
     limit_s: float
@@ -322,7 +333,7 @@ class Warm(Request[float]):
 
 @dataclass
 class Turn(Request[TurnDone]):
-    """Untimed calls for `warm_up_s`, then samples of `calls` calls each."""
+    """Make untimed calls for `warm_up_s`, and then take samples of `calls` calls each."""
 
     warm_up_s: float
     batch: int  # untimed calls between two looks at the clock
@@ -333,7 +344,7 @@ class Turn(Request[TurnDone]):
 
 @dataclass
 class CallersTurn(Request[list[float]]):
-    """A turn of all the callers. The answer is the times of a random few of their calls."""
+    """Let all the callers take a turn. The answer is the times of a random few of their calls."""
 
     warm_up_s: float
     timed_s: float
@@ -343,29 +354,32 @@ class CallersTurn(Request[list[float]]):
 
 @dataclass
 class IdleCpu(Request[float]):
-    """The CPU time that the runtime burns after its last call."""
+    """Measure the CPU time that the runtime uses after its last call."""
 
 
 @dataclass
 class MemoryGrowth(Request[Optional[int]]):
-    """The bytes that each round of mixed shapes goes on adding."""
+    """Measure the bytes of memory that each round of mixed shapes goes on adding."""
 
 
 @dataclass
 class Profile(Request[Optional[list[Node]]]):
-    """The nodes that ran, in order. None if the runtime cannot tell."""
+    """Time each node.
+
+    The answer has the nodes in the order that they ran, or is None if the runtime has no profiler.
+    """
 
 
 @dataclass
 class KeepCalling(Request[Counted]):
-    """Untimed calls for so long, or one if that is longer."""
+    """Make untimed calls for `seconds`, and at least one."""
 
     seconds: float
 
 
 @dataclass
 class TimePasses(Request[dict[str, float]]):
-    """The seconds that each of the runtime's optimizer passes takes of a load."""
+    """Measure the seconds that each of the runtime's optimizer passes takes during a load."""
 
     activity = "load"
 
@@ -385,7 +399,7 @@ class Unload(Request[None]):
 
 @dataclass
 class CopyRoof(Request[float]):
-    """The machine's copy bandwidth, in bytes per second."""
+    """Measure the machine's copy bandwidth, in bytes per second."""
 
     working_set: int
     threads: int
@@ -393,6 +407,6 @@ class CopyRoof(Request[float]):
 
 @dataclass
 class MatMulRoof(Request[float]):
-    """The machine's matrix-multiply rate, in FLOPs per second."""
+    """Measure the machine's matrix-multiply rate, in FLOPs per second."""
 
     dtype: str

@@ -27,7 +27,10 @@ _copies: dict[str, str] = {}
 
 
 def copy_of(library: str) -> str:
-    """The path from which a file is to be opened. A bare name is left to the system's search."""
+    """Return the path of a file's kept copy, or its own path if it has none.
+
+    A bare name is left to the system's search.
+    """
     folder, name = os.path.split(library)
     if not folder or not _copies:
         return library
@@ -56,7 +59,10 @@ def _redirected(open_library: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def install(redirection: Redirection) -> None:
-    """Before numpy is imported, since that may be part of the build."""
+    """Start to load the kept copies.
+
+    This must come before numpy is imported, since numpy may be part of the build.
+    """
     sys.path[:0] = redirection["releases"]
     sys.meta_path.insert(0, _Finder(redirection["modules"]))
     _copies.update(redirection["files"])

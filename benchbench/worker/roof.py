@@ -1,4 +1,4 @@
-"""The machine's own limits, measured with numpy: copy bandwidth and matrix-multiply rate.
+"""Measures the machine's own limits with numpy: copy bandwidth and matrix-multiply rate.
 
 Each is the best of several tries, since a roof should not sink when the machine is disturbed.
 """
@@ -19,7 +19,9 @@ _LARGE = 1 << 18
 
 
 def copy_bandwidth(working_set: int, threads: int, cpus: list[int]) -> float:
-    """Bytes read plus bytes written per second, with `working_set` bytes split between the threads."""
+    """Return the bytes read plus bytes written per second, with `working_set` bytes split between the
+    threads.
+    """
     share = max(64, working_set // 2 // threads)
     repeats = max(1, min(50_000, _BYTES_PER_TRY // share))
     together = threading.Barrier(threads)
@@ -51,7 +53,7 @@ def copy_bandwidth(working_set: int, threads: int, cpus: list[int]) -> float:
 
 
 def matmul_peak(dtype: str) -> float:
-    """FLOPs per second of numpy's BLAS, on the threads that this process was started with."""
+    """Return the FLOPs per second of numpy's BLAS, on the threads that this process was started with."""
     best = 0.0
     for side, tries in ((192, 40), (512, 8), (1024, 2)):
         left, right, out = (np.ones((side, side), dtype) for _ in range(3))

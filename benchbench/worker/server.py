@@ -1,4 +1,4 @@
-"""The worker's side of the protocol."""
+"""Answers the parent's requests inside a worker."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ from .timing import MixedTimer
 
 
 class Server:
-    """It has a method for each request, such as `first_call` for `FirstCall`.
+    """Answers each request with the method of that name, such as `first_call` for `FirstCall`.
 
     A worker has one runtime, and one case loaded at a time.
     """
@@ -185,7 +185,11 @@ class Server:
 
 
 def _failure(error: BaseException) -> Reply:
-    """A message may quote the user's data, unless it is benchbench's own or is spelled out in the code."""
+    """Turn an error into a reply.
+
+    Its message goes only into `full_reason`, since it may quote the user's data, unless it is benchbench's
+    own or is spelled out in the code.
+    """
     text = str(error).strip()[:1500]
     frame, line = list(traceback.walk_tb(error.__traceback__))[-1]
     file = frame.f_code.co_filename

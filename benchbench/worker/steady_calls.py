@@ -1,4 +1,4 @@
-"""Untimed calls for a profile. Linux only."""
+"""Makes untimed calls while a profile is sampled. It works on Linux only."""
 
 from __future__ import annotations
 

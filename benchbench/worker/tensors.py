@@ -1,4 +1,4 @@
-"""Tensors between processes: raw bytes in a file, with the dtype and shape beside them.
+"""Passes tensors between processes as raw bytes in a file, with the dtype and shape beside them.
 
 .npy would lose bfloat16 and float8. Strings travel as JSON.
 """
@@ -65,7 +65,7 @@ def widened(array: np.ndarray) -> np.ndarray:
 
 
 def raw(array: np.ndarray) -> np.ndarray:
-    """The array's bytes in C order, without a copy when it is contiguous."""
+    """Return the array's bytes in C order, without a copy when it is contiguous."""
     return np.ascontiguousarray(array).reshape(-1).view(np.uint8)
 
 
@@ -81,7 +81,7 @@ def write(array: np.ndarray, path: str) -> Handle:
 
 
 def view(handle: Handle) -> np.ndarray:
-    """The tensor, mapped read-only."""
+    """Return a stored tensor, mapped read-only into memory."""
     dtype, shape = dtype_of(handle["dtype"]), handle["shape"]
     with open(handle["path"], "rb") as file:
         if handle["dtype"] == "string":
@@ -103,10 +103,10 @@ def read(handle: Handle, alignment: Alignment = Alignment.ALIGNED) -> np.ndarray
 
 
 def flatten(outputs: object, names: list[str]) -> dict[str, np.ndarray]:
-    """A runtime's outputs as named arrays.
+    """Return a runtime's outputs as named arrays.
 
-    A sequence of maps (ZipMap) becomes a matrix with its columns in key order, and a sequence of
-    tensors becomes `name[0]`, `name[1]` and so on.
+    A sequence of maps (ZipMap) becomes a matrix with its columns in key order, and a sequence of tensors
+    becomes `name[0]`, `name[1]` and so on.
     """
     if not isinstance(outputs, (list, tuple)):
         raise TypeError(

@@ -1,4 +1,4 @@
-"""The timing loop."""
+"""Holds the loop that times a runtime's calls."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ class Timer:
         self.calls, self.total_s = 0, 0.0  # of every call so far, timed or not
 
     def _time(self, calls: int) -> float:
-        """Seconds per call."""
+        """Make `calls` calls, and return the seconds per call."""
         run, feeds = self._run, list(islice(self._feeds, calls))
         start = perf_counter()
         for feed in feeds:
@@ -43,7 +43,7 @@ class Timer:
     def turn(
         self, warm_up_s: float, batch: int, calls: int, samples: int
     ) -> tuple[list[tuple[float, float]], list[float]]:
-        """The trace of the warm-up, and the samples."""
+        """Warm up and then take samples. Return the times of the warm-up, and the samples."""
         trace, start, now = [], perf_counter(), 0.0
         while now < warm_up_s:
             trace.append((now, self._time(batch)))
@@ -51,12 +51,12 @@ class Timer:
         return trace, [self._time(calls) for _ in range(samples)]
 
     def own_share(self) -> float:
-        """Of its time, that which goes on the case's own calls."""
+        """Return the share of the timer's time that goes on the case's own calls."""
         return 1.0
 
 
 class MixedTimer(Timer):
-    """Before each timed call, the model takes each of `others`, which have other shapes."""
+    """A timer that calls the model with each of `others`, which have other shapes, before each timed call."""
 
     def __init__(self, run: Callable[[object], object], feeds: list[object], others: list[object]) -> None:
         super().__init__(run, feeds)
@@ -80,12 +80,12 @@ class MixedTimer(Timer):
         return self._own_s / self.total_s if self.total_s else 1.0
 
     def one_round(self) -> float:
-        """Returns its seconds."""
+        """Make one call with each shape, and return the seconds that they took together."""
         before_s = self.total_s
         self._time(1)
         return self.total_s - before_s
 
     def warm(self, calls: int | None, limit_s: float) -> float:
-        """Returns the time of a whole round, since that is what a sample costs."""
+        """Warm up, and return the time of a whole round of shapes, since that is what a sample costs."""
         super().warm(calls, limit_s)
         return self.one_round()

@@ -1,4 +1,4 @@
-"""What a worker's turns took of the CPUs, by the system's own accounting."""
+"""Measures how much of the CPUs a worker's turns took, by the system's own accounting."""
 
 from __future__ import annotations
 
@@ -16,7 +16,10 @@ _OF_OTHER_THREADS = 0.25  # of the CPU time. A helper thread takes less.
 
 
 class Usage:
-    """Each figure is None until the turns have been long enough for a coarse clock."""
+    """Adds up the CPU time of a worker's turns.
+
+    Each figure is None until the turns have been long enough for a coarse clock.
+    """
 
     def __init__(self) -> None:
         self._wall_s = self._cpu_s = self._idle_s = 0.0
@@ -26,9 +29,10 @@ class Usage:
 
     @contextlib.contextmanager
     def counting(self, calls: Callable[[], int], watched_cpus: list[int]) -> Iterator[None]:
-        """Around one turn. The collector is off, so cyclic garbage is cleared before it.
+        """Count the CPU time and the calls of the turn inside the block.
 
-        The idle time of `watched_cpus` is counted too, which only a long turn can tell.
+        The garbage collector is off, so cyclic garbage is cleared first. The idle time of `watched_cpus` is
+        counted too, which only a long turn can tell.
         """
         if gc.get_count()[0] > 1000:
             gc.collect(0)
@@ -65,7 +69,7 @@ class Usage:
         return sum(spent_s[given:]) + ended_s > _OF_OTHER_THREADS * self._cpu_s
 
     def wait_share(self, cpus: int) -> float | None:
-        """Of the time that its threads wanted a CPU, the share that other programs had it.
+        """Return the share of the time that this process wanted a CPU but other programs had it.
 
         Its threads may wait for each other too, so this is at most what it left of `cpus` that was not idle.
         """

@@ -1,4 +1,7 @@
-"""Whether a runtime does its work in the call that is timed. These calls are not timed for the results."""
+"""Finds out whether a runtime does its work inside the call that is timed.
+
+The calls made here are not part of the results.
+"""
 
 from __future__ import annotations
 
@@ -42,7 +45,7 @@ class _Trial:
         self.takes_arrays_in_place = self.prepared is self.values or case.work["kernel"] is not None
 
     def outputs(self, native: object) -> Arrays:
-        """Without those that are views of an input, which take no work."""
+        """Return a call's outputs, without those that are views of an input and so take no work."""
         return {
             name: array
             for name, array in self.case.collect(native).items()
@@ -87,7 +90,10 @@ class _Trial:
             return not _same(self.copies(native), answer)
 
     def leaves_outputs_unwritten(self) -> bool:
-        """A runtime that reuses its buffers writes over whatever they hold."""
+        """Tell whether a call leaves its reused output buffers as they were.
+
+        A runtime that does its work writes over whatever they hold.
+        """
         held = [a for a in self.outputs(self.run(self.prepared)).values() if a.size and a.dtype != object]
         if not held or not all(array.flags.writeable and array.flags.c_contiguous for array in held):
             return False
@@ -103,7 +109,7 @@ class _Trial:
         return True
 
     def fresh(self) -> Any:
-        """The inputs as they are now, in arrays that the runtime has not seen."""
+        """Prepare the current inputs again, in arrays that the runtime has not seen."""
         self._fresh = self.case.copy_of(self.values)  # kept while in use
         return self.case.prepare(self._fresh)
 
@@ -136,7 +142,10 @@ def _look_for_stored_answer(trial: _Trial, answer: Arrays, repeat_s: float, stem
 
 
 def check_work(case: LoadedCase, stem: str) -> WorkCheck:
-    """Inputs that a reference should try are written to files whose paths start with `stem`."""
+    """Find whether the case's call does its work.
+
+    Inputs that a reference should try are written to files whose paths start with `stem`.
+    """
     trial = _Trial(case)
     call_s, collect_s = case.time_one_call(trial.prepared)
     if call_s > _SURELY_WORKS_S:

@@ -1,4 +1,4 @@
-"""The built-in runtimes. Each module has the same `load` function as a user's runtime file."""
+"""Holds the built-in runtimes. Each module has the same `load` function as a user's runtime file."""
 
 from __future__ import annotations
 

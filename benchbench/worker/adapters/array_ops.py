@@ -1,4 +1,4 @@
-"""numpy: a single node, run as the call that a numpy user would write."""
+"""Runs a single node as the numpy call that a user would write."""
 
 from __future__ import annotations
 

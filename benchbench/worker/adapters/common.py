@@ -1,4 +1,4 @@
-"""What the built-in runtimes share: option checks, and the object that `load` returns."""
+"""Holds what the built-in runtimes share: option checks, and the object that `load` returns."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Unavailable(Exception):
 
 
 class Refused(NotImplementedError):
-    """The library does not support the model. These are its own words, which may quote the model."""
+    """The library does not support the model. The message is the library's own, and may quote the model."""
 
 
 class Bound(functools.partial):
@@ -75,8 +75,7 @@ def check_options(options: dict[str, str], choices: Mapping[str, Collection[str]
 
 
 def runner(call: Run, settings: Mapping[str, object], **hooks: Callable[..., object]) -> Run:
-    """`call`, with `describe` and the other hooks attached. A partial adds no Python frame to the
-    timed call, and a partial of a partial is flattened."""
+    """Return `call` with `describe` and the other hooks attached."""
     run = functools.partial(call)
     vars(run).update({"describe": lambda: settings, **hooks})
     return run
@@ -93,12 +92,12 @@ def bind(
 def bound_runner(
     prepare: Callable[[Feeds], Bound], settings: Mapping[str, object], **hooks: Callable[..., object]
 ) -> Run:
-    """For `prebuilt`. The timed call goes straight to what `prepare` bound."""
+    """Return the runner for the option `prebuilt`, whose timed call goes straight to what `prepare` bound."""
     return runner(CALL, settings, prepare=prepare, outputs_of=lambda bound: bound.outputs(), **hooks)
 
 
 def profiled_calls(call: Callable[[], object]) -> Iterator[float]:
-    """Makes one call after another, and gives the seconds of each."""
+    """Make the calls of a profile, and yield the seconds of each."""
     end = time.perf_counter() + _PROFILE_S
     for number in range(_MOST_PROFILED):
         start = time.perf_counter()
@@ -109,7 +108,7 @@ def profiled_calls(call: Callable[[], object]) -> Iterator[float]:
 
 
 def median_nodes(seen: list[Node], calls_s: list[float]) -> list[Node]:
-    """From the nodes of several calls, and the times of those calls."""
+    """Return each node with its median time over several calls. `calls_s` has the times of those calls."""
     groups: dict[tuple[str, str], list[Node]] = {}
     for node in seen:
         groups.setdefault((node["name"], node["op"]), []).append(node)
@@ -120,7 +119,10 @@ def median_nodes(seen: list[Node], calls_s: list[float]) -> list[Node]:
 
 
 def is_native(dtype: np.dtype) -> bool:
-    """False for the types that ml_dtypes adds, which runtimes must be handed as raw bytes."""
+    """Tell whether numpy itself has the dtype.
+
+    Those that ml_dtypes adds must be handed to runtimes as raw bytes.
+    """
     return dtype.isbuiltin != 2
 
 
@@ -132,7 +134,10 @@ def bits(dtype: np.dtype) -> int:
 
 
 def pack(array: np.ndarray) -> np.ndarray:
-    """The array's bytes as ONNX lays them out: ml_dtypes spends a byte on a 4-bit or 2-bit value."""
+    """Return the array's bytes as ONNX lays them out.
+
+    ONNX packs 4-bit and 2-bit values, and ml_dtypes spends a byte on each.
+    """
     data, width = array.reshape(-1).view(np.uint8), bits(array.dtype)
     if width >= 8:
         return data

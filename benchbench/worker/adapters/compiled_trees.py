@@ -1,4 +1,4 @@
-"""tl2cgen: a forest compiled to C. Each is compiled once, and kept in benchbench's cache."""
+"""Runs a forest that tl2cgen has compiled to C. Each is compiled once, and kept in benchbench's cache."""
 
 from __future__ import annotations
 
@@ -39,7 +39,7 @@ def _toolchain() -> str:
 
 
 def convert(model: bytes, folder: str | None = None) -> str:
-    """The path of the forest's library."""
+    """Compile the model's forest unless that has been done before, and return the path of its library."""
     folder = tempfile.mkdtemp() if folder is None else folder
     key = f"{VERSION} {treelite.__version__} {platform.machine()}".encode() + treelite_models.identity(model)
     path = os.path.join(folder, CONVERTED + hashlib.sha256(key).hexdigest()[:32] + _SUFFIX)
@@ -54,7 +54,10 @@ def convert(model: bytes, folder: str | None = None) -> str:
 
 
 def _bound(predictor: tl2cgen.Predictor, x: np.ndarray) -> Bound:
-    """The C function that `predict` ends in. It adds to its output, so what is checked starts from zero."""
+    """Bind the C function that `predict` calls.
+
+    It adds to its output, so the output is zeroed before a call that is checked.
+    """
     matrix = tl2cgen.DMatrix(x)
     scores = predictor.predict(matrix)
     function = tl2cgen.libloader._LIB.TL2cgenPredictorPredictBatch

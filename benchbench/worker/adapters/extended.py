@@ -1,7 +1,7 @@
-"""onnx-extended: onnx.reference with C++ kernels for a few operators.
+"""Runs a model with onnx-extended, which is onnx.reference with C++ kernels for a few operators.
 
-Given TreeEnsemble it would fall back to Python without a word, so that node is rewritten first.
-Its threads come from OMP_NUM_THREADS, which the worker was started with.
+Given TreeEnsemble it would fall back to Python without a word, so that node is rewritten first. Its threads
+come from OMP_NUM_THREADS, which the worker was started with.
 """
 
 from __future__ import annotations
@@ -57,7 +57,7 @@ def _trees(model: onnx.ModelProto) -> list[onnx.NodeProto]:
 
 
 def convert(model: bytes, folder: str | None = None) -> list[bytes]:
-    """Each tree node of the model, rewritten."""
+    """Return each tree node of the model, rewritten as an operator that onnx-extended has a kernel for."""
     return [
         forests.cached(folder, "onnx-extended", node.SerializeToString(), functools.partial(_rewrite, node))
         for node in _trees(onnx.load_from_string(model))
@@ -65,7 +65,10 @@ def convert(model: bytes, folder: str | None = None) -> list[bytes]:
 
 
 def _is_native(node: object) -> bool:
-    """The evaluator derives a class of its own from each kernel's."""
+    """Tell whether a node runs one of onnx-extended's kernels.
+
+    The evaluator subclasses those, so base classes count.
+    """
     return any(kind.__module__.startswith("onnx_extended") for kind in type(node).__mro__)
 
 
@@ -121,5 +124,5 @@ def _in_columns(outputs: list[np.ndarray]) -> list[np.ndarray]:
 
 
 def _as_columns(kernel: Kernel) -> Kernel:
-    """With one target the kernel returns shape (N,), where the standard says (N, 1)."""
+    """Wrap a kernel so that one target has the standard's shape (N, 1), and not (N,)."""
     return lambda x, **attributes: (kernel(x, **attributes)[0].reshape(len(x), -1),)

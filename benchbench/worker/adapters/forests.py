@@ -29,7 +29,7 @@ def cached(folder: str | None, key: str, source: bytes, convert: Callable[[], by
 
 
 def attributes(node: onnx.NodeProto) -> dict[str, Any]:
-    """A node's attributes, with tensors as arrays and text as str."""
+    """Return a node's attributes, with tensors as arrays and text as str."""
     found: dict[str, Any] = {}
     for attribute in node.attribute:
         value = onnx.helper.get_attribute_value(attribute)
@@ -44,7 +44,7 @@ def attributes(node: onnx.NodeProto) -> dict[str, Any]:
 
 
 def classic(node: onnx.NodeProto) -> dict[str, Any]:
-    """The forest in the attributes of TreeEnsembleRegressor or TreeEnsembleClassifier."""
+    """Return the node's forest as the attributes of TreeEnsembleRegressor or TreeEnsembleClassifier."""
     found = attributes(node)
     if node.op_type == "TreeEnsemble":
         return _from_tree_ensemble(found)
@@ -54,8 +54,11 @@ def classic(node: onnx.NodeProto) -> dict[str, Any]:
 
 
 def _from_tree_ensemble(new: dict[str, Any]) -> dict[str, Any]:
-    """TreeEnsemble numbers tests and leaves apart, across all trees. The older operators list each
-    tree's nodes together, root first, with leaves among them."""
+    """Convert the attributes of TreeEnsemble into those of the older tree operators.
+
+    TreeEnsemble numbers tests and leaves apart, across all trees. The older operators list each tree's nodes
+    together, root first, with leaves among them.
+    """
     modes = np.asarray(new["nodes_modes"])
     if (modes >= len(_MODES)).any():
         raise NotImplementedError("a forest with set-membership tests cannot be converted")

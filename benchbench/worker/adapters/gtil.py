@@ -1,4 +1,7 @@
-"""treelite's GTIL, which its makers call a legible reference and not a fast one. tl2cgen is the fast one."""
+"""Runs a forest with treelite's GTIL, which its makers call a legible reference and not a fast one.
+
+tl2cgen is the fast one.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +25,7 @@ def validate(options: dict[str, str]) -> None:
 
 
 def _bound(forest: treelite.Model, threads: int, x: np.ndarray) -> Bound:
-    """The C function that `predict` ends in."""
+    """Bind the C function that `predict` calls."""
     config, scores = (
         treelite.gtil.gtil.GTILConfig(nthread=threads, predict_type="default"),
         treelite.gtil.predict(forest, x),

@@ -1,4 +1,4 @@
-"""A LightGBM model, from its own text file."""
+"""Runs a LightGBM model from its own text file."""
 
 from __future__ import annotations
 

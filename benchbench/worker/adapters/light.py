@@ -1,4 +1,4 @@
-"""onnx-light, with its plain kernels or those of onnx-light-cpu.
+"""Runs a model with onnx-light, with its plain kernels or those of onnx-light-cpu.
 
 Written from those projects' source and tested against a stand-in. It has not met the real ones.
 """
@@ -32,7 +32,7 @@ def validate(options: dict[str, str]) -> None:
 
 
 def start(options: dict[str, str]) -> dict[str, str | None]:
-    """Registering the kernels is for the whole process, and no part of a load. Returns the versions."""
+    """Register the chosen kernels for the whole process, which is no part of a load. Return the versions."""
     if options.get("kernels", "plain").lower() == "plain":
         return {}
     import onnx_light_cpu
@@ -43,7 +43,10 @@ def start(options: dict[str, str]) -> dict[str, str | None]:
 
 
 class _Recorder:
-    """Of the kernels that ran. Older releases record for the whole process, and do so unless told not to."""
+    """Records which kernels ran.
+
+    Older releases record for the whole process, and do so unless told not to.
+    """
 
     def __init__(self, session: ReferenceEvaluator) -> None:
         import onnx_light_cpu
@@ -69,7 +72,10 @@ class _Recorder:
 
 
 def _prebuild(name: str, value: Value) -> object:
-    """A scalar is copied, since some kernels read one only from a tensor's own storage."""
+    """Convert an input to onnx-light's own tensor.
+
+    A scalar is copied, since some kernels read one only from a tensor's own storage.
+    """
     from onnx_light.onnx_py._onnxpykernels import runtime
 
     if isinstance(value, list):
@@ -83,7 +89,9 @@ def _prebuild(name: str, value: Value) -> object:
 
 
 def _tuning_cache() -> str | None:
-    """A hash of the file of tuned thresholds that onnx-light reads as it is imported, if there is one."""
+    """Return a hash of the file of tuned thresholds that onnx-light reads as it
+    is imported, if there is one.
+    """
     from onnx_light.onnx_py._onnxpykernels import runtime
 
     if not hasattr(runtime, "default_kernel_tuning_cache_path"):  # a release from before tuning
@@ -108,7 +116,10 @@ def load(model: bytes, threads: int, prebuilt: str = "off", kernels: str = "plai
         return prepared[-1]
 
     def describe() -> dict[str, object]:
-        """It is asked after the first call. `used_kernels` names a plain and an optimised kernel alike."""
+        """Return the settings and the kernels that ran.
+
+        `used_kernels` alone cannot tell a plain kernel from an optimised one.
+        """
         nodes = [str(kernel) for kernel in evaluator.used_kernels()]
         settings = {
             "threads": evaluator.cpu_execution_resolution.effective_threads,

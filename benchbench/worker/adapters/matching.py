@@ -1,4 +1,4 @@
-"""A framework's outputs, in the order, shapes and types that its ONNX export gives them."""
+"""Gives a framework's outputs the order, shapes and types that its ONNX export has."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from .common import BadOption, Feeds
 
 
 def _shaped(array: np.ndarray, wanted: Wanted) -> np.ndarray:
-    """A vector and a column stand for each other."""
+    """Give an output the export's rank and dtype. A vector may become a column, or a column a vector."""
     rank, dtype = len(wanted["shape"]) if wanted["shape"] is not None else array.ndim, wanted["dtype"]
     if rank == array.ndim + 1 == 2:
         array = array[:, None]
@@ -34,7 +34,10 @@ def of_classifier(
     scores: Callable[[], np.ndarray],
     are_shares: bool,
 ) -> list[np.ndarray]:
-    """Of two classes, one column may stand for both. `are_shares`: the scores of a row add up to 1."""
+    """Return a classifier's labels and scores as its export gives them.
+
+    With two classes, one column may stand for both. `are_shares` says that a row's scores add up to 1.
+    """
 
     def matched(wanted: Wanted) -> np.ndarray:
         if wanted["is_label"]:
@@ -50,7 +53,10 @@ def of_classifier(
 
 
 def of_booster(interface: Interface | None, predicted: np.ndarray, is_classifier: bool) -> list[np.ndarray]:
-    """A booster knows its classes only by their numbers. The export has their labels."""
+    """Return a booster's predictions as its export gives them.
+
+    A booster only numbers its classes, so their labels come from the export.
+    """
     if not is_classifier:
         return in_order(interface, predicted)
     shares = predicted if predicted.ndim == 2 else np.stack([1 - predicted, predicted], axis=1)
@@ -73,7 +79,10 @@ def _leaves(value: object, name: str = "") -> Iterator[tuple[str, np.ndarray]]:
 
 
 def in_order(interface: Interface | None, outputs: object) -> list[np.ndarray]:
-    """Of nested tuples and dicts. They go by name if they have the export's names, and otherwise by place."""
+    """Flatten nested tuples and dicts into the export's outputs.
+
+    They are matched by name if they have the export's names, and otherwise by position.
+    """
     leaves = list(_leaves(outputs))
     if interface is None:
         return [array for _, array in leaves]
@@ -94,7 +103,7 @@ def _simplified(name: str) -> str:
 
 
 def _input_of_each(columns: Sequence[str], inputs: Sequence[str]) -> dict[str, str]:
-    """By column: the input of that very name, or else one with the same letters and digits."""
+    """Map each column to the input of the same name, or else to one with the same letters and digits."""
     renamed = [name for name in inputs if name not in columns]
     found = {}
     for column in columns:
@@ -107,7 +116,7 @@ def _input_of_each(columns: Sequence[str], inputs: Sequence[str]) -> dict[str, s
 
 
 def table(feeds: Feeds, names: Sequence[str] | None) -> object:
-    """A matrix, or a DataFrame for a model that was fitted to named columns.
+    """Return the inputs as a matrix, or as a DataFrame for a model that was fitted to named columns.
 
     An exporter makes an input of each column that is used, and replaces the signs in its name.
     """

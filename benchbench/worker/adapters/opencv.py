@@ -1,4 +1,4 @@
-"""OpenCV's dnn module."""
+"""Runs a model with OpenCV's dnn module."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def load(model: bytes, threads: int, output_names: list[str], prebuilt: str = "o
         return forward()
 
     def bound(feeds: Feeds) -> Bound:
-        """A net holds its inputs, so each set of them needs its own."""
+        """Bind one set of inputs. A net holds its inputs, so each set gets its own net."""
         net = unused.pop() if unused else read()
         for array, name in _inputs(feeds):
             net.setInput(array, name)

@@ -1,4 +1,4 @@
-"""onnxruntime."""
+"""Runs a model with onnxruntime."""
 
 from __future__ import annotations
 
@@ -100,9 +100,10 @@ def _array(value: ort.OrtValue) -> np.ndarray:
 def _bound(
     session: ort.InferenceSession, run_options: ort.RunOptions | None, is_random: bool, feeds: Feeds
 ) -> Bound:
-    """The first call makes the outputs, and the later ones write into them.
+    """Bind the inputs and outputs of a call.
 
-    An output whose shape may differ from call to call is made anew each time.
+    The first call allocates the outputs, and the later ones write into them. An output whose shape may differ
+    from call to call is made anew each time.
     """
     binding = _bind(session, feeds)
     is_open = {
@@ -127,7 +128,10 @@ def _shapes(tensors: list[dict[str, list[int]]]) -> str:
 
 
 def _nodes(path: str) -> list[Node]:
-    """Each run of a node in onnxruntime's trace. Those inside a Loop or an If are part of its time."""
+    """Read each run of a node from onnxruntime's trace.
+
+    Nodes inside a Loop or an If count towards that node's time.
+    """
     with open(path) as file:
         events = [
             event
@@ -183,7 +187,10 @@ def load(
             return median_nodes(_nodes(traced.end_profiling()), calls_s)
 
     def describe() -> dict[str, object]:
-        """A provider leaves the nodes that it lacks to the CPU's, and does not say so."""
+        """Return the session's settings.
+
+        They include how many nodes a provider took, since it silently leaves the rest to the CPU's.
+        """
         is_plain = options.provider.name == CPU
         settings = {
             # The options only echo what was asked. Another provider has a pool of its own beside these.

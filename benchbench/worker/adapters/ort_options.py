@@ -1,4 +1,4 @@
-"""onnxruntime's options: their names, what they need of each other, and what they set."""
+"""Defines onnxruntime's options: their names, what they need of each other, and what they set."""
 
 from __future__ import annotations
 
@@ -38,7 +38,10 @@ _ACCURACY = "session.qdq_matmulnbits_accuracy_level"
 
 
 def _is_read(key: str) -> bool:
-    """onnxruntime accepts a misspelled entry in silence. One that it reads is spelled out in its binary."""
+    """Tell whether onnxruntime reads a session entry.
+
+    It accepts a misspelled one in silence, so the key is sought in its binary.
+    """
     if hasattr(ort.SessionOptions, key.removeprefix("session.")):  # the binary has those names for its log
         return False
     return key.startswith(_SPACES) and _is_in_its_binary(key)
@@ -72,7 +75,7 @@ class SessionSettings:
         return SWITCH[self._given.get(name, default).lower()]
 
     def why_idle(self) -> str | None:
-        """Why one of them would do nothing."""
+        """Say why one of the given options would have no effect, or return None if all have one."""
         for name, key in _ENTRIES_OF.items():
             if name in self._given and key in self._given:
                 return f"{name} and {key} set the same thing. Remove one"
@@ -113,7 +116,10 @@ class SessionSettings:
         return config
 
     def recorded(self, threads: int) -> dict[str, object]:
-        """For the results. A switch is left out while it is at its default."""
+        """Return the options as the results record them.
+
+        Some switches are left out unless they were given.
+        """
         switches = {name: self.is_on(name) for name in _UNRECORDED if name in self._given}
         inter_op = {"inter_op": self.inter_op} if self.inter_op > 1 else {}
         of_run = {_RUN + key: value for key, value in self.run_entries.items()}

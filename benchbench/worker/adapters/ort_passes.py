@@ -1,4 +1,4 @@
-"""How long each of onnxruntime's optimizer passes takes, by the times in its own log."""
+"""Measures how long each of onnxruntime's optimizer passes takes, from the times in its own log."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ def _log_of(load: Callable[[], object]) -> str:
 
 
 def _times(log: str) -> dict[str, float]:
-    """A pass has its line when it ends. It began at that of the pass before, or else at the line before."""
+    """Return the seconds of each pass. A pass is logged when it ends, so it is timed from the line before."""
     seconds: dict[str, float] = defaultdict(float)
     began = None
     for stamp, name in _LINE.findall(log):
@@ -40,6 +40,9 @@ def _times(log: str) -> dict[str, float]:
 
 
 def seconds_by_pass(load: Callable[[], object]) -> dict[str, float]:
-    """`load` makes a session that logs at the level INFO."""
+    """Return each pass's shortest time over a few loads.
+
+    `load` must make a session that logs at the level INFO.
+    """
     tries = [_times(_log_of(load)) for _ in range(_TRIES)]
     return {name: min(attempt.get(name, 0.0) for attempt in tries) for name in tries[0]}

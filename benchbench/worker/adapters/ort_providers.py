@@ -1,4 +1,4 @@
-"""onnxruntime's execution providers: those that it was built with, and those that come as plugins."""
+"""Sets up onnxruntime's execution providers, whether it was built with them or they come as plugins."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def _by_short_name(full: list[str]) -> dict[str, str]:
 
 @functools.cache
 def _devices(library: str) -> list[Any]:
-    """Those that a plugin adds."""
+    """Register a plugin's library, and return the devices that it adds, CPUs first."""
     if not hasattr(ort, "register_execution_provider_library"):
         raise Unavailable(f"onnxruntime {ort.__version__} takes no plugin providers. Upgrade it")
     before = {device.ep_name for device in ort.get_ep_devices()}
@@ -40,7 +40,10 @@ def _devices(library: str) -> list[Any]:
 
 
 def _plugin_library(name: str) -> str | None:
-    """A plugin's package is named after it, as onnxruntime-ep-openvino is."""
+    """Return the library of an installed plugin provider.
+
+    Its package is named after it, as onnxruntime-ep-openvino is.
+    """
     module = "onnxruntime_ep_" + name.lower().removesuffix("executionprovider")
     is_installed = module.isidentifier() and importlib.util.find_spec(module)
     return str(importlib.import_module(module).get_library_path()) if is_installed else None
@@ -66,7 +69,11 @@ class Provider:
             raise BadOption(f"option {PREFIX}{next(iter(self.given))} is for a provider. Add provider=NAME")
 
     def options(self, threads: int) -> dict[str, str]:
-        """A provider has a pool of its own. OpenVINO's would also choose its device and precision itself."""
+        """Return the provider's options.
+
+        They fix its own thread pool and, for OpenVINO, the device and precision that it would otherwise
+        choose.
+        """
         if self.name == XNNPACK:
             return {"intra_op_num_threads": str(threads), **self.given}
         if self.name != _OPENVINO:
@@ -77,7 +84,10 @@ class Provider:
         return {"load_config": json.dumps({"CPU": properties}), **self.given}
 
     def attach(self, config: ort.SessionOptions, threads: int) -> dict[str, object]:
-        """The keywords for a session. Without the last, one that fails gets the CPU's provider instead."""
+        """Add the provider to `config`, and return the keywords for a session.
+
+        They forbid the silent fallback to the CPU's provider.
+        """
         if self.name == CPU:
             return {"providers": [CPU]}
         config.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
@@ -88,7 +98,10 @@ class Provider:
         return {"providers": [(self.name, self.options(threads))], "enable_fallback": 0}
 
     def nodes(self, session: ort.InferenceSession) -> tuple[int, int] | None:
-        """How many it took, and how many there are. A release before 1.24 does not tell."""
+        """Return how many nodes the provider took, and how many there are.
+
+        Return None before release 1.24, which does not tell.
+        """
         if not hasattr(session, "get_provider_graph_assignment_info"):
             return None
         parts = [

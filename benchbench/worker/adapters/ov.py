@@ -1,4 +1,4 @@
-"""OpenVINO, on its CPU plugin."""
+"""Runs a model with OpenVINO's CPU plugin."""
 
 from __future__ import annotations
 
@@ -147,14 +147,17 @@ def _outputs(request: ov.InferRequest, count: int) -> list[np.ndarray]:
 
 
 def _ports(compiled: ov.CompiledModel, feeds: Feeds) -> dict[str, ov.ConstOutput]:
-    """An IR's lone input may have another name than the ONNX model's."""
+    """Map input names to the compiled model's ports.
+
+    An IR's only input may have another name than the ONNX model's.
+    """
     if len(feeds) == len(compiled.inputs) == 1:
         return dict(zip(feeds, compiled.inputs))
     return {name: port for port in compiled.inputs for name in port.get_names()}
 
 
 def _hooks(compiled: ov.CompiledModel) -> tuple[ov.InferRequest, Run, Hooks]:
-    """The request, the timed call, and the hooks that go with it."""
+    """Create an inference request, and return it with the timed call and its hooks."""
     request = compiled.create_infer_request()
 
     def prepare(feeds: Feeds) -> dict[str | int, object]:
@@ -173,7 +176,7 @@ def _hooks(compiled: ov.CompiledModel) -> tuple[ov.InferRequest, Run, Hooks]:
 
 
 def _bound(compiled: ov.CompiledModel, request: ov.InferRequest, feeds: Feeds) -> Bound:
-    """A request whose tensors are set once, as in OpenVINO's own benchmark_app."""
+    """Bind a request's tensors once, as OpenVINO's own benchmark_app does."""
     ports = _ports(compiled, feeds)
     for name in feeds.keys() & ports.keys():
         request.set_tensor(ports[name], _tensor(feeds[name], ports[name]))
@@ -182,7 +185,7 @@ def _bound(compiled: ov.CompiledModel, request: ov.InferRequest, feeds: Feeds) -
 
 
 def _shapes(compiled: ov.CompiledModel) -> dict[str, str]:
-    """Of each node's inputs, in the graph that really runs."""
+    """Return the types and shapes of each node's inputs, in the graph that really runs."""
     return {
         node.get_friendly_name(): " ".join(
             f"{port.get_element_type().get_type_name()}{port.get_partial_shape()}" for port in node.inputs()

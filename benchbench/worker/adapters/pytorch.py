@@ -1,4 +1,4 @@
-"""A PyTorch model, from torch.export or TorchScript."""
+"""Runs a PyTorch model that was saved by torch.export or TorchScript."""
 
 from __future__ import annotations
 
@@ -37,7 +37,11 @@ def load(model: bytes, threads: int, model_path: str, interface: Interface | Non
         raise BadOption("its file is from torch.save, and holds no program. Save it with torch.export.save")
 
     def call(*arguments: object, **keywords: object) -> object:
-        """Each thread has its own mode. Freezing the weights instead would choose slower products."""
+        """Call the model without gradients.
+
+        The mode is set in each call because each thread has its own, and freezing the weights instead would
+        choose slower products.
+        """
         torch.set_grad_enabled(False)
         return net(*arguments, **keywords)
 

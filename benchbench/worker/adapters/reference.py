@@ -1,4 +1,7 @@
-"""onnx.reference: the standard's own evaluator, in Python. Slow, and the usual reference for the others."""
+"""Runs a model with onnx.reference, the standard's own evaluator in Python.
+
+It is slow, and is the usual reference for the others.
+"""
 
 from __future__ import annotations
 
@@ -29,7 +32,7 @@ _WIDENED = {
 
 
 class ZipMap(OpRun):
-    """Exported classifiers end with this operator, which onnx.reference lacks."""
+    """The operator that exported classifiers end with, which onnx.reference lacks."""
 
     op_domain = "ai.onnx.ml"
 
@@ -69,7 +72,7 @@ def _trailing_axes(x: np.ndarray, axis: int) -> tuple[int, ...]:
 
 
 class LayerNormalization(OpRun):
-    """This computes in float64, where onnx.reference's own narrows its input to float32."""
+    """LayerNormalization in float64. onnx.reference's own narrows its input to float32."""
 
     def _run(self, x: np.ndarray, scale: np.ndarray, bias: Any = None, **attributes: Any) -> Any:
         axes, wide = _trailing_axes(x, attributes["axis"]), x.astype(np.float64)
@@ -83,7 +86,7 @@ class LayerNormalization(OpRun):
 
 
 class RMSNormalization(OpRun):
-    """This computes in float64, where onnx.reference's own narrows its input to float32."""
+    """RMSNormalization in float64. onnx.reference's own narrows its input to float32."""
 
     def _run(self, x: np.ndarray, scale: np.ndarray, **attributes: Any) -> Any:
         wide = x.astype(np.float64)

@@ -1,4 +1,4 @@
-"""A scikit-learn estimator or pipeline, from joblib or pickle."""
+"""Runs a scikit-learn estimator or pipeline that was saved by joblib or pickle."""
 
 from __future__ import annotations
 
@@ -123,7 +123,10 @@ def load(model: bytes, threads: int, model_path: str, interface: Interface | Non
         _keep_threads_only_if_faster(pooled, threads, lambda: call(rows))
 
         def outputs() -> list[np.ndarray]:
-            """The labels are `predict`'s, which need not be those of the highest scores."""
+            """Return the outputs in the export's form.
+
+            The labels come from `predict`, and need not be those of the highest scores.
+            """
             if not has_classes:
                 return matching.in_order(interface, call(rows))
             are_shares = method == "predict_proba"

@@ -1,4 +1,6 @@
-"""tract. It has no thread setting, loads only from a path, and copies its inputs and outputs."""
+"""Runs a model with tract, which has no thread setting, loads only from a path, and copies its inputs and
+outputs.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""An ONNX forest as a treelite model, for GTIL and tl2cgen alike."""
+"""Converts an ONNX forest to a treelite model, for GTIL and tl2cgen alike."""
 
 from __future__ import annotations
 
@@ -21,7 +21,10 @@ _TYPES = {onnx.TensorProto.FLOAT: "float32", onnx.TensorProto.DOUBLE: "float64"}
 
 
 def _build(forest: dict[str, Any], prefix: str, width: int, features: int, dtype: str) -> treelite.Model:
-    """A treelite model with `width` scores a row. `prefix` names the leaf attributes."""
+    """Build a treelite model with `width` scores in each row.
+
+    `prefix` starts the names of the leaves' attributes.
+    """
     aggregate, transform = forest.get("aggregate_function", "SUM"), forest["post_transform"]
     known = {"SUM", "AVERAGE", "LEAF", *_TESTS, *_TRANSFORMS}
     if unknown := sorted({aggregate, transform, *forest["nodes_modes"]} - known):
@@ -79,7 +82,7 @@ def _build(forest: dict[str, Any], prefix: str, width: int, features: int, dtype
 
 
 def _classes(node: onnx.NodeProto) -> tuple[np.ndarray, bool]:
-    """A classifier's labels, and whether one score stands for both of two classes."""
+    """Return a classifier's labels, and whether one score stands for both of two classes."""
     found = {attribute.name: attribute for attribute in node.attribute}
     if "classlabels_strings" in found and found["classlabels_strings"].strings:
         labels = np.array([name.decode() for name in found["classlabels_strings"].strings], object)
@@ -99,7 +102,7 @@ def _serialized(node: onnx.NodeProto, features: int, dtype: str) -> bytes:
 
 
 def _forest(graph: onnx.GraphProto) -> tuple[onnx.NodeProto, int, str]:
-    """The tree node, with the number and the type of its features."""
+    """Return the graph's only tree node, with the number and the dtype of its features."""
     trees = [node for node in graph.node if node.op_type in forests.OPERATORS]
     if len(trees) != 1 or trees[0].input[0] != graph.input[0].name:
         raise NotImplementedError("treelite runs one forest that reads the model's input")
@@ -128,7 +131,7 @@ def convert(model: bytes, folder: str | None = None) -> bytes:
 
 
 def identity(model: bytes) -> bytes:
-    """The same for models that share a forest, whatever their batch."""
+    """Return bytes that are the same for models that share a forest, whatever their batch size."""
     node, features, dtype = _forest(onnx.load_from_string(model).graph)
     return f"{features} {dtype}".encode() + node.SerializeToString()
 

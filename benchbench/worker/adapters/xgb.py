@@ -1,4 +1,4 @@
-"""An XGBoost model, from its own JSON or UBJSON file."""
+"""Runs an XGBoost model from its own JSON or UBJSON file."""
 
 from __future__ import annotations
 
