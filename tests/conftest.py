@@ -35,8 +35,8 @@ LINUX_ONLY = [
     "runtimes/test_builds.py",
     "runtimes/test_faults.py",
     "runtimes/test_native.py",
-    "search/test_against.py",
-    "search/test_commits.py",
+    "racing/test_against.py",
+    "racing/test_commits.py",
     "test_action.py",
     "test_manual.py",
 ]

@@ -1,4 +1,4 @@
-"""Everything that a reader must know before trusting the figures of one scenario.
+"""Lists everything that a reader must know before trusting the figures of one scenario.
 
 The terminal, Markdown, the page, the plots and `tune` all show the list that `of` returns. To add a caveat,
 add a class here, with how it is found and how it is said.

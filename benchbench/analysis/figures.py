@@ -1,4 +1,4 @@
-"""The figures of an estimate, a record for each concern.
+"""Defines the figures of an estimate, a record for each concern.
 
 Times are seconds per call. The ends of a figure's 95% interval follow it. None: there is no such figure.
 """

@@ -106,6 +106,11 @@ def _mean(rows: list[Evidence]) -> Interval:
     )
 
 
+def _only_adds_noise(controlled: list[Evidence], plain: list[Evidence]) -> bool:
+    """Tell whether a control is too noisy to decide anything, where the runtime's own times are steadier."""
+    return _mean(controlled).half_width() > max(_mean(plain).half_width(), math.log(LARGE_RATIO))
+
+
 def _verdict(mean: Interval, method: Method, threshold: float, level: float) -> Verdict:
     """Give a sweep its verdict.
 
@@ -132,7 +137,8 @@ def judge(changes: list[Change], rows: list[RowEvidence | None], metric: Metric)
             [row.evidence for row in usable],
             None,
         )
-        if method == Method.SEPARATE and is_changed and (divided := _against_a_control(usable, metric)):
+        divided = _against_a_control(usable, metric) if method == Method.SEPARATE and is_changed else None
+        if divided and not _only_adds_noise(divided[0], found):
             (found, control), method = divided, Method.RELATIVE
         mean = _mean(found)
         threshold = statistics.geometric_mean(1 + change.threshold for change, _ in members) - 1

@@ -1,4 +1,4 @@
-"""The edge cases of `check --edges`: awkward sizes, awkward buffers and special values."""
+"""Makes the edge cases of `check --edges`: awkward sizes, awkward buffers and special values."""
 
 import dataclasses
 import functools

@@ -1,4 +1,4 @@
-"""The references: golden files, a generator's evaluator, and runtimes that compute the expected outputs."""
+"""Gets expected outputs from the references: golden files, a generator's evaluator, or other runtimes."""
 
 import contextlib
 import dataclasses

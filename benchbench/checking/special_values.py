@@ -1,4 +1,4 @@
-"""The values at which kernels go wrong, for each input of a model."""
+"""Lists the values at which kernels go wrong, for each input of a model."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""A case that is ready to be loaded, with the outputs that each runtime must give."""
+"""Writes a case's files, and finds the outputs that each runtime must give for it."""
 
 import time
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""The command line. Each command has a file, which calls the Python function of its name and prints.
+"""Defines the command line. Each command has a file, which calls the Python function of its name and prints.
 
 Nothing slow is imported before `main` can catch Ctrl-C, and those functions only when they are called.
 """

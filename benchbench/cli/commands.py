@@ -1,4 +1,4 @@
-"""The commands, in the order in which --help lists them."""
+"""Lists the commands, in the order in which --help lists them."""
 
 from typing import Annotated
 

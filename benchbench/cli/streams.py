@@ -1,4 +1,4 @@
-"""Standard output and error, made safe to write to."""
+"""Makes standard output and standard error safe to write to."""
 
 import io
 import sys

@@ -1,4 +1,4 @@
-"""A connection to a Dask scheduler, which never waits without end."""
+"""Opens a connection to a Dask scheduler, which never waits without end."""
 
 import contextlib
 import logging

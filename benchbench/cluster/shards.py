@@ -1,4 +1,4 @@
-"""The split of a job into shards, which is the same on every machine."""
+"""Splits a job into shards, in the same way on every machine."""
 
 import dataclasses
 import heapq

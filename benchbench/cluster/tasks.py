@@ -1,4 +1,4 @@
-"""What runs on a Dask worker."""
+"""Holds what runs on a Dask worker."""
 
 import dataclasses
 import os

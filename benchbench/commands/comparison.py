@@ -1,4 +1,4 @@
-"""What `compare` returns."""
+"""Defines `Comparison`, which `compare` returns."""
 
 from collections.abc import Iterable
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""`load` and `show`: open a results file."""
+"""Opens a results file, for `load` and `show`."""
 
 import logging
 import os

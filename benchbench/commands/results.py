@@ -1,4 +1,4 @@
-"""A results file, opened."""
+"""Defines `Results`, which is a results file that has been opened."""
 
 import dataclasses
 import functools

@@ -1,1 +1,1 @@
-"""What several packages share: words, units, errors, and the rules for writing and sharing files."""
+"""Holds what several packages share: words, units, errors, and the rules for writing and sharing files."""

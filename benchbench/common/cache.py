@@ -1,4 +1,7 @@
-"""The folder in which benchbench keeps things between runs. Only its owner can read what is in it."""
+"""Provides the folder in which benchbench keeps things between runs.
+
+Only its owner can read what is in it.
+"""
 
 import contextlib
 import os

@@ -1,4 +1,6 @@
-"""The conclusion of a command, which gives its last sentence, its exit status and a part of its JSON."""
+"""Defines the conclusion of a command, which gives its last sentence, its exit
+status and a part of its JSON.
+"""
 
 import dataclasses
 from dataclasses import dataclass, field, replace

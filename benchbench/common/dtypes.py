@@ -1,4 +1,4 @@
-"""The names of element types, and the other ways in which people spell them."""
+"""Lists the names of element types, and the other ways in which people spell them."""
 
 import re
 

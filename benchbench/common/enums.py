@@ -1,4 +1,4 @@
-"""The fixed words of benchbench's output: statuses, verdicts and metrics."""
+"""Lists the fixed words of benchbench's output: statuses, verdicts and metrics."""
 
 from enum import StrEnum
 

@@ -1,4 +1,4 @@
-"""The errors that a user is meant to read."""
+"""Defines the errors that a user is meant to read."""
 
 import difflib
 from collections.abc import Iterable

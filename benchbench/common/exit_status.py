@@ -1,4 +1,4 @@
-"""The exit statuses of every command. A command's `Conclusion` chooses among 0, 1 and 3."""
+"""Defines the exit statuses of every command. A command's `Conclusion` chooses among 0, 1 and 3."""
 
 SUCCESS = 0
 NEGATIVE_VERDICT = 1

@@ -1,4 +1,4 @@
-"""What benchbench refuses before it allocates anything. docs/scenarios.md states the same figures."""
+"""Lists what benchbench refuses before it allocates anything. docs/scenarios.md states the same figures."""
 
 SCENARIO_BYTES = 1 << 20
 NESTING = 24

@@ -1,4 +1,4 @@
-"""The kinds of model file that are not ONNX, told by their first bytes. Nothing of them is loaded here."""
+"""Tells the kinds of model file that are not ONNX by their first bytes, without loading them."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""Where results and plots go."""
+"""Decides where results and plots go."""
 
 import itertools
 import os

@@ -1,4 +1,4 @@
-"""What may go into a file that is meant to be shared: results, pages, Markdown and reproducers.
+"""Decides what may go into a file that is meant to be shared: results, pages, Markdown and reproducers.
 
 Names, kinds, counts and the numbers that repeat a run may. The user's other values may not. Each is replaced
 by a token from `hiding`.

@@ -1,4 +1,4 @@
-"""The base of a scenario file's tables, and types that take values as people write them.
+"""Defines the base of a scenario file's tables, and types that take values as people write them.
 
 `Any` is what TOML gave.
 """

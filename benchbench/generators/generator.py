@@ -1,4 +1,4 @@
-"""The base of every generator, and the blueprint that one returns."""
+"""Defines the base of every generator, and the blueprint that one returns."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Generated forests: one TreeEnsemble node, and a numpy evaluator that is fast enough to check it."""
+"""Generates forests as one TreeEnsemble node, with a numpy evaluator that is fast enough to check them."""
 
 from dataclasses import dataclass
 from typing import Annotated

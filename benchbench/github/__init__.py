@@ -1,1 +1,1 @@
-"""The logic of action.yml: a pull request against its merge base, and one comment on it."""
+"""Holds the logic of action.yml: a pull request against its merge base, and one comment on it."""

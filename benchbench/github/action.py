@@ -1,4 +1,7 @@
-"""The two steps of action.yml. The first runs the pull request's code, and only the second has the token."""
+"""Runs the two steps of action.yml.
+
+The first runs the pull request's code, and only the second has the token.
+"""
 
 import json
 import logging

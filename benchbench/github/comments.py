@@ -1,4 +1,4 @@
-"""One comment on a pull request, kept up to date through GitHub's REST API."""
+"""Keeps one comment on a pull request up to date, through GitHub's REST API."""
 
 import itertools
 import json

@@ -1,4 +1,4 @@
-"""The first step of action.yml: it installs benchbench in an environment of its own.
+"""Runs the first step of action.yml: it installs benchbench in an environment of its own.
 
 That environment also sees what earlier steps installed, which a runtime file may import. It runs before
 anything is installed, so it uses the standard library alone.

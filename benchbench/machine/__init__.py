@@ -1,1 +1,1 @@
-"""The operating system: CPUs, placement, containers, and the lock."""
+"""Deals with the operating system: CPUs, placement, containers, and the lock."""

@@ -1,4 +1,4 @@
-"""What would make this machine quieter."""
+"""Suggests what would make this machine quieter."""
 
 import psutil
 

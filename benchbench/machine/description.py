@@ -1,4 +1,4 @@
-"""The machine's description. Results are meant to be shared, so it names no host, user or folder."""
+"""Describes the machine. Results are meant to be shared, so it names no host, user or folder."""
 
 import hashlib
 import os

@@ -1,4 +1,4 @@
-"""One measurement at a time on a machine."""
+"""Provides the lock that lets only one measurement run at a time on a machine."""
 
 import contextlib
 import contextvars

@@ -1,4 +1,4 @@
-"""Which CPUs a number of threads gets."""
+"""Decides which CPUs a number of threads gets."""
 
 import math
 from collections import Counter

@@ -1,4 +1,4 @@
-"""Starting, pausing, waking and killing processes, on each operating system."""
+"""Starts, pauses, wakes and kills processes, on each operating system."""
 
 import contextlib
 import ctypes

@@ -1,4 +1,4 @@
-"""What the operating system tells of CPUs and memory, in a container too."""
+"""Reads what the operating system tells of CPUs and memory, in a container too."""
 
 import os
 import subprocess

@@ -1,4 +1,6 @@
-"""One block of a pass: as many cases as the machine can hold, each loaded in a worker for every runtime."""
+"""Holds one block of a pass: as many cases as the machine can hold, each loaded in a worker for every
+runtime.
+"""
 
 import itertools
 import random

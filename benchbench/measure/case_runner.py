@@ -1,4 +1,4 @@
-"""One case in one worker process: its load, its checks, and its turns."""
+"""Runs one case in one worker process: its load, its checks, and its turns."""
 
 import contextlib
 import dataclasses

@@ -1,4 +1,4 @@
-"""The budget of a sweep, and what each turn does with it."""
+"""Sets the budget of a sweep, and what each turn does with it."""
 
 import math
 from collections.abc import Iterable

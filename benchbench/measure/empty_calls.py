@@ -1,4 +1,4 @@
-"""What a runtime takes for a call that has next to no work: the cost of its wrapper."""
+"""Measures what a runtime takes for a call that has next to no work: the cost of its wrapper."""
 
 import contextlib
 import dataclasses

@@ -1,7 +1,7 @@
-"""A script that times fixed pieces of work on the CPU that it is given, each time that it is asked.
+"""Times fixed pieces of work on one CPU, each time that it is asked. It runs as a script.
 
-Their readings are compared between results files, so changing one changes the results format.
-It uses the standard library alone, since a fresh process of it starts for every pass.
+Their readings are compared between results files, so changing one changes the results format. It uses the
+standard library alone, since a fresh process of it starts for every pass.
 """
 
 import binascii

@@ -1,4 +1,4 @@
-"""What a worker's replies add to its process run."""
+"""Records a worker's replies in its process run."""
 
 from ..checking.verification import Verification
 from ..common import sharing

@@ -1,4 +1,4 @@
-"""The machine's measured limits for a case, on the CPUs and threads that the case uses."""
+"""Finds the machine's measured limits for a case, on the CPUs and threads that the case uses."""
 
 import math
 

@@ -1,4 +1,7 @@
-"""The rounds of a block. Every loaded case takes a turn on each runtime, so all share the same moments."""
+"""Runs the rounds of a block.
+
+Every loaded case takes a turn on each runtime, so all share the same moments.
+"""
 
 import math
 import random

@@ -1,7 +1,7 @@
-"""The passes of one sweep. Each gives every unfinished case a fresh process on each runtime.
+"""Runs the passes of one sweep. Each gives every unfinished case a fresh process on each runtime.
 
-A pass loads as many cases as the machine can hold, which is a block, and times them in shared rounds. A
-sweep that needs several blocks is dealt into them anew in every pass, so no case belongs to one period.
+A pass loads as many cases as the machine can hold, which is a block, and times them in shared rounds. A sweep
+that needs several blocks is dealt into them anew in every pass, so no case belongs to one period.
 """
 
 import random

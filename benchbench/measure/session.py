@@ -1,4 +1,6 @@
-"""This machine, while it measures: its description, its scratch folder, its pools and its probes."""
+"""Holds what a command needs while it measures: the machine's description, a scratch folder, pools and
+probes.
+"""
 
 import functools
 import math

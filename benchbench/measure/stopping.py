@@ -1,4 +1,6 @@
-"""The one rule by which a sweep ends: a case gets another pass while it needs one, and the budget allows."""
+"""Holds the one rule by which a sweep ends: a case gets another pass while it needs one, and the budget
+allows.
+"""
 
 import math
 from collections.abc import Mapping

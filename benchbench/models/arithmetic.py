@@ -1,4 +1,4 @@
-"""How far two right answers of a model may differ, because of the arithmetic inside it."""
+"""Works out how far two right answers of a model may differ, because of the arithmetic inside it."""
 
 import math
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""An operator's attributes, from the values that a scenario gives them. `Any` is what TOML gave."""
+"""Builds an operator's attributes, from the values that a scenario gives them. `Any` is what TOML gave."""
 
 from collections.abc import Callable
 from typing import Any

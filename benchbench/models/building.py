@@ -1,4 +1,4 @@
-"""What every kind of model needs of onnx."""
+"""Holds what every kind of model needs of onnx."""
 
 import re
 

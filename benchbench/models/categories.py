@@ -1,4 +1,4 @@
-"""The categories and the vocabulary that a model knows for its inputs."""
+"""Finds the categories and the vocabulary that a model knows for its inputs."""
 
 from dataclasses import dataclass
 from typing import Any

@@ -1,4 +1,4 @@
-"""A CSV file as a table of text. Only the model knows whether 007 is a number."""
+"""Reads a CSV file as a table of text. Only the model knows whether 007 is a number."""
 
 import csv
 import io

@@ -1,4 +1,4 @@
-"""ONNX's types, and what a model declares of its inputs and outputs."""
+"""Reads ONNX's types, and what a model declares of its inputs and outputs."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""The symbolic dimensions of a model's inputs, and their sizes in one case."""
+"""Finds the symbolic dimensions of a model's inputs, and their sizes in one case."""
 
 import ast
 import contextlib

@@ -1,4 +1,4 @@
-"""Tensors in the user's .npy, .npz and .pb files. Reading them runs no code."""
+"""Reads tensors in the user's .npy, .npz and .pb files. Reading them runs no code."""
 
 import contextlib
 import functools

@@ -1,4 +1,7 @@
-"""Where a tensor's values go in a graph and its subgraphs. It is the same for every size of the inputs."""
+"""Traces where a tensor's values go in a graph and its subgraphs.
+
+It is the same for every size of the inputs.
+"""
 
 import functools
 from collections import defaultdict

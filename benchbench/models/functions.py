@@ -1,4 +1,4 @@
-"""The elementwise operators as mathematical functions, which can be computed in any precision."""
+"""Defines the elementwise operators as mathematical functions, which can be computed in any precision."""
 
 import math
 from collections.abc import Callable, Mapping

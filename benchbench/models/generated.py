@@ -1,4 +1,4 @@
-"""A model that a generator builds."""
+"""Plans a model that a generator builds."""
 
 import math
 from collections.abc import Sequence

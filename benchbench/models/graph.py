@@ -1,4 +1,4 @@
-"""A model that the user wrote: in ONNX's textual syntax, or as a file."""
+"""Plans a model that the user wrote: in ONNX's textual syntax, or as a file."""
 
 import dataclasses
 

@@ -1,4 +1,4 @@
-"""Input tensors: what each one is, and its values."""
+"""Describes input tensors: what each one is, and its values."""
 
 import contextlib
 import hashlib

@@ -1,4 +1,4 @@
-"""What a results file says of the inputs that were made up."""
+"""Records what a results file says of the inputs that were made up."""
 
 from ..common.axes import label
 from ..results.process_run import MadeUp

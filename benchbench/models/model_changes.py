@@ -1,4 +1,4 @@
-"""What a variant of a model differs in: its operators, the types of its weights, or their values."""
+"""Finds what a variant of a model differs in: its operators, the types of its weights, or their values."""
 
 import functools
 import hashlib

@@ -1,4 +1,4 @@
-"""A model of one operator."""
+"""Plans a model of one operator."""
 
 import functools
 import math

@@ -1,4 +1,4 @@
-"""What a case will need, known before any of it is built."""
+"""Defines `Plan`, which says what a case will need before any of it is built."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field

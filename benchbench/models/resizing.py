@@ -1,4 +1,4 @@
-"""The sizes of a case that can be varied, and the case at other sizes."""
+"""Finds the sizes of a case that can be varied, and the case at other sizes."""
 
 import dataclasses
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""The thresholds that a model's forests compare each column of its inputs with.
+"""Finds the thresholds that a model's forests compare each column of its inputs with.
 
 Values that miss them all take one path through every tree, which a CPU predicts: several times too fast.
 """

@@ -1,4 +1,4 @@
-"""What a model and its inputs hold that a runtime may compute more coarsely than it is asked to."""
+"""Finds what a model and its inputs hold that a runtime may compute more coarsely than it is asked to."""
 
 import functools
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""Another form of a scenario's model, which a runtime runs in its place.
+"""Reads another form of a scenario's model, which a runtime runs in its place.
 
 It is another ONNX file, such as one in half precision; an OpenVINO IR; or the model in its own framework.
 """

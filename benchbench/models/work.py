@@ -1,4 +1,4 @@
-"""The shapes in a graph for one case's inputs, and the amount of work that they stand for."""
+"""Works out the shapes in a graph for one case's inputs, and the amount of work that they stand for."""
 
 import math
 from dataclasses import dataclass

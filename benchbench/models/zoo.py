@@ -1,4 +1,4 @@
-"""A folder of test data, as the ONNX model zoo and onnx's own tests lay it out."""
+"""Reads a folder of test data, as the ONNX model zoo and onnx's own tests lay it out."""
 
 import dataclasses
 import os

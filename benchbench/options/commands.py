@@ -1,4 +1,4 @@
-"""The options of the commands that have many."""
+"""Declares the options of the commands that have many."""
 
 import dataclasses
 import itertools

@@ -1,4 +1,4 @@
-"""How an option is declared, and what follows from that: its check, its keyword and its words."""
+"""Defines how an option is declared, and what follows from that: its check, its keyword and its words."""
 
 import functools
 import inspect

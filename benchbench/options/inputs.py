@@ -1,4 +1,4 @@
-"""`--input`: values for some of a model's inputs."""
+"""Parses `--input`, which gives values for some of a model's inputs."""
 
 import json
 import os

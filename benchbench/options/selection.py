@@ -1,4 +1,4 @@
-"""`--select`: values for some axes."""
+"""Parses `--select`, which gives values for some axes."""
 
 import json
 import re

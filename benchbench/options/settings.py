@@ -1,4 +1,4 @@
-"""The options that decide what is measured, and how. Several commands share them."""
+"""Declares the options that decide what is measured, and how. Several commands share them."""
 
 import dataclasses
 import os

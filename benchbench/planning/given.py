@@ -1,4 +1,4 @@
-"""The inputs that the command line gives, in place of those of a scenario."""
+"""Applies the inputs that the command line gives, in place of those of a scenario."""
 
 import dataclasses
 import logging

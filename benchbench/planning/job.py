@@ -1,4 +1,4 @@
-"""A job: all that one command is to measure."""
+"""Plans a job, which is all that one command is to measure."""
 
 import contextlib
 import dataclasses

@@ -1,4 +1,4 @@
-"""What a results file says of a scenario."""
+"""Works out what a results file says of a scenario."""
 
 import hashlib
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The runtimes of a scenario: which they are, and the build and the commit of their code."""
+"""Prepares the runtimes of a scenario: which they are, and the build and the commit of their code."""
 
 import contextlib
 import dataclasses

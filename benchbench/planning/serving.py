@@ -1,4 +1,4 @@
-"""Cases as a server meets them: with several callers, or with their shapes mixed."""
+"""Sets up cases as a server meets them: with several callers, or with their shapes mixed."""
 
 import dataclasses
 from collections import defaultdict

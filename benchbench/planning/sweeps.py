@@ -1,4 +1,4 @@
-"""The cases to be measured, grouped by scenario."""
+"""Defines the cases to be measured, grouped by scenario."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field

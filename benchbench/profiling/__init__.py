@@ -1,1 +1,1 @@
-"""Where a runtime's machine code spends its time, found by stopping its worker now and then."""
+"""Finds where a runtime's machine code spends its time, by stopping its worker now and then."""

@@ -1,4 +1,6 @@
-"""What the code at an address does: how wide its vectors are, whether it spins, and the loop around it."""
+"""Finds what the code at an address does: how wide its vectors are, whether it
+spins, and the loop around it.
+"""
 
 import re
 from collections.abc import Callable, Iterator

@@ -1,4 +1,4 @@
-"""The function at each address of an ELF file. A stripped one still has their bounds, for unwinding."""
+"""Finds the function at each address of an ELF file. A stripped one still has their bounds, for unwinding."""
 
 import contextlib
 import ctypes

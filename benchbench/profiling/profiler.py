@@ -1,4 +1,4 @@
-"""The code profile of one case in one worker."""
+"""Takes the code profile of one case in one worker."""
 
 import contextlib
 import os

@@ -1,4 +1,4 @@
-"""What `--against` compares a run with, and the earlier builds that it races."""
+"""Finds what `--against` compares a run with, and the earlier builds that it races."""
 
 import dataclasses
 import os

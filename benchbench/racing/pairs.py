@@ -1,4 +1,4 @@
-"""A race of old runtimes against new ones, with its verdicts. It is kept in memory alone."""
+"""Runs a race of old runtimes against new ones, with its verdicts. It is kept in memory alone."""
 
 import dataclasses
 from collections.abc import Sequence

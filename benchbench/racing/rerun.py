@@ -1,4 +1,4 @@
-"""`compare --rerun`: races the builds of two results files now."""
+"""Races the builds of two results files now, for `compare --rerun`."""
 
 import dataclasses
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""A scenario's runtimes at the commits of their repository."""
+"""Gives a scenario's runtimes at the commits of their repository."""
 
 import contextlib
 import dataclasses

@@ -1,4 +1,4 @@
-"""The HTML page. It holds everything that it shows, and loads nothing."""
+"""Writes the HTML page. It holds everything that it shows, and loads nothing."""
 
 import base64
 import itertools

@@ -62,7 +62,7 @@ def test_a_stored_answer_is_flagged_wherever_it_is_shown_and_fails_its_gate():
     assert comparison.counts() == {"inconclusive": 1} and "stored answer" in comparison.render()
     (figure,) = results.figures().values()
     assert title(figure).startswith("mine cannot be compared with numpy")
-    assert any("stored answer: mine" in text for text in texts(figure))
+    assert any("flagged 'stored answer'" in " ".join(text.split()) for text in texts(figure))
 
 
 def test_honest_runtimes_are_left_alone():

@@ -33,7 +33,7 @@ def test_check_saves_outputs_and_pictures(cli):
 def test_abs_from_the_command_to_every_format(cli, real_cli):
     done = real_cli("run", "abs", "--quick", "-r", 3)
     (path,) = Path("results").glob("abs-*.parquet")
-    assert done.stdout.count("onnx-light is not installed") == 1 and "gate" not in done.stdout
+    assert done.stdout.count("onnx-light-cpu is unavailable") == 1 and "gate" not in done.stdout
     assert str(path) in done.stderr and sorted(os.listdir("results")) == [path.stem, path.name]
 
     rows = json.loads(cli("show", path, "--format", "json").stdout)

@@ -165,7 +165,7 @@ def test_a_forest_s_labels_are_timed_and_the_code_of_tune_stands_alone(name):
     options = {"select": "batch=8", "threads": 1, "callers": 1, "repeat": 1, "plots": False}
     with pytest.MonkeyPatch.context() as patch:  # whichever is faster, the code of this runtime is wanted
         patch.setattr(
-            "benchbench.commands.tune.report.is_sound", lambda row: row.runtime == name and row.median_s
+            "benchbench.reporting.words.ranking.is_sound", lambda row: row.runtime == name and row.median_s
         )
         tuned = benchbench.tune("m.onnx", runtimes=name, **options)
     assert not tuned.best.flags and "benchbench" not in tuned.python

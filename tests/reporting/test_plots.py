@@ -22,10 +22,8 @@ def test_lines_are_named_at_their_ends_and_only_the_extremes_have_figures():
 
     figure = calm(truths, grid(dtype=["f32", "bf16"], size=[10, 100, 1000])).figures()["s.lines"]
     times, speedups, without_a_baseline = figure.axes
-    assert title(figure).startswith(
-        "mine leads up to size=100 (by 3.0× to 45×); onnxruntime at size=1000, for f32"
-    )
-    assert times.get_title("left").startswith("dtype = f32: mine leads up to size=100 (by 3.0× to 30×)")
+    assert title(figure) == "mine is the fastest in 4 of 6 cases"
+    assert times.get_title("left") == "dtype = f32: mine is the fastest in 2 of 3 cases"
     assert {text.get_text() for text in speedups.texts} == {"mine", "twin", "30× faster", "3.3× slower"}
     assert {text.get_text() for text in without_a_baseline.texts} == {"mine", "twin"}
     assert sum(text.count("unsupported") for text in texts(figure)) == 1
@@ -44,7 +42,7 @@ def test_heatmaps_have_text_in_every_cell_and_share_their_colours():
     assert list(figures) == ["s.winners", "s.heatmap.mine", "s.heatmap.slow", "s.heatmap.onnxruntime"]
     mine, slow = figures["s.heatmap.mine"], figures["s.heatmap.slow"]
     assert [len(axes.texts) for axes in mine.axes] == [4] * 4 and texts(mine).count("timeout") == 2
-    assert title(slow).startswith("slow is 10× to 100× slower than onnxruntime")
+    assert title(slow) == "onnxruntime is faster than slow in all 8 cases"
     assert title(figures["s.heatmap.onnxruntime"]).startswith("onnxruntime takes ")
     palest = [figure.axes[0].collections[0].get_array().min() for figure in (mine, slow)]
     assert palest[0] > palest[1]

@@ -1,4 +1,4 @@
-"""A binary search over releases or commits, some of which cannot be judged."""
+"""Runs a binary search over releases or commits, some of which cannot be judged."""
 
 import math
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""What `bisect` searches along: the releases of a package, or the commits of a repository."""
+"""Defines what `bisect` searches along: the releases of a package, or the commits of a repository."""
 
 import dataclasses
 from typing import Protocol

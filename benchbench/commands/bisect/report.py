@@ -1,4 +1,4 @@
-"""What `bisect` found, as a report for a bug tracker."""
+"""Reports what `bisect` found, in a form that suits a bug tracker."""
 
 import dataclasses
 import json

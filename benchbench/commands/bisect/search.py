@@ -1,4 +1,7 @@
-"""The search for the version in which a runtime changed. Each step is a paired run against the good one."""
+"""Runs the search for the version in which a runtime changed.
+
+Each step is a paired run against the good one.
+"""
 
 import dataclasses
 import functools

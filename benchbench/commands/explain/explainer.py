@@ -1,4 +1,4 @@
-"""The steps of `explain`, from the race of the whole model to the reproducers."""
+"""Runs the steps of `explain`, from the race of the whole model to the reproducers."""
 
 import dataclasses
 import math

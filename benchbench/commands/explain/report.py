@@ -1,4 +1,4 @@
-"""What `explain` found, for a terminal or for a bug tracker."""
+"""Reports what `explain` found, for a terminal or for a bug tracker."""
 
 import dataclasses
 import json

@@ -1,4 +1,4 @@
-"""A folder that shows one culprit to someone else: a model, a scenario and a script."""
+"""Writes a folder that shows one culprit to someone else: a model, a scenario and a script."""
 
 import dataclasses
 import io

@@ -1,4 +1,4 @@
-"""The search for the pieces of a model that make the difference between two runtimes."""
+"""Runs the search for the pieces of a model that make the difference between two runtimes."""
 
 import functools
 import logging

@@ -1,4 +1,4 @@
-"""A model together with every tensor that flows through it, so that any of its nodes can be cut out."""
+"""Holds a model together with every tensor that flows through it, so that any of its nodes can be cut out."""
 
 import functools
 import itertools

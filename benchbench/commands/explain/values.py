@@ -1,4 +1,4 @@
-"""What is unusual about a tensor's values, and random ones that can stand in for them."""
+"""Finds what is unusual about a tensor's values, and random ones that can stand in for them."""
 
 import math
 from collections import Counter

@@ -1,4 +1,4 @@
-"""The races that a history has run so far, which lie in its folder."""
+"""Stores the races that a history has run so far, which lie in its folder."""
 
 import io
 import json

@@ -1,4 +1,4 @@
-"""What `tune` found."""
+"""Reports what `tune` found."""
 
 import json
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The search for the best way to run one case: its runtime and options, its threads and its callers."""
+"""Runs the search for the best way to run one case: its runtime and options, its threads and its callers."""
 
 import dataclasses
 import logging

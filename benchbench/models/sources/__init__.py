@@ -1,4 +1,4 @@
-"""A model that the user wrote or exported, read without its weights."""
+"""Reads a model that the user wrote or exported, without its weights."""
 
 from .source import Source, from_file, from_text, parse_text
 

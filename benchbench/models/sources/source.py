@@ -1,4 +1,4 @@
-"""What is known of a model from its file or its text."""
+"""Holds what is known of a model from its file or its text."""
 
 import functools
 import math

@@ -1,4 +1,4 @@
-"""The files in which a model keeps its weights: where they may be, and whether they are whole."""
+"""Checks the files in which a model keeps its weights: where they may be, and whether they are whole."""
 
 import contextlib
 import math

@@ -1,4 +1,4 @@
-"""A working scenario file for a standard operator."""
+"""Writes a working scenario file for a standard operator."""
 
 from pathlib import Path
 

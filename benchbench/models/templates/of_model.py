@@ -1,4 +1,4 @@
-"""A scenario file for a user's model, with every input spelled out."""
+"""Writes a scenario file for a user's model, with every input spelled out."""
 
 import dataclasses
 import itertools

@@ -1,4 +1,4 @@
-"""The tables of a new scenario file, as TOML with comments."""
+"""Writes the tables of a new scenario file, as TOML with comments."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""The names under which a tracker follows each case from run to run."""
+"""Chooses the names under which a tracker follows each case from run to run."""
 
 from collections import Counter
 

@@ -1,4 +1,7 @@
-"""Version 1 of the Bencher Metric Format, on which new projects start. Its latency is in nanoseconds."""
+"""Writes version 1 of the Bencher Metric Format, on which new projects start.
+
+Its latency is in nanoseconds.
+"""
 
 import json
 

@@ -1,4 +1,4 @@
-"""Version 0 of the Bencher Metric Format, for a project that has not been moved to version 1."""
+"""Writes version 0 of the Bencher Metric Format, for a project that has not been moved to version 1."""
 
 import json
 

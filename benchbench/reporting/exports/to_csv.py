@@ -1,4 +1,4 @@
-"""A row for each case and runtime."""
+"""Writes CSV with a row for each case and runtime."""
 
 from ...analysis.estimates import Estimate
 from ...common.text import plain

@@ -1,4 +1,7 @@
-"""For github-action-benchmark's tool `customSmallerIsBetter`. It ignores units, so the unit is fixed."""
+"""Writes JSON for github-action-benchmark's `customSmallerIsBetter`.
+
+That ignores units, so the unit is fixed.
+"""
 
 import json
 

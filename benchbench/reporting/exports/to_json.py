@@ -1,4 +1,4 @@
-"""A list with an object for each case and runtime."""
+"""Writes JSON: a list with an object for each case and runtime."""
 
 import json
 

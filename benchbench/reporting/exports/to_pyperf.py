@@ -1,4 +1,4 @@
-"""pyperf's JSON: a run for each process, with the values of its turns."""
+"""Writes pyperf's JSON: a run for each process, with the values of its turns."""
 
 import io
 

@@ -1,4 +1,4 @@
-"""The title of one figure, and the key to its signs."""
+"""Writes the title of one figure, and the key to its signs."""
 
 import dataclasses
 from collections import defaultdict

@@ -1,4 +1,7 @@
-"""A panel of coloured cells with text in them. The colours are pale, so that black is legible on each."""
+"""Draws a panel of coloured cells with text in them.
+
+The colours are pale, so that black is legible on each.
+"""
 
 import textwrap
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Code profiles: the time of a call by function and by vector width, with a bar for each side."""
+"""Draws code profiles: the time of a call by function and by vector width, with a bar for each side."""
 
 import dataclasses
 from collections.abc import Mapping

@@ -1,4 +1,6 @@
-"""A line for each case and runtime, for sweeps that make no grid: times on the left, ratios on the right."""
+"""Draws a line for each case and runtime, for sweeps that make no grid: times on the left, ratios on the
+right.
+"""
 
 import itertools
 

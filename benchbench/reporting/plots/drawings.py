@@ -1,4 +1,4 @@
-"""The figures of results."""
+"""Chooses and draws the figures of results."""
 
 import dataclasses
 import functools

@@ -1,4 +1,6 @@
-"""One runtime over two axes: times on the left, ratios on the right, a row for each value of a third."""
+"""Draws one runtime over two axes: times on the left, ratios on the right, a
+row for each value of a third.
+"""
 
 import functools
 import math

@@ -1,4 +1,4 @@
-"""Where the time of one case goes: a bar for each operator, and a panel for each runtime."""
+"""Draws where the time of one case goes: a bar for each operator, and a panel for each runtime."""
 
 import dataclasses
 

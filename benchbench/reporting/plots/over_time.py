@@ -1,4 +1,4 @@
-"""The figures of a comparison, and of a history."""
+"""Draws the figures of a comparison, and of a history."""
 
 import dataclasses
 import functools

@@ -1,4 +1,4 @@
-"""Expected and actual outputs as pictures, with their difference."""
+"""Draws expected and actual outputs as pictures, with their difference."""
 
 import numpy as np
 from matplotlib.figure import Figure

@@ -1,4 +1,6 @@
-"""A line for each way to run one piece of work: the calls that it finishes, their p95, and their CPU time."""
+"""Draws a line for each way to run one piece of work: the calls that it finishes, their p95, and their CPU
+time.
+"""
 
 import dataclasses
 

@@ -1,4 +1,4 @@
-"""What all figures share: colours, safe text, and the frame with its title and caption."""
+"""Holds what all figures share: colours, safe text, and the frame with its title and caption."""
 
 import math
 import re

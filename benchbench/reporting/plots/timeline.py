@@ -1,4 +1,6 @@
-"""Each case over several runs or commits: a panel for each case, a line for each runtime and machine."""
+"""Draws each case over several runs or commits: a panel for each case, a line
+for each runtime and machine.
+"""
 
 import itertools
 from collections.abc import Callable, Sequence

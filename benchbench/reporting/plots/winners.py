@@ -1,4 +1,4 @@
-"""The map of winners: the fastest runtime in each cell, and its margin over the next."""
+"""Draws the map of winners: the fastest runtime in each cell, and its margin over the next."""
 
 import math
 from collections.abc import Mapping

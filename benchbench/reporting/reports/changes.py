@@ -1,4 +1,4 @@
-"""A comparison as a table, as Markdown for a pull request, or as JSON."""
+"""Writes a comparison as a table, as Markdown for a pull request, or as JSON."""
 
 import json
 import math
@@ -334,7 +334,7 @@ class Changes:
         return Table(headers, rows, group=3, keys=1)
 
     def _reasons(self, changes: list[Change]) -> list[str]:
-        """List the rows' reasons once each, but for those that the advice or the headline gives."""
+        """List each reason why a row has no verdict, unless the comparison's last lines already give it."""
         cases, has_failed = defaultdict(list), self.conclusion.outcome == Outcome.FAILED
         for change in changes:
             is_in_headline = change.verdict == Verdict.NOT_COMPARED and not has_failed

@@ -1,4 +1,4 @@
-"""What `check` found, as text."""
+"""Reports what `check` found, as text."""
 
 import dataclasses
 import json

@@ -1,4 +1,4 @@
-"""What `doctor` found."""
+"""Reports what `doctor` found."""
 
 import dataclasses
 import json

@@ -1,4 +1,4 @@
-"""The steps and the drift of a history, in words."""
+"""Describes the steps and the drift of a history, in words."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""What each runtime really executed, and where two of them differ."""
+"""Reports what each runtime really executed, and where two of them differ."""
 
 import itertools
 from collections import defaultdict

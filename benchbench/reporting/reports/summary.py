@@ -1,4 +1,4 @@
-"""One results file as tables."""
+"""Writes one results file as tables."""
 
 from dataclasses import dataclass
 

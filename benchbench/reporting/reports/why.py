@@ -1,4 +1,7 @@
-"""What code profiles show, in a sentence or two and in tables. A sentence claims only what the samples do."""
+"""Reports what code profiles show, in a sentence or two and in tables.
+
+A sentence claims only what the samples do.
+"""
 
 import re
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""The columns in which estimates are shown, in a table and on the page."""
+"""Defines the columns in which estimates are shown, in a table and on the page."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace

@@ -1,4 +1,4 @@
-"""The values of `--format`."""
+"""Lists the values of `--format`."""
 
 from ..exports import EXPORTS
 

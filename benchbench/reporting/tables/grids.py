@@ -1,4 +1,4 @@
-"""Many times on few lines: a column for each runtime, or a grid for each."""
+"""Lays out a large sweep compactly, with a column for each runtime or a grid for each."""
 
 import dataclasses
 import functools

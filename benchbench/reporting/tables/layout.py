@@ -1,4 +1,4 @@
-"""Which axis goes where, and how a sweep that is too large for one figure is cut into pages."""
+"""Decides which axis goes where, and how a sweep that is too large for one figure is cut into pages."""
 
 import itertools
 import math

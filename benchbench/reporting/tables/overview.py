@@ -1,4 +1,4 @@
-"""The times of one scenario, in the most telling form that a terminal has room for."""
+"""Lays out the times of one scenario, in the most telling form that a terminal has room for."""
 
 import dataclasses
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""What a plot shows, whether it comes from estimates or from a comparison."""
+"""Defines what a plot shows, whether it comes from estimates or from a comparison."""
 
 import dataclasses
 from collections import defaultdict

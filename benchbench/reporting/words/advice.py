@@ -1,4 +1,4 @@
-"""What would decide the inconclusive rows of a comparison."""
+"""Says what would decide the inconclusive rows of a comparison."""
 
 import statistics
 
