@@ -60,6 +60,10 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}es" if noun.endswith("s") else f"{number:,} {noun}s"
 
 
+def in_all(cases: int) -> str:
+    return "in both cases" if cases == 2 else f"in all {cases:,} cases"
+
+
 def file_name(*parts: str) -> str:
     """Return a file name that depends only on `parts`, stays in its folder, and differs when they differ.
 

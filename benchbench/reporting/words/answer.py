@@ -9,7 +9,7 @@ from ...analysis.headline import Headline, headlines
 from ...analysis.leads import leads
 from ...common import units
 from ...common.enums import GateOutcome, RowFlag, Status
-from ...common.text import count, joined
+from ...common.text import count, in_all, joined
 from ...results.metadata import Metadata
 from ...results.process_run import NO_CHANGES
 from ...stats.intervals import NOISY_ABOVE
@@ -175,7 +175,7 @@ def title(estimates: list[Estimate], metadata: Metadata) -> str:
             f"{len(all_leads)} cases"
         )
     if max(margins) > APART * min(margins):
-        return f"{leader} is {f'faster than {rival}' if rival else 'the fastest'} in all {wins} cases"
+        return f"{leader} is {f'faster than {rival}' if rival else 'the fastest'} {in_all(wins)}"
     factor = ratios.factor(statistics.geometric_mean(margins))
     return f"{leader} is {factor} faster than {rival}" if rival else f"{leader} is the fastest, by {factor}"
 

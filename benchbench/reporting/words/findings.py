@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...analysis.leads import Lead
 from ...common.axes import Axes
 from ...common.enums import Metric
-from ...common.text import count, in_a_sentence, joined
+from ...common.text import count, in_a_sentence, in_all, joined
 from ...stats.intervals import is_noisy
 from . import ratios
 from .regions import where
@@ -89,7 +89,7 @@ def of_leads(leads: list[Lead]) -> str:
             tied.append(case)
     parts: list[str] = []
     for name in sorted(won, key=lambda name: -len(won[name]))[:_MOST_LEADERS]:
-        throughout = f"in all {len(cases):,} cases" if len(cases) > 1 else str(leads[0].runner_up)
+        throughout = in_all(len(cases)) if len(cases) > 1 else str(leads[0].runner_up)
         place = _place(won[name], cases) or throughout
         parts.append(f"{name} {'' if parts else 'leads '}{place} (by {_range(won[name])})")
     if len(won) > _MOST_LEADERS:
