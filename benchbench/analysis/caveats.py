@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
-from ..common import units
+from ..common import sharing, units
 from ..common.enums import RowFlag, Status
 from ..common.grouping import grouped
 from ..common.text import count, in_a_sentence
@@ -263,6 +263,34 @@ class Prebuilt(Caveat):
             "prebuilt: inputs and outputs are set up once, outside the timed call, for "
             f"{in_a_sentence(self.runtimes)}."
         )
+
+
+@dataclass(frozen=True)
+class ColdCache(Caveat):
+    @classmethod
+    def find(cls, rows: Rows, metadata: Metadata) -> Iterator[Self]:
+        if any(row.conditions.cache == "cold" for row in _timed(rows)):
+            yield cls()
+
+    def __str__(self) -> str:
+        return "cold cache: weights and inputs came from memory in every call, and the code did not."
+
+
+@dataclass(frozen=True)
+class OwnEnvironment(Caveat):
+    runtime: str
+    variables: tuple[str, ...]  # each as NAME=VALUE
+
+    @classmethod
+    def find(cls, rows: Rows, metadata: Metadata) -> Iterator[Self]:
+        for runtime, row in {row.runtime: row for row in _timed(rows)}.items():
+            options = metadata.machines[row.machine].code_of(row.scenario, runtime).options
+            given = tuple(f"{name}={value}" for name, value in sharing.variables(options).items())
+            if not all(variable in runtime for variable in given):  # or else its label says so
+                yield cls(runtime, given)
+
+    def __str__(self) -> str:
+        return f"{self.runtime} ran with {' '.join(self.variables)}."
 
 
 @dataclass(frozen=True)

@@ -288,6 +288,8 @@ def _obstacle(old: ComparedSide, new: ComparedSide, criteria: Criteria) -> NoRat
         return NoRatio(Verdict.BROKEN, _failure(now))
     if not old.head.work.is_like(new.head.work):
         return NoRatio(Verdict.INCOMPARABLE, "the model or its inputs differ")
+    if old.head.setup.cache != new.head.setup.cache:
+        return NoRatio(Verdict.INCOMPARABLE, f"cache: {old.head.setup.cache}, then {new.head.setup.cache}")
     callers = [side.head.setup.callers or 1 for side in (old, new)]
     if callers[0] != callers[1]:
         return NoRatio(Verdict.INCOMPARABLE, f"callers: {callers[0]}, then {callers[1]}")

@@ -200,6 +200,7 @@ def _conditions(row: Measurement, metadata: Metadata) -> Conditions:
         machine=head.machine,
         threads=head.setup.threads,
         callers=head.setup.callers,
+        cache=head.setup.cache,
         build=head.setup.build,
         guessed=[record["name"] for record in head.work.made_up if record["decides"]],
         flags=row.flags,

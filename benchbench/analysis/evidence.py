@@ -57,7 +57,7 @@ class ComparedSide:
     def setup(self) -> tuple[object, ...]:
         """Return a value that is equal for one build that is set up in one way, on the same work."""
         head = self.head
-        work = head.work.fingerprint, head.setup.threads, head.setup.callers
+        work = head.work.fingerprint, head.setup.threads, head.setup.callers, head.setup.cache
         return self.build, self.options, head.setup.settings | {"cpus": None}, work
 
 
@@ -95,8 +95,10 @@ class Evidence(NamedTuple):
 
 def race_in_run(old: ComparedSide, new: ComparedSide) -> RacedRows | None:
     """Return the race of both builds, if the new run measured the old side's build too."""
-    for label, row in new.case.items() if old.build not in (None, new.build) else ():
-        is_raced_for_it = row.head.setup.earlier_build_of == new.label and row.head.setup.build == old.build
+    for label, row in new.case.items() if old.build is not None and differ(old, new) else ():
+        is_raced_for_it = row.head.setup.earlier_build_of == new.label and not differ(
+            old, replace(new, label=label)
+        )
         is_usable = row.is_timed and row.head.work.is_like(old.head.work)
         if is_usable and (is_raced_for_it or old.setup == replace(new, label=label).setup):
             return RacedRows(row, new.measurement)

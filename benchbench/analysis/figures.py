@@ -22,6 +22,7 @@ class Conditions:
     machine: str = ""
     threads: int | None = None
     callers: int | None = None
+    cache: str = "warm"  # or "cold"
     build: str | None = None  # a hash of the code that the runtime loaded
     guessed: list[str] = field(default_factory=list)  # the inputs whose made-up values may decide the work
     flags: list[RowFlag] = field(default_factory=list)  # why the time is not what it seems

@@ -125,7 +125,8 @@ def trace(runs: list[tuple[Metadata, list[Estimate]]]) -> list[Series]:
     for place, (_, estimates) in enumerate(runs):
         for row in estimates:
             if row.median_s:
-                timed[row.scenario, row.measurement.head.point, row.runtime, row.machine].append((place, row))
+                key = row.scenario, row.measurement.head.point, row.runtime, row.machine, row.conditions.cache
+                timed[key].append((place, row))
     found, criteria = [], Criteria.from_option(None)
     for entries in timed.values():
         place, last = entries[-1]

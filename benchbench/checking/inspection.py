@@ -108,7 +108,10 @@ def _inspect(
             worker.ask(FirstCall())
             if factory.tracker and runtime.kept:
                 factory.tracker.read(worker, runtime, since_ns)
-            return _findings(worker, staged, runtime), _outputs(worker, staged, label) if keep_outputs else []
+            findings = _findings(worker, staged, runtime)
+            outputs = _outputs(worker, staged, label) if keep_outputs else []
+            worker.tear_down()
+            return findings, outputs
     except Failure as failure:
         plan = staged.workload.plan
         found = with_likely_cause(failure, plan, is_loaded)

@@ -53,6 +53,10 @@ def _loaded_code(runtime: RuntimeSpec, workspace: Workspace, tracker: Tracker) -
     workload = Workload(models.plan(case), workspace.folder / "trial")
     with contextlib.closing(WorkerFactory(1, [], workspace, _TIMEOUT_S, tracker=tracker)) as factory:
         factory.require_started([runtime])
+        if not factory.can_start(runtime):
+            raise BenchbenchError(
+                f"keep: '{runtime.spec}' is for another kind of CPU. Keep it on one of those."
+            )
         worker, since_ns = factory.get(runtime), time.time_ns()
         try:
             if not runtime.is_native:  # its library is open already, and it may be for any model

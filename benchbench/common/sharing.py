@@ -6,7 +6,7 @@ by a token from `hiding`.
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..worker import native
@@ -14,6 +14,7 @@ from ..worker.adapters import BUILT_IN
 from .hiding import hidden, restorable
 from .text import without_paths
 
+VARIABLE = "env."  # starts the name of an option that sets an environment variable
 MOST_NUMBERS = 8  # in a list that is a setting. A longer one is data
 
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?|nan)|true|false|on|off|yes|no"
@@ -35,7 +36,8 @@ _MACRO = re.compile(r"-D\s*(\w+)=([^\s|]*)")  # among a compiler's flags
 _SETTING_WORDS = re.compile(
     r"true|false|none|auto|active|passive|close|spread|master|primary|threads?|cores?|sockets?|static|dynamic|"
     r"guided|compact|scatter|balanced|granularity|fine|infinite|(?:py|mi)?malloc|"
-    r"(?:sse|avx|amx|vnni|fma|bf|fp)\d*\w?|haswell|skylakex|zen|lib(?:je|tc|mi)malloc|libiomp5|so|\d+[a-z]{0,2}",
+    r"default|x86|v\d|icl|spr|skx|cnl|clx|neon|asimd\w{0,3}|sve\d*|f16c|nehalem|sandybridge|"
+    r"(?:s?sse|avx|amx|vnni|fma|bf|fp)\d*\w?|haswell|skylakex|zen|lib(?:je|tc|mi)malloc|libiomp5|so|\d+[a-z]{0,2}",
     re.IGNORECASE,
 )
 
@@ -49,11 +51,24 @@ def is_secret(option: str) -> bool:
     return _SECRET.search(option) is not None
 
 
+def variables(options: Mapping[str, str]) -> dict[str, str]:
+    """Return the environment variables that a runtime's options set."""
+    return {name.removeprefix(VARIABLE): text for name, text in options.items() if name.startswith(VARIABLE)}
+
+
+def _is_a_setting(value: str) -> bool:
+    return all(map(_SETTING_WORDS.fullmatch, re.findall(r"[^\W_]+", value)))
+
+
 def is_private(option: str, value: str, is_known: bool) -> bool:
     """Tell whether an option's value must be hidden.
 
     A built-in runtime's and a kernel's options are known; any other's text could be anything.
     """
+    if option.startswith(VARIABLE):
+        return is_secret(option) or not all(
+            is_number(part) or _is_a_setting(part) for part in value.split("|")
+        )
     if any(is_secret(name) or re.search("[\"']", text) for name, text in _MACRO.findall(value)):
         return True
     return is_secret(option) or not (is_known or option in _FILE_OPTIONS or is_number(value))
@@ -111,7 +126,7 @@ def input_option(text: str, text_inputs: Collection[str]) -> str:
 def variable(value: str) -> str:
     """Hide the value of an environment variable, unless it is made of known settings or of file names."""
     short = os.pathsep.join(map(os.path.basename, value.split(os.pathsep)))
-    is_known = all(map(_SETTING_WORDS.fullmatch, re.findall(r"[^\W_]+", short)))
+    is_known = _is_a_setting(short)
     return short if is_known and not any(map(os.path.isdir, value.split(os.pathsep))) else hidden(value)
 
 

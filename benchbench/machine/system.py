@@ -70,6 +70,25 @@ def capacity(cpu: int) -> int:
     return int(read(CPU_FILES / f"cpu{cpu}/cpu_capacity", default="0"))
 
 
+def cache_bytes(cpus: list[int]) -> int:
+    """Return the size of all the data caches that these CPUs use, or 0 if the system does not tell."""
+    caches = {
+        (read(index / "level"), read(index / "shared_cpu_list")): read(index / "size", default="0K")
+        for cpu in cpus
+        for index in (CPU_FILES / f"cpu{cpu}/cache").glob("index*")
+        if read(index / "type") != "Instruction"
+    }
+    return sum(int(size.removesuffix("K")) << 10 for size in caches.values())
+
+
+def cpu_flags() -> set[str]:
+    """Return Linux's names for the instruction sets that the CPU has. Other systems give none."""
+    lines = (line.partition(":") for line in read(CPU_INFO).splitlines())
+    return next(
+        (set(value.split()) for key, _, value in lines if key.strip() in ("flags", "Features")), set()
+    )
+
+
 def efficiency_cpus() -> set[int]:
     """Return the CPUs that the system calls efficiency cores."""
     ranges = (part.split("-") for part in read(EFFICIENCY_CORES).split(",") if part)

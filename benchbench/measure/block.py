@@ -80,6 +80,7 @@ class Block:
             )
         profile_s = time.monotonic() - began
         self._start += profile_s
+        runner.tear_down()
         self._time_empty_call(runner)
         return profile_s
 

@@ -37,7 +37,7 @@ from ..worker.protocol import (
     Turn,
     Warm,
 )
-from . import replies
+from . import cold_cache, replies
 from .effort import Effort, Turns, turn_s
 from .noise_probe import Reading
 from .warm_up import TRACE_S, WarmUp
@@ -95,6 +95,11 @@ class CaseRunner:
             self.process_run.timing.wall_s += time.monotonic() - start
 
     @property
+    def _has_work_between_calls(self) -> bool:
+        """Tell whether a timed call comes with untimed work: calls of other shapes, or emptying the cache."""
+        return self.is_mixed or self.staged.workload.plan.case.is_cold
+
+    @property
     def _warm_up_s(self) -> float:
         is_wanted = self.effort.settings.warmup != 0 and self._call_s <= _SLOW_CALL_S
         return min(self.warm_up.seconds, self.effort.cap_s) if is_wanted else 0.0
@@ -127,9 +132,13 @@ class CaseRunner:
             self._check_first_call(worker)
             if self.process_run.timing.includes_collect:
                 worker.ask(TimeCollect())
+            if cache := self.process_run.setup.cold_cache_bytes:
+                worker.ask(cold_cache.request(self.staged.workload.plan, cache), 4 * worker.timeout_s)
             known_s = [float(np.median(before.samples["seconds"])) for before in self.earlier]
             warm_s = self._first_calls(worker, first_call_s)
-            self._call_s = max(warm_s if self.is_mixed else min([warm_s, *known_s]), _QUICKEST_S)
+            self._call_s = max(
+                warm_s if self._has_work_between_calls else min([warm_s, *known_s]), _QUICKEST_S
+            )
             self._turns = self.effort.turns(self._call_s, self._warm_up_s, self.earlier)
             self.process_run.timing.calls = self._turns.calls
 
@@ -168,7 +177,9 @@ class CaseRunner:
     def _first_calls(self, worker: Worker, first_call_s: float) -> float:
         """Make the first few untimed calls. Returns about how many seconds a call takes."""
         calls = self.effort.settings.warmup
-        if not self.is_mixed and (calls == 0 or (calls is None and first_call_s >= _UNWARMED_S)):
+        if not self._has_work_between_calls and (
+            calls == 0 or (calls is None and first_call_s >= _UNWARMED_S)
+        ):
             return first_call_s
         most_calls = 2 if calls is None else max(2, calls)
         return worker.ask(Warm(calls, self.effort.cap_s), most_calls * worker.timeout_s)
@@ -192,7 +203,7 @@ class CaseRunner:
         return worker.ask(request, warm_up_s + (2 * callers + fewest) * worker.timeout_s)
 
     def _loop_turn(self, worker: Worker, warm_up_s: float) -> list[float]:
-        can_trace = bool(warm_up_s) and self.effort.cap_s >= TRACE_S and not self.is_mixed
+        can_trace = bool(warm_up_s) and self.effort.cap_s >= TRACE_S and not self._has_work_between_calls
         is_traced = can_trace and self.warm_up.wants_trace(self.runtime.label)
         batch = math.ceil(_BATCH_S / self._call_s)
         turn = Turn(
@@ -231,6 +242,11 @@ class CaseRunner:
                     self.process_run.code_profile = profiler.profile(self.worker, self._call_s)
                 nodes = self.worker.ask(Profile(), 10 * self.worker.timeout_s)
                 self.process_run.profile = in_every_text(without_home, nodes or [])
+
+    def tear_down(self) -> None:
+        if self.worker:
+            with self._attempt():
+                self.worker.tear_down()
 
     def _read_after_calls(self, worker: Worker) -> None:
         """Measure idle spinning and growth of memory, with untimed calls in a case's first few processes."""

@@ -21,7 +21,9 @@ class Runners:
     def __init__(self, session: Session, effort: Effort, sweep: Sweep) -> None:
         self.session, self.effort, self.sweep = session, effort, sweep
         self._staged: dict[str, Staged] = {}
-        self._warm_ups = {planned.case.name: WarmUp(planned.size) for planned in sweep.cases}
+        self._warm_ups = {
+            planned.case.name: WarmUp(0 if planned.case.is_cold else planned.size) for planned in sweep.cases
+        }
 
     def references(self, threads: int) -> References:
         return self.session.references(threads, _REFERENCE_LIMIT_S)
@@ -31,6 +33,7 @@ class Runners:
         setup = Setup(
             case.threads, case.callers, earlier_build_of=owners.get(runtime.label), alone_of=runtime.alone_of
         )
+        setup.cold_cache_bytes = self.session.cold_cache_bytes(planned)
         return ProcessRun(
             case.scenario, case.name, runtime.label, self.session.key, case.axes, pass_=pass_, setup=setup
         )
@@ -67,7 +70,8 @@ class Runners:
             bytes=work.bytes,
             flops=work.flops,
             working_set_bytes=size,
-            roof_bytes_per_s=roofs.bytes_per_s(factory, work),
+            # The copy by which that limit is measured would be in the cache.
+            roof_bytes_per_s=None if workload.plan.case.is_cold else roofs.bytes_per_s(factory, work),
             roof_flops_per_s=roofs.flops_per_s(factory, work),
         )
 

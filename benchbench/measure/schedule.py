@@ -92,7 +92,7 @@ class Schedule:
 
     def _refuse_impossible_cases(self) -> None:
         for name, planned in self._cases.items():
-            if reason := self.session.why_impossible(planned):
+            if reason := self.session.why_impossible(planned, count_present(self.sweep.all_runtimes)):
                 labels = [label for label, process_runs in self._history[name].items() if not process_runs]
                 process_runs = [
                     self._runners.blank_run(planned, self._runtimes[label], self._pass) for label in labels
@@ -176,7 +176,7 @@ class Schedule:
         factory.wait_until_ready()
         while len(block.cases) < most:
             planned, runtimes = waiting[-1], self._open_runtimes(waiting[-1])
-            left = system.free_memory() - planned.size * (len(runtimes) + 1)
+            left = system.free_memory() - planned.size - self.session.memory_of(planned) * len(runtimes)
             if block.cases and left < _KEPT_FREE * self.session.free_bytes:
                 break
             block.load(waiting.pop(), runtimes, self._history[planned.case.name], most - len(block.cases))

@@ -19,6 +19,7 @@ from ..runtimes.factory import WorkerFactory
 from ..runtimes.runtime_spec import count_present
 from ..runtimes.workspace import Workspace
 from ..worker.adapters import BUILT_IN
+from . import cold_cache
 from .build_watch import BuildWatch, code_record
 from .empty_calls import EmptyCalls
 from .file_watch import FileWatch
@@ -177,7 +178,17 @@ class Session:
         self.machine = machines[self.key]
         self._throttled_before -= self.machine.throttled_s
 
-    def why_impossible(self, planned: PlannedCase) -> str | None:
+    def cold_cache_bytes(self, planned: PlannedCase) -> int | None:
+        """Return the size of the caches that must be emptied for a case, or None if it is timed warm."""
+        cpus = self.placement.cpus(self.footprint(planned).all_cpus)
+        return cold_cache.cache_bytes(cpus) if planned.case.is_cold else None
+
+    def memory_of(self, planned: PlannedCase) -> int:
+        """Return the bytes that one worker holds for a case."""
+        cache = self.cold_cache_bytes(planned)
+        return planned.size + (cold_cache.further_memory(planned.size, cache) if cache else 0)
+
+    def why_impossible(self, planned: PlannedCase, runtimes: int = 1) -> str | None:
         """Say why this machine cannot run a case, if it cannot.
 
         A count on the threads axis is never lowered to fit.
@@ -185,7 +196,12 @@ class Session:
         asked = planned.case.threads
         if asked is not None and asked > self.placement.limit:
             return f"{asked} threads need as many CPUs, and this process may use {self.placement.limit}"
-        return None
+        cache = self.cold_cache_bytes(planned)
+        return (
+            None
+            if cache is None
+            else cold_cache.why_impossible(planned.size, cache, runtimes, self.free_bytes)
+        )
 
     def note(self, process_runs: list[ProcessRun]) -> None:
         """Add to the machine's record what these process runs have shown."""

@@ -1,5 +1,6 @@
 """Defines `Plan`, which says what a case will need before any of it is built."""
 
+import functools
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +14,7 @@ from ..scenario.cases import Case
 from ..worker import tensors
 from ..worker.feeds import Value
 from ..worker.protocol import Tolerances
-from . import files, sources
+from . import files, node_attributes, sources
 from .arithmetic import Rounding
 from .declarations import Declared, Shape, Types
 from .flow import Flow
@@ -93,7 +94,17 @@ class Plan:
             names += [value.name for value in graph.input[len(self.source.inputs) :]]
         return names
 
+    @functools.cached_property
+    def attributes(self) -> dict[str, node_attributes.AttributeValue]:
+        """Return the attributes of the model's nodes, with their defaults."""
+        if self.build:
+            return node_attributes.of_model(self.build({}))
+        return node_attributes.of_model(self.source.whole()) if self.source and not self.source.is_ort else {}
+
     def stored_values(self, name: str) -> np.ndarray:
+        """Return the values of a constant input, a weight or an attribute."""
+        if name not in self.stored_names:
+            return np.asarray(self.attributes[name])
         if given := next((tensor for tensor in self.inputs if tensor.name == name), None):
             return given.values()
         assert self.source

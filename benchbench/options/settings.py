@@ -260,11 +260,33 @@ class Settings(CallersOption, TimingOptions):
             choices=("separate", "mixed"),
         ),
     ] = "separate"
+    cache: Annotated[
+        str | Iterable[str] | None,
+        Flag(
+            "--cache",
+            "With cold, weights and inputs come from memory in every call. warm,cold adds a cache axis.",
+            "warm|cold",
+            type=str | None,
+            check=values.parse_cache,
+            spell=lambda states: [values.comma_separated(states)],
+        ),
+    ] = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.caller_counts and self.shapes == "mixed":
             raise BenchbenchError("--shapes mixed has one caller. Remove it, or --callers.")
+        others = {
+            "--callers": self.caller_counts,
+            "--shapes mixed": self.shapes == "mixed",
+            "--profile": self.profile,
+        }
+        for flag in (flag for flag, is_given in others.items() if is_given and "cold" in self.cache_states):
+            raise BenchbenchError(f"--cache cold cannot be used with {flag}. Remove one.")
+
+    @property
+    def cache_states(self) -> list[str]:
+        return values.parse_cache("--cache", self.cache)
 
     @property
     def is_latency(self) -> bool:
@@ -291,5 +313,6 @@ class Settings(CallersOption, TimingOptions):
         given["input"] = [sharing.input_option(text, text_inputs) for text in spell_inputs(self.input)]
         given["inputs"] = None if self.inputs is None else without_paths(os.fspath(self.inputs))
         given["callers"] = self.caller_counts or None
+        given["cache"] = self.cache_states if "cold" in self.cache_states else None
         given["shapes"] = self.shapes if self.shapes == "mixed" else None
         return given | {"cpus": self.cpu_list, "timeout": self.timeout_s, "precision": self.precision_share}

@@ -84,6 +84,16 @@ def parse_callers(flag: str, value: int | str | Iterable[int] | None) -> list[in
     return list(dict.fromkeys(map(int, items)))
 
 
+def parse_cache(flag: str, value: str | Iterable[str] | None) -> list[str]:
+    states = [part.strip().lower() for whole in listed(value) for part in str(whole).split(",")]
+    for state in states:
+        if state not in ("warm", "cold"):
+            raise BenchbenchError(
+                f"{flag}: '{state}' is no state of the cache. Write warm, cold or warm,cold."
+            )
+    return list(dict.fromkeys(states))
+
+
 def parse_duration(flag: str, value: str) -> float:
     try:
         return units.parse_duration(value)

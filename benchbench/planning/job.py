@@ -25,7 +25,7 @@ from ..options.values import PathLike, Threads
 from ..results.columns import RESERVED
 from ..results.metadata import Metadata, RunSettings, ScenarioRecord
 from ..runtimes.commits.building import Tree
-from ..runtimes.native import arguments
+from ..runtimes.native import arguments, operands
 from ..runtimes.runtime_spec import RuntimeSpec, count_present
 from ..scenario.cases import Case, expand
 from ..scenario.scenario import Scenario, load, with_distinct_names
@@ -182,7 +182,7 @@ def _plan_case(
             if runtime.model:
                 variants.read_variant(plan, Path(runtime.model), runtime.reads_onnx)
             if runtime.kernel:
-                with contextlib.suppress(arguments.Unsupported):
+                with contextlib.suppress(operands.Unsupported):
                     arguments.call_for(runtime, plan, threads=1)
     size = plan.size
     if case.callers:  # each has its own inputs, and its own work in hand
@@ -229,6 +229,8 @@ def _cases(scenario: Scenario, selection: AxisValues, options: SweepOptions) -> 
     cases = expand(scenario, options.tier, selection)
     if isinstance(options, CallersOption) and options.caller_counts:
         cases = serving.with_callers(cases, options.caller_counts)
+    if isinstance(options, Settings) and options.cache_states:
+        cases = serving.with_cache(cases, options.cache_states)
     return [serving.with_open_shapes(case) for case in cases] if _mixes_shapes(options) else cases
 
 

@@ -1,4 +1,4 @@
-"""Sets up cases as a server meets them: with several callers, or with their shapes mixed."""
+"""Sets up cases as a server meets them: with several callers, a cold cache, or their shapes mixed."""
 
 import dataclasses
 from collections import defaultdict
@@ -25,6 +25,19 @@ def with_callers(cases: list[Case], counts: list[int]) -> list[Case]:
             recipe = case.recipe.model_copy(update={"rotate": sets})
             found.append(dataclasses.replace(case, axes=axes, recipe=recipe, callers=count))
     return found
+
+
+def with_cache(cases: list[Case], states: list[str]) -> list[Case]:
+    """Give each case each state of the cache. Both states make an axis."""
+    if len(states) > 1 and any("cache" in case.axes for case in cases):
+        raise BenchbenchError(f"--cache: {cases[0].source} has an axis of that name already. Rename it.")
+    return [
+        dataclasses.replace(
+            case, axes=case.axes | {"cache": state} if len(states) > 1 else case.axes, is_cold=state == "cold"
+        )
+        for case in cases
+        for state in states
+    ]
 
 
 def with_open_shapes(case: Case) -> Case:

@@ -45,20 +45,21 @@ class Race:
 class EarlierBuild:
     """An earlier build of a runtime.
 
-    It joins those cases in which the runtime now loads another build, and a commit joins all.
+    It joins those cases in which the runtime now has another build or other options, and a commit joins all.
     """
 
     runtime: RuntimeSpec
     of: str  # that runtime's label
     cases: set[str]  # by name
     warm_ups_s: dict[str, float] = field(default_factory=dict)  # by case: what was enough in its own run
+    has_other_options: bool = False  # than the runtime has now
 
     def joins(self, case: str, loaded: Mapping[str, str | None]) -> bool:
         """Tell whether this build is raced in a case.
 
         `loaded` has the hash of each runtime's build there, by label.
         """
-        differs = self.of in loaded and loaded[self.of] != self.runtime.build
+        differs = self.of in loaded and (loaded[self.of] != self.runtime.build or self.has_other_options)
         return case in self.cases and (differs or self.runtime.checkout is not None)
 
 

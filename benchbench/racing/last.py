@@ -7,6 +7,7 @@ from pathlib import Path
 
 from ..analysis.cases import by_case
 from ..analysis.comparison import Criteria
+from ..common import hiding, sharing
 from ..common.axes import point
 from ..planning.earlier_builds import runtime_for
 from ..planning.job import Job
@@ -59,7 +60,7 @@ def last_runs(job: Job, output: Path, is_resumed: bool) -> list[tuple[Path, Reco
 def with_earlier_builds(job: Job, recordings: list[Recording], criteria: Criteria) -> Job:
     """Add the earlier runs' builds to a job.
 
-    Each is raced only where its runtime turns out to load another build now.
+    Each is raced only where its runtime has other options now, or turns out to load another build.
     """
     unseen = _rows(job)
     builds: dict[tuple[str, str, str], EarlierBuild] = {}
@@ -71,8 +72,14 @@ def with_earlier_builds(job: Job, recordings: list[Recording], criteria: Criteri
             key = head.scenario, head.runtime, head.setup.build
             if key not in builds:
                 runtime = runtime_for(head, recording.metadata, f"{head.runtime}@{head.setup.build}")
+                now = next(spec for spec in job.runtimes[head.scenario] if spec.label == head.runtime)
+                recorded = recording.metadata.machines[head.machine].code_of(head.scenario, head.runtime)
+                options = sharing.options(now.options, now.has_known_options)
                 builds[key] = EarlierBuild(
-                    dataclasses.replace(runtime, build=head.setup.build), head.runtime, set()
+                    dataclasses.replace(runtime, build=head.setup.build),
+                    head.runtime,
+                    set(),
+                    has_other_options=not hiding.may_be_equal(recorded.options, options),
                 )
             builds[key].cases.add(case)
             if head.timing.warm_up_s:

@@ -31,6 +31,8 @@ def _settings(side: ComparedSide, named_axes: set[str]) -> Settings:
     callers = record.settings.callers
     if callers:
         select.pop("callers", None)
+    if len(record.settings.cache or ()) > 1:
+        select.pop("cache", None)
     threads = None if "threads" in record.axes else side.head.setup.threads
     check = "warn" if record.times_wrong_outputs else "error"
     return Settings(
@@ -42,6 +44,7 @@ def _settings(side: ComparedSide, named_axes: set[str]) -> Settings:
         latency=record.is_latency,
         callers=callers,
         shapes="mixed" if record.settings.shapes else "separate",
+        cache=record.settings.cache,
         check=check,
     )
 

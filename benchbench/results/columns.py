@@ -28,6 +28,7 @@ OF_PROCESS = {
     "build_hash": FileColumn("setup.build", "string"),
     "earlier_build_of": FileColumn("setup.earlier_build_of", "string"),
     "alone_of": FileColumn("setup.alone_of", "string"),
+    "cold_cache_bytes": FileColumn("setup.cold_cache_bytes", "int64"),
     "fingerprint": FileColumn("work.fingerprint", "string"),
     "text_fingerprint": FileColumn("work.text_fingerprint", "string"),
     "variant": FileColumn("work.variant", "string"),

@@ -77,6 +77,7 @@ class RunSettings(Record):
     latency: bool = False
     callers: list[int] | None = None
     shapes: str | None = None
+    cache: list[str] | None = None  # unless it is only warm
     profile: bool = False
     cluster: str | None = None
     # The rest are of `tune`.

@@ -76,6 +76,11 @@ class Setup:
     build: str | None = None  # a hash of the code that the runtime loaded
     earlier_build_of: str | None = None  # the label of the runtime whose earlier build this is
     alone_of: str | None = None  # the label of the runtime that mixes shapes, where this is it on one shape
+    cold_cache_bytes: int | None = None  # the size of the caches that were emptied, if its calls were cold
+
+    @property
+    def cache(self) -> str:
+        return "warm" if self.cold_cache_bytes is None else "cold"
 
     @property
     def reported(self) -> Reported:

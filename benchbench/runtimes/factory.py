@@ -68,6 +68,8 @@ class WorkerFactory:
             try:
                 if reason := runtime.missing():
                     raise Failure(Status.UNAVAILABLE, reason)
+                if runtime.kernel and runtime.kernel.why_foreign:
+                    raise Failure(Status.UNSUPPORTED, runtime.kernel.why_foreign)
                 restored = self.tracker.restored(runtime) if self.tracker and runtime.kept else None
                 provided = restored.runtime if restored else environments.provide(runtime)
                 self._interpreters[runtime.label] = Interpreter(
@@ -164,7 +166,8 @@ class WorkerFactory:
         self.wait_until_ready()
         for runtime in runtimes:
             refusal = self._refusals.get(runtime.label)
-            if refusal and (runtime.required or refusal.is_bad_option):
+            is_for_another_cpu = refusal and refusal.status == Status.UNSUPPORTED and runtime.is_native
+            if refusal and not is_for_another_cpu and (runtime.required or refusal.is_bad_option):
                 raise CannotStart(runtime.label, sentence(refusal.reason), sentence(refusal.full_reason))
 
     def close(self) -> None:

@@ -18,12 +18,14 @@ from ..common.text import joined
 from ..machine import processes
 from ..worker.protocol import Fork, Identity, Start
 from .builds.restoring import Restored
+from .native import compiler, instruction_sets
 from .process import Failure, Worker
 from .runtime_spec import RuntimeSpec
 from .workspace import MARK, Workspace
 
 _BOOT = str(Path(worker.__file__).with_name("boot.py"))
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS")
+_LIBRARY_PATH = {"darwin": "DYLD_LIBRARY_PATH", "win32": "PATH"}.get(sys.platform, "LD_LIBRARY_PATH")
 _START_S = 30.0  # an import may take this long, however short the timeout is
 
 
@@ -54,15 +56,20 @@ class Interpreter:
         pairs = [socket.socketpair() for _ in range(forks if processes.CAN_FORK else 0)]
         self._channels = [ours for ours, _ in pairs]
         self._inherited = [theirs.fileno() for _, theirs in pairs]
-        environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads)) | {MARK: workspace.mark}
+        checkout = runtime.checkout
+        environment = os.environ | dict.fromkeys(_THREAD_VARIABLES, str(threads))
+        environment |= (
+            (checkout.search_paths() if checkout else {}) | runtime.environment | {MARK: workspace.mark}
+        )
         command = [runtime.python, "-I"] if runtime.python else [sys.executable]
         command += ["-u", _BOOT]
         if restored:
             command.append(str(restored.redirection))
-            folders = [*restored.library_folders, os.environ.get("LD_LIBRARY_PATH")]
-            environment["LD_LIBRARY_PATH"] = joined(os.pathsep, *folders)
-        checkout = runtime.checkout
-        environment |= checkout.search_paths() if checkout else {}
+            environment[_LIBRARY_PATH] = joined(
+                os.pathsep, *restored.library_folders, environment.get(_LIBRARY_PATH)
+            )
+        has_reporter = runtime.kernel is not None and sys.platform == "linux"
+        reporter = str(compiler.compile_helper(instruction_sets.REPORTER)) if has_reporter else None
         log = workspace.new_log()
         try:
             with log.open("ab") as output:
@@ -90,7 +97,9 @@ class Interpreter:
             runtime.kept or checkout
         )  # those have the scenario's
         what = runtime.kernel.library if runtime.kernel else runtime.what
-        self._start = Start(what, runtime.options, has_custom_ops, runtime.package, cpus, _primer())
+        self._start = Start(
+            what, runtime.load_options, has_custom_ops, runtime.package, cpus, _primer(), reporter
+        )
         self.worker.send(self._start)
 
     def ready(self) -> Identity:

@@ -17,8 +17,9 @@ from ..common import units
 from ..common.enums import Status
 from ..common.text import joined, plain, shorten, without_paths
 from ..machine import processes
-from ..worker.protocol import REPLY_MARK, Answer, FailureKind, Reply, Request
+from ..worker.protocol import REPLY_MARK, Answer, FailureKind, Reply, Request, Unload
 from .builds.reading import LoadedBuild
+from .native import instruction_sets
 from .workspace import Workspace
 
 _SLICE_S = 0.25
@@ -73,6 +74,7 @@ class Worker:
         self.alive = True
         self.code = LoadedBuild()  # as far as it has been read
         self.function: str | None = None  # the native one that it calls
+        self.teardown: str | None = None  # the native one that is due when its case ends
         self.process, self.workspace, self.timeout_s = process, workspace, timeout_s
         self._requests, self._replies, self._log = requests, replies, log
         self._buffer = self._old_output = b""
@@ -82,6 +84,12 @@ class Worker:
         """Send a request and wait for its answer. `limit_s` replaces the usual timeout."""
         self.send(request)
         return self.answer(request, self.timeout_s if limit_s is None else limit_s)
+
+    def tear_down(self) -> None:
+        """Call the kernel's teardown, if it has one."""
+        if self.teardown:
+            self.function, self.teardown = self.teardown, None
+            self.ask(Unload())
 
     def send(self, request: Request[Answer]) -> None:
         data = json.dumps([type(request).__name__, vars(request)]).encode() + b"\n"
@@ -104,6 +112,8 @@ class Worker:
             self.kill()
             reason = failure.reason or joined(" in ", _ending(self.process.wait()), self.function)
             failed = Failure(failure.status, reason, reason + self._output())
+            if lacking := instruction_sets.why_it_died(self._tail().decode(errors="replace")):
+                failed = Failure(Status.UNSUPPORTED, lacking)
             self.close()
             raise failed from None
         processes.pause(self.process)

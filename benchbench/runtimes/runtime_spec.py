@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from ..common import sharing
 from ..common.cache import cache_folder
 from ..common.errors import BenchbenchError, ToolFailed
 from ..results.metadata import CommitRecord
@@ -108,6 +109,16 @@ class RuntimeSpec:
     @property
     def is_native(self) -> bool:
         return native.is_native(self.what)
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """Return the variables that its `env.NAME` options set for its workers."""
+        return sharing.variables(self.options)
+
+    @property
+    def load_options(self) -> dict[str, str]:
+        """Return the options that the runtime itself is given."""
+        return {name: value for name, value in self.options.items() if not name.startswith(sharing.VARIABLE)}
 
     @property
     def has_known_options(self) -> bool:

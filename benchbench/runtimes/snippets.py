@@ -167,7 +167,12 @@ def of_converted_forest(runtime: RuntimeSpec, process_run: ProcessRun, saved: st
     to give the model's outputs.
     """
     threads, settings = process_run.setup.threads or 1, process_run.setup.settings
-    lines = ["import numpy as np", "import treelite", f"forest = treelite.Model.deserialize({saved!r})"]
+    lines = [
+        *_environment(runtime),
+        "import numpy as np",
+        "import treelite",
+        f"forest = treelite.Model.deserialize({saved!r})",
+    ]
     predict = f"treelite.gtil.predict(forest, x, nthread={threads})"
     if runtime.what == "tl2cgen":
         library = os.path.splitext(saved)[0] + ".so"
@@ -211,20 +216,16 @@ def _through_load(runtime: RuntimeSpec, threads: int, outputs: list[str]) -> Sni
         "import inspect",
         f"offered = {{'model_path': MODEL, 'output_names': {outputs!r}}}",
         "given = {name: offered[name] for name in offered.keys() & inspect.signature(load).parameters}",
-        f"run = load(open(MODEL, 'rb').read(), {threads}, **given, **{runtime.options!r})",
+        f"run = load(open(MODEL, 'rb').read(), {threads}, **given, **{runtime.load_options!r})",
     ]
     return Snippet(
         lines, ["prepared = run.prepare(feeds) if hasattr(run, 'prepare') else feeds"], "run(prepared)", "''"
     )
 
 
-def setup_snippet(
+def _of_runtime(
     runtime: RuntimeSpec, process_run: ProcessRun, libraries: Sequence[str], outputs: list[str]
 ) -> Snippet:
-    """Return code that loads and calls the runtime.
-
-    `libraries` hold the model's custom operators, and `outputs` names its outputs.
-    """
     threads = process_run.setup.threads or 1
     if runtime.what == "onnxruntime":
         return _onnxruntime(process_run.setup.settings, threads, runtime.custom_ops or libraries)
@@ -237,6 +238,23 @@ def setup_snippet(
     if runtime.what in ("onnx-light", "onnx-light-cpu"):
         return _onnx_light(runtime, process_run.setup.settings, threads)
     return _through_load(runtime, threads, outputs)
+
+
+def _environment(runtime: RuntimeSpec) -> list[str]:
+    """Return the lines that set a runtime's own variables, which must come before its import."""
+    lines = [f"os.environ[{name!r}] = {value!r}" for name, value in runtime.environment.items()]
+    return ["import os", *lines] if lines else []
+
+
+def setup_snippet(
+    runtime: RuntimeSpec, process_run: ProcessRun, libraries: Sequence[str], outputs: list[str]
+) -> Snippet:
+    """Return code that loads and calls the runtime.
+
+    `libraries` hold the model's custom operators, and `outputs` names its outputs.
+    """
+    snippet = _of_runtime(runtime, process_run, libraries, outputs)
+    return snippet._replace(setup=[*_environment(runtime), *snippet.setup])
 
 
 def for_a_server(snippet: Snippet, model: str, callers: int | None) -> str:

@@ -26,7 +26,7 @@ from ..worker.feeds import Feed
 from ..worker.protocol import CaseFiles, Convert, KernelCall, Load, TakesPath, Trait
 from . import model_files
 from .model_files import digest
-from .native import arguments, loop
+from .native import arguments, loop, operands
 from .process import Failure, Worker
 from .runtime_spec import RuntimeSpec
 
@@ -187,7 +187,7 @@ class Workload:
         return Feed(kind=feed["kind"], parts=[cast(handle) for handle in feed["parts"]])
 
     def _stored(self, name: str) -> Feed:
-        """Write one of the model's weights to a file, so that it can be passed to a kernel."""
+        """Write one of the model's weights or attributes to a file, so that it can be passed to a kernel."""
         if name not in self._of_the_model:
             stem = self.folder / f"stored-{len(self._of_the_model)}"
             self._of_the_model[name] = feeds.write(self.plan.stored_values(name), str(stem))
@@ -196,9 +196,9 @@ class Workload:
     def _kernel_call(self, runtime: RuntimeSpec, threads: int, is_mixed: bool) -> KernelCall:
         try:
             if is_mixed:
-                raise arguments.Unsupported("a native kernel is timed on one shape at a time")
+                raise operands.Unsupported("a native kernel is timed on one shape at a time")
             return loop.for_worker(arguments.call_for(runtime, self.plan, threads))
-        except arguments.Unsupported as refusal:
+        except operands.Unsupported as refusal:
             raise Failure(Status.UNSUPPORTED, str(refusal)) from None
         except BenchbenchError as error:
             raise Failure(Status.ERROR, str(error)) from None
@@ -209,9 +209,7 @@ class Workload:
         source, call = None if self._built_model else self.plan.source, None
         if runtime.kernel:
             call = self._kernel_call(runtime, threads, is_mixed=len(fed) > len(self.feeds))
-            stored = {
-                name: self._stored(name) for name in self.plan.stored_names if name in call["arguments"]
-            }
+            stored = {name: self._stored(name) for name in call["constants"]}
             source, fed = None, [of_set | stored for of_set in fed]
         if variant:
             source = variant.source
@@ -235,7 +233,7 @@ class Workload:
             custom_ops=self.custom_ops(runtime),
             outputs=list(self.plan.outputs),
             feeds=fed[: len(self.feeds)],
-            constants=self.plan.stored_names if call else [],
+            constants=call["constants"] if call else [],
             others=fed[len(self.feeds) :],
             scratch=str(scratch),
             cache=str(compiled_models()),
@@ -261,10 +259,14 @@ class Workload:
             self._work(runtime, worker, threads, cpus is not None),
             self.plan.case.callers if cpus else None,
         )
-        worker.function = work["kernel"]["name"] if work["kernel"] else None
+        kernel = work["kernel"]
+        worker.function = kernel["setup"]["name"] if kernel and kernel["setup"] else None
         if runtime.what in BUILT_IN and BUILT_IN[runtime.what].compiles:
             worker.ask(Convert(work), max(worker.timeout_s, _COMPILING_S))
-        return worker.ask(Load(work, threads, callers, cpus), limit_s)
+        seconds = worker.ask(Load(work, threads, callers, cpus), limit_s)
+        worker.function = kernel["timed"]["name"] if kernel else None
+        worker.teardown = kernel["teardown"]["name"] if kernel and kernel["teardown"] else None
+        return seconds
 
     def remove(self) -> None:
         shutil.rmtree(self.folder, ignore_errors=True)

@@ -56,6 +56,7 @@ class Case:
     callers: int | None = None  # that share the loaded model. None: one, timed as a plain loop
     written_shapes: Mapping[str, Any] = field(default_factory=dict)  # by input, with their "$axis" references
     edge: Edge = Edge()
+    is_cold: bool = False  # its weights and inputs come from memory in every timed call
 
     @property
     def name(self) -> str:

@@ -149,7 +149,7 @@ class Input(ScenarioTable):
         if self.constant and (self.rotate or 1) > 1:
             raise ValueError(
                 "a constant is stored in the model once, so it cannot rotate. "
-                "Remove rotate, or remove constant"
+                "Remove rotate. For weights that are not in the cache, use --cache cold"
             )
         if self.uniform and not 0 <= self.uniform[1] - self.uniform[0] < math.inf:
             raise ValueError("uniform is [low, high], with low first and a finite width")

@@ -139,6 +139,16 @@ def resident_memory() -> int:
         return int(file.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
+def private_memory() -> int | None:
+    """Return the resident memory that this process has allocated and not freed, without any mapped files."""
+    if not LINUX:
+        return None
+    release_memory()
+    with open("/proc/self/statm", "rb") as file:
+        _, resident, of_files = map(int, file.read().split()[:3])
+    return (resident - of_files) * os.sysconf("SC_PAGE_SIZE")
+
+
 def peak_memory() -> int:
     with open("/proc/self/status", "rb") as file:
         return next(int(line.split()[1]) * 1024 for line in file if line.startswith(b"VmHWM"))

@@ -14,6 +14,7 @@ from . import accuracy, feeds, host, judging, protocol, tensors
 from .adapter import Adapter
 from .adapters.common import DENORMALS
 from .callers import Caller, CallerGroup
+from .cold import ColdTimer
 from .timing import MixedTimer, Timer
 from .usage import Usage
 
@@ -21,6 +22,9 @@ from .usage import Usage
 class LoadedCase:
     def __init__(self, adapter: Adapter, request: protocol.Load) -> None:
         self.work = work = request.work
+        self._adapter, self._request = adapter, request
+        self._times_collect = False
+        self.cold_timer: ColdTimer | None = None
         self.threads = request.threads
         callers = request.callers or 1
         self._load(adapter, request)
@@ -67,7 +71,37 @@ class LoadedCase:
         This must follow any trial with other inputs, since a runtime may hold on to what it was last given.
         """
         self.prepared = [self.prepare(values) for values in self.feeds]
-        self.timer = self._timer(self.run)
+        self.plain_timer = self._timer(self.run)
+
+    @property
+    def timer(self) -> Timer:
+        return self.cold_timer or self.plain_timer
+
+    def loaded_again(self) -> LoadedCase:
+        """Load another copy of this case, with its own weights, state and inputs."""
+        copy = type(self)(self._adapter, self._request)
+        if self._times_collect:
+            copy.time_collect()
+        return copy
+
+    def input_bytes(self) -> int:
+        """Return the size of the inputs that change from call to call, in all their sets."""
+        return sum(
+            part.nbytes
+            for values in self.feeds
+            for name, value in values.items()
+            if name not in self.work["constants"]
+            for part in feeds.parts(value)
+        )
+
+    def require_own_weights(self, copies: list[LoadedCase]) -> None:
+        """Raise NotImplementedError if the copies share this case's weights. Only a kernel can be tried."""
+
+    def close(self) -> None:
+        """Let go of the copies that were loaded for cold calls."""
+        timer, self.cold_timer = self.cold_timer, None
+        for copy in filter(None, [*timer.copies[1:], timer.spare]) if timer else ():
+            copy.close()
 
     def _timer(self, run: Callable[[object], object]) -> Timer:
         return MixedTimer(run, self.prepared, self._others) if self._others else Timer(run, self.prepared)
@@ -107,7 +141,7 @@ class LoadedCase:
         return tensors.flatten(self.materialize(native), self.work["outputs"])
 
     def time_collect(self) -> None:
-        self.timer = self._timer(_with_collect(self.run))
+        self.plain_timer, self._times_collect = self._timer(_with_collect(self.run)), True
         if self.caller_group:
             self.caller_group.callers = [
                 caller._replace(run=_with_collect(caller.run)) for caller in self.caller_group.callers

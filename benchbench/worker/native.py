@@ -6,15 +6,16 @@ import ctypes
 import math
 import re
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from . import tensors
 from .allocation import Alignment, allocate
-from .protocol import KernelCall
+from .protocol import FunctionCall, KernelCall
 from .timing import Timer
 
+STATE = "state"  # among a kernel's arguments: the pointer that its set-up returned
 SOURCE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
 SUFFIX = re.compile(r"\.(?:c|cc|cpp|cxx|dll|dylib|so(?:\.\d+)*)")
 
@@ -59,15 +60,34 @@ class Buffer:
         return same if self.array.itemsize <= 8 else same.reshape(-1, 2).all(axis=1)
 
 
+class LoopedFunction:
+    """A native function, with the compiled loop that calls and times it."""
+
+    def __init__(self, library: ctypes.CDLL, call: FunctionCall) -> None:
+        self._arguments = call["arguments"]
+        self._address = ctypes.cast(library[call["symbol"]], ctypes.c_void_p)
+        self._loop = ctypes.CDLL(call["loop"]).benchbench_loop
+        self._loop.argtypes = [ctypes.c_void_p, ctypes.c_char_p, *[ctypes.c_int64] * 3]
+        self._loop.restype = ctypes.c_double
+
+    def row(self, addresses: dict[str, int]) -> bytes:
+        """Pack the arguments of one call, as the loop reads them."""
+        row = [addresses[value] if isinstance(value, str) else value for value in self._arguments]
+        return b"".join(struct.pack("d" if isinstance(value, float) else "q", value) for value in row)
+
+    def seconds(self, rows: bytes, count: int = 1, first: int = 0, calls: int = 1) -> float:
+        """Make `calls` calls, with each of the `count` rows in turn, and return their time."""
+        return float(self._loop(self._address, rows, count, first, calls))
+
+
 class LoadedKernel:
     """A native kernel that has been loaded, with the buffers of its inputs and outputs."""
 
     def __init__(self, library: ctypes.CDLL, call: KernelCall, alignment: Alignment) -> None:
         self._call, self._alignment = call, alignment
-        self._kernel = ctypes.cast(library[call["symbol"]], ctypes.c_void_p)
-        self._loop = ctypes.CDLL(call["loop"]).benchbench_loop
-        self._loop.argtypes = [ctypes.c_void_p, ctypes.c_char_p, *[ctypes.c_int64] * 3]
-        self._loop.restype = ctypes.c_double
+        self._library, self._name = library, call["timed"]["name"]
+        self.timed = LoopedFunction(library, call["timed"])
+        self.state: int | None = None  # what the set-up returned
         self._inputs: dict[str, Buffer] = {}  # by path, so that the sets of a rotation share their weights
         self._outputs = [
             self._buffer(name, dtype, shape, _OUTPUT_MARGIN)
@@ -95,19 +115,36 @@ class LoadedKernel:
     def describe(self) -> dict[str, object]:
         return {"called_from": "C"}
 
-    def prepare(self, values: dict[str, np.ndarray]) -> bytes:
-        """Pack the row of arguments that the C loop reads. The arrays must come from `read`."""
+    def _addresses(self, values: Mapping[str, object]) -> dict[str, int]:
         by_array = {id(buffer.array): buffer.address for buffer in self._inputs.values()}
         addresses = {name: by_array[id(array)] for name, array in values.items()}
-        addresses |= {buffer.name: buffer.address for buffer in self._outputs}
-        row = [addresses[value] if isinstance(value, str) else value for value in self._call["arguments"]]
-        return b"".join(struct.pack("d" if isinstance(value, float) else "q", value) for value in row)
+        return addresses | {buffer.name: buffer.address for buffer in self._outputs}
 
-    def seconds(self, rows: bytes, count: int, first: int, calls: int) -> float:
-        return float(self._loop(self._kernel, rows, count, first, calls))
+    def set_up(self, values: Mapping[str, object]) -> float | None:
+        """Call the set-up, if there is one, and return its seconds."""
+        if not (call := self._call["setup"]):
+            return None
+        function, returned = LoopedFunction(self._library, call), ctypes.c_void_p()
+        seconds = function.seconds(
+            function.row(self._addresses(values) | {STATE: ctypes.addressof(returned)})
+        )
+        if returned.value is None:
+            raise NotImplementedError(f"{call['name']} returned a null pointer")
+        self.state = returned.value
+        return seconds
+
+    def tear_down(self) -> None:
+        state, self.state = self.state, None
+        if state and (call := self._call["teardown"]):
+            function = LoopedFunction(self._library, call)
+            function.seconds(function.row({STATE: state}))
+
+    def prepare(self, values: dict[str, np.ndarray]) -> bytes:
+        """Pack the row of arguments that the C loop reads. The arrays must come from `read`."""
+        return self.timed.row(self._addresses(values) | ({STATE: self.state} if self.state else {}))
 
     def __call__(self, row: bytes) -> list[np.ndarray]:
-        self.seconds(row, 1, 0, 1)
+        self.timed.seconds(row)
         return [buffer.array for buffer in self._outputs]
 
     def _on_outputs_of(self, byte: int, row: bytes) -> None:
@@ -121,7 +158,7 @@ class LoadedKernel:
             if where := buffer.overrun():
                 also = "" if self._call["is_declared"] else ", its arguments and its type"
                 holds = f"{buffer.array.size:,} of {buffer.array.dtype}"
-                yield f"{self._call['name']} wrote {where} ({holds}). Check its bounds{also}"
+                yield f"{self._name} wrote {where} ({holds}). Check its bounds{also}"
 
     def unwritten(self, row: bytes) -> Iterator[str]:
         """Yield a message for each output that the kernel left unwritten, or read before writing.
@@ -138,13 +175,12 @@ class LoadedKernel:
         for buffer, was_kept in zip(self._outputs, kept):
             if (left := np.flatnonzero(was_kept & buffer.holds(0))).size:
                 yield (
-                    f"{self._call['name']} left {left.size:,} of the {buffer.array.size:,} elements of "
+                    f"{self._name} left {left.size:,} of the {buffer.array.size:,} elements of "
                     f"'{buffer.name}' unwritten, first element {left[0]}. Check where its loop ends"
                 )
             elif (was_kept & ~buffer.holds(0xFF)).any():
                 yield (
-                    f"{self._call['name']} reads '{buffer.name}' before it has written it. "
-                    "Start each sum from zero"
+                    f"{self._name} reads '{buffer.name}' before it has written it. Start each sum from zero"
                 )
 
 
@@ -156,7 +192,7 @@ class NativeTimer(Timer):
         self._function, self._rows, self._count = function, b"".join(rows), len(rows)
 
     def _time(self, calls: int) -> float:
-        elapsed = self._function.seconds(self._rows, self._count, self.calls % self._count, calls)
+        elapsed = self._function.timed.seconds(self._rows, self._count, self.calls % self._count, calls)
         self.calls += calls
         self.total_s += elapsed
         return elapsed / calls

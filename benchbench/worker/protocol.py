@@ -66,15 +66,24 @@ class Started(TypedDict):
     pid: int
 
 
-class KernelCall(TypedDict):
-    """The way in which a native function is called in one case."""
+class FunctionCall(TypedDict):
+    """The way in which one native function is called."""
 
     name: str
     symbol: str
     loop: str  # the library that calls it
     arguments: list[str | int | float]  # a tensor goes by its name. The last takes what the function returns
+
+
+class KernelCall(TypedDict):
+    """The functions of a native kernel in one case, and the tensors that it is given beside its inputs."""
+
+    timed: FunctionCall
+    setup: FunctionCall | None
+    teardown: FunctionCall | None
     outputs: dict[str, tuple[str, list[int]]]  # the dtype and shape of each
-    is_declared: bool  # its parameters are known to fit
+    constants: list[str]  # the names of the weights and the attributes
+    is_declared: bool  # the timed function's parameters are known to fit
 
 
 class Wanted(TypedDict):
@@ -226,6 +235,7 @@ class Start(Request[Started]):
     package: str | None
     cpus: list[int]
     primer: str  # a trivial model, in hexadecimal
+    helper: str | None = None  # a library of benchbench's to open first
 
 
 @dataclass
@@ -260,7 +270,7 @@ class Convert(Request[None]):
 
 @dataclass
 class Load(Request[Optional[float]]):
-    """Load a case. The answer is the seconds that this took, or None for a native kernel."""
+    """Load a case. The answer is the seconds that this took, or None for a kernel with no set-up."""
 
     activity = "load"
     work: CaseFiles
@@ -316,6 +326,16 @@ class CheckWork(Request[WorkCheck]):
 @dataclass
 class TimeCollect(Request[None]):
     """Include the conversion of a call's result to arrays in all later timed calls."""
+
+
+@dataclass
+class MakeCold(Request[None]):
+    """Let the weights, the state and the inputs of all later timed calls come from memory."""
+
+    activity = "load"
+    evicting_bytes: int  # to read, in order to empty the cache
+    most_copies: int  # of the case, to load beside it
+    weight_bytes: int  # in the model
 
 
 @dataclass
@@ -394,7 +414,7 @@ class SaveNative(Request[None]):
 
 @dataclass
 class Unload(Request[None]):
-    pass
+    """Let go of the case. A kernel's teardown is called."""
 
 
 @dataclass

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import json
 import os
@@ -10,7 +11,7 @@ import sys
 import traceback
 from typing import IO
 
-from . import after_calls, forking, host, protocol, steady_calls, work_check
+from . import after_calls, cold, forking, host, protocol, steady_calls, work_check
 from .adapter import Adapter
 from .adapters import BUILT_IN
 from .adapters.common import BadOption, Refused, Unavailable
@@ -38,6 +39,8 @@ class Server:
         # Most libraries size their pools from the mask that they see at import. onnxruntime does not,
         # so its import may use any free CPU.
         host.pin([] if request.what == "onnxruntime" else request.cpus)
+        if request.helper:
+            ctypes.CDLL(request.helper)
         self.adapter = Adapter(request.what, request.options)
         if request.has_custom_ops:
             self.adapter.require_custom_ops()
@@ -100,19 +103,22 @@ class Server:
     def time_collect(self, _: protocol.TimeCollect) -> None:
         self.case.time_collect()
 
+    def make_cold(self, request: protocol.MakeCold) -> None:
+        self.case.cold_timer = cold.timer_for(self.case, request, self.cpus)
+
     def read_conditions(self, _: protocol.ReadConditions) -> protocol.TurnConditions:
         left_its_cpus = bool(self.cpus) and not set(host.cpus_in_use()) <= set(self.cpus)
         caller_group, usage = self.case.caller_group, self.case.usage
-        call_cpu_s, is_users = (
-            usage.call_cpu_s(),
-            self.adapter.what not in BUILT_IN,
-        )  # the others report theirs
+        call_cpu_s = usage.call_cpu_s()
+        # A built-in runtime reports its threads. Callers, and the copies for cold calls, each bring their
+        # own.
+        counts_threads = self.adapter.what not in BUILT_IN and not caller_group and not self.case.cold_timer
         return {
             "left_its_cpus": left_its_cpus,
             "busy_cpus": usage.busy_cpus(),
             "call_cpu_s": call_cpu_s and call_cpu_s * self.case.timer.own_share(),
             "cpu_wait_share": usage.wait_share(len(self.cpus) or os.cpu_count() or 1),
-            "has_more_threads": is_users and not caller_group and usage.has_more_threads(self.case.threads),
+            "has_more_threads": counts_threads and usage.has_more_threads(self.case.threads),
             "calls_per_s": caller_group.calls_per_s() if caller_group else None,
         }
 
@@ -152,7 +158,8 @@ class Server:
         return steady_calls.keep_calling(self.case.timer, request.seconds)
 
     def unload(self, _: protocol.Unload) -> None:
-        vars(self).pop("case", None)
+        if hasattr(self, "case"):
+            vars(self).pop("case").close()
         gc.collect()
         host.release_memory()
 

@@ -29,6 +29,9 @@ class Timer:
         self.total_s += elapsed
         return elapsed / calls
 
+    def one_call(self) -> float:
+        return self._time(1)
+
     def warm(self, calls: int | None, limit_s: float) -> float:
         """Make `calls` calls, or a few milliseconds' worth. Return the shortest."""
         if calls is None:

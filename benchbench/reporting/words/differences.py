@@ -9,7 +9,7 @@ from ...analysis import noise
 from ...analysis.comparison import Compared, TimedTwice
 from ...analysis.evidence import ComparedSide
 from ...analysis.measurements import Measurement
-from ...common import hiding
+from ...common import hiding, sharing
 from ...common.enums import Method, Metric
 from ...common.text import count, sentence, shorten
 from ...results.metadata import MachineRecord
@@ -23,7 +23,8 @@ def _changed(prefix: str, old: Mapping[str, object], new: Mapping[str, object]) 
 
 def _runtime_settings(side: ComparedSide) -> dict[str, object]:
     facts = side.machine.facts(side.head.scenario, side.label)
-    return {"prebuilt": False, "version": facts.get("version"), **side.head.setup.settings}
+    variables = sharing.variables(side.options)
+    return {"prebuilt": False, "version": facts.get("version"), **side.head.setup.settings, **variables}
 
 
 def _machine_settings(machine: MachineRecord) -> dict[str, object]:

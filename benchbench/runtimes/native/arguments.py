@@ -1,98 +1,49 @@
-"""Decides which native function a case calls, and with which arguments."""
+"""Decides which native functions a case calls, and with which arguments."""
 
 import math
+import platform
 import re
+import sys
+from collections.abc import Callable
 from typing import NamedTuple
 
-from ...common.errors import BenchbenchError, suggest
+from ...common.errors import BenchbenchError
 from ...common.text import count, listing
 from ...models.inputs import Tensor
 from ...models.plan import Plan
 from ...worker import tensors
+from ...worker.native import STATE
 from ..runtime_spec import RuntimeSpec
-from .records import ExportedFunction
+from .operands import INTEGER, POINTER, Argument, Operands, TensorType, Unsupported
+from .records import ExportedFunction, Overloads
 
-POINTER, INTEGER = "void *", "int64_t"  # the C types in which those are passed, beside float and double
-
-_OF_A_TENSOR = re.compile(r"(.+)\.(?:size|shape\[(-?\d+)\])")
-_WHOLE = re.compile(r"[-+]?(0x[0-9a-f]+|\d+)", re.IGNORECASE)
-_DECIMAL = re.compile(r"([-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf|nan))([fd]?)", re.IGNORECASE)
 _FLOATS = {"float": ("float32", "complex64"), "double": ("float64", "complex128")}
 _INTEGER_BYTES = {"signed char": 1, "short": 2, "long long": 8, "long": 8, "int": 4}  # the first that fits
-
-
-class Unsupported(Exception):
-    """The kernel cannot run this case. The message says why."""
-
-
-class TensorType(NamedTuple):
-    dtype: str
-    shape: tuple[int, ...]
-
-
-class Argument(NamedTuple):
-    c_type: str
-    value: str | int | float  # a pointer's is the name of its tensor
-    word: str  # as it was written
+_ARM_REGISTERS = 8  # for integers and pointers. Later arguments go on the stack
 
 
 class Call(NamedTuple):
     function: ExportedFunction
     arguments: list[Argument]
+    returned: str | None = None  # the output that is the function's value, or STATE for a set-up
+
+
+class Calls(NamedTuple):
+    """The functions that a kernel calls in one case."""
+
+    timed: Call
+    setup: Call | None
+    teardown: Call | None
     outputs: dict[str, TensorType]
-    returned: str | None  # the output that is the function's value
-
-
-def _tensors(plan: Plan, words: list[str]) -> dict[str, TensorType]:
-    """Return the types of the tensors that a kernel may be given: the inputs, the weights that `words` name,
-    and the outputs.
-    """
-    found = {tensor.name: TensorType(tensor.dtype, tensor.shape) for tensor in plan.inputs}
-    named = set(words) | {match[1] for match in map(_OF_A_TENSOR.fullmatch, words) if match}
-    weights = [name for name in plan.stored_names if name in named and name not in found]
-    for name in (*weights, *plan.outputs):
-        dtype, shape = plan.type_of(name)
-        if dtype is None or shape is None or None in shape:
-            raise Unsupported(
-                f"a kernel is given its outputs, and the model leaves the size of '{name}' open"
-            )
-        found[name] = TensorType(dtype, tuple(size or 0 for size in shape))
-    return found
-
-
-def _argument(word: str, known: dict[str, TensorType], threads: int) -> Argument:
-    """Turn one word of `arguments=` into an argument.
-
-    A decimal is a double if the tensors are float64, and otherwise a float.
-    """
-    if word in known:
-        return Argument(POINTER, word, word)
-    if word == "threads":
-        return Argument(INTEGER, threads, word)
-    if whole := _WHOLE.fullmatch(word):
-        number = int(word, 16 if "x" in whole[1].lower() else 10)
-        if not -(2**63) <= number < 2**63:
-            raise BenchbenchError(f"arguments: {word} does not fit in 64 bits. Give a smaller number.")
-        return Argument(INTEGER, number, word)
-    if decimal := _DECIMAL.fullmatch(word):
-        usual = "double" if next(iter(known.values())).dtype in _FLOATS["double"] else "float"
-        return Argument({"f": "float", "d": "double"}.get(decimal[2].lower(), usual), float(decimal[1]), word)
-    match = _OF_A_TENSOR.fullmatch(word)
-    if match is None or match[1] not in known:
-        forms = [form for name in known for form in (name, f"{name}.size", f"{name}.shape[0]")]
-        raise BenchbenchError(
-            f"arguments: '{word}' is no tensor, size or number. {suggest(word, [*forms, 'threads'])}"
-        )
-    shape = known[match[1]].shape
-    if match[2] is not None and not -len(shape) <= int(match[2]) < len(shape):
-        raise BenchbenchError(
-            f"arguments: there is no {word}, since its shape is {list(shape)}. Count from 0."
-        )
-    return Argument(INTEGER, math.prod(shape) if match[2] is None else shape[int(match[2])], word)
+    constants: list[str]  # the names of the weights and the attributes that they are given by address
 
 
 def _bare(c_type: str) -> str:
     return " ".join(re.sub(r"\b(const|volatile|(__)?restrict)\b|[*&]", " ", c_type).split())
+
+
+def _integer_bytes(c_type: str) -> int | None:
+    return next((size for name, size in _INTEGER_BYTES.items() if re.search(rf"\b{name}\b", c_type)), None)
 
 
 def _can_point_to(parameter: str, dtype: str) -> bool:
@@ -103,21 +54,16 @@ def _can_point_to(parameter: str, dtype: str) -> bool:
     element = _bare(parameter)
     if element in _FLOATS:
         return dtype in _FLOATS[element]
-    size = next((size for name, size in _INTEGER_BYTES.items() if re.search(rf"\b{name}\b", element)), None)
+    size = None if "<" in element else _integer_bytes(element)
     return size is None or (size == tensors.dtype_of(dtype).itemsize and dtype not in ("float32", "float64"))
 
 
-def _as_declared(
-    given: list[Argument], function: ExportedFunction, known: dict[str, TensorType]
-) -> list[Argument]:
-    """Give each number the C type of its parameter, and refuse arguments that do not fit the function's
-    declaration.
-    """
+def _as_declared(given: list[Argument], function: ExportedFunction, option: str) -> list[Argument]:
+    """Give each number the C type of its parameter, and refuse arguments that do not fit the declaration."""
     if function.parameters is None:
         return given
-    advice = (
-        f"It is given: {' '.join(argument.word for argument in given)}. List what it takes, with arguments=."
-    )
+    words = " ".join(argument.word for argument in given) or "nothing"
+    advice = f"It is given: {words}. List what it takes, with {option}=."
     if len(function.parameters) != len(given):
         raise BenchbenchError(f"{function} takes {count(len(function.parameters), 'argument')}. {advice}")
     passed = []
@@ -129,51 +75,125 @@ def _as_declared(
             c_type = INTEGER
         if (c_type == POINTER) != (argument.c_type == POINTER) or (c_type == INTEGER != argument.c_type):
             raise BenchbenchError(f"argument {number} of {function} cannot be {argument.word}. {advice}")
-        if c_type == POINTER and not _can_point_to(parameter, dtype := known[argument.word].dtype):
-            raise Unsupported(f"{function} is not for {dtype}")
+        if argument.dtype and not _can_point_to(parameter, argument.dtype):
+            raise Unsupported(f"{function} is not for {argument.dtype}")
         passed.append(argument._replace(c_type=c_type))
     return passed
 
 
-def _call(function: ExportedFunction, words: list[str] | None, plan: Plan, threads: int) -> Call:
-    known = _tensors(plan, words or [])
-    inputs, outputs = [tensor.name for tensor in plan.inputs], {name: known[name] for name in plan.outputs}
-    if words is None:
-        gives_a_value = function.returns != "void" and len(function.parameters or ()) == len(inputs) + 1
-        is_one_number = sum(math.prod(tensor.shape) for tensor in outputs.values()) == 1
-        words = [*inputs, *([] if gives_a_value and is_one_number else outputs), f"{inputs[0]}.size"]
-    given = _as_declared([_argument(word, known, threads) for word in words], function, known)
-    left = [name for name in outputs if name not in words]
-    if left and (len(left) > 1 or math.prod(outputs[left[0]].shape) != 1 or function.returns == "void"):
+def _require_wide_stack_arguments(arguments: list[Argument], function: ExportedFunction) -> None:
+    """Refuse an integer on the stack that may be narrower than 64 bits, where Apple's Arm would pack it."""
+    if (sys.platform, platform.machine()) != ("darwin", "arm64"):
+        return
+    places = [at for at, argument in enumerate(arguments) if argument.c_type in (POINTER, INTEGER)]
+    for at in places[_ARM_REGISTERS:]:
+        is_wide = function.parameters is not None and _integer_bytes(function.parameters[at]) == 8
+        if arguments[at].c_type == INTEGER and not is_wide:
+            raise BenchbenchError(
+                f"on Apple's Arm, {arguments[at].word} would go on the stack, where its size matters. "
+                f"Move the integers among the first {_ARM_REGISTERS} parameters of {function.name}."
+            )
+
+
+def _arguments(
+    function: ExportedFunction, words: list[str], operands: Operands, option: str
+) -> list[Argument]:
+    passed = _as_declared(list(map(operands.argument, words)), function, option)
+    _require_wide_stack_arguments(passed, function)
+    return passed
+
+
+def _usual_words(function: ExportedFunction, operands: Operands, has_setup: bool) -> list[str]:
+    """Return the default arguments. With a set-up, its state takes the place of the constant inputs."""
+    inputs = [tensor.name for tensor in operands.plan.inputs if not (has_setup and tensor.constant)]
+    given = [STATE, *inputs] if has_setup else inputs
+    gives_a_value = function.returns != "void" and len(function.parameters or ()) == len(given) + 1
+    is_one_number = sum(math.prod(tensor.shape) for tensor in operands.outputs.values()) == 1
+    return [*given, *([] if gives_a_value and is_one_number else operands.outputs), f"{inputs[0]}.size"]
+
+
+def _timed_call(function: ExportedFunction, words: list[str], operands: Operands) -> Call:
+    given = _arguments(function, words, operands, "arguments")
+    left = [name for name in operands.outputs if name not in words]
+    if left and (
+        len(left) > 1 or math.prod(operands.outputs[left[0]].shape) != 1 or function.returns == "void"
+    ):
         raise BenchbenchError(f"arguments: {function.name} is not given the output '{left[0]}'. Add it.")
-    return Call(function, given, outputs, left[0] if left else None)
+    return Call(function, given, left[0] if left else None)
 
 
-def call_for(runtime: RuntimeSpec, plan: Plan, threads: int) -> Call:
-    """Work out how the kernel is called in one case.
+def _setup_call(function: ExportedFunction, words: list[str], operands: Operands) -> Call:
+    if function.returns is not None and "*" not in function.returns:
+        raise BenchbenchError(f"setup: {function.name} returns {function.returns}. Have it return a pointer.")
+    given = _arguments(function, words, operands, "setup.arguments")
+    for argument in given:
+        if argument.c_type == POINTER and not operands.is_constant(argument.word):
+            raise Unsupported(
+                f"a set-up may read only constants, and '{argument.word}' changes from call to call. "
+                "If it is a weight, give it constant = true"
+            )
+    return Call(function, given, STATE)
 
-    Raise Unsupported if it is not for this case, or BenchbenchError if the spec is wrong.
-    """
-    assert runtime.kernel
-    functions, dtype = runtime.kernel.functions, plan.inputs[0].dtype
-    if plan.case.callers:
-        raise Unsupported("a native kernel is timed in a plain loop, without callers")
-    if any(tensor.dtype == "string" or type(tensor) is not Tensor for tensor in plan.inputs):
-        raise Unsupported("a native kernel takes only tensors of numbers")
-    if (overloads := functions.get(dtype, functions.get(""))) is None:
-        raise Unsupported(f"no function is named for {dtype}")
-    words = runtime.options["arguments"].split() if "arguments" in runtime.options else None
+
+def _teardown_call(function: ExportedFunction) -> Call:
+    if function.parameters is not None and (
+        len(function.parameters) != 1 or "*" not in function.parameters[0]
+    ):
+        raise BenchbenchError(f"teardown: {function} must take the set-up's pointer, and nothing else.")
+    return Call(function, [Argument(POINTER, STATE, STATE)])
+
+
+def _only_fit(by_dtype: Overloads, dtype: str, call_of: Callable[[ExportedFunction], Call]) -> Call | None:
+    """Return the call of the one overload that fits, or None if no function is named for this dtype."""
     calls: list[Call] = []
     refusals: list[Exception] = []
-    for function in overloads:
+    for function in by_dtype.get(dtype, by_dtype.get("", ())):
         try:
-            calls.append(_call(function, words, plan, threads))
+            calls.append(call_of(function))
         except (Unsupported, BenchbenchError) as refusal:
             refusals.append(refusal)
     if len(calls) > 1:
         raise BenchbenchError(
             f"several functions fit: {listing(call.function for call in calls)}. Name one in full."
         )
-    if not calls:
+    if refusals and not calls:
         raise min(refusals, key=lambda refusal: not isinstance(refusal, Unsupported))
-    return calls[0]
+    return calls[0] if calls else None
+
+
+def call_for(runtime: RuntimeSpec, plan: Plan, threads: int) -> Calls:
+    """Work out how the kernel is called in one case.
+
+    Raise Unsupported if it is not for this case, or BenchbenchError if the spec is wrong.
+    """
+    kernel, dtype, options = runtime.kernel, plan.inputs[0].dtype, runtime.options
+    assert kernel
+    if kernel.why_foreign:
+        raise Unsupported(kernel.why_foreign)
+    if plan.case.callers:
+        raise Unsupported("a native kernel is timed in a plain loop, without callers")
+    if any(tensor.dtype == "string" or type(tensor) is not Tensor for tensor in plan.inputs):
+        raise Unsupported("a native kernel takes only tensors of numbers")
+    setup_words, words = options.get("setup.arguments", "").split(), options.get("arguments", "").split()
+    stateless = Operands(plan, threads, has_state=False)
+    setup = _only_fit(kernel.setups, dtype, lambda function: _setup_call(function, setup_words, stateless))
+    if kernel.setups and not setup:
+        raise Unsupported(f"no set-up is named for {dtype}")
+    operands = Operands(plan, threads, has_state=setup is not None)
+    timed = _only_fit(
+        kernel.functions,
+        dtype,
+        lambda function: _timed_call(
+            function, words or _usual_words(function, operands, bool(setup)), operands
+        ),
+    )
+    if not timed:
+        raise Unsupported(f"no function is named for {dtype}")
+    is_guessed = timed.function.parameters is None and dtype not in (*kernel.functions, "float32")
+    if is_guessed and sys.platform != "linux":  # where a source file's own types cannot be read either
+        raise Unsupported(f"its parameters cannot be read on this system. Name it as function.{dtype}=NAME")
+    given = [*timed.arguments, *(setup.arguments if setup else ())]
+    addressed = [argument.word for argument in given if argument.c_type == POINTER]
+    constants = [name for name in addressed if operands.is_constant(name) and not (setup and name == STATE)]
+    teardown = _only_fit(kernel.teardowns, dtype, _teardown_call)
+    return Calls(timed, setup, teardown, operands.outputs, list(dict.fromkeys(constants)))

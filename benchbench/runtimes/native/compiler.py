@@ -26,7 +26,8 @@ log = logging.getLogger("benchbench")
 
 _SUFFIX = {"win32": ".dll", "darwin": ".dylib"}.get(sys.platform, ".so")
 _HOW_TO_INSTALL = {"darwin": "run 'xcode-select --install'", "win32": "install MinGW-w64 or LLVM"}
-_USUAL = ["-O2", "-g", "-fPIC", "-shared"]  # the user's flags come later, and so override these
+_SHARED = ["-shared"] if sys.platform == "win32" else ["-fPIC", "-shared"]  # LLVM for Windows refuses -fPIC
+_USUAL = ["-O2", "-g", *_SHARED]  # the user's flags come later, and so override these
 # As in a program: its own functions may be inlined, and one that is missing is an error at once.
 _ON_LINUX = ["-fno-semantic-interposition", "-Wl,-Bsymbolic,--no-undefined"]
 _LINE_MARKER = re.compile(rb'^# \d+ "([^<].*)"', re.MULTILINE)
@@ -38,9 +39,14 @@ class Compiled(NamedTuple):
     sources: list[str]  # the user's own files that the compiler and the linker read
 
 
+def split_words(text: str) -> list[str]:
+    """Split a command line as a shell does. On Windows a backslash is part of a path, and escapes nothing."""
+    return shlex.split(text.replace("\\", "\\\\") if sys.platform == "win32" else text)
+
+
 def command(is_cpp: bool = False) -> list[str]:
     variable, usual = ("CXX", ["c++", "g++", "clang++"]) if is_cpp else ("CC", ["cc", "gcc", "clang"])
-    if chosen := shlex.split(os.environ.get(variable, "")):
+    if chosen := split_words(os.environ.get(variable, "")):
         if not (found := shutil.which(chosen[0])):
             raise BenchbenchError(
                 f"{variable} is '{chosen[0]}', which is no program. Correct it, or unset it."
@@ -175,5 +181,5 @@ def compile_helper(text: str, flags: Sequence[str] = ()) -> Path:
     if not library.exists():
         with tempfile.TemporaryDirectory(prefix="benchbench-") as folder:
             Path(folder, "loop.c").write_text(text)
-            _build([*command(), "-O2", "-fPIC", "-shared", "loop.c", *flags], folder, library, os.environ)
+            _build([*command(), "-O2", *_SHARED, "loop.c", *flags], folder, library, os.environ)
     return library

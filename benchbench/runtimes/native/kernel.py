@@ -2,34 +2,48 @@
 
 import dataclasses
 import os
-import shlex
 
-from ...common.errors import BenchbenchError, suggest
+from ...common.errors import BenchbenchError, ToolFailed, suggest
 from ...common.tables import element_type
 from ...common.text import listing, sentence
 from ...worker.adapter import file_digest
 from ...worker.native import SOURCE_SUFFIXES
 from ..builds.build import short_hash
 from ..runtime_spec import RuntimeSpec
-from . import compiler
-from .records import Kernel
+from . import compiler, instruction_sets
+from .records import ExportedFunction, Kernel, Overloads
+
+_ROLES = ("function", "setup", "teardown")  # the options that name a function, perhaps for one dtype
+_OTHER_OPTIONS = ("arguments", "setup.arguments", "flags")
 
 
-def _function_names(options: dict[str, str], is_source: bool) -> dict[str, str]:
-    """Return the function names that the options give, by dtype. The key "" stands for any dtype."""
-    names: dict[str, str] = {}
-    known = ["function", "arguments", "flags"]
-    for key, value in options.items():
-        option, dot, dtype = key.partition(".")
-        if option not in known or (dot and option != "function"):
-            raise ValueError(f"unknown option '{key}'. {suggest(key, known)}")
-        if option == "flags" and not is_source:
-            raise ValueError("option flags is for a source file, and this is a library. Remove it")
-        if option == "function":
-            if (dtype := element_type(dtype) if dot else "") in names:
-                raise ValueError(f"option {key} is set already. Remove it")
-            names[dtype] = value
+def _function_names(options: dict[str, str], is_source: bool) -> dict[str, dict[str, str]]:
+    """Return the function names that the options give, by role and dtype. The key "" stands for any dtype."""
+    names: dict[str, dict[str, str]] = {role: {} for role in _ROLES}
+    if "flags" in options and not is_source:
+        raise ValueError("option flags is for a source file, and this is a library. Remove it")
+    for key in (key for key in options if key not in _OTHER_OPTIONS):
+        role, dot, dtype = key.partition(".")
+        if role not in _ROLES or dtype.startswith("arg"):
+            raise ValueError(f"unknown option '{key}'. {suggest(key, [*_ROLES, *_OTHER_OPTIONS])}")
+        if (dtype := element_type(dtype) if dot else "") in names[role]:
+            raise ValueError(f"option {key} is set already. Remove it")
+        names[role][dtype] = options[key]
+    if not names["setup"] and (names["teardown"] or "setup.arguments" in options):
+        raise ValueError("there is no set-up. Name its function, with setup=NAME")
     return names
+
+
+def _only_function(exported: list[ExportedFunction], others: list[Overloads]) -> str:
+    """Name the function to time, where the library exports no other beside the set-up and the teardown."""
+    taken = {
+        function.symbol for by_dtype in others for overloads in by_dtype.values() for function in overloads
+    }
+    stems = list(dict.fromkeys(function.stem for function in exported if function.symbol not in taken))
+    if len(stems) != 1:
+        has = f"It has: {listing(stems, 8)}" if stems else "It exports none: a static function is not"
+        raise ValueError(f"say which function to time, with function=NAME. {has}")
+    return stems[0]
 
 
 def _kernel(runtime: RuntimeSpec) -> Kernel:
@@ -38,28 +52,32 @@ def _kernel(runtime: RuntimeSpec) -> Kernel:
     if runtime.model:
         raise ValueError("a kernel loads no model. Remove option model")
     is_source = runtime.what.endswith(SOURCE_SUFFIXES)
-    names, library, sources = _function_names(runtime.options, is_source), runtime.what, []
+    names, library, sources = _function_names(runtime.load_options, is_source), runtime.what, []
     compiler.command()  # the timed loop needs it
     if is_source:
-        flags = shlex.split(runtime.options.get("flags", ""))
+        flags = compiler.split_words(runtime.options.get("flags", ""))
         environment = os.environ | (runtime.checkout.search_paths() if runtime.checkout else {})
-        compiled = compiler.compile_kernel(runtime.what, flags, runtime.folder, environment)
+        try:
+            compiled = compiler.compile_kernel(runtime.what, flags, runtime.folder, environment)
+        except ToolFailed as failure:
+            if reason := instruction_sets.why_not_compiled(failure.output):
+                return Kernel("", {}, why_foreign=reason)
+            raise
         library, sources = str(compiled.library), compiled.sources
+    if reason := instruction_sets.why_not_loadable(library):
+        return Kernel("", {}, why_foreign=reason)
     exported = symbols.exported(library)
-    if not names:
-        stems = list(dict.fromkeys(function.name.partition("<")[0] for function in exported))
-        if len(stems) != 1:
-            has = f"It has: {listing(stems, 8)}" if stems else "It exports none: a static function is not"
-            raise ValueError(f"say which function to time, with function=NAME. {has}")
-        names = {"": stems[0]}
-    functions = {
-        dtype: tuple(
-            symbols.with_declaration(function, library) for function in symbols.named(name, exported)
-        )
-        for dtype, name in names.items()
-    }
+
+    def overloads(by_dtype: dict[str, str]) -> Overloads:
+        return {
+            dtype: tuple(symbols.with_declaration(found, library) for found in symbols.named(name, exported))
+            for dtype, name in by_dtype.items()
+        }
+
+    setups, teardowns = overloads(names["setup"]), overloads(names["teardown"])
+    functions = overloads(names["function"] or {"": _only_function(exported, [setups, teardowns])})
     digest = short_hash(map(file_digest, sources)) if is_source else None
-    return Kernel(library, functions, tuple(sources), digest)
+    return Kernel(library, functions, tuple(sources), digest, setups, teardowns)
 
 
 def with_kernel(runtime: RuntimeSpec) -> RuntimeSpec:

@@ -34,24 +34,41 @@ def _names(library: str, *flags: str) -> list[str]:
     return _EXPORTED.findall(done.stdout)
 
 
+def _split(text: str, separator: str) -> list[str]:
+    """Split a C++ declaration at each `separator` that is outside all brackets."""
+    parts, depth = [""], 0
+    for character in text:
+        if character == separator and not depth:
+            parts.append("")
+        else:
+            parts[-1] += character
+            depth += (character in "<(") - (character in ">)")
+    return [part.strip() for part in parts]
+
+
 def _function(symbol: str, readable: str) -> ExportedFunction:
-    """Parse a symbol's demangled name, such as `void kernels::Abs<float>(float const*, float*, unsigned
-    long)`.
-    """
+    """Parse a demangled name, such as `void kernels::Abs<float>(float const*, float*, unsigned long)`."""
     symbol = symbol.removeprefix("_") if sys.platform == "darwin" else symbol
-    match = re.fullmatch(r"(?:([^<>(]*) )?([\w:]+(?:<.*>)?)\(([^<>()]*)\)", readable)
-    if match is None:
-        return ExportedFunction(readable.partition("(")[0] if "(" in readable else symbol, symbol)
-    return ExportedFunction(match[2], symbol, tuple(filter(None, match[3].split(", "))), match[1])
+    head, *rest = _split(readable, "(")
+    if not rest or "operator" in head:
+        return ExportedFunction(head if rest else symbol, symbol)
+    *returns, name = _split(head, " ")
+    parameters = _split(readable[len(head) + 1 : readable.rindex(")")], ",")
+    return ExportedFunction(name, symbol, tuple(filter(None, parameters)), " ".join(returns) or None)
 
 
 def exported(library: str) -> list[ExportedFunction]:
+    """List a library's functions. A name with a dot is a compiler's helper, as for `target_clones`."""
     pairs = zip(_names(library), _names(library, "-C"), strict=True)
-    return [_function(symbol, readable) for symbol, readable in pairs if symbol not in ("_init", "_fini")]
+    return [
+        _function(symbol, readable)
+        for symbol, readable in pairs
+        if symbol not in ("_init", "_fini") and "." not in symbol
+    ]
 
 
 def _spellings(function: ExportedFunction) -> set[str]:
-    forms = (function.symbol, function.name, function.name.partition("<")[0], str(function))
+    forms = (function.symbol, function.name, function.stem, str(function))
     return {form.replace(" ", "") for form in forms}
 
 
@@ -69,9 +86,7 @@ def named(name: str, functions: list[ExportedFunction]) -> list[ExportedFunction
         if any(form.endswith(f"::{wanted}") for form in _spellings(function))
     ]:
         return found
-    whole = {
-        function.name.partition("<")[0].rpartition("::")[2].lower(): function.name for function in functions
-    }
+    whole = {function.stem.rpartition("::")[2].lower(): function.name for function in functions}
     last = wanted.rpartition("::")[2].lower()
     near = [*difflib.get_close_matches(last, whole, _MOST_NEAR), *(short for short in whole if last in short)]
     offered = listing((whole[short] for short in dict.fromkeys(near or whole)), _MOST_NEAR)
@@ -121,7 +136,11 @@ def _declared(function: ExportedFunction, library: ELFFile) -> ExportedFunction:
                 _c_type(child) for child in entry.iter_children() if child.tag == "DW_TAG_formal_parameter"
             ]
             if parameters:  # -g1 leaves them out, and the return type too
-                known = function.parameters or tuple(parameters)
+                # A demangled name leaves out the `this` of a member function.
+                known = (
+                    *parameters[: len(parameters) - len(function.parameters or ())],
+                    *(function.parameters or ()),
+                )
                 return dataclasses.replace(function, parameters=known, returns=_c_type(entry))
     return function
 

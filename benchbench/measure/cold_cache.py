@@ -1,0 +1,48 @@
+"""Works out what a case needs on this machine if it is to be timed with a cold cache."""
+
+import os
+
+from ..common import units
+from ..common.errors import BenchbenchError
+from ..machine import system
+from ..models.plan import Plan
+from ..worker.protocol import MakeCold
+
+_VARIABLE = "BENCHBENCH_CPU_CACHE_MIB"
+_TIMES_THE_CACHE = 4  # that is read to empty it, since a cache does not drop the oldest lines first
+_MOST_COPIES = 16
+
+
+def cache_bytes(cpus: list[int]) -> int:
+    """Return the size of all the caches that these CPUs use, or 0 if the system does not tell."""
+    if not (given := os.environ.get(_VARIABLE, "").strip()):
+        return system.cache_bytes(cpus or system.allowed_cpus())
+    if not given.isdecimal() or not int(given):
+        raise BenchbenchError(f"{_VARIABLE} is '{given}'. Give a whole number of MiB, or unset it.")
+    return int(given) << 20
+
+
+def _most_copies(size: int, cache: int) -> int:
+    return max(1, min(_MOST_COPIES, _TIMES_THE_CACHE * cache // max(1, size)))
+
+
+def further_memory(size: int, cache: int) -> int:
+    """Return the bytes that a worker needs for a cold case of that size, beyond those for a warm one."""
+    return _TIMES_THE_CACHE * cache + _most_copies(size, cache) * size
+
+
+def why_impossible(size: int, cache: int, runtimes: int, free_bytes: int) -> str | None:
+    if not cache:
+        return (
+            "a cold time needs the size of the CPU's caches, which this system does not tell. "
+            f"Set {_VARIABLE}"
+        )
+    needed = runtimes * (size + further_memory(size, cache))
+    if needed > free_bytes:
+        return f"cold times need {units.size(needed)} of memory, and {units.size(free_bytes)} is free"
+    return None
+
+
+def request(plan: Plan, cache: int) -> MakeCold:
+    weights = plan.model_bytes + sum(tensor.size for tensor in plan.inputs if tensor.constant)
+    return MakeCold(_TIMES_THE_CACHE * cache, _most_copies(plan.size, cache), weights)
