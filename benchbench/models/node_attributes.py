@@ -10,6 +10,14 @@ AttributeValue = int | float | np.ndarray
 
 _LIST_TYPES = {AttributeProto.INTS: "int64", AttributeProto.FLOATS: "float32"}
 
+_KINDS = defs.OpSchema.AttrType
+_EMPTY: dict[object, np.ndarray] = {
+    _KINDS.INTS: np.zeros(0, np.int64),
+    _KINDS.FLOATS: np.zeros(0, np.float32),
+    _KINDS.STRINGS: np.zeros((0, 1), np.uint8),
+    _KINDS.TENSOR: np.zeros(0, np.uint8),
+}
+
 
 def _as_characters(texts: list[bytes]) -> np.ndarray:
     """Return a matrix with a row for each text. The rows are padded with zeros, and each ends in one."""
@@ -40,10 +48,8 @@ def _of_node(node: onnx.NodeProto, opsets: dict[str, int]) -> dict[str, Attribut
         ).attributes.items():
             if formal.default_value.type:
                 found[name] = _value(formal.default_value)
-            elif int(formal.type) in (*_LIST_TYPES, AttributeProto.STRINGS):
-                found[name] = _value(AttributeProto(type=formal.type.name))
-            elif int(formal.type) == AttributeProto.TENSOR:
-                found[name] = np.zeros(0, np.uint8)
+            elif formal.type in _EMPTY:
+                found[name] = _EMPTY[formal.type]
     found |= {attribute.name: _value(attribute) for attribute in node.attribute}
     return {name: value for name, value in found.items() if value is not None}
 

@@ -132,7 +132,7 @@ def test_a_returned_value_and_a_model_s_weights(write):
         ),
         (
             "function=right,arguments=X Y X.len",
-            "'X.len' is no tensor, size or number. Choose from: X, X.size",
+            "'X.len' is no tensor, attribute, size or number. Choose from: X, X.size",
         ),
         ("function=right,arguments=X Y X.shape[1]", "there is no X.shape[1], since its shape is [8]"),
         ("function=right,arguments=X X 8", "right is not given the output 'Y'"),

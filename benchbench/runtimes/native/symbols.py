@@ -135,7 +135,7 @@ def _declared(function: ExportedFunction, library: ELFFile) -> ExportedFunction:
             parameters = [
                 _c_type(child) for child in entry.iter_children() if child.tag == "DW_TAG_formal_parameter"
             ]
-            if parameters:  # -g1 leaves them out, and the return type too
+            if parameters or "DW_AT_type" in entry.attributes:  # -g1 leaves them out, and the return type too
                 # A demangled name leaves out the `this` of a member function.
                 known = (
                     *parameters[: len(parameters) - len(function.parameters or ())],
