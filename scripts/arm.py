@@ -1,7 +1,7 @@
 """Run benchbench on 64-bit Arm under emulation, with a NEON kernel. The times mean nothing.
 
     apt install qemu-user-static gcc-aarch64-linux-gnu
-    python scripts/arm.py FOLDER    # about ten minutes, on Debian
+    python scripts/arm.py FOLDER    # about fifteen minutes, on Debian
 
 FOLDER gets Debian's Python for Arm and the wheels of benchbench's dependencies, which later calls use again.
 """

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Self
 
-from ..common import sharing, units
+from ..common import units, variables
 from ..common.enums import RowFlag, Status
 from ..common.grouping import grouped
 from ..common.text import count, in_a_sentence
@@ -285,7 +285,7 @@ class OwnEnvironment(Caveat):
     def find(cls, rows: Rows, metadata: Metadata) -> Iterator[Self]:
         for runtime, row in {row.runtime: row for row in _timed(rows)}.items():
             options = metadata.machines[row.machine].code_of(row.scenario, runtime).options
-            given = tuple(f"{name}={value}" for name, value in sharing.variables(options).items())
+            given = tuple(f"{name}={value}" for name, value in variables.set_by(options).items())
             if not all(variable in runtime for variable in given):  # or else its label says so
                 yield cls(runtime, given)
 

@@ -6,15 +6,15 @@ by a token from `hiding`.
 
 import os
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from typing import Any
 
 from ..worker import native
 from ..worker.adapters import BUILT_IN
+from . import variables
 from .hiding import hidden, restorable
 from .text import without_paths
 
-VARIABLE = "env."  # starts the name of an option that sets an environment variable
 MOST_NUMBERS = 8  # in a list that is a setting. A longer one is data
 
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?|inf(?:inity)?|nan)|true|false|on|off|yes|no"
@@ -51,11 +51,6 @@ def is_secret(option: str) -> bool:
     return _SECRET.search(option) is not None
 
 
-def variables(options: Mapping[str, str]) -> dict[str, str]:
-    """Return the environment variables that a runtime's options set."""
-    return {name.removeprefix(VARIABLE): text for name, text in options.items() if name.startswith(VARIABLE)}
-
-
 def _is_a_setting(value: str) -> bool:
     return all(map(_SETTING_WORDS.fullmatch, re.findall(r"[^\W_]+", value)))
 
@@ -65,7 +60,7 @@ def is_private(option: str, value: str, is_known: bool) -> bool:
 
     A built-in runtime's and a kernel's options are known; any other's text could be anything.
     """
-    if option.startswith(VARIABLE):
+    if option.startswith(variables.PREFIX):
         return is_secret(option) or not all(
             is_number(part) or _is_a_setting(part) for part in value.split("|")
         )

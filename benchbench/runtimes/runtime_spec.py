@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from ..common import sharing
+from ..common import variables
 from ..common.cache import cache_folder
 from ..common.errors import BenchbenchError, ToolFailed
 from ..results.metadata import CommitRecord
@@ -113,12 +113,12 @@ class RuntimeSpec:
     @property
     def environment(self) -> dict[str, str]:
         """Return the variables that its `env.NAME` options set for its workers."""
-        return sharing.variables(self.options)
+        return variables.set_by(self.options)
 
     @property
     def load_options(self) -> dict[str, str]:
         """Return the options that the runtime itself is given."""
-        return {name: value for name, value in self.options.items() if not name.startswith(sharing.VARIABLE)}
+        return {name: value for name, value in self.options.items() if not name.startswith(variables.PREFIX)}
 
     @property
     def has_known_options(self) -> bool:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path, PurePath
 from typing import NamedTuple
 
-from ..common import hiding, model_formats, sharing
+from ..common import hiding, model_formats, sharing, variables
 from ..common.errors import BenchbenchError, suggest
 from ..common.text import sentence, shorten, without_paths
 from ..worker import native
@@ -72,7 +72,7 @@ def _options(items: list[str]) -> dict[str, str]:
             raise ValueError(f"'{item}' is not OPTION=VALUE. Give each runtime a spec of its own")
         if name in options or name == "model_path":
             raise ValueError(f"option {name} is set already. Remove it")
-        if name.startswith(sharing.VARIABLE) and not re.fullmatch(r"env\.[A-Za-z_]\w*", name, re.ASCII):
+        if name.startswith(variables.PREFIX) and not re.fullmatch(r"env\.[A-Za-z_]\w*", name, re.ASCII):
             raise ValueError(f"'{name}' names no variable. Write one such as env.OMP_WAIT_POLICY=passive")
         options[name] = value.replace("\\|", "|")
     return options

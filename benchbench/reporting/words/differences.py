@@ -9,7 +9,7 @@ from ...analysis import noise
 from ...analysis.comparison import Compared, TimedTwice
 from ...analysis.evidence import ComparedSide
 from ...analysis.measurements import Measurement
-from ...common import hiding, sharing
+from ...common import hiding, variables
 from ...common.enums import Method, Metric
 from ...common.text import count, sentence, shorten
 from ...results.metadata import MachineRecord
@@ -23,8 +23,12 @@ def _changed(prefix: str, old: Mapping[str, object], new: Mapping[str, object]) 
 
 def _runtime_settings(side: ComparedSide) -> dict[str, object]:
     facts = side.machine.facts(side.head.scenario, side.label)
-    variables = sharing.variables(side.options)
-    return {"prebuilt": False, "version": facts.get("version"), **side.head.setup.settings, **variables}
+    return {
+        "prebuilt": False,
+        "version": facts.get("version"),
+        **side.head.setup.settings,
+        **variables.set_by(side.options),
+    }
 
 
 def _machine_settings(machine: MachineRecord) -> dict[str, object]:
