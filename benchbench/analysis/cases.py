@@ -1,8 +1,9 @@
 """Groups a recording's process runs by case and runtime."""
 
+import math
 from collections import defaultdict
 
-from ..common.axes import label
+from ..common.axes import LAYER_AXES, label
 from ..results.process_run import ProcessRun
 from ..results.recording import Recording
 from .measurements import ByRuntime, Measurement
@@ -12,7 +13,7 @@ from .noise import RunNoise
 def by_case(recording: Recording) -> list[ByRuntime]:
     """Group the measurements by case and machine, in the sweep's order.
 
-    Earlier builds follow the scenario's own runtimes.
+    A model's layers follow it, the heaviest first. Earlier builds follow the scenario's own runtimes.
     """
     metadata = recording.metadata
     process_runs: dict[tuple[str, str, str], dict[str, list[ProcessRun]]] = {}
@@ -41,15 +42,26 @@ def by_case(recording: Recording) -> list[ByRuntime]:
         for name, record in metadata.scenarios.items()
     }
 
-    def place(case: ByRuntime) -> tuple[int, list[int], str]:
+    def place(case: ByRuntime) -> tuple[int, list[int], float, str]:
         head = head_of(case)
-        axes, order = head.axes, places[head.scenario]
+        axes, order, heaviness = head.axes, places[head.scenario], _heaviness(case)
         ranks = [
-            order[axis].get(label(axes[axis]), -1) if axis in axes else len(order[axis]) for axis in order
+            order[axis].get(label(axes[axis]), -1) if axis in axes else len(order[axis])
+            for axis in order
+            if heaviness is None or axis not in LAYER_AXES
         ]
-        return list(metadata.scenarios).index(head.scenario), ranks, metadata.machines[head.machine].name
+        machine = metadata.machines[head.machine].name
+        return list(metadata.scenarios).index(head.scenario), ranks, -(heaviness or 0.0), machine
 
     return sorted(cases, key=place)
+
+
+def _heaviness(case: ByRuntime) -> float | None:
+    """Return a layer's time in all its places, infinity for its whole model, and None for any other case."""
+    work = head_of(case).work
+    if not work.layer_count:
+        return math.inf if work.layer_tally else None
+    return work.layer_count * next((row.time.interval.value for row in case.values() if row.is_timed), 0.0)
 
 
 def head_of(case: ByRuntime) -> ProcessRun:

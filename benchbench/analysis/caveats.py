@@ -11,13 +11,16 @@ from dataclasses import dataclass
 from typing import ClassVar, Self
 
 from ..common import units, variables
+from ..common.axes import case_name
 from ..common.enums import RowFlag, Status
 from ..common.grouping import grouped
-from ..common.text import count, in_a_sentence
+from ..common.text import count, in_a_sentence, joined
 from ..results.metadata import Metadata
 from ..results.process_run import Reported
 from . import noise
+from .cases import head_of
 from .estimates import Estimate
+from .layers import model_axes
 from .measurements import calls_needed
 
 Rows = list[Estimate]
@@ -34,6 +37,7 @@ FLAG_MEANINGS = {
 }
 _NOTABLE_IDLE_S = 0.001
 _NOTABLE_THROTTLING_S = 0.01
+_FUSED_ABOVE = 1.1  # the sum of a model's layers, over its own time
 
 
 def _timed(rows: Rows) -> Rows:
@@ -266,14 +270,79 @@ class Prebuilt(Caveat):
 
 
 @dataclass(frozen=True)
-class ColdCache(Caveat):
+class LayerCoverage(Caveat):
+    """How far the times of a model's layers add up to its own time."""
+
+    case: str  # of the model, if there are several
+    layers: int
+    nodes: int  # of those layers
+    shares: tuple[tuple[str, float], ...]  # each runtime, with the sum of its layers over its whole model
+    untimed: tuple[tuple[int, str], ...]  # a number of nodes, with the reason
+
     @classmethod
     def find(cls, rows: Rows, metadata: Metadata) -> Iterator[Self]:
-        if any(row.conditions.cache == "cold" for row in _timed(rows)):
+        models = grouped((row for row in rows if row.layer.covered_share), lambda row: row.layered_model)
+        for model, wholes in models.items():
+            tally = wholes[0].measurement.head.work.layer_tally
+            assert model and tally
+            nodes = sum(head_of(case).work.layer_count or 0 for case in model.layers)
+            untimed = {
+                "with no real work": tally["idle"],
+                "with a sequence or a map": tally["uncut"],
+                "of other layers": tally["working"] - tally["uncut"] - nodes,
+            }
+            yield cls(
+                case_name(model_axes(wholes[0].axes)) if len(models) > 1 else "",
+                len(model.layers),
+                nodes,
+                tuple((row.runtime, row.layer.covered_share or 0.0) for row in wholes),
+                tuple((number, why) for why, number in untimed.items() if number > 0),
+            )
+
+    def __str__(self) -> str:
+        sums = in_a_sentence(f"{share:.0%} on {runtime}" for runtime, share in self.shares)
+        layers = f"{count(self.layers, 'layer')} ({count(self.nodes, 'node')})"
+        untimed = in_a_sentence(f"{count(number, 'node')} {why}" for number, why in self.untimed)
+        is_fused = any(share > _FUSED_ABOVE for _, share in self.shares)
+        return joined(
+            " ",
+            joined(": ", self.case, f"Of the model's time, its {layers} add up to {sums}."),
+            "Over 100%, a runtime fuses layers or keeps their data in its own layout." if is_fused else "",
+            f"Not timed: {untimed}." if self.untimed else "",
+        )
+
+
+@dataclass(frozen=True)
+class ColdCache(Caveat):
+    layers: int | None  # that were cold, where the other cases were warm and no axis tells them apart
+
+    @classmethod
+    def find(cls, rows: Rows, metadata: Metadata) -> Iterator[Self]:
+        if cold := {row.case for row in _timed(rows) if row.conditions.cache == "cold"}:
+            yield cls(None if metadata.scenarios[rows[0].scenario].settings.cache else len(cold))
+
+    def __str__(self) -> str:
+        if self.layers:
+            return (
+                f"The model does not fit the cache, so {count(self.layers, 'layer')} with large weights "
+                "ran cold: weights and inputs came from memory in every call."
+            )
+        return "cold cache: weights and inputs came from memory in every call, and the code did not."
+
+
+@dataclass(frozen=True)
+class WarmLayers(Caveat):
+    """Every layer was timed warm, though its weights may come from memory in the model."""
+
+    @classmethod
+    def find(cls, rows: Rows, metadata: Metadata) -> Iterator[Self]:
+        tallies = (row.measurement.head.work.layer_tally for row in rows)
+        is_large = any(tally and tally.get("may_exceed_cache") for tally in tallies)
+        if is_large and all(row.conditions.cache == "warm" for row in rows):
             yield cls()
 
     def __str__(self) -> str:
-        return "cold cache: weights and inputs came from memory in every call, and the code did not."
+        return "The layers ran warm, and the model may not fit the cache. In it, their weights may cost more."
 
 
 @dataclass(frozen=True)

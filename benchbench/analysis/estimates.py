@@ -3,7 +3,7 @@
 import dataclasses
 import math
 import statistics
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from operator import attrgetter
 
@@ -24,6 +24,7 @@ from .figures import (
     CallOverhead,
     Conditions,
     Latency,
+    LayerFigures,
     Loading,
     MixedShapes,
     Rates,
@@ -31,6 +32,7 @@ from .figures import (
     Source,
     Throughput,
 )
+from .layers import LayeredModel, layered_models
 from .measurements import LATENCIES, PERCENTILE, ByRuntime, Measurement, ratio
 from .noise import RunNoise
 
@@ -63,12 +65,14 @@ class Estimate:
     latency: Latency = field(default_factory=Latency)
     throughput: Throughput = field(default_factory=Throughput)
     mixing: MixedShapes = field(default_factory=MixedShapes)
+    layer: LayerFigures = field(default_factory=LayerFigures)
     source: Source = field(default_factory=Source)
     # Further analysis needs these, and they are not exported.
     _measurement: Measurement | None = field(default=None, repr=False, compare=False)
     _speedup: Resampled | None = field(default=None, repr=False, compare=False)
     _noise: RunNoise | None = field(default=None, repr=False, compare=False)
     _earlier: Measurement | None = field(default=None, repr=False, compare=False)
+    _layered: LayeredModel | None = field(default=None, repr=False, compare=False)
 
     @property
     def baseline(self) -> str:
@@ -91,6 +95,16 @@ class Estimate:
     def earlier_build(self) -> Measurement | None:
         """Return the earlier build that `--against` raced this runtime with, if there is one."""
         return self._earlier
+
+    @property
+    def layered_model(self) -> LayeredModel | None:
+        """Return the model with its layers, on a row of the whole model of a run with --layers."""
+        return self._layered
+
+    @property
+    def is_of_layers(self) -> bool:
+        """Tell whether the row is of a layer, or of a whole model beside its layers."""
+        return bool(self.layer.layer_count or self._layered)
 
     @property
     def resampled_speedup(self) -> Resampled | None:
@@ -301,6 +315,7 @@ def _untimed(row: Measurement, case: ByRuntime, metadata: Metadata) -> Estimate:
         conditions=_conditions(row, metadata),
         accuracy=_accuracy(row),
         loading=_loading(row),
+        layer=LayerFigures(head.work.layer_count),
         source=Source(commit, head.code_profile),
         _measurement=row,
         _earlier=next(earlier, None),
@@ -341,11 +356,34 @@ def _estimate(row: Measurement, case: ByRuntime, metadata: Metadata, run: RunNoi
     )
 
 
+def _of_whole_model(found: Estimate, model: LayeredModel) -> Estimate:
+    estimated = model.estimate(found.runtime)
+    figures = LayerFigures(
+        None, None, model.covered_share(found.runtime), *_with_ends(estimated.time if estimated else None)
+    )
+    return dataclasses.replace(found, layer=figures, _layered=model)
+
+
+def _with_layer_figures(estimates: list[Estimate], models: list[LayeredModel]) -> Iterator[Estimate]:
+    wholes = {row: model for model in models for row in model.whole.values()}
+    shares = {row: share for model in models for row, share in model.shares.items()}
+    for found in estimates:
+        if found.measurement in wholes:
+            yield _of_whole_model(found, wholes[found.measurement])
+        elif found.measurement in shares:
+            yield dataclasses.replace(
+                found, layer=LayerFigures(found.layer.layer_count, shares[found.measurement])
+            )
+        else:
+            yield found
+
+
 def estimate(recording: Recording) -> list[Estimate]:
     cases = by_case(recording)
     runs = run_noise(cases)
     rows = ((row, case) for case in cases for row in case.values() if not row.head.serves)
-    return [_estimate(row, case, recording.metadata, runs.get(row)) for row, case in rows]
+    estimates = [_estimate(row, case, recording.metadata, runs.get(row)) for row, case in rows]
+    return list(_with_layer_figures(estimates, layered_models(cases, recording.metadata)))
 
 
 def by_scenario(estimates: list[Estimate]) -> dict[str, list[Estimate]]:

@@ -96,11 +96,12 @@ class Evidence(NamedTuple):
 def race_in_run(old: ComparedSide, new: ComparedSide) -> RacedRows | None:
     """Return the race of both builds, if the new run measured the old side's build too."""
     for label, row in new.case.items() if old.build is not None and differ(old, new) else ():
-        is_raced_for_it = row.head.setup.earlier_build_of == new.label and not differ(
-            old, replace(new, label=label)
+        side = replace(new, label=label)
+        is_raced_for_it = (
+            row.head.setup.earlier_build_of == new.label and side.build and not differ(old, side)
         )
         is_usable = row.is_timed and row.head.work.is_like(old.head.work)
-        if is_usable and (is_raced_for_it or old.setup == replace(new, label=label).setup):
+        if is_usable and (is_raced_for_it or old.setup == side.setup):
             return RacedRows(row, new.measurement)
     return None
 

@@ -109,6 +109,17 @@ class MixedShapes:
 
 
 @dataclass(frozen=True)
+class LayerFigures:
+    layer_count: int | None = None  # of a layer: how often the model has it
+    layer_share: float | None = None  # on the baseline's row of a layer: its part of the whole model's time
+    # The rest are on the rows of the whole model.
+    covered_share: float | None = None  # the sum of this runtime's layers, over its time for the model
+    estimated_s: float | None = None  # the baseline's time, had it this runtime's speed in the raced layers
+    estimated_low_s: float | None = None
+    estimated_high_s: float | None = None
+
+
+@dataclass(frozen=True)
 class Source:
     commit: str | None = None  # of the repository that holds the runtime's code
     code_profile: CodeProfile | None = None

@@ -15,7 +15,8 @@ def empty_call_s(row: Measurement, metadata: Metadata) -> float | None:
     return seconds
 
 
-def _call_cost_s(row: Measurement, metadata: Metadata) -> float:
+def call_cost_s(row: Measurement, metadata: Metadata) -> float:
+    """Return the part of a row's time that is the call from Python."""
     return 0.0 if row.head.is_native else empty_call_s(row, metadata) or _USUAL_S
 
 
@@ -27,7 +28,7 @@ def ratio_without_call(first: Measurement, second: Measurement, metadata: Metada
     """
     if first.head.is_native == second.head.is_native:
         return None
-    costs_s = {row: _call_cost_s(row, metadata) for row in (first, second)}
+    costs_s = {row: call_cost_s(row, metadata) for row in (first, second)}
     if any(cost_s > row.time.interval.value / 2 for row, cost_s in costs_s.items()):
         return None
     return (first.time.minus_constant(costs_s[first]) - second.time.minus_constant(costs_s[second])).interval
@@ -46,6 +47,6 @@ def is_mostly_overhead(first: Measurement, second: Measurement, metadata: Metada
     """Tell whether the call from Python is over half of either time, or could undo a kernel's win."""
     if first.head.is_native == second.head.is_native:
         return False
-    call_s = max(_call_cost_s(row, metadata) for row in (first, second))
+    call_s = max(call_cost_s(row, metadata) for row in (first, second))
     shorter_s = min(first.time.interval.value, second.time.interval.value)
     return call_s > shorter_s / 2 or could_undo_win(first, second, metadata)

@@ -13,6 +13,10 @@ Axes = dict[str, Value]  # one case's value on each axis
 AxisValues = dict[str, list[Value]]  # several values for each axis
 
 
+LAYER_AXES = ("op", "layer", "node")  # of a model's layers. Only `check` has a case for each node
+WHOLE_MODEL: Axes = {"op": "model"}  # the axes that the whole model has beside its layers
+
+
 class Dotted(float):
     """A number that was typed as 1.000, which is a thousand in much of the world."""
 

@@ -159,7 +159,7 @@ def _without_values(table: Any) -> Any:
     return shared
 
 
-def _attribute(name: str, value: Any) -> Any:
+def attribute(name: str, value: Any) -> Any:
     """Hide an attribute's words and weights. It may also be a tensor, or a graph as text."""
     if isinstance(value, list) and _is_data(value):
         return hidden(repr(value))
@@ -181,17 +181,25 @@ def _graph(text: str) -> str:
     )
 
 
-def scenario(tables: dict[str, Any]) -> dict[str, Any]:
-    """Hide the private values in the tables of a scenario file, which has been validated."""
+def _recipe(tables: dict[str, Any]) -> dict[str, Any]:
+    """Hide the private values in the [model] and the [inputs] of a scenario, or of one of its layers."""
     model, shared = dict(tables["model"]), dict(tables)
     if isinstance(model.get("attributes"), dict):
-        model["attributes"] = {name: _attribute(name, value) for name, value in model["attributes"].items()}
+        model["attributes"] = {name: attribute(name, value) for name, value in model["attributes"].items()}
     if "text" in model:
         model["text"] = _graph(model["text"])
     if "inputs" in tables:
         shared["inputs"] = {name: _without_values(table) for name, table in tables["inputs"].items()}
+    return shared | {"model": model}
+
+
+def scenario(tables: dict[str, Any]) -> dict[str, Any]:
+    """Hide the private values in the tables of a scenario file, which has been validated."""
+    shared = (
+        tables | {"layers": list(map(_recipe, tables["layers"]))} if "layers" in tables else _recipe(tables)
+    )
     if "command" in tables.get("build", {}):  # a shell's line can hold a secret in any place
         shared["build"] = tables["build"] | {"command": hidden(tables["build"]["command"])}
     if specs := tables.get("runtimes"):
         shared["runtimes"] = spec(specs) if isinstance(specs, str) else [spec(text) for text in specs]
-    return shared | {"model": model}
+    return shared

@@ -1,25 +1,12 @@
 """Works out what a case needs on this machine if it is to be timed with a cold cache."""
 
-import os
-
 from ..common import units
-from ..common.errors import BenchbenchError
-from ..machine import system
+from ..machine import cache_size
 from ..models.plan import Plan
 from ..worker.protocol import MakeCold
 
-_VARIABLE = "BENCHBENCH_CPU_CACHE_MIB"
 _TIMES_THE_CACHE = 4  # that is read to empty it, since a cache does not drop the oldest lines first
 _MOST_COPIES = 16
-
-
-def cache_bytes(cpus: list[int]) -> int:
-    """Return the size of all the caches that these CPUs use, or 0 if the system does not tell."""
-    if not (given := os.environ.get(_VARIABLE, "").strip()):
-        return system.cache_bytes(cpus or system.allowed_cpus())
-    if not given.isdecimal() or not int(given):
-        raise BenchbenchError(f"{_VARIABLE} is '{given}'. Give a whole number of MiB, or unset it.")
-    return int(given) << 20
 
 
 def _most_copies(size: int, cache: int) -> int:
@@ -35,7 +22,7 @@ def why_impossible(size: int, cache: int, runtimes: int, free_bytes: int) -> str
     if not cache:
         return (
             "a cold time needs the size of the CPU's caches, which this system does not tell. "
-            f"Set {_VARIABLE}"
+            f"Set {cache_size.VARIABLE}"
         )
     needed = runtimes * (size + further_memory(size, cache))
     if needed > free_bytes:

@@ -34,9 +34,9 @@ class Runners:
             case.threads, case.callers, earlier_build_of=owners.get(runtime.label), alone_of=runtime.alone_of
         )
         setup.cold_cache_bytes = self.session.cold_cache_bytes(planned)
-        return ProcessRun(
-            case.scenario, case.name, runtime.label, self.session.key, case.axes, pass_=pass_, setup=setup
-        )
+        work = WorkRecord(layer_count=case.layer_count, layer_tally=case.layer_tally)
+        names = case.scenario, case.name, runtime.label, self.session.key
+        return ProcessRun(*names, case.axes, pass_=pass_, setup=setup, work=work)
 
     def _stage(self, planned: PlannedCase, factory: WorkerFactory) -> Staged:
         self.session.file_watch.require_unchanged()
@@ -65,6 +65,8 @@ class Runners:
             text_fingerprint=workload.text_fingerprint,
             variant_changes=workload.variant_changes(runtime),
             made_up=made_up.records(workload.plan),
+            layer_count=workload.plan.case.layer_count,
+            layer_tally=workload.plan.case.layer_tally,
             rows=workload.plan.rows,
             elements=work.elements,
             bytes=work.bytes,

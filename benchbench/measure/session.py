@@ -7,7 +7,7 @@ import math
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from ..checking.references import ONNX_REFERENCE, References
-from ..machine import description, system
+from ..machine import cache_size, description, system
 from ..machine.placement import Placement
 from ..planning.sweeps import PlannedCase, Sweep
 from ..results.merging import add_machine
@@ -181,7 +181,7 @@ class Session:
     def cold_cache_bytes(self, planned: PlannedCase) -> int | None:
         """Return the size of the caches that must be emptied for a case, or None if it is timed warm."""
         cpus = self.placement.cpus(self.footprint(planned).all_cpus)
-        return cold_cache.cache_bytes(cpus) if planned.case.is_cold else None
+        return cache_size.of_cpus(cpus) if planned.case.is_cold else None
 
     def memory_of(self, planned: PlannedCase) -> int:
         """Return the bytes that one worker holds for a case."""

@@ -1,13 +1,15 @@
 """Plans the model and the inputs of a case, without allocating them."""
 
 from ..scenario.cases import Case
-from . import generated, graph, operator
+from . import generated, graph, operator, single_node
 from .plan import Plan
 
 
 def plan(case: Case) -> Plan:
     """Plan a case's model and inputs. Raises BenchbenchError for anything that is wrong with its recipe."""
-    if case.recipe.model.op is not None:
+    if case.cut:
+        made = single_node.plan(case, case.cut)
+    elif case.recipe.model.op is not None:
         made = operator.plan(case)
     elif case.recipe.model.generator:
         made = generated.plan(case)

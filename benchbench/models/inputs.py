@@ -19,6 +19,7 @@ from .declarations import onnx_type
 
 _CHUNK = 1 << 20
 _SMALL = 1024  # elements
+_ROUNDS_DOWN = 1 + 2**-25  # the largest float32 is printed as 3.4028235e38, which is a little above it
 _TRUTHS = {"true": 1, "false": 0}
 
 
@@ -53,7 +54,7 @@ def literal(values: Any, dtype: str, shape: tuple[int, ...] | None) -> np.ndarra
         if not isinstance(item, int | float) or dtype == "string":
             fits = isinstance(item, str) and dtype == "string"
         elif tensors.is_inexact(dtype):
-            fits = low <= item <= high or not math.isfinite(item)
+            fits = low * _ROUNDS_DOWN <= item <= high * _ROUNDS_DOWN or not math.isfinite(item)
         else:
             fits = low <= item <= high and item == int(item)
         if not fits:
@@ -95,7 +96,9 @@ class Tensor:
     shape: tuple[int, ...]
     spec: Input
     dims: Sequence[int | str] = ()  # as the model declares them
-    stored: np.ndarray | None = field(default=None, compare=False)  # what its file holds
+    stored: np.ndarray | None = field(
+        default=None, compare=False
+    )  # what its file holds, or a layer's real values
     # By column: those that a forest compares it with. Its values are drawn among them.
     thresholds: Mapping[int, Thresholds] = field(default_factory=dict, compare=False)
     is_made_up: bool = False
@@ -122,7 +125,8 @@ class Tensor:
     @property
     def is_small_literal(self) -> bool:
         """Tell whether this input's values are few and written out, so that shape inference can use them."""
-        return bool(self.spec.given(("fill", "values", "file"))) and math.prod(self.shape) <= _SMALL
+        is_given = self.stored is not None or bool(self.spec.given(("fill", "values")))
+        return is_given and math.prod(self.shape) <= _SMALL
 
     @property
     def rotation(self) -> int:

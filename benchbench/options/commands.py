@@ -16,13 +16,21 @@ from ..common.text import plain, without_paths
 from ..common.units import parse_fraction
 from . import values
 from .declaration import Flag, Options
-from .settings import CallersOption, Select, Settings, SweepOptions, TimeoutOption, TimingOptions
+from .settings import (
+    CallersOption,
+    LayersOption,
+    Select,
+    Settings,
+    SweepOptions,
+    TimeoutOption,
+    TimingOptions,
+)
 from .values import PathLike, listed
 
 Progress = Callable[[float, str], None]  # is told the share that is done, and the scenario in hand
 
 _SCENARIO_HELP = "A bundled name, a .toml file, an .onnx or .ort file, or a folder that holds one."
-_OF_THE_WORK = ("threshold", "quick", "big", "select", "input", "inputs", "threads", "check")
+_OF_THE_WORK = ("threshold", "quick", "big", "select", "input", "inputs", "threads", "check", "layers")
 
 Force = Annotated[bool, Flag("--force", "Replace the file if it exists.")]
 ForceFiles = Annotated[bool, Flag("--force", "Replace files that benchbench did not write, too.")]
@@ -135,8 +143,9 @@ class RunOptions(Settings, ScenarioOptions):
             raise BenchbenchError(
                 "--against git:REV races on this machine. Remove --scheduler and --relative-to."
             )
-        if self.scheduler and self.shapes == "mixed":
-            raise BenchbenchError("--shapes mixed runs on one machine. Remove it, or --scheduler.")
+        if self.scheduler and (self.layers or self.shapes == "mixed"):
+            flag = "--layers" if self.layers else "--shapes mixed"
+            raise BenchbenchError(f"{flag} runs on one machine. Remove it, or --scheduler.")
         if self.resume and self.force:
             raise BenchbenchError("--resume keeps a file's samples and --force replaces them. Choose one.")
 
@@ -157,7 +166,7 @@ class RunOptions(Settings, ScenarioOptions):
 
 
 @dataclass(frozen=True, kw_only=True)
-class CheckOptions(TimeoutOption, SweepOptions, ScenarioOptions):
+class CheckOptions(LayersOption, TimeoutOption, SweepOptions, ScenarioOptions):
     edges: Annotated[bool, Flag("--edges", "Try awkward sizes, awkward buffers and special values too.")] = (
         False
     )
@@ -180,6 +189,11 @@ class CheckOptions(TimeoutOption, SweepOptions, ScenarioOptions):
         super().__post_init__()
         if self.exhaustive and not self.accuracy:
             raise BenchbenchError("--exhaustive is for --accuracy. Add that, or remove it.")
+        if self.layers and (self.edges or self.accuracy):
+            raise BenchbenchError(
+                "--layers checks a model's real values, and --edges and --accuracy try others. "
+                "Use those on the scenario that 'benchbench new MODEL --layers' writes."
+            )
 
 
 @dataclass(frozen=True)
@@ -207,9 +221,11 @@ class ReleaseOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BisectOptions(CallersOption, TimingOptions, ReleaseOptions):
+class BisectOptions(LayersOption, CallersOption, TimingOptions, ReleaseOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.explain and self.layers:
+            raise BenchbenchError("--explain cuts the whole model itself. Remove it, or --layers.")
         if self.explain and self.metric not in (Metric.TIME, Metric.LOAD):
             raise BenchbenchError(f"--explain is for time and load, not {self.metric}. Remove one.")
         if self.real_values and not self.explain:
@@ -243,7 +259,7 @@ class RangeOptions(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class HistoryOptions(TimingOptions, RangeOptions):
+class HistoryOptions(LayersOption, TimingOptions, RangeOptions):
     def command_line(self, text_inputs: Collection[str]) -> str:
         return _command_line(
             ["history", os.fspath(self.scenario)], self, ["commits", "runtimes", *_OF_THE_WORK], text_inputs

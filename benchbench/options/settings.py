@@ -32,6 +32,27 @@ Select = Annotated[
     ),
 ]
 
+InputValues = Annotated[
+    Inputs,
+    Flag(
+        "--input",
+        "Feed this input a number, text, a list such as [1,2], or a .npy or .pb file. Repeatable.",
+        "NAME=VALUE",
+        type=list[str] | None,
+        spell=spell_inputs,
+    ),
+]
+InputsFile = Annotated[
+    PathLike | None,
+    Flag(
+        "--inputs",
+        "A .npz, .csv or .parquet file whose names or columns are the model's inputs.",
+        "FILE",
+        type=str | None,
+        check=values.check_path,
+    ),
+]
+
 
 def _has_many_cores() -> bool:
     import psutil
@@ -49,26 +70,8 @@ class SweepOptions(Options):
         bool | None, Flag("--big/--no-big", "The scenario's big tier. On by itself above 64 cores.")
     ] = None
     select: Select = None
-    input: Annotated[
-        Inputs,
-        Flag(
-            "--input",
-            "Feed this input a number, text, a list such as [1,2], or a .npy or .pb file. Repeatable.",
-            "NAME=VALUE",
-            type=list[str] | None,
-            spell=spell_inputs,
-        ),
-    ] = None
-    inputs: Annotated[
-        PathLike | None,
-        Flag(
-            "--inputs",
-            "A .npz, .csv or .parquet file whose names or columns are the model's inputs.",
-            "FILE",
-            type=str | None,
-            check=values.check_path,
-        ),
-    ] = None
+    input: InputValues = None
+    inputs: InputsFile = None
     threads: Annotated[
         Threads | Iterable[Threads] | None,
         Flag(
@@ -240,7 +243,14 @@ class CallersOption(Options):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings(CallersOption, TimingOptions):
+class LayersOption(Options):
+    layers: Annotated[
+        bool, Flag("--layers", "Add the model's layers as cases, with the axes op and layer.")
+    ] = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings(LayersOption, CallersOption, TimingOptions):
     """Every option that the schedule obeys.
 
     A results file records them, and the command that repeats them.
@@ -283,6 +293,8 @@ class Settings(CallersOption, TimingOptions):
         }
         for flag in (flag for flag, is_given in others.items() if is_given and "cold" in self.cache_states):
             raise BenchbenchError(f"--cache cold cannot be used with {flag}. Remove one.")
+        if self.layers and (self.caller_counts or self.shapes == "mixed"):
+            raise BenchbenchError("--layers has one caller and one shape. Remove --callers and --shapes.")
 
     @property
     def cache_states(self) -> list[str]:
@@ -313,6 +325,7 @@ class Settings(CallersOption, TimingOptions):
         given["input"] = [sharing.input_option(text, text_inputs) for text in spell_inputs(self.input)]
         given["inputs"] = None if self.inputs is None else without_paths(os.fspath(self.inputs))
         given["callers"] = self.caller_counts or None
-        given["cache"] = self.cache_states if "cold" in self.cache_states else None
+        is_default = "cold" not in self.cache_states and not (self.layers and self.cache_states)
+        given["cache"] = None if is_default else self.cache_states
         given["shapes"] = self.shapes if self.shapes == "mixed" else None
         return given | {"cpus": self.cpu_list, "timeout": self.timeout_s, "precision": self.precision_share}

@@ -13,14 +13,14 @@ from pathlib import Path
 from .. import __version__, models
 from ..analysis.comparison import Criteria
 from ..common import units
-from ..common.axes import AxisValues
+from ..common.axes import LAYER_AXES, AxisValues
 from ..common.errors import BenchbenchError, suggest
 from ..machine import system
 from ..machine.placement import Placement
 from ..models import graph, variants
 from ..models.dimensions import Dimensions
 from ..options.selection import warnings
-from ..options.settings import CallersOption, Settings, SweepOptions
+from ..options.settings import CallersOption, LayersOption, Settings, SweepOptions
 from ..options.values import PathLike, Threads
 from ..results.columns import RESERVED
 from ..results.metadata import Metadata, RunSettings, ScenarioRecord
@@ -29,7 +29,7 @@ from ..runtimes.native import arguments, operands
 from ..runtimes.runtime_spec import RuntimeSpec, count_present
 from ..scenario.cases import Case, expand
 from ..scenario.scenario import Scenario, load, with_distinct_names
-from . import serving
+from . import layers, serving
 from .given import Given
 from .record import scenario_record
 from .runtimes import WorkingTrees, project_of, ready, with_original, written
@@ -151,6 +151,14 @@ def _pairs(cases: list[PlannedCase], runtimes: dict[str, list[RuntimeSpec]]) -> 
     return max(1, sum(present[planned.case.scenario] for planned in cases))
 
 
+def _layer_axes(scenario: Scenario, options: SweepOptions) -> tuple[str, ...]:
+    return LAYER_AXES if scenario.has_layers or _cuts_models(options) else ()
+
+
+def _cuts_models(options: SweepOptions) -> bool:
+    return isinstance(options, LayersOption) and options.layers
+
+
 def _selectable(scenario: Scenario, select: AxisValues) -> list[str]:
     """Name a scenario's axes, and its model's symbolic dimensions if the selection may mean those."""
     names = [*scenario.axis_names(), "threads"]
@@ -161,14 +169,14 @@ def _selectable(scenario: Scenario, select: AxisValues) -> list[str]:
     return names
 
 
-def _selections(scenarios: list[Scenario], select: AxisValues) -> list[AxisValues]:
+def _selections(scenarios: list[Scenario], options: SweepOptions) -> list[AxisValues]:
     """Return the part of the selection that applies to each scenario. An axis that none has is refused."""
-    selectable = [_selectable(scenario, select) for scenario in scenarios]
+    select = options.selection
+    selectable = [[*_selectable(scenario, select), *_layer_axes(scenario, options)] for scenario in scenarios]
     known = [name for names in selectable for name in names]
     if unknown := [axis for axis in select if axis not in known]:
-        raise BenchbenchError(
-            f"--select: {scenarios[0].source} has no axis '{unknown[0]}'. {suggest(unknown[0], known)}"
-        )
+        hint = "Add --layers." if unknown[0] in scenarios[0].layer_axes() else suggest(unknown[0], known)
+        raise BenchbenchError(f"--select: {scenarios[0].source} has no axis '{unknown[0]}'. {hint}")
     return [{axis: values for axis, values in select.items() if axis in names} for names in selectable]
 
 
@@ -226,12 +234,35 @@ def _cases(scenario: Scenario, selection: AxisValues, options: SweepOptions) -> 
         placement = Placement.find(options.cpu_list, options.pin)
         counts = [placement.threads(count) if count == "all" else count for count in threads]
         selection = {**selection, "threads": selection.get("threads", [*counts])}
-    cases = expand(scenario, options.tier, selection)
+    of_layers = _layer_axes(scenario, options)
+    cases = expand(
+        scenario, options.tier, {axis: v for axis, v in selection.items() if axis not in of_layers}
+    )
     if isinstance(options, CallersOption) and options.caller_counts:
         cases = serving.with_callers(cases, options.caller_counts)
     if isinstance(options, Settings) and options.cache_states:
         cases = serving.with_cache(cases, options.cache_states)
     return [serving.with_open_shapes(case) for case in cases] if _mixes_shapes(options) else cases
+
+
+def _with_layers(
+    scenario: Scenario,
+    cases: list[Case],
+    selection: AxisValues,
+    runtimes: list[RuntimeSpec],
+    options: SweepOptions,
+) -> list[Case]:
+    """Add the layers that --layers asks for, and keep those of all layers that are selected."""
+    if not (axes := _layer_axes(scenario, options)):
+        return cases
+    if not scenario.has_layers:
+        threads = Placement.find(options.cpu_list, options.pin).threads(_threads(scenario, options)[0])
+        cases = layers.with_layers(cases, runtimes, options, threads)
+    cases = layers.selected(cases, {axis: values for axis, values in selection.items() if axis in axes})
+    for runtime in (runtime for runtime in runtimes if runtime.kernel):
+        with runtime.naming():
+            arguments.require_a_fit(runtime, [models.plan(case) for case in cases if case.layer_count])
+    return cases
 
 
 def _mixes_shapes(options: SweepOptions) -> bool:
@@ -283,7 +314,7 @@ def plan_job(
         working.built(other) if not isinstance(name, Scenario) else None
         for name, other in zip(names, scenarios, strict=True)
     ]
-    given, selections = Given.from_options(options), _selections(scenarios, options.selection)
+    given, selections = Given.from_options(options), _selections(scenarios, options)
     expanded = [
         [given.apply(case) for case in _cases(scenario, selection, options)]
         for scenario, selection in zip(scenarios, selections, strict=True)
@@ -291,7 +322,7 @@ def plan_job(
     given.require_used(scenarios[0].source)
     free_bytes = system.free_memory() if is_local else 2**62
     cases, runtimes, records, files = [], {}, {}, set()
-    for scenario, its_cases, tree in zip(scenarios, expanded, trees, strict=True):
+    for scenario, its_cases, selection, tree in zip(scenarios, expanded, selections, trees, strict=True):
         if scenario.name in records:
             raise BenchbenchError(
                 f"two scenarios are called '{scenario.name}'. Rename one file, or name it once."
@@ -302,6 +333,7 @@ def plan_job(
             specs = with_original(specs, os.fspath(original))
         if prepares:
             specs = [ready(runtime, tree, libraries, project) for runtime in specs]
+        its_cases = _with_layers(scenario, its_cases, selection, specs, options)
         planned, record, its_files = _plan_scenario(scenario, its_cases, specs, options, free_bytes)
         cases += planned
         runtimes[scenario.name], records[scenario.name] = specs, record

@@ -45,6 +45,7 @@ def _settings(side: ComparedSide, named_axes: set[str]) -> Settings:
         callers=callers,
         shapes="mixed" if record.settings.shapes else "separate",
         cache=record.settings.cache,
+        layers=record.settings.layers,
         check=check,
     )
 
@@ -59,8 +60,9 @@ def _job(rows: list[Row], runtime: RuntimeSpec, folder: Path) -> tuple[Job, Sett
     parsed = scenario.parse(
         hiding.recall(new.metadata.scenarios[name].text), name, f"the scenario {name}", folder
     )
-    if isinstance(parsed.recipe["model"], dict):
-        parsed.recipe["model"].pop("custom_ops", None)
+    for tables in parsed.recipe.get("layers", [parsed.recipe]):
+        if isinstance(tables.get("model"), dict):
+            tables["model"].pop("custom_ops", None)
     settings = _settings(new, {key for case in parsed.sweep.cases for key in case})
     job, wanted = plan_job([parsed], [runtime], settings), {side.head.point for _, side in rows}
     return dataclasses.replace(

@@ -34,6 +34,8 @@ OF_PROCESS = {
     "variant": FileColumn("work.variant", "string"),
     "variant_changes": FileColumn("work.variant_changes", "string"),
     "made_up_inputs": FileColumn("work.made_up", "string", is_json=True),
+    "layer_count": FileColumn("work.layer_count", "int64"),
+    "layer_tally": FileColumn("work.layer_tally", "string", is_json=True),
     "denormals_in": FileColumn("work.denormals_in", "string"),
     "work_rows": FileColumn("work.rows", "int64"),
     "work_elements": FileColumn("work.elements", "int64"),

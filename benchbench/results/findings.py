@@ -63,6 +63,8 @@ class Finding:
     dtype: str | None = None
     inputs_tried: int | None = None
     curve: ErrorCurve | None = field(default=None, repr=False, compare=False)
+    node: str | None = None  # with --layers: the name of the node that was checked alone
+    op: str | None = None  # of that node
     is_edge: bool = False  # its case is one of --edges
     full_reason: str = field(default="", repr=False)  # it may quote the user's data: for the terminal alone
 

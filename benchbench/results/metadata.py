@@ -77,7 +77,8 @@ class RunSettings(Record):
     latency: bool = False
     callers: list[int] | None = None
     shapes: str | None = None
-    cache: list[str] | None = None  # unless it is only warm
+    cache: list[str] | None = None  # unless it is only warm, as by default
+    layers: bool = False
     profile: bool = False
     cluster: str | None = None
     # The rest are of `tune`.

@@ -21,7 +21,10 @@ _ADDED = {
         "memory_growth_bytes",
     ),
     7: ("call_cpu_s", "cpu_wait_share", "denormals_in", "code_profile", "label_agreement", "work_rows"),
-    8: ("text_fingerprint", "variant_changes", "max_ulp", "out_of_range", "wrong_rows", "cold_cache_bytes"),
+    8: (
+        *("text_fingerprint", "variant_changes", "max_ulp", "out_of_range", "wrong_rows", "cold_cache_bytes"),
+        *("layer_count", "layer_tally"),
+    ),
 }
 
 

@@ -49,6 +49,15 @@ class WrongRows(TypedDict):
     first: list[int]  # a few of their numbers, counted from 0
 
 
+class LayerTally(TypedDict):
+    """The nodes of a model that was cut into layers."""
+
+    working: int
+    idle: int  # views, arithmetic on shapes, and constants. They are not timed
+    uncut: int  # of the working ones: those that take or give a sequence or a map
+    may_exceed_cache: NotRequired[bool]  # the model is larger than the CPU's caches, or their size is unknown
+
+
 class Reported(NamedTuple):
     """The settings that a runtime reports of itself and that benchbench acts on."""
 
@@ -96,6 +105,8 @@ class WorkRecord:
     variant: str | None = None  # the file that runs in place of the scenario's model
     variant_changes: str | None = None  # what that file differs in
     made_up: list[MadeUp] = field(default_factory=list)
+    layer_count: int | None = None  # of a layer: how often the model has it
+    layer_tally: LayerTally | None = None  # of a whole model, beside its layers
     denormals_in: str | None = None  # "weights", "inputs", or both
     rows: int | None = None  # of the first input
     elements: int | None = None

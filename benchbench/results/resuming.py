@@ -9,7 +9,7 @@ from .metadata import MachineRecord, Metadata
 # Other settings, such as the budget, only decide how much more is measured.
 _FIXED_SETTINGS = (
     *("tier", "input", "inputs", "threads", "latency", "check", "repeat", "warmup", "cpus", "pin"),
-    *("cluster", "callers", "shapes", "cache"),
+    *("cluster", "callers", "shapes", "cache", "layers"),
 )
 
 

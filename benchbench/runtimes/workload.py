@@ -25,6 +25,7 @@ from ..worker.adapters import BUILT_IN
 from ..worker.feeds import Feed
 from ..worker.protocol import CaseFiles, Convert, KernelCall, Load, TakesPath, Trait
 from . import model_files
+from .builds.build import short_hash
 from .model_files import digest
 from .native import arguments, loop, operands
 from .process import Failure, Worker
@@ -89,6 +90,8 @@ class Workload:
 
     @property
     def text_fingerprint(self) -> str | None:
+        if cut := self.plan.case.cut:
+            return cut.text_fingerprint
         return hiding.hidden(" ".join(self._typed_text)) if self._typed_text else None
 
     def store(self, array: np.ndarray, name: str) -> tensors.Handle:
@@ -142,7 +145,13 @@ class Workload:
     def fingerprint(self, runtime: RuntimeSpec) -> str:
         """Return a hash that is the same for the same model and inputs, wherever and whenever they were
         built.
+
+        A layer's comes from the whole model's. Its inputs vary with the CPU that computed them, and a hash of
+        a few of its values could be guessed.
         """
+        case = self.plan.case
+        if case.cut:
+            return short_hash([case.cut.fingerprint, str(case.axes["op"]), str(case.axes["layer"])])
         whole = self._hash.copy()
         if variant := self.variant(runtime):
             whole.update("".join(map(digest, variant.files)).encode())

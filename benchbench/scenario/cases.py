@@ -6,17 +6,22 @@ import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..common import limits
 from ..common.axes import Axes, AxisValues, Dotted, canonical, case_name, label, matches, point
 from ..common.errors import BenchbenchError, suggest
 from ..common.tables import element_type, whole_number
 from ..common.text import sentence
+from ..results.process_run import LayerTally
 from ..worker.allocation import Alignment
 from . import examples
 from .scenario import Scenario, validate
-from .schema import GENERATOR_FIELDS, Recipe
+from .schema import GENERATOR_FIELDS, Layer, Recipe
+
+if TYPE_CHECKING:
+    import numpy as np
+    import onnx
 
 # The keys that take whole numbers.
 _COUNTS = {"shape", "dims", "opset", "rotate"}
@@ -41,6 +46,22 @@ class Edge:
     keeps_denormals: bool = False  # the model does no arithmetic, so it has no cause to flush them
 
 
+@dataclass(frozen=True, eq=False)
+class CutNode:
+    """One node that was cut out of a model, with the values that really reach it. They stay in memory."""
+
+    outline: "onnx.ModelProto"  # the node alone, with its constants declared as inputs
+    inputs: "dict[str, np.ndarray]"
+    constants: frozenset[str]  # among the inputs
+    outputs: dict[str, tuple[str, tuple[int, ...]]]  # the dtype and the shape of each
+    fingerprint: str  # of the whole model and its inputs, as is the next
+    text_fingerprint: str | None
+
+    @property
+    def constant_bytes(self) -> int:
+        return sum(self.inputs[name].nbytes for name in self.constants)
+
+
 @dataclass(frozen=True)
 class Case:
     scenario: str
@@ -57,6 +78,9 @@ class Case:
     written_shapes: Mapping[str, Any] = field(default_factory=dict)  # by input, with their "$axis" references
     edge: Edge = Edge()
     is_cold: bool = False  # its weights and inputs come from memory in every timed call
+    layer_count: int | None = None  # of a layer: how often the model has it
+    cut: CutNode | None = None  # of a layer that was cut out of a model: its work, in place of the recipe's
+    layer_tally: LayerTally | None = None  # of a whole model, beside its layers
 
     @property
     def name(self) -> str:
@@ -211,29 +235,40 @@ def _with_example(scenario: Scenario, recipe: Recipe) -> Recipe | None:
     return example.model_copy(update={"check": recipe.check, "rotate": recipe.rotate})
 
 
+def _cases_at(scenario: Scenario, values: Axes) -> Iterator[Case]:
+    """Yield the case that has these axis values, or that of each of the scenario's [[layers]]."""
+    axes = canonical(values)
+    try:
+        filled = _substitute(scenario.recipe, values)
+    except KeyError as missing:
+        raise scenario.error(
+            "cases", f"case {case_name(axes)} does not set {missing}. Add it there."
+        ) from None
+    place = scenario.source, scenario.folder
+    for number, table in enumerate(filled.pop("layers", ()), 1):
+        layer = validate(Layer, filled | table, f"{scenario.source}: layer {number}")
+        of_layer = axes | {"op": str(layer.model.op), "layer": layer.name}
+        yield Case(scenario.name, of_layer, layer, *place, layer_count=layer.count)
+    if not scenario.has_layers and (
+        recipe := _with_example(scenario, validate(Recipe, filled, scenario.source))
+    ):
+        inputs = scenario.recipe.get("inputs")
+        tables = inputs.items() if isinstance(inputs, dict) else ()
+        shapes = {name: table.get("shape") for name, table in tables if isinstance(table, dict)}
+        yield Case(scenario.name, axes, recipe, *place, written_shapes=shapes)
+
+
 def expand(scenario: Scenario, tier: str | None = None, select: AxisValues | None = None) -> list[Case]:
     """Return a scenario's cases, in the file's order.
 
     `select` replaces the values of an axis, or adds the axis.
     """
     cases: dict[str, Case] = {}
-    inputs = scenario.recipe.get("inputs")
-    tables = inputs.items() if isinstance(inputs, dict) else ()
-    shapes = {name: table.get("shape") for name, table in tables if isinstance(table, dict)}
     for values in _points(scenario, tier, select or {}):
-        axes = canonical(values)
-        try:
-            filled = _substitute(scenario.recipe, values)
-        except KeyError as missing:
-            raise scenario.error(
-                "cases", f"case {case_name(axes)} does not set {missing}. Add it there."
-            ) from None
-        recipe = _with_example(scenario, validate(Recipe, filled, scenario.source))
-        if recipe is None:
-            continue
-        case = Case(scenario.name, axes, recipe, scenario.source, scenario.folder, written_shapes=shapes)
-        if cases.setdefault(point(axes), case) is not case:
-            raise scenario.error("cases", f"{case.name} is listed twice. Remove one.")
+        for case in _cases_at(scenario, values):
+            if cases.setdefault(point(case.axes), case) is not case:
+                key = "layers" if scenario.has_layers else "cases"
+                raise scenario.error(key, f"{case.name} is listed twice. Remove one.")
     if not cases:
         raise scenario.error("model.example", "no operator has an example in such a type. Choose another.")
     if len({case.name for case in cases.values()}) < len(cases):
@@ -256,7 +291,7 @@ def filters(scenario: Scenario, key: str, written: list[dict[str, Any]]) -> list
         among_named = {axis: values for axis, values in where.items() if any(axis in case for case in named)}
         swept = {
             axis: [value for axes in listed for value in canonical(axes.get(axis, []))]
-            for axis in where.keys() - among_named.keys() - {"threads"}
+            for axis in where.keys() - among_named.keys() - {"threads", *scenario.layer_axes()}
         }
         has_swept_values = all(
             any(matches({axis: value}, {axis: where[axis]}) for value in values)

@@ -30,6 +30,7 @@ def schema() -> Json:
     whole = ScenarioFile.model_json_schema()
     model = whole["$defs"]["Model"]
     model["additionalProperties"] = False
+    whole["oneOf"] = [{"required": whole.pop("required")}, {"required": ["layers"]}]
     for generator in GENERATORS.values():
         model["properties"] = generator.model_json_schema()["properties"] | model["properties"]
     for table in (whole, *whole["$defs"].values()):

@@ -14,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from ..common import model_formats
+from ..common.axes import LAYER_AXES
 from ..common.errors import BenchbenchError, suggest
 from ..common.text import joined, listing, sentence, shorten
 from ..results.columns import RESERVED
@@ -57,6 +58,18 @@ class Scenario:
         names = [key for case in self.sweep.cases for key in case] + list(self.sweep.axes)
         return list(dict.fromkeys(names))
 
+    @property
+    def has_layers(self) -> bool:
+        return "layers" in self.recipe
+
+    def layer_axes(self) -> list[str]:
+        """Name the axes that only its layers have: those that it lists, or that
+        --layers finds in its model.
+        """
+        model = self.recipe.get("model")
+        can_have_them = self.has_layers or (isinstance(model, dict) and "op" not in model)
+        return [axis for axis in LAYER_AXES if can_have_them and axis not in self.axis_names()]
+
 
 def _in_words(error: ErrorDetails) -> str:
     kind, value = error["type"], shorten(repr(error["input"]), 60)
@@ -79,14 +92,24 @@ def validate(kind: type[T], data: Any, source: str) -> T:
     raise BenchbenchError(joined(": ", source, key, sentence(_in_words(error))))
 
 
+def _check_layers(data: dict[str, Any], source: str) -> None:
+    tables = data["layers"]
+    if not (isinstance(tables, list) and tables and all(isinstance(table, dict) for table in tables)):
+        raise BenchbenchError(f"{source}: layers: expected a [[layers]] table for each layer.")
+    if stray := [key for key in ("model", "inputs", "outputs") if key in data]:
+        raise BenchbenchError(f"{source}: with [[layers]], each layer has its own {stray[0]}. Move it there.")
+
+
 def parse(text: str, name: str, source: str, folder: Path) -> Scenario:
     data = document.parse(text, source)
     known = ScenarioFile.known_keys()
     if unknown := [key for key in data if key not in known]:
         raise BenchbenchError(f"{source}: unknown key '{unknown[0]}'. {suggest(unknown[0], known)}")
-    if "model" not in data:
+    if "layers" in data:
+        _check_layers(data, source)
+    elif "model" not in data:
         raise BenchbenchError(f"{source}: it has no [model] table. Run 'benchbench new Abs' for an example.")
-    recipe = {key: data.pop(key) for key in list(data) if key in Recipe.model_fields}
+    recipe = {key: data.pop(key) for key in list(data) if key in (*Recipe.model_fields, "layers")}
     scenario = Scenario(name, source, folder, text, validate(SweepKeys, data, source), recipe)
     _check_axes(scenario)
     return scenario
@@ -95,7 +118,7 @@ def parse(text: str, name: str, source: str, folder: Path) -> Scenario:
 def _check_axes(scenario: Scenario) -> None:
     sweep, names = scenario.sweep, scenario.axis_names()
     for name in names:
-        if name in RESERVED:
+        if name in RESERVED or (scenario.has_layers and name in LAYER_AXES):
             raise scenario.error(
                 f"axis '{name}'", f"the results have a column of that name. Call it '{name}_'."
             )
@@ -112,7 +135,7 @@ def _check_axes(scenario: Scenario) -> None:
     uses += [("gates.where", axis) for gate in sweep.gates for axis in gate.where]
     uses += [("thresholds.where", axis) for rule in sweep.thresholds for axis in rule.where]
     for key, axis in uses:
-        if axis not in names and axis != "threads":
+        if axis not in (*names, "threads", *(scenario.layer_axes() if key.endswith("where") else ())):
             raise scenario.error(key, f"there is no axis '{axis}'. {suggest(axis, names)}")
     plotted = [axis for key, axis in uses if key.startswith("plot")]
     if len(set(plotted)) < len(plotted):

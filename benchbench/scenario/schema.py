@@ -199,6 +199,21 @@ class Recipe(ScenarioTable):
     """Cycle through this many different sets of inputs while timing."""
 
 
+class Layer(Recipe):
+    """One of a model's layers, as 'benchbench new MODEL --layers' writes them."""
+
+    name: Name
+    """Its value on the axis `layer`."""
+    count: Count = 1
+    """How often the model has it."""
+
+    @model_validator(mode="after")
+    def _is_one_operator(self) -> Self:
+        if not self.model.op or self.model.example:
+            raise ValueError("a layer is one operator with its inputs. Give model.op, and no example")
+        return self
+
+
 class Gate(ScenarioTable):
     """A claim that fails the run when the measurements contradict it."""
 
@@ -299,3 +314,6 @@ class SweepKeys(ScenarioTable):
 
 class ScenarioFile(SweepKeys, Recipe):
     """A benchbench scenario."""
+
+    layers: list[Layer] = []
+    """Several operators, in place of [model], [inputs] and [outputs]."""

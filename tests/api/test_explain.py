@@ -15,13 +15,14 @@ import benchbench
 from benchbench import BenchbenchError
 from benchbench.analysis.comparison import Criteria
 from benchbench.analysis.verdicts import Change
-from benchbench.commands.explain import candidates, values
+from benchbench.commands.explain import candidates
 from benchbench.commands.explain.racer import SubgraphRace
 from benchbench.commands.explain.search import Candidate, Searched, SubgraphSearch
-from benchbench.commands.explain.subgraphs import Subgraphs, name_nodes
 from benchbench.common.enums import Verdict
 from benchbench.common.writing import Folder
 from benchbench.machine.placement import Placement
+from benchbench.models import stand_ins
+from benchbench.models.subgraphs import Subgraphs, name_nodes
 
 RUNTIME = """
     import time
@@ -174,7 +175,7 @@ def test_nodes_that_one_side_fuses_are_one_candidate():
 def test_shapes_and_scales_survive_the_disguise():
     graph = "g (float[1,1,2,2] X) => (float[4,4] Y) { R = Resize(X, , S)  F = Reshape(R, N)  Y = Mul(F, W) }"
     weights = {"S": np.array([1, 1, 2, 2], np.float32), "N": np.array([4, 4]), "W": SECRET[:4]}
-    model = values.randomized(onnx.load(model_file(graph, **weights)))
+    model = stand_ins.randomized(onnx.load(model_file(graph, **weights)))
     found = {one.name: onnx.numpy_helper.to_array(one) for one in model.graph.initializer}
     assert {name for name in weights if (found[name] == weights[name]).any()} == {"S", "N"}
 

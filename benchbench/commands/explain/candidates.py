@@ -3,8 +3,8 @@
 import math
 from collections import defaultdict
 
+from ...models.subgraphs import Piece, Subgraphs
 from ...results.process_run import ProfiledNode
-from .subgraphs import Piece, Subgraphs
 
 _HEAVY = {"Conv", "ConvTranspose", "Gemm", "MatMul", "MatMulInteger", "QLinearConv", "QLinearMatMul"}
 _SHORT = 12  # nodes. A piece of no more is also tried with just one fewer

@@ -12,16 +12,17 @@ from ...analysis.estimates import Estimate, estimate
 from ...analysis.verdicts import Change
 from ...common.enums import Metric, Verdict
 from ...models.plan import Plan
+from ...models.subgraphs import Subgraphs
 from ...options.settings import Settings
+from ...planning import capture
 from ...planning.job import Job
 from ...planning.sweeps import PlannedCase
 from ...racing.pairs import Pair, race_pairs
 from ...results.findings import Culprit
 from ...results.recording import Recording
-from . import capture, passes, reproducer
+from . import passes, reproducer
 from .racer import SubgraphRacer
 from .search import PieceFinding, SubgraphSearch
-from .subgraphs import Subgraphs
 
 _DIFFERENT = {Verdict.SLOWER, Verdict.FASTER}
 _OPS_IN_A_NAME = 3
@@ -90,7 +91,9 @@ class Explainer:
                 recording, change, [self._whole(models.plan(planned.case), change)], is_one_piece=True
             )
         try:
-            subgraphs = capture.split(models.plan(planned.case), self.pair, self.settings)
+            subgraphs = capture.capture(
+                models.plan(planned.case), self.pair, self.settings.timeout_s
+            ).subgraphs
         except capture.CannotCut as obstacle:
             return Explained(recording, change, obstacle=str(obstacle))
         racer = self._racer(planned, change)

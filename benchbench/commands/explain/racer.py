@@ -14,11 +14,11 @@ from ...analysis.comparison import Criteria
 from ...analysis.estimates import Estimate, estimate
 from ...analysis.verdicts import Change
 from ...common.errors import BenchbenchError
+from ...models.subgraphs import Subgraph
 from ...options.settings import Settings
 from ...planning.job import Job, plan_job
 from ...racing.pairs import Pair, race_pairs
 from ...scenario import scenario
-from .subgraphs import Subgraph
 
 _QUICK_S = 0.05  # a budget that buys the fewest passes
 _EMPTY = '<ir_version: 7, opset_import: ["": 13]> empty (float[1] X) => (float[1] Y) { Y = Identity(X) }'

@@ -16,14 +16,14 @@ from benchbench.common import hiding
 from ...analysis.estimates import Estimate
 from ...common import sharing
 from ...common.text import plain
+from ...models import stand_ins
+from ...models.stand_ins import Draw
 from ...models.templates.tables import to_toml
 from ...runtimes import snippets, spec_syntax
 from ...runtimes.runtime_spec import RuntimeSpec
 from ...scenario import document
-from . import values
 from .racer import SubgraphRacer
 from .search import PieceFinding
-from .values import Draw
 
 _REAL_INPUTS = "inputs.npz"
 FILES = ("model.onnx", "reproduce.py", "scenario.toml", _REAL_INPUTS)
@@ -165,7 +165,7 @@ def files(
 ) -> dict[str, bytes]:
     """Return the contents of a reproducer's files, by their names in `folder`."""
     cut, race = finding.real if with_real_values else finding.randomized, finding.candidate.race
-    draws = None if with_real_values else values.draws(finding.real.model, finding.real.inputs)
+    draws = None if with_real_values else stand_ins.draws(finding.real.model, finding.real.inputs)
     pair = [_shared(runtime, folder, side) for runtime, side in zip(racer.pair, ("old", "new"), strict=True)]
     libraries = _libraries(racer.custom_ops, folder, "model")
     setups = [

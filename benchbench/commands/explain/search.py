@@ -11,11 +11,12 @@ import numpy as np
 from ...analysis.verdicts import Change
 from ...common.enums import Metric, Verdict
 from ...common.text import count
+from ...models import stand_ins
+from ...models.subgraphs import Piece, Subgraph, Subgraphs
 from ...results.process_run import ProfiledNode
-from . import candidates, values
+from . import candidates
 from .candidates import Group
 from .racer import SubgraphRace, SubgraphRacer
-from .subgraphs import Piece, Subgraph, Subgraphs
 
 log = logging.getLogger("benchbench")
 
@@ -49,8 +50,8 @@ class Searched(NamedTuple):
 
 def _randomized(cut: Subgraph) -> Subgraph:
     random = np.random.default_rng(1)
-    inputs = {name: draw.array(random) for name, draw in values.draws(cut.model, cut.inputs).items()}
-    return Subgraph(values.randomized(cut.model), inputs, {})
+    inputs = {name: draw.array(random) for name, draw in stand_ins.draws(cut.model, cut.inputs).items()}
+    return Subgraph(stand_ins.randomized(cut.model), inputs, {})
 
 
 @dataclass(frozen=True)

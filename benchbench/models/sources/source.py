@@ -65,7 +65,7 @@ class Source:
         return model
 
 
-def _outline(model: onnx.ModelProto) -> tuple[onnx.ModelProto, list[onnx.ValueInfoProto]]:
+def outline_of(model: onnx.ModelProto) -> tuple[onnx.ModelProto, list[onnx.ValueInfoProto]]:
     """Copy a model without its large weights, and return that with the inputs that must be fed."""
     graph = model.graph
     stored = {tensor.name for tensor in graph.initializer}
@@ -93,7 +93,7 @@ def _read(path: Path, _changed: int) -> Source:
         raise BenchbenchError(f"'{path.name}' is empty, or not an ONNX model. Export it again.")
     files = weights.find(model, path)
     size = sum(file.stat().st_size for file in (path, *files.values()))
-    return Source(*_outline(model), size, path, files, is_ort)
+    return Source(*outline_of(model), size, path, files, is_ort)
 
 
 def from_file(path: Path) -> Source:
@@ -132,4 +132,4 @@ def from_text(text: str) -> Source:
         onnx.checker.check_model(model)
     except Exception as error:  # the parser's errors have no common base
         raise BenchbenchError(f"onnx rejects it: {explain(error)}.") from None
-    return Source(*_outline(model), model.ByteSize())
+    return Source(*outline_of(model), model.ByteSize())

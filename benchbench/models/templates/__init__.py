@@ -26,6 +26,13 @@ def model_text(model: Path, folder: Path) -> str:
     return _HEAD + of_model.text(model, folder) + _ENDING
 
 
+def layers_text(name: str, layer_tables: str) -> str:
+    """Write a scenario around the tables of a model's layers."""
+    description = tables.to_toml(f"The layers of {name}, with made-up weights")
+    advice = "# If the model does not fit the CPU's cache, run this with --cache cold.\n"
+    return f"{advice}description = {description}\n{_HEAD}{layer_tables}"
+
+
 def is_operator(op: str) -> bool:
     return op.lower() in map(str.lower, standard_operators())
 

@@ -42,15 +42,15 @@ def _elements(array: np.ndarray) -> list[float] | list[str]:
     return array.reshape(-1).tolist()
 
 
-def _plain(value: object) -> object:
+def plain_value(value: object) -> object:
     """Turn the value of an attribute or of an example into the numbers, text and tables of a scenario."""
     if isinstance(value, onnx.TensorProto):
         array = onnx.numpy_helper.to_array(value)
         value = {"dtype": tensors.name_of(array.dtype), "shape": array.shape, "values": _elements(array)}
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: plain_value(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain_value(item) for item in value]
     if isinstance(value, bytes | str):
         return as_literal(value.decode() if isinstance(value, bytes) else value)
     return float(str(np.float32(value))) if isinstance(value, float) else value
@@ -59,7 +59,7 @@ def _plain(value: object) -> object:
 def to_toml(value: object) -> str:
     if isinstance(value, onnx.GraphProto):
         return f"'''\n{onnx.printer.to_text(value)}\n'''"
-    return document.to_toml(_plain(value))
+    return document.to_toml(plain_value(value))
 
 
 def _model(schema: defs.OpSchema, opset: int, given: dict[str, object]) -> list[str]:

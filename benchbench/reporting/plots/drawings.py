@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from ...analysis import caveats
 from ...analysis.estimates import Estimate, by_scenario
+from ...analysis.layers import model_axes
 from ...analysis.leads import Lead, leads
 from ...common.axes import case_name
 from ...common.grouping import grouped
@@ -19,7 +20,7 @@ from ..tables.points import Point
 from ..words import answer, findings, phrases
 from ..words.findings import CaseSpeedup
 from ..words.serving import most_calls
-from . import accuracy, captions, code, operators, serving, style, winners
+from . import accuracy, captions, code, layers, operators, serving, style, winners
 from .pages import later, pages, with_hosts
 from .style import Drawings, Sheet
 
@@ -122,6 +123,22 @@ def _of_serving(
     return drawings
 
 
+def _of_layers(name: str, estimates: list[Estimate], metadata: Metadata, sheet: Sheet) -> Drawings:
+    """Make a figure of the time by layer, for each model."""
+    models, drawings = grouped(estimates, lambda row: case_name(model_axes(row.axes))), Drawings()
+    for case, rows in list(models.items())[:_MOST_FIGURES]:
+        if any(row.median_s for row in rows):
+            subject = joined(" · ", sheet.subject, case if model_axes(rows[0].axes) else "", "time by layer")
+            caption = _sheet_of_results(name, rows, metadata).caption
+            titled = dataclasses.replace(
+                sheet, title=answer.title(rows, metadata), subject=subject, caption=caption
+            )
+            drawings[file_name(name, "layers", *([case] if len(models) > 1 else []))] = later(
+                layers.draw, rows, titled
+            )
+    return drawings
+
+
 def results_plots(
     estimates: list[Estimate], metadata: Metadata, dropped: Sequence[Estimate] = ()
 ) -> Drawings:
@@ -136,10 +153,13 @@ def results_plots(
         drawings |= _of_serving(name, rows, list(dropped), metadata, sheet)
         if record.is_of_tune:  # its cases fill no grid
             continue
-        main = pages([name, str(plan.kind)], found, plan, sheet)
-        maps = _of_winners(name, found, plan, sheet, leads(rows, metadata))
-        drawings |= maps | main if plan.kind == PlotKind.HEATMAP and len(timed) > 2 else main | maps
-        drawings |= accuracy.trade_off_plots(name, rows, sheet)
+        if is_of_layers := all(row.is_of_layers for row in rows):
+            drawings |= _of_layers(name, drawn, metadata, sheet)
+        if record.plot or not is_of_layers:
+            main = pages([name, str(plan.kind)], found, plan, sheet)
+            maps = _of_winners(name, found, plan, sheet, leads(rows, metadata))
+            drawings |= maps | main if plan.kind == PlotKind.HEATMAP and len(timed) > 2 else main | maps
+            drawings |= accuracy.trade_off_plots(name, rows, sheet)
         profiled = grouped(
             [row for row in rows if len(row.profile) > 1 and row.median_s], lambda row: row.case
         )

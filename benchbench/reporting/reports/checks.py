@@ -42,11 +42,12 @@ def _table(findings: list[Finding], whole: list[Finding], has_room: bool) -> Tab
         telling(finding.case for finding in whole),
         telling(finding.output for finding in whole),
     )
+    is_one_model = len({finding.case for finding in whole if not finding.node}) == 1
     has_ulp = any(finding.max_ulp for finding in whole)
     rows = [
         [
             finding.scenario if has_scenarios else "",
-            finding.case if has_cases else "",
+            (finding.node if finding.node and is_one_model else finding.case) if has_cases else "",
             finding.runtime,
             optional(str, finding.output if has_outputs else None),
             optional("{:.2g}".format, finding.max_error),
@@ -68,7 +69,7 @@ def _table(findings: list[Finding], whole: list[Finding], has_room: bool) -> Tab
 
 
 def _reason(finding: Finding) -> str:
-    case = f"{finding.function}, {finding.dtype}" if finding.is_of_domain else finding.case
+    case = f"{finding.function}, {finding.dtype}" if finding.is_of_domain else finding.node or finding.case
     subject = f"{finding.runtime}, {case}" if finding.verdict in _OF_ONE_CASE else finding.runtime
     return joined(
         ": ", subject, "" if finding.verdict == OutputVerdict.REVIEW else finding.verdict, finding.reason
@@ -171,8 +172,13 @@ def render(
     format: str,
     all_rows: bool,
     has_edges: bool,
+    of_nodes: list[str],
 ) -> str:
-    """Write the findings in a format. `made_up` has the made-up inputs of all the cases, by scenario."""
+    """Write the findings in a format.
+
+    `made_up` has the made-up inputs of all the cases, by scenario, and `of_nodes` the sentences on single
+    nodes.
+    """
     if choose("--format", format, DOCUMENT_FORMATS) == "json":
         rows = [
             {
@@ -218,6 +224,7 @@ def render(
     )
     document.answer = [
         _answer(ran + domains, conclusion),
+        *of_nodes,
         *(_of_edges(edges) if has_edges else []),
         *conclusion.why_no_verdict(),
     ]

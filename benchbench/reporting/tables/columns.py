@@ -70,6 +70,10 @@ THROUGHPUT = _bounded("calls", "calls_per_s", "calls_per_s_low", "calls_per_s_hi
 CPU = _bounded("CPU per call", "cpu_s", "cpu_low_s", "cpu_high_s", units.seconds)
 
 
+LAYER_COUNT = _figure("count", "layer_count", "{:,}".format)
+LAYER_SHARE = _figure("share", "layer_share", lambda share: f"{share:.0%}" if share >= 0.005 else "<1%")
+
+
 def _mixing(row: Estimate) -> str:
     return ratios.change_with_margin(
         row.mixing.mixed_ratio, row.mixing.mixed_low, row.mixing.mixed_high, Metric.TIME
@@ -93,6 +97,7 @@ def times(estimates: list[Estimate]) -> list[Column]:
         return [THROUGHPUT, median, P95, CPU]
     baselines = {row.baseline for row in estimates}
     return [
+        *(LAYER_COUNT, LAYER_SHARE),
         median,
         *(P95, P99),
         _figure("alone", "alone_s", units.seconds),

@@ -30,7 +30,7 @@ def _bare_time(row: Estimate) -> str:
     return units.seconds(row.median_s) if row.median_s else row.status
 
 
-def _bare_speedup(row: Estimate) -> str:
+def bare_speedup(row: Estimate) -> str:
     """Format a speedup without its interval, or the time where there is no speedup."""
     return _bare_time(row) if row.speedup is None or row.is_baseline else phrases.speedup(row)
 
@@ -99,7 +99,7 @@ def _signed_runtimes(estimates: list[Estimate], footnotes: Footnotes) -> dict[st
 
 def by_runtime(estimates: list[Estimate], axes: list[str]) -> Compact | None:
     """Make a table with a row for each case and a column for each runtime, if that fits the terminal."""
-    for cell in (_with_intervals, _time_and_speedup, _bare_speedup):
+    for cell in (_with_intervals, _time_and_speedup, bare_speedup):
         footnotes = Footnotes()
         names = _signed_runtimes(estimates, footnotes)
         table = _pivot(estimates, axes, functools.partial(_looked_up, names), cell, footnotes)
@@ -133,7 +133,7 @@ def grids(estimates: list[Estimate], axes: list[str], asked: dict[str, str]) -> 
         return None
     order = [axis for axis in dict.fromkeys([*plot.pages, plot.rows, plot.y, *axes]) if axis and axis in axes]
     for across in sorted(order, key=lambda axis: axis != plot.x):
-        for cell in (_bare_speedup, _brief_speedup):
+        for cell in (bare_speedup, _brief_speedup):
             found = _grids_across(estimates, across, [axis for axis in order if axis != across], cell)
             is_short = sum(len(table.rows) for table in found.tables) <= _MOST_GRID_ROWS
             if is_short and all(table.fits() for table in found.tables):

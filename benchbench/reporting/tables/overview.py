@@ -10,7 +10,7 @@ from ...common.text import count
 from ...results.metadata import Metadata
 from ..words import phrases, row_notes
 from ..words.row_notes import Footnotes
-from . import columns, grids, layout, points
+from . import columns, grids, layers, layout, points
 from .columns import Column
 from .document import Table
 
@@ -91,6 +91,8 @@ def _rows_that_matter(estimates: list[Estimate], varying: list[str], metadata: M
 
 def fitted_overview(estimates: list[Estimate], metadata: Metadata) -> Overview:
     varying = varying_axes(estimates)
+    if all(row.is_of_layers for row in estimates):
+        return Overview(*layers.heaviest(estimates))
     record = metadata.scenarios[estimates[0].scenario]
     cases = {(row.case, row.machine) for row in estimates}
     is_serving = (

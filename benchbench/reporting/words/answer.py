@@ -13,7 +13,7 @@ from ...common.text import count, in_all, joined
 from ...results.metadata import Metadata
 from ...results.process_run import NO_CHANGES
 from ...stats.intervals import NOISY_ABOVE
-from . import original, phrases, ratios, serving
+from . import layers, original, phrases, ratios, serving
 from .findings import APART, of_leads, with_its_extreme
 from .gates import GateVerdict
 from .ranking import ranking_in
@@ -132,6 +132,8 @@ def findings(estimates: list[Estimate], gates: list[GateVerdict], metadata: Meta
         return ranking.answer()
     if original.is_raced(estimates) and (found := original.findings(estimates)):
         return found + failures([row for row in estimates if row.status != Status.MISMATCH], gates)
+    if found := layers.gains(estimates):
+        return found + failures(estimates, gates)
     all_leads = leads(estimates, metadata)
     ahead = {
         name
@@ -156,6 +158,12 @@ def findings(estimates: list[Estimate], gates: list[GateVerdict], metadata: Meta
 
 def title(estimates: list[Estimate], metadata: Metadata) -> str:
     """Sum up some cases of one scenario in one short finding, such as a person could say aloud."""
+    if any(
+        row.layered_model and row.resampled_speedup for row in estimates
+    ):  # a measurement beats an estimate
+        estimates = [row for row in estimates if row.layered_model]
+    elif of_layers := layers.title(estimates):
+        return of_layers
     all_leads, lines = (
         [lead for lead in leads(estimates, metadata) if lead.margin or lead.leaders[1:]],
         headlines(estimates, metadata),
@@ -187,6 +195,18 @@ def _is_open(line: Headline) -> bool:
     )
 
 
+def _can_be_cut(row: Estimate, estimates: list[Estimate], metadata: Metadata) -> bool:
+    """Tell whether a row is of a user's whole ONNX model, which every runtime
+    of its scenario ran as it is.
+    """
+    table = metadata.scenarios[row.scenario].model_table
+    is_a_graph = "text" in table or not str(table.get("file", ".ort")).lower().endswith(".ort")
+    has_variants = any(
+        other.measurement.head.work.variant for other in estimates if other.scenario == row.scenario
+    )
+    return is_a_graph and not has_variants and not row.measurement.head.is_native
+
+
 def next_step(estimates: list[Estimate], metadata: Metadata, is_whole: bool) -> str:
     """Return the most useful next step after a run. `is_whole` says that every row has been shown."""
     statuses = {row.status for row in estimates}
@@ -195,7 +215,14 @@ def next_step(estimates: list[Estimate], metadata: Metadata, is_whole: bool) -> 
         return "Next: join the shards with 'benchbench merge'."
     if metadata.partial:
         return "Next: finish the run with --resume."
-    if Status.MISMATCH in statuses:
+    wrong = [row for row in estimates if row.status == Status.MISMATCH]
+    if any(row.layer.layer_count and row.measurement.head.is_native for row in wrong):
+        return (
+            "Next: mend the kernel, or keep it to its own layers with op=NAME in its spec, or with --select."
+        )
+    if any(_can_be_cut(row, estimates, metadata) for row in wrong):
+        return "Next: 'benchbench check --layers' finds the node that goes wrong."
+    if wrong:
         return "Next: 'benchbench check -o DIR' saves the outputs to look at."
     if statuses & {Status.ERROR, Status.TIMEOUT} or Status.OK not in statuses:
         return "Next: mend the cause above, and run again."

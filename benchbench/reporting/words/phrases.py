@@ -76,7 +76,7 @@ def scale_of_error(estimate: Estimate) -> str:
 def model(record: ScenarioRecord) -> str:
     """Say which model a scenario runs, such as "the operator Abs"."""
     if not (table := record.model_table):
-        return "not recorded"
+        return "the scenario's [[layers]]" if "layer" in record.axes else "not recorded"
     kinds = {"op": "the operator {}", "generator": "a generated {}", "file": "{}"}
     named = (form.format(table[key]) for key, form in kinds.items() if key in table)
     return next(named, "a graph written out in the scenario")

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ...common.errors import BenchbenchError
-from ...common.text import count, listing
+from ...common.text import count, in_a_sentence, listing
 from ...models.inputs import Tensor
 from ...models.plan import Plan
 from ...worker import tensors
@@ -161,15 +161,30 @@ def _only_fit(by_dtype: Overloads, dtype: str, call_of: Callable[[ExportedFuncti
     return calls[0] if calls else None
 
 
-def call_for(runtime: RuntimeSpec, plan: Plan, threads: int) -> Calls:
-    """Work out how the kernel is called in one case.
+def _require_every_input(plan: Plan, addressed: list[str]) -> None:
+    """Refuse a layer with an input that the kernel is not given.
 
-    Raise Unsupported if it is not for this case, or BenchbenchError if the spec is wrong.
+    A small constant, such as an axis, may be.
     """
+    for tensor in plan.inputs:
+        is_setting = tensor.constant and math.prod(tensor.shape) <= 1
+        if tensor.name not in addressed and not is_setting:
+            raise BenchbenchError(f"arguments: the kernel is not given the input '{tensor.name}'. Add it.")
+
+
+def _calls(runtime: RuntimeSpec, plan: Plan, threads: int) -> Calls:
     kernel, dtype, options = runtime.kernel, plan.inputs[0].dtype, runtime.options
     assert kernel
     if kernel.why_foreign:
         raise Unsupported(kernel.why_foreign)
+    if plan.case.layer_tally:
+        raise Unsupported("a native kernel runs layers, and not the whole model")
+    if (
+        plan.case.layer_count
+        and plan.case.recipe.model.op not in (ops := options.get("op", "").split())
+        and ops
+    ):
+        raise Unsupported(f"it is for {in_a_sentence(ops)}")
     if plan.case.callers:
         raise Unsupported("a native kernel is timed in a plain loop, without callers")
     if any(tensor.dtype == "string" or type(tensor) is not Tensor for tensor in plan.inputs):
@@ -194,6 +209,39 @@ def call_for(runtime: RuntimeSpec, plan: Plan, threads: int) -> Calls:
         raise Unsupported(f"its parameters cannot be read on this system. Name it as function.{dtype}=NAME")
     given = [*timed.arguments, *(setup.arguments if setup else ())]
     addressed = [argument.word for argument in given if argument.c_type == POINTER]
+    if plan.case.layer_count:
+        _require_every_input(plan, addressed)
     constants = [name for name in addressed if operands.is_constant(name) and not (setup and name == STATE)]
     teardown = _only_fit(kernel.teardowns, dtype, _teardown_call)
     return Calls(timed, setup, teardown, operands.outputs, list(dict.fromkeys(constants)))
+
+
+def call_for(runtime: RuntimeSpec, plan: Plan, threads: int) -> Calls:
+    """Work out how the kernel is called in one case.
+
+    Raise Unsupported if it is not for this case, or BenchbenchError if the spec is wrong. Among a model's
+    layers, a spec that does not fit one is taken to be for the others.
+    """
+    try:
+        return _calls(runtime, plan, threads)
+    except BenchbenchError:
+        if plan.case.layer_count:
+            raise Unsupported("its arguments are not this layer's") from None
+        raise
+
+
+def require_a_fit(runtime: RuntimeSpec, layers: list[Plan]) -> None:
+    """Refuse a spec whose arguments fit none of some layers, with its fault in
+    the one that has most FLOPs.
+    """
+    errors = []
+    for plan in sorted(layers, key=lambda plan: -(plan.work.flops or 0)):
+        try:
+            _calls(runtime, plan, threads=1)
+            return
+        except BenchbenchError as error:
+            errors.append(f"it fits no layer. In {plan.case.name}: {error}")
+        except Unsupported:
+            continue
+    if errors:
+        raise BenchbenchError(errors[0])

@@ -14,7 +14,7 @@ from . import compiler, instruction_sets
 from .records import ExportedFunction, Kernel, Overloads
 
 _ROLES = ("function", "setup", "teardown")  # the options that name a function, perhaps for one dtype
-_OTHER_OPTIONS = ("arguments", "setup.arguments", "flags")
+_OTHER_OPTIONS = ("arguments", "setup.arguments", "flags", "op")
 
 
 def _function_names(options: dict[str, str], is_source: bool) -> dict[str, dict[str, str]]:

@@ -1,6 +1,5 @@
 """Holds a model together with every tensor that flows through it, so that any of its nodes can be cut out."""
 
-import functools
 import itertools
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
@@ -10,9 +9,10 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from ...models.building import ONNX_ERRORS
-from ...models.flow import all_nodes
-from . import values
+from . import stand_ins
+from .building import ONNX_ERRORS
+from .flow import all_nodes
+from .sources.source import outline_of
 
 Arrays = dict[str, np.ndarray]
 Piece = tuple[int, ...]  # the places of some nodes in the graph, in order
@@ -37,7 +37,7 @@ def name_nodes(graph: onnx.GraphProto) -> None:
 
 def _inferred_types(model: onnx.ModelProto) -> dict[str, onnx.TypeProto]:
     try:
-        graph = onnx.shape_inference.infer_shapes(model).graph
+        graph = onnx.shape_inference.infer_shapes(outline_of(model)[0]).graph
     except ONNX_ERRORS:
         graph = model.graph
     return {value.name: value.type for value in [*graph.value_info, *graph.input, *graph.output]}
@@ -70,10 +70,22 @@ class Subgraphs:
                 self._constant.update(node.output)
             else:
                 self.live.append(at)
-        self._traits = functools.cache(lambda name: tuple(values.traits(self._value(name))))
+        self._known_traits: dict[str, tuple[str, ...]] = {}
 
-    def _value(self, name: str) -> np.ndarray:
+    def has_value(self, name: str) -> bool:
+        return name in self.tensors or name in self._stored
+
+    def value(self, name: str) -> np.ndarray:
         return numpy_helper.to_array(self._stored[name]) if name in self._stored else self.tensors[name]
+
+    def is_constant(self, name: str) -> bool:
+        """Tell whether a tensor is a weight, or is computed from weights alone."""
+        return name in self._constant
+
+    def _traits(self, name: str) -> tuple[str, ...]:
+        if name not in self._known_traits:
+            self._known_traits[name] = tuple(stand_ins.traits(self.value(name)))
+        return self._known_traits[name]
 
     def _with_sources(self, piece: Piece) -> list[int]:
         """Add to a piece the nodes that make its constants and its sequences, which cannot be fed."""
@@ -99,17 +111,17 @@ class Subgraphs:
 
     def can_cut(self, piece: Piece) -> bool:
         needed = self._from_outside(self._with_sources(piece))
-        return all(name in self.tensors or name in self._stored for name in needed)
+        return all(map(self.has_value, needed))
 
     def _kind(self, name: str) -> Hashable:
         """Describe a tensor that enters a piece, for telling pieces apart.
 
         A single number counts only if it is round, as an exponent is.
         """
-        if name not in self.tensors and name not in self._stored:
+        if not self.has_value(name):
             return name
-        array = self._value(name)
-        is_setting = values.is_structure(array) and not (array.real.astype(float) * 2 % 1).any()
+        array = self.value(name)
+        is_setting = stand_ins.is_structure(array) and not (array.real.astype(float) * 2 % 1).any()
         content = array.tobytes() if is_setting else self._traits(name)
         return array.dtype.name, array.shape, name in self._constant, content
 
@@ -138,54 +150,65 @@ class Subgraphs:
 
     def bytes_moved(self, piece: Piece) -> int:
         names = [*self._from_outside(piece), *self._leaving(piece)]
-        return sum(self._value(name).nbytes for name in names if name in self.tensors or name in self._stored)
+        return sum(self.value(name).nbytes for name in names if self.has_value(name))
 
     def traits(self, piece: Piece) -> list[str]:
         """List what is unusual about the values that enter or leave a piece."""
         names = [*self._from_outside(self._with_sources(piece)), *self._leaving(piece)]
-        known = (name for name in names if name in self.tensors or name in self._stored)
+        known = filter(self.has_value, names)
         return list(dict.fromkeys(trait for name in known for trait in self._traits(name)))
 
-    def _declare(self, name: str, symbols: dict[tuple[str, int], str]) -> onnx.ValueInfoProto:
+    def _declare(self, name: str, new_name: str, symbols: dict[tuple[str, int], str]) -> onnx.ValueInfoProto:
         """Declare a tensor of a piece.
 
         A dimension that is symbolic in the model stays so, since a runtime may treat it differently.
         """
         declared = self._types.get(name, onnx.TypeProto())
-        if name not in self.tensors:
-            return helper.make_value_info(name, declared)
-        array, dims = self.tensors[name], declared.tensor_type.shape.dim
+        if not self.has_value(name):
+            return helper.make_value_info(new_name, declared)
+        array, dims = self.value(name), declared.tensor_type.shape.dim
         shape: list[int | str] = list(array.shape)
         for at, dim in enumerate(dims if len(dims) == array.ndim else ()):
             if not dim.HasField("dim_value"):
                 key = dim.dim_param or f"{name} {at}", array.shape[at]
                 shape[at] = symbols.setdefault(key, f"dim{len(symbols)}")
-        return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(array.dtype), shape)
+        return helper.make_tensor_value_info(new_name, helper.np_dtype_to_tensor_dtype(array.dtype), shape)
 
-    def cut(self, piece: Piece) -> Subgraph:
-        members, leaving = self._with_sources(piece), self._leaving(piece)
-        needed = self._from_outside(members)
-        fed = [name for name in needed if name not in self._stored]
+    def model_of(
+        self, nodes: list[onnx.NodeProto], inputs: dict[str, str], outputs: dict[str, str]
+    ) -> onnx.ModelProto:
+        """Make a model of some nodes, with no weights.
+
+        `inputs` and `outputs` map the names that those nodes use to the names in the whole model.
+        """
         symbols: dict[tuple[str, int], str] = {}
         graph = helper.make_graph(
-            [self.nodes[at] for at in members],
+            nodes,
             "piece",
-            [self._declare(name, symbols) for name in fed],
-            [self._declare(name, symbols) for name in leaving],
-            [self._stored[name] for name in needed if name in self._stored],
+            [self._declare(name, new_name, symbols) for new_name, name in inputs.items()],
+            [self._declare(name, new_name, symbols) for new_name, name in outputs.items()],
         )
         for node in all_nodes(graph.node):  # exporters write source lines and paths there
             node.ClearField("doc_string")
             node.ClearField("metadata_props")
-        domains = {"", *(node.domain for node in all_nodes(graph.node))}
+        domains = {"", "ai.onnx", *(node.domain for node in all_nodes(graph.node))}
         functions = (
             self.model.functions if domains & {function.domain for function in self.model.functions} else []
         )
-        model = onnx.ModelProto(
+        return onnx.ModelProto(
             ir_version=max(4, self.model.ir_version),
             opset_import=[opset for opset in self.model.opset_import if functions or opset.domain in domains],
             functions=functions,
             graph=graph,
         )
+
+    def cut(self, piece: Piece) -> Subgraph:
+        members, leaving = self._with_sources(piece), self._leaving(piece)
+        needed = self._from_outside(members)
+        fed = [name for name in needed if name not in self._stored]
+        model = self.model_of(
+            [self.nodes[at] for at in members], {name: name for name in fed}, {name: name for name in leaving}
+        )
+        model.graph.initializer.extend(self._stored[name] for name in needed if name in self._stored)
         outputs = {name: self.tensors[name] for name in leaving if name in self.tensors}
         return Subgraph(model, {name: self.tensors[name] for name in fed}, outputs)

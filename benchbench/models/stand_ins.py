@@ -11,11 +11,11 @@ import onnx
 from google.protobuf.message import Message
 from onnx import numpy_helper
 
-from ...common import sharing
-from ...models.defaults import ARITHMETIC, INDEXING
-from ...models.flow import Flow, Use, all_nodes, subgraphs
-from ...models.guesses import DECIDES
-from ...worker import tensors
+from ..common import sharing
+from ..worker import tensors
+from .defaults import ARITHMETIC, INDEXING
+from .flow import Flow, Use, all_nodes, subgraphs
+from .guesses import DECIDES
 
 _FEW = 8  # integers. So few are a shape, some axes or a count, and not data
 _SETTINGS = ("Resize", "Upsample", "OneHot")  # their inputs after the first say what is to be done
@@ -42,6 +42,11 @@ def is_structure(array: np.ndarray) -> bool:
     """Tell whether a tensor only says what the work is, as a shape does, and so gives no data away."""
     is_index = array.dtype.name in ("int32", "int64") and array.ndim < 2
     return array.size <= (_FEW if is_index else 1) and array.dtype.kind not in "OUS"
+
+
+def has_only_settings(node: onnx.NodeProto) -> bool:
+    """Tell whether a node is of a domain whose attributes are known to hold no weights."""
+    return node.domain in _OF_SETTINGS
 
 
 def _word(number: int, length: int) -> str:
@@ -88,7 +93,7 @@ class Draw:
             return cls.literal(array)
         if not tensors.is_inexact(dtype):
             return cls(dtype, array.shape, "integers", _rough_range(int(array.min()), int(array.max())))
-        if (array.real > 0).all() and not (is_weight and array.ndim > 1):
+        if (array.real >= 0).all() and array.any() and not (is_weight and array.ndim > 1):
             return cls(dtype, array.shape, "uniform", [0.5, 1.5])
         spread = 1 / math.sqrt(array.size / len(array)) if is_weight and array.ndim else 1
         return cls(dtype, array.shape, "normal", [0, spread])
@@ -159,7 +164,7 @@ def _other_attribute(
     node: onnx.NodeProto, attribute: onnx.AttributeProto, random: np.random.Generator
 ) -> None:
     name = attribute.name
-    has_weights = node.op_type == "Constant" or node.domain not in _OF_SETTINGS
+    has_weights = node.op_type == "Constant" or not has_only_settings(node)
     has_categories = name.startswith(("keys_", "values_")) or "int64" in name
     if sharing.holds_words(name) or node.domain not in (*_OF_SETTINGS, "ai.onnx.ml"):
         attribute.strings[:] = _other_words(attribute.strings)

@@ -1,0 +1,92 @@
+"""Writes the sentences on a model's layers: what other kernels would gain, and where its time goes."""
+
+from collections import Counter
+
+from ...analysis.cases import head_of
+from ...analysis.estimates import Estimate
+from ...analysis.layers import LayeredModel, model_axes
+from ...common import units
+from ...common.axes import case_name
+from ...common.text import count, in_a_sentence
+from ...results.process_run import ProcessRun
+from . import ratios
+
+_MOST_OPERATORS = 2  # that a sentence names
+
+
+def _models(estimates: list[Estimate]) -> list[LayeredModel]:
+    return list(dict.fromkeys(row.layered_model for row in estimates if row.layered_model))
+
+
+def _of_case(model: LayeredModel, models: list[LayeredModel], line: str) -> str:
+    """Start a sentence with its model's axes, if there are several models."""
+    return f"{case_name(model_axes(head_of(model.whole).axes))}: {line}" if len(models) > 1 else line
+
+
+def _nodes(layers: list[ProcessRun]) -> str:
+    """Count the nodes of some layers, as in "36 MatMuls"."""
+    counts = Counter[str]()
+    for layer in layers:
+        counts[str(layer.axes["op"])] += layer.work.layer_count or 1
+    if len(counts) > _MOST_OPERATORS:
+        return count(counts.total(), "node")
+    return in_a_sentence(
+        count(number, f"{op} node" if op.endswith(("s", "x", "h")) else op) for op, number in counts.items()
+    )
+
+
+def _rivals(model: LayeredModel) -> list[str]:
+    return [
+        runtime for runtime, row in model.whole.items() if runtime != model.baseline and not row.head.serves
+    ]
+
+
+def _estimate(model: LayeredModel, runtime: str) -> str | None:
+    if not (found := model.estimate(runtime)):
+        return None
+    time, before = (
+        units.seconds(figure.interval.value) for figure in (found.time, model.whole[model.baseline].time)
+    )
+    return (
+        f"With {runtime} for its {_nodes(found.layers)}, the model would take about {time} in place of "
+        f"{before}"
+    )
+
+
+def _gain(model: LayeredModel, runtime: str) -> str | None:
+    if not (found := model.estimate(runtime)):
+        return None
+    margin = ratios.margin(found.time.interval.value, *found.time.interval.bounds())
+    line = f"{_estimate(model, runtime)} (an estimate, {margin or 'with no interval'})."
+    low, high = (found.time - model.whole[model.baseline].time).interval.ends()
+    if low <= 1 <= high:
+        line += " That may be no real difference."
+    if (own := model.whole.get(runtime)) and own.is_timed:
+        line += f" {runtime} itself runs the whole model in {units.seconds(own.time.interval.value)}."
+    return line
+
+
+def _heaviest(model: LayeredModel) -> str | None:
+    if not (shares := model.operator_shares()):
+        return None
+    op, share = max(shares.items(), key=lambda item: item[1])
+    whole_s = model.whole[model.baseline].time.interval.value
+    return f"{op} takes about {share:.0%} of the model's {units.seconds(whole_s)} on {model.baseline}"
+
+
+def gains(estimates: list[Estimate]) -> list[str]:
+    """Say what each runtime's kernels would gain in the model, or else where the baseline's time goes."""
+    models, lines = _models(estimates), []
+    for model in models:
+        found = [line for runtime in _rivals(model) if (line := _gain(model, runtime))]
+        if not found and (heaviest := _heaviest(model)):
+            found = [f"{heaviest}."]
+        lines += [_of_case(model, models, line) for line in found]
+    return lines
+
+
+def title(estimates: list[Estimate]) -> str | None:
+    """Return the first of `gains`, as short as a title."""
+    for model in _models(estimates):
+        return next(filter(None, (_estimate(model, runtime) for runtime in _rivals(model))), _heaviest(model))
+    return None
