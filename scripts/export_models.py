@@ -1,11 +1,13 @@
-"""Fetch and export the models that real_models.py runs.
+"""Fetch and export the models that real_models.py and layers.py run.
 
     python scripts/export_models.py FOLDER
 
 It needs an environment of its own, with torch, transformers, onnx, skl2onnx and pandas.
 """
 
+import functools
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -76,8 +78,8 @@ def decoder(path: Path) -> None:
     )
 
 
-def vision(path: Path) -> None:
-    model = transformers.AutoModelForImageClassification.from_pretrained("microsoft/resnet-50")
+def vision(depth: int, path: Path) -> None:
+    model = transformers.AutoModelForImageClassification.from_pretrained(f"microsoft/resnet-{depth}")
     torch.onnx.export(
         model.eval(),
         (torch.randn(1, 3, 224, 224),),
@@ -126,11 +128,13 @@ def main(folder: Path) -> None:
     for name, (repository, file) in PUBLISHED.items():
         if not (folder / name).exists():
             (folder / name).symlink_to(hf_hub_download(repository, file))
-    for name, export in (
-        ("pipeline.onnx", pipeline),
-        ("resnet50.onnx", vision),
-        ("distilgpt2.onnx", decoder),
-    ):
+    exports: dict[str, Callable[[Path], None]] = {
+        "pipeline.onnx": pipeline,
+        "resnet18.onnx": functools.partial(vision, 18),
+        "resnet50.onnx": functools.partial(vision, 50),
+        "distilgpt2.onnx": decoder,
+    }
+    for name, export in exports.items():
         if not (folder / name).exists():
             export(folder / name)
 

@@ -8,10 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..common.axes import LAYER_AXES, Axes, point
-from ..common.enums import RowFlag, Status
 from ..common.grouping import grouped
 from ..results.metadata import Metadata
-from ..results.process_run import ProcessRun
 from ..stats.bootstrap import Resampled
 from . import overhead
 from .cases import head_of
@@ -26,10 +24,8 @@ def model_axes(axes: Axes) -> Axes:
 
 
 def _is_sound(row: Measurement | None) -> bool:
-    """Tell whether a row has a time for all of its work, in the model's own type, and no wrong output."""
-    if row is None or not row.is_timed or row.outcome.status != Status.OK:
-        return False
-    return not any(flag == RowFlag.NARROWER_TYPE or flag.is_of_no_work for flag in row.flags)
+    """Tell whether a row has a time for all of its work. A wrong output has one only with --check warn."""
+    return row is not None and row.is_timed and not any(flag.is_of_no_work for flag in row.flags)
 
 
 def _with_resamples(figure: Resampled) -> np.ndarray:
@@ -48,7 +44,7 @@ def _time_in_model(row: Measurement, metadata: Metadata) -> np.ndarray:
 
 class ModelEstimate(NamedTuple):
     time: Resampled
-    layers: list[ProcessRun]  # one of each layer that was raced
+    layers: list[Measurement]  # the runtime's rows of those that were raced
 
 
 @dataclass(frozen=True, eq=False)
@@ -114,7 +110,7 @@ class LayeredModel:
         passes = min(whole.passes, heaviest.time.passes)
         deviations = np.log(estimated_s[1:] / estimated_s[0])
         return ModelEstimate(
-            Resampled(math.log(estimated_s[0]), deviations, passes), [head_of(case) for case in raced]
+            Resampled(math.log(estimated_s[0]), deviations, passes), [case[runtime] for case in raced]
         )
 
 

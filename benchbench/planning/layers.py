@@ -33,12 +33,12 @@ def captured(case: Case, runtimes: Sequence[RuntimeSpec], timeout_s: float) -> C
 
 
 def _case_of_node(whole: Case, model: Captured, at: int, axes: Axes, count: int) -> Case:
-    """Make the case of one node. The scenario's tolerances and golden files are for the whole model alone."""
+    """Make the case of one node. It has the scenario's [check] table, without the golden files."""
     table = Model(op=model.subgraphs.nodes[at].op_type, custom_ops=whole.recipe.model.custom_ops)
     return dataclasses.replace(
         whole,
         axes=whole.axes | axes,
-        recipe=Recipe(model=table),
+        recipe=Recipe(model=table, check=whole.recipe.check.model_copy(update={"expected": {}})),
         layer_count=count,
         cut=single_node.cut(model.subgraphs, at, model.fingerprint, model.text_fingerprint),
     )

@@ -5,10 +5,11 @@ from collections import Counter
 from ...analysis.cases import head_of
 from ...analysis.estimates import Estimate
 from ...analysis.layers import LayeredModel, model_axes
+from ...analysis.measurements import Measurement
 from ...common import units
 from ...common.axes import case_name
+from ...common.enums import RowFlag, Status
 from ...common.text import count, in_a_sentence
-from ...results.process_run import ProcessRun
 from . import ratios
 
 _MOST_OPERATORS = 2  # that a sentence names
@@ -23,11 +24,11 @@ def _of_case(model: LayeredModel, models: list[LayeredModel], line: str) -> str:
     return f"{case_name(model_axes(head_of(model.whole).axes))}: {line}" if len(models) > 1 else line
 
 
-def _nodes(layers: list[ProcessRun]) -> str:
+def _nodes(layers: list[Measurement]) -> str:
     """Count the nodes of some layers, as in "36 MatMuls"."""
     counts = Counter[str]()
     for layer in layers:
-        counts[str(layer.axes["op"])] += layer.work.layer_count or 1
+        counts[str(layer.head.axes["op"])] += layer.head.work.layer_count or 1
     if len(counts) > _MOST_OPERATORS:
         return count(counts.total(), "node")
     return in_a_sentence(
@@ -44,12 +45,17 @@ def _rivals(model: LayeredModel) -> list[str]:
 def _estimate(model: LayeredModel, runtime: str) -> str | None:
     if not (found := model.estimate(runtime)):
         return None
+    condition = ""
+    if any(layer.outcome.status == Status.MISMATCH for layer in found.layers):
+        condition = ", but with wrong outputs"
+    elif any(RowFlag.NARROWER_TYPE in layer.flags for layer in found.layers):
+        condition = ", but in a narrower type"
     time, before = (
         units.seconds(figure.interval.value) for figure in (found.time, model.whole[model.baseline].time)
     )
+    nodes = _nodes(found.layers)
     return (
-        f"With {runtime} for its {_nodes(found.layers)}, the model would take about {time} in place of "
-        f"{before}"
+        f"With {runtime} for its {nodes}, the model would take about {time} in place of {before}{condition}"
     )
 
 
