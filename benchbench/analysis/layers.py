@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..common.axes import LAYER_AXES, Axes, point
+from ..common.enums import RowFlag
 from ..common.grouping import grouped
 from ..results.metadata import Metadata
 from ..stats.bootstrap import Resampled
@@ -45,6 +46,7 @@ def _time_in_model(row: Measurement, metadata: Metadata) -> np.ndarray:
 class ModelEstimate(NamedTuple):
     time: Resampled
     layers: list[Measurement]  # the runtime's rows of those that were raced
+    narrowed_share: float  # of the model's time: the layers among them that it computes in a narrower type
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,8 +111,11 @@ class LayeredModel:
         heaviest = max((case[self.baseline] for case in raced), key=self.shares.__getitem__)
         passes = min(whole.passes, heaviest.time.passes)
         deviations = np.log(estimated_s[1:] / estimated_s[0])
+        narrowed = (case[self.baseline] for case in raced if RowFlag.NARROWER_TYPE in case[runtime].flags)
         return ModelEstimate(
-            Resampled(math.log(estimated_s[0]), deviations, passes), [case[runtime] for case in raced]
+            Resampled(math.log(estimated_s[0]), deviations, passes),
+            [case[runtime] for case in raced],
+            sum(self.shares[row] for row in narrowed),
         )
 
 

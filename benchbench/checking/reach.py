@@ -77,7 +77,8 @@ def _by_nudging(workload: Workload, fed: Mapping[str, Feed], references: Referen
         renamed = {nudged.input_names.get(name, name): feed for name, feed in fed.items()}
         renamed[nudging.NUDGE] = feeds.write(np.array(0, np.float32), str(workload.folder / "no-nudge"))
         try:
-            found = _movements(workload.with_model(nudged.model, renamed), nudged.size, runtime, references)
+            with workload.with_model(nudged.model, renamed) as of_nudged:
+                found = _movements(of_nudged, nudged.size, runtime, references)
         except Failure:
             continue
         return {

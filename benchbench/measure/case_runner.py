@@ -133,7 +133,7 @@ class CaseRunner:
             if self.process_run.timing.includes_collect:
                 worker.ask(TimeCollect())
             if cache := self.process_run.setup.cold_cache_bytes:
-                worker.ask(cold_cache.request(self.staged.workload.plan, cache), 4 * worker.timeout_s)
+                worker.ask(cold_cache.request(self.staged.workload, cache), 4 * worker.timeout_s)
             known_s = [float(np.median(before.samples["seconds"])) for before in self.earlier]
             warm_s = self._first_calls(worker, first_call_s)
             self._call_s = max(

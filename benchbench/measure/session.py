@@ -61,7 +61,9 @@ class Session:
         self.free_bytes = system.free_memory()
         self.staged_bytes = int(_STAGED_SHARE * self.free_bytes)
         sizes = [sum(planned.size for planned in sweep.cases) for sweep in sweeps]
-        self.workspace = Workspace(min(max(sizes, default=0), 2 * self.staged_bytes))
+        caches = (self.cold_cache_bytes(planned) or 0 for sweep in sweeps for planned in sweep.cases)
+        evicting_bytes = cold_cache.evicting_bytes(max(caches, default=0))
+        self.workspace = Workspace(min(max(sizes, default=0), 2 * self.staged_bytes) + evicting_bytes)
         self.roofs, self.tracker, self.build_watch = Roofs(), Tracker(self.workspace), BuildWatch()
         self.file_watch, self.empty_calls = FileWatch(), EmptyCalls(self.workspace.folder)
         self._probes: dict[int, NoiseProbe] = {}

@@ -18,6 +18,7 @@ from .flow import Flow, Use, all_nodes, subgraphs
 from .guesses import DECIDES
 
 _FEW = 8  # integers. So few are a shape, some axes or a count, and not data
+_SAMPLED = 1 << 20  # elements of a larger tensor, from which its traits are found
 _SETTINGS = ("Resize", "Upsample", "OneHot")  # their inputs after the first say what is to be done
 _OF_SETTINGS = ("", "ai.onnx", "com.microsoft")  # the domains whose attributes hold no weights
 
@@ -27,7 +28,7 @@ def traits(array: np.ndarray) -> list[str]:
     if array.size < 2 or not tensors.is_inexact(tensors.name_of(array.dtype)) or array.dtype.kind == "c":
         return []
     with np.errstate(all="ignore"):
-        wide = array.astype(np.float64)
+        wide = array.reshape(-1)[:: array.size // _SAMPLED | 1].astype(np.float64)
         is_denormal = (wide != 0) & (np.abs(wide) < float(ml_dtypes.finfo(array.dtype).tiny))
         shares = {
             "denormals": is_denormal.mean() > 0.01,

@@ -1,10 +1,11 @@
 """Builds a case's model and inputs once, and keeps them as files that every worker reads."""
 
+import contextlib
 import copy
 import functools
 import hashlib
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -109,12 +110,16 @@ class Workload:
         other.feeds = [self.feeds[0] | one_set]
         return other
 
-    def with_model(self, model: onnx.ModelProto, fed: dict[str, Feed]) -> "Workload":
-        """Return a workload in the same folder with another model, which takes the inputs `fed`."""
-        other = copy.copy(self)
-        other.feeds, other._built_model = [fed], self.folder / "other-model.onnx"
-        other._built_model.write_bytes(model.SerializeToString())
-        return other
+    @contextlib.contextmanager
+    def with_model(self, model: onnx.ModelProto, fed: dict[str, Feed]) -> Iterator["Workload"]:
+        """Lend a workload in the same folder with another model, which takes the inputs `fed`."""
+        other, path = copy.copy(self), self.folder / "other-model.onnx"
+        other.feeds, other._built_model = [fed], path
+        path.write_bytes(model.SerializeToString())
+        try:
+            yield other
+        finally:
+            path.unlink()
 
     def model(self) -> onnx.ModelProto:
         """Read the whole model, with its weights."""

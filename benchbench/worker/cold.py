@@ -29,10 +29,12 @@ _LEAST_OWN_SHARE = 1 / 8  # of the weights' size, that a copy must add. A runtim
 
 
 class Evictor:
-    """Pushes everything out of the caches of this process's CPUs, by reading a large buffer."""
+    """Pushes everything out of the caches of this process's CPUs, by reading a
+    large file that is in memory.
+    """
 
-    def __init__(self, size: int, cpus: list[int]) -> None:
-        self._lines = np.ones((size // _LINE_BYTES, _LINE_BYTES // 8), np.int64)[:, 0]
+    def __init__(self, path: str, cpus: list[int]) -> None:
+        self._lines = np.asarray(np.memmap(path, np.int64, "r"))[:: _LINE_BYTES // 8]
         self._cpus = cpus
 
     def __call__(self) -> None:
@@ -119,4 +121,4 @@ def timer_for(case: LoadedCase, request: MakeCold, cpus: list[int]) -> ColdTimer
     is_long = case.plain_timer.warm(2, _LONG_CALL_S) >= _LONG_CALL_S
     others = [] if is_long else _further_copies(case, request)
     spare = others.pop() if others else None
-    return ColdTimer([case, *others], spare, Evictor(request.evicting_bytes, cpus))
+    return ColdTimer([case, *others], spare, Evictor(request.evicting_file, cpus))

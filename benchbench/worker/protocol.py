@@ -333,7 +333,7 @@ class MakeCold(Request[None]):
     """Let the weights, the state and the inputs of all later timed calls come from memory."""
 
     activity = "load"
-    evicting_bytes: int  # to read, in order to empty the cache
+    evicting_file: str  # to read, in order to empty the cache. All workers map the same one
     most_copies: int  # of the case, to load beside it
     weight_bytes: int  # in the model
 

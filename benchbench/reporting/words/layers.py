@@ -8,10 +8,11 @@ from ...analysis.layers import LayeredModel, model_axes
 from ...analysis.measurements import Measurement
 from ...common import units
 from ...common.axes import case_name
-from ...common.enums import RowFlag, Status
+from ...common.enums import Status
 from ...common.text import count, in_a_sentence
 from . import ratios
 
+_NOTABLE_SHARE = 0.01  # of the model's time. OpenVINO narrows even the int64 indices of a float32 model
 _MOST_OPERATORS = 2  # that a sentence names
 
 
@@ -48,7 +49,7 @@ def _estimate(model: LayeredModel, runtime: str) -> str | None:
     condition = ""
     if any(layer.outcome.status == Status.MISMATCH for layer in found.layers):
         condition = ", but with wrong outputs"
-    elif any(RowFlag.NARROWER_TYPE in layer.flags for layer in found.layers):
+    elif found.narrowed_share >= _NOTABLE_SHARE:
         condition = ", but in a narrower type"
     time, before = (
         units.seconds(figure.interval.value) for figure in (found.time, model.whole[model.baseline].time)
