@@ -59,11 +59,12 @@ def load(model, threads, right, wrong):
     session = onnxruntime.InferenceSession(parsed.SerializeToString(), options)
     return lambda feeds: session.run(None, feeds)
 """
-CAPPED = ["openvino", "new=openvino,env.ONEDNN_MAX_CPU_ISA=SSE41"]
+CAPPED = "new=openvino,env.ONEDNN_MAX_CPU_ISA="
 # The model, the change, its two runtimes, and the layers that it touches.
 CHANGES = [
-    ("minilm.onnx", "OpenVINO capped at SSE4.1", CAPPED, []),
-    ("resnet18.onnx", "OpenVINO capped at SSE4.1", CAPPED, []),
+    # Under a cap of SSE4.1, OpenVINO 2026.5 gives MiniLM an empty output.
+    ("minilm.onnx", "OpenVINO capped at AVX", ["openvino", f"{CAPPED}AVX"], []),
+    ("resnet18.onnx", "OpenVINO capped at SSE4.1", ["openvino", f"{CAPPED}SSE41"], []),
     ("minilm.onnx", "int8 weights in the MatMuls", ["onnxruntime", "new=int8.py"], ["op=MatMul"]),
     ("resnet18.onnx", "onnxruntime 1.20.1", ["onnxruntime", "new=onnxruntime==1.20.1"], []),
     (

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ..common import writing
 from ..common.errors import BenchbenchError, choose
 from ..common.output_paths import file_meant
-from ..common.text import count, in_a_sentence
+from ..common.text import count
 from ..models import templates
 from ..models.templates import of_layers
 from ..options.inputs import Inputs
@@ -39,7 +39,7 @@ def _of_layers(model: PathLike, folder: Path, sizes: SweepOptions) -> Draft:
             f"--layers: {scenario.source} has several cases. Name a model, or choose one case with --select."
         )
     written = of_layers.tables(cases[1:], folder)
-    left_out = in_a_sentence(count(number, f"{op} node") for op, number in written.left_out.items())
+    left_out = ", ".join(count(number, f"{op} node") for op, number in written.left_out.items())
     if not written.text:
         raise BenchbenchError(
             f"--layers: no layer of {scenario.source} can be written without its own data ({left_out}). "

@@ -9,6 +9,7 @@ from onnx import AttributeProto
 from ..common import sharing
 from ..common.grouping import grouped
 from ..worker import tensors
+from . import stand_ins
 from .single_node import input_names
 from .subgraphs import Subgraphs
 
@@ -62,11 +63,7 @@ def _setting(attribute: AttributeProto) -> str | None:
     if attribute.type == AttributeProto.INT:
         return f"{attribute.name}({attribute.i})"
     if attribute.type == AttributeProto.INTS and len(attribute.ints) <= sharing.MOST_NUMBERS:
-        return (
-            None
-            if attribute.name.endswith("64s")
-            else f"{attribute.name}({' '.join(map(str, attribute.ints))})"
-        )
+        return f"{attribute.name}({' '.join(map(str, attribute.ints))})"
     is_mode = attribute.name.endswith("mode") and attribute.s.replace(b"_", b"").isalnum()
     return f"{attribute.name}({attribute.s.decode()})" if is_mode else None
 
@@ -76,7 +73,7 @@ def _details(subgraphs: Subgraphs, at: int) -> list[str]:
     node: onnx.NodeProto = subgraphs.nodes[at]
     dtypes = (tensors.name_of(subgraphs.value(name).dtype) for name in subgraphs.reads[at])
     constants = (own for own, name in input_names(subgraphs, at).items() if subgraphs.is_constant(name))
-    settings = filter(None, map(_setting, node.attribute))
+    settings = filter(None, map(_setting, node.attribute if stand_ins.has_only_settings(node) else ()))
     return [*dict.fromkeys(dtypes), *settings, *(f"constant({name})" for name in constants)]
 
 

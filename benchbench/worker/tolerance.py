@@ -59,8 +59,9 @@ def _by_type(expected: np.ndarray, dtype: np.dtype, tolerances: Tolerances) -> A
     info = tensors.float_info(dtype)
     if name not in RTOL:
         return Allowance(float(info.eps))
-    # float16 is computed in a wider type, so nothing flushes its denormals.
-    smallest = info.smallest_subnormal if name == "float16" else info.smallest_normal
+    # float16 is computed in a wider type, so nothing flushes its denormals. In other types, a vectorized exp
+    # gives zero up to one power of two above them, which the real attention scores of a Softmax reach.
+    smallest = info.smallest_subnormal if name == "float16" else 2 * info.smallest_normal
     return Allowance(
         RTOL[name],
         least_room=0.0 if tolerances.get("keeps_denormals") else float(smallest),

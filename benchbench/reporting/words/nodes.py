@@ -24,7 +24,7 @@ def _first_wrong(runtime: str, of_nodes: list[Finding], is_whole_wrong: bool) ->
         is_all_right = all(finding.verdict == OutputVerdict.PASS for finding in of_nodes)
         return f"{runtime} is right in every node alone. {cause}" if is_whole_wrong and is_all_right else ""
     others = {finding.node: str(finding.op) for finding in wrong if finding.node != wrong[0].node}
-    operators = in_a_sentence(dict.fromkeys(others.values()))
+    operators = ", ".join(dict.fromkeys(others.values()))
     return joined(
         " ",
         f"The first node in which {runtime} {_FAILURES[wrong[0].verdict]} is {_name(wrong[0])}.",
@@ -37,8 +37,8 @@ def _largest_errors(runtime: str, of_nodes: list[Finding]) -> str:
         (finding for finding in of_nodes if finding.relative_error), key=lambda f: -(f.relative_error or 0)
     )
     worst = [findings[0] for findings in grouped(off, lambda finding: finding.node).values()][:_LARGEST]
-    listed = in_a_sentence(f"{finding.relative_error:.1e} in {_name(finding)}" for finding in worst)
-    return f"The largest relative errors of {runtime} are {listed}." if worst else ""
+    errors = [f"{finding.relative_error:.1e} in {_name(finding)}" for finding in worst]
+    return f"The largest relative errors of {runtime} are {in_a_sentence(errors)}." if worst else ""
 
 
 def answer(findings: list[Finding], graphs: Collection[str], uncut_nodes: int) -> list[str]:
