@@ -4,8 +4,10 @@ import math
 from collections import defaultdict
 
 from ..common.axes import LAYER_AXES, label
+from ..results.metadata import Metadata
 from ..results.process_run import ProcessRun
 from ..results.recording import Recording
+from . import overhead
 from .measurements import ByRuntime, Measurement
 from .noise import RunNoise
 
@@ -44,7 +46,7 @@ def by_case(recording: Recording) -> list[ByRuntime]:
 
     def place(case: ByRuntime) -> tuple[int, list[int], float, str]:
         head = head_of(case)
-        axes, order, heaviness = head.axes, places[head.scenario], _heaviness(case)
+        axes, order, heaviness = head.axes, places[head.scenario], _heaviness(case, metadata)
         ranks = [
             order[axis].get(label(axes[axis]), -1) if axis in axes else len(order[axis])
             for axis in order
@@ -56,12 +58,13 @@ def by_case(recording: Recording) -> list[ByRuntime]:
     return sorted(cases, key=place)
 
 
-def _heaviness(case: ByRuntime) -> float | None:
+def _heaviness(case: ByRuntime, metadata: Metadata) -> float | None:
     """Return a layer's time in all its places, infinity for its whole model, and None for any other case."""
     work = head_of(case).work
     if not work.layer_count:
         return math.inf if work.layer_tally else None
-    return work.layer_count * next((row.time.interval.value for row in case.values() if row.is_timed), 0.0)
+    timed = (row for row in case.values() if row.is_timed)
+    return next((overhead.layer_total_s(row, metadata, row.time.interval.value) for row in timed), 0.0)
 
 
 def head_of(case: ByRuntime) -> ProcessRun:

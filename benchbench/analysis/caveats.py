@@ -301,13 +301,14 @@ class LayerCoverage(Caveat):
 
     def __str__(self) -> str:
         sums = in_a_sentence(f"{share:.0%} on {runtime}" for runtime, share in self.shares)
-        layers = f"{count(self.layers, 'layer')} ({count(self.nodes, 'node')})"
+        timed = f"{count(self.nodes, 'node')} in {count(self.layers, 'layer')}"
         untimed = [f"{count(number, 'node')} {why}" for number, why in self.untimed]
         is_fused = any(share > _FUSED_ABOVE for _, share in self.shares)
         return joined(
             " ",
-            joined(": ", self.case, f"Of the model's time, its {layers} add up to {sums}."),
+            joined(": ", self.case, f"Of the model's time, the timed layers add up to {sums}."),
             "Over 100%, a runtime fuses layers or keeps their data in its own layout." if is_fused else "",
+            f"Timed: {timed}.",
             f"Not timed: {in_a_sentence(untimed)}." if untimed else "",
         )
 

@@ -35,12 +35,7 @@ def _with_resamples(figure: Resampled) -> np.ndarray:
 
 
 def _time_in_model(row: Measurement, metadata: Metadata) -> np.ndarray:
-    """Return a layer's time in all its places, with its resamples.
-
-    In a model, it pays for no call from Python.
-    """
-    net = np.maximum(_with_resamples(row.time) - overhead.call_cost_s(row, metadata), 0.0)
-    return (row.head.work.layer_count or 1) * net
+    return overhead.layer_total_s(row, metadata, _with_resamples(row.time))
 
 
 class ModelEstimate(NamedTuple):

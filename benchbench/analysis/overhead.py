@@ -1,8 +1,14 @@
 """Allows for the microseconds that a runtime pays for a call from Python, which a native kernel does not."""
 
+from typing import TypeVar
+
+import numpy as np
+
 from ..results.metadata import Metadata
 from ..stats.intervals import Interval
 from .measurements import Measurement
+
+Seconds = TypeVar("Seconds", float, np.ndarray)
 
 _USUAL_S = 5e-6  # of a call through ctypes, for a runtime file, whose empty call cannot be measured
 
@@ -18,6 +24,14 @@ def empty_call_s(row: Measurement, metadata: Metadata) -> float | None:
 def call_cost_s(row: Measurement, metadata: Metadata) -> float:
     """Return the part of a row's time that is the call from Python."""
     return 0.0 if row.head.is_native else empty_call_s(row, metadata) or _USUAL_S
+
+
+def layer_total_s(row: Measurement, metadata: Metadata, seconds: Seconds) -> Seconds:
+    """Return a layer's time in all its nodes, given that of one call.
+
+    In a model, it pays for no call from Python.
+    """
+    return (row.head.work.layer_count or 1) * np.maximum(seconds - call_cost_s(row, metadata), 0.0)
 
 
 def ratio_without_call(first: Measurement, second: Measurement, metadata: Metadata) -> Interval | None:

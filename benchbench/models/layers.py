@@ -29,7 +29,7 @@ class Layer(NamedTuple):
 def can_stand_alone(subgraphs: Subgraphs, at: int) -> bool:
     """Tell whether a node has inputs, and takes and gives only tensors: no sequence and no map."""
     names = [*subgraphs.reads[at], *filter(None, subgraphs.nodes[at].output)]
-    return bool(subgraphs.reads[at]) and all(map(subgraphs.has_value, names))
+    return bool(subgraphs.reads[at]) and all(map(subgraphs.is_tensor, names))
 
 
 def idle_nodes(subgraphs: Subgraphs) -> set[int]:

@@ -75,6 +75,14 @@ class Subgraphs:
     def has_value(self, name: str) -> bool:
         return name in self.tensors or name in self._stored
 
+    def is_tensor(self, name: str) -> bool:
+        """Tell whether a value is a known tensor.
+
+        A classifier's maps of scores are kept as one, and are not.
+        """
+        kind = self._types[name].WhichOneof("value") if name in self._types else None
+        return self.has_value(name) and kind in ("tensor_type", None)
+
     def value(self, name: str) -> np.ndarray:
         return numpy_helper.to_array(self._stored[name]) if name in self._stored else self.tensors[name]
 

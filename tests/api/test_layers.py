@@ -66,7 +66,7 @@ def test_the_estimate_is_the_models_time_with_the_faster_layers(exact_clock):
         "With new for its 3 MatMuls, the model would take about 5.00 ms in place of 14.0 ms (an estimate"
         in text
     )
-    assert "its 2 layers (3 nodes) add up to 86% on old and 60% on new" in text
+    assert "add up to 86% on old and 60% on new. Timed: 3 nodes in 2 layers." in text
     assert "2 nodes with no real work and 2 nodes of other layers" in text
     assert [path.name for path in results.path.with_suffix("").glob("*.png")] == ["m.layers.png"]
 

@@ -73,6 +73,14 @@ def test_a_subgraph_gets_what_it_takes_from_outside_and_a_sequence_is_left_to_th
     assert "2 nodes with a sequence" in checked.render()
 
 
+def test_a_classifiers_maps_of_scores_are_no_layer():
+    graph = """g (float[1, 2] x) => (seq(map(int64, float)) z) {
+        y = Softmax (x)
+        z = ai.onnx.ml.ZipMap <classlabels_int64s = [0, 1]> (y)
+    }"""
+    assert list(counts(cases(model_file(graph)))) == ["Softmax 1x2"]
+
+
 def test_a_selection_keeps_the_whole_model_and_a_wrong_one_names_the_choices():
     found = cases(network(), select=["batch=1", "op=MatMul", "layer=1x8 8x4"])
     assert [case.name for case in found] == ["batch=1,op=model", "batch=1,op=MatMul,layer=1x8 8x4"]

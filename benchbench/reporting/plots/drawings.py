@@ -134,7 +134,7 @@ def _of_layers(name: str, estimates: list[Estimate], metadata: Metadata, sheet: 
                 sheet, title=answer.title(rows, metadata), subject=subject, caption=caption
             )
             drawings[file_name(name, "layers", *([case] if len(models) > 1 else []))] = later(
-                layers.draw, rows, titled
+                layers.draw, rows, metadata, titled
             )
     return drawings
 

@@ -128,9 +128,9 @@ def _setup_call(function: ExportedFunction, words: list[str], operands: Operands
     given = _arguments(function, words, operands, "setup.arguments")
     for argument in given:
         if argument.c_type == POINTER and not operands.is_constant(argument.word):
+            advice = "" if operands.plan.case.cut else ". If it is a weight, give it constant = true"
             raise Unsupported(
-                f"a set-up may read only constants, and '{argument.word}' changes from call to call. "
-                "If it is a weight, give it constant = true"
+                f"a set-up may read only constants, and '{argument.word}' changes from call to call{advice}"
             )
     return Call(function, given, STATE)
 
