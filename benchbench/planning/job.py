@@ -13,23 +13,20 @@ from pathlib import Path
 from .. import __version__, models
 from ..analysis.comparison import Criteria
 from ..common import units
-from ..common.axes import LAYER_AXES, AxisValues
-from ..common.errors import BenchbenchError, suggest
+from ..common.errors import BenchbenchError
 from ..machine import system
 from ..machine.placement import Placement
-from ..models import graph, variants
-from ..models.dimensions import Dimensions
+from ..models import variants
 from ..options.selection import warnings
-from ..options.settings import CallersOption, LayersOption, Settings, SweepOptions
+from ..options.settings import Settings, SweepOptions
 from ..options.values import PathLike, Threads
-from ..results.columns import RESERVED
 from ..results.metadata import Metadata, RunSettings, ScenarioRecord
 from ..runtimes.commits.building import Tree
 from ..runtimes.native import arguments, operands
 from ..runtimes.runtime_spec import RuntimeSpec, count_present
-from ..scenario.cases import Case, expand
+from ..scenario.cases import Case
 from ..scenario.scenario import Scenario, load, with_distinct_names
-from . import layers, serving
+from . import expansion, serving
 from .given import Given
 from .record import scenario_record
 from .runtimes import WorkingTrees, project_of, ready, with_original, written
@@ -151,35 +148,6 @@ def _pairs(cases: list[PlannedCase], runtimes: dict[str, list[RuntimeSpec]]) -> 
     return max(1, sum(present[planned.case.scenario] for planned in cases))
 
 
-def _layer_axes(scenario: Scenario, options: SweepOptions) -> tuple[str, ...]:
-    return LAYER_AXES if scenario.has_layers or _cuts_models(options) else ()
-
-
-def _cuts_models(options: SweepOptions) -> bool:
-    return isinstance(options, LayersOption) and options.layers
-
-
-def _selectable(scenario: Scenario, select: AxisValues) -> list[str]:
-    """Name a scenario's axes, and its model's symbolic dimensions if the selection may mean those."""
-    names = [*scenario.axis_names(), "threads"]
-    if select.keys() - set(names):
-        case = expand(scenario, None, {axis: values for axis, values in select.items() if axis in names})[0]
-        if case.recipe.model.file or case.recipe.model.text:
-            names += [name for name in Dimensions(graph.source(case)).names if name not in RESERVED]
-    return names
-
-
-def _selections(scenarios: list[Scenario], options: SweepOptions) -> list[AxisValues]:
-    """Return the part of the selection that applies to each scenario. An axis that none has is refused."""
-    select = options.selection
-    selectable = [[*_selectable(scenario, select), *_layer_axes(scenario, options)] for scenario in scenarios]
-    known = [name for names in selectable for name in names]
-    if unknown := [axis for axis in select if axis not in known]:
-        hint = "Add --layers." if unknown[0] in scenarios[0].layer_axes() else suggest(unknown[0], known)
-        raise BenchbenchError(f"--select: {scenarios[0].source} has no axis '{unknown[0]}'. {hint}")
-    return [{axis: values for axis, values in select.items() if axis in names} for names in selectable]
-
-
 def _plan_case(
     case: Case, runtimes: list[RuntimeSpec], threads: Threads, free_bytes: int
 ) -> tuple[PlannedCase, list[Path]]:
@@ -223,56 +191,10 @@ def _runtime_files(runtime: RuntimeSpec) -> list[Path]:
     return files
 
 
-def _threads(scenario: Scenario, options: SweepOptions) -> list[Threads]:
-    return options.thread_counts or [*scenario.sweep.threads]
-
-
-def _cases(scenario: Scenario, selection: AxisValues, options: SweepOptions) -> list[Case]:
-    threads = _threads(scenario, options)
-    replaces_axis = bool(options.thread_counts) and "threads" in scenario.axis_names()
-    if len(threads) > 1 or replaces_axis:
-        placement = Placement.find(options.cpu_list, options.pin)
-        counts = [placement.threads(count) if count == "all" else count for count in threads]
-        selection = {**selection, "threads": selection.get("threads", [*counts])}
-    of_layers = _layer_axes(scenario, options)
-    cases = expand(
-        scenario, options.tier, {axis: v for axis, v in selection.items() if axis not in of_layers}
-    )
-    if isinstance(options, CallersOption) and options.caller_counts:
-        cases = serving.with_callers(cases, options.caller_counts)
-    if isinstance(options, Settings) and options.cache_states:
-        cases = serving.with_cache(cases, options.cache_states)
-    return [serving.with_open_shapes(case) for case in cases] if _mixes_shapes(options) else cases
-
-
-def _with_layers(
-    scenario: Scenario,
-    cases: list[Case],
-    selection: AxisValues,
-    runtimes: list[RuntimeSpec],
-    options: SweepOptions,
-) -> list[Case]:
-    """Add the layers that --layers asks for, and keep those of all layers that are selected."""
-    if not (axes := _layer_axes(scenario, options)):
-        return cases
-    if not scenario.has_layers:
-        threads = Placement.find(options.cpu_list, options.pin).threads(_threads(scenario, options)[0])
-        cases = layers.with_layers(cases, runtimes, options, threads)
-    cases = layers.selected(cases, {axis: values for axis, values in selection.items() if axis in axes})
-    for runtime in (runtime for runtime in runtimes if runtime.kernel):
-        with runtime.naming():
-            arguments.require_a_fit(runtime, [models.plan(case) for case in cases if case.layer_count])
-    return cases
-
-
-def _mixes_shapes(options: SweepOptions) -> bool:
-    return isinstance(options, Settings) and options.shapes == "mixed"
-
-
 def _plan_scenario(
     scenario: Scenario, cases: list[Case], runtimes: list[RuntimeSpec], options: SweepOptions, free: int
 ) -> tuple[list[PlannedCase], ScenarioRecord, set[Path]]:
-    threads = _threads(scenario, options)
+    threads = expansion.thread_counts(scenario, options)
     for runtime in (runtime for runtime in runtimes if runtime.threads):
         limit = Placement.find(options.cpu_list, options.pin).limit
         if (runtime.threads or 0) > limit:
@@ -288,7 +210,7 @@ def _plan_scenario(
     record = scenario_record(scenario, cases, runtimes, files)
     record.settings = RunSettings(tier=options.tier, threads=threads)
     planned.reverse()
-    return serving.mixed(planned) if _mixes_shapes(options) else planned, record, files
+    return serving.mixed(planned) if expansion.mixes_shapes(options) else planned, record, files
 
 
 def plan_job(
@@ -314,9 +236,9 @@ def plan_job(
         working.built(other) if not isinstance(name, Scenario) else None
         for name, other in zip(names, scenarios, strict=True)
     ]
-    given, selections = Given.from_options(options), _selections(scenarios, options)
+    given, selections = Given.from_options(options), expansion.selections(scenarios, options)
     expanded = [
-        [given.apply(case) for case in _cases(scenario, selection, options)]
+        [given.apply(case) for case in expansion.cases_of(scenario, selection, options)]
         for scenario, selection in zip(scenarios, selections, strict=True)
     ]
     given.require_used(scenarios[0].source)
@@ -333,7 +255,7 @@ def plan_job(
             specs = with_original(specs, os.fspath(original))
         if prepares:
             specs = [ready(runtime, tree, libraries, project) for runtime in specs]
-        its_cases = _with_layers(scenario, its_cases, selection, specs, options)
+        its_cases = expansion.with_layers(scenario, its_cases, selection, specs, options)
         planned, record, its_files = _plan_scenario(scenario, its_cases, specs, options, free_bytes)
         cases += planned
         runtimes[scenario.name], records[scenario.name] = specs, record

@@ -17,12 +17,11 @@ from ..scenario.cases import Case
 from ..scenario.schema import Model, Recipe
 from .capture import CannotCut, Captured, capture
 
-# Smaller weights are left warm. The cost of a cold call from Python would be larger than that of fetching
-# them.
+# Smaller weights stay warm. Fetching them takes less time than a cold cache adds to the call from Python.
 _LEAST_COLD_BYTES = 64 << 10
 
 
-def captured(case: Case, runtimes: Sequence[RuntimeSpec], timeout_s: float) -> Captured:
+def _captured(case: Case, runtimes: Sequence[RuntimeSpec], timeout_s: float) -> Captured:
     """Run a case's model with every tensor as an output, or say why it cannot be cut."""
     if taken := [axis for axis in LAYER_AXES if axis in case.axes]:
         raise BenchbenchError(f"--layers: {case.source} has an axis '{taken[0]}' already. Rename it.")
@@ -53,7 +52,7 @@ def _standing_alone(whole: Case, model: Captured, nodes: list[int]) -> list[int]
     return found
 
 
-def to_time(whole: Case, model: Captured) -> list[Case]:
+def _to_time(whole: Case, model: Captured) -> list[Case]:
     """Return the whole model's case, and then one for each distinct layer that does real work."""
     total, idle = len(model.subgraphs.nodes), layers.idle_nodes(model.subgraphs)
     nodes = _standing_alone(whole, model, [at for at in range(total) if at not in idle])
@@ -123,11 +122,11 @@ def with_layers(
     found: list[Case] = []
     for case in cases:
         if isinstance(options, TimingOptions):
-            timed = to_time(case, captured(case, runtimes, options.timeout_s))
+            timed = _to_time(case, _captured(case, runtimes, options.timeout_s))
             most = max(case.threads or threads, *(runtime.threads or 1 for runtime in runtimes))
             found += _with_cold_weights(timed, Settings.from_options(options), most)
         else:
-            found += _to_check(case, captured(case, runtimes, options.timeout_s))
+            found += _to_check(case, _captured(case, runtimes, options.timeout_s))
     return found
 
 
