@@ -66,6 +66,7 @@ CHANGES = [
     ("minilm.onnx", "OpenVINO capped at AVX", ["openvino", f"{CAPPED}AVX"], []),
     ("resnet18.onnx", "OpenVINO capped at SSE4.1", ["openvino", f"{CAPPED}SSE41"], []),
     ("minilm.onnx", "int8 weights in the MatMuls", ["onnxruntime", "new=int8.py"], ["op=MatMul"]),
+    ("distilgpt2.onnx", "int8 weights in the products", ["onnxruntime", "new=int8.py"], ["op=Gemm,MatMul"]),
     ("resnet18.onnx", "onnxruntime 1.20.1", ["onnxruntime", "new=onnxruntime==1.20.1"], []),
     (
         "distilgpt2.onnx",
@@ -119,8 +120,14 @@ def estimates(folder: Path, scratch: Path) -> Table:
         old, new = run(folder / name, scratch, "--check=warn", *arguments)[0]
         assert old.median_s and new.median_s and new.layer.estimated_s, new.reason
         times = map(units.seconds, (old.median_s, new.layer.estimated_s, new.median_s))
-        rows.append([name, change, *times, f"{new.layer.estimated_s / new.median_s - 1:+.0%}"])
-    return Table(["model", "change", ">before", ">estimated", ">measured", ">error"], rows)
+        ends = " to ".join(
+            map(units.seconds, filter(None, (new.layer.estimated_low_s, new.layer.estimated_high_s)))
+        )
+        rows.append([name, change, *times, ends, f"{new.layer.estimated_s / new.median_s:.2f}"])
+    return Table(
+        ["model", "change", ">before", ">estimated", ">measured", ">interval", ">estimated over measured"],
+        rows,
+    )
 
 
 def faults(folder: Path, scratch: Path) -> Table:

@@ -357,10 +357,11 @@ def _estimate(row: Measurement, case: ByRuntime, metadata: Metadata, run: RunNoi
 
 
 def _of_whole_model(found: Estimate, model: LayeredModel) -> Estimate:
-    estimated = model.estimate(found.runtime)
-    figures = LayerFigures(
-        None, None, model.covered_share(found.runtime), *_with_ends(estimated.time if estimated else None)
-    )
+    figures = LayerFigures(covered_share=model.covered_share(found.runtime))
+    if time := model.estimate(found.runtime):
+        figures = dataclasses.replace(
+            figures, estimated_s=time.seconds, estimated_low_s=time.low_s, estimated_high_s=time.high_s
+        )
     return dataclasses.replace(found, layer=figures, _layered=model)
 
 

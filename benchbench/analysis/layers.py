@@ -34,12 +34,20 @@ def _with_resamples(figure: Resampled) -> np.ndarray:
     return np.exp(figure.center + np.concatenate([[0.0], figure.deviations]))
 
 
+def _resampled(values: np.ndarray, passes: int) -> Resampled:
+    """Turn a figure, followed by its value in each resample, back into a record."""
+    return Resampled(math.log(values[0]), np.log(values[1:] / values[0]), passes)
+
+
 def _time_in_model(row: Measurement, metadata: Metadata) -> np.ndarray:
     return overhead.layer_total_s(row, metadata, _with_resamples(row.time))
 
 
 class ModelEstimate(NamedTuple):
-    time: Resampled
+    seconds: float
+    low_s: float | None  # None if there are too few passes for an interval
+    high_s: float | None
+    is_unclear: bool  # it cannot be told from the baseline's time
     layers: list[Measurement]  # the runtime's rows of those that were raced
     narrowed_share: float  # of the model's time: the layers among them that it computes in a narrower type
 
@@ -67,9 +75,7 @@ class LayeredModel:
         return float(total_s / self.whole[runtime].time.interval.value)
 
     def _scale(self, whole_s: np.ndarray) -> np.ndarray:
-        """Return the factor that shrinks the baseline's layers to fit its whole
-        model, if they add up to more.
-        """
+        """Return the factor, at most 1, by which the baseline's layers must shrink to fit its whole model."""
         layers = (case[self.baseline] for case in self._sound_layers(self.baseline))
         return whole_s / np.maximum(whole_s, sum(_time_in_model(row, self.metadata) for row in layers))
 
@@ -79,36 +85,45 @@ class LayeredModel:
         if not _is_sound(self.whole.get(self.baseline)):
             return {}
         whole_s = _with_resamples(self.whole[self.baseline].time)
-        rows, per_s = (
-            (case[self.baseline] for case in self._sound_layers(self.baseline)),
-            self._scale(whole_s) / whole_s,
-        )
-        return {row: float(per_s[0] * _time_in_model(row, self.metadata)[0]) for row in rows}
+        share_per_s = self._scale(whole_s)[0] / whole_s[0]
+        rows = (case[self.baseline] for case in self._sound_layers(self.baseline))
+        return {row: float(share_per_s * _time_in_model(row, self.metadata)[0]) for row in rows}
 
     def operator_shares(self) -> dict[str, float]:
         by_operator = grouped(self.shares, lambda row: str(row.head.axes["op"]))
         return {op: sum(self.shares[row] for row in rows) for op, rows in by_operator.items()}
 
     def estimate(self, runtime: str) -> ModelEstimate | None:
-        """Estimate the baseline's time for the model, had it a runtime's speed
-        in the layers that both ran.
+        """Estimate the baseline's time for the model, with a runtime's speed in the layers that both ran.
+
+        The baseline may save time between its layers, as by fusing them. The estimate gives the runtime the
+        same saving, and the upper end of its interval gives it none.
         """
         raced = [case for case in self._sound_layers(self.baseline) if _is_sound(case.get(runtime))]
         if runtime == self.baseline or not raced or not _is_sound(self.whole.get(self.baseline)):
             return None
-        whole = self.whole[self.baseline].time
         old_s, new_s = (
             sum(_time_in_model(case[label], self.metadata) for case in raced)
             for label in (self.baseline, runtime)
         )
+        whole = self.whole[self.baseline].time
         whole_s = _with_resamples(whole)
-        estimated_s = np.maximum(whole_s + self._scale(whole_s) * (new_s - old_s), _LEAST_LEFT * whole_s)
+        scale = self._scale(whole_s)
         heaviest = max((case[self.baseline] for case in raced), key=self.shares.__getitem__)
-        passes = min(whole.passes, heaviest.time.passes)
-        deviations = np.log(estimated_s[1:] / estimated_s[0])
+        likely, without_saving = (
+            _resampled(
+                np.maximum(whole_s - scale * old_s + added_s, _LEAST_LEFT * whole_s),
+                min(whole.passes, heaviest.time.passes),
+            )
+            for added_s in (scale * new_s, new_s)
+        )
+        highs_s = (figure.interval.bounds()[1] for figure in (likely, without_saving))
         narrowed = (case[self.baseline] for case in raced if RowFlag.NARROWER_TYPE in case[runtime].flags)
         return ModelEstimate(
-            Resampled(math.log(estimated_s[0]), deviations, passes),
+            likely.interval.value,
+            likely.interval.bounds()[0],
+            max(filter(None, highs_s), default=None),
+            (likely - whole).interval.ends()[0] <= 1 <= (without_saving - whole).interval.ends()[1],
             [case[runtime] for case in raced],
             sum(self.shares[row] for row in narrowed),
         )

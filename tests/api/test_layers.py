@@ -77,6 +77,7 @@ def test_layers_that_add_up_to_more_than_the_model_are_weighed_by_their_shares(e
     assert list(old)[-1] == "MatMul 1x8 8x4"  # the lightest
     assert old["model"]["covered_share"] == pytest.approx(5 / 3, rel=0.01)
     assert by_case(results, "new")["model"]["estimated_s"] == pytest.approx(0.003 * 3.5 / 5, rel=0.01)
+    assert by_case(results, "new")["model"]["estimated_high_s"] == pytest.approx(0.0035, rel=0.01)  # unfused
     assert "fuses layers" in said(results.render("markdown"))
 
 

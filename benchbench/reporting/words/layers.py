@@ -10,7 +10,6 @@ from ...common import units
 from ...common.axes import case_name
 from ...common.enums import Status
 from ...common.text import count, in_a_sentence
-from . import ratios
 
 _NOTABLE_SHARE = 0.01  # of the model's time. OpenVINO narrows even the int64 indices of a float32 model
 _MOST_OPERATORS = 2  # that a sentence names
@@ -51,9 +50,7 @@ def _estimate(model: LayeredModel, runtime: str) -> str | None:
         condition = ", but with wrong outputs"
     elif found.narrowed_share >= _NOTABLE_SHARE:
         condition = ", but in a narrower type"
-    time, before = (
-        units.seconds(figure.interval.value) for figure in (found.time, model.whole[model.baseline].time)
-    )
+    time, before = map(units.seconds, (found.seconds, model.whole[model.baseline].time.interval.value))
     nodes = _nodes(found.layers)
     return (
         f"With {runtime} for its {nodes}, the model would take about {time} in place of {before}{condition}"
@@ -63,10 +60,9 @@ def _estimate(model: LayeredModel, runtime: str) -> str | None:
 def _gain(model: LayeredModel, runtime: str) -> str | None:
     if not (found := model.estimate(runtime)):
         return None
-    margin = ratios.margin(found.time.interval.value, *found.time.interval.bounds())
-    line = f"{_estimate(model, runtime)} (an estimate, {margin or 'with no interval'})."
-    low, high = (found.time - model.whole[model.baseline].time).interval.ends()
-    if low <= 1 <= high:
+    ends = " to ".join(map(units.seconds, filter(None, (found.low_s, found.high_s))))
+    line = f"{_estimate(model, runtime)} (an estimate: {ends or 'too few samples for an interval'})."
+    if found.is_unclear:
         line += " That may be no real difference."
     if (own := model.whole.get(runtime)) and own.is_timed:
         line += f" {runtime} itself runs the whole model in {units.seconds(own.time.interval.value)}."
