@@ -136,4 +136,5 @@ def test_a_runtime_may_fork_or_spawn(write):
         """,
     )
     results = run(saved(ABS), ["forks.py", "spawns.py"], select="size=4", timeout=20, repeat=2)
-    assert [(e.status, e.flags) for e in results.estimates] == [("ok", [])] * 2
+    # The pool's own threads take enough of a call to be flagged, if its turn is long enough to tell.
+    assert [(e.status, set(e.flags) - {"more threads"}) for e in results.estimates] == [("ok", set())] * 2
