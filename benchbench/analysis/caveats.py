@@ -271,7 +271,7 @@ class Prebuilt(Caveat):
 
 @dataclass(frozen=True)
 class LayerCoverage(Caveat):
-    """How far the times of a model's layers add up to its own time."""
+    """The sum of the times of a model's layers, as a share of the time of the whole model."""
 
     case: str  # of the model, if there are several
     layers: int
@@ -285,7 +285,8 @@ class LayerCoverage(Caveat):
         for model, wholes in models.items():
             tally = wholes[0].measurement.head.work.layer_tally
             assert model and tally
-            nodes = sum(head_of(case).work.layer_count or 0 for case in model.layers)
+            timed = [case for case in model.layers if any(row.is_timed for row in case.values())]
+            nodes = sum(head_of(case).work.layer_count or 0 for case in timed)
             untimed = {
                 "with no real work": tally["idle"],
                 "with a sequence or a map": tally["uncut"],
@@ -293,7 +294,7 @@ class LayerCoverage(Caveat):
             }
             yield cls(
                 case_name(model_axes(wholes[0].axes)) if len(models) > 1 else "",
-                len(model.layers),
+                len(timed),
                 nodes,
                 tuple((row.runtime, row.layer.covered_share or 0.0) for row in wholes),
                 tuple((number, why) for why, number in untimed.items() if number > 0),

@@ -20,7 +20,11 @@ def _name(finding: Finding) -> str:
 def _first_wrong(runtime: str, of_nodes: list[Finding], is_whole_wrong: bool) -> str:
     wrong = [finding for finding in of_nodes if finding.verdict in _FAILURES]
     if not wrong:
-        cause = "Its fault may lie in how it fuses nodes, or small errors may add up."
+        checked = len({finding.node for finding in of_nodes})
+        cause = (
+            f"That covers {count(checked, 'node')}. The fault may be in a node that was not checked, "
+            "in how nodes are fused, or in small errors that add up."
+        )
         is_all_right = all(finding.verdict == OutputVerdict.PASS for finding in of_nodes)
         return f"{runtime} is right in every node alone. {cause}" if is_whole_wrong and is_all_right else ""
     others = {finding.node: str(finding.op) for finding in wrong if finding.node != wrong[0].node}
